@@ -1,0 +1,31 @@
+/* Numbers and names as people type and read them. The file and the command line share these. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/error.h"
+
+/* Short text returned by value, so that several can be arguments of one printf. */
+struct zf_text {
+    char text[40];
+};
+
+/* Decimal, or hexadecimal after 0x. */
+bool zf_parse_number(const char *text, uint64_t *value, struct zf_error *error);
+
+/* A number of bytes, with an optional binary unit: 4096, 0x1000, 4K, 4 KiB, 1.5gib. */
+bool zf_parse_size(const char *text, uint64_t *bytes, struct zf_error *error);
+
+/* The largest unit that is exact, such as "64MiB" or "4097"; zf_parse_size reads it back. */
+struct zf_text zf_size_text(uint64_t bytes);
+
+/* Finds the name that a misspelt one most likely meant. Offer each, then read `best`. */
+struct zf_nearest {
+    const char *wrong;
+    const char *best; /* NULL while no offer is close enough to suggest */
+    size_t distance;
+};
+
+void zf_nearest_offer(struct zf_nearest *nearest, const char *name);

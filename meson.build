@@ -1,0 +1,49 @@
+project('zfab', 'c',
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>=1.0',
+  default_options: ['c_std=gnu11', 'warning_level=2', 'optimization=3', 'debug=true'])
+
+cc = meson.get_compiler('c')
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-DZF_VERSION="@0@"'.format(meson.project_version()),
+  cc.get_supported_arguments(
+    '-Wshadow', '-Wmissing-prototypes', '-Wstrict-prototypes', '-Wvla', '-Wwrite-strings',
+    '-Wformat=2', '-Wno-missing-field-initializers'),
+  language: 'c')
+
+root_include = include_directories('.')
+
+dpdk = dependency('libdpdk', version: '>=22.11', include_type: 'system')
+jansson = dependency('jansson')
+libevent = dependency('libevent_core')
+libm = cc.find_library('m')
+threads = dependency('threads')
+uuid = dependency('uuid')
+yaml = dependency('yaml-0.1')
+
+# In dependency order: a folder may use only those above it.
+subdir('base')
+subdir('dataplane/wire')
+subdir('dataplane/engine')
+subdir('dataplane/relay')
+subdir('dataplane/endpoint')
+subdir('dataplane/traffic')
+subdir('control/topology')
+subdir('control/layout')
+subdir('control/space')
+subdir('control/manager')
+subdir('control/node')
+subdir('control/api')
+subdir('control/client')
+subdir('control/cli')
+
+if is_variable('cli_dep')
+  zfab = executable('zfab', 'control/cli/main.c', dependencies: cli_dep, install: true)
+endif
+
+check = dependency('check', required: get_option('tests'))
+if check.found()
+  subdir('tests')
+endif

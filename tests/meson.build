@@ -1,0 +1,22 @@
+support_lib = static_library('test_support', 'support/unit.c', dependencies: [check, base_dep])
+support_dep = declare_dependency(link_with: support_lib, dependencies: [check, base_dep])
+
+# Each folder adds `'name': {'sources': files(...), 'dependencies': [...]}`, one program each.
+unit_tests = {}
+subdir('unit/base')
+subdir('unit/wire')
+subdir('unit/dataplane')
+subdir('unit/traffic')
+subdir('unit/topology')
+subdir('unit/layout')
+subdir('unit/space')
+subdir('unit/manager')
+subdir('unit/node')
+subdir('unit/client')
+
+foreach name, unit : unit_tests
+  program = executable('test_' + name, unit['sources'],
+    dependencies: [support_dep] + unit['dependencies'],
+    link_args: unit.get('link_args', []))
+  test(name, program, timeout: 300, env: {'ZFAB_SOURCE': meson.project_source_root()})
+endforeach

@@ -1,1 +1,331 @@
 #include "base/text.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <strings.h>
+
+#include "base/clock.h"
+
+#define BILLION UINT64_C(1000000000)
+#define LONGEST_COMPARED_NAME 80
+
+struct unit {
+    const char *spellings; /* split by spaces, in any case; the first is the one printed */
+    uint64_t scale;
+};
+
+/* Something that is typed as a number and a unit. */
+struct quantity {
+    const char *noun;
+    const char *examples;
+    const char *step;         /* what a scale of 1 stands for */
+    bool needs_unit;          /* for anything but 0 */
+    const struct unit *units; /* largest first, then a zeroed one */
+};
+
+static const struct quantity number_quantity = {
+    "a whole number", "12 or 0xc", "1", false, (const struct unit[]){{0}},
+};
+
+static const struct quantity size_quantity = {
+    "a size",
+    "4096, 64KiB or 1GiB",
+    "one byte",
+    false,
+    (const struct unit[]){{"PiB Pi P", 1024 * ZF_TIB},
+                          {"TiB Ti T", ZF_TIB},
+                          {"GiB Gi G", ZF_GIB},
+                          {"MiB Mi M", ZF_MIB},
+                          {"KiB Ki K", ZF_KIB},
+                          {" B byte bytes", 1},
+                          {0}},
+};
+
+static const struct quantity duration_quantity = {
+    "a duration",
+    "200us, 5ms or 1s",
+    "1ns",
+    true,
+    (const struct unit[]){{"min", 60 * ZF_SECOND},
+                          {"s sec", ZF_SECOND},
+                          {"ms msec", ZF_MILLISECOND},
+                          {"us usec µs μs", ZF_MICROSECOND},
+                          {"ns nsec", 1},
+                          {0}},
+};
+
+static const struct quantity percent_quantity = {
+    "a percentage",
+    "1% or 0.25%",
+    "0.0000001%",
+    true,
+    (const struct unit[]){{"%", BILLION / 100}, {0}},
+};
+
+static const struct quantity rate_quantity = {
+    "a bit rate",
+    "100Mbps or 10Gbps",
+    "1bps",
+    true,
+    (const struct unit[]){{"Tbps Tb/s Tbit Tbit/s T", 1000 * BILLION},
+                          {"Gbps Gb/s Gbit Gbit/s G", BILLION},
+                          {"Mbps Mb/s Mbit Mbit/s M", 1000000},
+                          {"kbps kb/s kbit kbit/s k", 1000},
+                          {"bps b/s bit bit/s", 1},
+                          {0}},
+};
+
+/* The value is digits / divisor. */
+struct numeral {
+    unsigned __int128 digits;
+    uint64_t divisor;
+    bool too_long;
+    const char *unit;
+    size_t unit_length;
+};
+
+/* Text that was pasted from a document may hold no-break spaces. */
+static const char *skip_spaces(const char *text)
+{
+    for (;;) {
+        if (isspace((unsigned char)*text))
+            text++;
+        else if (strncmp(text, "\xc2\xa0", 2) == 0)
+            text += 2;
+        else if (strncmp(text, "\xe2\x80\xaf", 3) == 0)
+            text += 3;
+        else
+            return text;
+    }
+}
+
+static unsigned digit_value(char character)
+{
+    int lower = tolower((unsigned char)character);
+
+    if (isdigit(lower))
+        return lower - '0';
+    return isxdigit(lower) ? (unsigned)(lower - 'a' + 10) : UINT8_MAX;
+}
+
+static const char *scan_digits(const char *text, unsigned base, bool fraction,
+                               struct numeral *numeral)
+{
+    for (; digit_value(*text) < base; text++) {
+        numeral->too_long |= numeral->digits > UINT64_MAX || numeral->divisor > UINT64_MAX / 10;
+        numeral->digits = numeral->digits * base + digit_value(*text);
+        if (fraction)
+            numeral->divisor *= base;
+        if (text[1] == '_' && digit_value(text[2]) < base)
+            text++;
+    }
+    return text;
+}
+
+static bool scan_numeral(const char *text, struct numeral *numeral)
+{
+    unsigned base = 10;
+
+    *numeral = (struct numeral){.divisor = 1};
+    text = skip_spaces(text);
+    text += *text == '+';
+    if (strncasecmp(text, "0x", 2) == 0) {
+        base = 16;
+        text += 2;
+    }
+    const char *end = scan_digits(text, base, false, numeral);
+    if (base == 10 && *end == '.' && digit_value(end[1]) < base)
+        end = scan_digits(end + 1, base, true, numeral);
+
+    numeral->unit = skip_spaces(end);
+    numeral->unit_length = strlen(numeral->unit);
+    while (numeral->unit_length && isspace((unsigned char)numeral->unit[numeral->unit_length - 1]))
+        numeral->unit_length--;
+    return end != text;
+}
+
+/* Returns 0 for an unknown unit. */
+static uint64_t unit_scale(const struct quantity *quantity, const struct numeral *numeral)
+{
+    if (numeral->unit_length == 0)
+        return 1;
+    for (const struct unit *unit = quantity->units; unit->scale; unit++) {
+        for (const char *word = unit->spellings; *word;) {
+            size_t length = strcspn(word, " ");
+
+            if (length == numeral->unit_length && strncasecmp(word, numeral->unit, length) == 0)
+                return unit->scale;
+            word += length + (word[length] == ' ');
+        }
+    }
+    return 0;
+}
+
+static bool parse_quantity(const struct quantity *quantity, const char *text, uint64_t *value,
+                           struct zf_error *error)
+{
+    struct numeral numeral;
+    uint64_t scale = scan_numeral(text, &numeral) ? unit_scale(quantity, &numeral) : 0;
+    unsigned __int128 scaled = numeral.digits * scale;
+
+    if (numeral.unit[0] == ',' && isdigit((unsigned char)numeral.unit[1]))
+        return zf_fail(error,
+                       "'%.60s' is ambiguous: a comma may mark decimals or thousands; write "
+                       "decimals with a point, and thousands with no mark",
+                       text);
+    if (!scale)
+        return zf_fail(error, "'%.60s' is %snot %s such as %s", text,
+                       text[0] == '-' ? "negative, so " : "", quantity->noun, quantity->examples);
+    if (numeral.too_long || scaled / numeral.divisor > UINT64_MAX)
+        return zf_fail(error, "'%.60s' is too large, or has too many digits", text);
+    if (quantity->needs_unit && !numeral.unit_length && scaled)
+        return zf_fail(error, "'%.60s' needs a unit, as in %s", text, quantity->examples);
+    if (scaled % numeral.divisor)
+        return zf_fail(error, "'%.60s' is not a whole multiple of %s", text, quantity->step);
+    *value = (uint64_t)(scaled / numeral.divisor);
+    return true;
+}
+
+static struct zf_text quantity_text(const struct quantity *quantity, uint64_t value)
+{
+    const struct unit *unit = quantity->units;
+    struct zf_text out = {"0"};
+
+    while (value % unit->scale)
+        unit++;
+    if (value)
+        snprintf(out.text, sizeof(out.text), "%" PRIu64 "%.*s", value / unit->scale,
+                 (int)strcspn(unit->spellings, " "), unit->spellings);
+    return out;
+}
+
+bool zf_parse_number(const char *text, uint64_t *value, struct zf_error *error)
+{
+    return parse_quantity(&number_quantity, text, value, error);
+}
+
+bool zf_parse_size(const char *text, uint64_t *bytes, struct zf_error *error)
+{
+    struct numeral numeral;
+
+    if (scan_numeral(text, &numeral) && numeral.unit_length == 2 &&
+        strchr("KMGTPkmgtp", numeral.unit[0]) && strchr("Bb", numeral.unit[1]))
+        return zf_fail(error,
+                       "'%.60s' is ambiguous: %.2s may count in powers of 1000 or of 1024; write "
+                       "%.*s%ciB, or the number of bytes",
+                       text, numeral.unit, (int)ZF_MIN(numeral.unit - text, 60), text,
+                       toupper((unsigned char)numeral.unit[0]));
+    return parse_quantity(&size_quantity, text, bytes, error);
+}
+
+struct zf_text zf_size_text(uint64_t bytes)
+{
+    return quantity_text(&size_quantity, bytes);
+}
+
+bool zf_parse_duration(const char *text, uint64_t *duration, struct zf_error *error)
+{
+    return parse_quantity(&duration_quantity, text, duration, error);
+}
+
+struct zf_text zf_duration_text(uint64_t duration)
+{
+    return quantity_text(&duration_quantity, duration);
+}
+
+bool zf_parse_percent(const char *text, double *probability, struct zf_error *error)
+{
+    uint64_t billionths;
+
+    if (!parse_quantity(&percent_quantity, text, &billionths, error))
+        return false;
+    if (billionths > BILLION)
+        return zf_fail(error, "'%.60s' is more than 100%%", text);
+    *probability = (double)billionths / BILLION;
+    return true;
+}
+
+struct zf_text zf_percent_text(double probability)
+{
+    struct zf_text out;
+    int length = snprintf(out.text, sizeof(out.text), "%.7f", probability * 100);
+
+    while (out.text[length - 1] == '0')
+        length--;
+    length -= out.text[length - 1] == '.';
+    memcpy(out.text + length, "%", sizeof("%"));
+    return out;
+}
+
+bool zf_parse_rate(const char *text, uint64_t *bits_per_second, struct zf_error *error)
+{
+    if (strstr(text, "Bps") || strstr(text, "B/s"))
+        return zf_fail(error,
+                       "'%.60s' is ambiguous: a capital B may mean bytes; give bits a second, as "
+                       "in %s",
+                       text, rate_quantity.examples);
+    return parse_quantity(&rate_quantity, text, bits_per_second, error);
+}
+
+struct zf_text zf_rate_text(uint64_t bits_per_second)
+{
+    return quantity_text(&rate_quantity, bits_per_second);
+}
+
+static bool same_letter(char a, char b)
+{
+    return tolower((unsigned char)a) == tolower((unsigned char)b);
+}
+
+/* Insertions, deletions, changes and swaps of neighbours; letter case is free. */
+static size_t edit_distance(const char *a, size_t a_length, const char *b, size_t b_length)
+{
+    uint8_t cost[LONGEST_COMPARED_NAME + 1][LONGEST_COMPARED_NAME + 1];
+
+    for (size_t i = 0; i <= a_length; i++) {
+        for (size_t j = 0; j <= b_length; j++) {
+            int best = (int)(i + j);
+
+            if (i && j) {
+                best = ZF_MIN(cost[i - 1][j], cost[i][j - 1]) + 1;
+                best = ZF_MIN(best, cost[i - 1][j - 1] + !same_letter(a[i - 1], b[j - 1]));
+            }
+            if (i > 1 && j > 1 && same_letter(a[i - 1], b[j - 2]) &&
+                same_letter(a[i - 2], b[j - 1]))
+                best = ZF_MIN(best, cost[i - 2][j - 2] + 1);
+            cost[i][j] = (uint8_t)best;
+        }
+    }
+    return cost[a_length][b_length];
+}
+
+void zf_nearest_offer(struct zf_nearest *nearest, const char *name)
+{
+    size_t wrong_length = strnlen(nearest->wrong, LONGEST_COMPARED_NAME + 1);
+    size_t name_length = strlen(name);
+    size_t longer = ZF_MAX(wrong_length, name_length);
+    size_t shorter = ZF_MIN(wrong_length, name_length);
+
+    if (longer > LONGEST_COMPARED_NAME)
+        return;
+
+    size_t distance = edit_distance(nearest->wrong, wrong_length, name, name_length);
+    bool shares_start = shorter >= 3 && strncasecmp(nearest->wrong, name, shorter) == 0;
+    bool close = distance < longer && distance <= (longer + 2) / 3;
+
+    if ((close || shares_start) && (!nearest->best || distance < nearest->distance)) {
+        nearest->best = name;
+        nearest->distance = distance;
+    }
+}
+
+bool zf_nearest_suggest(const struct zf_nearest *nearest, struct zf_error *error)
+{
+    struct zf_error cause = *error;
+
+    if (nearest->best)
+        zf_error_set(error, "%s; did you mean '%s'?", cause.text, nearest->best);
+    return nearest->best != NULL;
+}

@@ -1,0 +1,1 @@
+topology_dep = declare_dependency(dependencies: [base_dep, jansson])

@@ -1,0 +1,218 @@
+/*
+ * The topology file, parsed and checked. Everything here is read-only and has its defaults filled
+ * in. Items keep the file's order and refer to each other by index.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdio.h>
+
+#include "base/error.h"
+
+/* The index of something that is absent. */
+#define ZF_NONE UINT32_MAX
+
+#define ZF_NAME_MAX 63 /* bytes of UTF-8 */
+#define ZF_TOPOLOGY_CIDS 4096
+#define ZF_TOPOLOGY_MAX_COMPONENTS 65536
+#define ZF_TOPOLOGY_MAX_SWITCH_INTERFACES 4096
+#define ZF_TOPOLOGY_MAX_ENDPOINT_INTERFACES 32
+#define ZF_TOPOLOGY_MAX_MEMORY (32 * ZF_TIB)
+#define ZF_TOPOLOGY_MAX_BRIDGE_REGIONS 4096
+
+/* A region takes its size rounded up to this from its memory. */
+#define ZF_REGION_UNIT (4 * ZF_KIB)
+
+enum zf_component_kind {
+    ZF_KIND_BRIDGE,
+    ZF_KIND_SWITCH,
+    ZF_KIND_MEMORY,
+    ZF_KIND_EXTERNAL,
+};
+
+enum zf_lprt_mode {
+    ZF_LPRT_SHARED,
+    ZF_LPRT_PER_INTERFACE,
+};
+
+enum zf_manager_role {
+    ZF_ROLE_NONE,
+    ZF_ROLE_PRIMARY,
+};
+
+struct zf_component_spec {
+    const char *name;
+    enum zf_component_kind kind;
+    uint32_t interfaces;    /* at least 1 */
+    enum zf_lprt_mode lprt; /* switches only */
+    bool has_cid;
+    uint16_t cid;
+    enum zf_manager_role manager;
+    uint64_t size; /* of a memory; of an external, 0 unless the file gives one */
+    uint32_t port; /* that an external is behind */
+    bool managed;  /* the manager configures it: always true, except for an external */
+    uint32_t node;
+    uint64_t serial; /* from the fabric's and the component's names; unique, never 0 */
+};
+
+enum zf_port_driver {
+    ZF_DRIVER_AUTO, /* the best that works */
+    ZF_DRIVER_AF_PACKET,
+    ZF_DRIVER_AF_XDP,
+    ZF_DRIVER_PCI,
+};
+
+struct zf_ipv4_prefix {
+    uint32_t address; /* host byte order */
+    uint8_t length;
+};
+
+struct zf_port_spec {
+    const char *name;
+    const char *device; /* an interface name, or a PCI address as 0000:3b:00.0; NULL with vdev */
+    const char *vdev;   /* NULL with device */
+    enum zf_port_driver driver; /* ZF_DRIVER_PCI exactly when `device` is a PCI address */
+    uint32_t node;
+    bool udp; /* else raw Ethernet */
+    struct zf_ipv4_prefix address;
+    uint32_t gateway; /* host byte order; 0 when the file gives none */
+    uint16_t udp_port;
+    uint16_t ethertype;
+    uint16_t vlan;   /* 0: untagged */
+    uint32_t mtu;    /* 0: the device's own */
+    uint32_t queues; /* 0: as many as suit the device and the workers */
+    bool has_peer_mac;
+    uint8_t peer_mac[6];
+};
+
+enum zf_link_kind {
+    ZF_LINK_IN_NODE,       /* no port */
+    ZF_LINK_BETWEEN_NODES, /* each end has a port on its own node */
+    ZF_LINK_TO_EXTERNAL,   /* the end that is not the external has the port */
+};
+
+struct zf_link_end {
+    uint32_t component;
+    uint32_t interface;
+    uint32_t port; /* by which this end's packets leave its node, or ZF_NONE */
+};
+
+/* Each applies to both directions. All zero, but for the seed, is a perfect link. */
+struct zf_impairment_spec {
+    double loss; /* probabilities, from 0 to 1 */
+    double corrupt;
+    double duplicate;
+    uint64_t delay;
+    uint64_t jitter;
+    uint64_t rate; /* bits a second; 0 is unlimited */
+    uint64_t seed; /* by default from the fabric's seed and the names of the ends */
+};
+
+struct zf_link_spec {
+    enum zf_link_kind kind;
+    struct zf_link_end ends[2];
+    /* Between nodes: counts from 1, whatever the order of the file. Otherwise 0. */
+    uint16_t id;
+    struct zf_impairment_spec impairments;
+};
+
+struct zf_grant_spec {
+    uint32_t component; /* a bridge, or an external that is managed or has a CID */
+    bool writable;
+};
+
+struct zf_region_spec {
+    const char *name;
+    uint32_t memory; /* a memory, or an external that is managed or has a CID */
+    uint64_t size;   /* as written, not rounded */
+    const struct zf_grant_spec *grants;
+    uint32_t grant_count;
+    uint32_t ro_rkey; /* 0 unless pinned */
+    uint32_t rw_rkey;
+};
+
+struct zf_node_spec {
+    const char *name; /* "" for the one node of a file that names none */
+};
+
+struct zf_topology {
+    const char *fabric;
+    uint16_t fabric_id;   /* from the name; never 0 */
+    uint8_t mgr_uuid[16]; /* from the fabric's and the primary's names; zero with no primary */
+    uint32_t primary;     /* the component that is primary manager, or ZF_NONE */
+    uint64_t keepalive;   /* how long a silent link between nodes stays up */
+    uint64_t seed;
+
+    const struct zf_component_spec *components;
+    const struct zf_link_spec *links;
+    const struct zf_port_spec *ports;
+    const struct zf_region_spec *regions;
+    const struct zf_node_spec *nodes;
+    uint32_t component_count;
+    uint32_t link_count;
+    uint32_t port_count;
+    uint32_t region_count;
+    uint32_t node_count; /* at least 1 */
+};
+
+/* Both return NULL with "FILE:LINE:COLUMN: cause". `path` may be a pipe. */
+struct zf_topology *zf_topology_load(const char *path, struct zf_error *error);
+struct zf_topology *zf_topology_parse(const char *text, size_t length, const char *display_name,
+                                      struct zf_error *error);
+
+/* `topology` may be NULL. */
+void zf_topology_free(struct zf_topology *topology);
+
+/* "bridge", "switch", ... as in the file. */
+const char *zf_component_kind_name(enum zf_component_kind kind);
+const char *zf_port_driver_name(enum zf_port_driver driver);
+
+/*
+ * Look-ups return an index, or ZF_NONE. Then `error`, unless it is NULL, says so and suggests the
+ * nearest name. Only that suggestion takes time in proportion to the topology.
+ */
+uint32_t zf_topology_find_component(const struct zf_topology *topology, const char *name,
+                                    struct zf_error *error);
+uint32_t zf_topology_find_region(const struct zf_topology *topology, const char *name,
+                                 struct zf_error *error);
+uint32_t zf_topology_find_port(const struct zf_topology *topology, const char *name,
+                               struct zf_error *error);
+uint32_t zf_topology_find_node(const struct zf_topology *topology, const char *name,
+                               struct zf_error *error);
+uint32_t zf_topology_find_serial(const struct zf_topology *topology, uint64_t serial);
+
+/* Reads "A.i". The interface exists, but need not have a link. */
+bool zf_topology_find_interface(const struct zf_topology *topology, const char *text,
+                                uint32_t *component, uint32_t *interface, struct zf_error *error);
+
+/* The link on an interface, or ZF_NONE. */
+uint32_t zf_topology_link_at(const struct zf_topology *topology, uint32_t component,
+                             uint32_t interface);
+
+struct zf_end_text {
+    char text[ZF_NAME_MAX + 12];
+};
+
+/* "A.i" */
+struct zf_end_text zf_topology_end_text(const struct zf_topology *topology,
+                                        const struct zf_link_end *end);
+
+/* YAML with the defaults filled in, which parses back to the same fabric. */
+void zf_topology_print(const struct zf_topology *topology, FILE *out);
+
+/* The same as a new jansson object, whose text is also a topology file. */
+struct json_t *zf_topology_to_json(const struct zf_topology *topology);
+
+/* One item of a file, for telling where the files on two servers differ. */
+struct zf_topology_digest {
+    char name[2 * sizeof(struct zf_end_text) + 8]; /* "component mem0", "link a.0-b.1" */
+    uint64_t digest;
+};
+
+/*
+ * Every item, sorted by name with strcmp. The order and spelling of the file make no difference.
+ * Release the array with free().
+ */
+struct zf_topology_digest *zf_topology_digests(const struct zf_topology *topology, size_t *count);

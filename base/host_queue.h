@@ -1,0 +1,75 @@
+/*
+ * The shared memory through which a program drives a bridge: a ring of submissions, a ring of
+ * completions, and a data buffer that operations name by offset.
+ *
+ * The program fills submissions[submitted % DEPTH] and then advances `submitted`; the worker
+ * does the same with completions. The program keeps at most DEPTH operations between submitting
+ * and reading the completion, so neither ring can overflow. The worker trusts nothing here.
+ * Operations in flight together may complete, and take effect, in any order.
+ */
+#pragma once
+
+#include <stdatomic.h>
+#include <stdint.h>
+
+#include "base/macros.h"
+
+enum {
+    ZF_HOST_QUEUE_VERSION = 1,
+    ZF_HOST_QUEUE_DEPTH = 256,
+    ZF_HOST_DATA_OFFSET = 32768, /* where the data buffer starts in the shared memory */
+};
+
+enum zf_host_op {
+    ZF_HOST_READ = 1,
+    ZF_HOST_WRITE = 2,
+};
+
+enum zf_host_status {
+    ZF_HOST_OK,
+    ZF_HOST_REFUSED,       /* the responder refused; `reason` is its Gen-Z Reason */
+    ZF_HOST_TIMED_OUT,     /* no response, however often the request was repeated */
+    ZF_HOST_MEMORY_RESET,  /* the responder was reset during the operation */
+    ZF_HOST_UNMAPPED,      /* the bridge's ZMMU has no valid page at the address */
+    ZF_HOST_NO_ROUTE,      /* the bridge's SSDT has no route to the responder */
+    ZF_HOST_NOT_PERMITTED, /* the bridge's SSAP forbids requests to the responder */
+    ZF_HOST_BRIDGE_DOWN,   /* the bridge is not C-Up */
+    ZF_HOST_OPCODE_OFF,    /* the bridge's OpCode Set has the operation disabled */
+    ZF_HOST_BAD_RESPONSE,  /* the response does not fit the request */
+    ZF_HOST_INVALID,       /* unknown op, no bytes, or bytes outside the data buffer */
+};
+
+struct zf_host_submission {
+    uint64_t user;    /* comes back in the completion */
+    uint64_t address; /* in the bridge's requester ZMMU */
+    uint64_t offset;  /* in the data buffer */
+    uint32_t size;
+    uint32_t op;
+};
+
+struct zf_host_completion {
+    uint64_t user;
+    uint32_t done; /* leading bytes known to be transferred; later ones may have been too */
+    /*
+     * The responder's incarnation, or 0 if it gave none. A transfer of several operations has
+     * lost data if this changes between them.
+     */
+    uint32_t incarnation;
+    uint16_t responder; /* CID */
+    uint8_t status;
+    uint8_t reason;
+    uint8_t reserved[12];
+};
+
+struct zf_host_queue {
+    _Atomic uint32_t submitted ZF_CACHE_ALIGNED;
+    _Atomic uint32_t completed ZF_CACHE_ALIGNED;
+    /* After submitting, a program calls zf_doorbell_ring() with this and the session's eventfd. */
+    _Atomic uint32_t worker_asleep ZF_CACHE_ALIGNED;
+    /* A program arms this with zf_doorbell_arm() before it waits on the futex `completed`. */
+    _Atomic uint32_t program_asleep;
+    struct zf_host_submission submissions[ZF_HOST_QUEUE_DEPTH] ZF_CACHE_ALIGNED;
+    struct zf_host_completion completions[ZF_HOST_QUEUE_DEPTH];
+};
+
+_Static_assert(sizeof(struct zf_host_queue) <= ZF_HOST_DATA_OFFSET, "the rings overlap the data");

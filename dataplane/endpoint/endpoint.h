@@ -1,0 +1,59 @@
+/*
+ * What bridges and memories have in common: the control thread's side. Every setter publishes at
+ * once. An endpoint sends all Control and DR OpClass packets up to the control thread.
+ */
+#pragma once
+
+#include "dataplane/endpoint/zmmu.h"
+#include "dataplane/engine/engine.h"
+#include "dataplane/engine/routes.h"
+
+enum {
+    ZF_ENDPOINT_IFACES_MAX = 32
+};
+
+struct zf_endpoint_settings {
+    bool up;          /* C-Up, with a valid CID */
+    bool check_akey;  /* AKeyEnb */
+    bool next_header; /* NextHdrEnb */
+    uint16_t cid;
+    uint16_t sid;
+    uint16_t deadline;     /* put in each packet that it originates; 0 for none */
+    uint32_t incarnation;  /* not 0; a responder sends it in the Next Header */
+    uint32_t opcodes;      /* bit N: Core 64 request opcode N is enabled, in the endpoint's role */
+    uint32_t max_requests; /* a requester's packets in flight to one peer; 0 for the most */
+    uint32_t data_ifaces;  /* bit N: interface N is I-Up and does not filter Core 64 */
+    uint32_t filtering_ifaces;            /* bit N: interface N is I-Up but passes only Control */
+    uint32_t rit[ZF_ENDPOINT_IFACES_MAX]; /* for an SSDT entry's EI, a mask of interfaces */
+    /* A requester uses row 0 (of REQ-VCAT); a responder the request's VC's row (of RSP-VCAT). */
+    uint8_t vc_masks[ZF_VCS][ZF_VC_ACTIONS];
+};
+
+/* Zero is the reset value of each member. */
+enum zf_peer_access {
+    ZF_ACCESS_FULL, /* no restriction beyond the R-Keys in PTEs */
+    ZF_ACCESS_RKEY_REQUIRED,
+    ZF_ACCESS_NONE,
+};
+
+/* One peer's SSAP entry and the PA entry that it names. */
+struct zf_peer_policy {
+    uint8_t akey : 6;
+    uint8_t next_header : 1;
+    uint8_t reserved : 1;
+    uint8_t access; /* a requester's ACREQ, a responder's ACRSP */
+};
+
+struct zf_endpoint;
+
+/* The engine's ID of interface 0; the others follow it. */
+uint32_t zf_endpoint_first_iface(const struct zf_endpoint *endpoint);
+
+void zf_endpoint_configure(struct zf_endpoint *endpoint,
+                           const struct zf_endpoint_settings *settings);
+void zf_endpoint_set_peer(struct zf_endpoint *endpoint, unsigned cid, struct zf_peer_policy policy);
+struct zf_routes *zf_endpoint_ssdt(struct zf_endpoint *endpoint);
+struct zf_zmmu *zf_endpoint_zmmu(struct zf_endpoint *endpoint);
+
+/* Back to how it was created: down, with no routes, peers or pages. */
+void zf_endpoint_reset(struct zf_endpoint *endpoint);

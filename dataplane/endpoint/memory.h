@@ -1,0 +1,27 @@
+/* A memory module: a Core 64 responder in front of sparse media. */
+#pragma once
+
+#include "dataplane/endpoint/endpoint.h"
+
+/* The Core 64 requests that it can execute: Write, Write Partial and Read. */
+#define ZF_MEMORY_OPCODES (1U << 0x04 | 1U << 0x13 | 1U << 0x1b)
+
+struct zf_memory_config {
+    unsigned iface_count;
+    unsigned worker;
+    uint64_t size;
+    bool dense; /* use transparent hugepages: faster, but a touch costs 2 MiB */
+};
+
+struct zf_memory;
+
+struct zf_memory *zf_memory_create(struct zf_engine *engine, const struct zf_memory_config *config,
+                                   struct zf_error *error);
+
+/* Only once the workers have stopped. */
+void zf_memory_destroy(struct zf_memory *memory);
+
+struct zf_endpoint *zf_memory_endpoint(struct zf_memory *memory);
+
+/* Zeroes the media. */
+void zf_memory_erase(struct zf_memory *memory);

@@ -1,0 +1,55 @@
+/* Every reason for which a packet is dropped. The names are what `zfab show drops` prints. */
+#pragma once
+
+/* clang-format off */
+#define ZF_DROPS(X) \
+    X(NIC_OVERFLOW,       "nic-overflow",       "the NIC or the kernel had no room for the frame") \
+    X(NIC_ERROR,          "nic-error",          "the NIC received a damaged frame") \
+    X(NOT_GENZ,           "not-genz",           "the frame is not Gen-Z") \
+    X(SHORT_FRAME,        "short-frame",        "the frame ends before its link header does") \
+    X(LONG_FRAME,         "long-frame",         "the frame is longer than a receive buffer") \
+    X(BAD_LINK_HEADER,    "bad-link-header",    "unknown link header version or kind, or a count of 0") \
+    X(WRONG_FABRIC,       "wrong-fabric",       "the frame carries another fabric's ID") \
+    X(UNKNOWN_LINK,       "unknown-link",       "the port has no link with the frame's link ID") \
+    X(BAD_LENGTH,         "bad-length",         "the packet's length is out of range or passes the frame's end") \
+    X(BAD_PCRC,           "bad-pcrc",           "the PCRC is wrong") \
+    X(BAD_ECRC,           "bad-ecrc",           "the ECRC is wrong") \
+    X(MALFORMED,          "malformed",          "the packet's length or size does not fit its opcode") \
+    X(LINK_DOWN,          "link-down",          "the link is down") \
+    X(INTERFACE_DISABLED, "interface-disabled", "the interface is not I-Up") \
+    X(COMPONENT_DISABLED, "component-disabled", "the component is not C-Up") \
+    X(RELAY_DISABLED,     "relay-disabled",     "packet relay or the interface's LPRT is not enabled") \
+    X(OPCLASS_FILTERED,   "opclass-filtered",   "the interface filters this OpClass or opcode") \
+    X(BAD_AKEY,           "bad-akey",           "the Access Key is not permitted") \
+    X(NO_ROUTE,           "no-route",           "the LPRT or SSDT has no valid entry for the destination") \
+    X(EGRESS_DOWN,        "egress-down",        "no route to the destination has an interface that is up") \
+    X(NO_VC,              "no-vc",              "the VCAT offers the packet no virtual channel") \
+    X(DEADLINE_EXPIRED,   "deadline-expired",   "the packet's deadline ran out") \
+    X(FOREIGN_SUBNET,     "foreign-subnet",     "the destination is in another subnet") \
+    X(NO_DIRECTED_RELAY,  "no-directed-relay",  "directed relay is not enabled, or names no interface") \
+    X(FORWARDING_LOOP,    "forwarding-loop",    "the packet made too many hops inside one node") \
+    X(WRONG_DESTINATION,  "wrong-destination",  "the packet reached a component that does not have its DCID") \
+    X(UNSUPPORTED_OPCODE, "unsupported-opcode", "the operation is not supported or not enabled") \
+    X(BAD_ADDRESS,        "bad-address",        "the responder has nothing at the address") \
+    X(BAD_RKEY,           "bad-rkey",           "the R-Key does not permit the access") \
+    X(PEER_NOT_PERMITTED, "peer-not-permitted", "the SSAP denies the requester access") \
+    X(NOT_THE_MANAGER,    "not-the-manager",    "the control request is not from the component's manager") \
+    X(DUPLICATE_REQUEST,  "duplicate-request",  "the request was executed before, and was only answered again") \
+    X(STALE_REQUEST,      "stale-request",      "the requester no longer waits for this request") \
+    X(STALE_RESPONSE,     "stale-response",     "no request waits for this response") \
+    X(CONTROL_QUEUE_FULL, "control-queue-full", "the queue to or from the control thread was full") \
+    X(WORKER_QUEUE_FULL,  "worker-queue-full",  "the queue to another worker was full") \
+    X(EGRESS_QUEUE_FULL,  "egress-queue-full",  "the port could not send as fast as packets came") \
+    X(NO_BUFFER,          "no-buffer",          "the port had no free buffer")
+/* clang-format on */
+
+enum zf_drop {
+    ZF_DROP_NONE,
+#define X(id, name, meaning) ZF_DROP_##id,
+    ZF_DROPS(X)
+#undef X
+    ZF_DROP_COUNT
+};
+
+const char *zf_drop_name(enum zf_drop reason);
+const char *zf_drop_meaning(enum zf_drop reason);

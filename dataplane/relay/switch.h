@@ -1,0 +1,40 @@
+/* A Gen-Z switch: the control thread's side. Every setter publishes at once. */
+#pragma once
+
+#include "dataplane/engine/engine.h"
+#include "dataplane/engine/routes.h"
+
+/* All that the relay decision needs to know about one interface and about its switch. */
+struct zf_switch_iface {
+    /* May be shared by interfaces, and NULL while empty. Free it through zf_engine_retire(). */
+    const struct zf_routes *lprt;
+    /* Bit N permits Access Key N: all ones while validation is off. */
+    uint64_t ingress_akeys;
+    uint64_t egress_akeys;
+    uint16_t cid;      /* the switch's, or ZF_CID_NONE */
+    uint16_t sid;      /* the switch's */
+    uint16_t peer_cid; /* of the component at the link's other end, or ZF_CID_NONE */
+    bool component_up; /* C-Up; before that, every control packet is for the switch itself */
+    bool up;           /* I-Up */
+    bool relay;        /* PktRelayEnb and LPRTEnb */
+    bool directed_relay;
+    bool control_only;          /* only the Control and DR OpClasses may enter or leave */
+    bool filter_unreliable_msg; /* Unreliable Control Write MSG may not enter */
+    /* The VCAT: for an arriving VC and a route's VC action, the VCs on which it may leave. */
+    uint8_t vc_masks[ZF_VCS][ZF_VC_ACTIONS];
+};
+
+struct zf_switch;
+
+/* The switch starts as in reset: it relays nothing and sends control packets up. */
+struct zf_switch *zf_switch_create(struct zf_engine *engine, unsigned iface_count);
+
+/* Only once the workers have stopped. */
+void zf_switch_destroy(struct zf_switch *sw);
+
+/* The engine's ID of interface 0; the others follow it. */
+uint32_t zf_switch_first_iface(const struct zf_switch *sw);
+
+/* Cheap when nothing has changed. */
+void zf_switch_set_iface(struct zf_switch *sw, unsigned number,
+                         const struct zf_switch_iface *settings);

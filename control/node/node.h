@@ -1,0 +1,74 @@
+/*
+ * A node: this process's part of a fabric, built from a topology. It joins Control Spaces to
+ * stages, stages to the engine, and gives the manager its transport. Everything here runs on the
+ * thread of the event loop that the node was started with.
+ */
+#pragma once
+
+#include "control/topology/topology.h"
+#include "dataplane/engine/eal.h"
+#include "dataplane/engine/engine.h"
+#include "dataplane/engine/port.h"
+
+struct event_base;
+struct zf_bridge;
+struct zf_manager;
+struct zf_node;
+struct zf_space;
+
+struct zf_node_options {
+    const char *name; /* which of the file's nodes to be; NULL for the host's name */
+    unsigned workers; /* 0: one, or one for each worker lcore that the EAL options give */
+    enum zf_poll_mode poll;
+    struct zf_eal_options eal;
+};
+
+/*
+ * Starts DPDK's EAL, which a process can do only once, then the ports, the workers and the
+ * manager. `topology` and `events` must outlive the node.
+ */
+struct zf_node *zf_node_start(const struct zf_topology *topology,
+                              const struct zf_node_options *options, struct event_base *events,
+                              struct zf_error *error);
+
+/* Stops and frees everything, the EAL and bridges' sessions included. No callback runs after. */
+void zf_node_stop(struct zf_node *node);
+
+const struct zf_topology *zf_node_topology(const struct zf_node *node);
+struct zf_engine *zf_node_engine(const struct zf_node *node);
+
+/* This node's index in the topology. */
+uint32_t zf_node_index(const struct zf_node *node);
+
+/* NULL unless the file's manager is on this node. Call zf_node_wake() after asking it to act. */
+struct zf_manager *zf_node_manager(const struct zf_node *node);
+
+/* Has the node send what was queued and look at its timers, in this turn of the event loop. */
+void zf_node_wake(struct zf_node *node);
+
+struct zf_hosted {
+    struct zf_space *space;
+    struct zf_bridge *bridge; /* NULL unless it is a bridge */
+    uint32_t first_iface;     /* the engine's ID of its interface 0 */
+};
+
+/* A component by its index in the topology. NULL for an external, or one on another node. */
+const struct zf_hosted *zf_node_hosted(const struct zf_node *node, uint32_t component);
+
+/* A port by its index in the topology. NULL for one on another node. */
+struct zf_port *zf_node_port(const struct zf_node *node, uint32_t port);
+
+/* For a link with an end on this node: whether it is up. False for any other. */
+bool zf_node_link_up(const struct zf_node *node, uint32_t link);
+
+/* Where the engine's interface ID `iface` is: "sw0.1", or "port p0" for a port's own drops. */
+struct zf_end_text zf_node_iface_name(const struct zf_node *node, uint32_t iface);
+
+/* Brings what NICs and the kernel dropped into the engine's counters. Call before reading those. */
+void zf_node_collect_drops(struct zf_node *node);
+
+/*
+ * Calls `done` from the event loop once every worker has let go of the tables that were replaced
+ * so far. An out-of-band write is complete only then.
+ */
+void zf_node_after_grace(struct zf_node *node, void (*done)(void *context), void *context);

@@ -1,0 +1,4 @@
+layout_lib = static_library('layout',
+  'decode.c', 'directory.c', 'dump.c', 'layout.c', 'packed.c', 'print.c', 'shape.c', 'values.c',
+  dependencies: [base_dep, jansson, uuid])
+layout_dep = declare_dependency(link_with: layout_lib, dependencies: [base_dep, jansson, uuid])

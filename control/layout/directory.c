@@ -1,0 +1,104 @@
+#include "control/layout/directory.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/alloc.h"
+
+const uint8_t zf_directory_uuid[ZF_UUID_BYTES] = {0x7a, 0x66, 0xab, 0x10, 0x3c, 0x5e, 0x4d, 0x27,
+                                                  0x9b, 0x41, 0x6f, 0x0d, 0xe8, 0x52, 0xc7, 0x93};
+
+bool zf_is_directory(const uint8_t bytes[ZF_DIRECTORY_BYTES])
+{
+    const uint8_t *uuid = bytes + ZF_FIELD_BYTE(ZF_DIRECTORY_VDUUID);
+
+    return zf_field_get(bytes, ZF_HEADER_Type) == ZF_DIRECTORY_TYPE &&
+           memcmp(uuid, zf_directory_uuid, ZF_UUID_BYTES) == 0;
+}
+
+void zf_directory_entry_encode(const struct zf_directory_entry *entry,
+                               uint8_t bytes[ZF_REGION_ENTRY_BYTES])
+{
+    memset(bytes, 0, ZF_REGION_ENTRY_BYTES);
+    memcpy(bytes + ZF_FIELD_BYTE(ZF_REGION_ENTRY_Name), entry->name,
+           strnlen(entry->name, ZF_DIRECTORY_NAME_BYTES));
+    memcpy(bytes + ZF_FIELD_BYTE(ZF_REGION_ENTRY_Memory), entry->memory,
+           strnlen(entry->memory, ZF_DIRECTORY_NAME_BYTES));
+    zf_field_set(bytes, ZF_REGION_ENTRY_Address, entry->address);
+    zf_field_set(bytes, ZF_REGION_ENTRY_Length, entry->size);
+    zf_field_set(bytes, ZF_REGION_ENTRY_Writable, entry->writable);
+}
+
+void zf_directory_entry_decode(const uint8_t bytes[ZF_REGION_ENTRY_BYTES],
+                               struct zf_directory_entry *entry)
+{
+    *entry = (struct zf_directory_entry){
+        .address = zf_field_get(bytes, ZF_REGION_ENTRY_Address),
+        .size = zf_field_get(bytes, ZF_REGION_ENTRY_Length),
+        .writable = zf_field_get(bytes, ZF_REGION_ENTRY_Writable),
+    };
+    memcpy(entry->name, bytes + ZF_FIELD_BYTE(ZF_REGION_ENTRY_Name), ZF_DIRECTORY_NAME_BYTES);
+    memcpy(entry->memory, bytes + ZF_FIELD_BYTE(ZF_REGION_ENTRY_Memory), ZF_DIRECTORY_NAME_BYTES);
+}
+
+static bool find_directory(const struct zf_control_reader *reader,
+                           uint8_t directory[ZF_DIRECTORY_BYTES], struct zf_error *error)
+{
+    uint8_t core[ZF_CORE_BYTES];
+
+    if (!reader->read(reader->context, 0, core, sizeof(core), error))
+        return false;
+    for (size_t i = 0; i < ZF_CORE_FREE_POINTERS; i++) {
+        uint64_t address = zf_pointer_get(core, zf_core_free_pointers[i]);
+
+        if (!address)
+            continue;
+        if (!reader->read(reader->context, address, directory, ZF_DIRECTORY_BYTES, error))
+            return false;
+        if (zf_is_directory(directory))
+            return true;
+    }
+    return zf_fail(error, "it has no directory of regions; only a zfab bridge has one");
+}
+
+/* Appends the named ones among the directory's entries. */
+static bool read_entries(const struct zf_control_reader *reader, const uint8_t *directory,
+                         struct zf_directory_entry **entries, size_t *count, struct zf_error *error)
+{
+    uint64_t table = zf_pointer_get(directory, ZF_DIRECTORY_TablePTR);
+    size_t total = zf_field_get(directory, ZF_DIRECTORY_Count);
+    size_t stride = zf_field_get(directory, ZF_DIRECTORY_EntrySize);
+    uint8_t chunk[ZF_READER_MAX_BYTES];
+
+    if (total > zf_field_get(directory, ZF_DIRECTORY_Capacity) || stride < ZF_REGION_ENTRY_BYTES ||
+        stride > sizeof(chunk))
+        return zf_fail(error,
+                       "its directory of regions claims %zu entries of %zu bytes, which "
+                       "it cannot hold",
+                       total, stride);
+    for (size_t done = 0, batch; done < total; done += batch) {
+        batch = ZF_MIN(total - done, sizeof(chunk) / stride);
+        if (!reader->read(reader->context, table + done * stride, chunk, batch * stride, error))
+            return false;
+        for (const uint8_t *entry = chunk; entry < chunk + batch * stride; entry += stride)
+            if (entry[ZF_FIELD_BYTE(ZF_REGION_ENTRY_Name)])
+                zf_directory_entry_decode(entry, ZF_APPEND(*entries, *count));
+    }
+    return true;
+}
+
+bool zf_directory_read(const struct zf_control_reader *reader, struct zf_directory_entry **entries,
+                       size_t *count, struct zf_error *error)
+{
+    uint8_t directory[ZF_DIRECTORY_BYTES];
+
+    *entries = NULL;
+    *count = 0;
+    if (find_directory(reader, directory, error) &&
+        read_entries(reader, directory, entries, count, error))
+        return true;
+    free(*entries);
+    *entries = NULL;
+    *count = 0;
+    return false;
+}

@@ -1,0 +1,35 @@
+/*
+ * The directory of regions, our own Vendor-Defined structure on each bridge. One of Core's free
+ * pointers leads to it (ZF_DIRECTORY_*), and its TablePTR to the entries (ZF_REGION_ENTRY_*), of
+ * which the first Count are in use. A manager writes the entries before it raises Count.
+ */
+#pragma once
+
+#include "control/layout/layout.h"
+#include "control/layout/reader.h"
+#include "control/layout/values.h"
+
+#define ZF_DIRECTORY_MAX_ENTRIES 4096
+#define ZF_DIRECTORY_NAME_BYTES ZF_FIELD_SPAN(ZF_REGION_ENTRY_Name)
+
+extern const uint8_t zf_directory_uuid[ZF_UUID_BYTES];
+
+struct zf_directory_entry {
+    char name[ZF_DIRECTORY_NAME_BYTES + 1];
+    char memory[ZF_DIRECTORY_NAME_BYTES + 1];
+    uint64_t address; /* in the bridge's requester ZMMU */
+    uint64_t size;
+    bool writable;
+};
+
+/* Whether the structure that starts with these bytes is a directory. */
+bool zf_is_directory(const uint8_t bytes[ZF_DIRECTORY_BYTES]);
+
+void zf_directory_entry_encode(const struct zf_directory_entry *entry,
+                               uint8_t bytes[ZF_REGION_ENTRY_BYTES]);
+void zf_directory_entry_decode(const uint8_t bytes[ZF_REGION_ENTRY_BYTES],
+                               struct zf_directory_entry *entry);
+
+/* Finds a bridge's directory from Core and reads its named entries. Free `*entries` after. */
+bool zf_directory_read(const struct zf_control_reader *reader, struct zf_directory_entry **entries,
+                       size_t *count, struct zf_error *error);

@@ -1,0 +1,15 @@
+/* A way to read one component's Control Space, for code that can wait for the answer. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/error.h"
+
+/* No single read asks for more bytes. */
+#define ZF_READER_MAX_BYTES 4096
+
+struct zf_control_reader {
+    bool (*read)(void *context, uint64_t address, void *bytes, size_t size, struct zf_error *error);
+    void *context;
+};

@@ -1,0 +1,115 @@
+#include "control/layout/shape.h"
+
+#define REQUESTER_VCAT_ROWS 16
+
+static bool fixed(struct zf_table_shape *shape, const char *name, enum zf_layout_id entry,
+                  uint64_t rows, unsigned columns)
+{
+    *shape =
+        (struct zf_table_shape){name, rows, columns, zf_layouts[entry].bytes, &zf_layouts[entry]};
+    return columns > 0;
+}
+
+static bool packed(struct zf_table_shape *shape, const char *name, uint64_t rows)
+{
+    *shape = (struct zf_table_shape){name, rows, 1, shape->packed.bytes, NULL, shape->packed};
+    return true;
+}
+
+static bool interface_table(const struct zf_table_owner *owner, zf_control_field pointer,
+                            struct zf_table_shape *shape)
+{
+    const uint8_t *relay = owner->component_switch;
+
+    if (!relay)
+        return false;
+    if (pointer == ZF_IFACE_VCATPTR)
+        return fixed(shape, "VCAT", ZF_LAYOUT_VCAT_ENTRY,
+                     zf_field_get(owner->bytes, ZF_IFACE_HVS) + 1,
+                     zf_count_get(relay, ZF_SWITCH_UVCATSZ));
+
+    bool local = pointer == ZF_IFACE_LPRTPTR;
+
+    return fixed(shape, local ? "LPRT" : "MPRT", ZF_LAYOUT_ROUTE_ENTRY,
+                 zf_count_get(relay, local ? ZF_SWITCH_LPRTSize : ZF_SWITCH_MPRTSize),
+                 zf_field_get(relay, ZF_SWITCH_MaxRoutes));
+}
+
+static bool destination_table(const struct zf_table_owner *owner, zf_control_field pointer,
+                              struct zf_table_shape *shape)
+{
+    const uint8_t *bytes = owner->bytes;
+    unsigned routes = zf_field_get(bytes, ZF_DEST_MaxRoutes);
+
+    switch (pointer) {
+    case ZF_DEST_SSDTPTR:
+        return fixed(shape, "SSDT", ZF_LAYOUT_ROUTE_ENTRY, zf_count_get(bytes, ZF_DEST_SSDTSize),
+                     routes);
+    case ZF_DEST_MSDTPTR:
+        return fixed(shape, "MSDT", ZF_LAYOUT_ROUTE_ENTRY, zf_count_get(bytes, ZF_DEST_MSDTSize),
+                     routes);
+    case ZF_DEST_REQVCATPTR:
+        return fixed(shape, "REQ-VCAT", ZF_LAYOUT_VCAT_ENTRY, REQUESTER_VCAT_ROWS,
+                     zf_count_get(bytes, ZF_DEST_REQVCATSZ));
+    case ZF_DEST_RSPVCATPTR:
+        return fixed(shape, "RSP-VCAT", ZF_LAYOUT_VCAT_ENTRY, owner->highest_vc + 1,
+                     zf_count_get(bytes, ZF_DEST_RSPVCATSZ));
+    default:
+        return fixed(shape, "RIT", ZF_LAYOUT_RIT_ENTRY, zf_field_get(bytes, ZF_DEST_RITSize), 1);
+    }
+}
+
+static bool peer_table(const uint8_t *pa, zf_control_field pointer, struct zf_table_shape *shape)
+{
+    if (pointer == ZF_PA_PAPTR)
+        return fixed(shape, "PA", ZF_LAYOUT_PA_ENTRY, zf_count_get(pa, ZF_PA_PASz), 1);
+    if (!zf_ssap_layout(pa, &shape->packed))
+        return false;
+    switch (pointer) {
+    case ZF_PA_SSAPPTR:
+        return packed(shape, "SSAP", zf_count_get(pa, ZF_PA_SSAPSz));
+    case ZF_PA_MCAPPTR:
+        return packed(shape, "MCAP", zf_count_get(pa, ZF_PA_MCAPSz));
+    case ZF_PA_MSAPPTR:
+        return packed(shape, "MSAP", zf_count_get(pa, ZF_PA_MSAPSz));
+    default:
+        return packed(shape, "MSMCAP", zf_count_get(pa, ZF_PA_MSMCAPSz));
+    }
+}
+
+static bool page_grid_table(const uint8_t *grid, zf_control_field pointer,
+                            struct zf_table_shape *shape)
+{
+    if (pointer == ZF_PAGE_GRID_PGBasePTR || pointer == ZF_PAGE_GRID_RestrictedPGBasePTR)
+        return fixed(shape, "PageGrids", ZF_LAYOUT_GRID_ENTRY,
+                     zf_count_get(grid, ZF_PAGE_GRID_PGTableSz), 1);
+    return zf_pte_layout(grid, &shape->packed) &&
+           packed(shape, "PTEs", zf_field_get(grid, ZF_PAGE_GRID_PTETableSz));
+}
+
+static bool region_table(const uint8_t *directory, struct zf_table_shape *shape)
+{
+    fixed(shape, "Regions", ZF_LAYOUT_REGION_ENTRY, zf_field_get(directory, ZF_DIRECTORY_Capacity),
+          1);
+    shape->entry_bytes = zf_field_get(directory, ZF_DIRECTORY_EntrySize);
+    return shape->entry_bytes >= ZF_REGION_ENTRY_BYTES && shape->entry_bytes <= ZF_LAYOUT_MAX_BYTES;
+}
+
+bool zf_table_shape(const struct zf_table_owner *owner, zf_control_field pointer,
+                    struct zf_table_shape *shape)
+{
+    switch (owner->id) {
+    case ZF_LAYOUT_IFACE:
+        return interface_table(owner, pointer, shape);
+    case ZF_LAYOUT_DEST:
+        return destination_table(owner, pointer, shape);
+    case ZF_LAYOUT_PA:
+        return peer_table(owner->bytes, pointer, shape);
+    case ZF_LAYOUT_PAGE_GRID:
+        return page_grid_table(owner->bytes, pointer, shape);
+    case ZF_LAYOUT_DIRECTORY:
+        return region_table(owner->bytes, shape);
+    default:
+        return false;
+    }
+}

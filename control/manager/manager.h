@@ -1,0 +1,159 @@
+/*
+ * The fabric manager: it discovers a fabric, assigns CIDs, programs routes and regions, and keeps
+ * them right as links and components come and go. It learns and changes everything by Control
+ * packets, its own bridge included.
+ *
+ * It is a state machine that never blocks or reads a clock. Feed it packets, and call
+ * zf_manager_run() after each batch of them, after asking it to act, and whenever it is due.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/error.h"
+#include "control/manager/policy.h"
+
+/* For a transport's `iface`: to the Control Space of the manager's own bridge. */
+#define ZF_MANAGER_LOCAL UINT32_MAX
+
+#define ZF_MANAGER_ACCESS_MAX ZF_MIB
+
+struct zf_transport {
+    /*
+     * Sends a sealed packet out of an interface of the manager's bridge, or to ZF_MANAGER_LOCAL.
+     * It may lose the packet. It must not call the manager: queue what comes back.
+     */
+    void (*send)(void *context, uint32_t iface, const uint8_t *packet, size_t size);
+    void *context;
+};
+
+struct zf_manager;
+
+/* All that `policy` points at must outlive the manager. Nothing is sent until it is run. */
+struct zf_manager *zf_manager_create(const struct zf_policy *policy, struct zf_transport transport);
+
+/* No callback runs during or after this. `manager` may be NULL. */
+void zf_manager_destroy(struct zf_manager *manager);
+
+/*
+ * Takes a Control or DR response, or an Unsolicited Event, that reached the manager's bridge with
+ * good CRCs; also those from that bridge's own Control Space. False if nothing waited for it.
+ */
+bool zf_manager_receive(struct zf_manager *manager, const uint8_t *packet, size_t size,
+                        uint64_t now);
+
+/* Does what is due, and returns when it is next due: ZF_NEVER when only a packet can wake it. */
+uint64_t zf_manager_run(struct zf_manager *manager, uint64_t now);
+
+/* True when it has nothing left to do, except to try again later what has failed. */
+bool zf_manager_settled(const struct zf_manager *manager);
+
+/* Has it examine every component again, and put right each table that differs from its plan. */
+void zf_manager_sweep(struct zf_manager *manager);
+
+/* What it knows. Texts are valid until the manager is next run or fed. */
+
+enum zf_manager_step {
+    ZF_STEP_SEARCH,    /* not found, or lost */
+    ZF_STEP_IDENTIFY,  /* reading its Core structure */
+    ZF_STEP_CLAIM,     /* giving it a CID and a route back */
+    ZF_STEP_INSPECT,   /* reading its other structures */
+    ZF_STEP_CONFIGURE, /* enabling it and its interfaces */
+    ZF_STEP_PROGRAM,   /* writing routes and regions */
+    ZF_STEP_READY,
+};
+
+/* "search", "identify", ... */
+const char *zf_manager_step_name(enum zf_manager_step step);
+
+struct zf_component_status {
+    const char *name;
+    uint64_t serial; /* 0 if unknown */
+    bool found;      /* a path leads to it now */
+    bool has_cid;
+    uint16_t cid;
+    uint8_t state; /* its C-State when last seen, as in CStatus; 0 (C-Down) unless `found` */
+    bool relays;   /* it has a Component Switch structure */
+    enum zf_manager_step step;
+    const char *error; /* why it is not ZF_STEP_READY; NULL if it is, or is on its way */
+};
+
+/* The policy's components come first, under their indices, then others that were found. */
+uint32_t zf_manager_component_count(const struct zf_manager *manager);
+struct zf_component_status zf_manager_component(const struct zf_manager *manager,
+                                                uint32_t component);
+
+struct zf_found_link {
+    struct {
+        uint32_t component;
+        uint32_t interface;
+    } ends[2];
+};
+
+/* The links that are up, each once. Release the array with free(). */
+struct zf_found_link *zf_manager_links(const struct zf_manager *manager, size_t *count);
+
+struct zf_programmed_route {
+    uint32_t ingress; /* the interface whose LPRT holds it; ZF_POLICY_NONE: the SSDT, or all */
+    bool relayed;     /* in an LPRT, else in the SSDT */
+    uint16_t cid;
+    uint16_t egress;
+    uint8_t hops;
+};
+
+/* The valid entries that it wrote to one component's tables. Release the array with free(). */
+struct zf_programmed_route *zf_manager_routes(const struct zf_manager *manager, uint32_t component,
+                                              size_t *count);
+
+struct zf_region_status {
+    bool mapped;      /* by its memory; the numbers below mean nothing otherwise */
+    uint16_t cid;     /* of the memory */
+    uint64_t address; /* at the responder */
+    uint32_t ro_rkey;
+    uint32_t rw_rkey;
+    const char *error; /* why it is not mapped; NULL if it is */
+};
+
+struct zf_region_status zf_manager_region(const struct zf_manager *manager, uint32_t region);
+
+struct zf_manager_counts {
+    uint64_t sent;     /* control packets, repeats included */
+    uint64_t repeated; /* of those, the retransmissions */
+    uint64_t given_up; /* requests that were never answered */
+    uint64_t events;   /* Unsolicited Events, without their repeats */
+    uint64_t sweeps;
+};
+
+struct zf_manager_counts zf_manager_counts(const struct zf_manager *manager);
+
+/* In-band access to any component's Control Space. */
+
+struct zf_access_result {
+    bool timed_out;       /* the component did not answer, or no path leads to it any more */
+    uint8_t reason;       /* otherwise the Gen-Z Reason: ZF_REASON_NO_ERROR for success */
+    size_t done;          /* bytes from the start that were read or written */
+    const uint8_t *bytes; /* what was read; valid during the call */
+    const char *error;    /* NULL for success, else the failure in words; valid during the call */
+};
+
+typedef void zf_access_done(void *context, const struct zf_access_result *result);
+
+struct zf_access;
+
+/*
+ * Both return NULL if they cannot start. Otherwise `done` is called once, from a later
+ * zf_manager_run() or zf_manager_receive(), which ends the life of the handle. `length` is from 1
+ * to ZF_MANAGER_ACCESS_MAX. A write copies `bytes`, and goes in order of address.
+ */
+struct zf_access *zf_manager_control_read(struct zf_manager *manager, uint32_t component,
+                                          uint64_t address, size_t length, zf_access_done *done,
+                                          void *context, struct zf_error *error);
+struct zf_access *zf_manager_control_write(struct zf_manager *manager, uint32_t component,
+                                           uint64_t address, const void *bytes, size_t length,
+                                           zf_access_done *done, void *context,
+                                           struct zf_error *error);
+
+/* `done` will not be called. Part of a write may have taken effect. */
+void zf_manager_cancel(struct zf_access *access);

@@ -1,0 +1,52 @@
+/*
+ * What the manager is told: names, pinned IDs and regions, but never the wiring. Components and
+ * regions refer to each other by index, and keep the indices that they have in the topology.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* The index of something that is absent. */
+#define ZF_POLICY_NONE UINT32_MAX
+
+struct zf_policy_component {
+    const char *name;
+    uint64_t serial; /* unique and not 0; unused for an external */
+    bool has_cid;    /* pinned */
+    uint16_t cid;
+    bool external;
+    bool managed; /* of an external; all others are managed whatever this says */
+    /*
+     * An external has a serial number of its own, or none that can be read, so it is known by its
+     * place: the serial number and interface of the component that it is attached to. 0 if none.
+     */
+    uint64_t attached_serial;
+    uint32_t attached_interface;
+    uint64_t size; /* of its media, where the file gives one; else 0 */
+};
+
+struct zf_policy_grant {
+    uint32_t component;
+    bool writable;
+};
+
+struct zf_policy_region {
+    const char *name;
+    uint32_t memory;
+    uint64_t size;    /* as written, not rounded */
+    uint32_t ro_rkey; /* 0 unless pinned */
+    uint32_t rw_rkey;
+    const struct zf_policy_grant *grants;
+    uint32_t grant_count;
+};
+
+struct zf_policy {
+    uint8_t mgr_uuid[16];
+    uint64_t epoch; /* not 0, and greater than in any earlier life: the wall-clock time will do */
+    uint32_t self;  /* the component that is the manager's own bridge */
+    const struct zf_policy_component *components;
+    const struct zf_policy_region *regions;
+    uint32_t component_count;
+    uint32_t region_count;
+};

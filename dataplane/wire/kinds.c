@@ -1,0 +1,149 @@
+/* These layouts are Gen-Z Core 1.1's, as linux-genz/genz-utils publishes them. */
+#include "dataplane/wire/kinds.h"
+
+#include "base/macros.h"
+#include "dataplane/wire/codes.h"
+
+/* clang-format off */
+#define PART(field, bits, low_bit) {ZF_F_##field, bits, low_bit, ZF_F_NONE}
+#define BITS(field, bits) PART(field, bits, 0)
+#define FLAG(field) BITS(field, 1)
+#define SKIP(bits) BITS(NONE, bits)
+#define REST(field) BITS(field, 0)
+#define IF(flag, field, bits) {ZF_F_##field, bits, 0, ZF_F_##flag}
+#define LOW_THEN_HIGH(field) PART(field, 32, 0), PART(field, 32, 32)
+
+/* The first 84 bits. Each kind goes on with twelve bits of its own. */
+#define HEADER_WITH(to, tag) \
+    PART(to, 5, 0), PART(LEN, 3, 0), PART(to, 4, 5), PART(LEN, 4, 3), PART(to, 3, 9), \
+    BITS(VC, 5), PART(OPCODE, 2, 0), BITS(PCRC, 6), \
+    PART(OPCODE, 3, 2), BITS(OCL, 5), BITS(tag, 12), BITS(SCID, 12), \
+    BITS(AKEY, 6), BITS(DEADLINE, 10), FLAG(ECN), FLAG(GC), FLAG(NH), FLAG(PM)
+#define HEADER HEADER_WITH(DCID, TAG)
+#define SUBNETS IF(GC, DSID, 16), IF(GC, SSID, 16)
+/* The arguments fill the byte before the ECRC. */
+#define TRAILER(...) IF(NH, NEXT_HDR, 128), __VA_ARGS__, BITS(ECRC, 24)
+
+#define CORE64_HEADER HEADER, FLAG(LP), FLAG(TA), FLAG(RK)
+#define CORE64_WRITE_FLAGS FLAG(TC), FLAG(NS), FLAG(UN), FLAG(PU), FLAG(RC)
+#define CORE64_TARGET SUBNETS, IF(RK, RKEY, 32), PART(ADDR, 32, 32), PART(ADDR, 32, 0)
+#define CORE64_TRAILER TRAILER(SKIP(5), FLAG(PD), BITS(FPS, 2))
+
+#define CONTROL_HEADER HEADER, SKIP(2), FLAG(RK), FLAG(DR)
+#define CONTROL_TARGET \
+    SUBNETS, IF(RK, RKEY, 32), BITS(DR_IFACE, 12), PART(ADDR, 20, 32), PART(ADDR, 32, 0)
+#define CONTROL_TRAILER(...) BITS(MGR_UUID, 128), TRAILER(__VA_ARGS__, BITS(FPS, 2))
+
+#define CONTEXTS BITS(RSP_CTXID, 24), PART(REQ_CTXID, 8, 0), PART(REQ_CTXID, 16, 8)
+/* The arguments are two bits that depend on the OpClass. */
+#define MESSAGE(...) BITS(WOFF, 11), FLAG(CH), __VA_ARGS__, BITS(PAD_CNT, 2), BITS(MSG_ID, 32)
+#define GRANDMASTER BITS(GTC_CID, 12), SKIP(4), BITS(GTC_SID, 16)
+
+static const struct zf_wire_part common[] = {
+    HEADER, SKIP(12), SUBNETS, REST(BODY), SKIP(8), BITS(ECRC, 24),
+};
+
+static const struct zf_wire_part ack[] = {
+    HEADER, BITS(RNR_QD, 3), PART(RS, 3, 0), BITS(REASON, 6), SUBNETS, TRAILER(PART(RS, 8, 3)),
+};
+
+static const struct zf_wire_part read_response[] = {
+    HEADER, FLAG(LP), SKIP(3), BITS(PAD_CNT, 2), BITS(MS, 2), BITS(REASON, 4),
+    SUBNETS, REST(PAYLOAD), TRAILER(SKIP(8)),
+};
+
+static const struct zf_wire_part core64_read[] = {
+    CORE64_HEADER, BITS(RD_SIZE, 9), CORE64_TARGET, CORE64_TRAILER,
+};
+
+static const struct zf_wire_part core64_write[] = {
+    CORE64_HEADER, CORE64_WRITE_FLAGS, BITS(MS, 2), BITS(PAD_CNT, 2),
+    CORE64_TARGET, REST(PAYLOAD), CORE64_TRAILER,
+};
+
+static const struct zf_wire_part core64_write_partial[] = {
+    CORE64_HEADER, CORE64_WRITE_FLAGS, SKIP(4),
+    CORE64_TARGET, LOW_THEN_HIGH(MASK), REST(PAYLOAD), CORE64_TRAILER,
+};
+
+static const struct zf_wire_part control_read[] = {
+    CONTROL_HEADER, BITS(RD_SIZE, 8), CONTROL_TARGET, CONTROL_TRAILER(SKIP(6)),
+};
+
+static const struct zf_wire_part control_write[] = {
+    CONTROL_HEADER, SKIP(8),
+    CONTROL_TARGET, REST(PAYLOAD), CONTROL_TRAILER(BITS(PAD_CNT, 2), SKIP(4)),
+};
+
+static const struct zf_wire_part control_write_partial[] = {
+    CONTROL_HEADER, SKIP(8),
+    CONTROL_TARGET, LOW_THEN_HIGH(MASK), REST(PAYLOAD), CONTROL_TRAILER(SKIP(6)),
+};
+
+static const struct zf_wire_part unsolicited_event[] = {
+    HEADER_WITH(DCID, NONE), FLAG(CV), FLAG(SV), FLAG(IV), BITS(EVENT, 8), SKIP(1), SUBNETS,
+    BITS(RC_CID, 12), BITS(IFACE_ID, 12), PART(RC_SID, 8, 0),
+    PART(RC_SID, 8, 8), SKIP(8), BITS(EVENT_ID, 16),
+    BITS(ES, 32), TRAILER(SKIP(8)),
+};
+
+static const struct zf_wire_part control_message[] = {
+    HEADER, FLAG(IV), BITS(MSG_SIZE, 11), SUBNETS, CONTEXTS, MESSAGE(FLAG(DR), FLAG(SDR)),
+    BITS(DR_IFACE, 12), BITS(INSTANCE_ID, 20), REST(PAYLOAD), TRAILER(SKIP(6), BITS(FPS, 2)),
+};
+
+static const struct zf_wire_part context_message[] = {
+    HEADER, FLAG(RT), BITS(MSG_SIZE, 11), SUBNETS, CONTEXTS, MESSAGE(FLAG(NS), FLAG(ER)),
+    IF(RT, RCV_TAG, 96), REST(PAYLOAD), TRAILER(SKIP(5), FLAG(CA), BITS(FPS, 2)),
+};
+
+static const struct zf_wire_part multicast_message[] = {
+    HEADER_WITH(MGID, TAG), FLAG(RT), BITS(MSG_SIZE, 11), IF(GC, GMCP, 16), IF(GC, SSID, 16),
+    SKIP(16), MESSAGE(FLAG(NS), SKIP(1)), IF(RT, RCV_TAG, 96), REST(PAYLOAD), TRAILER(SKIP(8)),
+};
+
+static const struct zf_wire_part time_request[] = {
+    HEADER, FLAG(NP), FLAG(SV), SKIP(10), SUBNETS, GRANDMASTER, TRAILER(SKIP(8)),
+};
+
+static const struct zf_wire_part time_response[] = {
+    HEADER, FLAG(TP), FLAG(SV), FLAG(GU), SKIP(9), SUBNETS, GRANDMASTER,
+    LOW_THEN_HIGH(MASTER_TIME), BITS(PROP_DELAY, 32), TRAILER(SKIP(8)),
+};
+
+#define KIND(ocl, opcode, parts) {ZF_OCL_##ocl, ZF_OP_##opcode, ZF_COUNT(parts), parts}
+/* clang-format on */
+
+const struct zf_wire_kind zf_wire_kinds[] = {
+    KIND(CORE64, READ, core64_read),
+    KIND(CORE64, READ_RESPONSE, read_response),
+    KIND(CORE64, WRITE, core64_write),
+    KIND(CORE64, WRITE_PARTIAL, core64_write_partial),
+    KIND(CORE64, ACK, ack),
+    KIND(CONTROL, READ, control_read),
+    KIND(CONTROL, READ_RESPONSE, read_response),
+    KIND(CONTROL, WRITE, control_write),
+    KIND(CONTROL, WRITE_PARTIAL, control_write_partial),
+    KIND(CONTROL, ACK, ack),
+    KIND(CONTROL, UNSOLICITED_EVENT, unsolicited_event),
+    KIND(CONTROL, WRITE_MSG, control_message),
+    KIND(CONTROL, UNREL_WRITE_MSG, control_message),
+    KIND(DR, UNREL_WRITE_MSG, control_message),
+    KIND(CTXID, WRITE_MSG, context_message),
+    KIND(CTXID, UNREL_WRITE_MSG, context_message),
+    KIND(MULTICAST, UNREL_WRITE_MSG, multicast_message),
+    KIND(ADV2, PTREQ, time_request),
+    KIND(ADV2, PTRSP, time_response),
+};
+
+const size_t zf_wire_kind_count = ZF_COUNT(zf_wire_kinds);
+
+const struct zf_wire_kind zf_wire_common = {.part_count = ZF_COUNT(common), .parts = common};
+
+const struct zf_wire_kind *zf_wire_kind_find(unsigned ocl, unsigned opcode)
+{
+    for (size_t i = 0; i < ZF_COUNT(zf_wire_kinds); i++)
+        if (zf_wire_kinds[i].ocl == ocl && zf_wire_kinds[i].opcode == opcode)
+            return &zf_wire_kinds[i];
+    return NULL;
+}

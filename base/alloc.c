@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static void *or_exit(void *memory)
+void *zf_or_exit(void *memory)
 {
     if (!memory) {
         fputs("zfab: out of memory\n", stderr);
@@ -16,20 +16,20 @@ static void *or_exit(void *memory)
 
 void *zf_alloc(size_t count, size_t size)
 {
-    return or_exit(calloc(ZF_MAX(count, 1), ZF_MAX(size, 1)));
+    return zf_or_exit(calloc(ZF_MAX(count, 1), ZF_MAX(size, 1)));
 }
 
 void *zf_alloc_aligned(size_t size)
 {
     size = ZF_ROUND_UP(size, ZF_CACHE_LINE);
-    return memset(or_exit(aligned_alloc(ZF_CACHE_LINE, size)), 0, size);
+    return memset(zf_or_exit(aligned_alloc(ZF_CACHE_LINE, size)), 0, size);
 }
 
 void *zf_grow(void *array, size_t count, size_t size)
 {
     /* The capacity is never stored: it is the next power of two. */
     if ((count & (count - 1)) == 0)
-        array = or_exit(reallocarray(array, count ? count * 2 : 1, size));
+        array = zf_or_exit(reallocarray(array, count ? count * 2 : 1, size));
     memset((char *)array + count * size, 0, size);
     return array;
 }
@@ -43,7 +43,7 @@ void *zf_copy(const void *bytes, size_t size)
 
 char *zf_strdup(const char *text)
 {
-    return or_exit(strdup(text));
+    return zf_or_exit(strdup(text));
 }
 
 char *zf_format(const char *format, ...)
@@ -54,5 +54,5 @@ char *zf_format(const char *format, ...)
     va_start(arguments, format);
     int length = vasprintf(&text, format, arguments);
     va_end(arguments);
-    return or_exit(length < 0 ? NULL : text);
+    return zf_or_exit(length < 0 ? NULL : text);
 }

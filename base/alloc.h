@@ -10,6 +10,9 @@
 
 #define ZF_NEVER_NULL __attribute__((returns_nonnull))
 
+/* Passes on what a library allocated, and exits if that is NULL. */
+ZF_NEVER_NULL void *zf_or_exit(void *memory);
+
 /* `count` zeroed elements. Release with free(), as with everything here. */
 ZF_NEVER_NULL void *zf_alloc(size_t count, size_t size);
 

@@ -1,1 +1,6 @@
-topology_dep = declare_dependency(dependencies: [base_dep, jansson])
+topology_lib = static_library('topology',
+  'address.c', 'check_components.c', 'check_links.c', 'check_ports.c', 'check_regions.c',
+  'digest.c', 'document.c', 'export.c', 'identity.c', 'index.c', 'load.c', 'print.c', 'read.c',
+  'schema.c', 'store.c', 'syntax.c', 'unicode.c', 'value.c',
+  dependencies: [base_dep, jansson, uuid, yaml])
+topology_dep = declare_dependency(link_with: topology_lib, dependencies: [base_dep, jansson])

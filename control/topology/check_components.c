@@ -1,0 +1,134 @@
+/* Each component has a node, an identity and a CID of its own, and at most one is the primary. */
+#include "control/topology/private.h"
+
+#define refuse_component(reader, index, key, ...) \
+    zf_refuse(reader, zf_item_place((reader)->components, index, key), __VA_ARGS__)
+
+/* What the components so far have taken. */
+struct claims {
+    struct zf_index cids;
+    struct zf_index ports;
+    uint32_t routed;
+};
+
+static bool find_primary(struct zf_reader *reader)
+{
+    struct zf_topology *topology = reader->topology;
+
+    topology->primary = ZF_NONE;
+    for (uint32_t i = 0; i < topology->component_count; i++) {
+        const struct zf_component_spec *component = &topology->components[i];
+
+        if (component->manager != ZF_ROLE_PRIMARY)
+            continue;
+        if (topology->primary != ZF_NONE)
+            return refuse_component(reader, i, "manager",
+                                    "'%s' and '%s' are both the primary manager; keep one",
+                                    topology->components[topology->primary].name, component->name);
+        topology->primary = i;
+        zf_derive_mgr_uuid(topology->fabric, component->name, topology->mgr_uuid);
+    }
+    return true;
+}
+
+static bool place_external(struct zf_reader *reader, uint32_t index, struct claims *claims)
+{
+    const struct zf_topology *topology = reader->topology;
+    struct zf_component_spec *external = &reader->store->components[index];
+    const struct zf_port_spec *port = &topology->ports[external->port];
+    uint32_t other = zf_index_add_name(&claims->ports, port->name, index);
+
+    if (other != ZF_NONE)
+        return refuse_component(reader, index, "port",
+                                "the externals '%s' and '%s' are both behind port '%s'; give each "
+                                "a port of its own, which may be a VLAN of one device",
+                                topology->components[other].name, external->name, port->name);
+    if (external->node != ZF_NONE && external->node != port->node)
+        return refuse_component(reader, index, "node",
+                                "an external is on its port's node, and '%s' is on '%s'; remove "
+                                "this 'node'",
+                                port->name, topology->nodes[port->node].name);
+    external->node = port->node;
+    return true;
+}
+
+static bool place_component(struct zf_reader *reader, uint32_t index, struct claims *claims)
+{
+    struct zf_component_spec *component = &reader->store->components[index];
+    const char *first_node = reader->topology->nodes[0].name;
+
+    if (component->kind == ZF_KIND_EXTERNAL)
+        return place_external(reader, index, claims);
+    if (component->node != ZF_NONE)
+        return true;
+    if (first_node[0])
+        return refuse_component(reader, index, NULL,
+                                "component '%s' has no 'node', but others in the file do; add one, "
+                                "as in 'node: %s'",
+                                component->name, first_node);
+    component->node = 0;
+    return true;
+}
+
+static bool claim_cid(struct zf_reader *reader, uint32_t index, struct claims *claims)
+{
+    const struct zf_topology *topology = reader->topology;
+    const struct zf_component_spec *component = &topology->components[index];
+    uint32_t other = ZF_NONE;
+
+    if (component->has_cid)
+        other = zf_index_add(&claims->cids, &component->cid, sizeof(component->cid), index);
+    if (other != ZF_NONE)
+        return refuse_component(reader, index, "cid",
+                                "'%s' and '%s' both have CID %u; give each its own",
+                                topology->components[other].name, component->name, component->cid);
+
+    /* An outside manager may spread its components over several subnets. */
+    claims->routed += zf_component_is_routed(component);
+    if (claims->routed > ZF_TOPOLOGY_CIDS && topology->primary != ZF_NONE)
+        return refuse_component(reader, index, NULL,
+                                "there are more components than the %d CIDs that the manager can "
+                                "assign, from '%s' on; remove some",
+                                ZF_TOPOLOGY_CIDS, component->name);
+    return true;
+}
+
+static bool claim_serial(struct zf_reader *reader, uint32_t index)
+{
+    struct zf_component_spec *component = &reader->store->components[index];
+
+    component->serial = zf_derive_serial(reader->topology->fabric, component->name);
+
+    uint32_t other =
+        zf_index_add(&reader->store->serials, &component->serial, sizeof(component->serial), index);
+    if (other != ZF_NONE)
+        return refuse_component(reader, index, NULL,
+                                "the names '%s' and '%s' give the same serial number; rename one",
+                                reader->topology->components[other].name, component->name);
+    return true;
+}
+
+static void fill_defaults(struct zf_reader *reader, uint32_t index)
+{
+    struct zf_component_spec *component = &reader->store->components[index];
+    bool lprt_given = zf_yaml_get(reader->components->items[2 * index + 1], "lprt");
+
+    component->managed |= component->kind != ZF_KIND_EXTERNAL;
+    if (!lprt_given && reader->topology->primary == ZF_NONE)
+        component->lprt = ZF_LPRT_PER_INTERFACE;
+}
+
+bool zf_check_components(struct zf_reader *reader)
+{
+    struct claims claims = {0};
+    bool valid = find_primary(reader);
+
+    for (uint32_t i = 0; valid && i < reader->topology->component_count; i++) {
+        fill_defaults(reader, i);
+        valid = place_component(reader, i, &claims) && claim_cid(reader, i, &claims) &&
+                claim_serial(reader, i);
+    }
+    zf_index_clear(&claims.cids);
+    zf_index_clear(&claims.ports);
+    return valid;
+}

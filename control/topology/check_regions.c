@@ -1,0 +1,138 @@
+/* Each region fits its memory, goes to those who can use it, and has keys that protect it. */
+#include <stdlib.h>
+
+#include "base/alloc.h"
+#include "control/topology/private.h"
+
+#define NO_ACCESS_RKEY 0xffffa15e
+
+#define refuse_region(reader, index, key, ...) \
+    zf_refuse(reader, zf_item_place((reader)->regions, index, key), __VA_ARGS__)
+
+/* What the regions so far ask of one component. */
+struct usage {
+    uint64_t bytes;
+    uint32_t grants;
+    const struct zf_region_spec *last_granted;
+    bool last_writable;
+};
+
+/* Why a component cannot take a part that `kind` or a reachable external can, or NULL. */
+static const char *unfit_as(const struct zf_component_spec *component, enum zf_component_kind kind)
+{
+    if (component->kind == ZF_KIND_EXTERNAL)
+        return zf_component_is_routed(component)
+                   ? NULL
+                   : "an external with no 'cid' that is not 'managed'";
+    return component->kind == kind ? NULL : zf_component_schema.kind_phrases[component->kind];
+}
+
+static bool take_memory(struct zf_reader *reader, uint32_t index, struct usage *usages)
+{
+    const struct zf_region_spec *region = &reader->topology->regions[index];
+    const struct zf_component_spec *memory = &reader->topology->components[region->memory];
+    const char *unfit = unfit_as(memory, ZF_KIND_MEMORY);
+    uint64_t capacity = memory->size ? memory->size : ZF_TOPOLOGY_MAX_MEMORY;
+    uint64_t left = capacity - usages[region->memory].bytes;
+    uint64_t needed = ZF_ROUND_UP(region->size, ZF_REGION_UNIT);
+
+    if (unfit)
+        return refuse_region(reader, index, "memory",
+                             "'%s' is %s, so it cannot hold region '%s'; name a memory, or an "
+                             "external that has a 'cid' or is 'managed'",
+                             memory->name, unfit, region->name);
+    if (needed > left)
+        return refuse_region(reader, index, "size",
+                             "region '%s' does not fit in '%s': it takes %s%s, and %s of %s is "
+                             "left; shrink the region or enlarge the memory",
+                             region->name, memory->name, zf_size_text(needed).text,
+                             needed == region->size ? "" : " (in whole 4KiB pages)",
+                             zf_size_text(left).text, zf_size_text(capacity).text);
+    usages[region->memory].bytes += needed;
+    return true;
+}
+
+/* Writers come before readers among a region's grants, each in the file's order. */
+static const struct zf_yaml *grant_place(const struct zf_reader *reader, uint32_t index,
+                                         const struct zf_grant_spec *grant)
+{
+    const struct zf_yaml *list =
+        zf_item_place(reader->regions, index, grant->writable ? "read-write" : "read-only");
+    const struct zf_grant_spec *first = reader->topology->regions[index].grants;
+
+    while (first->writable != grant->writable)
+        first++;
+    return list->type == ZF_YAML_LIST ? list->items[grant - first] : list;
+}
+
+static bool check_grant(struct zf_reader *reader, uint32_t index, const struct zf_grant_spec *grant,
+                        struct usage *usage)
+{
+    const struct zf_region_spec *region = &reader->topology->regions[index];
+    const struct zf_component_spec *grantee = &reader->topology->components[grant->component];
+    const char *unfit = unfit_as(grantee, ZF_KIND_BRIDGE);
+
+    if (unfit || grant->component == region->memory)
+        return zf_refuse(reader, grant_place(reader, index, grant),
+                         "'%s' is %s, so it cannot be granted region '%s'; name a bridge, or an "
+                         "external that has a 'cid' or is 'managed'",
+                         grantee->name, unfit ? unfit : "the region's own memory", region->name);
+    if (usage->last_granted == region)
+        return zf_refuse(reader, grant_place(reader, index, grant),
+                         "'%s' is listed %s of region '%s'; keep one", grantee->name,
+                         usage->last_writable == grant->writable
+                             ? "twice in one list"
+                             : "in both 'read-write' and 'read-only'",
+                         region->name);
+    if (++usage->grants > ZF_TOPOLOGY_MAX_BRIDGE_REGIONS && grantee->kind == ZF_KIND_BRIDGE)
+        return zf_refuse(reader, grant_place(reader, index, grant),
+                         "'%s' passes the limit of %d regions on one bridge; join some regions",
+                         grantee->name, ZF_TOPOLOGY_MAX_BRIDGE_REGIONS);
+    usage->last_granted = region;
+    usage->last_writable = grant->writable;
+    return true;
+}
+
+static bool check_keys(struct zf_reader *reader, uint32_t index)
+{
+    const struct zf_region_spec *region = &reader->topology->regions[index];
+
+    if (region->ro_rkey == NO_ACCESS_RKEY || region->rw_rkey == NO_ACCESS_RKEY)
+        return refuse_region(reader, index,
+                             region->ro_rkey == NO_ACCESS_RKEY ? "ro_rkey" : "rw_rkey",
+                             "the R-Key 0x%x means no access; choose another", NO_ACCESS_RKEY);
+    if (region->ro_rkey && region->ro_rkey == region->rw_rkey)
+        return refuse_region(reader, index, "rw_rkey",
+                             "'ro_rkey' and 'rw_rkey' of region '%s' are equal, so its readers "
+                             "could write; change one",
+                             region->name);
+    return true;
+}
+
+static bool check_region(struct zf_reader *reader, uint32_t index, struct usage *usages)
+{
+    const struct zf_region_spec *region = &reader->topology->regions[index];
+
+    if (reader->topology->primary == ZF_NONE)
+        return refuse_region(reader, index, NULL,
+                             "regions need a manager to set them up, and the file has none; add "
+                             "'manager: primary' to a bridge, or remove 'regions'");
+    if (!take_memory(reader, index, usages))
+        return false;
+    for (uint32_t i = 0; i < region->grant_count; i++) {
+        if (!check_grant(reader, index, &region->grants[i], &usages[region->grants[i].component]))
+            return false;
+    }
+    return check_keys(reader, index);
+}
+
+bool zf_check_regions(struct zf_reader *reader)
+{
+    struct usage *usages = zf_alloc(reader->topology->component_count, sizeof(*usages));
+    bool valid = true;
+
+    for (uint32_t i = 0; valid && i < reader->topology->region_count; i++)
+        valid = check_region(reader, i, usages);
+    free(usages);
+    return valid;
+}

@@ -1,0 +1,82 @@
+/*
+ * A digest for each item. Settings and lists are summed, so their order makes no difference; nor
+ * does that of a link's ends, since each port of `via` can serve only one of them.
+ */
+#include <jansson.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/alloc.h"
+#include "base/random.h"
+#include "control/topology/private.h"
+
+struct digest_list {
+    struct zf_topology_digest *items;
+    size_t count;
+};
+
+static uint64_t digest_scalar(uint64_t key, const json_t *value)
+{
+    if (json_is_string(value))
+        return zf_hash_text(key, json_string_value(value));
+    return zf_mix64(key + (uint64_t)json_integer_value(value) + json_is_true(value));
+}
+
+static uint64_t digest_settings(const struct zf_schema *schema, const json_t *item)
+{
+    uint64_t sum = 0;
+
+    for (const struct zf_key *key = schema->keys; key < schema->keys + schema->key_count; key++) {
+        const json_t *value = json_object_get(item, key->name);
+        uint64_t key_hash = zf_hash_text(0, key->name);
+
+        if (!value || key->type == ZF_KEY_SECTION)
+            continue;
+        if (!json_is_array(value))
+            sum += digest_scalar(key_hash, value);
+        for (size_t i = 0; i < json_array_size(value); i++)
+            sum += digest_scalar(key_hash, json_array_get(value, i));
+    }
+    return sum;
+}
+
+static void add_item(struct digest_list *list, const struct zf_schema *schema, const char *name,
+                     const json_t *item)
+{
+    struct zf_topology_digest *entry = ZF_APPEND(list->items, list->count);
+
+    snprintf(entry->name, sizeof(entry->name), "%s %s", schema->noun, name);
+    entry->digest = digest_settings(schema, item);
+}
+
+static void add_named_items(struct digest_list *list, const struct zf_schema *schema,
+                            json_t *section)
+{
+    for (void *at = json_object_iter(section); at; at = json_object_iter_next(section, at))
+        add_item(list, schema, json_object_iter_key(at), json_object_iter_value(at));
+}
+
+static int compare_names(const void *a, const void *b)
+{
+    return strcmp(((const struct zf_topology_digest *)a)->name,
+                  ((const struct zf_topology_digest *)b)->name);
+}
+
+struct zf_topology_digest *zf_topology_digests(const struct zf_topology *topology, size_t *count)
+{
+    json_t *file = zf_topology_to_json(topology);
+    const json_t *links = json_object_get(file, "links");
+    struct digest_list list = {0};
+
+    add_item(&list, &zf_file_schema, "settings", file);
+    add_named_items(&list, &zf_port_schema, json_object_get(file, "ports"));
+    add_named_items(&list, &zf_component_schema, json_object_get(file, "components"));
+    add_named_items(&list, &zf_region_schema, json_object_get(file, "regions"));
+    for (uint32_t i = 0; i < topology->link_count; i++)
+        add_item(&list, &zf_link_schema, zf_link_name(topology, &topology->links[i]).text,
+                 json_array_get(links, i));
+    json_decref(file);
+    qsort(list.items, list.count, sizeof(*list.items), compare_names);
+    *count = list.count;
+    return list.items;
+}

@@ -1,0 +1,64 @@
+#include "control/topology/index.h"
+
+#include <search.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/alloc.h"
+#include "control/topology/topology.h"
+
+struct mapping {
+    const void *key;
+    size_t size;
+    uint32_t value;
+    char copy[];
+};
+
+static int compare_keys(const void *left, const void *right)
+{
+    const struct mapping *a = left;
+    const struct mapping *b = right;
+
+    if (a->size != b->size)
+        return a->size < b->size ? -1 : 1;
+    return memcmp(a->key, b->key, a->size);
+}
+
+uint32_t zf_index_add(struct zf_index *index, const void *key, size_t size, uint32_t value)
+{
+    struct mapping *entry = zf_alloc(1, sizeof(*entry) + size);
+
+    entry->key = memcpy(entry->copy, key, size);
+    entry->size = size;
+    entry->value = value;
+
+    struct mapping **found = zf_or_exit(tsearch(entry, &index->root, compare_keys));
+    if (*found == entry)
+        return ZF_NONE;
+    free(entry);
+    return (*found)->value;
+}
+
+uint32_t zf_index_add_name(struct zf_index *index, const char *name, uint32_t value)
+{
+    return zf_index_add(index, name, strlen(name), value);
+}
+
+uint32_t zf_index_find(const struct zf_index *index, const void *key, size_t size)
+{
+    struct mapping wanted = {.key = key, .size = size};
+    struct mapping **found = tfind(&wanted, &index->root, compare_keys);
+
+    return found ? (*found)->value : ZF_NONE;
+}
+
+uint32_t zf_index_find_name(const struct zf_index *index, const char *name)
+{
+    return zf_index_find(index, name, strlen(name));
+}
+
+void zf_index_clear(struct zf_index *index)
+{
+    tdestroy(index->root, free);
+    index->root = NULL;
+}

@@ -1,0 +1,114 @@
+/* What the files of this folder share. Others use topology.h. */
+#pragma once
+
+#include "base/text.h"
+#include "control/topology/document.h"
+#include "control/topology/index.h"
+#include "control/topology/schema.h"
+#include "control/topology/topology.h"
+
+/* A topology with what it owns, and its arrays writable. */
+struct zf_topology_store {
+    struct zf_topology topology;
+    struct zf_component_spec *components;
+    struct zf_link_spec *links;
+    struct zf_port_spec *ports;
+    struct zf_region_spec *regions;
+    struct zf_node_spec *nodes;
+    char **strings;
+    size_t string_count;
+    struct zf_index component_names;
+    struct zf_index port_names;
+    struct zf_index region_names;
+    struct zf_index node_names;
+    struct zf_index serials;
+    struct zf_index linked_interfaces; /* uint32_t[2] {component, interface} to a link */
+};
+
+/* A file on its way to being a topology. */
+struct zf_reader {
+    struct zf_topology_store *store;
+    struct zf_topology *topology;
+    /* The file's sections, never NULL. Item i of a topology is entry i of its section. */
+    const struct zf_yaml *ports;
+    const struct zf_yaml *components;
+    const struct zf_yaml *links;
+    const struct zf_yaml *regions;
+    struct zf_position at; /* of the error */
+    struct zf_error *error;
+};
+
+/* Gives a place to the error that is already set, and returns false. */
+static inline bool zf_blame(struct zf_reader *reader, const struct zf_yaml *place)
+{
+    reader->at = place->at;
+    return false;
+}
+
+#define zf_refuse(reader, place, ...) \
+    (zf_error_set((reader)->error, __VA_ARGS__), zf_blame(reader, place))
+
+/* read.c: fills the topology with what the file says, checking each item by itself. */
+bool zf_read_file(struct zf_reader *reader, const struct zf_yaml *root);
+
+/* Where an item of a named section sets `key`; failing that, where the item is named. */
+const struct zf_yaml *zf_item_place(const struct zf_yaml *section, uint32_t item, const char *key);
+
+/* value.c: parses a key's single value into its field of `item`. */
+bool zf_read_value(struct zf_reader *reader, const struct zf_key *key, const char *text,
+                   void *item);
+
+/* A value of one of the number types, as the file spells it. */
+struct zf_text zf_value_text(const struct zf_key *key, uint64_t value);
+
+/* Ends an error with the nearest of `words` to `wrong` or, with none near, with all of them. */
+void zf_suggest_word(const char *wrong, const char *const *words, struct zf_error *error);
+
+/* address.c */
+bool zf_parse_mac(const char *text, uint8_t mac[6], struct zf_error *error);
+bool zf_parse_ipv4(const char *text, uint32_t *address, struct zf_error *error);
+bool zf_parse_ipv4_prefix(const char *text, struct zf_ipv4_prefix *prefix, struct zf_error *error);
+struct zf_text zf_ipv4_text(uint32_t address);
+
+/* False when `text` is no PCI address. Otherwise `full` is its long form, 0000:3b:00.0. */
+bool zf_parse_pci_address(const char *text, struct zf_text *full);
+
+/* check_*.c: the rules between items, and the defaults that depend on them. In this order. */
+bool zf_check_ports(struct zf_reader *reader);
+bool zf_check_components(struct zf_reader *reader);
+bool zf_check_links(struct zf_reader *reader);
+bool zf_check_regions(struct zf_reader *reader);
+
+/* Whether the manager gives it a CID and routes to it. */
+static inline bool zf_component_is_routed(const struct zf_component_spec *component)
+{
+    return component->managed || component->has_cid;
+}
+
+/* store.c */
+const char *zf_store_string(struct zf_topology_store *store, const char *text);
+
+/* The index of a node, which is added if it is new. */
+uint32_t zf_store_node(struct zf_topology_store *store, const char *name);
+
+/* Reads "A.i" without asking whether A has that many interfaces. */
+bool zf_parse_end(const struct zf_topology *topology, const char *text, struct zf_link_end *end,
+                  struct zf_error *error);
+
+/* identity.c: what derives from names. Other releases must derive the same. */
+uint64_t zf_hash_text(uint64_t seed, const char *text);
+uint16_t zf_derive_fabric_id(const char *fabric);
+uint64_t zf_derive_serial(const char *fabric, const char *component);
+void zf_derive_mgr_uuid(const char *fabric, const char *primary, uint8_t uuid[16]);
+uint64_t zf_derive_link_seed(const struct zf_topology *topology, const struct zf_link_spec *link);
+
+struct zf_link_name {
+    char text[2 * sizeof(struct zf_end_text)];
+};
+
+/* "a.0-b.1", whichever end the file puts first. */
+struct zf_link_name zf_link_name(const struct zf_topology *topology,
+                                 const struct zf_link_spec *link);
+
+/* export.c: zf_topology_to_json, but with sizes as "1GiB" for people, if they are to read it. */
+struct json_t *zf_export(const struct zf_topology *topology, bool for_people);

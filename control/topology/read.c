@@ -1,0 +1,307 @@
+/* Walks the document by the schema. Rules that span several items are in check_*.c. */
+#include <string.h>
+#include <strings.h>
+
+#include "base/alloc.h"
+#include "control/topology/private.h"
+#include "control/topology/unicode.h"
+
+#define DEFAULT_FABRIC "zfab"
+#define MAX_KEYS 64 /* of one schema: a bit each in a mask */
+
+/* An item while it is read. */
+struct item {
+    const struct zf_schema *schema;
+    const struct zf_yaml *name; /* NULL for a link, and for the file itself */
+    const struct zf_yaml *settings;
+    void *spec;
+    unsigned kind;
+};
+
+const struct zf_yaml *zf_item_place(const struct zf_yaml *section, uint32_t item, const char *key)
+{
+    const struct zf_yaml *value = key ? zf_yaml_get(section->items[2 * item + 1], key) : NULL;
+
+    return value ? value : section->items[2 * item];
+}
+
+static bool is_text(const struct zf_yaml *value)
+{
+    return value->type <= ZF_YAML_SCALAR;
+}
+
+static bool refuse_shape(struct zf_reader *reader, const struct zf_key *key,
+                         const struct zf_yaml *value, const char *shape)
+{
+    return zf_refuse(reader, value, "'%s' needs %s, as in '%s: %s'", key->name, shape, key->name,
+                     key->example);
+}
+
+/* `ends` or `via`. The ends are read first, since they come first in the schema. */
+static bool read_pair(struct zf_reader *reader, const struct zf_key *key,
+                      const struct zf_yaml *pair, struct zf_link_spec *link)
+{
+    if (pair->type != ZF_YAML_LIST || pair->count != 2 || !is_text(pair->items[0]) ||
+        !is_text(pair->items[1]))
+        return zf_refuse(reader, pair, "a link %s, as in %s",
+                         key->type == ZF_KEY_ENDS ? "has exactly two ends"
+                                                  : "goes 'via' two ports, one for each end",
+                         key->example);
+    for (size_t i = 0; i < 2; i++) {
+        const struct zf_yaml *text = pair->items[i];
+        struct zf_link_end *end = &link->ends[i];
+
+        if (key->type == ZF_KEY_ENDS) {
+            if (!zf_parse_end(reader->topology, text->text, end, reader->error))
+                return zf_blame(reader, text);
+            continue;
+        }
+        end->port = zf_topology_find_port(reader->topology, text->text, reader->error);
+        if (end->port == ZF_NONE)
+            return zf_blame(reader, text);
+    }
+    return true;
+}
+
+/* One name may stand without brackets. */
+static bool read_grants(struct zf_reader *reader, const struct zf_key *key,
+                        const struct zf_yaml *list, struct zf_region_spec *region)
+{
+    struct zf_grant_spec *grants = (struct zf_grant_spec *)region->grants;
+    bool single = list->type == ZF_YAML_SCALAR || list->type == ZF_YAML_MAP;
+
+    for (uint32_t i = 0; i < (single ? 1 : list->count); i++) {
+        const struct zf_yaml *name = single ? list : list->items[i];
+
+        if (!is_text(name))
+            return refuse_shape(reader, key, name, "a list of names");
+
+        uint32_t component =
+            zf_topology_find_component(reader->topology, name->text, reader->error);
+        if (component == ZF_NONE)
+            return zf_blame(reader, name);
+        *ZF_APPEND(grants, region->grant_count) =
+            (struct zf_grant_spec){component, key->type == ZF_KEY_WRITERS};
+        region->grants = grants;
+    }
+    return true;
+}
+
+static bool read_setting(struct zf_reader *reader, const struct zf_key *key,
+                         const struct zf_yaml *value, void *spec)
+{
+    if (key->type == ZF_KEY_SECTION)
+        return true;
+    if (key->type == ZF_KEY_ENDS || key->type == ZF_KEY_VIA)
+        return read_pair(reader, key, value, spec);
+    if (key->type == ZF_KEY_WRITERS || key->type == ZF_KEY_READERS)
+        return read_grants(reader, key, value, spec);
+    if (value->type != ZF_YAML_SCALAR)
+        return refuse_shape(reader, key, value, is_text(value) ? "a value" : "a single value");
+    if (zf_read_value(reader, key, value->text, spec))
+        return true;
+    zf_error_prefix(reader->error, "%s", key->name);
+    return zf_blame(reader, value);
+}
+
+static bool refuse_unknown_key(struct zf_reader *reader, const struct item *item,
+                               const struct zf_yaml *key, const struct zf_yaml *value)
+{
+    const struct zf_schema *schema = item->schema;
+    const char *names[MAX_KEYS + 1] = {0};
+
+    if (value->type == ZF_YAML_NULL && strchr(key->text, '='))
+        return zf_refuse(reader, key, "unknown key '%.80s'; put a value with commas in quotes",
+                         key->text);
+    if (strchr(key->text, ':'))
+        return zf_refuse(reader, key, "unknown key '%.80s'; put a space after the colon",
+                         key->text);
+    if (!strchr(key->text, ' ') && !zf_unicode_check_word(key->text, reader->error))
+        return zf_blame(reader, key);
+    for (size_t i = 0; i < schema->key_count; i++)
+        names[i] = schema->keys[i].name;
+    zf_error_set(reader->error, "unknown key '%.80s' in %s %s", key->text,
+                 schema == &zf_file_schema ? "the" : "a", schema->noun);
+    zf_suggest_word(key->text, names, reader->error);
+    return zf_blame(reader, key);
+}
+
+/* Top-level keys that start with "x-" are the user's own, to hold anchors. */
+static bool check_keys(struct zf_reader *reader, const struct item *item)
+{
+    const struct zf_yaml *map = item->settings;
+    uint64_t seen = 0;
+
+    for (uint32_t i = 0; i < map->count; i += 2) {
+        const struct zf_yaml *name = map->items[i];
+        const struct zf_key *key = zf_schema_find(item->schema, name->text);
+
+        if (item->schema == &zf_file_schema && strncasecmp(name->text, "x-", 2) == 0)
+            continue;
+        if (!key)
+            return refuse_unknown_key(reader, item, name, map->items[i + 1]);
+
+        uint64_t bit = UINT64_C(1) << (key - item->schema->keys);
+        if ((seen & bit) && i < map->own_count)
+            return zf_refuse(reader, name, "the key '%s' is repeated; remove one", key->name);
+        seen |= bit;
+    }
+    return true;
+}
+
+static bool refuse_wrong_kind(struct zf_reader *reader, const struct item *item,
+                              const struct zf_key *key)
+{
+    const char *const *phrases = item->schema->kind_phrases;
+    const struct zf_yaml *const *name = item->settings->items;
+    char kinds[128] = "";
+    size_t used = 0;
+
+    while (strcasecmp((*name)->text, key->name) != 0)
+        name += 2;
+    for (unsigned kind = 0; phrases[kind]; kind++) {
+        if (zf_key_applies(key, kind))
+            used += snprintf(kinds + used, sizeof(kinds) - used, "%s%s", used ? " or " : "",
+                             phrases[kind]);
+    }
+    return zf_refuse(reader, *name, "'%s' applies only to %s, and '%s' is %s; remove the key",
+                     key->name, kinds, item->name->text, phrases[item->kind]);
+}
+
+static bool refuse_missing_key(struct zf_reader *reader, const struct item *item,
+                               const struct zf_key *key)
+{
+    if (item->name)
+        return zf_refuse(reader, item->name, "%s '%s' has no '%s'; add one, as in '%s: %s'",
+                         item->schema->noun, item->name->text, key->name, key->name, key->example);
+    return zf_refuse(reader, item->settings, "this %s has no '%s'; add them, as in '%s: %s'",
+                     item->schema->noun, key->name, key->name, key->example);
+}
+
+static bool read_item(struct zf_reader *reader, struct item *item)
+{
+    const struct zf_schema *schema = item->schema;
+
+    if (item->settings->type != ZF_YAML_MAP && item->settings->type != ZF_YAML_NULL)
+        return zf_refuse(reader, item->settings, "a %s is written like '%s'", schema->noun,
+                         schema->example);
+    if (!check_keys(reader, item))
+        return false;
+    for (const struct zf_key *key = schema->keys; key < schema->keys + schema->key_count; key++) {
+        const struct zf_yaml *value = zf_yaml_get(item->settings, key->name);
+
+        item->kind = zf_schema_kind(schema, item->spec);
+        if (key->initial)
+            zf_key_store(key, item->spec, key->initial);
+        if (!value && (key->required >> item->kind & 1))
+            return refuse_missing_key(reader, item, key);
+        if (value && !zf_key_applies(key, item->kind))
+            return refuse_wrong_kind(reader, item, key);
+        if (value && !read_setting(reader, key, value, item->spec))
+            return false;
+    }
+    return true;
+}
+
+/* `specs` are structs that each start with a name. */
+static bool read_named_items(struct zf_reader *reader, const struct zf_schema *schema,
+                             const struct zf_yaml *section, struct zf_index *names, void *specs,
+                             size_t spec_size)
+{
+    for (uint32_t i = 0; i < section->count / 2; i++) {
+        struct item item = {schema, section->items[2 * i], section->items[2 * i + 1],
+                            (char *)specs + i * spec_size};
+
+        if (!zf_unicode_check_name(item.name->text, reader->error))
+            return zf_blame(reader, item.name);
+        *(const char **)item.spec = zf_store_string(reader->store, item.name->text);
+        zf_index_add_name(names, item.name->text, i);
+        if (!read_item(reader, &item))
+            return false;
+    }
+    return true;
+}
+
+static bool read_links(struct zf_reader *reader)
+{
+    const struct zf_key *ends = zf_schema_find(&zf_link_schema, "ends");
+
+    for (uint32_t i = 0; i < reader->links->count; i++) {
+        struct item item = {&zf_link_schema, NULL, reader->links->items[i],
+                            &reader->store->links[i]};
+
+        if (item.settings->type == ZF_YAML_MAP ? !read_item(reader, &item)
+                                               : !read_pair(reader, ends, item.settings, item.spec))
+            return false;
+    }
+    return true;
+}
+
+/* A section may be absent, or empty in any spelling. */
+static bool find_section(struct zf_reader *reader, const struct zf_yaml *root, const char *name,
+                         enum zf_yaml_type type, const struct zf_yaml **section)
+{
+    static const struct zf_yaml absent = {.at = {1, 1}};
+    const struct zf_yaml *value = zf_yaml_get(root, name);
+
+    *section = value ? value : &absent;
+    if (value && value->type != type && (value->count || value->type == ZF_YAML_SCALAR))
+        return refuse_shape(reader, zf_schema_find(&zf_file_schema, name), value,
+                            type == ZF_YAML_MAP ? "a mapping from names to settings" : "a list");
+    return true;
+}
+
+static bool find_sections(struct zf_reader *reader, const struct zf_yaml *root)
+{
+    if (!find_section(reader, root, "ports", ZF_YAML_MAP, &reader->ports) ||
+        !find_section(reader, root, "components", ZF_YAML_MAP, &reader->components) ||
+        !find_section(reader, root, "links", ZF_YAML_LIST, &reader->links) ||
+        !find_section(reader, root, "regions", ZF_YAML_MAP, &reader->regions))
+        return false;
+    if (reader->components->count == 0)
+        return zf_refuse(reader, reader->components, "there are no components; add one, as in '%s'",
+                         zf_component_schema.example);
+    if (reader->components->count / 2 > ZF_TOPOLOGY_MAX_COMPONENTS)
+        return zf_refuse(reader,
+                         zf_item_place(reader->components, ZF_TOPOLOGY_MAX_COMPONENTS, NULL),
+                         "the file passes the limit of %d components", ZF_TOPOLOGY_MAX_COMPONENTS);
+    return true;
+}
+
+static void allocate_items(struct zf_reader *reader)
+{
+    struct zf_topology_store *store = reader->store;
+    struct zf_topology *topology = reader->topology;
+
+    topology->port_count = reader->ports->count / 2;
+    topology->component_count = reader->components->count / 2;
+    topology->link_count = reader->links->count;
+    topology->region_count = reader->regions->count / 2;
+    topology->ports = store->ports = zf_alloc(topology->port_count, sizeof(*store->ports));
+    topology->components = store->components =
+        zf_alloc(topology->component_count, sizeof(*store->components));
+    topology->links = store->links = zf_alloc(topology->link_count, sizeof(*store->links));
+    topology->regions = store->regions = zf_alloc(topology->region_count, sizeof(*store->regions));
+}
+
+bool zf_read_file(struct zf_reader *reader, const struct zf_yaml *root)
+{
+    struct zf_topology_store *store = reader->store;
+    struct item file = {&zf_file_schema, NULL, root, reader->topology};
+
+    reader->topology->fabric = DEFAULT_FABRIC;
+    if (!read_item(reader, &file) || !find_sections(reader, root))
+        return false;
+    reader->topology->fabric_id = zf_derive_fabric_id(reader->topology->fabric);
+    allocate_items(reader);
+
+    /* Each section refers only to those read before it. */
+    return read_named_items(reader, &zf_port_schema, reader->ports, &store->port_names,
+                            store->ports, sizeof(*store->ports)) &&
+           read_named_items(reader, &zf_component_schema, reader->components,
+                            &store->component_names, store->components,
+                            sizeof(*store->components)) &&
+           read_links(reader) &&
+           read_named_items(reader, &zf_region_schema, reader->regions, &store->region_names,
+                            store->regions, sizeof(*store->regions));
+}

@@ -1,0 +1,199 @@
+#include "control/topology/schema.h"
+
+#include <strings.h>
+
+#include "base/clock.h"
+#include "control/topology/topology.h"
+
+#define FIELD(type, member) .offset = offsetof(type, member), .size = sizeof(((type *)0)->member)
+#define TOP(member) FIELD(struct zf_topology, member)
+#define COMPONENT(member) FIELD(struct zf_component_spec, member)
+#define PORT(member) FIELD(struct zf_port_spec, member)
+#define LINK(member) FIELD(struct zf_link_spec, impairments.member)
+#define REGION(member) FIELD(struct zf_region_spec, member)
+
+#define ALWAYS (~0U)
+#define BRIDGE (1U << ZF_KIND_BRIDGE)
+#define SWITCH (1U << ZF_KIND_SWITCH)
+#define MEMORY (1U << ZF_KIND_MEMORY)
+#define EXTERNAL (1U << ZF_KIND_EXTERNAL)
+#define RAW (1U << ZF_PORT_KIND_RAW)
+#define UDP (1U << ZF_PORT_KIND_UDP)
+
+static const char *const kind_names[] = {"bridge", "switch", "memory", "external", NULL};
+static const char *const lprt_names[] = {"shared", "per-interface", NULL};
+static const char *const role_names[] = {"", "primary", NULL};
+static const char *const driver_names[] = {"auto", "af_packet", "af_xdp", "pci", NULL};
+
+static const struct zf_key file_keys[] = {
+    {"fabric", ZF_KEY_NAME, TOP(fabric), .example = "rack"},
+    {"keepalive", ZF_KEY_DURATION, TOP(keepalive), .min = ZF_MILLISECOND, .max = 3600 * ZF_SECOND,
+     .initial = 100 * ZF_MILLISECOND, .example = "100ms"},
+    {"seed", ZF_KEY_NUMBER, TOP(seed), .max = UINT64_MAX, .example = "1"},
+    {"ports", ZF_KEY_SECTION, .example = "{p0: {device: eth1}}"},
+    {"components", ZF_KEY_SECTION, .required = ALWAYS, .example = "{host0: {kind: bridge}}"},
+    {"links", ZF_KEY_SECTION, .example = "[[host0.0, sw0.0]]"},
+    {"regions", ZF_KEY_SECTION, .example = "{scratch: {memory: mem0, size: 64MiB}}"},
+};
+
+static const struct zf_key component_keys[] = {
+    {"kind", ZF_KEY_KEYWORD, COMPONENT(kind), .keywords = kind_names, .required = ALWAYS,
+     .example = "switch"},
+    {"interfaces", ZF_KEY_NUMBER, COMPONENT(interfaces), .min = 1,
+     .max = ZF_TOPOLOGY_MAX_SWITCH_INTERFACES, .example = "8"},
+    {"lprt", ZF_KEY_KEYWORD, COMPONENT(lprt), .keywords = lprt_names, .kinds = SWITCH,
+     .example = "shared"},
+    {"cid", ZF_KEY_NUMBER, COMPONENT(cid), .max = ZF_TOPOLOGY_CIDS - 1,
+     .given_offset = offsetof(struct zf_component_spec, has_cid), .example = "100"},
+    {"manager", ZF_KEY_KEYWORD, COMPONENT(manager), .keywords = role_names, .kinds = BRIDGE,
+     .example = "primary"},
+    {"size", ZF_KEY_SIZE, COMPONENT(size), .min = 1, .max = ZF_TOPOLOGY_MAX_MEMORY,
+     .kinds = MEMORY | EXTERNAL, .required = MEMORY, .example = "1GiB"},
+    {"port", ZF_KEY_PORT, COMPONENT(port), .initial = ZF_NONE, .kinds = EXTERNAL,
+     .required = EXTERNAL, .example = "p0"},
+    {"managed", ZF_KEY_BOOLEAN, COMPONENT(managed), .kinds = EXTERNAL, .example = "true"},
+    {"node", ZF_KEY_NODE, COMPONENT(node), .initial = ZF_NONE, .example = "server1"},
+};
+
+static const struct zf_key port_keys[] = {
+    {"device", ZF_KEY_DEVICE, PORT(device), .example = "eth1"},
+    {"vdev", ZF_KEY_VDEV, PORT(vdev), .example = "\"net_memif0,role=server\""},
+    {"driver", ZF_KEY_KEYWORD, PORT(driver), .keywords = driver_names, .example = "af_xdp"},
+    {"node", ZF_KEY_NODE, PORT(node), .initial = ZF_NONE, .example = "server1"},
+    {"address", ZF_KEY_IPV4_PREFIX, PORT(address),
+     .given_offset = offsetof(struct zf_port_spec, udp), .example = "10.0.0.1/24"},
+    {"gateway", ZF_KEY_IPV4, PORT(gateway), .min = 1, .kinds = UDP, .example = "10.0.0.254"},
+    {"udp_port", ZF_KEY_NUMBER, PORT(udp_port), .min = 1, .max = UINT16_MAX, .initial = 28789,
+     .kinds = UDP, .example = "28789"},
+    {"ethertype", ZF_KEY_HEX, PORT(ethertype), .min = 0x600, .max = UINT16_MAX, .initial = 0x88b5,
+     .kinds = RAW, .example = "0x88b5"},
+    {"vlan", ZF_KEY_NUMBER, PORT(vlan), .min = 1, .max = 4094, .example = "100"},
+    {"mtu", ZF_KEY_NUMBER, PORT(mtu), .min = 576, .max = UINT16_MAX, .example = "1500"},
+    {"queues", ZF_KEY_NUMBER, PORT(queues), .min = 1, .max = 256, .example = "4"},
+    {"peer_mac", ZF_KEY_MAC, PORT(peer_mac),
+     .given_offset = offsetof(struct zf_port_spec, has_peer_mac), .example = "02:00:00:00:00:01"},
+};
+
+static const struct zf_key link_keys[] = {
+    {"ends", ZF_KEY_ENDS, .required = ALWAYS, .example = "[host0.0, sw0.0]"},
+    {"via", ZF_KEY_VIA, .example = "[p0, p1]"},
+    {"loss", ZF_KEY_PERCENT, LINK(loss), .example = "1%"},
+    {"corrupt", ZF_KEY_PERCENT, LINK(corrupt), .example = "0.1%"},
+    {"duplicate", ZF_KEY_PERCENT, LINK(duplicate), .example = "0.1%"},
+    {"delay", ZF_KEY_DURATION, LINK(delay), .max = 60 * ZF_SECOND, .example = "200us"},
+    {"jitter", ZF_KEY_DURATION, LINK(jitter), .max = 60 * ZF_SECOND, .example = "50us"},
+    {"rate", ZF_KEY_RATE, LINK(rate), .min = 1000, .max = UINT64_C(100000000000000),
+     .example = "10Gbps"},
+    {"seed", ZF_KEY_NUMBER, LINK(seed), .max = UINT64_MAX, .example = "1"},
+};
+
+static const struct zf_key region_keys[] = {
+    {"memory", ZF_KEY_COMPONENT, REGION(memory), .required = ALWAYS, .example = "mem0"},
+    {"size", ZF_KEY_SIZE, REGION(size), .min = 1, .max = ZF_TOPOLOGY_MAX_MEMORY, .required = ALWAYS,
+     .example = "64MiB"},
+    {"read-write", ZF_KEY_WRITERS, .example = "[host0]"},
+    {"read-only", ZF_KEY_READERS, .example = "[host1]"},
+    {"ro_rkey", ZF_KEY_HEX, REGION(ro_rkey), .min = 1, .max = UINT32_MAX, .example = "0x1234"},
+    {"rw_rkey", ZF_KEY_HEX, REGION(rw_rkey), .min = 1, .max = UINT32_MAX, .example = "0x5678"},
+};
+
+const struct zf_schema zf_file_schema = {
+    "file",
+    file_keys,
+    ZF_COUNT(file_keys),
+    .example = "components: {host0: {kind: bridge}}",
+};
+
+const struct zf_schema zf_component_schema = {
+    "component",
+    component_keys,
+    ZF_COUNT(component_keys),
+    (const char *const[]){"a bridge", "a switch", "a memory", "an external", NULL},
+    "sw0: {kind: switch}",
+};
+
+const struct zf_schema zf_port_schema = {
+    "port",
+    port_keys,
+    ZF_COUNT(port_keys),
+    (const char *const[]){"a raw Ethernet port (with no 'address')",
+                          "a UDP port (with an 'address')", NULL},
+    "p0: {device: eth1}",
+};
+
+const struct zf_schema zf_link_schema = {
+    "link",
+    link_keys,
+    ZF_COUNT(link_keys),
+    .example = "[host0.0, sw0.0]",
+};
+
+const struct zf_schema zf_region_schema = {
+    "region",
+    region_keys,
+    ZF_COUNT(region_keys),
+    .example = "scratch: {memory: mem0, size: 64MiB}",
+};
+
+const char *zf_component_kind_name(enum zf_component_kind kind)
+{
+    return kind_names[kind];
+}
+
+const char *zf_port_driver_name(enum zf_port_driver driver)
+{
+    return driver_names[driver];
+}
+
+const struct zf_key *zf_schema_find(const struct zf_schema *schema, const char *name)
+{
+    for (size_t i = 0; i < schema->key_count; i++) {
+        if (strcasecmp(schema->keys[i].name, name) == 0)
+            return &schema->keys[i];
+    }
+    return NULL;
+}
+
+unsigned zf_schema_kind(const struct zf_schema *schema, const void *item)
+{
+    if (schema == &zf_component_schema)
+        return ((const struct zf_component_spec *)item)->kind;
+    if (schema == &zf_port_schema)
+        return ((const struct zf_port_spec *)item)->udp ? ZF_PORT_KIND_UDP : ZF_PORT_KIND_RAW;
+    return 0;
+}
+
+bool zf_key_applies(const struct zf_key *key, unsigned kind)
+{
+    return !key->kinds || (key->kinds >> kind & 1);
+}
+
+uint64_t zf_key_load(const struct zf_key *key, const void *item)
+{
+    const void *field = (const char *)item + key->offset;
+
+    switch (key->size) {
+    case sizeof(uint8_t):
+        return *(const uint8_t *)field;
+    case sizeof(uint16_t):
+        return *(const uint16_t *)field;
+    case sizeof(uint32_t):
+        return *(const uint32_t *)field;
+    default:
+        return *(const uint64_t *)field;
+    }
+}
+
+void zf_key_store(const struct zf_key *key, void *item, uint64_t value)
+{
+    void *field = (char *)item + key->offset;
+
+    if (key->size == sizeof(uint8_t))
+        *(uint8_t *)field = (uint8_t)value;
+    else if (key->size == sizeof(uint16_t))
+        *(uint16_t *)field = (uint16_t)value;
+    else if (key->size == sizeof(uint32_t))
+        *(uint32_t *)field = (uint32_t)value;
+    else
+        *(uint64_t *)field = value;
+}

@@ -1,0 +1,83 @@
+/* Every key of the file, described once. These rows drive reading, printing and comparing. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum zf_key_type {
+    /* Numbers, between the row's `min` and `max` */
+    ZF_KEY_NUMBER,
+    ZF_KEY_HEX,
+    ZF_KEY_SIZE,
+    ZF_KEY_DURATION,
+    ZF_KEY_RATE,
+    /* Other single values */
+    ZF_KEY_PERCENT,
+    ZF_KEY_BOOLEAN,
+    ZF_KEY_KEYWORD,
+    ZF_KEY_NAME,
+    ZF_KEY_DEVICE,
+    ZF_KEY_VDEV,
+    ZF_KEY_MAC,
+    ZF_KEY_IPV4,
+    ZF_KEY_IPV4_PREFIX,
+    /* Names, stored as indices */
+    ZF_KEY_NODE,
+    ZF_KEY_PORT,
+    ZF_KEY_COMPONENT,
+    /* Lists */
+    ZF_KEY_ENDS,
+    ZF_KEY_VIA,
+    ZF_KEY_WRITERS,
+    ZF_KEY_READERS,
+    /* A top-level collection of items */
+    ZF_KEY_SECTION,
+};
+
+enum zf_port_kind {
+    ZF_PORT_KIND_RAW,
+    ZF_PORT_KIND_UDP,
+};
+
+struct zf_key {
+    const char *name;
+    enum zf_key_type type;
+    size_t offset; /* of its field in the item's struct */
+    size_t size;
+    size_t given_offset; /* of a bool that says whether the file has the key, unless 0 */
+    uint64_t min;
+    uint64_t max;
+    uint64_t initial;            /* the field when the key is absent; left unprinted if under min */
+    const char *const *keywords; /* by enum value, then NULL; "" cannot be typed */
+    unsigned kinds;              /* a bit for each kind of item that it applies to; 0 is all */
+    unsigned required;           /* a bit for each kind that needs it */
+    const char *example;
+};
+
+/* One sort of item: the whole file, a component, a port, a link or a region. */
+struct zf_schema {
+    const char *noun;
+    const struct zf_key *keys;
+    size_t key_count;
+    const char *const *kind_phrases; /* "a bridge", ..., NULL; NULL for an item with one kind */
+    const char *example;
+};
+
+extern const struct zf_schema zf_file_schema;
+extern const struct zf_schema zf_component_schema;
+extern const struct zf_schema zf_port_schema;
+extern const struct zf_schema zf_link_schema;
+extern const struct zf_schema zf_region_schema;
+
+/* In any letter case. NULL for an unknown key. */
+const struct zf_key *zf_schema_find(const struct zf_schema *schema, const char *name);
+
+/* In each table, the key that decides the kind comes before those that depend on it. */
+unsigned zf_schema_kind(const struct zf_schema *schema, const void *item);
+
+bool zf_key_applies(const struct zf_key *key, unsigned kind);
+
+/* For a field that is an integer, an enum, a bool or an index. */
+uint64_t zf_key_load(const struct zf_key *key, const void *item);
+void zf_key_store(const struct zf_key *key, void *item, uint64_t value);

@@ -49,7 +49,7 @@ static bool count_values(struct builder *builder, uint32_t count)
     builder->expanded += count;
     if (builder->expanded > ZF_DOCUMENT_MAX_VALUES)
         return zf_fail(builder->error,
-                       "with its aliases expanded, the file passes the limit of %d values",
+                       "the file passes the limit of %d values, with any aliases expanded",
                        ZF_DOCUMENT_MAX_VALUES);
     return true;
 }

@@ -110,14 +110,14 @@ static bool refuse_unknown_key(struct zf_reader *reader, const struct item *item
     const struct zf_schema *schema = item->schema;
     const char *names[MAX_KEYS + 1] = {0};
 
+    if (!strchr(key->text, ' ') && !zf_unicode_check_word(key->text, reader->error))
+        return zf_blame(reader, key);
     if (value->type == ZF_YAML_NULL && strchr(key->text, '='))
         return zf_refuse(reader, key, "unknown key '%.80s'; put a value with commas in quotes",
                          key->text);
     if (strchr(key->text, ':'))
         return zf_refuse(reader, key, "unknown key '%.80s'; put a space after the colon",
                          key->text);
-    if (!strchr(key->text, ' ') && !zf_unicode_check_word(key->text, reader->error))
-        return zf_blame(reader, key);
     for (size_t i = 0; i < schema->key_count; i++)
         names[i] = schema->keys[i].name;
     zf_error_set(reader->error, "unknown key '%.80s' in %s %s", key->text,

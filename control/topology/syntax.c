@@ -35,14 +35,48 @@ static struct zf_position position_of_byte(const char *text, size_t offset)
     return at;
 }
 
-/* The column of a tab in a line's indentation or after its list dash, or 0. */
-static uint32_t indenting_tab(const char *text, uint32_t line)
+static const char *line_start(const char *text, uint32_t line)
 {
     for (; *text && line > 1; text++)
         line -= ends_line(text);
+    return text;
+}
 
-    size_t indent = strspn(text, " -");
-    return text[indent] == '\t' ? (uint32_t)indent + 1 : 0;
+/*
+ * A no-break space where YAML needs a plain one, before `end` and outside comments, or NULL. It
+ * turns a key into text, so libyaml stumbles only on a later line.
+ */
+static const char *misplaced_no_break_space(const char *text, const char *end)
+{
+    for (const char *next = text; next < end; next++) {
+        if (*next == '#')
+            next += strcspn(next, "\r\n");
+        else if (strncmp(next, "\u00a0", 2) == 0 && (next == text || strchr(":- \n", next[-1])))
+            return next;
+    }
+    return NULL;
+}
+
+/* What editors and pasting leave in a file. `at` starts as libyaml's place. */
+static bool explain_stray_character(const yaml_parser_t *parser, const char *text,
+                                    struct zf_position *at, struct zf_error *error)
+{
+    const char *line = line_start(text, at->line);
+    const char *space = misplaced_no_break_space(text, line + strcspn(line, "\r\n"));
+    uint32_t indent = (uint32_t)strspn(line, " -");
+
+    if (line[indent] == '\t' && parser->error == YAML_SCANNER_ERROR && indent + 1 >= at->column) {
+        at->column = indent + 1;
+        zf_error_set(error, "this line is indented with a tab, which YAML forbids; use spaces");
+    } else if (strncmp(line, "```", 3) == 0) {
+        zf_error_set(error, "this line is a Markdown code fence, not YAML; remove it");
+    } else if (space) {
+        *at = position_of_byte(text, space - text);
+        zf_error_set(error, "this is a no-break space (U+00A0); replace it with a plain space");
+    } else {
+        return false;
+    }
+    return true;
 }
 
 static const char *fix_for(const char *problem)
@@ -66,15 +100,11 @@ void zf_syntax_explain(const yaml_parser_t *parser, const char *text, struct zf_
         return;
     }
     *at = zf_syntax_position(parser->problem_mark);
-
-    uint32_t tab = indenting_tab(text, at->line);
-    if (tab && parser->error == YAML_SCANNER_ERROR && tab >= at->column) {
-        at->column = tab;
-        zf_error_set(error, "this line is indented with a tab, which YAML forbids; use spaces");
-    } else if (parser->context && start.line != at->line) {
+    if (explain_stray_character(parser, text, at, error))
+        return;
+    if (parser->context && start.line != at->line)
         zf_error_set(error, "invalid YAML: %s %s that starts on line %u; %s", problem,
                      parser->context, start.line, fix_for(problem));
-    } else {
+    else
         zf_error_set(error, "invalid YAML: %s; %s", problem, fix_for(problem));
-    }
 }

@@ -207,7 +207,8 @@ struct json_t *zf_topology_to_json(const struct zf_topology *topology);
 
 /* One item of a file, for telling where the files on two servers differ. */
 struct zf_topology_digest {
-    char name[2 * sizeof(struct zf_end_text) + 8]; /* "component mem0", "link a.0-b.1" */
+    /* "component mem0", "link a.0-b.1", or "file settings" for the top-level keys */
+    char name[2 * sizeof(struct zf_end_text) + 8];
     uint64_t digest;
 };
 

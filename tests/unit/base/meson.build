@@ -1,0 +1,1 @@
+unit_tests += {'base': {'sources': files('text_test.c'), 'dependencies': []}}

@@ -1,0 +1,4 @@
+unit_tests += {'topology': {
+  'sources': files('errors_test.c', 'limits_test.c', 'reading_test.c', 'samples.c', 'spelling_test.c'),
+  'dependencies': [topology_dep],
+}}

@@ -53,7 +53,8 @@ void zf_engine_stop(struct zf_engine *engine);
 
 /*
  * Gives `component` `count` interfaces with consecutive IDs, and returns the first. Packets that
- * arrive on them go to `stage`, on the worker `owner` or on ZF_ANY_WORKER.
+ * arrive on them go to `stage`, on the worker `owner` or on ZF_ANY_WORKER. With no stage, they
+ * are only places to count drops.
  */
 uint32_t zf_engine_add_ifaces(struct zf_engine *engine, const struct zf_stage *stage,
                               void *component, unsigned count, unsigned owner);

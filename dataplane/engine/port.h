@@ -3,7 +3,9 @@
 
 #include "dataplane/engine/engine.h"
 
-enum { ZF_MAC_SIZE = 6 };
+enum {
+    ZF_MAC_SIZE = 6
+};
 
 struct zf_port_config {
     const char *device; /* a kernel interface, or NULL */

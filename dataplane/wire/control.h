@@ -55,8 +55,5 @@ bool zf_control_directed(const uint8_t *packet, size_t size, unsigned *dr_iface)
 /* True, with the interface, for a well-formed Control or DR request that has `dr` set. */
 static inline bool zf_packet_directed(const uint8_t *packet, size_t size, unsigned *dr_iface)
 {
-    unsigned ocl = zf_packet_ocl(packet);
-
-    return ZF_UNLIKELY(ocl == ZF_OCL_CONTROL || ocl == ZF_OCL_DR) &&
-           zf_control_directed(packet, size, dr_iface);
+    return ZF_UNLIKELY(zf_packet_is_control(packet)) && zf_control_directed(packet, size, dr_iface);
 }

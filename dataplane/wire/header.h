@@ -103,6 +103,12 @@ static inline unsigned zf_packet_ocl(const uint8_t *packet)
     return packet[4] >> 3;
 }
 
+/* In the Control OpClass, or in OpClass DR, which repeats it. */
+static inline bool zf_packet_is_control(const uint8_t *packet)
+{
+    return zf_packet_ocl(packet) == ZF_OCL_CONTROL || zf_packet_ocl(packet) == ZF_OCL_DR;
+}
+
 static inline unsigned zf_packet_tag(const uint8_t *packet)
 {
     return zf_load32(packet + 4) >> 8 & 0xfff;

@@ -37,7 +37,7 @@ const char *zf_test_source_path(const char *relative)
 
 FILE *zf_test_open_shared(const char *relative)
 {
-    char path[PATH_MAX];
+    char path[NAME_MAX];
 
     snprintf(path, sizeof(path), "../shared/%s", relative);
     FILE *file = fopen(zf_test_source_path(path), "r");

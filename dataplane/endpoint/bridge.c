@@ -1,0 +1,136 @@
+/* Creating a bridge, and attaching programs to it. */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/eventfd.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "base/sparse.h"
+#include "base/text.h"
+#include "dataplane/endpoint/requester.h"
+
+struct zf_bridge *zf_bridge_create(struct zf_engine *engine, const struct zf_bridge_config *config)
+{
+    struct zf_bridge *bridge = zf_alloc_aligned(sizeof(*bridge));
+
+    bridge->task = zf_requester_task;
+    bridge->epoch = config->epoch;
+    bridge->tables = zf_sparse_alloc(sizeof(*bridge->tables));
+    bridge->unsent_end = &bridge->unsent_first;
+    bridge->published_seating = zf_alloc(1, sizeof(struct zf_seating));
+    zf_endpoint_init(&bridge->endpoint, engine, &zf_requester_stage, config->iface_count,
+                     config->worker);
+    return bridge;
+}
+
+static const struct zf_seating *seating_of(const struct zf_bridge *bridge)
+{
+    return atomic_load(&bridge->published_seating);
+}
+
+void zf_bridge_destroy(struct zf_bridge *bridge)
+{
+    for (uint64_t seats = seating_of(bridge)->occupied; seats; seats &= seats - 1)
+        zf_bridge_detach(bridge, &seating_of(bridge)->seats[__builtin_ctzll(seats)]->session);
+    zf_endpoint_release(&bridge->endpoint);
+    zf_sparse_free(bridge->tables, sizeof(*bridge->tables));
+    free((void *)seating_of(bridge));
+    free(bridge);
+}
+
+struct zf_endpoint *zf_bridge_endpoint(struct zf_bridge *bridge)
+{
+    return &bridge->endpoint;
+}
+
+static void close_session(void *attachment)
+{
+    struct zf_session *session = &((struct zf_attachment *)attachment)->session;
+
+    if (session->queue)
+        munmap(session->queue, ZF_HOST_DATA_OFFSET + session->data_size);
+    if (session->memory_fd >= 0)
+        close(session->memory_fd);
+    if (session->event_fd >= 0)
+        close(session->event_fd);
+    free(attachment);
+}
+
+static bool open_session(struct zf_session *session, uint64_t data_size)
+{
+    size_t size = ZF_HOST_DATA_OFFSET + data_size;
+
+    session->data_size = data_size;
+    session->event_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    session->memory_fd = memfd_create("zfab-session", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    /* Were a program to shrink it, the worker would die of SIGBUS. */
+    if (session->event_fd < 0 || session->memory_fd < 0 ||
+        ftruncate(session->memory_fd, (off_t)size) != 0 ||
+        fcntl(session->memory_fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) != 0)
+        return false;
+
+    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, session->memory_fd, 0);
+    if (memory == MAP_FAILED)
+        return false;
+    session->queue = memory;
+    session->data = (uint8_t *)memory + ZF_HOST_DATA_OFFSET;
+    session->queue->worker_asleep = 1;
+    return true;
+}
+
+/* The worker polls a bridge only while a program is attached, so an idle one costs nothing. */
+static void set_seat(struct zf_bridge *bridge, unsigned seat, struct zf_attachment *attachment)
+{
+    struct zf_engine *engine = bridge->endpoint.engine;
+    struct zf_seating seating = *seating_of(bridge);
+    bool was_empty = !seating.occupied;
+
+    seating.tickets[seat] = ++seating.version;
+    seating.seats[seat] = attachment;
+    seating.occupied ^= UINT64_C(1) << seat;
+    zf_engine_publish(engine, &bridge->published_seating, &seating, sizeof(seating));
+    if (was_empty)
+        zf_engine_add_task(engine, bridge->endpoint.worker, &bridge->task);
+    else if (!seating.occupied)
+        zf_engine_remove_task(engine, bridge->endpoint.worker, &bridge->task);
+}
+
+struct zf_session *zf_bridge_attach(struct zf_bridge *bridge, uint64_t data_size,
+                                    struct zf_error *error)
+{
+    uint64_t vacant = ~seating_of(bridge)->occupied;
+
+    if (data_size > ZF_SESSION_DATA_MAX) {
+        zf_error_set(error, "a session's buffer may be at most %s",
+                     zf_size_text(ZF_SESSION_DATA_MAX).text);
+        return NULL;
+    }
+    if (!vacant) {
+        zf_error_set(error, "%d programs already use the bridge; try again when one has finished",
+                     ZF_BRIDGE_SESSIONS_MAX);
+        return NULL;
+    }
+
+    struct zf_attachment *attachment = zf_alloc_aligned(sizeof(*attachment));
+    if (!open_session(&attachment->session, data_size)) {
+        zf_error_set(error, "cannot make a session's shared memory: %s", strerror(errno));
+        close_session(attachment);
+        return NULL;
+    }
+    zf_engine_watch(bridge->endpoint.engine, bridge->endpoint.worker, attachment->session.event_fd);
+    set_seat(bridge, __builtin_ctzll(vacant), attachment);
+    return &attachment->session;
+}
+
+void zf_bridge_detach(struct zf_bridge *bridge, struct zf_session *session)
+{
+    struct zf_attachment *attachment = ZF_CONTAINER(session, struct zf_attachment, session);
+    unsigned seat = 0;
+
+    while (seating_of(bridge)->seats[seat] != attachment)
+        seat++;
+    zf_engine_unwatch(bridge->endpoint.engine, bridge->endpoint.worker, session->event_fd);
+    set_seat(bridge, seat, NULL);
+    zf_engine_retire(bridge->endpoint.engine, attachment, close_session);
+}

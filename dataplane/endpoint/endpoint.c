@@ -1,0 +1,70 @@
+#include <assert.h>
+#include <stdlib.h>
+
+#include "base/sparse.h"
+#include "dataplane/endpoint/private.h"
+
+#define PEERS_SIZE (ZF_CID_COUNT * sizeof(struct zf_peer_policy))
+
+void zf_endpoint_init(struct zf_endpoint *endpoint, struct zf_engine *engine,
+                      const struct zf_stage *stage, unsigned iface_count, unsigned worker)
+{
+    assert(iface_count <= ZF_ENDPOINT_IFACES_MAX);
+    endpoint->engine = engine;
+    endpoint->worker = worker;
+    endpoint->iface_count = iface_count;
+    endpoint->ssdt = zf_routes_create();
+    endpoint->peers = zf_sparse_alloc(PEERS_SIZE);
+    zf_zmmu_init(&endpoint->zmmu, engine);
+    zf_endpoint_configure(endpoint, &(struct zf_endpoint_settings){0});
+    endpoint->first_iface = zf_engine_add_ifaces(engine, stage, endpoint, iface_count, worker);
+}
+
+void zf_endpoint_release(struct zf_endpoint *endpoint)
+{
+    zf_zmmu_release(&endpoint->zmmu);
+    zf_sparse_free((void *)endpoint->peers, PEERS_SIZE);
+    zf_routes_destroy(endpoint->ssdt);
+    free((void *)atomic_load(&endpoint->settings));
+}
+
+uint32_t zf_endpoint_first_iface(const struct zf_endpoint *endpoint)
+{
+    return endpoint->first_iface;
+}
+
+void zf_endpoint_configure(struct zf_endpoint *endpoint,
+                           const struct zf_endpoint_settings *settings)
+{
+    struct zf_endpoint_settings table = *settings;
+
+    table.data_ifaces &= (UINT64_C(1) << endpoint->iface_count) - 1;
+    zf_engine_publish(endpoint->engine, &endpoint->settings, &table, sizeof(table));
+}
+
+void zf_endpoint_set_peer(struct zf_endpoint *endpoint, unsigned cid, struct zf_peer_policy policy)
+{
+    struct zf_peer_policy old = zf_endpoint_peer(endpoint, cid);
+
+    /* Storing an equal entry would make an untouched page resident. */
+    if (memcmp(&old, &policy, sizeof(policy)) != 0)
+        atomic_store(&endpoint->peers[cid], policy);
+}
+
+struct zf_routes *zf_endpoint_ssdt(struct zf_endpoint *endpoint)
+{
+    return endpoint->ssdt;
+}
+
+struct zf_zmmu *zf_endpoint_zmmu(struct zf_endpoint *endpoint)
+{
+    return &endpoint->zmmu;
+}
+
+void zf_endpoint_reset(struct zf_endpoint *endpoint)
+{
+    zf_endpoint_configure(endpoint, &(struct zf_endpoint_settings){0});
+    zf_zmmu_clear(&endpoint->zmmu);
+    zf_routes_clear(endpoint->ssdt);
+    zf_sparse_clear((void *)endpoint->peers, PEERS_SIZE);
+}

@@ -1,0 +1,53 @@
+#include "dataplane/endpoint/memory.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+
+#include "base/sparse.h"
+#include "base/text.h"
+#include "dataplane/endpoint/responder.h"
+
+#define DUPLICATES_SIZE (ZF_CID_COUNT * sizeof(struct zf_duplicates))
+
+struct zf_memory *zf_memory_create(struct zf_engine *engine, const struct zf_memory_config *config,
+                                   struct zf_error *error)
+{
+    uint8_t *media = zf_sparse_try_alloc(config->size);
+
+    if (!media) {
+        zf_error_set(error,
+                     "cannot reserve %s of address space (%s); make the node's memories smaller, "
+                     "lift `ulimit -v`, or set vm.overcommit_memory to 0 or 1",
+                     zf_size_text(config->size).text, strerror(errno));
+        return NULL;
+    }
+    if (config->dense)
+        madvise(media, config->size, MADV_HUGEPAGE);
+
+    struct zf_memory *memory = zf_alloc_aligned(sizeof(*memory));
+    memory->media = media;
+    memory->size = config->size;
+    memory->duplicates = zf_sparse_alloc(DUPLICATES_SIZE);
+    zf_endpoint_init(&memory->endpoint, engine, &zf_responder_stage, config->iface_count,
+                     config->worker);
+    return memory;
+}
+
+void zf_memory_destroy(struct zf_memory *memory)
+{
+    zf_endpoint_release(&memory->endpoint);
+    zf_sparse_free(memory->duplicates, DUPLICATES_SIZE);
+    zf_sparse_free(memory->media, memory->size);
+    free(memory);
+}
+
+struct zf_endpoint *zf_memory_endpoint(struct zf_memory *memory)
+{
+    return &memory->endpoint;
+}
+
+void zf_memory_erase(struct zf_memory *memory)
+{
+    zf_sparse_clear(memory->media, memory->size);
+}

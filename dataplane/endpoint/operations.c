@@ -1,0 +1,177 @@
+/* Turns submissions into operations, and finished operations into completions. */
+#include <limits.h>
+#include <linux/futex.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/doorbell.h"
+#include "dataplane/endpoint/requester.h"
+
+static struct zf_operation *allocate(struct zf_bridge *bridge)
+{
+    struct zf_operation *operation = bridge->free_operations;
+
+    /* No session may have more than its share, so the table cannot run out. */
+    if (!operation)
+        return &bridge->tables->operations[bridge->operations_used++];
+    bridge->free_operations = operation->next;
+    return operation;
+}
+
+static void recycle(struct zf_bridge *bridge, struct zf_operation *operation)
+{
+    operation->ticket = 0;
+    operation->next = bridge->free_operations;
+    bridge->free_operations = operation;
+}
+
+static bool is_orphan(const struct zf_bridge *bridge, const struct zf_operation *operation)
+{
+    return operation->ticket && operation->ticket != bridge->seating->tickets[operation->seat];
+}
+
+static void abandon_orphans_requests(struct zf_bridge *bridge, struct zf_stream *stream)
+{
+    for (uint32_t number = stream->oldest; number != stream->next; number++) {
+        const struct zf_flight *flight = zf_stream_find(stream, number);
+
+        if (flight && is_orphan(bridge, &bridge->tables->operations[flight->operation]))
+            zf_stream_abandon(stream, number);
+    }
+}
+
+static void cancel_orphans(struct zf_bridge *bridge)
+{
+    struct zf_bridge_tables *tables = bridge->tables;
+    struct zf_operation **link = &bridge->unsent_first;
+
+    for (unsigned i = 0; i < bridge->timed_count; i++)
+        abandon_orphans_requests(bridge, &tables->streams[tables->timed[i]]);
+    while (*link) {
+        if (is_orphan(bridge, *link))
+            *link = (*link)->next;
+        else
+            link = &(*link)->next;
+    }
+    bridge->unsent_end = link;
+    for (unsigned i = 0; i < bridge->operations_used; i++) {
+        if (is_orphan(bridge, &tables->operations[i]))
+            recycle(bridge, &tables->operations[i]);
+    }
+}
+
+void zf_operations_follow_sessions(struct zf_bridge *bridge)
+{
+    bridge->seating = atomic_load_explicit(&bridge->published_seating, memory_order_acquire);
+    if (ZF_UNLIKELY(bridge->seating->version != bridge->seating_version)) {
+        bridge->seating_version = bridge->seating->version;
+        cancel_orphans(bridge);
+    }
+}
+
+static bool is_valid(const struct zf_host_submission *submission, uint64_t data_size)
+{
+    return (submission->op == ZF_HOST_READ || submission->op == ZF_HOST_WRITE) &&
+           submission->size > 0 && submission->offset <= data_size &&
+           submission->size <= data_size - submission->offset &&
+           submission->address <= UINT64_MAX - (submission->size - 1);
+}
+
+static void start(struct zf_bridge *bridge, unsigned seat,
+                  const struct zf_host_submission *submission)
+{
+    const struct zf_session *session = &bridge->seating->seats[seat]->session;
+    struct zf_operation *operation = allocate(bridge);
+
+    *operation = (struct zf_operation){
+        .ticket = bridge->seating->tickets[seat],
+        .address = submission->address,
+        .size = submission->size,
+        .seat = seat,
+        .opcode = submission->op == ZF_HOST_READ ? ZF_OP_READ : ZF_OP_WRITE,
+        .unsent = true,
+        .result = {.user = submission->user, .done = submission->size},
+    };
+    if (ZF_LIKELY(is_valid(submission, session->data_size)))
+        operation->data = session->data + submission->offset;
+    else
+        zf_operation_fail(operation, ZF_HOST_INVALID, 0);
+    *bridge->unsent_end = operation;
+    bridge->unsent_end = &operation->next;
+}
+
+static uint32_t submissions_ready(const struct zf_attachment *attachment)
+{
+    uint32_t submitted =
+        atomic_load_explicit(&attachment->session.queue->submitted, memory_order_acquire);
+    uint32_t offered = submitted - attachment->taken;
+    uint32_t room = ZF_HOST_QUEUE_DEPTH - (attachment->taken - attachment->completed);
+
+    /* More than a ring's worth is no count at all, and following it would never end. */
+    return offered <= ZF_HOST_QUEUE_DEPTH ? ZF_MIN(offered, room) : 0;
+}
+
+unsigned zf_operations_take(struct zf_bridge *bridge)
+{
+    unsigned total = 0;
+
+    for (uint64_t seats = bridge->seating->occupied; seats; seats &= seats - 1) {
+        unsigned seat = __builtin_ctzll(seats);
+        struct zf_attachment *attachment = bridge->seating->seats[seat];
+
+        for (uint32_t ready = submissions_ready(attachment); ready; ready--, total++) {
+            /* Read once: the program could change it between the check and the use. */
+            const volatile struct zf_host_submission *shared =
+                &attachment->session.queue->submissions[attachment->taken++ % ZF_HOST_QUEUE_DEPTH];
+            struct zf_host_submission submission = *shared;
+
+            start(bridge, seat, &submission);
+        }
+    }
+    return total;
+}
+
+bool zf_operations_may_rest(struct zf_bridge *bridge)
+{
+    for (uint64_t seats = bridge->seating->occupied; seats; seats &= seats - 1) {
+        const struct zf_attachment *attachment = bridge->seating->seats[__builtin_ctzll(seats)];
+
+        zf_doorbell_arm(&attachment->session.queue->worker_asleep);
+        if (submissions_ready(attachment))
+            return false;
+    }
+    return true;
+}
+
+void zf_operation_fail(struct zf_operation *operation, enum zf_host_status status, uint32_t offset)
+{
+    if (operation->result.status == ZF_HOST_OK || status == ZF_HOST_MEMORY_RESET)
+        operation->result.status = status;
+    operation->result.done = ZF_MIN(operation->result.done, ZF_MIN(offset, operation->sent));
+}
+
+void zf_operation_settle(struct zf_bridge *bridge, struct zf_operation *operation)
+{
+    if (operation->unsent || operation->waiting)
+        return;
+
+    struct zf_attachment *attachment = bridge->seating->seats[operation->seat];
+    attachment->session.queue->completions[attachment->completed++ % ZF_HOST_QUEUE_DEPTH] =
+        operation->result;
+    bridge->seats_with_news |= UINT64_C(1) << operation->seat;
+    recycle(bridge, operation);
+}
+
+void zf_operations_announce(struct zf_bridge *bridge)
+{
+    for (; bridge->seats_with_news; bridge->seats_with_news &= bridge->seats_with_news - 1) {
+        const struct zf_attachment *attachment =
+            bridge->seating->seats[__builtin_ctzll(bridge->seats_with_news)];
+        struct zf_host_queue *queue = attachment->session.queue;
+
+        atomic_store_explicit(&queue->completed, attachment->completed, memory_order_release);
+        /* A futex, since a program could make any descriptor that it shares block the worker. */
+        if (zf_doorbell_claim(&queue->program_asleep))
+            syscall(SYS_futex, &queue->completed, FUTEX_WAKE, INT_MAX, NULL, NULL, 0);
+    }
+}

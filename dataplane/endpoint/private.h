@@ -1,0 +1,102 @@
+/* The workers' side of what bridges and memories have in common. */
+#pragma once
+
+#include "dataplane/endpoint/endpoint.h"
+#include "dataplane/engine/stage.h"
+
+struct zf_endpoint {
+    const void *_Atomic settings; /* a struct zf_endpoint_settings */
+    struct zf_routes *ssdt;
+    _Atomic struct zf_peer_policy *peers; /* by CID */
+    struct zf_zmmu zmmu;
+    struct zf_engine *engine;
+    uint32_t first_iface;
+    uint32_t iface_count;
+    unsigned worker;
+};
+
+/* The endpoint becomes the `component` of its interfaces. */
+void zf_endpoint_init(struct zf_endpoint *endpoint, struct zf_engine *engine,
+                      const struct zf_stage *stage, unsigned iface_count, unsigned worker);
+void zf_endpoint_release(struct zf_endpoint *endpoint);
+
+static inline const struct zf_endpoint_settings *
+zf_endpoint_settings(const struct zf_endpoint *endpoint)
+{
+    return atomic_load_explicit(&endpoint->settings, memory_order_acquire);
+}
+
+static inline struct zf_peer_policy zf_endpoint_peer(const struct zf_endpoint *endpoint,
+                                                     unsigned cid)
+{
+    return atomic_load_explicit(&endpoint->peers[cid], memory_order_relaxed);
+}
+
+static inline enum zf_drop zf_endpoint_screen(const struct zf_endpoint_settings *settings,
+                                              unsigned number, const uint8_t *packet)
+{
+    if (ZF_UNLIKELY(!settings->up))
+        return ZF_DROP_COMPONENT_DISABLED;
+    if (ZF_UNLIKELY(!(settings->data_ifaces >> number & 1)))
+        return settings->filtering_ifaces >> number & 1 ? ZF_DROP_OPCLASS_FILTERED
+                                                        : ZF_DROP_INTERFACE_DISABLED;
+    if (ZF_UNLIKELY(zf_packet_dcid(packet) != settings->cid))
+        return ZF_DROP_WRONG_DESTINATION;
+    if (ZF_UNLIKELY(zf_packet_gc(packet) && zf_packet_dsid(packet) != settings->sid))
+        return ZF_DROP_FOREIGN_SUBNET;
+    return ZF_DROP_NONE;
+}
+
+/* True for a data packet that is for this endpoint. Any other is sent up or dropped. */
+static inline bool zf_endpoint_admit(struct zf_worker *worker,
+                                     const struct zf_endpoint_settings *settings,
+                                     const struct zf_packet *packet)
+{
+    if (ZF_UNLIKELY(zf_packet_is_control(packet->bytes))) {
+        zf_to_control(worker, packet);
+        return false;
+    }
+    enum zf_drop drop =
+        zf_endpoint_screen(settings, worker->ifaces[packet->iface].number, packet->bytes);
+    if (ZF_UNLIKELY(drop))
+        zf_drop(worker, packet->iface, drop);
+    return !drop;
+}
+
+/* How an endpoint's packet leaves. With `drop` set, it cannot, and the rest means nothing. */
+struct zf_egress {
+    enum zf_drop drop;
+    uint32_t iface;
+    unsigned vc;
+    const struct zf_link *link;
+};
+
+/* By the SSDT, the RIT, and row `vc` of the VCAT. */
+static inline struct zf_egress zf_endpoint_route(const struct zf_iface *ifaces,
+                                                 const struct zf_endpoint *endpoint,
+                                                 const struct zf_endpoint_settings *settings,
+                                                 unsigned dcid, unsigned vc)
+{
+    uint64_t row = zf_routes_spread(zf_routes_row(endpoint->ssdt, dcid), settings->cid, dcid, 0);
+    enum zf_drop drop = row ? ZF_DROP_EGRESS_DOWN : ZF_DROP_NO_ROUTE;
+
+    for (; row; row >>= ZF_ROUTE_BITS) {
+        unsigned entry = zf_route_egress((uint16_t)row);
+        unsigned vcs = vc < ZF_VCS ? settings->vc_masks[vc][zf_route_vc_action((uint16_t)row)] : 0;
+        uint32_t candidates =
+            entry < ZF_ENDPOINT_IFACES_MAX ? settings->rit[entry] & settings->data_ifaces : 0;
+
+        if (ZF_UNLIKELY(!vcs)) {
+            drop = ZF_DROP_NO_VC;
+            continue;
+        }
+        for (; candidates; candidates &= candidates - 1) {
+            uint32_t iface = endpoint->first_iface + __builtin_ctz(candidates);
+            const struct zf_link *link = zf_iface_link(&ifaces[iface]);
+
+            if (ZF_LIKELY(link))
+                return (struct zf_egress){ZF_DROP_NONE, iface, zf_vc_choose(vcs, vc), link};
+        }
+    }
+    return (struct zf_egress){.drop = drop};
+}

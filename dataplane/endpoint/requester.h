@@ -1,0 +1,90 @@
+/* A bridge as its worker sees it. */
+#pragma once
+
+#include "dataplane/endpoint/bridge.h"
+#include "dataplane/endpoint/private.h"
+#include "dataplane/endpoint/stream.h"
+
+enum {
+    ZF_OPERATIONS_MAX = ZF_BRIDGE_SESSIONS_MAX * ZF_HOST_QUEUE_DEPTH
+};
+
+struct zf_attachment {
+    struct zf_session session;
+    /* The worker's own copies: a program can write anything to those in the queue. */
+    uint32_t taken;
+    uint32_t completed;
+};
+
+/* Published. A seat's ticket changes whenever a session takes it or leaves it. */
+struct zf_seating {
+    uint64_t version;
+    uint64_t occupied; /* a bit for each seat */
+    struct zf_attachment *seats[ZF_BRIDGE_SESSIONS_MAX];
+    uint64_t tickets[ZF_BRIDGE_SESSIONS_MAX];
+};
+
+/* One submission, from when the worker takes it until it completes. */
+struct zf_operation {
+    struct zf_operation *next; /* in the list of unsent, or of free, operations */
+    uint8_t *data;             /* in its session's buffer */
+    uint64_t ticket;           /* 0 while free */
+    uint64_t address;
+    uint32_t size;
+    uint32_t sent;    /* bytes that have been requested */
+    uint32_t waiting; /* requests in flight */
+    uint8_t seat;
+    uint8_t opcode;
+    bool unsent; /* it is in that list */
+    struct zf_host_completion result;
+};
+
+/* What is large and mostly untouched. */
+struct zf_bridge_tables {
+    uint16_t timed[ZF_CID_COUNT]; /* the CIDs whose streams have requests in flight */
+    struct zf_operation operations[ZF_OPERATIONS_MAX];
+    struct zf_stream streams[ZF_CID_COUNT];
+};
+
+struct zf_bridge {
+    struct zf_endpoint endpoint;
+    struct zf_task task;
+    uint64_t epoch;
+    const void *_Atomic published_seating;
+
+    /* The worker's own. */
+    const struct zf_seating *seating ZF_CACHE_ALIGNED; /* good for one round */
+    uint64_t seating_version;
+    uint64_t seats_with_news;
+    struct zf_bridge_tables *tables;
+    struct zf_operation *unsent_first;
+    struct zf_operation **unsent_end;
+    struct zf_operation *free_operations;
+    unsigned operations_used;
+    unsigned timed_count;
+};
+
+/* operations.c: between sessions' queues and operations */
+
+/* Starts each use of the bridge. Cancels the operations of sessions that have left. */
+void zf_operations_follow_sessions(struct zf_bridge *bridge);
+
+/* Takes new submissions, and returns how many. */
+unsigned zf_operations_take(struct zf_bridge *bridge);
+
+/* Arms the sessions' doorbells. False if a submission waits after all. */
+bool zf_operations_may_rest(struct zf_bridge *bridge);
+
+/* The first failure, or any reset, names the status. Bytes from `offset` on are not done. */
+void zf_operation_fail(struct zf_operation *operation, enum zf_host_status status, uint32_t offset);
+
+/* Completes the operation if it has nothing left to send or to wait for. */
+void zf_operation_settle(struct zf_bridge *bridge, struct zf_operation *operation);
+
+/* Ends each use of the bridge: lets the programs see their completions. */
+void zf_operations_announce(struct zf_bridge *bridge);
+
+/* requests.c and responses.c */
+
+extern const struct zf_task zf_requester_task;
+extern const struct zf_stage zf_requester_stage;

@@ -1,0 +1,250 @@
+/* Splits a bridge's operations into requests, and sends and repeats them. */
+#include "dataplane/endpoint/requester.h"
+#include "dataplane/wire/core64.h"
+
+/* Small enough that a batch's packets stay in the first-level cache across its passes. */
+enum {
+    REQUESTS_PER_ROUND = 64
+};
+
+/* What stays the same for every request to one responder in one round. */
+struct sender {
+    struct zf_worker *worker;
+    struct zf_bridge *bridge;
+    const struct zf_endpoint_settings *settings;
+    unsigned budget;
+
+    unsigned cid;
+    struct zf_stream *stream;
+    struct zf_peer_policy peer;
+    struct zf_egress egress;
+};
+
+static void aim(struct sender *sender, unsigned cid)
+{
+    const struct zf_endpoint *endpoint = &sender->bridge->endpoint;
+
+    sender->cid = cid;
+    sender->stream = &sender->bridge->tables->streams[cid];
+    sender->peer = zf_endpoint_peer(endpoint, cid);
+    sender->egress = zf_endpoint_route(sender->worker->ifaces, endpoint, sender->settings, cid, 0);
+}
+
+/* With no way out just now, the request is as good as lost, and its timer repeats it. */
+static inline void send_request(struct sender *sender, uint32_t number,
+                                const struct zf_flight *flight)
+{
+    const struct zf_operation *operation = &sender->bridge->tables->operations[flight->operation];
+    struct zf_sequence sequence = {sender->bridge->epoch, number, {sender->stream->oldest}};
+    uint8_t next_header[ZF_NEXT_HEADER_SIZE];
+
+    if (ZF_UNLIKELY(sender->egress.drop)) {
+        zf_originate_dropped(sender->worker, sender->bridge->endpoint.first_iface,
+                             sender->egress.drop);
+        return;
+    }
+    zf_sequence_store(next_header, &sequence);
+
+    struct zf_request request = {
+        .header = {.dcid = sender->cid,
+                   .scid = sender->settings->cid,
+                   .tag = number % ZF_TAG_COUNT,
+                   .deadline = sender->settings->deadline,
+                   .vc = sender->egress.vc,
+                   .ocl = ZF_OCL_CORE64,
+                   .opcode = operation->opcode,
+                   .akey = sender->peer.akey},
+        .address = flight->address,
+        .rkey = flight->rkey,
+        .has_rkey = flight->rkey != ZF_RKEY_DEFAULT,
+        .size = flight->size,
+        .payload = operation->data + flight->offset,
+        .next_header = flight->sequenced ? next_header : NULL,
+    };
+    zf_originate(sender->worker, zf_core64_build_request(sender->worker->scratch, &request),
+                 sender->egress.iface, sender->egress.link);
+}
+
+/* Finds the responder for the operation's next byte, or why the bridge may not ask it. */
+static enum zf_host_status resolve(struct sender *sender, struct zf_operation *operation,
+                                   struct zf_translation *page)
+{
+    const struct zf_endpoint *endpoint = &sender->bridge->endpoint;
+
+    if (ZF_UNLIKELY(!sender->settings->up))
+        return ZF_HOST_BRIDGE_DOWN;
+    if (ZF_UNLIKELY(!(sender->settings->opcodes >> operation->opcode & 1)))
+        return ZF_HOST_OPCODE_OFF;
+    *page = zf_zmmu_translate(&endpoint->zmmu, operation->address + operation->sent);
+    if (ZF_UNLIKELY(!page->pte))
+        return ZF_HOST_UNMAPPED;
+    if (page->pte->destination != sender->cid)
+        aim(sender, page->pte->destination);
+    if (operation->result.responder != sender->cid) {
+        operation->result.responder = sender->cid;
+        operation->result.incarnation = 0;
+    }
+    if (ZF_UNLIKELY(
+            sender->peer.access == ZF_ACCESS_NONE ||
+            (sender->peer.access == ZF_ACCESS_RKEY_REQUIRED && page->pte->rkey == ZF_RKEY_DEFAULT)))
+        return ZF_HOST_NOT_PERMITTED;
+    if (ZF_UNLIKELY(sender->egress.drop == ZF_DROP_NO_ROUTE)) {
+        zf_originate_dropped(sender->worker, endpoint->first_iface, ZF_DROP_NO_ROUTE);
+        return ZF_HOST_NO_ROUTE;
+    }
+    return ZF_HOST_OK;
+}
+
+static void start_timers(struct sender *sender)
+{
+    if (!sender->stream->listed) {
+        sender->stream->listed = true;
+        sender->bridge->tables->timed[sender->bridge->timed_count++] = sender->cid;
+    }
+}
+
+/* Sends what the window allows of the operation's bytes in one page. False if that is nothing. */
+static bool send_in_page(struct sender *sender, struct zf_operation *operation,
+                         const struct zf_translation *page)
+{
+    struct zf_stream *stream = sender->stream;
+    unsigned room = zf_stream_room(stream, sender->settings->max_requests);
+    uint32_t left = ZF_MIN(operation->size - operation->sent, page->span);
+    uint64_t address = page->address;
+
+    if (!room)
+        return false;
+    start_timers(sender);
+    for (; left && room && sender->budget; room--, sender->budget--) {
+        uint32_t number = stream->next;
+        struct zf_flight *flight = zf_stream_begin(stream, sender->worker->now);
+
+        /* Ending on a multiple of the payload size keeps each request within a responder's page. */
+        flight->size = ZF_MIN(left, ZF_PAYLOAD_MAX - address % ZF_PAYLOAD_MAX);
+        flight->address = address;
+        flight->rkey = page->pte->rkey;
+        flight->offset = operation->sent;
+        flight->operation = operation - sender->bridge->tables->operations;
+        flight->sequenced = sender->settings->next_header && sender->peer.next_header;
+        send_request(sender, number, flight);
+        operation->waiting++;
+        operation->sent += flight->size;
+        address += flight->size;
+        left -= flight->size;
+    }
+    return true;
+}
+
+/* True once the operation has nothing more to send. */
+static bool send_operation(struct sender *sender, struct zf_operation *operation)
+{
+    while (operation->sent < operation->size && operation->result.status == ZF_HOST_OK) {
+        struct zf_translation page;
+
+        if (!sender->budget)
+            return false;
+
+        enum zf_host_status status = resolve(sender, operation, &page);
+        if (ZF_UNLIKELY(status != ZF_HOST_OK))
+            zf_operation_fail(operation, status, operation->sent);
+        else if (!send_in_page(sender, operation, &page))
+            return false;
+    }
+    return true;
+}
+
+/* An operation whose responder's window is full does not hold up those to other responders. */
+static void send_unsent(struct sender *sender)
+{
+    struct zf_bridge *bridge = sender->bridge;
+    struct zf_operation **link = &bridge->unsent_first;
+
+    while (*link && sender->budget) {
+        struct zf_operation *operation = *link;
+
+        if (!send_operation(sender, operation)) {
+            link = &operation->next;
+            continue;
+        }
+        *link = operation->next;
+        operation->unsent = false;
+        zf_operation_settle(bridge, operation);
+    }
+    if (!*link)
+        bridge->unsent_end = link;
+}
+
+static void repeat(void *context, uint32_t number)
+{
+    struct sender *sender = context;
+
+    zf_count(&sender->worker->counters.totals.retransmitted, 1);
+    send_request(sender, number, zf_stream_flight(sender->stream, number));
+}
+
+static void give_up(void *context, uint32_t number)
+{
+    struct sender *sender = context;
+    const struct zf_flight *flight = zf_stream_flight(sender->stream, number);
+    struct zf_operation *operation = &sender->bridge->tables->operations[flight->operation];
+
+    zf_operation_fail(operation, ZF_HOST_TIMED_OUT, flight->offset);
+    operation->waiting--;
+    zf_operation_settle(sender->bridge, operation);
+}
+
+static void run_timers(struct sender *sender)
+{
+    struct zf_bridge *bridge = sender->bridge;
+    struct zf_stream_recovery recovery = {repeat, give_up, sender};
+    uint16_t *timed = bridge->tables->timed;
+
+    for (unsigned i = bridge->timed_count; i-- > 0;) {
+        struct zf_stream *stream = &bridge->tables->streams[timed[i]];
+
+        if (!stream->waiting) {
+            stream->listed = false;
+            timed[i] = timed[--bridge->timed_count];
+        } else if (ZF_UNLIKELY(stream->due <= sender->worker->now) && sender->budget) {
+            aim(sender, timed[i]);
+            sender->budget -=
+                zf_stream_recover(stream, &recovery, sender->budget, sender->worker->now);
+        }
+    }
+}
+
+static unsigned run(struct zf_task *task, struct zf_worker *worker)
+{
+    struct zf_bridge *bridge = ZF_CONTAINER(task, struct zf_bridge, task);
+    struct sender sender = {worker, bridge, zf_endpoint_settings(&bridge->endpoint),
+                            REQUESTS_PER_ROUND, ZF_CID_NONE};
+
+    zf_operations_follow_sessions(bridge);
+    unsigned taken = zf_operations_take(bridge);
+    run_timers(&sender);
+    send_unsent(&sender);
+    zf_operations_announce(bridge);
+    if (sender.budget < REQUESTS_PER_ROUND)
+        zf_batch_run(worker);
+    return taken + REQUESTS_PER_ROUND - sender.budget;
+}
+
+static uint64_t rest(struct zf_task *task, struct zf_worker *worker ZF_UNUSED)
+{
+    struct zf_bridge *bridge = ZF_CONTAINER(task, struct zf_bridge, task);
+    uint64_t due = ZF_NEVER;
+
+    zf_operations_follow_sessions(bridge);
+    if (!zf_operations_may_rest(bridge))
+        return 0;
+    for (unsigned i = 0; i < bridge->timed_count; i++) {
+        const struct zf_stream *stream = &bridge->tables->streams[bridge->tables->timed[i]];
+
+        if (stream->waiting)
+            due = ZF_MIN(due, stream->due);
+    }
+    /* With no timer to wait for, what is unsent was waiting for a session that has just left. */
+    return bridge->unsent_first && due == ZF_NEVER ? 0 : due;
+}
+
+const struct zf_task zf_requester_task = {run, rest};

@@ -1,0 +1,257 @@
+/* Checks, executes and answers the Core 64 requests that reach a memory. */
+#include "dataplane/endpoint/responder.h"
+
+#include "dataplane/wire/core64.h"
+
+/* The media that a request covers: two pieces if it crosses from one page into the next. */
+struct extent {
+    uint8_t *first;
+    uint8_t *second;
+    unsigned first_size;
+    unsigned size;
+};
+
+/* One request on its way through. */
+struct access {
+    struct zf_memory *memory;
+    const struct zf_endpoint_settings *settings;
+    struct zf_peer_policy peer;
+    struct zf_request request;
+    struct zf_response response;
+    uint8_t gathered[ZF_PAYLOAD_MAX];
+    uint8_t echo[ZF_NEXT_HEADER_SIZE];
+};
+
+static const uint8_t reason_for[ZF_DROP_COUNT] = {
+    [ZF_DROP_MALFORMED] = ZF_REASON_MALFORMED_PKT,
+    [ZF_DROP_BAD_AKEY] = ZF_REASON_INV_ACC_KEY,
+    [ZF_DROP_UNSUPPORTED_OPCODE] = ZF_REASON_UNSUPPORTED_REQ,
+    [ZF_DROP_BAD_ADDRESS] = ZF_REASON_UNSUP_SERV_ADDR_RES,
+    [ZF_DROP_BAD_RKEY] = ZF_REASON_INV_ACC_PERM,
+    [ZF_DROP_PEER_NOT_PERMITTED] = ZF_REASON_INV_ACC_PERM,
+};
+
+/* A page that holds the default key is open to all. */
+static inline bool key_opens(uint32_t lock, uint32_t key)
+{
+    return lock == ZF_RKEY_DEFAULT || (lock == key && lock != ZF_RKEY_NO_ACCESS);
+}
+
+/* Finds the media behind `address`, and trims `*size` to what lies in its page. */
+static inline enum zf_drop locate_piece(const struct access *access, uint64_t address,
+                                        uint8_t **media, unsigned *size)
+{
+    const struct zf_memory *memory = access->memory;
+    const struct zf_request *request = &access->request;
+    struct zf_translation page = zf_zmmu_translate(&memory->endpoint.zmmu, address);
+
+    if (ZF_UNLIKELY(!page.pte))
+        return ZF_DROP_BAD_ADDRESS;
+    if (ZF_UNLIKELY(
+            !key_opens(page.pte->rw_rkey, request->rkey) &&
+            !(request->header.opcode == ZF_OP_READ && key_opens(page.pte->ro_rkey, request->rkey))))
+        return ZF_DROP_BAD_RKEY;
+    *size = ZF_MIN(*size, page.span);
+    if (ZF_UNLIKELY(page.address >= memory->size || *size > memory->size - page.address))
+        return ZF_DROP_BAD_ADDRESS;
+    *media = memory->media + page.address;
+    return ZF_DROP_NONE;
+}
+
+/* Checks every byte before any is touched, so that a refused request changes nothing. */
+static inline enum zf_drop locate(const struct access *access, unsigned skip, unsigned size,
+                                  struct extent *extent)
+{
+    uint64_t address = access->request.address;
+
+    if (ZF_UNLIKELY(address > UINT64_MAX - (skip + size - 1)))
+        return ZF_DROP_BAD_ADDRESS;
+    *extent = (struct extent){.first_size = size, .size = size};
+
+    enum zf_drop drop = locate_piece(access, address + skip, &extent->first, &extent->first_size);
+    if (ZF_LIKELY(drop || extent->first_size == size))
+        return drop;
+
+    unsigned rest = size - extent->first_size;
+    drop = locate_piece(access, address + skip + extent->first_size, &extent->second, &rest);
+    return drop || extent->first_size + rest == size ? drop : ZF_DROP_BAD_ADDRESS;
+}
+
+static inline enum zf_drop execute_read(struct access *access)
+{
+    struct extent extent;
+    enum zf_drop drop = locate(access, 0, access->request.size, &extent);
+
+    if (ZF_UNLIKELY(drop))
+        return drop;
+    access->response.header.opcode = ZF_OP_READ_RESPONSE;
+    access->response.size = extent.size;
+    access->response.payload = extent.first;
+    if (ZF_UNLIKELY(extent.second)) {
+        memcpy(access->gathered, extent.first, extent.first_size);
+        memcpy(access->gathered + extent.first_size, extent.second,
+               extent.size - extent.first_size);
+        access->response.payload = access->gathered;
+    }
+    return ZF_DROP_NONE;
+}
+
+static inline enum zf_drop execute_write(const struct access *access)
+{
+    const uint8_t *payload = access->request.payload;
+    struct extent extent;
+    enum zf_drop drop = locate(access, 0, access->request.size, &extent);
+
+    if (ZF_UNLIKELY(drop))
+        return drop;
+    memcpy(extent.first, payload, extent.first_size);
+    if (ZF_UNLIKELY(extent.second))
+        memcpy(extent.second, payload + extent.first_size, extent.size - extent.first_size);
+    return ZF_DROP_NONE;
+}
+
+/* Only the span of the selected bytes need be mapped. With none, the address is still checked. */
+static enum zf_drop execute_write_partial(const struct access *access)
+{
+    uint64_t mask = access->request.mask;
+    unsigned skip = mask ? __builtin_ctzll(mask) : 0;
+    unsigned end = mask ? 64 - __builtin_clzll(mask) : 1;
+    struct extent extent;
+    enum zf_drop drop = locate(access, skip, end - skip, &extent);
+
+    for (unsigned i = 0; !drop && i < extent.size; i++) {
+        if (mask >> (skip + i) & 1)
+            *(i < extent.first_size || !extent.second ? extent.first + i
+                                                      : extent.second + (i - extent.first_size)) =
+                access->request.payload[skip + i];
+    }
+    return drop;
+}
+
+static inline enum zf_drop execute(struct access *access)
+{
+    if (access->request.header.opcode == ZF_OP_READ)
+        return execute_read(access);
+    if (access->request.header.opcode == ZF_OP_WRITE)
+        return execute_write(access);
+    return execute_write_partial(access);
+}
+
+static inline enum zf_drop screen(const struct access *access, bool well_formed)
+{
+    const struct zf_request *request = &access->request;
+
+    if (ZF_UNLIKELY(access->settings->check_akey && request->header.akey != access->peer.akey))
+        return ZF_DROP_BAD_AKEY;
+    if (ZF_UNLIKELY(request->header.ocl != ZF_OCL_CORE64 || request->unsupported ||
+                    !zf_opcode_is_access(request->header.opcode) ||
+                    !(access->settings->opcodes >> request->header.opcode & 1)))
+        return ZF_DROP_UNSUPPORTED_OPCODE;
+    if (ZF_UNLIKELY(!well_formed))
+        return ZF_DROP_MALFORMED;
+    if (ZF_UNLIKELY(access->peer.access == ZF_ACCESS_NONE ||
+                    (access->peer.access == ZF_ACCESS_RKEY_REQUIRED && !request->has_rkey)))
+        return ZF_DROP_PEER_NOT_PERMITTED;
+    return ZF_DROP_NONE;
+}
+
+/*
+ * Only a write that took effect is remembered. Reading again does no harm, and a refused request
+ * has no effect to repeat.
+ */
+static inline enum zf_drop execute_once(struct access *access, const struct zf_sequence *sequence,
+                                        uint64_t now)
+{
+    struct zf_duplicates *record = &access->memory->duplicates[access->request.header.scid];
+    enum zf_novelty novelty = zf_duplicates_check(record, sequence, now);
+
+    if (ZF_UNLIKELY(novelty == ZF_REQUEST_STALE))
+        return ZF_DROP_STALE_REQUEST;
+    if (ZF_UNLIKELY(novelty == ZF_REQUEST_REPEATED)) {
+        access->response.reason = zf_duplicates_saved(record, sequence);
+        return ZF_DROP_DUPLICATE_REQUEST;
+    }
+
+    enum zf_drop drop = execute(access);
+    if (!drop && access->request.header.opcode != ZF_OP_READ)
+        zf_duplicates_save(record, sequence, ZF_REASON_NO_ERROR);
+    return drop;
+}
+
+/* Fills in the response, and returns why the request was not executed, if it was not. */
+static inline enum zf_drop serve(struct access *access, bool well_formed, uint64_t now)
+{
+    const struct zf_endpoint_settings *settings = access->settings;
+    enum zf_drop drop = screen(access, well_formed);
+
+    access->response = (struct zf_response){.header = zf_header_reply(&access->request.header)};
+    access->response.header.ocl = ZF_OCL_CORE64;
+    access->response.header.deadline = settings->deadline;
+    if (access->request.next_header && settings->next_header && access->peer.next_header) {
+        struct zf_sequence sequence = zf_sequence_load(access->request.next_header);
+
+        if (!drop)
+            drop = execute_once(access, &sequence, now);
+        sequence.incarnation = settings->incarnation;
+        zf_sequence_store(access->echo, &sequence);
+        access->response.next_header = access->echo;
+    } else if (!drop) {
+        drop = execute(access);
+    }
+    if (ZF_UNLIKELY(reason_for[drop]))
+        access->response.reason = reason_for[drop];
+    return drop;
+}
+
+static inline bool expects_response(const uint8_t *packet)
+{
+    return zf_packet_is_request(packet) && zf_packet_opcode(packet) != ZF_OP_UNREL_WRITE_MSG;
+}
+
+static inline enum zf_drop answer(struct zf_worker *worker, struct access *access,
+                                  const struct zf_packet *packet)
+{
+    const struct zf_endpoint *endpoint = &access->memory->endpoint;
+    unsigned requester = zf_packet_scid(packet->bytes);
+
+    if (ZF_UNLIKELY(!expects_response(packet->bytes)))
+        return ZF_DROP_UNSUPPORTED_OPCODE;
+
+    /* A request that cannot be answered is not executed either. */
+    struct zf_egress egress = zf_endpoint_route(worker->ifaces, endpoint, access->settings,
+                                                requester, zf_packet_vc(packet->bytes));
+    if (ZF_UNLIKELY(egress.drop))
+        return egress.drop;
+
+    access->peer = zf_endpoint_peer(endpoint, requester);
+    bool well_formed = zf_core64_parse_request(packet->bytes, packet->size, &access->request);
+    enum zf_drop drop = serve(access, well_formed, worker->now);
+    if (ZF_LIKELY(drop != ZF_DROP_STALE_REQUEST)) {
+        access->response.header.vc = egress.vc;
+        zf_originate(worker, zf_build_response(worker->scratch, &access->response), egress.iface,
+                     egress.link);
+    }
+    return drop;
+}
+
+static void respond(struct zf_worker *worker, const struct zf_packet *packets, unsigned count)
+{
+    struct access access;
+
+    for (const struct zf_packet *packet = packets; packet < packets + count; packet++) {
+        struct zf_endpoint *endpoint = worker->ifaces[packet->iface].component;
+
+        access.memory = ZF_CONTAINER(endpoint, struct zf_memory, endpoint);
+        access.settings = zf_endpoint_settings(endpoint);
+        if (!zf_endpoint_admit(worker, access.settings, packet))
+            continue;
+
+        enum zf_drop drop = answer(worker, &access, packet);
+        if (ZF_UNLIKELY(drop))
+            zf_drop(worker, packet->iface, drop);
+        else
+            zf_consume(worker);
+    }
+}
+
+const struct zf_stage zf_responder_stage = {.receive = respond};

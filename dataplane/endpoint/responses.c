@@ -1,0 +1,130 @@
+/* Matches the responses that reach a bridge to its requests. */
+#include "dataplane/endpoint/requester.h"
+#include "dataplane/wire/core64.h"
+
+struct match {
+    struct zf_stream *stream;
+    struct zf_flight *flight; /* NULL if no request waits for the response */
+    uint32_t number;
+    uint32_t incarnation;
+};
+
+static inline struct match find_request(const struct zf_bridge *bridge,
+                                        const struct zf_response *response)
+{
+    struct match match = {.stream = &bridge->tables->streams[response->header.scid]};
+
+    match.number = zf_stream_number_of_tag(match.stream, response->header.tag);
+    match.flight = zf_stream_find(match.stream, match.number);
+    if (!match.flight || !match.flight->sequenced)
+        return match;
+    if (ZF_UNLIKELY(!response->next_header))
+        return (struct match){0};
+
+    /* The tag alone could be that of a request 4,096 earlier, or of an earlier life. */
+    struct zf_sequence echo = zf_sequence_load(response->next_header);
+    if (ZF_UNLIKELY(echo.epoch != bridge->epoch || echo.number != match.number))
+        return (struct match){0};
+    match.incarnation = echo.incarnation;
+    return match;
+}
+
+/* A reset loses what the operation had written, and makes the keys that it began with wrong. */
+static inline bool responder_was_reset(const struct zf_operation *operation,
+                                       const struct match *match, unsigned cid, bool refused)
+{
+    uint32_t before = operation->result.responder == cid ? operation->result.incarnation : 0;
+
+    if (!before && refused && match->flight->tries > 1)
+        before = match->stream->incarnation;
+    return before && match->incarnation && before != match->incarnation;
+}
+
+static inline void apply(struct zf_operation *operation, const struct match *match,
+                         const struct zf_response *response)
+{
+    const struct zf_flight *flight = match->flight;
+    unsigned cid = response->header.scid;
+    bool refused = response->reason && !zf_reason_is_success(response->reason);
+    bool is_read = operation->opcode == ZF_OP_READ;
+
+    if (ZF_UNLIKELY(responder_was_reset(operation, match, cid, refused))) {
+        zf_operation_fail(operation, ZF_HOST_MEMORY_RESET, 0);
+    } else if (ZF_UNLIKELY(refused)) {
+        if (operation->result.status == ZF_HOST_OK)
+            operation->result.reason = response->reason;
+        zf_operation_fail(operation, ZF_HOST_REFUSED, flight->offset);
+    } else if (ZF_UNLIKELY(response->size != (is_read ? flight->size : 0))) {
+        zf_operation_fail(operation, ZF_HOST_BAD_RESPONSE, flight->offset);
+    } else {
+        if (is_read)
+            memcpy(operation->data + flight->offset, response->payload, response->size);
+        match->stream->incarnation = match->incarnation;
+    }
+    if (operation->result.responder == cid)
+        operation->result.incarnation = match->incarnation;
+}
+
+static inline enum zf_drop take_response(struct zf_bridge *bridge,
+                                         const struct zf_endpoint_settings *settings,
+                                         const struct zf_packet *packet, uint64_t now)
+{
+    struct zf_response response;
+
+    if (ZF_UNLIKELY(zf_packet_is_request(packet->bytes) ||
+                    zf_packet_ocl(packet->bytes) != ZF_OCL_CORE64))
+        return ZF_DROP_UNSUPPORTED_OPCODE;
+    if (ZF_UNLIKELY(!zf_parse_response(packet->bytes, packet->size, &response)))
+        return ZF_DROP_MALFORMED;
+    if (ZF_UNLIKELY(settings->check_akey &&
+                    response.header.akey !=
+                        zf_endpoint_peer(&bridge->endpoint, response.header.scid).akey))
+        return ZF_DROP_BAD_AKEY;
+
+    struct match match = find_request(bridge, &response);
+    if (ZF_UNLIKELY(!match.flight))
+        return ZF_DROP_STALE_RESPONSE;
+    /* The request goes on waiting, so its timer asks again. */
+    if (ZF_UNLIKELY(response.reason == ZF_REASON_RESP_NOT_READY0 ||
+                    response.reason == ZF_REASON_RESP_NOT_READY1))
+        return ZF_DROP_NONE;
+
+    struct zf_operation *operation = &bridge->tables->operations[match.flight->operation];
+    apply(operation, &match, &response);
+    zf_stream_answered(match.stream, match.number, response.header.ecn, now);
+    operation->waiting--;
+    zf_operation_settle(bridge, operation);
+    return ZF_DROP_NONE;
+}
+
+/* Takes packets from the front of the batch while they are for one bridge. Returns how many. */
+static unsigned receive_run(struct zf_worker *worker, const struct zf_packet *packets,
+                            unsigned count)
+{
+    struct zf_endpoint *endpoint = worker->ifaces[packets->iface].component;
+    struct zf_bridge *bridge = ZF_CONTAINER(endpoint, struct zf_bridge, endpoint);
+    const struct zf_endpoint_settings *settings = zf_endpoint_settings(endpoint);
+    unsigned i = 0;
+
+    zf_operations_follow_sessions(bridge);
+    for (; i < count && worker->ifaces[packets[i].iface].component == endpoint; i++) {
+        if (!zf_endpoint_admit(worker, settings, &packets[i]))
+            continue;
+
+        enum zf_drop drop = take_response(bridge, settings, &packets[i], worker->now);
+        if (ZF_UNLIKELY(drop))
+            zf_drop(worker, packets[i].iface, drop);
+        else
+            zf_consume(worker);
+    }
+    zf_operations_announce(bridge);
+    return i;
+}
+
+static void receive(struct zf_worker *worker, const struct zf_packet *packets, unsigned count)
+{
+    for (unsigned done = 0; done < count;)
+        done += receive_run(worker, packets + done, count - done);
+}
+
+const struct zf_stage zf_requester_stage = {.receive = receive};

@@ -1,0 +1,110 @@
+/* Takes a batch through its passes, and out to ports and other threads. */
+#include "base/doorbell.h"
+#include "dataplane/engine/private.h"
+#include "dataplane/wire/crc.h"
+
+/*
+ * Enough for a request and its response to cross every component of a full subnet. Only packets
+ * with no deadline, caught in a routing loop, get this far.
+ */
+enum {
+    PASSES_MAX = 2 * ZF_CID_COUNT
+};
+
+void zf_to_control(struct zf_worker *worker, const struct zf_packet *packet)
+{
+    struct zf_worker_core *core = zf_core_of(worker);
+    struct zf_record record =
+        zf_record_for(worker->ifaces, packet->iface, packet->size, ZF_RECORD_ARRIVAL);
+
+    if (!zf_queue_put(core->to_control, &record, packet->bytes))
+        zf_drop(worker, packet->iface, ZF_DROP_CONTROL_QUEUE_FULL);
+    core->control_to_ring = true;
+}
+
+void zf_queue_for_worker(struct zf_worker *worker, unsigned target, const struct zf_packet *packet,
+                         enum zf_record_kind kind)
+{
+    struct zf_packet_queue *queue = &worker->engine->cores[target]->from_workers[worker->index];
+    struct zf_record record = zf_record_for(worker->ifaces, packet->iface, packet->size, kind);
+
+    if (!zf_queue_put(queue, &record, packet->bytes))
+        zf_drop(worker, packet->iface, ZF_DROP_WORKER_QUEUE_FULL);
+    zf_core_of(worker)->workers_to_ring |= UINT64_C(1) << target;
+}
+
+void zf_hand_over(struct zf_worker *worker, unsigned owner, const struct zf_packet *packet)
+{
+    zf_queue_for_worker(worker, owner, packet, ZF_RECORD_ARRIVAL);
+}
+
+static void ring_other_threads(struct zf_worker_core *core)
+{
+    struct zf_engine *engine = core->worker.engine;
+
+    for (; core->workers_to_ring; core->workers_to_ring &= core->workers_to_ring - 1) {
+        struct zf_worker_core *target = engine->cores[__builtin_ctzll(core->workers_to_ring)];
+
+        zf_queue_commit(&target->from_workers[core->worker.index]);
+        zf_worker_wake(target);
+    }
+    if (core->control_to_ring) {
+        core->control_to_ring = false;
+        zf_queue_commit(core->to_control);
+        zf_doorbell_ring(&engine->control_asleep, engine->event_fd);
+    }
+}
+
+/* Keeps the packets whose CRCs are good, in order, and returns how many those are. */
+static unsigned validate(struct zf_worker *worker, struct zf_batch *batch)
+{
+    struct zf_traffic *traffic = worker->counters.traffic;
+    unsigned count = batch->count;
+    unsigned kept = 0;
+
+    for (unsigned i = 0; i < count; i++) {
+        struct zf_packet packet = batch->packets[i];
+
+        if (ZF_UNLIKELY(!zf_pcrc_ok(packet.bytes))) {
+            zf_drop(worker, packet.iface, ZF_DROP_BAD_PCRC);
+        } else if (ZF_UNLIKELY(!zf_ecrc_ok(packet.bytes, packet.size))) {
+            zf_drop(worker, packet.iface, ZF_DROP_BAD_ECRC);
+        } else {
+            zf_count_packet(&traffic[packet.iface].rx[zf_packet_is_request(packet.bytes)],
+                            packet.size);
+            batch->packets[kept++] = packet;
+        }
+    }
+    return kept;
+}
+
+static void run_stage(struct zf_worker_core *core, unsigned stage, bool looping)
+{
+    struct zf_worker *worker = &core->worker;
+    struct zf_batch *batch = worker->arrivals[stage];
+
+    worker->arrivals[stage] = core->spare_batch;
+    worker->busy_stages &= ~(1U << stage);
+    if (ZF_LIKELY(!looping)) {
+        worker->engine->stages[stage]->receive(worker, batch->packets, validate(worker, batch));
+    } else {
+        for (unsigned i = 0; i < batch->count; i++)
+            zf_drop(worker, batch->packets[i].iface, ZF_DROP_FORWARDING_LOOP);
+    }
+    batch->count = 0;
+    core->spare_batch = batch;
+}
+
+void zf_batch_run(struct zf_worker *worker)
+{
+    struct zf_worker_core *core = zf_core_of(worker);
+
+    for (unsigned pass = 0; worker->busy_stages; pass++) {
+        for (unsigned stages = worker->busy_stages; stages; stages &= stages - 1)
+            run_stage(core, __builtin_ctz(stages), pass >= PASSES_MAX);
+    }
+    if (worker->departure_count)
+        zf_ports_transmit(worker);
+    worker->scratch = core->scratch;
+    ring_other_threads(core);
+}

@@ -1,0 +1,74 @@
+/* The control thread's end of the queues to and from the workers. */
+#include "base/doorbell.h"
+#include "dataplane/engine/private.h"
+
+/* From each worker in one call, so that a flood leaves time for commands and timers. */
+enum {
+    RECEIVE_BUDGET = 512
+};
+
+int zf_engine_event_fd(const struct zf_engine *engine)
+{
+    return engine->event_fd;
+}
+
+static void deliver(struct zf_engine *engine, struct zf_record *record, zf_control_handler *handler,
+                    void *context)
+{
+    enum zf_drop drop = ZF_DROP_LINK_DOWN;
+
+    if (record->generation == atomic_load(&engine->ifaces[record->iface].generation))
+        drop = handler(context, record->iface, zf_record_bytes(record), record->size);
+    if (drop)
+        zf_count_drops(&engine->counters, record->iface, drop, 1);
+    else
+        zf_count(&engine->counters.totals.consumed, 1);
+}
+
+static bool packets_wait(struct zf_engine *engine)
+{
+    for (unsigned i = 0; i < engine->worker_count; i++) {
+        if (zf_queue_waiting(engine->cores[i]->to_control))
+            return true;
+    }
+    return false;
+}
+
+unsigned zf_engine_receive(struct zf_engine *engine, zf_control_handler *handler, void *context)
+{
+    unsigned total = 0;
+
+    for (unsigned i = 0; i < engine->worker_count; i++) {
+        struct zf_packet_queue *queue = engine->cores[i]->to_control;
+        struct zf_record *record;
+
+        for (unsigned n = 0; n < RECEIVE_BUDGET && (record = zf_queue_take(queue)); n++, total++)
+            deliver(engine, record, handler, context);
+        zf_queue_release(queue);
+    }
+    zf_doorbell_arm(&engine->control_asleep);
+    if (packets_wait(engine))
+        zf_doorbell_ring(&engine->control_asleep, engine->event_fd);
+    return total;
+}
+
+/* All go through worker 0, which keeps them in order. */
+void zf_engine_transmit(struct zf_engine *engine, uint32_t iface, const uint8_t *packet,
+                        size_t size)
+{
+    struct zf_record record = zf_record_for(engine->ifaces, iface, size, ZF_RECORD_TRANSMIT);
+
+    zf_count(&engine->counters.totals.originated, 1);
+    if (!zf_queue_put(engine->cores[0]->from_control, &record, packet))
+        zf_count_drops(&engine->counters, iface, ZF_DROP_CONTROL_QUEUE_FULL, 1);
+    engine->unflushed = true;
+}
+
+void zf_engine_flush(struct zf_engine *engine)
+{
+    if (!engine->unflushed)
+        return;
+    engine->unflushed = false;
+    zf_queue_commit(engine->cores[0]->from_control);
+    zf_worker_wake(engine->cores[0]);
+}

@@ -1,0 +1,73 @@
+#include "base/sparse.h"
+#include "dataplane/engine/private.h"
+
+#define TRAFFIC_SIZE (ZF_IFACES_MAX * sizeof(struct zf_traffic))
+#define DROPS_SIZE (ZF_IFACES_MAX * sizeof(struct zf_drops))
+
+void zf_counters_init(struct zf_counters *counters)
+{
+    *counters = (struct zf_counters){
+        .traffic = zf_sparse_alloc(TRAFFIC_SIZE),
+        .drops = zf_sparse_alloc(DROPS_SIZE),
+    };
+}
+
+void zf_counters_release(struct zf_counters *counters)
+{
+    zf_sparse_free(counters->traffic, TRAFFIC_SIZE);
+    zf_sparse_free(counters->drops, DROPS_SIZE);
+}
+
+/* Threads are numbered as the workers, then the control thread. */
+static const struct zf_counters *counters_of(const struct zf_engine *engine, unsigned thread)
+{
+    return thread < engine->worker_count ? &engine->cores[thread]->worker.counters
+                                         : &engine->counters;
+}
+
+/* Every structure of counters is nothing but 64-bit words. */
+static void add_words(void *sum, const void *counters, size_t size)
+{
+    for (size_t i = 0; i < size / sizeof(uint64_t); i++)
+        ((uint64_t *)sum)[i] += zf_counter_read((const uint64_t *)counters + i);
+}
+
+struct zf_traffic zf_engine_traffic(const struct zf_engine *engine, uint32_t iface)
+{
+    struct zf_traffic sum = {0};
+
+    for (unsigned thread = 0; thread < engine->worker_count; thread++)
+        add_words(&sum, &counters_of(engine, thread)->traffic[iface], sizeof(sum));
+    return sum;
+}
+
+struct zf_drops zf_engine_drops(const struct zf_engine *engine, uint32_t iface)
+{
+    struct zf_drops sum = {0};
+
+    for (unsigned thread = 0; thread <= engine->worker_count; thread++)
+        add_words(&sum, &counters_of(engine, thread)->drops[iface], sizeof(sum));
+    return sum;
+}
+
+struct zf_totals zf_engine_totals(const struct zf_engine *engine)
+{
+    struct zf_totals sum = {0};
+
+    for (unsigned thread = 0; thread <= engine->worker_count; thread++)
+        add_words(&sum, &counters_of(engine, thread)->totals, sizeof(sum));
+    return sum;
+}
+
+struct zf_counters *zf_engine_control_counters(struct zf_engine *engine)
+{
+    return &engine->counters;
+}
+
+struct zf_worker_load zf_engine_worker_load(const struct zf_engine *engine, unsigned worker)
+{
+    struct zf_worker_load load = {.busy_time = zf_counter_read(&engine->cores[worker]->busy_time)};
+
+    add_words(&load.totals, &counters_of(engine, worker)->totals, sizeof(load.totals));
+    return load;
+}

@@ -1,0 +1,99 @@
+/* What the engine's own files share. */
+#pragma once
+
+#include "dataplane/engine/packet_queue.h"
+#include "dataplane/engine/stage.h"
+
+/* Each request of a batch and each response to one, rounded up to cache lines. */
+#define ZF_SCRATCH_SIZE (2 * ZF_BATCH_MAX * ZF_ROUND_UP(ZF_PACKET_MAX, ZF_CACHE_LINE))
+
+struct zf_task_list {
+    size_t count;
+    struct zf_task *tasks[];
+};
+
+/* A worker, with the parts that stages have no business with. */
+struct zf_worker_core {
+    struct zf_worker worker;
+    struct zf_batch *spare_batch;
+    const void *_Atomic tasks; /* a struct zf_task_list */
+    uint64_t workers_to_ring;  /* a bit for each worker that has new packets from this one */
+    bool control_to_ring;
+    uint64_t busy_time;
+    int epoll_fd;
+    int event_fd;
+
+    struct zf_packet_queue *from_control;
+    struct zf_packet_queue *to_control;
+    struct zf_packet_queue *from_workers; /* by the sender's index */
+
+    struct zf_batch batches[ZF_STAGES_MAX + 1];
+    uint8_t scratch[ZF_SCRATCH_SIZE] ZF_CACHE_ALIGNED;
+
+    /* Written by other threads. */
+    _Atomic uint32_t asleep ZF_CACHE_ALIGNED;
+    _Atomic uint32_t report_grace; /* ring the control thread after the next round */
+};
+
+struct zf_retired {
+    struct zf_retired *next;
+    uint64_t token;
+    void *object;
+    void (*release)(void *);
+};
+
+struct zf_engine {
+    struct zf_iface *ifaces;
+    const struct zf_stage *stages[ZF_STAGES_MAX];
+    struct zf_worker_core *cores[ZF_WORKERS_MAX];
+    unsigned worker_count;
+    struct rte_rcu_qsbr *rcu;
+    enum zf_poll_mode poll_mode;
+    _Atomic bool stopping;
+    int event_fd;
+
+    _Atomic uint32_t control_asleep ZF_CACHE_ALIGNED;
+
+    /* The control thread's own. */
+    struct zf_counters counters ZF_CACHE_ALIGNED;
+    uint32_t iface_count;
+    bool running;
+    bool unflushed;
+    struct zf_retired *retired_first;
+    struct zf_retired *retired_last;
+};
+
+static inline struct zf_worker_core *zf_core_of(struct zf_worker *worker)
+{
+    return ZF_CONTAINER(worker, struct zf_worker_core, worker);
+}
+
+static inline struct zf_record zf_record_for(const struct zf_iface *ifaces, uint32_t iface,
+                                             size_t size, enum zf_record_kind kind)
+{
+    uint32_t generation = atomic_load_explicit(&ifaces[iface].generation, memory_order_relaxed);
+
+    return (struct zf_record){iface, generation, (uint32_t)size, kind};
+}
+
+/* counters.c */
+void zf_counters_init(struct zf_counters *counters);
+void zf_counters_release(struct zf_counters *counters);
+
+/* engine.c */
+void zf_engine_set_link(struct zf_engine *engine, uint32_t iface, const struct zf_link *link);
+void zf_worker_wake(struct zf_worker_core *core);
+
+/* publish.c */
+void zf_publishing_init(struct zf_engine *engine);
+void zf_publishing_release(struct zf_engine *engine);
+
+/* batch.c */
+void zf_queue_for_worker(struct zf_worker *worker, unsigned target, const struct zf_packet *packet,
+                         enum zf_record_kind kind);
+
+/* worker.c: arms the doorbells, and returns when the worker must run again at the latest. */
+uint64_t zf_worker_rest(struct zf_worker *worker);
+
+/* port_tx.c: sends, and empties, `worker->departures`. */
+void zf_ports_transmit(struct zf_worker *worker);

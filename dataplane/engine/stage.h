@@ -1,0 +1,165 @@
+/*
+ * The workers' side of the engine: what a stage or a task may call.
+ *
+ * A worker takes a batch of packets to completion. Each pass checks the CRCs of the packets that
+ * have arrived at a stage's interfaces and hands them to the stage, which forwards, consumes or
+ * drops each; those that cross a link in memory make up the next pass. Nothing outlives the
+ * batch, so a descriptor owns nothing, and a packet that must wait is copied to a queue.
+ */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "dataplane/engine/engine.h"
+#include "dataplane/wire/header.h"
+
+enum {
+    /* A source adds at most this many packets, and a stage makes at most one from each. */
+    ZF_BATCH_MAX = 256,
+    ZF_STAGES_MAX = 8,
+    ZF_NO_FRAME = 0xffff,
+    ZF_FRAME_HEADER_MAX = 64,
+};
+
+struct zf_packet {
+    uint8_t *bytes;
+    uint32_t iface; /* where it arrived */
+    uint16_t size;
+    uint16_t frame; /* its frame's place in the receive burst if it is alone there */
+};
+
+struct zf_stage {
+    void (*receive)(struct zf_worker *worker, const struct zf_packet *packets, unsigned count);
+};
+
+/* Work that no arriving packet triggers: polling a port or a program's queue, and timers. */
+struct zf_task {
+    /* Starts with an empty batch. Returns 0 if there was nothing to do. */
+    unsigned (*run)(struct zf_task *task, struct zf_worker *worker);
+    /* The worker wants to sleep. Arms any doorbell, and returns when it must run again. */
+    uint64_t (*rest)(struct zf_task *task, struct zf_worker *worker);
+};
+
+/* One end of a link that is up. Published, so never changed. */
+struct zf_link {
+    struct zf_port *port; /* NULL for a link in memory */
+    uint32_t peer;        /* in memory: the interface at the other end */
+    uint8_t header_size;  /* on a port: of all that precedes the first packet in a frame */
+    bool external;
+    uint8_t header[ZF_FRAME_HEADER_MAX];
+};
+
+struct zf_iface {
+    const void *_Atomic link;  /* a struct zf_link, or NULL while down */
+    const void *_Atomic table; /* the stage's own */
+    void *component;
+    _Atomic uint32_t generation; /* changes when the link goes down */
+    uint16_t number;             /* within the component */
+    uint8_t stage;
+    uint8_t owner;
+};
+
+struct zf_batch {
+    unsigned count;
+    struct zf_packet packets[ZF_BATCH_MAX];
+};
+
+struct zf_departure {
+    struct zf_packet packet; /* with the interface by which it leaves */
+    const struct zf_link *link;
+};
+
+struct zf_worker {
+    struct zf_engine *engine;
+    const struct zf_iface *ifaces;
+    struct zf_counters counters;
+    uint64_t now;        /* read once a round */
+    uint64_t idle_since; /* when it last found work */
+    unsigned index;
+
+    unsigned busy_stages; /* a bit for each stage that has arrivals */
+    struct zf_batch *arrivals[ZF_STAGES_MAX];
+    uint8_t *scratch; /* room for the next packet that a component makes */
+    struct rte_mbuf **frames;
+    unsigned departure_count;
+    struct zf_departure departures[ZF_BATCH_MAX];
+};
+
+/* Takes the packets that were added so far to completion. A task calls this, a stage never. */
+void zf_batch_run(struct zf_worker *worker);
+
+/* Sends a copy of the packet up to the control thread. */
+void zf_to_control(struct zf_worker *worker, const struct zf_packet *packet);
+
+/* Has the worker `owner` continue as if the packet had arrived there. */
+void zf_hand_over(struct zf_worker *worker, unsigned owner, const struct zf_packet *packet);
+
+static inline const struct zf_link *zf_iface_link(const struct zf_iface *iface)
+{
+    return atomic_load_explicit(&iface->link, memory_order_acquire);
+}
+
+static inline const void *zf_iface_table(const struct zf_iface *iface)
+{
+    return atomic_load_explicit(&iface->table, memory_order_acquire);
+}
+
+static inline void zf_drop(struct zf_worker *worker, uint32_t iface, enum zf_drop reason)
+{
+    zf_count_drops(&worker->counters, iface, reason, 1);
+}
+
+static inline void zf_consume(struct zf_worker *worker)
+{
+    zf_count(&worker->counters.totals.consumed, 1);
+}
+
+/* Adds a packet to the next pass of the stage that owns `packet.iface`. */
+ZF_ALWAYS_INLINE void zf_arrive(struct zf_worker *worker, struct zf_packet packet)
+{
+    const struct zf_iface *iface = &worker->ifaces[packet.iface];
+
+    if (ZF_UNLIKELY(iface->owner != ZF_ANY_WORKER && iface->owner != worker->index)) {
+        struct zf_packet copy = packet; /* so that `packet` can stay in registers */
+
+        zf_hand_over(worker, iface->owner, &copy);
+        return;
+    }
+    struct zf_batch *batch = worker->arrivals[iface->stage];
+    batch->packets[batch->count++] = packet;
+    worker->busy_stages |= 1U << iface->stage;
+}
+
+/* Sends a packet out of the interface `egress`, whose link is `link`. */
+ZF_ALWAYS_INLINE void zf_forward(struct zf_worker *worker, struct zf_packet packet, uint32_t egress,
+                                 const struct zf_link *link)
+{
+    zf_count_packet(&worker->counters.traffic[egress].tx[zf_packet_is_request(packet.bytes)],
+                    packet.size);
+    if (link->port) {
+        packet.iface = egress;
+        worker->departures[worker->departure_count++] = (struct zf_departure){packet, link};
+    } else {
+        packet.iface = link->peer;
+        zf_arrive(worker, packet);
+    }
+}
+
+/* Sends the packet of `size` bytes that a component has just built at `worker->scratch`. */
+ZF_ALWAYS_INLINE void zf_originate(struct zf_worker *worker, size_t size, uint32_t egress,
+                                   const struct zf_link *link)
+{
+    struct zf_packet packet = {worker->scratch, egress, (uint16_t)size, ZF_NO_FRAME};
+
+    worker->scratch += ZF_ROUND_UP(size, ZF_CACHE_LINE);
+    zf_count(&worker->counters.totals.originated, 1);
+    zf_forward(worker, packet, egress, link);
+}
+
+/* Counts a packet that a component would have sent, had it a way to. */
+static inline void zf_originate_dropped(struct zf_worker *worker, uint32_t iface,
+                                        enum zf_drop reason)
+{
+    zf_count(&worker->counters.totals.originated, 1);
+    zf_drop(worker, iface, reason);
+}

@@ -1,0 +1,74 @@
+/* One round of a worker: control packets first, then other workers' packets, then its tasks. */
+#include "base/clock.h"
+#include "base/doorbell.h"
+#include "dataplane/engine/private.h"
+
+static void resume(struct zf_worker *worker, struct zf_record *record)
+{
+    const struct zf_iface *iface = &worker->ifaces[record->iface];
+    const struct zf_link *link = zf_iface_link(iface);
+    struct zf_packet packet = {zf_record_bytes(record), record->iface, record->size, ZF_NO_FRAME};
+
+    if (!link ||
+        record->generation != atomic_load_explicit(&iface->generation, memory_order_relaxed))
+        zf_drop(worker, packet.iface, ZF_DROP_LINK_DOWN);
+    else if (record->kind == ZF_RECORD_ARRIVAL)
+        zf_arrive(worker, packet);
+    else if (record->kind == ZF_RECORD_TRANSMIT)
+        zf_forward(worker, packet, packet.iface, link);
+    else
+        worker->departures[worker->departure_count++] = (struct zf_departure){packet, link};
+}
+
+static unsigned drain(struct zf_worker *worker, struct zf_packet_queue *queue)
+{
+    struct zf_record *record;
+    unsigned count = 0;
+
+    for (; count < ZF_BATCH_MAX && (record = zf_queue_take(queue)); count++)
+        resume(worker, record);
+    if (count) {
+        zf_batch_run(worker);
+        zf_queue_release(queue);
+    }
+    return count;
+}
+
+unsigned zf_worker_poll(struct zf_worker *worker, uint64_t now)
+{
+    struct zf_worker_core *core = zf_core_of(worker);
+    const struct zf_task_list *list = atomic_load_explicit(&core->tasks, memory_order_acquire);
+
+    worker->now = now;
+    unsigned work = drain(worker, core->from_control);
+    for (unsigned i = 0; i < worker->engine->worker_count; i++) {
+        if (i != worker->index)
+            work += drain(worker, &core->from_workers[i]);
+    }
+    for (size_t i = 0; i < list->count; i++)
+        work += list->tasks[i]->run(list->tasks[i], worker);
+    if (work)
+        worker->idle_since = now;
+    return work;
+}
+
+uint64_t zf_worker_rest(struct zf_worker *worker)
+{
+    struct zf_worker_core *core = zf_core_of(worker);
+    const struct zf_task_list *list = atomic_load_explicit(&core->tasks, memory_order_acquire);
+    uint64_t due = ZF_NEVER;
+
+    zf_doorbell_arm(&core->asleep);
+    if (zf_queue_waiting(core->from_control))
+        return 0;
+    for (unsigned i = 0; i < worker->engine->worker_count; i++) {
+        if (zf_queue_waiting(&core->from_workers[i]))
+            return 0;
+    }
+    for (size_t i = 0; i < list->count; i++) {
+        uint64_t task_due = list->tasks[i]->rest(list->tasks[i], worker);
+
+        due = ZF_MIN(due, task_due);
+    }
+    return due;
+}

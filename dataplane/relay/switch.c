@@ -1,0 +1,85 @@
+#include "dataplane/relay/switch.h"
+
+#include <stdlib.h>
+
+#include "base/alloc.h"
+#include "dataplane/relay/decision.h"
+#include "dataplane/wire/crc.h"
+
+struct zf_switch {
+    struct zf_engine *engine;
+    uint32_t first_iface;
+    uint32_t iface_count;
+};
+
+ZF_ALWAYS_INLINE void forward(struct zf_worker *worker, struct zf_packet packet,
+                              const struct zf_verdict *verdict)
+{
+    unsigned deadline = zf_packet_deadline(packet.bytes);
+
+    zf_packet_relay_update(packet.bytes, packet.size, verdict->vc, deadline - (deadline != 0),
+                           zf_packet_ecn(packet.bytes));
+    zf_forward(worker, packet, verdict->egress, verdict->link);
+}
+
+static void relay(struct zf_worker *worker, const struct zf_packet *packets, unsigned count)
+{
+    const struct zf_iface *ifaces = worker->ifaces;
+
+    for (const struct zf_packet *packet = packets; packet < packets + count; packet++) {
+        struct zf_verdict verdict =
+            zf_relay_decide(ifaces, packet->iface, packet->bytes, packet->size);
+
+        if (ZF_LIKELY(verdict.action == ZF_RELAY_FORWARD))
+            forward(worker, *packet, &verdict);
+        else if (verdict.action == ZF_RELAY_TO_SWITCH)
+            zf_to_control(worker, packet);
+        else
+            zf_drop(worker, packet->iface, verdict.drop);
+    }
+}
+
+static const struct zf_stage switch_stage = {.receive = relay};
+
+struct zf_switch *zf_switch_create(struct zf_engine *engine, unsigned iface_count)
+{
+    static const struct zf_switch_iface in_reset = {.cid = ZF_CID_NONE, .peer_cid = ZF_CID_NONE};
+    struct zf_switch *sw = zf_alloc(1, sizeof(*sw));
+
+    sw->engine = engine;
+    sw->iface_count = iface_count;
+    sw->first_iface = zf_engine_add_ifaces(engine, &switch_stage, sw, iface_count, ZF_ANY_WORKER);
+    for (unsigned number = 0; number < iface_count; number++)
+        zf_switch_set_iface(sw, number, &in_reset);
+    return sw;
+}
+
+void zf_switch_destroy(struct zf_switch *sw)
+{
+    free(sw);
+}
+
+uint32_t zf_switch_first_iface(const struct zf_switch *sw)
+{
+    return sw->first_iface;
+}
+
+void zf_switch_set_iface(struct zf_switch *sw, unsigned number,
+                         const struct zf_switch_iface *settings)
+{
+    static struct zf_routes no_routes; /* not const, or the binary would carry its 32 KiB */
+    bool relays_data =
+        settings->component_up && settings->up && settings->relay && !settings->control_only;
+    struct zf_relay_table table = {
+        .plain_ocls = relays_data ? ~(ZF_CONTROL_OCLS | 1U << ZF_OCL_MULTICAST) : 0,
+        .first_iface = sw->first_iface,
+        .iface_count = sw->iface_count,
+        .settings = *settings,
+    };
+
+    if (settings->up)
+        table.egress_ocls = settings->control_only ? ZF_CONTROL_OCLS : UINT32_MAX;
+    if (!settings->lprt)
+        table.settings.lprt = &no_routes;
+    zf_engine_publish_iface(sw->engine, sw->first_iface + number, &table, sizeof(table));
+}

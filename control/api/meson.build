@@ -1,0 +1,7 @@
+# The socket itself needs no DPDK, so that clients and their tests can use it.
+protocol_lib = static_library('protocol', 'protocol.c', 'socket.c',
+  dependencies: [base_dep, jansson])
+protocol_dep = declare_dependency(link_with: protocol_lib, dependencies: [base_dep, jansson])
+
+server_lib = static_library('server', 'place.c', 'server.c', dependencies: [protocol_dep, libevent])
+server_dep = declare_dependency(link_with: server_lib, dependencies: [protocol_dep, libevent])

@@ -1,0 +1,53 @@
+/*
+ * Serves protocol.h on an event loop without ever blocking it. Each connection has one call at a
+ * time. A handler must answer its call exactly once, now or later; the call stays valid until
+ * then, even if the client has left.
+ */
+#pragma once
+
+#include "control/api/protocol.h"
+
+enum {
+    ZF_SERVER_CLIENTS_MAX = 256
+};
+
+struct event_base;
+struct zf_call;
+struct zf_server;
+
+struct zf_handler {
+    const char *name;
+    /* `request` is valid only until this returns. */
+    void (*handle)(void *context, struct zf_call *call, const json_t *request);
+};
+
+/* `handlers` ends with a NULL name. `listener` stays the caller's. */
+struct zf_server *zf_server_create(struct event_base *events, int listener,
+                                   const struct zf_handler *handlers, void *context);
+
+/* Releases what connections hold. Calls in progress may still be answered, until it is destroyed.
+ */
+void zf_server_release_holdings(struct zf_server *server);
+void zf_server_destroy(struct zf_server *server);
+
+/* Takes the reference to `result`. */
+void zf_call_reply(struct zf_call *call, json_t *result);
+
+/* The operation failed. */
+void zf_call_fail(struct zf_call *call, const char *format, ...) ZF_PRINTF(2);
+
+/* The request was wrong. */
+void zf_call_reject(struct zf_call *call, const char *format, ...) ZF_PRINTF(2);
+
+/* Sends `fd` with the reply, which up to ZF_API_FDS_MAX can be. It must stay open until then. */
+void zf_call_pass_fd(struct zf_call *call, int fd);
+
+/* Zeroed memory for a call that answers later. It is freed with the answer, or with the server. */
+void *zf_call_state(struct zf_call *call, size_t size);
+
+/* Calls `resume(state)` after `delay`, unless the call is answered first or its client leaves. */
+void zf_call_resume_after(struct zf_call *call, uint64_t delay, void (*resume)(void *state));
+
+/* Ties `object` to the call's connection: `release` runs when that closes. One at most. */
+void zf_call_hold(struct zf_call *call, void *object, void (*release)(void *object));
+bool zf_call_holds(const struct zf_call *call);

@@ -1,0 +1,36 @@
+/* Where nodes' sockets are, and who may be at their other end. */
+#pragma once
+
+#include <sys/socket.h>
+
+#include "base/error.h"
+
+#define ZF_SOCKET_SUFFIX ".sock"
+
+/* `option` if it is not NULL, else ZFAB_SOCKET, else NULL. */
+const char *zf_socket_chosen(const char *option);
+
+/*
+ * $ZFAB_RUNTIME_DIR, else /run/zfab for root and /tmp/zfab-UID for others. It does not follow the
+ * login session, so that a shell, cron and systemd all find the same fabrics. Free it.
+ */
+char *zf_runtime_directory(void);
+
+/* False unless `path` is a directory that only this user can enter. */
+bool zf_runtime_directory_check(const char *path, struct zf_error *error);
+
+/* The default socket of a fabric's node, whose name may be "". Free it. */
+char *zf_socket_default(const char *fabric, const char *node);
+
+/* All of `path` before its last part, or ".". Free it. */
+char *zf_path_directory(const char *path);
+
+/*
+ * Both return a non-blocking socket, or -1 with errno set. Only the last part of `path` has to fit
+ * a socket address.
+ */
+int zf_socket_connect(const char *path);
+int zf_socket_listen(const char *path);
+
+/* The process at the other end. If that is unknown, its user is nobody's. */
+struct ucred zf_socket_peer(int fd);

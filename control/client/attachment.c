@@ -1,0 +1,162 @@
+#include "control/client/attachment.h"
+
+#include <errno.h>
+#include <linux/futex.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+#include "base/doorbell.h"
+
+/* Long enough to catch a small operation's completion, short enough to share a core. */
+#define SPIN_TIME (20 * ZF_MICROSECOND)
+#define SLEEP_TIME (50 * ZF_MILLISECOND)
+#define SLEEPS_BETWEEN_PINGS 100
+
+struct zf_attachment {
+    struct zf_client *client;
+    struct zf_host_queue *queue;
+    size_t mapped_size;
+    int event_fd;
+    uint32_t submitted;
+    uint32_t reaped;
+};
+
+static bool map_queue(struct zf_attachment *attachment, int memory_fd, struct zf_error *error)
+{
+    struct stat status;
+
+    if (attachment->event_fd < 0 || fstat(memory_fd, &status) != 0 ||
+        (uint64_t)status.st_size < attachment->mapped_size)
+        return zf_fail(error, "the bridge's shared memory did not arrive; check 'ulimit -n'");
+
+    void *memory =
+        mmap(NULL, attachment->mapped_size, PROT_READ | PROT_WRITE, MAP_SHARED, memory_fd, 0);
+    if (memory == MAP_FAILED)
+        return zf_fail(error, "cannot map the bridge's shared memory: %s", strerror(errno));
+    attachment->queue = memory;
+    return true;
+}
+
+static bool open_session(struct zf_attachment *attachment, const char *bridge, uint64_t data_size,
+                         struct zf_error *error)
+{
+    json_t *result =
+        zf_client_call(attachment->client, "attach",
+                       json_pack("{s:s, s:I, s:i}", "bridge", bridge, "data_size",
+                                 (json_int_t)data_size, "queue_version", ZF_HOST_QUEUE_VERSION),
+                       error);
+    if (!result)
+        return false;
+    json_decref(result);
+
+    int memory_fd = zf_client_take_fd(attachment->client, 0);
+    attachment->event_fd = zf_client_take_fd(attachment->client, 1);
+    attachment->mapped_size = ZF_HOST_DATA_OFFSET + data_size;
+
+    bool mapped = map_queue(attachment, memory_fd, error);
+    if (memory_fd >= 0)
+        close(memory_fd);
+    return mapped;
+}
+
+struct zf_attachment *zf_attach(const char *socket, const char *bridge, uint64_t data_size,
+                                struct zf_error *error)
+{
+    struct zf_attachment *attachment = zf_alloc(1, sizeof(*attachment));
+
+    attachment->event_fd = -1;
+    attachment->client = zf_client_open(socket, 0, error);
+    if (attachment->client && open_session(attachment, bridge, data_size, error))
+        return attachment;
+    zf_detach(attachment);
+    return NULL;
+}
+
+void zf_detach(struct zf_attachment *attachment)
+{
+    if (!attachment)
+        return;
+    if (attachment->queue)
+        munmap(attachment->queue, attachment->mapped_size);
+    if (attachment->event_fd >= 0)
+        close(attachment->event_fd);
+    zf_client_close(attachment->client);
+    free(attachment);
+}
+
+uint8_t *zf_attachment_data(const struct zf_attachment *attachment)
+{
+    return (uint8_t *)attachment->queue + ZF_HOST_DATA_OFFSET;
+}
+
+const struct zf_client *zf_attachment_client(const struct zf_attachment *attachment)
+{
+    return attachment->client;
+}
+
+bool zf_attachment_submit(struct zf_attachment *attachment,
+                          const struct zf_host_submission *submission)
+{
+    struct zf_host_queue *queue = attachment->queue;
+
+    if (attachment->submitted - attachment->reaped == ZF_HOST_QUEUE_DEPTH)
+        return false;
+    queue->submissions[attachment->submitted++ % ZF_HOST_QUEUE_DEPTH] = *submission;
+    atomic_store_explicit(&queue->submitted, attachment->submitted, memory_order_release);
+    zf_doorbell_ring(&queue->worker_asleep, attachment->event_fd);
+    return true;
+}
+
+static bool has_completion(const struct zf_attachment *attachment)
+{
+    return atomic_load_explicit(&attachment->queue->completed, memory_order_acquire) !=
+           attachment->reaped;
+}
+
+static bool spin_for_completion(const struct zf_attachment *attachment)
+{
+    uint64_t deadline = zf_now() + SPIN_TIME;
+
+    while (!has_completion(attachment))
+        if (zf_now() >= deadline)
+            return false;
+    return true;
+}
+
+static bool sleep_for_completion(const struct zf_attachment *attachment)
+{
+    struct timespec timeout = zf_timespec(SLEEP_TIME);
+
+    zf_doorbell_arm(&attachment->queue->program_asleep);
+    syscall(SYS_futex, &attachment->queue->completed, FUTEX_WAIT, attachment->reaped, &timeout,
+            NULL, 0);
+    return has_completion(attachment);
+}
+
+/* A dead node's socket closes; only a call that goes unanswered shows up a frozen one. */
+static bool node_lives(struct zf_attachment *attachment, unsigned sleeps, struct zf_error *error)
+{
+    if (sleeps % SLEEPS_BETWEEN_PINGS)
+        return zf_client_await_input(attachment->client, -1, error);
+
+    json_t *status = zf_client_call(attachment->client, "status", json_object(), error);
+    bool answered = status != NULL;
+    json_decref(status);
+    return answered;
+}
+
+bool zf_attachment_reap(struct zf_attachment *attachment, struct zf_host_completion *completion,
+                        struct zf_error *error)
+{
+    if (!spin_for_completion(attachment))
+        for (unsigned sleeps = 1; !sleep_for_completion(attachment); sleeps++)
+            if (!node_lives(attachment, sleeps, error))
+                return false;
+    *completion = attachment->queue->completions[attachment->reaped++ % ZF_HOST_QUEUE_DEPTH];
+    return true;
+}

@@ -1,0 +1,27 @@
+/* A program's use of one bridge, through the shared memory of base/host_queue.h. */
+#pragma once
+
+#include "base/host_queue.h"
+#include "control/client/client.h"
+
+struct zf_attachment;
+
+/* Attaches, on a connection of its own, to a bridge on the node at `socket`. */
+struct zf_attachment *zf_attach(const char *socket, const char *bridge, uint64_t data_size,
+                                struct zf_error *error);
+
+/* Abandons the operations in flight. `attachment` may be NULL. */
+void zf_detach(struct zf_attachment *attachment);
+
+/* The buffer that operations name by offset. */
+uint8_t *zf_attachment_data(const struct zf_attachment *attachment);
+
+const struct zf_client *zf_attachment_client(const struct zf_attachment *attachment);
+
+/* False, and nothing is submitted, while ZF_HOST_QUEUE_DEPTH operations are yet to be reaped. */
+bool zf_attachment_submit(struct zf_attachment *attachment,
+                          const struct zf_host_submission *submission);
+
+/* Waits for the next completion, of which one must be due. Fails if the node dies or hangs. */
+bool zf_attachment_reap(struct zf_attachment *attachment, struct zf_host_completion *completion,
+                        struct zf_error *error);

@@ -1,0 +1,244 @@
+#include "control/client/client.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+#include "base/text.h"
+#include "control/api/socket.h"
+#include "control/client/find.h"
+
+#define RETRY_INTERVAL (10 * ZF_MILLISECOND)
+#define REPLY_MAX ZF_GIB
+
+enum {
+    RECEIVE_SIZE = 65536
+};
+
+struct zf_client {
+    int fd;
+    char *path;
+    uint64_t patience;
+    bool invalid;
+    int passed[ZF_API_FDS_MAX];
+};
+
+struct zf_client *zf_client_open(const char *socket, uint64_t grace, struct zf_error *error)
+{
+    const struct timespec pause = zf_timespec(RETRY_INTERVAL);
+    uint64_t deadline = zf_now() + grace;
+    struct zf_found found;
+
+    while (!zf_find_node(zf_socket_chosen(socket), &found, error)) {
+        if (!found.absent || zf_now() >= deadline)
+            return NULL;
+        nanosleep(&pause, NULL);
+    }
+
+    struct zf_client *client = zf_alloc(1, sizeof(*client));
+    client->fd = found.fd;
+    client->path = found.path;
+    client->patience = ZF_CLIENT_PATIENCE;
+    memset(client->passed, -1, sizeof(client->passed));
+    return client;
+}
+
+int zf_client_take_fd(struct zf_client *client, unsigned index)
+{
+    int fd = client->passed[index];
+
+    client->passed[index] = -1;
+    return fd;
+}
+
+static void close_passed(struct zf_client *client)
+{
+    for (unsigned i = 0; i < ZF_API_FDS_MAX; i++)
+        if (client->passed[i] >= 0)
+            close(zf_client_take_fd(client, i));
+}
+
+void zf_client_close(struct zf_client *client)
+{
+    if (!client)
+        return;
+    close_passed(client);
+    close(client->fd);
+    free(client->path);
+    free(client);
+}
+
+const char *zf_client_socket(const struct zf_client *client)
+{
+    return client->path;
+}
+
+pid_t zf_client_node_pid(const struct zf_client *client)
+{
+    return zf_socket_peer(client->fd).pid;
+}
+
+void zf_client_set_patience(struct zf_client *client, uint64_t patience)
+{
+    client->patience = patience;
+}
+
+bool zf_client_was_invalid(const struct zf_client *client)
+{
+    return client->invalid;
+}
+
+void zf_client_mark_invalid(struct zf_client *client)
+{
+    client->invalid = true;
+}
+
+static bool fail_gone(const struct zf_client *client, struct zf_error *error)
+{
+    return zf_fail(error, "the node on %s has stopped", client->path);
+}
+
+bool zf_client_await_input(const struct zf_client *client, int fd, struct zf_error *error)
+{
+    struct pollfd watched[] = {{.fd = client->fd, .events = POLLRDHUP},
+                               {.fd = fd, .events = POLLIN}};
+
+    while (poll(watched, ZF_COUNT(watched), fd < 0 ? 0 : -1) < 0)
+        if (errno != EINTR)
+            return zf_fail(error, "cannot wait for input: %s", strerror(errno));
+    return !watched[0].revents || fail_gone(client, error);
+}
+
+static bool await_socket(struct zf_client *client, short events, uint64_t deadline,
+                         struct zf_error *error)
+{
+    struct pollfd watched = {.fd = client->fd, .events = events};
+
+    for (uint64_t now = zf_now(); now < deadline; now = zf_now()) {
+        struct timespec timeout = zf_timespec(deadline - now);
+
+        if (ppoll(&watched, 1, &timeout, NULL) > 0)
+            return true;
+    }
+    /* A late answer must not pass for that of the next call. */
+    shutdown(client->fd, SHUT_RDWR);
+    return zf_fail(error, "the node on %s (process %d) did not answer within %s", client->path,
+                   zf_client_node_pid(client), zf_duration_text(client->patience).text);
+}
+
+/* A closed socket is no failure yet: the node may have said why before it hung up. */
+static bool send_line(struct zf_client *client, const char *line, size_t length, uint64_t deadline,
+                      struct zf_error *error)
+{
+    while (length) {
+        ssize_t sent = send(client->fd, line, length, MSG_NOSIGNAL);
+
+        if (sent >= 0) {
+            line += sent;
+            length -= sent;
+        } else if (errno != EAGAIN && errno != EINTR) {
+            return true;
+        } else if (!await_socket(client, POLLOUT, deadline, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static ssize_t receive_some(struct zf_client *client, void *bytes, size_t size)
+{
+    union zf_passed_fds control;
+    struct iovec room = {bytes, size};
+    struct msghdr message = {.msg_iov = &room,
+                             .msg_iovlen = 1,
+                             .msg_control = &control,
+                             .msg_controllen = CMSG_LEN(sizeof(client->passed))};
+    ssize_t got = recvmsg(client->fd, &message, MSG_CMSG_CLOEXEC);
+    const struct cmsghdr *header = got > 0 ? CMSG_FIRSTHDR(&message) : NULL;
+
+    if (header && header->cmsg_level == SOL_SOCKET && header->cmsg_type == SCM_RIGHTS) {
+        close_passed(client);
+        memcpy(client->passed, CMSG_DATA(header), header->cmsg_len - CMSG_LEN(0));
+    }
+    return got;
+}
+
+static bool receive_line(struct zf_client *client, FILE *line, uint64_t deadline,
+                         struct zf_error *error)
+{
+    char bytes[RECEIVE_SIZE];
+
+    for (size_t total = 0; total < REPLY_MAX;) {
+        if (!await_socket(client, POLLIN, deadline, error))
+            return false;
+
+        ssize_t got = receive_some(client, bytes, sizeof(bytes));
+        if (got < 0 && (errno == EAGAIN || errno == EINTR))
+            continue;
+        if (got <= 0)
+            return fail_gone(client, error);
+        total += got;
+        if (fwrite(bytes, got, 1, line) != 1)
+            break;
+        if (memchr(bytes, '\n', got))
+            return true;
+    }
+    return zf_fail(error, "the reply from %s is too large", client->path);
+}
+
+static json_t *read_reply(struct zf_client *client, const char *line, size_t length,
+                          struct zf_error *error)
+{
+    json_t *reply = json_loadb(line, length, 0, NULL);
+    json_t *result = json_incref(json_object_get(reply, "result"));
+    const char *cause = zf_json_member(reply, "error");
+
+    client->invalid = json_is_true(json_object_get(reply, "invalid"));
+    if (cause)
+        zf_error_set(error, "%s", cause);
+    else if (!result)
+        zf_error_set(error, "what answers on %s is not a zfab node", client->path);
+    json_decref(reply);
+    return result;
+}
+
+static json_t *receive_result(struct zf_client *client, uint64_t deadline, struct zf_error *error)
+{
+    char *line = NULL;
+    size_t length = 0;
+    FILE *stream = open_memstream(&line, &length);
+
+    if (!stream) {
+        zf_error_set(error, "out of memory");
+        return NULL;
+    }
+    bool received = receive_line(client, stream, deadline, error);
+    fclose(stream);
+
+    json_t *result = received ? read_reply(client, line, length, error) : NULL;
+    free(line);
+    return result;
+}
+
+json_t *zf_client_call(struct zf_client *client, const char *name, json_t *arguments,
+                       struct zf_error *error)
+{
+    uint64_t deadline = zf_now() + client->patience;
+    size_t length;
+
+    client->invalid = !arguments;
+    if (!arguments) {
+        zf_error_set(error, "names must be UTF-8 text");
+        return NULL;
+    }
+    json_object_set_new(arguments, "version", json_integer(ZF_API_VERSION));
+    json_object_set_new(arguments, "call", json_string(name));
+
+    char *line = zf_json_line(arguments, &length);
+    bool sent = send_line(client, line, length, deadline, error);
+    free(line);
+    return sent ? receive_result(client, deadline, error) : NULL;
+}

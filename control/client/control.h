@@ -1,0 +1,20 @@
+/* A component's Control Space, reached through a node. */
+#pragma once
+
+#include "control/client/client.h"
+#include "control/layout/reader.h"
+
+struct zf_control_target {
+    struct zf_client *client;
+    const char *component;
+    bool out_of_band; /* directly, for a component on the node; else by the manager's packets */
+};
+
+/* Both move from 1 to ZF_API_CONTROL_MAX bytes. */
+bool zf_client_control_read(const struct zf_control_target *target, uint64_t address, void *bytes,
+                            size_t size, struct zf_error *error);
+bool zf_client_control_write(const struct zf_control_target *target, uint64_t address,
+                             const void *bytes, size_t size, struct zf_error *error);
+
+/* Valid as long as `target` is. */
+struct zf_control_reader zf_client_control_reader(struct zf_control_target *target);

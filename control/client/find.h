@@ -1,0 +1,13 @@
+/* Finds the node to talk to. */
+#pragma once
+
+#include "base/error.h"
+
+struct zf_found {
+    int fd;
+    char *path;  /* for free() */
+    bool absent; /* on failure: nothing is running, though something may yet start */
+};
+
+/* Connects to the socket `chosen`, or if that is NULL to the one live socket of this user. */
+bool zf_find_node(const char *chosen, struct zf_found *found, struct zf_error *error);

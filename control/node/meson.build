@@ -1,0 +1,8 @@
+node_needs = [
+  endpoint_dep, relay_dep, topology_dep, get_variable('space_dep', []),
+  get_variable('manager_dep', []), libevent,
+]
+node_lib = static_library('node',
+  'dispatch.c', 'fabric.c', 'node.c', 'policy.c', 'ports.c', 'wiring.c',
+  dependencies: node_needs)
+node_dep = declare_dependency(link_with: node_lib, dependencies: node_needs)

@@ -5,16 +5,12 @@
  */
 #pragma once
 
-#include "control/topology/topology.h"
+#include "control/node/fabric.h"
 #include "dataplane/engine/eal.h"
-#include "dataplane/engine/engine.h"
 #include "dataplane/engine/port.h"
 
 struct event_base;
-struct zf_bridge;
-struct zf_manager;
 struct zf_node;
-struct zf_space;
 
 struct zf_node_options {
     const char *name; /* which of the file's nodes to be; NULL for the host's name */
@@ -22,6 +18,10 @@ struct zf_node_options {
     enum zf_poll_mode poll;
     struct zf_eal_options eal;
 };
+
+/* The index of the node that `name` stands for, as in the options; or ZF_NONE. */
+uint32_t zf_node_choose(const struct zf_topology *topology, const char *name,
+                        struct zf_error *error);
 
 /*
  * Starts DPDK's EAL, which a process can do only once, then the ports, the workers and the
@@ -45,12 +45,6 @@ struct zf_manager *zf_node_manager(const struct zf_node *node);
 
 /* Has the node send what was queued and look at its timers, in this turn of the event loop. */
 void zf_node_wake(struct zf_node *node);
-
-struct zf_hosted {
-    struct zf_space *space;
-    struct zf_bridge *bridge; /* NULL unless it is a bridge */
-    uint32_t first_iface;     /* the engine's ID of its interface 0 */
-};
 
 /* A component by its index in the topology. NULL for an external, or one on another node. */
 const struct zf_hosted *zf_node_hosted(const struct zf_node *node, uint32_t component);

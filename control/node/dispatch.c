@@ -1,0 +1,214 @@
+/* Carries control packets between the engine, the Control Spaces and the manager. */
+#include <stdlib.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "control/node/fabric_private.h"
+
+/* Far above what managers keep in flight. It bounds memory while a worker is stalled. */
+enum {
+    DEFERRED_MAX = 16384
+};
+
+static struct zf_deferred *defer(struct zf_fabric *fabric, bool needs_grace, size_t size)
+{
+    struct zf_deferred *item = zf_alloc(1, sizeof(*item) + size);
+
+    item->token = needs_grace ? zf_engine_grace_start(fabric->engine) : 0;
+    item->size = size;
+    if (fabric->deferred_count++)
+        fabric->deferred_last->next = item;
+    else
+        fabric->deferred_first = item;
+    fabric->deferred_last = item;
+    return item;
+}
+
+static struct zf_deferred *take_deferred(struct zf_fabric *fabric)
+{
+    struct zf_deferred *item = fabric->deferred_first;
+
+    fabric->deferred_first = item->next;
+    fabric->deferred_count--;
+    return item;
+}
+
+void zf_fabric_after_grace(struct zf_fabric *fabric, void (*done)(void *context), void *context)
+{
+    struct zf_deferred *item = defer(fabric, true, 0);
+
+    item->call = done;
+    item->context = context;
+}
+
+void zf_fabric_forget_deferred(struct zf_fabric *fabric)
+{
+    while (fabric->deferred_first)
+        free(take_deferred(fabric));
+}
+
+/* A response queues behind earlier ones, so that it cannot betray a write that is still held. */
+static void send_from(const struct zf_member *member, unsigned number, const uint8_t *packet,
+                      size_t size, bool needs_grace)
+{
+    struct zf_deferred *item = defer(member->fabric, needs_grace, size);
+
+    item->iface = number == ZF_SPACE_LOCAL ? ZF_MANAGER_LOCAL : member->hosted.first_iface + number;
+    memcpy(item->packet, packet, size);
+}
+
+/* Returns whether the manager was given a packet. */
+static bool release_deferred(struct zf_fabric *fabric)
+{
+    bool manager_was_fed = false;
+
+    while (fabric->deferred_first &&
+           (!fabric->deferred_first->token ||
+            zf_engine_grace_over(fabric->engine, fabric->deferred_first->token))) {
+        struct zf_deferred *item = take_deferred(fabric);
+
+        if (item->call)
+            item->call(item->context);
+        else if (item->iface != ZF_MANAGER_LOCAL)
+            zf_engine_transmit(fabric->engine, item->iface, item->packet, item->size);
+        else if (fabric->manager)
+            zf_manager_receive(fabric->manager, item->packet, item->size, fabric->now);
+        manager_was_fed |= item->call || item->iface == ZF_MANAGER_LOCAL;
+        free(item);
+    }
+    return manager_was_fed;
+}
+
+static enum zf_drop execute(const struct zf_member *member, unsigned number, const uint8_t *packet,
+                            size_t size)
+{
+    struct zf_space_response response;
+
+    if (member->fabric->deferred_count >= DEFERRED_MAX)
+        return ZF_DROP_CONTROL_QUEUE_FULL;
+
+    enum zf_drop drop = zf_space_execute(member->hosted.space, number, packet, size,
+                                         member->fabric->now, &response);
+    if (response.size)
+        send_from(member, response.iface, response.packet, response.size, response.wrote);
+    return drop;
+}
+
+static bool is_for_manager(const struct zf_member *member, const uint8_t *packet)
+{
+    const struct zf_fabric *fabric = member->fabric;
+
+    return fabric->manager && member->index == fabric->topology->primary &&
+           (!zf_packet_is_request(packet) || zf_packet_opcode(packet) == ZF_OP_UNSOLICITED_EVENT);
+}
+
+static enum zf_drop on_packet(void *context, uint32_t iface, const uint8_t *packet, size_t size)
+{
+    struct zf_fabric *fabric = context;
+    const struct zf_member *member = &fabric->members[fabric->owners[iface]];
+
+    if (!is_for_manager(member, packet))
+        return execute(member, iface - member->hosted.first_iface, packet, size);
+    return zf_manager_receive(fabric->manager, packet, size, fabric->now) ? ZF_DROP_NONE
+                                                                          : ZF_DROP_STALE_RESPONSE;
+}
+
+static void send_for_manager(void *context, uint32_t number, const uint8_t *packet, size_t size)
+{
+    struct zf_fabric *fabric = context;
+    const struct zf_member *bridge = &fabric->members[fabric->topology->primary];
+
+    if (number == ZF_MANAGER_LOCAL)
+        execute(bridge, ZF_SPACE_LOCAL, packet, size);
+    else if (number < fabric->topology->components[bridge->index].interfaces)
+        zf_engine_transmit(fabric->engine, bridge->hosted.first_iface + number, packet, size);
+}
+
+void zf_fabric_start_manager(struct zf_fabric *fabric, uint64_t epoch)
+{
+    if (fabric->topology->primary == ZF_NONE ||
+        !zf_fabric_hosted(fabric, fabric->topology->primary))
+        return;
+    zf_manager_destroy(fabric->manager);
+    zf_policy_release(&fabric->policy);
+    fabric->policy = zf_policy_from_topology(fabric->topology, epoch);
+    fabric->manager =
+        zf_manager_create(&fabric->policy, (struct zf_transport){send_for_manager, fabric});
+}
+
+struct zf_manager *zf_fabric_manager(const struct zf_fabric *fabric)
+{
+    return fabric->manager;
+}
+
+void zf_member_send_event(void *context, unsigned iface, const uint8_t *packet, size_t size)
+{
+    send_from(context, iface, packet, size, false);
+}
+
+void zf_member_write_refused(void *context, const struct zf_space_refusal *refusal)
+{
+    const struct zf_member *member = context;
+    struct zf_fabric *fabric = member->fabric;
+
+    if (zf_log_allowed(&fabric->refusals, fabric->now))
+        zf_log(ZF_LOG_WARNING, "%s refused a Control Write from CID %u to %s (0x%llx) with %s: %s",
+               fabric->topology->components[member->index].name, refusal->scid, refusal->name,
+               (unsigned long long)refusal->address, zf_reason_name(refusal->reason), refusal->why);
+}
+
+void zf_member_timer_armed(void *context, uint64_t due ZF_UNUSED)
+{
+    struct zf_member *member = context;
+
+    if (!member->timed) {
+        member->timed = true;
+        member->fabric->timed[member->fabric->timed_count++] = member->index;
+    }
+}
+
+static void tick_spaces(const struct zf_fabric *fabric)
+{
+    for (uint32_t i = 0; i < fabric->timed_count; i++) {
+        struct zf_space *space = fabric->members[fabric->timed[i]].hosted.space;
+
+        if (zf_space_next_due(space) <= fabric->now)
+            zf_space_tick(space, fabric->now);
+    }
+}
+
+/* Also takes the members that have no timer left off the list. */
+static uint64_t next_space_timer(struct zf_fabric *fabric)
+{
+    uint64_t earliest = ZF_NEVER;
+
+    for (uint32_t i = fabric->timed_count; i-- > 0;) {
+        struct zf_member *member = &fabric->members[fabric->timed[i]];
+        uint64_t due = zf_space_next_due(member->hosted.space);
+
+        if (due == ZF_NEVER) {
+            member->timed = false;
+            fabric->timed[i] = fabric->timed[--fabric->timed_count];
+        }
+        earliest = ZF_MIN(earliest, due);
+    }
+    return earliest;
+}
+
+uint64_t zf_fabric_run(struct zf_fabric *fabric, uint64_t now)
+{
+    fabric->now = now;
+    zf_engine_receive(fabric->engine, on_packet, fabric);
+    tick_spaces(fabric);
+    release_deferred(fabric);
+
+    uint64_t manager_due = fabric->manager ? zf_manager_run(fabric->manager, now) : ZF_NEVER;
+    /* What the manager asked of its own bridge may be answered already. */
+    if (release_deferred(fabric))
+        manager_due = now;
+    zf_engine_flush(fabric->engine);
+    zf_engine_reclaim(fabric->engine);
+
+    uint64_t space_due = next_space_timer(fabric);
+    return ZF_MIN(manager_due, space_due);
+}

@@ -1,0 +1,64 @@
+/* What the files behind fabric.h share. */
+#pragma once
+
+#include "base/log.h"
+#include "control/manager/manager.h"
+#include "control/node/fabric.h"
+#include "control/space/space.h"
+
+struct zf_member {
+    struct zf_hosted hosted; /* its `space` is NULL unless the component is hosted here */
+    struct zf_fabric *fabric;
+    struct zf_switch *sw;
+    struct zf_memory *memory;
+    uint32_t index;
+    bool timed; /* it is in the fabric's list of members with timers */
+};
+
+/* A packet or a call that waits its turn, and perhaps for a grace period. */
+struct zf_deferred {
+    struct zf_deferred *next;
+    uint64_t token; /* 0 if it needs no grace period */
+    void (*call)(void *context);
+    void *context;
+    uint32_t iface; /* or ZF_MANAGER_LOCAL */
+    size_t size;
+    uint8_t packet[];
+};
+
+struct zf_fabric {
+    const struct zf_topology *topology;
+    struct zf_engine *engine;
+    uint32_t node;
+    uint64_t now; /* of the call in progress, for callbacks that are not told */
+
+    struct zf_member *members; /* by component */
+    uint32_t *owners;          /* the component that has each of the engine's interface IDs */
+    uint32_t owner_count;
+    bool *links_up;
+
+    uint32_t *timed;
+    uint32_t timed_count;
+
+    struct zf_deferred *deferred_first;
+    struct zf_deferred *deferred_last;
+    size_t deferred_count;
+
+    struct zf_policy policy;
+    struct zf_manager *manager;
+    struct zf_log_limit refusals;
+};
+
+/* policy.c */
+struct zf_policy zf_policy_from_topology(const struct zf_topology *topology, uint64_t epoch);
+void zf_policy_release(struct zf_policy *policy);
+
+/* wiring.c: hooks whose context is a member */
+void zf_member_attributes_changed(void *context, uint64_t now);
+bool zf_member_reset_peer(void *context, unsigned iface, uint64_t now);
+
+/* dispatch.c: likewise */
+void zf_member_timer_armed(void *context, uint64_t due);
+void zf_member_send_event(void *context, unsigned iface, const uint8_t *packet, size_t size);
+void zf_member_write_refused(void *context, const struct zf_space_refusal *refusal);
+void zf_fabric_forget_deferred(struct zf_fabric *fabric);

@@ -1,0 +1,213 @@
+/* Runs a fabric and its ports on DPDK's lcores and an event loop. */
+#include "control/node/node.h"
+
+#include <event2/event.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "control/node/ports.h"
+
+struct zf_node {
+    struct zf_fabric_config config;
+    struct zf_fabric *fabric;
+    struct zf_ports *ports;
+    struct event *doorbell;
+    struct event *timer;
+};
+
+/* The host's name, whole or up to its first dot. */
+static uint32_t find_own_node(const struct zf_topology *topology, struct zf_error *error)
+{
+    char host[HOST_NAME_MAX + 1] = "";
+
+    gethostname(host, sizeof(host) - 1);
+    uint32_t index = zf_topology_find_node(topology, host, NULL);
+    host[strcspn(host, ".")] = '\0';
+    if (index == ZF_NONE)
+        index = zf_topology_find_node(topology, host, NULL);
+    if (index == ZF_NONE)
+        zf_error_set(error,
+                     "the file has no node named after this host, %s; say which to be, as with "
+                     "--node %s",
+                     host, topology->nodes[0].name);
+    return index;
+}
+
+uint32_t zf_node_choose(const struct zf_topology *topology, const char *name,
+                        struct zf_error *error)
+{
+    if (!topology->nodes[0].name[0])
+        return 0;
+    return name ? zf_topology_find_node(topology, name, error) : find_own_node(topology, error);
+}
+
+static void turn(struct zf_node *node)
+{
+    uint64_t now = zf_now();
+    uint64_t ports_due = zf_ports_run(node->ports, now);
+    uint64_t fabric_due = zf_fabric_run(node->fabric, now);
+    uint64_t due = ZF_MIN(ports_due, fabric_due);
+
+    if (due == ZF_NEVER) {
+        evtimer_del(node->timer);
+        return;
+    }
+
+    uint64_t wait = due > now ? ZF_ROUND_UP(due - now, ZF_MICROSECOND) : 0;
+    evtimer_add(node->timer, &(struct timeval){(time_t)(wait / ZF_SECOND),
+                                               (suseconds_t)(wait % ZF_SECOND / ZF_MICROSECOND)});
+}
+
+static void on_event(evutil_socket_t fd, short what, void *node)
+{
+    eventfd_t rings;
+
+    if (what & EV_READ)
+        eventfd_read(fd, &rings);
+    turn(node);
+}
+
+void zf_node_wake(struct zf_node *node)
+{
+    event_active(node->doorbell, EV_TIMEOUT, 0);
+}
+
+static unsigned count_ports(const struct zf_topology *topology, uint32_t index)
+{
+    unsigned count = 0;
+
+    for (uint32_t i = 0; i < topology->port_count; i++)
+        count += topology->ports[i].node == index;
+    return count;
+}
+
+static bool bring_up(struct zf_node *node, enum zf_poll_mode poll, struct event_base *events,
+                     struct zf_error *error)
+{
+    struct zf_engine *engine = node->config.engine;
+
+    node->fabric = zf_fabric_create(&node->config, zf_now(), error);
+    if (!node->fabric)
+        return false;
+    node->ports = zf_ports_open(&node->config, node->fabric, error);
+    if (!node->ports)
+        return false;
+    /* Links first, so that the first frames to arrive find them up. */
+    zf_ports_run(node->ports, zf_now());
+    if (!zf_engine_start(engine, poll, error))
+        return false;
+    zf_fabric_start_manager(node->fabric, node->config.epoch);
+    node->doorbell =
+        event_new(events, zf_engine_event_fd(engine), EV_READ | EV_PERSIST, on_event, node);
+    node->timer = evtimer_new(events, on_event, node);
+    event_add(node->doorbell, NULL);
+    turn(node);
+    return true;
+}
+
+struct zf_node *zf_node_start(const struct zf_topology *topology,
+                              const struct zf_node_options *options, struct event_base *events,
+                              struct zf_error *error)
+{
+    uint32_t index = zf_node_choose(topology, options->name, error);
+    if (index == ZF_NONE)
+        return NULL;
+
+    struct zf_eal_needs needs = {options->workers, count_ports(topology, index)};
+    unsigned workers = zf_eal_start(&options->eal, &needs, error);
+    if (!workers)
+        return NULL;
+
+    struct zf_node *node = zf_alloc(1, sizeof(*node));
+    node->config = (struct zf_fabric_config){topology, index, zf_engine_create(workers),
+                                             zf_clock_read(CLOCK_REALTIME)};
+    if (!bring_up(node, options->poll, events, error)) {
+        zf_node_stop(node);
+        return NULL;
+    }
+    return node;
+}
+
+void zf_node_stop(struct zf_node *node)
+{
+    if (node->doorbell) {
+        event_free(node->doorbell);
+        event_free(node->timer);
+    }
+    zf_engine_stop(node->config.engine);
+    zf_ports_close(node->ports);
+    if (node->fabric)
+        zf_fabric_destroy(node->fabric);
+    zf_engine_destroy(node->config.engine);
+    zf_eal_stop();
+    free(node);
+}
+
+const struct zf_topology *zf_node_topology(const struct zf_node *node)
+{
+    return node->config.topology;
+}
+
+struct zf_engine *zf_node_engine(const struct zf_node *node)
+{
+    return node->config.engine;
+}
+
+uint32_t zf_node_index(const struct zf_node *node)
+{
+    return node->config.node;
+}
+
+struct zf_manager *zf_node_manager(const struct zf_node *node)
+{
+    return zf_fabric_manager(node->fabric);
+}
+
+const struct zf_hosted *zf_node_hosted(const struct zf_node *node, uint32_t component)
+{
+    return zf_fabric_hosted(node->fabric, component);
+}
+
+struct zf_port *zf_node_port(const struct zf_node *node, uint32_t port)
+{
+    return zf_ports_get(node->ports, port);
+}
+
+bool zf_node_link_up(const struct zf_node *node, uint32_t link)
+{
+    return zf_fabric_link_up(node->fabric, link);
+}
+
+struct zf_end_text zf_node_iface_name(const struct zf_node *node, uint32_t iface)
+{
+    const struct zf_topology *topology = node->config.topology;
+    struct zf_end_text name = {""};
+    struct zf_link_end end;
+
+    if (zf_fabric_locate(node->fabric, iface, &end))
+        return zf_topology_end_text(topology, &end);
+    for (uint32_t i = 0; i < topology->port_count; i++) {
+        if (zf_node_port(node, i) && zf_port_iface(zf_node_port(node, i)) == iface)
+            snprintf(name.text, sizeof(name.text), "port %s", topology->ports[i].name);
+    }
+    return name;
+}
+
+void zf_node_collect_drops(struct zf_node *node)
+{
+    for (uint32_t i = 0; i < node->config.topology->port_count; i++) {
+        if (zf_node_port(node, i))
+            zf_port_collect_drops(zf_node_port(node, i));
+    }
+}
+
+void zf_node_after_grace(struct zf_node *node, void (*done)(void *context), void *context)
+{
+    zf_fabric_after_grace(node->fabric, done, context);
+    zf_node_wake(node);
+}

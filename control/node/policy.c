@@ -1,0 +1,89 @@
+/* What the manager may know of the file: everything but the wiring. */
+#include <stdlib.h>
+
+#include "base/alloc.h"
+#include "control/node/fabric_private.h"
+
+/* An external has no serial number that the file could know, so its place stands in for one. */
+static void name_by_place(const struct zf_topology *topology, uint32_t index,
+                          struct zf_policy_component *component)
+{
+    for (uint32_t number = 0; number < topology->components[index].interfaces; number++) {
+        uint32_t link = zf_topology_link_at(topology, index, number);
+
+        if (link == ZF_NONE)
+            continue;
+
+        const struct zf_link_end *ends = topology->links[link].ends;
+        const struct zf_link_end *neighbour = &ends[ends[0].component == index];
+        component->attached_serial = topology->components[neighbour->component].serial;
+        component->attached_interface = neighbour->interface;
+    }
+}
+
+static struct zf_policy_component component_policy(const struct zf_topology *topology,
+                                                   uint32_t index)
+{
+    const struct zf_component_spec *spec = &topology->components[index];
+    struct zf_policy_component component = {
+        .name = spec->name,
+        .serial = spec->serial,
+        .has_cid = spec->has_cid,
+        .cid = spec->cid,
+        .external = spec->kind == ZF_KIND_EXTERNAL,
+        .managed = spec->managed,
+        .size = spec->size,
+    };
+
+    if (component.external)
+        name_by_place(topology, index, &component);
+    return component;
+}
+
+static struct zf_policy_region region_policy(const struct zf_region_spec *spec)
+{
+    struct zf_policy_grant *grants = zf_alloc(spec->grant_count, sizeof(*grants));
+
+    for (uint32_t i = 0; i < spec->grant_count; i++)
+        grants[i] = (struct zf_policy_grant){spec->grants[i].component, spec->grants[i].writable};
+    return (struct zf_policy_region){
+        .name = spec->name,
+        .memory = spec->memory,
+        .size = spec->size,
+        .ro_rkey = spec->ro_rkey,
+        .rw_rkey = spec->rw_rkey,
+        .grants = grants,
+        .grant_count = spec->grant_count,
+    };
+}
+
+struct zf_policy zf_policy_from_topology(const struct zf_topology *topology, uint64_t epoch)
+{
+    struct zf_policy_component *components =
+        zf_alloc(topology->component_count, sizeof(*components));
+    struct zf_policy_region *regions = zf_alloc(topology->region_count, sizeof(*regions));
+    struct zf_policy policy = {
+        .epoch = epoch,
+        .self = topology->primary,
+        .components = components,
+        .regions = regions,
+        .component_count = topology->component_count,
+        .region_count = topology->region_count,
+    };
+
+    memcpy(policy.mgr_uuid, topology->mgr_uuid, sizeof(policy.mgr_uuid));
+    for (uint32_t i = 0; i < topology->component_count; i++)
+        components[i] = component_policy(topology, i);
+    for (uint32_t i = 0; i < topology->region_count; i++)
+        regions[i] = region_policy(&topology->regions[i]);
+    return policy;
+}
+
+void zf_policy_release(struct zf_policy *policy)
+{
+    for (uint32_t i = 0; i < policy->region_count; i++)
+        free((void *)policy->regions[i].grants);
+    free((void *)policy->regions);
+    free((void *)policy->components);
+    *policy = (struct zf_policy){0};
+}

@@ -1,0 +1,286 @@
+/* The in-band agent: checks a control request, executes it exactly once, and answers it. */
+#include "base/alloc.h"
+#include "control/space/private.h"
+#include "dataplane/wire/control.h"
+
+struct refusal {
+    enum zf_reason reason;
+    enum zf_drop drop;
+    const char *why;
+};
+
+static const struct refusal accepted = {ZF_REASON_NO_ERROR, ZF_DROP_NONE, NULL},
+                            unsupported = {ZF_REASON_UNSUPPORTED_REQ, ZF_DROP_UNSUPPORTED_OPCODE,
+                                           "the opcode is not supported or not enabled"},
+                            malformed = {ZF_REASON_MALFORMED_PKT, ZF_DROP_MALFORMED,
+                                         "the packet's length does not fit its opcode"},
+                            in_band_disabled = {ZF_REASON_INV_ACC_PERM, ZF_DROP_NOT_THE_MANAGER,
+                                                "in-band management is disabled"},
+                            wrong_akey =
+                                {ZF_REASON_INV_ACC_KEY, ZF_DROP_BAD_AKEY,
+                                 "the Access Key is not the one in the writer's SSAP entry"},
+                            wrong_uuid = {ZF_REASON_INV_ACC_PERM, ZF_DROP_NOT_THE_MANAGER,
+                                          "the MGR-UUID is not the component's"},
+                            wrong_cid = {ZF_REASON_INV_ACC_PERM, ZF_DROP_NOT_THE_MANAGER,
+                                         "the writer is not the component's manager"},
+                            out_of_range = {ZF_REASON_UNSUP_SERV_ADDR_RES, ZF_DROP_BAD_ADDRESS,
+                                            "the range passes the end of Control Space"};
+
+struct exchange {
+    struct zf_control_request request;
+    unsigned iface;
+    bool well_formed;
+    bool is_write;
+    bool sequenced; /* its Next Header is ours, and enabled for its source */
+    struct zf_sequence sequence;
+    uint32_t incarnation; /* as the request found it */
+    uint64_t now;
+};
+
+static bool is_manager(const struct zf_space *space, unsigned cid)
+{
+    static const struct {
+        zf_control_field valid, cid;
+    } managers[] = {
+        {ZF_CORE_CAP2Control_PMCIDValid, ZF_CORE_PMCID},
+        {ZF_CORE_CAP2Control_PFMCIDValid, ZF_CORE_PFMCID},
+        {ZF_CORE_CAP2Control_SFMCIDValid, ZF_CORE_SFMCID},
+    };
+
+    for (size_t i = 0; i < ZF_COUNT(managers); i++)
+        if (zf_field_get(space->core, managers[i].valid) &&
+            zf_field_get(space->core, managers[i].cid) == cid)
+            return true;
+    return false;
+}
+
+static const struct refusal *check_authority(const struct zf_space *space,
+                                             const struct exchange *exchange)
+{
+    const struct zf_control_request *request = &exchange->request;
+    bool remote = exchange->iface != ZF_SPACE_LOCAL;
+    bool locked = zf_field_get(space->core, ZF_CORE_CAP1Control_MGRUUIDEnb);
+
+    if (remote && zf_field_get(space->core, ZF_CORE_CAP1Control_InbandMgmtDisable))
+        return &in_band_disabled;
+    if (remote && zf_field_get(space->pa, ZF_PA_PACAP1Control_AKeyEnb) &&
+        request->header.akey != zf_space_peer_policy(space, request->header.scid).akey)
+        return &wrong_akey;
+    if (locked &&
+        memcmp(request->mgr_uuid, space->core + ZF_FIELD_BYTE(ZF_CORE_MGRUUID), ZF_UUID_BYTES) != 0)
+        return &wrong_uuid;
+    if (remote && (locked || exchange->is_write) && zf_space_has_manager(space) &&
+        !is_manager(space, request->header.scid))
+        return &wrong_cid;
+    return &accepted;
+}
+
+static const struct refusal *check(const struct zf_space *space, const struct exchange *exchange)
+{
+    const struct zf_control_request *request = &exchange->request;
+    unsigned roles = zf_space_enabled_roles(space, request->header.ocl, request->header.opcode);
+
+    if (!zf_opcode_is_access(request->header.opcode) || !(roles & ZF_OPCODE_ROLE_RESPONDER))
+        return &unsupported;
+    if (!exchange->well_formed)
+        return &malformed;
+
+    const struct refusal *refusal = check_authority(space, exchange);
+
+    if (refusal == &accepted && !zf_space_contains(space, request->address, request->size))
+        return &out_of_range;
+    return refusal;
+}
+
+static void report(struct zf_space *space, const struct zf_control_request *request,
+                   const struct refusal *refusal)
+{
+    struct zf_space_refusal report = {request->header.scid, request->address,
+                                      .reason = refusal->reason, .why = refusal->why};
+
+    if (!space->config.hooks.write_refused)
+        return;
+    zf_area_name(space, request->address, report.name, sizeof(report.name));
+    space->config.hooks.write_refused(space->config.context, &report);
+}
+
+static struct zf_duplicates *find_record(struct zf_space *space, unsigned cid)
+{
+    for (size_t i = 0; i < space->requester_count; i++)
+        if (space->requesters[i].cid == cid)
+            return &space->requesters[i].duplicates;
+    return NULL;
+}
+
+static struct zf_duplicates *add_record(struct zf_space *space, unsigned cid)
+{
+    struct zf_requester_record *record = ZF_APPEND(space->requesters, space->requester_count);
+
+    record->cid = cid;
+    return &record->duplicates;
+}
+
+/*
+ * A write that is refused must not move the manager's window, so it is tried on a copy. It may
+ * still be a repeat: that of a write by which the manager gave up its authority.
+ */
+static enum zf_novelty check_novelty(struct zf_space *space, const struct exchange *exchange,
+                                     bool permitted, uint8_t *saved)
+{
+    struct zf_duplicates *record = find_record(space, exchange->request.header.scid);
+    struct zf_duplicates copy;
+
+    if (!record && !permitted)
+        return ZF_REQUEST_NEW;
+    if (!record)
+        record = add_record(space, exchange->request.header.scid);
+    if (!permitted) {
+        copy = *record;
+        record = &copy;
+    }
+
+    enum zf_novelty novelty = zf_duplicates_check(record, &exchange->sequence, exchange->now);
+
+    if (novelty == ZF_REQUEST_REPEATED)
+        *saved = zf_duplicates_saved(record, &exchange->sequence);
+    if (novelty == ZF_REQUEST_NEW)
+        zf_duplicates_save(record, &exchange->sequence, ZF_REASON_NO_ERROR);
+    return novelty == ZF_REQUEST_STALE && !permitted ? ZF_REQUEST_NEW : novelty;
+}
+
+static void capture(struct zf_space *space, const struct exchange *exchange)
+{
+    zf_field_set(space->core, ZF_CORE_PMCID, exchange->request.header.scid);
+    zf_field_set(space->core, ZF_CORE_CAP2Control_PMCIDValid, 1);
+    memcpy(space->core + ZF_FIELD_BYTE(ZF_CORE_MGRUUID), exchange->request.mgr_uuid, ZF_UUID_BYTES);
+    if (zf_space_state(space) == ZF_CSTATE_CFG)
+        space->captured_at = exchange->now;
+}
+
+static enum zf_drop execute_write(struct zf_space *space, const struct exchange *exchange,
+                                  const struct refusal *refusal, uint8_t *reason)
+{
+    const struct zf_control_request *request = &exchange->request;
+    bool partial = request->header.opcode == ZF_OP_WRITE_PARTIAL;
+    enum zf_novelty novelty = exchange->sequenced
+                                  ? check_novelty(space, exchange, refusal == &accepted, reason)
+                                  : ZF_REQUEST_NEW;
+
+    if (novelty != ZF_REQUEST_NEW)
+        return novelty == ZF_REQUEST_STALE ? ZF_DROP_STALE_REQUEST : ZF_DROP_DUPLICATE_REQUEST;
+    if (refusal != &accepted) {
+        report(space, request, refusal);
+        return refusal->drop;
+    }
+    if (!zf_space_has_manager(space))
+        capture(space, exchange);
+    zf_space_put(space, request->address, request->payload, request->size,
+                 partial ? request->mask : UINT64_MAX, exchange->now);
+    zf_space_settle(space, exchange->now);
+    return ZF_DROP_NONE;
+}
+
+static struct zf_egress response_egress(const struct zf_space *space,
+                                        const struct exchange *exchange)
+{
+    const struct zf_header *request = &exchange->request.header;
+    struct zf_egress egress = {exchange->iface, request->vc < ZF_VCS ? request->vc : 0};
+    uint64_t vcat_row = ZF_AT_RSP_VCAT + egress.vc * ZF_VCAT_ROW_BYTES;
+    bool directed = exchange->request.dr || request->ocl == ZF_OCL_DR;
+
+    if (exchange->iface == ZF_SPACE_LOCAL ||
+        (!directed && zf_space_route(space, request->scid, vcat_row, &egress)))
+        return egress;
+
+    unsigned vcs = zf_space_vc_mask(space, vcat_row, 0);
+
+    egress.vc = vcs ? zf_vc_choose(vcs, egress.vc) : 0;
+    return egress;
+}
+
+static void respond(const struct zf_space *space, const struct exchange *exchange,
+                    struct zf_response answer, struct zf_space_response *response)
+{
+    struct zf_egress egress = response_egress(space, exchange);
+    struct zf_sequence echo = exchange->sequence;
+    uint8_t next_header[ZF_NEXT_HEADER_SIZE];
+
+    answer.header.vc = egress.vc;
+    answer.header.deadline = zf_field_get(space->core, ZF_CORE_LLRspDeadline);
+    if (exchange->sequenced) {
+        echo.incarnation = exchange->incarnation;
+        zf_sequence_store(next_header, &echo);
+        answer.next_header = next_header;
+    }
+    response->iface = egress.iface;
+    response->size = zf_build_response(response->packet, &answer);
+}
+
+/* Why the packet gets no response at all. */
+static enum zf_drop check_addressed(const struct zf_space *space, const struct exchange *exchange)
+{
+    const struct zf_header *header = &exchange->request.header;
+
+    if (header->opcode < ZF_OP_WRITE)
+        return ZF_DROP_STALE_RESPONSE;
+    if (header->opcode == ZF_OP_UNSOLICITED_EVENT || header->opcode == ZF_OP_UNREL_WRITE_MSG)
+        return ZF_DROP_UNSUPPORTED_OPCODE;
+    if (exchange->iface == ZF_SPACE_LOCAL || zf_space_state(space) == ZF_CSTATE_CFG ||
+        exchange->request.dr || header->ocl == ZF_OCL_DR)
+        return ZF_DROP_NONE;
+    if (header->gc && header->dsid != zf_field_get(space->core, ZF_CORE_SID0))
+        return ZF_DROP_FOREIGN_SUBNET;
+    return header->dcid == zf_space_cid(space) ? ZF_DROP_NONE : ZF_DROP_WRONG_DESTINATION;
+}
+
+static void open_exchange(const struct zf_space *space, const uint8_t *packet, size_t size,
+                          struct exchange *exchange)
+{
+    const struct zf_control_request *request = &exchange->request;
+
+    exchange->well_formed = zf_control_parse_request(packet, size, &exchange->request);
+    exchange->is_write =
+        request->header.opcode == ZF_OP_WRITE || request->header.opcode == ZF_OP_WRITE_PARTIAL;
+    exchange->incarnation = space->incarnation;
+    exchange->sequenced = request->next_header &&
+                          zf_field_get(space->core, ZF_CORE_CAP1Control_NextHdrEnb) &&
+                          zf_space_peer_policy(space, request->header.scid).next_header;
+    if (exchange->sequenced)
+        exchange->sequence = zf_sequence_load(request->next_header);
+}
+
+enum zf_drop zf_space_execute(struct zf_space *space, unsigned iface, const uint8_t *packet,
+                              size_t size, uint64_t now, struct zf_space_response *response)
+{
+    struct exchange exchange = {.iface = iface, .now = now};
+    const struct zf_control_request *request = &exchange.request;
+    uint8_t payload[ZF_PAYLOAD_MAX];
+
+    response->size = 0;
+    response->iface = iface;
+    response->wrote = false;
+    open_exchange(space, packet, size, &exchange);
+
+    enum zf_drop drop = check_addressed(space, &exchange);
+
+    if (drop != ZF_DROP_NONE)
+        return drop;
+
+    const struct refusal *refusal = check(space, &exchange);
+    struct zf_response answer = {zf_header_reply(&request->header), refusal->reason};
+
+    drop = exchange.is_write ? execute_write(space, &exchange, refusal, &answer.reason)
+                             : refusal->drop;
+    if (drop == ZF_DROP_STALE_REQUEST)
+        return drop;
+    if (!exchange.is_write && refusal == &accepted) {
+        zf_space_get(space, request->address, payload, request->size);
+        answer.header.opcode = ZF_OP_READ_RESPONSE;
+        answer.payload = payload;
+        answer.size = request->size;
+    }
+    /* A repeat may overtake the first acknowledgement, so it waits for the workers as well. */
+    response->wrote = exchange.is_write && answer.reason == ZF_REASON_NO_ERROR;
+    respond(space, &exchange, answer, response);
+    return drop;
+}

@@ -1,0 +1,283 @@
+/* What Control Space holds after a reset. A capability is claimed only where it works. */
+#include "control/space/private.h"
+#include "dataplane/endpoint/bridge.h"
+#include "dataplane/endpoint/memory.h"
+
+enum {
+    STRUCTURE_VERSION = 1,
+    TIMER_UNIT_1US = 3,
+    CONTROL_TIMER_UNIT_1MS = 3,
+    DATA_SPACE_BYTES = 1,
+    NULL_PHY = 5,
+    HOP_COUNT_BITS = ZF_FIELD_WIDTH(ZF_ROUTE_ENTRY_HC),
+    STATISTICS_REQ_RSP = 1,
+};
+
+/* Our CUUIDs differ only in their last byte, which is the base class. */
+static const uint8_t component_uuid[ZF_UUID_BYTES - 1] = {
+    0x7a, 0x66, 0xab, 0x11, 0x8d, 0x02, 0x4f, 0x6c, 0xa5, 0x3e, 0x19, 0xc4, 0x70, 0xb8, 0x5d};
+
+static void start(uint8_t *bytes, enum zf_layout_id id)
+{
+    memset(bytes, 0, zf_layouts[id].bytes);
+    zf_field_set(bytes, ZF_HEADER_Type, zf_layouts[id].type);
+    zf_field_set(bytes, ZF_HEADER_Vers, STRUCTURE_VERSION);
+    zf_field_set(bytes, ZF_HEADER_Size, zf_layouts[id].bytes / ZF_POINTER_UNIT);
+}
+
+static void point(uint8_t *bytes, zf_control_field pointer, uint64_t address)
+{
+    zf_field_set(bytes, pointer, address / ZF_POINTER_UNIT);
+}
+
+static void set_uuid(uint8_t *bytes, zf_control_field field, const uint8_t *uuid)
+{
+    memcpy(bytes + ZF_FIELD_BYTE(field), uuid, ZF_UUID_BYTES);
+}
+
+/* The role in which the component takes part in Core 64. */
+static unsigned data_role(const struct zf_space *space)
+{
+    if (space->kind == ZF_SPACE_SWITCH)
+        return 0;
+    return space->kind == ZF_SPACE_BRIDGE ? ZF_OPCODE_ROLE_REQUESTER : ZF_OPCODE_ROLE_RESPONDER;
+}
+
+static void default_identity(struct zf_space *space)
+{
+    uint8_t *core = space->core;
+    unsigned base_class = space->kind == ZF_SPACE_SWITCH   ? ZF_BASE_CLASS_SWITCH
+                          : space->kind == ZF_SPACE_BRIDGE ? ZF_BASE_CLASS_BRIDGE
+                                                           : ZF_BASE_CLASS_MEMORY;
+
+    zf_field_set(core, ZF_CORE_BaseCClass, base_class);
+    zf_field_set(core, ZF_CORE_MaxInterface, space->config.iface_count);
+    zf_field_set(core, ZF_CORE_MaxData, space->config.max_data);
+    zf_field_set(core, ZF_CORE_SerialNumber, space->config.serial_number);
+    set_uuid(core, ZF_CORE_ZUUID, zf_genz_uuid);
+    memcpy(core + ZF_FIELD_BYTE(ZF_CORE_CUUID), component_uuid, sizeof(component_uuid));
+    core[ZF_FIELD_BYTE(ZF_CORE_CUUID) + sizeof(component_uuid)] = base_class;
+}
+
+static void default_capabilities(struct zf_space *space)
+{
+    uint8_t *core = space->core;
+    bool bridge = space->kind == ZF_SPACE_BRIDGE;
+    bool memory = space->kind == ZF_SPACE_MEMORY;
+
+    zf_field_set(core, ZF_CORE_MaxRSPSuppReqs, ZF_SEQUENCE_WINDOW);
+    zf_field_set(core, ZF_CORE_MaxREQSuppReqs, bridge ? ZF_SEQUENCE_WINDOW : 0);
+    zf_field_set(core, ZF_CORE_CAP1_ContentResetSup, memory);
+    zf_field_set(core, ZF_CORE_CAP1_DataSpace, memory ? DATA_SPACE_BYTES : 0);
+    zf_field_set(core, ZF_CORE_CAP1_NextHdrSup, 1);
+    zf_field_set(core, ZF_CORE_CAP1_InbandMgmtSup, 1);
+    zf_field_set(core, ZF_CORE_CAP1_OOBMgmtSup, 1);
+    zf_field_set(core, ZF_CORE_CAP1_PrimMgrSup, bridge);
+    zf_field_set(core, ZF_CORE_CAP1_FabricMgrSup, bridge);
+    zf_field_set(core, ZF_CORE_CAP1_CtlTimerUnit, CONTROL_TIMER_UNIT_1MS);
+    zf_field_set(core, ZF_CORE_CAP1_TimerUnit, TIMER_UNIT_1US);
+    zf_field_set(core, ZF_CORE_CAP2_RKeySup, data_role(space));
+}
+
+static void default_core(struct zf_space *space)
+{
+    uint8_t *core = space->core;
+
+    start(core, ZF_LAYOUT_CORE);
+    default_identity(space);
+    default_capabilities(space);
+    zf_field_set(core, ZF_CORE_CStatus_CState, ZF_CSTATE_CFG);
+    zf_field_set(core, ZF_CORE_CStatus_HwInitValid, 1);
+    zf_field_set(core, ZF_CORE_UERT, ZF_DEFAULT_UERT);
+    zf_field_set(core, ZF_CORE_MaxCTL,
+                 space->kind == ZF_SPACE_SWITCH
+                     ? ZF_AT_LPRT + (uint64_t)zf_space_lprt_count(space) * ZF_ROUTE_TABLE_BYTES
+                     : ZF_AT_PTES + (uint64_t)ZF_ZMMU_PTES * space->pte.bytes);
+    point(core, ZF_CORE_OpcodeSetPTR, ZF_AT_OPCODE_SET);
+    point(core, ZF_CORE_CompDestPTR, ZF_AT_DEST);
+    point(core, ZF_CORE_Interface0PTR, ZF_AT_IFACE);
+    point(core, ZF_CORE_CompErrSigPTR, ZF_AT_SIGNAL);
+    point(core, ZF_CORE_StructPTR0,
+          space->kind == ZF_SPACE_SWITCH ? ZF_AT_SWITCH : ZF_AT_PAGE_GRID);
+    point(core, ZF_CORE_StructPTR1, ZF_AT_PA);
+    if (space->kind == ZF_SPACE_BRIDGE)
+        point(core, ZF_CORE_StructPTR2, ZF_AT_DIRECTORY);
+}
+
+/* Spreads a set of opcodes over two bits each. */
+static uint64_t in_role(uint32_t opcodes, unsigned role)
+{
+    uint64_t roles = 0;
+
+    for (unsigned opcode = 0; opcode < ZF_OPCODE_COUNT; opcode++)
+        if (opcodes >> opcode & 1)
+            roles |= (uint64_t)role << (2 * opcode);
+    return roles;
+}
+
+static void default_opcodes(struct zf_space *space)
+{
+    const uint32_t responses = 1U << ZF_OP_ACK | 1U << ZF_OP_READ_RESPONSE;
+    const uint32_t access = responses | 1U << ZF_OP_READ | 1U << ZF_OP_WRITE;
+    bool bridge = space->kind == ZF_SPACE_BRIDGE;
+    uint64_t directed = in_role(access, bridge ? ZF_OPCODE_ROLE_BOTH : ZF_OPCODE_ROLE_RESPONDER);
+    uint64_t control = directed | in_role(1U << ZF_OP_WRITE_PARTIAL, ZF_OPCODE_ROLE_RESPONDER) |
+                       in_role(1U << ZF_OP_UNSOLICITED_EVENT,
+                               bridge ? ZF_OPCODE_ROLE_BOTH : ZF_OPCODE_ROLE_REQUESTER);
+    uint32_t data = responses | (bridge ? ZF_BRIDGE_OPCODES : ZF_MEMORY_OPCODES);
+    uint8_t *table = space->opcodes;
+
+    start(space->opcode_set, ZF_LAYOUT_OPCODE_SET);
+    point(space->opcode_set, ZF_OPCODE_SET_OpCodeSetPTR, ZF_AT_OPCODE_TABLE);
+    memset(table, 0, ZF_OPCODE_TABLE_BYTES);
+    zf_field_set(table, ZF_OPCODE_TABLE_Version, 1);
+    zf_field_set(table, ZF_OPCODE_TABLE_Control1_OpCodeSetEnb, 1);
+    zf_field_set(table, ZF_OPCODE_TABLE_SupportedCore64OpCodeSet, in_role(data, data_role(space)));
+    zf_field_set(table, ZF_OPCODE_TABLE_SupportedControlOpCodeSet, control);
+    zf_field_set(table, ZF_OPCODE_TABLE_EnabledControlOpCodeSet, control);
+    zf_field_set(table, ZF_OPCODE_TABLE_SupportedDROpCodeSet, directed);
+    zf_field_set(table, ZF_OPCODE_TABLE_EnabledDROpCodeSet, directed);
+}
+
+/* SSDTSize, SSAPSz and LPRTSize stay 0, which means 4096 rows. */
+static void default_destinations(struct zf_space *space)
+{
+    uint8_t *dest = space->dest;
+
+    start(dest, ZF_LAYOUT_DEST);
+    zf_field_set(dest, ZF_DEST_DestTableCAP1_EISup, 1);
+    zf_field_set(dest, ZF_DEST_HCSize, HOP_COUNT_BITS);
+    zf_field_set(dest, ZF_DEST_MHCSize, HOP_COUNT_BITS);
+    zf_field_set(dest, ZF_DEST_MaxRoutes, ZF_ROUTES_MAX);
+    zf_field_set(dest, ZF_DEST_REQVCATSZ, ZF_VC_ACTIONS);
+    zf_field_set(dest, ZF_DEST_RSPVCATSZ, ZF_VC_ACTIONS);
+    zf_field_set(dest, ZF_DEST_SSDTMSDTRowSize, ZF_ROUTE_ROW_BYTES);
+    zf_field_set(dest, ZF_DEST_RITSize, ZF_MIN(space->config.iface_count, (unsigned)ZF_RIT_ROWS));
+    point(dest, ZF_DEST_SSDTPTR, ZF_AT_SSDT);
+    point(dest, ZF_DEST_REQVCATPTR, ZF_AT_REQ_VCAT);
+    point(dest, ZF_DEST_RITPTR, ZF_AT_RIT);
+    point(dest, ZF_DEST_RSPVCATPTR, ZF_AT_RSP_VCAT);
+}
+
+static void default_peer_attributes(uint8_t *pa)
+{
+    unsigned used = ZF_FIELD_OFFSET(ZF_SSAP_ENTRY_ACRSP) + ZF_FIELD_WIDTH(ZF_SSAP_ENTRY_ACRSP);
+
+    start(pa, ZF_LAYOUT_PA);
+    zf_field_set(pa, ZF_PA_PACAP1_PAIdxSz, ZF_FIELD_SPAN(ZF_SSAP_ENTRY_PAIdx));
+    zf_field_set(pa, ZF_PA_PadSz, 8 * ZF_SSAP_ENTRY_BYTES - used);
+    zf_field_set(pa, ZF_PA_PASz, ZF_PA_ROWS);
+    point(pa, ZF_PA_PAPTR, ZF_AT_PA_TABLE);
+    point(pa, ZF_PA_SSAPPTR, ZF_AT_SSAP);
+}
+
+static void default_switch(uint8_t *relay)
+{
+    start(relay, ZF_LAYOUT_SWITCH);
+    zf_field_set(relay, ZF_SWITCH_SwitchCAP1_CtlOpClassPktFilteringSup, 1);
+    zf_field_set(relay, ZF_SWITCH_SwitchCAP1_UnreliableCtlWrMSGPktFilteringSup, 1);
+    zf_field_set(relay, ZF_SWITCH_HCSize, HOP_COUNT_BITS);
+    zf_field_set(relay, ZF_SWITCH_MHCSize, HOP_COUNT_BITS);
+    zf_field_set(relay, ZF_SWITCH_MaxRoutes, ZF_ROUTES_MAX);
+    zf_field_set(relay, ZF_SWITCH_UVCATSZ, ZF_VC_ACTIONS);
+    zf_field_set(relay, ZF_SWITCH_LPRTMPRTRowSize, ZF_ROUTE_ROW_BYTES);
+}
+
+static void default_page_grid(struct zf_space *space)
+{
+    uint8_t *grid = space->page_grid;
+    uint8_t *attributes = grid + ZF_FIELD_BYTE(ZF_PAGE_GRID_PTEATTRl);
+
+    start(grid, ZF_LAYOUT_PAGE_GRID);
+    zf_field_set(grid, ZF_PAGE_GRID_PTETableSz, ZF_ZMMU_PTES);
+    zf_field_set(grid, ZF_PAGE_GRID_PGTableSz, ZF_ZMMU_GRIDS);
+    zf_field_set(grid, ZF_PAGE_GRID_ZMMUSupPageSizes, ZF_ZMMU_PAGE_SIZES >> ZF_PAGE_ADDRESS_SHIFT);
+    point(grid, ZF_PAGE_GRID_PGBasePTR, ZF_AT_GRIDS);
+    point(grid, ZF_PAGE_GRID_PTEBasePTR, ZF_AT_PTES);
+    if (space->kind == ZF_SPACE_BRIDGE) {
+        zf_field_set(grid, ZF_PAGE_GRID_PTESz, 8 * ZF_REQUESTER_PTE_BYTES);
+        zf_field_set(attributes, ZF_REQ_ATTR_RKeySup, 1);
+        zf_field_set(attributes, ZF_REQ_ATTR_WriteMode0Sup, 1);
+        set_uuid(grid, ZF_PAGE_GRID_PGPTEUUID, zf_requester_pte_uuid);
+    } else {
+        zf_field_set(grid, ZF_PAGE_GRID_PGZMMUCAP1_ZMMUType, ZF_ZMMU_TYPE_RESPONDER);
+        zf_field_set(grid, ZF_PAGE_GRID_PTESz, 8 * ZF_RESPONDER_PTE_BYTES);
+        zf_field_set(attributes, ZF_RSP_ATTR_RKeySup, 1);
+        zf_field_set(attributes, ZF_RSP_ATTR_ASz, 64);
+        zf_field_set(attributes, ZF_RSP_ATTR_WSz, 32);
+        set_uuid(grid, ZF_PAGE_GRID_PGPTEUUID, zf_responder_pte_uuid);
+    }
+    zf_pte_layout(grid, &space->pte);
+}
+
+static void default_directory(uint8_t *directory)
+{
+    start(directory, ZF_LAYOUT_DIRECTORY);
+    zf_field_set(directory, ZF_DIRECTORY_Capacity, ZF_DIRECTORY_MAX_ENTRIES);
+    zf_field_set(directory, ZF_DIRECTORY_EntrySize, ZF_REGION_ENTRY_BYTES);
+    point(directory, ZF_DIRECTORY_TablePTR, ZF_AT_REGIONS);
+    set_uuid(directory, ZF_DIRECTORY_VDUUID, zf_directory_uuid);
+}
+
+void zf_space_default_structures(struct zf_space *space)
+{
+    if (space->kind == ZF_SPACE_SWITCH)
+        default_switch(space->relay);
+    else
+        default_page_grid(space);
+    if (space->kind == ZF_SPACE_BRIDGE)
+        default_directory(space->directory);
+    default_core(space);
+    default_opcodes(space);
+    default_destinations(space);
+    default_peer_attributes(space->pa);
+    start(space->signal, ZF_LAYOUT_SIGNAL);
+    zf_field_set(space->signal, ZF_SIGNAL_ErrSigCAP1_IEventDetectSup, 1);
+}
+
+static void default_relay_fields(const struct zf_space *space, unsigned iface, uint8_t *bytes)
+{
+    uint64_t lprt = space->config.lprt_per_iface ? iface : 0;
+
+    zf_field_set(bytes, ZF_IFACE_ICAP1_PktRelayAKeyFields, 1);
+    zf_field_set(bytes, ZF_IFACE_ICAP1_IfaceAKeyValidationSup, 1);
+    zf_field_set(bytes, ZF_IFACE_IngressAKeyMask, UINT64_MAX);
+    zf_field_set(bytes, ZF_IFACE_EgressAKeyMask, UINT64_MAX);
+    point(bytes, ZF_IFACE_VCATPTR, ZF_AT_VCAT + iface * ZF_IFACE_STRIDE);
+    point(bytes, ZF_IFACE_LPRTPTR, ZF_AT_LPRT + lprt * ZF_ROUTE_TABLE_BYTES);
+}
+
+void zf_space_default_iface(struct zf_space *space, unsigned iface)
+{
+    struct zf_space_iface *state = &space->ifaces[iface];
+    uint8_t *bytes = state->bytes;
+    unsigned shift = iface * ZF_IFACE_STRIDE;
+
+    /* What the engine counted until now is not to show after the reset. */
+    zf_space_collect(space, iface);
+    start(bytes, ZF_LAYOUT_IFACE);
+    zf_field_set(bytes, ZF_IFACE_InterfaceID, iface);
+    zf_field_set(bytes, ZF_IFACE_HVS, ZF_VCS - 1);
+    zf_field_set(bytes, ZF_IFACE_HVE, ZF_VCS - 1);
+    zf_field_set(bytes, ZF_IFACE_PHYPowerEnb, 1);
+    zf_field_set(bytes, ZF_IFACE_ICAP1_IfaceErrFieldsSup, 1);
+    zf_field_set(bytes, ZF_IFACE_ICAP1_ExplicitOpClassSup, 1);
+    zf_field_set(bytes, ZF_IFACE_ICAP1_DROpClassSup, 1);
+    zf_field_set(bytes, ZF_IFACE_ICAP1_PeerNonceValidationSup, 1);
+    zf_field_set(bytes, ZF_IFACE_LinkCTLControl_XmitPeerCResetEnb, 1);
+    zf_field_set(bytes, ZF_IFACE_LinkCTLControl_RecvPeerCResetEnb, 1);
+    point(bytes, ZF_IFACE_IPHYPTR, ZF_AT_PHY + shift);
+    point(bytes, ZF_IFACE_ISTATSPTR, ZF_AT_ISTATS + shift);
+    if (iface + 1 < space->config.iface_count)
+        point(bytes, ZF_IFACE_NextInterfacePTR, ZF_AT_IFACE + shift + ZF_IFACE_STRIDE);
+    if (space->kind == ZF_SPACE_SWITCH)
+        default_relay_fields(space, iface, bytes);
+    else
+        zf_field_set(bytes, ZF_HEADER_Size, ZF_IFACE_SHORT_BYTES / ZF_POINTER_UNIT);
+
+    start(state->phy, ZF_LAYOUT_PHY);
+    zf_field_set(state->phy, ZF_PHY_PHYType, NULL_PHY);
+    start(state->stats, ZF_LAYOUT_ISTATS);
+    zf_field_set(state->stats, ZF_ISTATS_IStatCAP1_ProvisionedStatsFields, STATISTICS_REQ_RSP);
+    zf_space_show_link(space, iface);
+}

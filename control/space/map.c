@@ -1,0 +1,144 @@
+#include <stdio.h>
+
+#include "control/space/private.h"
+
+enum {
+    SWITCH = ZF_SPACE_SWITCH,
+    BRIDGE = ZF_SPACE_BRIDGE,
+    ENDPOINT = ZF_SPACE_BRIDGE | ZF_SPACE_MEMORY,
+    ALL = SWITCH | ENDPOINT,
+};
+
+#define STRUCTURE(name, kinds, id, member, changed)                                            \
+    {                                                                                          \
+        name, kinds, ZF_LAYOUT_##id, ZF_AT_##id, 0, changed, offsetof(struct zf_space, member) \
+    }
+#define IFACE_STRUCTURE(name, id, member, changed)                       \
+    {                                                                    \
+        name, ALL, ZF_LAYOUT_##id, ZF_AT_##id, ZF_IFACE_STRIDE, changed, \
+            offsetof(struct zf_space_iface, member)                      \
+    }
+#define TABLE(name, kinds, entry, at, stride, rows, columns, changed)                 \
+    {                                                                                 \
+        name, kinds, ZF_LAYOUT_##entry, ZF_AT_##at, stride, changed, 0, rows, columns \
+    }
+
+/* clang-format off */
+static const struct zf_area_type types[] = {
+    STRUCTURE("Core",        ALL,      CORE,         core,       zf_space_core_changed),
+    STRUCTURE("OpCodeSet",   ALL,      OPCODE_SET,   opcode_set, NULL),
+    STRUCTURE("OpCodeTable", ALL,      OPCODE_TABLE, opcodes,    zf_space_opcodes_changed),
+    STRUCTURE("Destination", ALL,      DEST,         dest,       NULL),
+    STRUCTURE("PA",          ALL,      PA,           pa,         zf_space_settings_changed),
+    STRUCTURE("ErrorSignal", ALL,      SIGNAL,       signal,     NULL),
+    STRUCTURE("Switch",      SWITCH,   SWITCH,       relay,      zf_space_relay_changed),
+    STRUCTURE("PageGrid",    ENDPOINT, PAGE_GRID,    page_grid,  NULL),
+    STRUCTURE("Directory",   BRIDGE,   DIRECTORY,    directory,  NULL),
+
+    IFACE_STRUCTURE("Interface",  IFACE,  bytes, zf_space_iface_changed),
+    IFACE_STRUCTURE("PHY",        PHY,    phy,   NULL),
+    IFACE_STRUCTURE("Statistics", ISTATS, stats, zf_space_statistics_changed),
+
+    TABLE("VCAT", SWITCH, VCAT_ENTRY, VCAT, ZF_IFACE_STRIDE, ZF_VCS, ZF_VC_ACTIONS,
+          zf_space_vcat_changed),
+    TABLE("LPRT", SWITCH, ROUTE_ENTRY, LPRT, ZF_ROUTE_TABLE_BYTES, ZF_CID_COUNT, ZF_ROUTES_MAX,
+          zf_space_lprt_changed),
+    TABLE("SSDT", ALL, ROUTE_ENTRY, SSDT, 0, ZF_CID_COUNT, ZF_ROUTES_MAX, zf_space_ssdt_changed),
+    TABLE("RIT", ALL, RIT_ENTRY, RIT, 0, ZF_RIT_ROWS, 1, zf_space_settings_changed),
+    TABLE("REQ-VCAT", ALL, VCAT_ENTRY, REQ_VCAT, 0, ZF_REQ_VCAT_ROWS, ZF_VC_ACTIONS,
+          zf_space_settings_changed),
+    TABLE("RSP-VCAT", ALL, VCAT_ENTRY, RSP_VCAT, 0, ZF_VCS, ZF_VC_ACTIONS,
+          zf_space_settings_changed),
+    TABLE("SSAP", ALL, SSAP_ENTRY, SSAP, 0, ZF_CID_COUNT, 1, zf_space_ssap_changed),
+    TABLE("PA", ALL, PA_ENTRY, PA_TABLE, 0, ZF_PA_ROWS, 1, zf_space_pa_table_changed),
+    TABLE("PageGrids", ENDPOINT, GRID_ENTRY, GRIDS, 0, ZF_ZMMU_GRIDS, 1, zf_space_grids_changed),
+    TABLE("PTEs", ENDPOINT, PTE, PTES, 0, ZF_ZMMU_PTES, 1, zf_space_ptes_changed),
+    TABLE("Regions", BRIDGE, REGION_ENTRY, REGIONS, 0, ZF_DIRECTORY_MAX_ENTRIES, 1, NULL),
+};
+/* clang-format on */
+
+/* The masks are the same in every space of a kind, so they are worked out once. */
+static const struct zf_access_masks *masks_of(const struct zf_space *space, enum zf_layout_id id)
+{
+    static struct {
+        bool ready;
+        struct zf_access_masks masks;
+    } cache[ZF_LAYOUT_COUNT + 2];
+    size_t index = id == ZF_LAYOUT_PTE ? ZF_LAYOUT_COUNT + (space->kind == ZF_SPACE_BRIDGE) : id;
+
+    if (!cache[index].ready) {
+        struct zf_layout_row rows[ZF_PACKED_COUNT];
+        struct zf_layout layout =
+            id == ZF_LAYOUT_PTE ? zf_packed_rows(&space->pte, rows) : zf_layouts[id];
+
+        zf_layout_masks(&layout, &cache[index].masks);
+        cache[index].ready = true;
+    }
+    return &cache[index].masks;
+}
+
+static unsigned entry_bytes(const struct zf_space *space, enum zf_layout_id id)
+{
+    if (id == ZF_LAYOUT_PTE)
+        return space->pte.bytes;
+    if (id == ZF_LAYOUT_IFACE && space->kind != ZF_SPACE_SWITCH)
+        return ZF_IFACE_SHORT_BYTES;
+    return zf_layouts[id].bytes;
+}
+
+static unsigned instances(const struct zf_space *space, const struct zf_area_type *type)
+{
+    if (!type->stride)
+        return 1;
+    return type->address == ZF_AT_LPRT ? zf_space_lprt_count(space) : space->config.iface_count;
+}
+
+bool zf_area_find(struct zf_space *space, uint64_t address, struct zf_area *area)
+{
+    for (const struct zf_area_type *type = types; type < types + ZF_COUNT(types); type++) {
+        if (!(type->kinds & space->kind) || address < type->address)
+            continue;
+
+        uint64_t iface = type->stride ? (address - type->address) / type->stride : 0;
+        uint64_t start = type->address + iface * type->stride;
+        unsigned entry = entry_bytes(space, type->layout);
+        uint64_t size = type->rows ? (uint64_t)type->rows * type->columns * entry : entry;
+
+        if (address - start >= size || iface >= instances(space, type))
+            continue;
+        *area =
+            (struct zf_area){type, start, size, iface, entry, NULL, masks_of(space, type->layout)};
+        if (!type->rows)
+            area->bytes =
+                (type->stride ? (uint8_t *)&space->ifaces[iface] : (uint8_t *)space) + type->member;
+        return true;
+    }
+    return false;
+}
+
+void zf_area_name(struct zf_space *space, uint64_t address, char *name, size_t size)
+{
+    struct zf_area area;
+    char owner[32];
+
+    if (!zf_area_find(space, address, &area)) {
+        snprintf(name, size, zf_space_contains(space, address, 1) ? "a hole" : "beyond MaxCTL");
+        return;
+    }
+
+    const struct zf_area_type *type = area.type;
+    unsigned offset = address - area.address;
+    unsigned index = offset / area.entry_bytes;
+    bool numbered = type->stride && (type->address != ZF_AT_LPRT || space->config.lprt_per_iface);
+
+    snprintf(owner, sizeof(owner), numbered ? "%s%u" : "%s", type->name, area.iface);
+    if (area.bytes) {
+        const struct zf_layout_row *row = zf_layout_row_at(&zf_layouts[type->layout], offset, 1);
+
+        snprintf(name, size, "%s.%s", owner, row ? row->name : "reserved");
+    } else if (type->columns > 1) {
+        snprintf(name, size, "%s[%u][%u]", owner, index / type->columns, index % type->columns);
+    } else {
+        snprintf(name, size, "%s[%u]", owner, index);
+    }
+}

@@ -1,0 +1,171 @@
+/* What the files of this folder share. */
+#pragma once
+
+#include "base/clock.h"
+#include "control/layout/packed.h"
+#include "control/space/map.h"
+#include "control/space/space.h"
+#include "control/space/store.h"
+#include "dataplane/endpoint/duplicates.h"
+
+/* Core.UERT, in milliseconds, after a reset and while it is 0. */
+#define ZF_DEFAULT_UERT 200
+
+/* The registers and status bits that follow the engine's drop counters. */
+#define ZF_DROP_TALLIES 6
+
+struct zf_space_iface {
+    uint8_t bytes[ZF_IFACE_BYTES];
+    uint8_t phy[ZF_PHY_BYTES];
+    uint8_t stats[ZF_ISTATS_BYTES];
+
+    bool link_up;
+    struct zf_peer_attributes peer;
+    uint8_t pending_events; /* bit N: enum zf_link_event N waits to be sent */
+    struct zf_routes *lprt; /* NULL while empty; interface 0 holds a shared one */
+
+    /* The engine's counters when the registers were last brought up to date. */
+    struct zf_traffic seen_traffic;
+    uint64_t seen_drops[ZF_DROP_TALLIES];
+};
+
+enum zf_link_event {
+    ZF_LINK_EVENT_DOWN,
+    ZF_LINK_EVENT_FULL_RESET,
+    ZF_LINK_EVENT_WARM_RESET,
+    ZF_LINK_EVENT_NEW_PEER,
+};
+
+/* One event is outstanding at a time; the others wait as bits of their interfaces. */
+struct zf_event_sender {
+    uint64_t due;
+    bool outstanding;
+    enum zf_link_event kind;
+    unsigned iface;
+    unsigned attempts;
+    uint16_t id;
+};
+
+struct zf_requester_record {
+    unsigned cid;
+    struct zf_duplicates duplicates;
+};
+
+struct zf_space {
+    struct zf_space_config config;
+    enum zf_space_kind kind;
+    struct zf_endpoint *endpoint; /* NULL for a switch */
+    uint32_t first_iface;
+    uint32_t incarnation;
+
+    uint8_t core[ZF_CORE_BYTES];
+    uint8_t opcode_set[ZF_OPCODE_SET_BYTES];
+    uint8_t opcodes[ZF_OPCODE_TABLE_BYTES];
+    uint8_t dest[ZF_DEST_BYTES];
+    uint8_t pa[ZF_PA_BYTES];
+    uint8_t relay[ZF_SWITCH_BYTES];
+    uint8_t page_grid[ZF_PAGE_GRID_BYTES];
+    uint8_t directory[ZF_DIRECTORY_BYTES];
+    uint8_t signal[ZF_SIGNAL_BYTES];
+    struct zf_space_iface *ifaces;
+    struct zf_store tables;
+    struct zf_packed_layout pte;
+
+    /* Each PA entry's PeerNextHdrEnb, as the endpoint's peers were last compiled. */
+    bool next_header_rows[ZF_PA_ROWS];
+    struct zf_requester_record *requesters;
+    size_t requester_count;
+
+    struct zf_event_sender events;
+    uint64_t captured_at; /* ZF_NEVER unless CCTO is running */
+
+    /* What zf_space_settle() has still to do, and what it last told the hooks. */
+    enum zf_component_reset wanted_reset;
+    struct zf_peer_attributes announced;
+    uint64_t announced_due;
+};
+
+static inline unsigned zf_space_lprt_count(const struct zf_space *space)
+{
+    return space->config.lprt_per_iface ? space->config.iface_count : 1;
+}
+
+/* space.c */
+
+/* Ends every call that changes the space: resets it if asked to, then runs the hooks. */
+void zf_space_settle(struct zf_space *space, uint64_t now);
+bool zf_space_has_manager(const struct zf_space *space);
+void zf_space_core_changed(struct zf_space *space, const struct zf_change *change);
+
+/* access.c */
+
+bool zf_space_contains(const struct zf_space *space, uint64_t address, uint64_t size);
+
+/* These take a range that the space contains. Bit N % 64 of `mask` selects byte N. */
+void zf_space_get(struct zf_space *space, uint64_t address, uint8_t *bytes, size_t size);
+void zf_space_put(struct zf_space *space, uint64_t address, const uint8_t *bytes, size_t size,
+                  uint64_t mask, uint64_t now);
+
+/* Reads from one table, which is quicker than zf_space_get(). */
+void zf_space_load(const struct zf_space *space, uint64_t address, void *bytes, size_t size);
+
+/* defaults.c: the values after a reset */
+
+void zf_space_default_structures(struct zf_space *space);
+void zf_space_default_iface(struct zf_space *space, unsigned iface);
+
+/* link.c */
+
+/* Sets the registers that tell the state of the link and of its peer. */
+void zf_space_show_link(struct zf_space *space, unsigned iface);
+void zf_space_iface_changed(struct zf_space *space, const struct zf_change *change);
+
+/* statistics.c */
+
+/* Brings the statistics and IErrorStatus up to date with the engine's counters. */
+void zf_space_collect(struct zf_space *space, unsigned iface);
+void zf_space_statistics_changed(struct zf_space *space, const struct zf_change *change);
+
+/* events.c */
+
+/* Sets the event's status bit, and queues a packet if the registers ask for one. */
+void zf_space_raise(struct zf_space *space, enum zf_link_event kind, unsigned iface, uint64_t now);
+void zf_space_halt_event(struct zf_space *space, uint64_t now);
+void zf_space_send_event(struct zf_space *space, uint64_t now);
+
+/* egress.c: where the component's own control packets leave */
+
+struct zf_egress {
+    unsigned iface;
+    unsigned vc;
+};
+
+/* The VCs that the VCAT row at `vcat_row` offers for a VC action. */
+unsigned zf_space_vc_mask(const struct zf_space *space, uint64_t vcat_row, unsigned action);
+
+/* Follows the SSDT. `*egress` holds what is preferred among equals, and stays if there is none. */
+bool zf_space_route(const struct zf_space *space, unsigned dcid, uint64_t vcat_row,
+                    struct zf_egress *egress);
+
+/* settings.c: registers, compiled into the stage's settings */
+
+/* The roles (enum zf_opcode_role) in which an opcode is enabled. */
+unsigned zf_space_enabled_roles(const struct zf_space *space, unsigned ocl, unsigned opcode);
+void zf_space_publish(struct zf_space *space);
+void zf_space_publish_iface(struct zf_space *space, unsigned iface);
+void zf_space_settings_changed(struct zf_space *space, const struct zf_change *change);
+void zf_space_vcat_changed(struct zf_space *space, const struct zf_change *change);
+void zf_space_relay_changed(struct zf_space *space, const struct zf_change *change);
+void zf_space_opcodes_changed(struct zf_space *space, const struct zf_change *change);
+
+/* tables.c: table rows, compiled into the stage's tables */
+
+void zf_space_load_routes(const struct zf_space *space, uint64_t table, unsigned cid,
+                          struct zf_route routes[ZF_ROUTES_MAX]);
+struct zf_peer_policy zf_space_peer_policy(const struct zf_space *space, unsigned cid);
+void zf_space_lprt_changed(struct zf_space *space, const struct zf_change *change);
+void zf_space_ssdt_changed(struct zf_space *space, const struct zf_change *change);
+void zf_space_ssap_changed(struct zf_space *space, const struct zf_change *change);
+void zf_space_pa_table_changed(struct zf_space *space, const struct zf_change *change);
+void zf_space_grids_changed(struct zf_space *space, const struct zf_change *change);
+void zf_space_ptes_changed(struct zf_space *space, const struct zf_change *change);

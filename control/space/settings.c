@@ -1,0 +1,147 @@
+/* Compiles registers into the settings of a switch's interfaces, or of an endpoint. */
+#include "control/space/private.h"
+#include "dataplane/relay/switch.h"
+
+unsigned zf_space_enabled_roles(const struct zf_space *space, unsigned ocl, unsigned opcode)
+{
+    uint64_t roles = 0;
+
+    if (ocl == ZF_OCL_CONTROL)
+        roles = zf_field_get(space->opcodes, ZF_OPCODE_TABLE_EnabledControlOpCodeSet);
+    if (ocl == ZF_OCL_DR)
+        roles = zf_field_get(space->opcodes, ZF_OPCODE_TABLE_EnabledDROpCodeSet);
+    if (ocl == ZF_OCL_CORE64 && zf_field_get(space->opcodes, ZF_OPCODE_TABLE_Control1_OpCodeSetEnb))
+        roles = zf_field_get(space->opcodes, ZF_OPCODE_TABLE_EnabledCore64OpCodeSet);
+    return roles >> (2 * opcode) & ZF_OPCODE_ROLE_BOTH;
+}
+
+static void compile_vcat(const struct zf_space *space, uint64_t vcat,
+                         uint8_t masks[ZF_VCS][ZF_VC_ACTIONS])
+{
+    for (unsigned vc = 0; vc < ZF_VCS; vc++)
+        for (unsigned action = 0; action < ZF_VC_ACTIONS; action++)
+            masks[vc][action] = zf_space_vc_mask(space, vcat + vc * ZF_VCAT_ROW_BYTES, action);
+}
+
+static void publish_switch_iface(struct zf_space *space, unsigned iface)
+{
+    const struct zf_space_iface *state = &space->ifaces[iface];
+    const uint8_t *bytes = state->bytes;
+    bool check_keys = zf_field_get(bytes, ZF_IFACE_IControl_IfaceAKeyValidationEnb);
+    struct zf_switch_iface settings = {
+        .lprt = space->ifaces[space->config.lprt_per_iface ? iface : 0].lprt,
+        .ingress_akeys = check_keys ? zf_field_get(bytes, ZF_IFACE_IngressAKeyMask) : UINT64_MAX,
+        .egress_akeys = check_keys ? zf_field_get(bytes, ZF_IFACE_EgressAKeyMask) : UINT64_MAX,
+        .cid = zf_space_cid(space),
+        .sid = zf_field_get(space->core, ZF_CORE_SID0),
+        .peer_cid = state->peer.cid_valid ? state->peer.cid : ZF_CID_NONE,
+        .component_up = zf_space_state(space) == ZF_CSTATE_UP,
+        .up = zf_space_iface_state(space, iface) == ZF_ISTATE_UP,
+        .relay = zf_field_get(space->relay, ZF_SWITCH_SwitchOpCTL_PktRelayEnb) &&
+                 zf_field_get(bytes, ZF_IFACE_ICAP1Control_LPRTEnb),
+        .directed_relay = zf_field_get(bytes, ZF_IFACE_IControl_IngressDREnb),
+        .control_only = zf_field_get(bytes, ZF_IFACE_ICAP1Control_CtlOpClassPktFiltEnb),
+        .filter_unreliable_msg =
+            zf_field_get(bytes, ZF_IFACE_ICAP1Control_UnreliableCtlWriteMSGPktFiltEnb),
+    };
+
+    compile_vcat(space, ZF_AT_VCAT + iface * ZF_IFACE_STRIDE, settings.vc_masks);
+    zf_switch_set_iface(space->config.sw, iface, &settings);
+}
+
+static void compile_endpoint_ifaces(const struct zf_space *space,
+                                    struct zf_endpoint_settings *settings)
+{
+    uint8_t rit[ZF_RIT_ROWS][ZF_RIT_ENTRY_BYTES];
+
+    zf_space_load(space, ZF_AT_RIT, rit, sizeof(rit));
+    for (unsigned i = 0; i < ZF_RIT_ROWS; i++)
+        settings->rit[i] = zf_field_get(rit[i], ZF_RIT_ENTRY_EIM);
+    for (unsigned i = 0; i < space->config.iface_count; i++) {
+        if (zf_space_iface_state(space, i) != ZF_ISTATE_UP)
+            continue;
+        if (zf_field_get(space->ifaces[i].bytes, ZF_IFACE_ICAP1Control_CtlOpClassPktFiltEnb))
+            settings->filtering_ifaces |= 1U << i;
+        else
+            settings->data_ifaces |= 1U << i;
+    }
+}
+
+static void publish_endpoint(struct zf_space *space)
+{
+    const uint8_t *core = space->core;
+    bool requester = space->kind == ZF_SPACE_BRIDGE;
+    struct zf_endpoint_settings settings = {
+        .up = zf_space_state(space) == ZF_CSTATE_UP && zf_space_cid(space) != ZF_CID_NONE,
+        .check_akey = zf_field_get(space->pa, ZF_PA_PACAP1Control_AKeyEnb),
+        .next_header = zf_field_get(core, ZF_CORE_CAP1Control_NextHdrEnb),
+        .cid = zf_field_get(core, ZF_CORE_CID0),
+        .sid = zf_field_get(core, ZF_CORE_SID0),
+        .deadline = zf_field_get(core, requester ? ZF_CORE_LLReqDeadline : ZF_CORE_LLRspDeadline),
+        .incarnation = space->incarnation,
+        .max_requests = zf_field_get(core, ZF_CORE_MaxRequests),
+    };
+
+    /* An endpoint supports each opcode in one role only, so any role that is enabled is its own. */
+    for (unsigned opcode = ZF_OP_WRITE; opcode < ZF_OPCODE_COUNT; opcode++)
+        if (zf_space_enabled_roles(space, ZF_OCL_CORE64, opcode))
+            settings.opcodes |= 1U << opcode;
+    compile_endpoint_ifaces(space, &settings);
+    compile_vcat(space, requester ? ZF_AT_REQ_VCAT : ZF_AT_RSP_VCAT, settings.vc_masks);
+    zf_endpoint_configure(space->endpoint, &settings);
+}
+
+void zf_space_publish_iface(struct zf_space *space, unsigned iface)
+{
+    if (space->endpoint)
+        publish_endpoint(space);
+    else
+        publish_switch_iface(space, iface);
+}
+
+void zf_space_publish(struct zf_space *space)
+{
+    unsigned count = space->endpoint ? 1 : space->config.iface_count;
+
+    for (unsigned i = 0; i < count; i++)
+        zf_space_publish_iface(space, i);
+}
+
+/* For what a switch's workers never use. */
+void zf_space_settings_changed(struct zf_space *space, ZF_UNUSED const struct zf_change *change)
+{
+    if (space->endpoint)
+        publish_endpoint(space);
+}
+
+void zf_space_vcat_changed(struct zf_space *space, const struct zf_change *change)
+{
+    publish_switch_iface(space, change->iface);
+}
+
+void zf_space_relay_changed(struct zf_space *space, const struct zf_change *change)
+{
+    if (zf_field_get(change->before, ZF_SWITCH_SwitchOpCTL) !=
+        zf_field_get(space->relay, ZF_SWITCH_SwitchOpCTL))
+        zf_space_publish(space);
+}
+
+/* Only what is supported can be enabled. Each Enabled row of the layout follows its Supported. */
+void zf_space_opcodes_changed(struct zf_space *space, const struct zf_change *change)
+{
+    const struct zf_layout *layout = &zf_layouts[ZF_LAYOUT_OPCODE_TABLE];
+    uint64_t supported = 0;
+
+    for (const struct zf_layout_row *row = layout->rows; row < layout->rows + layout->row_count;
+         row++) {
+        if (row->kind == ZF_ROW_BITS)
+            continue;
+
+        uint64_t value = zf_field_get(space->opcodes, row->field);
+
+        if (strncmp(row->name, "Enabled", strlen("Enabled")) == 0)
+            zf_field_set(space->opcodes, row->field, value & supported);
+        supported = value;
+    }
+    zf_space_settings_changed(space, change);
+}

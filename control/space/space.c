@@ -1,0 +1,248 @@
+/* A component's life: its states, its resets and its timers. */
+#include <stdlib.h>
+
+#include "base/alloc.h"
+#include "base/random.h"
+#include "control/space/private.h"
+#include "dataplane/endpoint/bridge.h"
+#include "dataplane/endpoint/memory.h"
+#include "dataplane/relay/switch.h"
+
+enum zf_cstate zf_space_state(const struct zf_space *space)
+{
+    return (enum zf_cstate)zf_field_get(space->core, ZF_CORE_CStatus_CState);
+}
+
+static unsigned cid_in(const uint8_t *core)
+{
+    return zf_field_get(core, ZF_CORE_CV) & 1 ? zf_field_get(core, ZF_CORE_CID0) : ZF_CID_NONE;
+}
+
+unsigned zf_space_cid(const struct zf_space *space)
+{
+    return cid_in(space->core);
+}
+
+bool zf_space_has_manager(const struct zf_space *space)
+{
+    return zf_field_get(space->core, ZF_CORE_CAP2Control_PMCIDValid) ||
+           zf_field_get(space->core, ZF_CORE_CAP2Control_PFMCIDValid) ||
+           zf_field_get(space->core, ZF_CORE_CAP2Control_SFMCIDValid);
+}
+
+struct zf_peer_attributes zf_space_describe(const struct zf_space *space, unsigned iface)
+{
+    const uint8_t *core = space->core;
+
+    return (struct zf_peer_attributes){
+        .nonce = zf_field_get(core, ZF_CORE_CompNonce),
+        .incarnation = space->incarnation,
+        .cid = zf_field_get(core, ZF_CORE_CID0),
+        .iface = iface,
+        .base_class = zf_field_get(core, ZF_CORE_BaseCClass),
+        .state = zf_space_state(space),
+        .fabric_manager = zf_field_get(core, ZF_CORE_CAP1Control_ManagerType),
+        .in_band_disabled = zf_field_get(core, ZF_CORE_CAP1Control_InbandMgmtDisable),
+        .state_valid = true,
+        .cid_valid = zf_space_cid(space) != ZF_CID_NONE,
+        .iface_valid = true,
+        .base_class_valid = true,
+        .nonce_valid = true,
+    };
+}
+
+static void new_incarnation(struct zf_space *space)
+{
+    uint32_t former = space->incarnation;
+
+    while (space->incarnation == former || space->incarnation == 0)
+        zf_random_secret(&space->incarnation, sizeof(space->incarnation));
+}
+
+static void forget_tables(struct zf_space *space)
+{
+    zf_store_clear(&space->tables);
+    memset(space->next_header_rows, 0, sizeof(space->next_header_rows));
+    free(space->requesters);
+    space->requesters = NULL;
+    space->requester_count = 0;
+}
+
+static void reset_iface(struct zf_space *space, unsigned iface, bool warm)
+{
+    struct zf_space_iface *state = &space->ifaces[iface];
+
+    zf_space_collect(space, iface);
+
+    uint64_t errors = zf_field_get(state->bytes, ZF_IFACE_IErrorStatus);
+
+    zf_space_default_iface(space, iface);
+    zf_field_set(state->bytes, ZF_IFACE_IErrorStatus, warm ? errors : 0);
+    state->pending_events = 0;
+}
+
+/* Workers may hold an LPRT until a grace period after the last interface has let go of it. */
+static void retire_lprts(struct zf_space *space)
+{
+    unsigned count = zf_space_lprt_count(space);
+    struct zf_routes **old = zf_alloc(count, sizeof(struct zf_routes *));
+
+    for (unsigned i = 0; i < count; i++) {
+        old[i] = space->ifaces[i].lprt;
+        space->ifaces[i].lprt = NULL;
+    }
+    zf_space_publish(space);
+    for (unsigned i = 0; i < count; i++)
+        if (old[i])
+            zf_engine_retire(space->config.engine, old[i], zf_routes_destroy);
+    free(old);
+}
+
+/* Links stay up and media keep their contents. A warm reset also keeps the sticky error bits. */
+static void reset(struct zf_space *space, bool warm)
+{
+    new_incarnation(space);
+    forget_tables(space);
+    zf_space_default_structures(space);
+    for (unsigned i = 0; i < space->config.iface_count; i++)
+        reset_iface(space, i, warm);
+    /* Event IDs go on counting, or a manager would take the next event for a repeat. */
+    space->events = (struct zf_event_sender){.due = ZF_NEVER, .id = space->events.id};
+    space->captured_at = ZF_NEVER;
+    if (space->endpoint) {
+        zf_endpoint_reset(space->endpoint);
+        zf_space_publish(space);
+    } else {
+        retire_lprts(space);
+    }
+}
+
+struct zf_space *zf_space_create(const struct zf_space_config *config)
+{
+    struct zf_space *space = zf_alloc(1, sizeof(*space));
+
+    space->config = *config;
+    space->ifaces = zf_alloc(config->iface_count, sizeof(*space->ifaces));
+    if (config->sw) {
+        space->kind = ZF_SPACE_SWITCH;
+        space->first_iface = zf_switch_first_iface(config->sw);
+    } else {
+        space->kind = config->bridge ? ZF_SPACE_BRIDGE : ZF_SPACE_MEMORY;
+        space->endpoint = config->bridge ? zf_bridge_endpoint(config->bridge)
+                                         : zf_memory_endpoint(config->memory);
+        space->first_iface = zf_endpoint_first_iface(space->endpoint);
+    }
+    reset(space, false);
+    space->announced = zf_space_describe(space, 0);
+    space->announced_due = ZF_NEVER;
+    return space;
+}
+
+void zf_space_destroy(struct zf_space *space)
+{
+    if (!space)
+        return;
+    for (unsigned i = 0; i < space->config.iface_count; i++)
+        if (space->ifaces[i].lprt)
+            zf_routes_destroy(space->ifaces[i].lprt);
+    forget_tables(space);
+    free(space->ifaces);
+    free(space);
+}
+
+static void request_reset(struct zf_space *space, enum zf_component_reset kind)
+{
+    /* A switch has nothing but its switching to reset, and an endpoint has none to spare. */
+    if (kind == ZF_RESET_WARM_NON_SWITCH && space->kind != ZF_SPACE_SWITCH)
+        kind = ZF_RESET_WARM;
+    if (kind == ZF_RESET_FULL || kind == ZF_RESET_WARM)
+        space->wanted_reset = kind;
+    if (kind == ZF_RESET_CONTENT && space->kind == ZF_SPACE_MEMORY)
+        zf_memory_erase(space->config.memory);
+}
+
+static bool differs(const uint8_t *before, const uint8_t *after, zf_control_field field)
+{
+    return zf_field_get(before, field) != zf_field_get(after, field);
+}
+
+void zf_space_core_changed(struct zf_space *space, const struct zf_change *change)
+{
+    uint8_t *core = space->core;
+    const uint8_t *before = change->before;
+    bool enabled = zf_field_get(core, ZF_CORE_CControl_ComponentEnb);
+
+    if (zf_space_state(space) == ZF_CSTATE_UP)
+        zf_field_set(core, ZF_CORE_DeadlineTick, zf_field_get(before, ZF_CORE_DeadlineTick));
+    zf_field_set(core, ZF_CORE_CStatus_CState, enabled ? ZF_CSTATE_UP : ZF_CSTATE_CFG);
+    if (enabled)
+        space->captured_at = ZF_NEVER;
+    if (zf_field_get(change->actions, ZF_CORE_CControl_HaltUERT))
+        zf_space_halt_event(space, change->now);
+    request_reset(space, zf_field_get(change->actions, ZF_CORE_CControl_ComponentReset));
+
+    /* A switch may have thousands of interfaces, and they depend on little of Core. */
+    if (space->endpoint || cid_in(before) != cid_in(core) || differs(before, core, ZF_CORE_SID0) ||
+        differs(before, core, ZF_CORE_CStatus_CState))
+        zf_space_publish(space);
+}
+
+/* When a component that was captured but never enabled gives up on its manager. */
+static uint64_t configuration_due(const struct zf_space *space)
+{
+    uint64_t timeout = zf_field_get(space->core, ZF_CORE_CCTO) * ZF_MILLISECOND;
+
+    return timeout && space->captured_at != ZF_NEVER ? space->captured_at + timeout : ZF_NEVER;
+}
+
+uint64_t zf_space_next_due(const struct zf_space *space)
+{
+    return ZF_MIN(space->events.due, configuration_due(space));
+}
+
+static bool same_attributes(const struct zf_peer_attributes *a, const struct zf_peer_attributes *b)
+{
+    return a->nonce == b->nonce && a->incarnation == b->incarnation && a->cid == b->cid &&
+           a->cid_valid == b->cid_valid && a->state == b->state &&
+           a->fabric_manager == b->fabric_manager && a->in_band_disabled == b->in_band_disabled;
+}
+
+static void announce_attributes(struct zf_space *space, uint64_t now)
+{
+    struct zf_peer_attributes attributes = zf_space_describe(space, 0);
+
+    if (same_attributes(&attributes, &space->announced))
+        return;
+    space->announced = attributes;
+    if (space->config.hooks.attributes_changed)
+        space->config.hooks.attributes_changed(space->config.context, now);
+}
+
+static void announce_timer(struct zf_space *space)
+{
+    uint64_t due = zf_space_next_due(space);
+    bool earlier = due < space->announced_due;
+
+    space->announced_due = due;
+    if (earlier && space->config.hooks.timer_armed)
+        space->config.hooks.timer_armed(space->config.context, due);
+}
+
+void zf_space_settle(struct zf_space *space, uint64_t now)
+{
+    if (space->wanted_reset != ZF_RESET_NONE) {
+        reset(space, space->wanted_reset == ZF_RESET_WARM);
+        space->wanted_reset = ZF_RESET_NONE;
+    }
+    announce_attributes(space, now);
+    announce_timer(space);
+}
+
+void zf_space_tick(struct zf_space *space, uint64_t now)
+{
+    if (configuration_due(space) <= now)
+        space->wanted_reset = ZF_RESET_FULL;
+    else if (space->events.due <= now)
+        zf_space_send_event(space, now);
+    zf_space_settle(space, now);
+}

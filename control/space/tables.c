@@ -1,0 +1,170 @@
+/* Compiles the rows that a write touched into the tables that workers read. */
+#include "control/space/private.h"
+
+struct rows {
+    unsigned first;
+    unsigned end;
+};
+
+static struct rows touched(const struct zf_change *change, unsigned row_bytes)
+{
+    return (struct rows){change->offset / row_bytes,
+                         (change->offset + change->size - 1) / row_bytes + 1};
+}
+
+void zf_space_load_routes(const struct zf_space *space, uint64_t table, unsigned cid,
+                          struct zf_route routes[ZF_ROUTES_MAX])
+{
+    uint8_t row[ZF_ROUTES_MAX][ZF_ROUTE_ENTRY_BYTES];
+
+    zf_space_load(space, table + cid * sizeof(row), row, sizeof(row));
+    for (unsigned i = 0; i < ZF_ROUTES_MAX; i++)
+        routes[i] = (struct zf_route){
+            .valid = zf_field_get(row[i], ZF_ROUTE_ENTRY_V),
+            .hops = zf_field_get(row[i], ZF_ROUTE_ENTRY_HC),
+            .vc_action = zf_field_get(row[i], ZF_ROUTE_ENTRY_VCA),
+            .egress = zf_field_get(row[i], ZF_ROUTE_ENTRY_EI),
+        };
+}
+
+static void compile_routes(const struct zf_space *space, uint64_t table,
+                           const struct zf_change *change, struct zf_routes *compiled)
+{
+    struct rows rows = touched(change, ZF_ROUTE_ROW_BYTES);
+    struct zf_route routes[ZF_ROUTES_MAX];
+
+    for (unsigned cid = rows.first; cid < rows.end; cid++) {
+        zf_space_load_routes(space, table, cid, routes);
+        zf_routes_set(compiled, cid, routes);
+    }
+}
+
+void zf_space_lprt_changed(struct zf_space *space, const struct zf_change *change)
+{
+    struct zf_space_iface *holder = &space->ifaces[change->iface];
+    bool first_use = !holder->lprt;
+
+    if (first_use)
+        holder->lprt = zf_routes_create();
+    compile_routes(space, ZF_AT_LPRT + (uint64_t)change->iface * ZF_ROUTE_TABLE_BYTES, change,
+                   holder->lprt);
+    if (first_use && space->config.lprt_per_iface)
+        zf_space_publish_iface(space, change->iface);
+    else if (first_use)
+        zf_space_publish(space);
+}
+
+void zf_space_ssdt_changed(struct zf_space *space, const struct zf_change *change)
+{
+    if (space->endpoint)
+        compile_routes(space, ZF_AT_SSDT, change, zf_endpoint_ssdt(space->endpoint));
+}
+
+static struct zf_peer_policy policy_of(const struct zf_space *space, const uint8_t *entry)
+{
+    uint64_t access = zf_field_get(entry, space->kind == ZF_SPACE_BRIDGE ? ZF_SSAP_ENTRY_ACREQ
+                                                                         : ZF_SSAP_ENTRY_ACRSP);
+
+    return (struct zf_peer_policy){
+        .akey = zf_field_get(entry, ZF_SSAP_ENTRY_AKey),
+        .next_header = space->next_header_rows[zf_field_get(entry, ZF_SSAP_ENTRY_PAIdx)],
+        .access = access == ZF_AC_FULL_ACCESS     ? ZF_ACCESS_FULL
+                  : access == ZF_AC_RKEY_REQUIRED ? ZF_ACCESS_RKEY_REQUIRED
+                                                  : ZF_ACCESS_NONE,
+    };
+}
+
+struct zf_peer_policy zf_space_peer_policy(const struct zf_space *space, unsigned cid)
+{
+    uint8_t entry[ZF_SSAP_ENTRY_BYTES];
+
+    zf_space_load(space, ZF_AT_SSAP + cid * sizeof(entry), entry, sizeof(entry));
+    return policy_of(space, entry);
+}
+
+void zf_space_ssap_changed(struct zf_space *space, const struct zf_change *change)
+{
+    struct rows rows = touched(change, ZF_SSAP_ENTRY_BYTES);
+
+    for (unsigned cid = rows.first; space->endpoint && cid < rows.end; cid++)
+        zf_endpoint_set_peer(space->endpoint, cid, zf_space_peer_policy(space, cid));
+}
+
+static void compile_peers_using(struct zf_space *space, const bool changed[ZF_PA_ROWS])
+{
+    uint8_t ssap[ZF_CID_COUNT][ZF_SSAP_ENTRY_BYTES];
+
+    zf_space_load(space, ZF_AT_SSAP, ssap, sizeof(ssap));
+    for (unsigned cid = 0; cid < ZF_CID_COUNT; cid++)
+        if (changed[zf_field_get(ssap[cid], ZF_SSAP_ENTRY_PAIdx)])
+            zf_endpoint_set_peer(space->endpoint, cid, policy_of(space, ssap[cid]));
+}
+
+void zf_space_pa_table_changed(struct zf_space *space, const struct zf_change *change)
+{
+    struct rows rows = touched(change, ZF_PA_ENTRY_BYTES);
+    bool changed[ZF_PA_ROWS] = {false};
+    bool any = false;
+    uint8_t entry[ZF_PA_ENTRY_BYTES];
+
+    for (unsigned row = rows.first; row < rows.end; row++) {
+        zf_space_load(space, ZF_AT_PA_TABLE + row * sizeof(entry), entry, sizeof(entry));
+
+        bool next_header = zf_field_get(entry, ZF_PA_ENTRY_PeerNextHdrEnb);
+
+        changed[row] = space->next_header_rows[row] != next_header;
+        any |= changed[row];
+        space->next_header_rows[row] = next_header;
+    }
+    if (any && space->endpoint)
+        compile_peers_using(space, changed);
+}
+
+void zf_space_grids_changed(struct zf_space *space, ZF_UNUSED const struct zf_change *change)
+{
+    uint8_t entries[ZF_ZMMU_GRIDS][ZF_GRID_ENTRY_BYTES];
+    struct zf_page_grid grids[ZF_ZMMU_GRIDS];
+
+    zf_space_load(space, ZF_AT_GRIDS, entries, sizeof(entries));
+    for (unsigned i = 0; i < ZF_ZMMU_GRIDS; i++)
+        grids[i] = (struct zf_page_grid){
+            .base = zf_field_get(entries[i], ZF_GRID_ENTRY_PGBaseAddr) << ZF_PAGE_ADDRESS_SHIFT,
+            .page_count = zf_field_get(entries[i], ZF_GRID_ENTRY_PageCount),
+            .first_pte = zf_field_get(entries[i], ZF_GRID_ENTRY_BasePTEIdx),
+            .page_shift = zf_field_get(entries[i], ZF_GRID_ENTRY_PageSz),
+        };
+    zf_zmmu_set_grids(zf_endpoint_zmmu(space->endpoint), grids);
+}
+
+static struct zf_pte compile_pte(const struct zf_space *space, uint64_t index)
+{
+    const zf_control_field *fields = space->pte.fields;
+    bool requester = space->kind == ZF_SPACE_BRIDGE;
+    uint8_t entry[ZF_PACKED_MAX_BYTES];
+
+    zf_space_load(space, ZF_AT_PTES + index * space->pte.bytes, entry, space->pte.bytes);
+    if (!zf_field_get(entry, fields[ZF_PACKED_V]))
+        return (struct zf_pte){0};
+    return (struct zf_pte){
+        .valid = true,
+        .address = zf_field_get(entry, fields[ZF_PACKED_ADDR])
+                   << (requester ? ZF_PAGE_ADDRESS_SHIFT : 0),
+        .rkey = zf_field_get(entry, fields[requester ? ZF_PACKED_RKey : ZF_PACKED_RORKey]),
+        .rw_rkey = zf_field_get(entry, fields[ZF_PACKED_RWRKey]),
+        .window = zf_field_get(entry, fields[ZF_PACKED_WinSz]),
+        .destination = zf_field_get(entry, fields[ZF_PACKED_LclDest]),
+    };
+}
+
+void zf_space_ptes_changed(struct zf_space *space, const struct zf_change *change)
+{
+    struct rows rows = touched(change, space->pte.bytes);
+    struct zf_pte ptes[ZF_ZMMU_CHUNK];
+
+    for (unsigned first = rows.first, count; first < rows.end; first += count) {
+        count = ZF_MIN(rows.end - first, ZF_ZMMU_CHUNK - first % ZF_ZMMU_CHUNK);
+        for (unsigned i = 0; i < count; i++)
+            ptes[i] = compile_pte(space, first + i);
+        zf_zmmu_set_ptes(zf_endpoint_zmmu(space->endpoint), first, ptes, count);
+    }
+}

@@ -9,21 +9,21 @@ struct refusal {
     const char *why;
 };
 
-static const struct refusal accepted = {ZF_REASON_NO_ERROR, ZF_DROP_NONE, NULL},
-                            unsupported = {ZF_REASON_UNSUPPORTED_REQ, ZF_DROP_UNSUPPORTED_OPCODE,
-                                           "the opcode is not supported or not enabled"},
-                            malformed = {ZF_REASON_MALFORMED_PKT, ZF_DROP_MALFORMED,
-                                         "the packet's length does not fit its opcode"},
-                            in_band_disabled = {ZF_REASON_INV_ACC_PERM, ZF_DROP_NOT_THE_MANAGER,
-                                                "in-band management is disabled"},
-                            wrong_akey =
-                                {ZF_REASON_INV_ACC_KEY, ZF_DROP_BAD_AKEY,
-                                 "the Access Key is not the one in the writer's SSAP entry"},
-                            wrong_uuid = {ZF_REASON_INV_ACC_PERM, ZF_DROP_NOT_THE_MANAGER,
-                                          "the MGR-UUID is not the component's"},
-                            wrong_cid = {ZF_REASON_INV_ACC_PERM, ZF_DROP_NOT_THE_MANAGER,
-                                         "the writer is not the component's manager"},
-                            out_of_range = {ZF_REASON_UNSUP_SERV_ADDR_RES, ZF_DROP_BAD_ADDRESS,
+static const struct refusal accepted = {ZF_REASON_NO_ERROR, ZF_DROP_NONE, NULL};
+static const struct refusal unsupported = {ZF_REASON_UNSUPPORTED_REQ, ZF_DROP_UNSUPPORTED_OPCODE,
+                                           "the opcode is not supported or not enabled"};
+static const struct refusal malformed = {ZF_REASON_MALFORMED_PKT, ZF_DROP_MALFORMED,
+                                         "the packet's length does not fit its opcode"};
+static const struct refusal in_band_disabled = {ZF_REASON_INV_ACC_PERM, ZF_DROP_NOT_THE_MANAGER,
+                                                "in-band management is disabled"};
+static const struct refusal wrong_akey = {
+    ZF_REASON_INV_ACC_KEY, ZF_DROP_BAD_AKEY,
+    "the Access Key is not the one in the writer's SSAP entry"};
+static const struct refusal wrong_uuid = {ZF_REASON_INV_ACC_PERM, ZF_DROP_NOT_THE_MANAGER,
+                                          "the MGR-UUID is not the component's"};
+static const struct refusal wrong_cid = {ZF_REASON_INV_ACC_PERM, ZF_DROP_NOT_THE_MANAGER,
+                                         "the writer is not the component's manager"};
+static const struct refusal out_of_range = {ZF_REASON_UNSUP_SERV_ADDR_RES, ZF_DROP_BAD_ADDRESS,
                                             "the range passes the end of Control Space"};
 
 struct exchange {

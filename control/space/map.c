@@ -9,21 +9,15 @@ enum {
     ALL = SWITCH | ENDPOINT,
 };
 
-#define STRUCTURE(name, kinds, id, member, changed)                                            \
-    {                                                                                          \
-        name, kinds, ZF_LAYOUT_##id, ZF_AT_##id, 0, changed, offsetof(struct zf_space, member) \
-    }
-#define IFACE_STRUCTURE(name, id, member, changed)                       \
-    {                                                                    \
-        name, ALL, ZF_LAYOUT_##id, ZF_AT_##id, ZF_IFACE_STRIDE, changed, \
-            offsetof(struct zf_space_iface, member)                      \
-    }
-#define TABLE(name, kinds, entry, at, stride, rows, columns, changed)                 \
-    {                                                                                 \
-        name, kinds, ZF_LAYOUT_##entry, ZF_AT_##at, stride, changed, 0, rows, columns \
-    }
-
 /* clang-format off */
+#define STRUCTURE(name, kinds, id, member, changed) \
+    {name, kinds, ZF_LAYOUT_##id, ZF_AT_##id, 0, changed, offsetof(struct zf_space, member)}
+#define IFACE_STRUCTURE(name, id, member, changed) \
+    {name, ALL, ZF_LAYOUT_##id, ZF_AT_##id, ZF_IFACE_STRIDE, changed, \
+     offsetof(struct zf_space_iface, member)}
+#define TABLE(name, kinds, entry, at, stride, rows, columns, changed) \
+    {name, kinds, ZF_LAYOUT_##entry, ZF_AT_##at, stride, changed, 0, rows, columns}
+
 static const struct zf_area_type types[] = {
     STRUCTURE("Core",        ALL,      CORE,         core,       zf_space_core_changed),
     STRUCTURE("OpCodeSet",   ALL,      OPCODE_SET,   opcode_set, NULL),

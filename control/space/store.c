@@ -41,12 +41,12 @@ static void grow(struct zf_store *store)
 
 static void fill(uint8_t *bytes, uint64_t address, size_t size, uint32_t blank)
 {
-    if (blank == 0) {
-        memset(bytes, 0, size);
-        return;
-    }
-    for (size_t i = 0; i < size; i++)
-        bytes[i] = (uint8_t)(blank >> (8 * ((address + i) % 4)));
+    size_t done = 0;
+
+    for (; done < ZF_MIN(size, sizeof(blank)); done++)
+        bytes[done] = (uint8_t)(blank >> (8 * ((address + done) % sizeof(blank))));
+    for (; done < size; done *= 2)
+        memcpy(bytes + done, bytes, ZF_MIN(done, size - done));
 }
 
 static struct zf_store_page *add_page(struct zf_store *store, uint64_t address, uint32_t blank)

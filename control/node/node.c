@@ -59,8 +59,9 @@ static void turn(struct zf_node *node)
     }
 
     uint64_t wait = due > now ? ZF_ROUND_UP(due - now, ZF_MICROSECOND) : 0;
-    evtimer_add(node->timer, &(struct timeval){(time_t)(wait / ZF_SECOND),
-                                               (suseconds_t)(wait % ZF_SECOND / ZF_MICROSECOND)});
+    struct timeval timeout = {(time_t)(wait / ZF_SECOND),
+                              (suseconds_t)(wait % ZF_SECOND / ZF_MICROSECOND)};
+    evtimer_add(node->timer, &timeout);
 }
 
 static void on_event(evutil_socket_t fd, short what, void *node)

@@ -39,7 +39,7 @@ subdir('control/api')
 subdir('control/client')
 subdir('control/cli')
 
-if is_variable('cli_dep')
+if is_variable('manager_dep')
   zfab = executable('zfab', 'control/cli/main.c', dependencies: cli_dep, install: true)
 endif
 

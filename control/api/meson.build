@@ -5,3 +5,8 @@ protocol_dep = declare_dependency(link_with: protocol_lib, dependencies: [base_d
 
 server_lib = static_library('server', 'place.c', 'server.c', dependencies: [protocol_dep, libevent])
 server_dep = declare_dependency(link_with: server_lib, dependencies: [protocol_dep, libevent])
+
+api_lib = static_library('api',
+  'access.c', 'api.c', 'attach.c', 'show.c', 'show_routes.c', 'wait.c',
+  dependencies: [server_dep, node_dep])
+api_dep = declare_dependency(link_with: api_lib, dependencies: [server_dep, node_dep])

@@ -1,0 +1,6 @@
+cli_needs = [api_dep, client_dep]
+cli_lib = static_library('cli',
+  'cli.c', 'commands.c', 'connect.c', 'control.c', 'data.c', 'demo.c', 'help.c', 'output.c',
+  'parse.c', 'progress.c', 'run.c', 'serve.c', 'show.c', 'stop.c', 'table.c', 'wait.c',
+  dependencies: cli_needs)
+cli_dep = declare_dependency(link_with: cli_lib, dependencies: cli_needs)

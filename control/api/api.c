@@ -1,0 +1,99 @@
+#include "control/api/handlers.h"
+
+#include <event2/event.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+
+uint32_t zf_api_component(const struct zf_api *api, struct zf_call *call, const json_t *request,
+                          const char *key)
+{
+    const char *name = zf_json_member(request, key);
+    struct zf_error error;
+
+    if (!name) {
+        zf_call_reject(call, "the request needs a component's name under \"%s\"", key);
+        return ZF_NONE;
+    }
+
+    uint32_t component = zf_topology_find_component(api->topology, name, &error);
+    if (component == ZF_NONE)
+        zf_call_reject(call, "%s", error.text);
+    return component;
+}
+
+const struct zf_hosted *zf_api_hosted(const struct zf_api *api, struct zf_call *call,
+                                      uint32_t component)
+{
+    const struct zf_component_spec *spec = &api->topology->components[component];
+    const struct zf_hosted *hosted = zf_node_hosted(api->node, component);
+
+    if (hosted)
+        return hosted;
+    if (spec->kind == ZF_KIND_EXTERNAL)
+        zf_call_fail(call, "%s is external, so only packets can reach it", spec->name);
+    else
+        zf_call_fail(call, "%s is on node '%s'; run the command there", spec->name,
+                     api->topology->nodes[spec->node].name);
+    return NULL;
+}
+
+const char *zf_api_state_name(unsigned state)
+{
+    static const char *const names[] = {"C-Down", "C-CFG", "C-Up", "C-LP", "C-DLP"};
+
+    return state < ZF_COUNT(names) ? names[state] : "reserved";
+}
+
+static void handle_status(void *context, struct zf_call *call, ZF_UNUSED const json_t *request)
+{
+    const struct zf_api *api = context;
+    const char *node = api->topology->nodes[zf_node_index(api->node)].name;
+
+    zf_call_reply(call, json_pack("{s:s, s:s?, s:i, s:s}", "fabric", api->topology->fabric, "node",
+                                  *node ? node : NULL, "pid", getpid(), "zfab", ZF_VERSION));
+}
+
+static void handle_stop(void *context, struct zf_call *call, ZF_UNUSED const json_t *request)
+{
+    const struct zf_api *api = context;
+
+    zf_call_reply(call, json_object());
+    /* This lets the events that are already active run, and sending the reply is one. */
+    event_base_loopexit(api->events, NULL);
+}
+
+static const struct zf_handler handlers[] = {
+    {"status", handle_status},
+    {"stop", handle_stop},
+    {"show", zf_handle_show},
+    {"wait", zf_handle_wait},
+    {"settle", zf_handle_settle},
+    {"control-read", zf_handle_control_read},
+    {"control-write", zf_handle_control_write},
+    {"bridges", zf_handle_bridges},
+    {"attach", zf_handle_attach},
+    {NULL, NULL},
+};
+
+struct zf_api *zf_api_start(struct zf_node *node, struct event_base *events, int listener)
+{
+    struct zf_api *api = zf_alloc(1, sizeof(*api));
+
+    api->node = node;
+    api->topology = zf_node_topology(node);
+    api->events = events;
+    api->started = zf_now();
+    api->server = zf_server_create(events, listener, handlers, api);
+    return api;
+}
+
+void zf_api_stop(struct zf_api *api)
+{
+    zf_server_release_holdings(api->server);
+    zf_node_stop(api->node);
+    zf_server_destroy(api->server);
+    free(api);
+}

@@ -1,0 +1,145 @@
+/* The calls by which a program finds a bridge and attaches to it. */
+#include "control/api/handlers.h"
+
+#include <stdlib.h>
+
+#include "base/alloc.h"
+#include "dataplane/endpoint/bridge.h"
+
+struct attachment {
+    struct zf_bridge *bridge;
+    struct zf_session *session;
+};
+
+/* The bridge on this node that the request names. Otherwise it answers, and returns ZF_NONE. */
+static uint32_t requested_bridge(const struct zf_api *api, struct zf_call *call,
+                                 const json_t *request)
+{
+    uint32_t component = zf_api_component(api, call, request, "bridge");
+    if (component == ZF_NONE)
+        return ZF_NONE;
+
+    const struct zf_component_spec *spec = &api->topology->components[component];
+    if (spec->kind != ZF_KIND_BRIDGE) {
+        zf_call_reject(call, "%s is not a bridge: its kind is %s", spec->name,
+                       zf_component_kind_name(spec->kind));
+        return ZF_NONE;
+    }
+    return zf_api_hosted(api, call, component) ? component : ZF_NONE;
+}
+
+enum rank {
+    OTHER,
+    READER,
+    WRITER,
+};
+
+/*
+ * The file only says where to look first, which spares the client thousands of directories. Returns
+ * whether it grants the region to any bridge in the list.
+ */
+static bool list_bridges(const struct zf_api *api, uint32_t region, uint32_t only, json_t *names)
+{
+    const struct zf_topology *topology = api->topology;
+    uint8_t *ranks = zf_alloc(topology->component_count, 1);
+    bool granted = false;
+
+    for (uint32_t i = 0; region != ZF_NONE && i < topology->regions[region].grant_count; i++) {
+        const struct zf_grant_spec *grant = &topology->regions[region].grants[i];
+
+        ranks[grant->component] = grant->writable ? WRITER : READER;
+    }
+    for (int rank = WRITER; rank >= OTHER; rank--) {
+        for (uint32_t i = 0; i < topology->component_count; i++) {
+            const struct zf_hosted *hosted = zf_node_hosted(api->node, i);
+
+            if (ranks[i] != rank || !hosted || !hosted->bridge || (only != ZF_NONE && only != i))
+                continue;
+            json_array_append_new(names, json_string(topology->components[i].name));
+            granted |= rank != OTHER;
+        }
+    }
+    free(ranks);
+    return granted;
+}
+
+static void explain_absence(const struct zf_api *api, const char *region, uint32_t bridge,
+                            bool granted, struct zf_error *error)
+{
+    if (granted)
+        zf_error_set(error, "the manager has not set up region '%s'; 'zfab wait' says why", region);
+    else if (bridge != ZF_NONE)
+        zf_error_set(error, "%s is not granted region '%s'; 'zfab show regions' says who is",
+                     api->topology->components[bridge].name, region);
+    else
+        zf_error_set(
+            error, "no bridge on this node is granted region '%s'; 'zfab show regions' says who is",
+            region);
+}
+
+void zf_handle_bridges(void *context, struct zf_call *call, const json_t *request)
+{
+    const struct zf_api *api = context;
+    const char *name = zf_json_member(request, "region");
+    uint32_t only = ZF_NONE;
+    struct zf_error if_absent;
+
+    if (!name) {
+        zf_call_reject(call, "the request needs a region's name under \"region\"");
+        return;
+    }
+    if (json_object_get(request, "bridge")) {
+        only = requested_bridge(api, call, request);
+        if (only == ZF_NONE)
+            return;
+    }
+
+    uint32_t region = zf_topology_find_region(api->topology, name, &if_absent);
+    json_t *names = json_array();
+    bool granted = list_bridges(api, region, only, names);
+    if (region != ZF_NONE)
+        explain_absence(api, name, only, granted, &if_absent);
+    zf_call_reply(call, json_pack("{s:o, s:b, s:o}", "bridges", names, "in_file", region != ZF_NONE,
+                                  "if_absent", zf_json_text(if_absent.text)));
+}
+
+static void detach(void *object)
+{
+    struct attachment *attachment = object;
+
+    zf_bridge_detach(attachment->bridge, attachment->session);
+    free(attachment);
+}
+
+static void open_session(struct zf_call *call, struct zf_bridge *bridge, uint64_t data_size)
+{
+    struct zf_error error;
+    struct attachment attachment = {bridge, zf_bridge_attach(bridge, data_size, &error)};
+
+    if (!attachment.session) {
+        zf_call_fail(call, "%s", error.text);
+        return;
+    }
+    zf_call_hold(call, zf_copy(&attachment, sizeof(attachment)), detach);
+    zf_call_pass_fd(call, attachment.session->memory_fd);
+    zf_call_pass_fd(call, attachment.session->event_fd);
+    zf_call_reply(call, json_object());
+}
+
+void zf_handle_attach(void *context, struct zf_call *call, const json_t *request)
+{
+    const struct zf_api *api = context;
+    json_int_t data_size = json_integer_value(json_object_get(request, "data_size"));
+    uint32_t bridge = requested_bridge(api, call, request);
+
+    if (bridge == ZF_NONE)
+        return;
+    if (json_integer_value(json_object_get(request, "queue_version")) != ZF_HOST_QUEUE_VERSION)
+        zf_call_fail(call, "this node's queues are of version %d", ZF_HOST_QUEUE_VERSION);
+    else if (data_size < 1 || (uint64_t)data_size > ZF_SESSION_DATA_MAX)
+        zf_call_reject(call, "\"data_size\" must be from 1 to %llu", ZF_SESSION_DATA_MAX);
+    else if (zf_call_holds(call))
+        zf_call_reject(call, "a connection can attach only once");
+    else
+        open_session(call, zf_node_hosted(api->node, bridge)->bridge, data_size);
+}

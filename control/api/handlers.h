@@ -1,0 +1,32 @@
+/* What the handlers of the node's calls share. Each handler's context is the struct zf_api. */
+#pragma once
+
+#include "control/api/api.h"
+#include "control/api/server.h"
+
+struct zf_api {
+    struct zf_node *node;
+    const struct zf_topology *topology;
+    struct event_base *events;
+    struct zf_server *server;
+    uint64_t started;
+};
+
+void zf_handle_show(void *context, struct zf_call *call, const json_t *request);
+void zf_handle_wait(void *context, struct zf_call *call, const json_t *request);
+void zf_handle_settle(void *context, struct zf_call *call, const json_t *request);
+void zf_handle_control_read(void *context, struct zf_call *call, const json_t *request);
+void zf_handle_control_write(void *context, struct zf_call *call, const json_t *request);
+void zf_handle_bridges(void *context, struct zf_call *call, const json_t *request);
+void zf_handle_attach(void *context, struct zf_call *call, const json_t *request);
+
+/* The component named under `key`. Otherwise it rejects the call and returns ZF_NONE. */
+uint32_t zf_api_component(const struct zf_api *api, struct zf_call *call, const json_t *request,
+                          const char *key);
+
+/* A component on this node. Otherwise it fails the call, saying where to go, and returns NULL. */
+const struct zf_hosted *zf_api_hosted(const struct zf_api *api, struct zf_call *call,
+                                      uint32_t component);
+
+/* "C-Up", "C-CFG", ... */
+const char *zf_api_state_name(unsigned state);

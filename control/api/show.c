@@ -1,0 +1,331 @@
+#include "control/api/show.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/text.h"
+#include "control/api/handlers.h"
+#include "control/manager/manager.h"
+#include "control/space/space.h"
+
+/* A page ends after this long, so that the event loop keeps turning. */
+#define PAGE_TIME (10 * ZF_MILLISECOND)
+
+static void add_row(struct zf_view *view, json_t *row)
+{
+    json_array_append_new(view->rows, row);
+}
+
+static json_t *cid_json(unsigned cid)
+{
+    return cid == ZF_CID_NONE ? json_null() : json_integer(cid);
+}
+
+static json_t *count_json(uint64_t count)
+{
+    return json_integer((json_int_t)count);
+}
+
+static const struct zf_component_spec *spec_of(const struct zf_view *view, uint32_t component)
+{
+    return component < view->topology->component_count ? &view->topology->components[component]
+                                                       : NULL;
+}
+
+static const struct zf_hosted *hosted_of(const struct zf_view *view, uint32_t component)
+{
+    return spec_of(view, component) ? zf_node_hosted(view->node, component) : NULL;
+}
+
+unsigned zf_view_cid(const struct zf_view *view, uint32_t component)
+{
+    const struct zf_component_spec *spec = spec_of(view, component);
+    const struct zf_hosted *hosted = hosted_of(view, component);
+
+    if (hosted)
+        return zf_space_cid(hosted->space);
+    if (spec && !spec->managed)
+        return spec->has_cid ? spec->cid : ZF_CID_NONE;
+    if (!view->manager)
+        return ZF_CID_NONE;
+
+    struct zf_component_status status = zf_manager_component(view->manager, component);
+    return status.has_cid ? status.cid : ZF_CID_NONE;
+}
+
+static const char *component_state(const struct zf_view *view, uint32_t component)
+{
+    const struct zf_component_spec *spec = spec_of(view, component);
+    const struct zf_hosted *hosted = hosted_of(view, component);
+
+    if (hosted)
+        return zf_api_state_name(zf_space_state(hosted->space));
+    if (!view->manager || (spec && !spec->managed))
+        return NULL;
+    return zf_api_state_name(zf_manager_component(view->manager, component).state);
+}
+
+static uint32_t count_components(struct zf_view *view)
+{
+    return view->manager ? zf_manager_component_count(view->manager)
+                         : view->topology->component_count;
+}
+
+static void add_component(struct zf_view *view, uint32_t component)
+{
+    const struct zf_component_spec *spec = spec_of(view, component);
+    const char *name = spec ? spec->name : zf_manager_component(view->manager, component).name;
+    const char *node = spec ? view->topology->nodes[spec->node].name : "";
+
+    add_row(view, json_pack("{s:o, s:s, s:o, s:s?, s:s?}", "name", zf_json_text(name), "kind",
+                            zf_component_kind_name(spec ? spec->kind : ZF_KIND_EXTERNAL), "cid",
+                            cid_json(zf_view_cid(view, component)), "state",
+                            component_state(view, component), "node", *node ? node : NULL));
+}
+
+/* The index says which of the file's links the manager has found to be up. */
+static uint32_t count_links(struct zf_view *view)
+{
+    size_t count = 0;
+    struct zf_found_link *found = view->manager ? zf_manager_links(view->manager, &count) : NULL;
+    bool *up = zf_alloc(view->topology->link_count + 1, sizeof(*up));
+
+    for (size_t i = 0; i < count; i++) {
+        for (unsigned end = 0; end < 2; end++) {
+            uint32_t component = found[i].ends[end].component;
+            uint32_t interface = found[i].ends[end].interface;
+            const struct zf_component_spec *spec = spec_of(view, component);
+            uint32_t link = spec && interface < spec->interfaces
+                                ? zf_topology_link_at(view->topology, component, interface)
+                                : ZF_NONE;
+
+            if (link != ZF_NONE)
+                up[link] = true;
+        }
+    }
+    free(found);
+    view->index = up;
+    return view->topology->link_count;
+}
+
+static void add_link(struct zf_view *view, uint32_t link)
+{
+    const struct zf_link_end *ends = view->topology->links[link].ends;
+    bool here = hosted_of(view, ends[0].component) || hosted_of(view, ends[1].component);
+    bool up = here ? zf_node_link_up(view->node, link) : ((const bool *)view->index)[link];
+    const char *state = up ? "up" : "down";
+
+    add_row(view,
+            json_pack("{s:[ss], s:s?}", "ends", zf_topology_end_text(view->topology, &ends[0]).text,
+                      zf_topology_end_text(view->topology, &ends[1]).text, "state",
+                      here || view->manager ? state : NULL));
+}
+
+static uint32_t count_regions(struct zf_view *view)
+{
+    return view->topology->region_count;
+}
+
+static json_t *grantees(const struct zf_view *view, const struct zf_region_spec *region,
+                        bool writable)
+{
+    json_t *names = json_array();
+
+    for (uint32_t i = 0; i < region->grant_count; i++)
+        if (region->grants[i].writable == writable)
+            json_array_append_new(
+                names, json_string(view->topology->components[region->grants[i].component].name));
+    return names;
+}
+
+static json_t *rkey_json(const struct zf_region_status *status, uint32_t rkey)
+{
+    return status->mapped ? json_sprintf("0x%08x", rkey) : json_null();
+}
+
+static void add_region(struct zf_view *view, uint32_t index)
+{
+    const struct zf_region_spec *region = &view->topology->regions[index];
+    struct zf_region_status status = {0};
+
+    if (view->manager)
+        status = zf_manager_region(view->manager, index);
+    add_row(view,
+            json_pack("{s:s, s:s, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "name", region->name,
+                      "memory", view->topology->components[region->memory].name, "cid",
+                      cid_json(status.mapped ? status.cid : zf_view_cid(view, region->memory)),
+                      "address", status.mapped ? zf_json_address(status.address) : json_null(),
+                      "size", count_json(region->size), "ro_rkey",
+                      rkey_json(&status, status.ro_rkey), "rw_rkey",
+                      rkey_json(&status, status.rw_rkey), "read_write",
+                      grantees(view, region, true), "read_only", grantees(view, region, false)));
+}
+
+static uint32_t count_ports(struct zf_view *view)
+{
+    return view->topology->port_count;
+}
+
+static void add_port(struct zf_view *view, uint32_t index)
+{
+    const struct zf_port_spec *spec = &view->topology->ports[index];
+    const struct zf_port *port = zf_node_port(view->node, index);
+    if (!port)
+        return;
+
+    struct zf_port_status status = zf_port_status(port);
+    const uint8_t *mac = status.mac;
+    add_row(view,
+            json_pack("{s:s, s:s, s:s?, s:o, s:s, s:i, s:o, s:o}", "name", spec->name, "driver",
+                      status.driver, "device", spec->device, "mac",
+                      json_sprintf("%02x:%02x:%02x:%02x:%02x:%02x", mac[0], mac[1], mac[2], mac[3],
+                                   mac[4], mac[5]),
+                      "state", status.carrier ? "up" : "down", "mtu", (int)status.mtu, "rx_frames",
+                      count_json(status.rx_frames), "tx_frames", count_json(status.tx_frames)));
+}
+
+static uint32_t count_ifaces(struct zf_view *view)
+{
+    zf_node_collect_drops(view->node);
+    return zf_engine_iface_count(zf_node_engine(view->node));
+}
+
+static void add_drops(struct zf_view *view, uint32_t iface)
+{
+    struct zf_drops drops = zf_engine_drops(zf_node_engine(view->node), iface);
+
+    for (unsigned reason = ZF_DROP_NONE + 1; reason < ZF_DROP_COUNT; reason++)
+        if (drops.count[reason])
+            add_row(view, json_pack("{s:s, s:s, s:o, s:s}", "where",
+                                    zf_node_iface_name(view->node, iface).text, "reason",
+                                    zf_drop_name(reason), "count", count_json(drops.count[reason]),
+                                    "meaning", zf_drop_meaning(reason)));
+}
+
+static void add_totals(struct zf_view *view, const char *where, struct zf_totals totals)
+{
+    add_row(view,
+            json_pack("{s:s, s:o, s:o, s:o, s:o, s:o, s:o}", "where", where, "received",
+                      count_json(totals.received), "originated", count_json(totals.originated),
+                      "sent", count_json(totals.sent), "consumed", count_json(totals.consumed),
+                      "dropped", count_json(totals.dropped), "retransmitted",
+                      count_json(totals.retransmitted)));
+}
+
+static void add_node_totals(struct zf_view *view)
+{
+    const struct zf_engine *engine = zf_node_engine(view->node);
+
+    add_totals(view, "node", zf_engine_totals(engine));
+    for (unsigned i = 0; i < zf_engine_worker_count(engine); i++) {
+        struct zf_text name;
+
+        snprintf(name.text, sizeof(name.text), "worker %u", i);
+        add_totals(view, name.text, zf_engine_worker_load(engine, i).totals);
+    }
+}
+
+static void add_traffic(struct zf_view *view, uint32_t iface)
+{
+    struct zf_traffic traffic = zf_engine_traffic(zf_node_engine(view->node), iface);
+    const struct zf_volume *rx = traffic.rx, *tx = traffic.tx;
+
+    add_row(view,
+            json_pack("{s:s, s:o, s:o, s:o, s:o}", "where",
+                      zf_node_iface_name(view->node, iface).text, "rx_packets",
+                      count_json(rx[ZF_REQUESTS].packets + rx[ZF_RESPONSES].packets), "rx_bytes",
+                      count_json(rx[ZF_REQUESTS].bytes + rx[ZF_RESPONSES].bytes), "tx_packets",
+                      count_json(tx[ZF_REQUESTS].packets + tx[ZF_RESPONSES].packets), "tx_bytes",
+                      count_json(tx[ZF_REQUESTS].bytes + tx[ZF_RESPONSES].bytes)));
+}
+
+/* The totals, then each component's interfaces. */
+static uint32_t count_counters(struct zf_view *view)
+{
+    zf_node_collect_drops(view->node);
+    return 1 + view->topology->component_count;
+}
+
+static void add_counters(struct zf_view *view, uint32_t item)
+{
+    if (item == 0) {
+        add_node_totals(view);
+        return;
+    }
+
+    uint32_t component = item - 1;
+    const struct zf_hosted *hosted = zf_node_hosted(view->node, component);
+    for (uint32_t i = 0; hosted && i < view->topology->components[component].interfaces; i++)
+        if (zf_topology_link_at(view->topology, component, i) != ZF_NONE)
+            add_traffic(view, hosted->first_iface + i);
+}
+
+const struct zf_topic zf_topics[] = {
+    {"components", "Each component's kind, CID and state", true, count_components, add_component},
+    {"links", "Each link, and whether it is up", false, count_links, add_link},
+    {"regions", "Each region's memory, address, R-Keys and users", false, count_regions,
+     add_region},
+    {"ports", "This node's network ports", false, count_ports, add_port},
+    {"drops", "Dropped packets, by place and reason", false, count_ifaces, add_drops},
+    {"routes", "The valid entries of the LPRTs and SSDTs on this node", true, zf_routes_count_items,
+     zf_routes_add_rows},
+    {"counters", "Packets of the node, each worker and each linked interface", false,
+     count_counters, add_counters},
+    {NULL},
+};
+
+const struct zf_topic *zf_topic_find(const char *name, struct zf_error *error)
+{
+    struct zf_nearest nearest = {.wrong = name};
+
+    for (const struct zf_topic *topic = zf_topics; topic->name; topic++) {
+        if (strcmp(topic->name, name) == 0)
+            return topic;
+        zf_nearest_offer(&nearest, topic->name);
+    }
+    zf_error_set(error, "there is no topic '%s'", name);
+    zf_nearest_suggest(&nearest, error);
+    return NULL;
+}
+
+static json_t *make_page(const struct zf_api *api, const struct zf_topic *topic, uint64_t item,
+                         uint64_t end)
+{
+    struct zf_view view = {api->node, api->topology, zf_node_manager(api->node), json_array()};
+    uint32_t count = topic->count_items(&view);
+    uint64_t deadline = zf_now() + PAGE_TIME;
+
+    end = ZF_MIN(end, count);
+    while (item < end) {
+        topic->add_rows(&view, item++);
+        if (zf_now() >= deadline)
+            break;
+    }
+    free(view.index);
+    return json_pack("{s:o, s:o}", "rows", view.rows, "next",
+                     item < end ? count_json(item) : json_null());
+}
+
+void zf_handle_show(void *context, struct zf_call *call, const json_t *request)
+{
+    const char *name = zf_json_member(request, "topic");
+    struct zf_error error;
+    const struct zf_topic *topic = zf_topic_find(name ? name : "", &error);
+
+    if (!topic) {
+        zf_call_reject(call, "%s", error.text);
+    } else if (!json_object_get(request, "component")) {
+        uint64_t from = json_integer_value(json_object_get(request, "from"));
+
+        zf_call_reply(call, make_page(context, topic, from, UINT32_MAX));
+    } else if (!topic->by_component) {
+        zf_call_reject(call, "'show %s' takes no component", name);
+    } else {
+        uint32_t component = zf_api_component(context, call, request, "component");
+
+        if (component != ZF_NONE)
+            zf_call_reply(call, make_page(context, topic, component, component + 1));
+    }
+}

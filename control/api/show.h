@@ -1,0 +1,36 @@
+/* The topics of `zfab show`. A topic is a list of items, each of which gives any number of rows. */
+#pragma once
+
+#include <jansson.h>
+
+#include "control/node/node.h"
+
+/* One page of a topic while it is being made. Long topics come in several. */
+struct zf_view {
+    struct zf_node *node;
+    const struct zf_topology *topology;
+    const struct zf_manager *manager; /* NULL unless it is on this node */
+    json_t *rows;
+    void *index; /* whatever the topic wants to keep from item to item; released with free() */
+};
+
+struct zf_topic {
+    const char *name;
+    const char *summary;
+    bool by_component; /* item N is component N, so one can be asked for by name */
+    /* Called once for each page, before its items. */
+    uint32_t (*count_items)(struct zf_view *view);
+    void (*add_rows)(struct zf_view *view, uint32_t item);
+};
+
+/* Ends with a NULL name. */
+extern const struct zf_topic zf_topics[];
+
+/* NULL, with the nearest name in `error`, if there is no such topic. */
+const struct zf_topic *zf_topic_find(const char *name, struct zf_error *error);
+
+/* ZF_CID_NONE if it has none, or none that this node knows. */
+unsigned zf_view_cid(const struct zf_view *view, uint32_t component);
+
+uint32_t zf_routes_count_items(struct zf_view *view);
+void zf_routes_add_rows(struct zf_view *view, uint32_t component);

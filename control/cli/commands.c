@@ -1,0 +1,27 @@
+#include "control/cli/commands.h"
+
+/* In the order of `zfab --help`. */
+/* clang-format off */
+const struct zf_command *const zf_commands[] = {
+    &zf_demo_command,
+    &zf_check_command,
+    &zf_run_command,
+    &zf_wait_command,
+    &zf_stop_command,
+    &zf_show_command,
+    &zf_read_command,
+    &zf_write_command,
+    &zf_control_read_command,
+    &zf_control_write_command,
+    &zf_control_dump_command,
+    &zf_help_command,
+    NULL,
+};
+/* clang-format on */
+
+const struct zf_option zf_global_options[] = {
+    {"socket", "PATH", "The node's socket (default: ZFAB_SOCKET, or the one running fabric)"},
+    {"help", NULL, "Explain the command, with examples", 'h'},
+    {"version", NULL, "Print zfab's version", 'V'},
+    {NULL},
+};

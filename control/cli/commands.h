@@ -1,0 +1,19 @@
+#pragma once
+
+#include "control/cli/command.h"
+
+extern const struct zf_command zf_demo_command;
+extern const struct zf_command zf_check_command;
+extern const struct zf_command zf_run_command;
+extern const struct zf_command zf_wait_command;
+extern const struct zf_command zf_stop_command;
+extern const struct zf_command zf_show_command;
+extern const struct zf_command zf_read_command;
+extern const struct zf_command zf_write_command;
+extern const struct zf_command zf_control_read_command;
+extern const struct zf_command zf_control_write_command;
+extern const struct zf_command zf_control_dump_command;
+extern const struct zf_command zf_help_command;
+
+/* What `zfab --help` prints. */
+void zf_print_overview(FILE *out);

@@ -1,0 +1,129 @@
+/* `zfab read` and `zfab write`. */
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "control/cli/commands.h"
+#include "control/cli/connect.h"
+#include "control/cli/output.h"
+#include "control/cli/progress.h"
+#include "control/client/transfer.h"
+
+struct job {
+    struct zf_transfer transfer;
+    struct zf_region region;
+    struct zf_progress progress;
+};
+
+static bool prepare(struct zf_client *client, const struct zf_invocation *invocation, bool writing,
+                    struct job *job, struct zf_error *error)
+{
+    struct zf_region_query query = {invocation->arguments[0], zf_option_value(invocation, "as"),
+                                    writing};
+
+    job->transfer.socket = zf_client_socket(client);
+    job->transfer.region = &job->region;
+    job->transfer.progress = zf_progress_update;
+    job->transfer.progress_context = &job->progress;
+    return zf_call_plain(client, "settle", error) &&
+           zf_region_find(client, &query, &job->region, error);
+}
+
+static bool read_region(struct zf_client *client, const struct zf_invocation *invocation,
+                        void *context, struct zf_error *error)
+{
+    struct job *job = context;
+
+    if (!prepare(client, invocation, false, job, error))
+        return false;
+
+    struct zf_byte_output output =
+        zf_byte_output_start(job->transfer.offset, zf_option_value(invocation, "hex"));
+    job->progress = zf_progress_start("read", job->transfer.length, !isatty(STDOUT_FILENO));
+
+    bool done =
+        zf_transfer_read(&job->transfer, (struct zf_sink){zf_byte_output_put, &output}, error);
+    zf_progress_finish(&job->progress);
+    zf_byte_output_finish(&output);
+    return done;
+}
+
+static enum zf_exit run_read(const struct zf_invocation *invocation, struct zf_error *error)
+{
+    struct job job = {0};
+
+    if (!zf_argument_size(invocation, 1, "OFFSET", &job.transfer.offset, error) ||
+        !zf_argument_size(invocation, 2, "LENGTH", &job.transfer.length, error))
+        return ZF_EXIT_USAGE;
+    return zf_with_node(invocation, read_region, &job, error);
+}
+
+/* Files in /proc claim to be empty, so a size of 0 is no knowledge. */
+static uint64_t input_length(void)
+{
+    struct stat status;
+    off_t position = lseek(STDIN_FILENO, 0, SEEK_CUR);
+
+    if (position < 0 || fstat(STDIN_FILENO, &status) != 0 || !S_ISREG(status.st_mode) ||
+        status.st_size <= position)
+        return ZF_LENGTH_UNKNOWN;
+    return status.st_size - position;
+}
+
+static bool write_region(struct zf_client *client, const struct zf_invocation *invocation,
+                         void *context, struct zf_error *error)
+{
+    struct job *job = context;
+
+    if (!prepare(client, invocation, true, job, error))
+        return false;
+    if (isatty(STDIN_FILENO))
+        zf_say("zfab: reading from the terminal; end with Ctrl-D");
+    zf_widen_pipe(STDIN_FILENO);
+    job->transfer.length = input_length();
+    job->progress = zf_progress_start("wrote", job->transfer.length, !isatty(STDIN_FILENO));
+
+    bool done = zf_transfer_write(&job->transfer, STDIN_FILENO, error);
+    zf_progress_finish(&job->progress);
+    return done;
+}
+
+static enum zf_exit run_write(const struct zf_invocation *invocation, struct zf_error *error)
+{
+    struct job job = {0};
+
+    if (!zf_argument_size(invocation, 1, "OFFSET", &job.transfer.offset, error))
+        return ZF_EXIT_USAGE;
+    return zf_with_node(invocation, write_region, &job, error);
+}
+
+const struct zf_command zf_read_command = {
+    .name = "read",
+    .arguments = "REGION OFFSET LENGTH",
+    .summary = "Read from a region, through the fabric",
+    .description = "Prints raw bytes, or a hex dump on a terminal. OFFSET and LENGTH are decimal,\n"
+                   "hexadecimal or with a unit: 4096, 0x1000, 4KiB.",
+    .examples = "zfab read scratch 0 64\nzfab read scratch 0x1000 32MiB --as host1 > copy.bin",
+    .options =
+        (const struct zf_option[]){
+            {"as", "BRIDGE", "The bridge that asks (default: one that is granted the region)"},
+            ZF_HEX_OPTION,
+            {NULL},
+        },
+    .run = run_read,
+};
+
+const struct zf_command zf_write_command = {
+    .name = "write",
+    .arguments = "REGION OFFSET",
+    .summary = "Write standard input to a region, through the fabric",
+    .description = "A file that does not fit is refused before any of it is written, and so is a\n"
+                   "pipe if the region ends within its first 4 MiB. Any other failure says how\n"
+                   "many bytes got through.",
+    .examples = "echo hello | zfab write scratch 0\nzfab write scratch 1MiB --as host0 < data.bin",
+    .options =
+        (const struct zf_option[]){
+            {"as", "BRIDGE", "The bridge that asks (default: one that may write the region)"},
+            {NULL},
+        },
+    .run = run_write,
+};

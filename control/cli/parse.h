@@ -1,0 +1,18 @@
+/* Fits a command line to the table of commands. */
+#pragma once
+
+#include "control/cli/command.h"
+
+/*
+ * With --help or --version the line need not be complete, and `command` may be NULL; its words are
+ * then all in `arguments`. Free `invocation` whether or not this succeeds.
+ */
+bool zf_invocation_parse(int count, char *const *words, struct zf_invocation *invocation,
+                         struct zf_error *error);
+void zf_invocation_free(struct zf_invocation *invocation);
+
+/* The command whose name `words`, which ends with NULL, starts with. */
+const struct zf_command *zf_command_find(char *const *words, struct zf_error *error);
+
+/* Whether the command's name is `group` and a second word. */
+bool zf_command_in_group(const struct zf_command *command, const char *group);

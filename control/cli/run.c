@@ -1,0 +1,130 @@
+/* `zfab check` and `zfab run`. */
+#include <string.h>
+
+#include "base/log.h"
+#include "control/api/socket.h"
+#include "control/cli/commands.h"
+#include "control/cli/output.h"
+#include "control/cli/serve.h"
+
+/* A fault in the file is reported as a compiler would, with its place first, for editors. */
+static struct zf_topology *load(const struct zf_invocation *invocation)
+{
+    const char *path = invocation->arguments[0];
+    struct zf_error error;
+    struct zf_topology *topology =
+        zf_topology_load(strcmp(path, "-") ? path : "/dev/stdin", &error);
+
+    if (!topology)
+        zf_say("%s", error.text);
+    return topology;
+}
+
+static enum zf_exit run_check(const struct zf_invocation *invocation,
+                              ZF_UNUSED struct zf_error *error)
+{
+    struct zf_topology *topology = load(invocation);
+
+    if (!topology)
+        return ZF_EXIT_USAGE;
+    if (zf_option_value(invocation, "json")) {
+        json_t *json = zf_topology_to_json(topology);
+
+        zf_print_json(json);
+        json_decref(json);
+    } else {
+        zf_topology_print(topology, stdout);
+    }
+    zf_topology_free(topology);
+    return ZF_EXIT_OK;
+}
+
+static bool parse_options(const struct zf_invocation *invocation, struct zf_node_options *options,
+                          struct zf_error *error)
+{
+    const char *poll = zf_option_value(invocation, "poll");
+    bool busy = poll && strcmp(poll, "busy") == 0;
+    uint64_t workers = 0;
+
+    if (poll && !busy && strcmp(poll, "adaptive") != 0)
+        return zf_fail(error, "--poll must be 'busy' or 'adaptive', not '%s'", poll);
+    if (!zf_option_number(invocation, "workers", 1, ZF_WORKERS_MAX, &workers, error))
+        return false;
+    *options = (struct zf_node_options){
+        .name = zf_option_value(invocation, "node"),
+        .workers = workers,
+        .poll = busy ? ZF_POLL_BUSY : ZF_POLL_ADAPTIVE,
+        .eal = {(int)invocation->rest_count, invocation->rest},
+    };
+    return true;
+}
+
+static enum zf_exit start(struct zf_service *service, bool detach, struct zf_error *error)
+{
+    uint32_t node = zf_node_choose(service->topology, service->options.name, error);
+    pid_t child;
+
+    if (node == ZF_NONE)
+        return ZF_EXIT_USAGE;
+    service->options.name = service->topology->nodes[node].name;
+
+    bool ran = detach ? zf_serve_in_child(service, ZF_CHILD_DAEMON, &child, error)
+                      : zf_serve(service, error);
+    return ran ? ZF_EXIT_OK : ZF_EXIT_FAILED;
+}
+
+static enum zf_exit run_run(const struct zf_invocation *invocation, struct zf_error *error)
+{
+    struct zf_service service = {
+        .socket = zf_socket_chosen(zf_option_value(invocation, "socket")),
+        .log = zf_option_value(invocation, "log"),
+    };
+
+    if (!parse_options(invocation, &service.options, error))
+        return ZF_EXIT_USAGE;
+    if (zf_option_value(invocation, "verbose"))
+        zf_log_set_level(ZF_LOG_DEBUG);
+
+    struct zf_topology *topology = load(invocation);
+    if (!topology)
+        return ZF_EXIT_USAGE;
+    service.topology = topology;
+
+    enum zf_exit status = start(&service, zf_option_value(invocation, "detach"), error);
+    zf_topology_free(topology);
+    return status;
+}
+
+const struct zf_command zf_check_command = {
+    .name = "check",
+    .arguments = "FILE",
+    .summary = "Validate a topology file, and print it with its defaults filled in",
+    .description = "A fault is reported as FILE:LINE:COLUMN, with exit status 2. '-' reads\n"
+                   "standard input.",
+    .examples = "zfab check rack.yaml\nzfab check rack.yaml --json",
+    .options = (const struct zf_option[]){ZF_JSON_OPTION, {NULL}},
+    .run = run_check,
+};
+
+const struct zf_command zf_run_command = {
+    .name = "run",
+    .arguments = "FILE",
+    .rest = "EAL OPTIONS",
+    .summary = "Run the fabric that a topology file describes",
+    .description = "Runs until a signal or 'zfab stop'. It needs no privileges or hugepages, and\n"
+                   "sleeps when idle. DPDK's EAL options after '--' choose cores and memory.",
+    .examples = "zfab run rack.yaml\n"
+                "zfab run rack.yaml --detach --log rack.log && zfab wait\n"
+                "zfab run rack.yaml --poll busy -- -l 1-3",
+    .options =
+        (const struct zf_option[]){
+            {"detach", NULL, "Run in the background; return once it answers commands", 'd'},
+            {"workers", "N", "Threads that move packets (default: 1)"},
+            {"poll", "busy|adaptive", "Whether idle workers spin or sleep (default: adaptive)"},
+            {"node", "NAME", "Which of the file's nodes to be (default: the host's name)"},
+            {"log", "FILE", "Append the log to FILE, in place of standard error"},
+            {"verbose", NULL, "Log details too", 'v'},
+            {NULL},
+        },
+    .run = run_run,
+};

@@ -1,0 +1,70 @@
+#include "control/api/show.h"
+
+#include "control/cli/commands.h"
+#include "control/cli/connect.h"
+#include "control/cli/output.h"
+
+static bool fetch_rows(struct zf_client *client, const char *topic, const char *component,
+                       json_t *rows, struct zf_error *error)
+{
+    json_int_t from = 0;
+
+    do {
+        json_t *arguments = component
+                                ? json_pack("{s:s, s:s}", "topic", topic, "component", component)
+                                : json_pack("{s:s, s:I}", "topic", topic, "from", from);
+        json_t *page = zf_client_call(client, "show", arguments, error);
+        if (!page)
+            return false;
+
+        json_array_extend(rows, json_object_get(page, "rows"));
+        from = json_integer_value(json_object_get(page, "next"));
+        json_decref(page);
+    } while (from);
+    return true;
+}
+
+static bool show(struct zf_client *client, const struct zf_invocation *invocation,
+                 ZF_UNUSED void *context, struct zf_error *error)
+{
+    const char *topic = invocation->arguments[0];
+    json_t *rows = json_array();
+    bool fetched = fetch_rows(client, topic, invocation->arguments[1], rows, error);
+
+    if (fetched && zf_option_value(invocation, "json"))
+        zf_print_json(rows);
+    else if (fetched && json_array_size(rows))
+        zf_print_table(stdout, rows);
+    else if (fetched)
+        zf_say("no %s", topic);
+    json_decref(rows);
+    return fetched;
+}
+
+static enum zf_exit run_show(const struct zf_invocation *invocation, struct zf_error *error)
+{
+    if (zf_topic_find(invocation->arguments[0], error))
+        return zf_with_node(invocation, show, NULL, error);
+    zf_say("zfab: %s\nSee 'zfab show --help' for the topics.", error->text);
+    error->text[0] = '\0';
+    return ZF_EXIT_USAGE;
+}
+
+static void print_topics(FILE *out)
+{
+    fputs("\nTopics:\n", out);
+    for (const struct zf_topic *topic = zf_topics; topic->name; topic++)
+        fprintf(out, "  %-12s %s\n", topic->name, topic->summary);
+}
+
+const struct zf_command zf_show_command = {
+    .name = "show",
+    .arguments = "TOPIC [COMPONENT]",
+    .summary = "Show the components, links, regions, drops and more of a running fabric",
+    .description = "COMPONENT narrows 'components' and 'routes' to one. With --json the result is\n"
+                   "one array of objects, in which what this node does not know is null.",
+    .examples = "zfab show components\nzfab show routes sw0\nzfab show drops --json",
+    .options = (const struct zf_option[]){ZF_JSON_OPTION, {NULL}},
+    .print_more_help = print_topics,
+    .run = run_show,
+};

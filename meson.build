@@ -37,6 +37,7 @@ subdir('control/manager')
 subdir('control/node')
 subdir('control/api')
 subdir('control/client')
+subdir('control/bench')
 subdir('control/cli')
 
 if is_variable('manager_dep')

@@ -14,6 +14,7 @@ const struct zf_command *const zf_commands[] = {
     &zf_control_read_command,
     &zf_control_write_command,
     &zf_control_dump_command,
+    &zf_bench_command,
     &zf_help_command,
     NULL,
 };

@@ -13,6 +13,7 @@ extern const struct zf_command zf_write_command;
 extern const struct zf_command zf_control_read_command;
 extern const struct zf_command zf_control_write_command;
 extern const struct zf_command zf_control_dump_command;
+extern const struct zf_command zf_bench_command;
 extern const struct zf_command zf_help_command;
 
 /* What `zfab --help` prints. */

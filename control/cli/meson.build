@@ -1,5 +1,7 @@
 cli_needs = [api_dep, client_dep]
+cli_needs += [bench_dep, libm]
 cli_lib = static_library('cli',
+  'bench.c',
   'cli.c', 'commands.c', 'connect.c', 'control.c', 'data.c', 'demo.c', 'help.c', 'output.c',
   'parse.c', 'progress.c', 'run.c', 'serve.c', 'show.c', 'stop.c', 'table.c', 'wait.c',
   dependencies: cli_needs)

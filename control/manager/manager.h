@@ -58,8 +58,8 @@ void zf_manager_sweep(struct zf_manager *manager);
 enum zf_manager_step {
     ZF_STEP_SEARCH,    /* not found, or lost */
     ZF_STEP_IDENTIFY,  /* reading its Core structure */
-    ZF_STEP_CLAIM,     /* giving it a CID and a route back */
     ZF_STEP_INSPECT,   /* reading its other structures */
+    ZF_STEP_CLAIM,     /* giving it a CID and a route back */
     ZF_STEP_CONFIGURE, /* enabling it and its interfaces */
     ZF_STEP_PROGRAM,   /* writing routes and regions */
     ZF_STEP_READY,
@@ -80,7 +80,10 @@ struct zf_component_status {
     const char *error; /* why it is not ZF_STEP_READY; NULL if it is, or is on its way */
 };
 
-/* The policy's components come first, under their indices, then others that were found. */
+/*
+ * The policy's components come first, under their indices, then others that were found,
+ * and last one entry for each peer that could not be identified.
+ */
 uint32_t zf_manager_component_count(const struct zf_manager *manager);
 struct zf_component_status zf_manager_component(const struct zf_manager *manager,
                                                 uint32_t component);

@@ -1,0 +1,422 @@
+#include "control/manager/channel.h"
+
+#include <stdlib.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "dataplane/wire/sequence.h"
+
+#define TIMEOUT_MIN (5 * ZF_MILLISECOND)
+#define TIMEOUT_UNMEASURED (20 * ZF_MILLISECOND)
+#define TIMEOUT_MAX (500 * ZF_MILLISECOND)
+#define BACKOFF_MAX (50 * ZF_MILLISECOND)
+#define PATIENCE ZF_SECOND
+#define TAG_REST ZF_SECOND
+
+enum {
+    TRIES_TO_STALL = 4,
+    /* Counted as well as timed, so that a pause of the whole process fails nothing. */
+    TRIES_TO_GIVE_UP = 12,
+};
+
+struct zf_transaction {
+    TAILQ_ENTRY(zf_transaction) in_channel;
+    TAILQ_ENTRY(zf_transaction) in_order; /* among a batch's waiting, then its peer's flying */
+    struct zf_batch *batch;
+    struct zf_label label;
+    uint64_t address;
+    uint8_t *destination; /* NULL for a write */
+    uint64_t first_sent;
+    uint64_t due;
+    uint32_t number;
+    uint16_t size;
+    uint16_t tag;
+    uint16_t dcid;
+    unsigned tries;
+    uint8_t payload[];
+};
+
+void zf_channel_init(struct zf_channel *channel, struct zf_transport transport,
+                     const uint8_t mgr_uuid[ZF_UUID_SIZE], uint64_t epoch, uint16_t scid)
+{
+    channel->transport = transport;
+    memcpy(channel->mgr_uuid, mgr_uuid, ZF_UUID_SIZE);
+    channel->epoch = epoch;
+    channel->scid = scid;
+    channel->due = ZF_NEVER;
+    /* Answers to an earlier life's first requests may still be on their way. */
+    channel->next_tag = epoch % (ZF_TAG_COUNT - 1);
+    TAILQ_INIT(&channel->flying);
+    TAILQ_INIT(&channel->ready);
+}
+
+void zf_channel_peer_init(struct zf_channel_peer *peer)
+{
+    TAILQ_INIT(&peer->flying);
+}
+
+void zf_channel_peer_restart(struct zf_channel_peer *peer)
+{
+    peer->sequenced = false;
+    peer->echoes = false;
+    peer->least_timeout = 0;
+}
+
+void zf_batch_init(struct zf_batch *batch, struct zf_channel_peer *peer)
+{
+    batch->peer = peer;
+    batch->window = ZF_BATCH_WINDOW;
+    TAILQ_INIT(&batch->waiting);
+}
+
+static void offer_turn(struct zf_channel *channel, struct zf_batch *batch)
+{
+    if (batch->ready || TAILQ_EMPTY(&batch->waiting) || batch->in_flight >= batch->window)
+        return;
+    batch->ready = true;
+    if (batch->urgent)
+        TAILQ_INSERT_HEAD(&channel->ready, batch, turn);
+    else
+        TAILQ_INSERT_TAIL(&channel->ready, batch, turn);
+}
+
+static void end_turn(struct zf_channel *channel, struct zf_batch *batch)
+{
+    if (batch->ready)
+        TAILQ_REMOVE(&channel->ready, batch, turn);
+    batch->ready = false;
+}
+
+static void enqueue(struct zf_channel *channel, struct zf_batch *batch, struct zf_label label,
+                    uint64_t address, uint8_t *destination, const uint8_t *source, size_t size)
+{
+    for (size_t done = 0; done < size; done += ZF_PAYLOAD_MAX) {
+        size_t part = ZF_MIN(size - done, (size_t)ZF_PAYLOAD_MAX);
+        struct zf_transaction *request = zf_alloc(1, sizeof(*request) + (source ? part : 0));
+
+        request->batch = batch;
+        request->label = label;
+        request->address = address + done;
+        request->size = part;
+        if (source)
+            memcpy(request->payload, source + done, part);
+        else
+            request->destination = destination + done;
+        TAILQ_INSERT_TAIL(&batch->waiting, request, in_order);
+    }
+    offer_turn(channel, batch);
+}
+
+void zf_batch_read(struct zf_channel *channel, struct zf_batch *batch, struct zf_label label,
+                   uint64_t address, void *bytes, size_t size)
+{
+    enqueue(channel, batch, label, address, bytes, NULL, size);
+}
+
+void zf_batch_write(struct zf_channel *channel, struct zf_batch *batch, struct zf_label label,
+                    uint64_t address, const void *bytes, size_t size)
+{
+    enqueue(channel, batch, label, address, NULL, bytes, size);
+}
+
+/* A tag rests while more answers may come, since not every peer echoes a sequence number. */
+static void retire(struct zf_channel *channel, struct zf_transaction *request, bool answered)
+{
+    if (!answered || request->tries > 1)
+        channel->tag_rests_until[request->tag] = channel->now + TAG_REST;
+    channel->by_tag[request->tag] = NULL;
+    channel->in_flight--;
+    channel->stalled -= request->tries >= TRIES_TO_STALL;
+    request->batch->in_flight--;
+    TAILQ_REMOVE(&channel->flying, request, in_channel);
+    TAILQ_REMOVE(&request->batch->peer->flying, request, in_order);
+    free(request);
+}
+
+uint64_t zf_batch_lowest_unfinished(const struct zf_batch *batch)
+{
+    const struct zf_transaction *request;
+    uint64_t lowest = UINT64_MAX;
+
+    TAILQ_FOREACH(request, &batch->waiting, in_order)
+    lowest = ZF_MIN(lowest, request->address);
+    TAILQ_FOREACH(request, &batch->peer->flying, in_order)
+    if (request->batch == batch)
+        lowest = ZF_MIN(lowest, request->address);
+    return lowest;
+}
+
+void zf_batch_cancel(struct zf_channel *channel, struct zf_batch *batch)
+{
+    struct zf_transaction *next;
+
+    for (struct zf_transaction *request = TAILQ_FIRST(&batch->waiting); request; request = next) {
+        next = TAILQ_NEXT(request, in_order);
+        free(request);
+    }
+    TAILQ_INIT(&batch->waiting);
+    for (struct zf_transaction *request = TAILQ_FIRST(&batch->peer->flying); request;
+         request = next) {
+        next = TAILQ_NEXT(request, in_order);
+        if (request->batch == batch)
+            retire(channel, request, false);
+    }
+    end_turn(channel, batch);
+    batch->stalled = false;
+    batch->failed = false;
+}
+
+static void fail(struct zf_channel *channel, struct zf_transaction *request,
+                 struct zf_failure failure)
+{
+    struct zf_batch *batch = request->batch;
+
+    failure.label = request->label;
+    failure.address = request->address;
+    failure.write = !request->destination;
+    failure.lowest_unfinished = zf_batch_lowest_unfinished(batch);
+    zf_batch_cancel(channel, batch);
+    batch->failed = true;
+    batch->failure = failure;
+    channel->news = true;
+}
+
+/* Jacobson's estimator, with TCP's gains. */
+static void measure(struct zf_round_trip *estimate, uint64_t sample)
+{
+    sample = ZF_MAX(sample, 1);
+    if (!estimate->mean) {
+        *estimate = (struct zf_round_trip){sample, sample / 2};
+        return;
+    }
+
+    uint64_t error = sample > estimate->mean ? sample - estimate->mean : estimate->mean - sample;
+    estimate->deviation = (3 * estimate->deviation + error) / 4;
+    estimate->mean = ZF_MAX((7 * estimate->mean + sample) / 8, 1);
+}
+
+static uint64_t timeout_of(const struct zf_channel *channel, const struct zf_channel_peer *peer,
+                           unsigned tries)
+{
+    const struct zf_round_trip *estimate =
+        peer->round_trip.mean ? &peer->round_trip : &channel->round_trip;
+    uint64_t timeout = TIMEOUT_UNMEASURED;
+
+    if (estimate->mean)
+        timeout = estimate->mean + ZF_MAX(4 * estimate->deviation, TIMEOUT_MIN);
+    timeout = ZF_MIN(ZF_MAX(timeout, peer->least_timeout), TIMEOUT_MAX);
+
+    uint64_t backed_off = timeout << ZF_MIN(tries - 1, 8U);
+    return ZF_MAX(timeout, ZF_MIN(backed_off, BACKOFF_MAX));
+}
+
+static void transmit(struct zf_channel *channel, struct zf_transaction *request)
+{
+    const struct zf_channel_peer *peer = request->batch->peer;
+    uint8_t next_header[ZF_NEXT_HEADER_SIZE];
+    uint8_t packet[ZF_PACKET_MAX];
+    struct zf_control_request fields = {
+        .header = {.dcid = peer->address.dcid,
+                   .scid = channel->scid,
+                   .tag = request->tag,
+                   .deadline = peer->address.deadline,
+                   .ocl = ZF_OCL_CONTROL,
+                   .opcode = request->destination ? ZF_OP_READ : ZF_OP_WRITE},
+        .address = request->address,
+        .size = request->size,
+        .payload = request->payload,
+        .next_header = peer->sequenced ? next_header : NULL,
+        .dr = peer->address.directed,
+        .dr_iface = peer->address.dr_iface,
+    };
+
+    memcpy(fields.mgr_uuid, channel->mgr_uuid, ZF_UUID_SIZE);
+    zf_sequence_store(next_header,
+                      &(struct zf_sequence){.epoch = channel->epoch,
+                                            .number = request->number,
+                                            .oldest = TAILQ_FIRST(&peer->flying)->number});
+    request->dcid = peer->address.dcid;
+    request->due = channel->now + timeout_of(channel, peer, ++request->tries);
+    channel->due = ZF_MIN(channel->due, request->due);
+    channel->counts.sent++;
+    channel->transport.send(channel->transport.context, peer->address.iface, packet,
+                            zf_control_build_request(packet, &fields));
+}
+
+/* The next free tag that is not resting; if a good many are, the next free one. */
+static unsigned take_tag(struct zf_channel *channel)
+{
+    for (unsigned skipped = 0;; skipped++) {
+        unsigned tag = channel->next_tag++ % ZF_TAG_COUNT;
+
+        if (!channel->by_tag[tag] &&
+            (channel->tag_rests_until[tag] <= channel->now || skipped >= ZF_CHANNEL_WINDOW))
+            return tag;
+    }
+}
+
+static void launch(struct zf_channel *channel, struct zf_batch *batch)
+{
+    struct zf_transaction *request = TAILQ_FIRST(&batch->waiting);
+
+    TAILQ_REMOVE(&batch->waiting, request, in_order);
+    TAILQ_INSERT_TAIL(&batch->peer->flying, request, in_order);
+    TAILQ_INSERT_TAIL(&channel->flying, request, in_channel);
+    request->number = batch->peer->next_number++;
+    request->tag = take_tag(channel);
+    request->first_sent = channel->now;
+    channel->by_tag[request->tag] = request;
+    channel->in_flight++;
+    batch->in_flight++;
+    transmit(channel, request);
+}
+
+/* A peer remembers only so many numbers past the oldest that is unanswered. */
+static bool out_of_numbers(const struct zf_channel_peer *peer)
+{
+    return !TAILQ_EMPTY(&peer->flying) &&
+           peer->next_number - TAILQ_FIRST(&peer->flying)->number >= ZF_SEQUENCE_WINDOW;
+}
+
+uint64_t zf_channel_send(struct zf_channel *channel, uint64_t now)
+{
+    struct zf_batch *batch = TAILQ_FIRST(&channel->ready);
+
+    channel->now = now;
+    while (batch && channel->in_flight < ZF_CHANNEL_LIMIT &&
+           channel->in_flight - channel->stalled < ZF_CHANNEL_WINDOW) {
+        struct zf_batch *next = TAILQ_NEXT(batch, turn);
+
+        if (out_of_numbers(batch->peer)) {
+            batch = next;
+            continue;
+        }
+        launch(channel, batch);
+        if (TAILQ_EMPTY(&batch->waiting) || batch->in_flight >= batch->window) {
+            end_turn(channel, batch);
+            batch = next;
+        }
+    }
+    if (channel->in_flight == 0)
+        channel->due = ZF_NEVER;
+    return channel->due;
+}
+
+static void repeat(struct zf_channel *channel, struct zf_transaction *request)
+{
+    channel->counts.repeated++;
+    transmit(channel, request);
+    channel->stalled += request->tries == TRIES_TO_STALL;
+    if (request->tries >= TRIES_TO_STALL && !request->batch->stalled)
+        channel->news = request->batch->stalled = true;
+}
+
+/* Returns a request that is to be given up, or NULL once every timer has been served. */
+static struct zf_transaction *serve_timers(struct zf_channel *channel)
+{
+    struct zf_transaction *request;
+
+    channel->due = ZF_NEVER;
+    TAILQ_FOREACH(request, &channel->flying, in_channel)
+    {
+        if (request->due > channel->now)
+            channel->due = ZF_MIN(channel->due, request->due);
+        else if (request->tries < TRIES_TO_GIVE_UP || channel->now - request->first_sent < PATIENCE)
+            repeat(channel, request);
+        else
+            return request;
+    }
+    return NULL;
+}
+
+void zf_channel_expire(struct zf_channel *channel, uint64_t now)
+{
+    channel->now = now;
+    if (now < channel->due)
+        return;
+    for (struct zf_transaction *request; (request = serve_timers(channel));) {
+        channel->counts.given_up++;
+        fail(channel, request, (struct zf_failure){.timed_out = true});
+    }
+}
+
+static bool sequence_matches(const struct zf_channel *channel, const struct zf_transaction *request,
+                             const struct zf_response *response)
+{
+    struct zf_channel_peer *peer = request->batch->peer;
+
+    if (!response->next_header)
+        return !peer->echoes || !zf_reason_is_success(response->reason);
+
+    struct zf_sequence echo = zf_sequence_load(response->next_header);
+    if (!peer->sequenced || echo.epoch != channel->epoch || echo.number != request->number)
+        return false;
+    /* A switch in reset answers for everything behind it, but not with their incarnation. */
+    if (peer->echoes && echo.incarnation != peer->incarnation)
+        return false;
+    peer->echoes = true;
+    peer->incarnation = echo.incarnation;
+    return true;
+}
+
+static bool answers(const struct zf_channel *channel, const struct zf_transaction *request,
+                    const struct zf_response *response)
+{
+    bool has_data = response->header.opcode == ZF_OP_READ_RESPONSE;
+    bool wants_data = request->destination != NULL;
+
+    if (response->header.scid != request->dcid || response->header.dcid != channel->scid)
+        return false;
+    if (has_data != wants_data && (has_data || zf_reason_is_success(response->reason)))
+        return false;
+    return sequence_matches(channel, request, response);
+}
+
+static void complete(struct zf_channel *channel, struct zf_transaction *request)
+{
+    struct zf_batch *batch = request->batch;
+    struct zf_channel_peer *peer = batch->peer;
+    uint64_t elapsed = channel->now - request->first_sent;
+
+    /* The answer to a repeated request may be to any of its copies, so it measures nothing. */
+    if (request->tries == 1) {
+        measure(&peer->round_trip, elapsed);
+        measure(&channel->round_trip, elapsed);
+        peer->least_timeout = 0;
+    } else {
+        peer->least_timeout = ZF_MIN(elapsed + TIMEOUT_MIN, 2 * timeout_of(channel, peer, 1));
+    }
+    retire(channel, request, true);
+    batch->stalled = false;
+    offer_turn(channel, batch);
+    channel->news |= zf_batch_idle(batch);
+}
+
+bool zf_channel_receive(struct zf_channel *channel, const uint8_t *packet, size_t size,
+                        uint64_t now)
+{
+    struct zf_response response;
+
+    channel->now = now;
+    if (!zf_parse_response(packet, size, &response))
+        return false;
+
+    struct zf_transaction *request = channel->by_tag[response.header.tag];
+    if (!request || !answers(channel, request, &response))
+        return false;
+    if (response.reason == ZF_REASON_RESP_NOT_READY0 ||
+        response.reason == ZF_REASON_RESP_NOT_READY1)
+        return true; /* its timer will ask again */
+
+    if (!zf_reason_is_success(response.reason)) {
+        fail(channel, request, (struct zf_failure){.reason = response.reason});
+    } else if (request->destination && response.size != request->size) {
+        fail(channel, request,
+             (struct zf_failure){.short_read = true, .reason = ZF_REASON_MALFORMED_PKT});
+    } else {
+        if (request->destination)
+            memcpy(request->destination, response.payload, request->size);
+        complete(channel, request);
+    }
+    return true;
+}

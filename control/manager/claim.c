@@ -1,0 +1,193 @@
+/* Takes a member that has been inspected from C-CFG to C-Up. A running one is left running. */
+#include "control/manager/model.h"
+
+enum {
+    RIT_MAX = 32, /* an entry is a mask of this many interfaces */
+    RESPONSE_VC_MASK = 1 << 0,
+    REQUEST_VC_MASK = 1 << 1,
+    HOST_UUID_FROM_CORE = 1,
+};
+
+static struct zf_structure *core_of(const struct zf_member *member)
+{
+    return member->parts[ZF_PART_CORE];
+}
+
+/* The Next Header needs a PA entry of its own, beside the one for peers that do without. */
+static uint64_t sequenced_entry(const struct zf_member *member)
+{
+    struct zf_table_shape shape;
+    uint64_t address = zf_table_find(member, member->parts[ZF_PART_PA], ZF_PA_PAPTR, &shape);
+
+    if (!zf_core_get(member, ZF_CORE_CAP1_NextHdrSup) || !address ||
+        shape.rows <= ZF_PA_SEQUENCED || !member->ssap.fields[ZF_PACKED_PAIdx])
+        return 0;
+    return address;
+}
+
+/*
+ * The first write captures the component. Every write carries the Next Header, even before that is
+ * enabled, and no register is written twice until it is, so a late copy can undo nothing.
+ */
+static enum zf_outcome give_cid(struct zf_member *member)
+{
+    member->step = ZF_STEP_CLAIM;
+    member->peer.sequenced = sequenced_entry(member) != 0;
+    zf_structure_update(member, core_of(member),
+                        ZF_SETTINGS({ZF_CORE_CV, 1}, {ZF_CORE_CID0, member->cid}));
+    return ZF_NEXT;
+}
+
+static void write_peer_attributes(struct zf_member *member)
+{
+    uint8_t entries[2 * ZF_PA_ENTRY_BYTES] = {0};
+
+    zf_field_set(entries + ZF_PA_SEQUENCED * ZF_PA_ENTRY_BYTES, ZF_PA_ENTRY_PeerNextHdrEnb, 1);
+    zf_batch_write(&member->manager->channel, &member->work, (struct zf_label){.table = "PA"},
+                   sequenced_entry(member), entries, sizeof(entries));
+}
+
+static void write_rit(struct zf_member *member)
+{
+    uint8_t entries[RIT_MAX][ZF_RIT_ENTRY_BYTES] = {0};
+    struct zf_table_shape shape;
+    uint64_t address = zf_table_find(member, member->parts[ZF_PART_DEST], ZF_DEST_RITPTR, &shape);
+
+    if (!address)
+        return;
+
+    size_t count = ZF_MIN(shape.rows, member->iface_count);
+    count = ZF_MIN(count, (size_t)RIT_MAX);
+    for (size_t i = 0; i < count; i++)
+        zf_field_set(entries[i], ZF_RIT_ENTRY_EIM, 1U << i);
+    zf_batch_write(&member->manager->channel, &member->work, (struct zf_label){.table = "RIT"},
+                   address, entries, count * ZF_RIT_ENTRY_BYTES);
+}
+
+static enum zf_outcome give_way_back(struct zf_member *member)
+{
+    struct zf_manager *manager = member->manager;
+
+    /* Capture fills in the manager's CID and UUID, which later writes must not put back. */
+    zf_structure_read(member, core_of(member), ZF_CORE_PMCID, ZF_CORE_SFMCID);
+    zf_structure_read(member, core_of(member), ZF_CORE_CAP1Control, ZF_CORE_MGRUUID);
+    if (member->peer.sequenced)
+        write_peer_attributes(member);
+    write_rit(member);
+    zf_vcat_write(member, member->parts[ZF_PART_DEST], ZF_DEST_RSPVCATPTR, RESPONSE_VC_MASK);
+    zf_vcat_write(member, member->parts[ZF_PART_DEST], ZF_DEST_REQVCATPTR,
+                  member->highest_vc ? REQUEST_VC_MASK : RESPONSE_VC_MASK);
+
+    member->claimed = member->routes_changed = member->needs_path = true;
+    zf_ssap_set(member, manager->self->cid, member->peer.sequenced);
+    zf_deadlines_set(member);
+    zf_graph_touch(manager);
+    return ZF_NEXT;
+}
+
+static enum zf_outcome await_routes(struct zf_member *member)
+{
+    return member->needs_path || member->routes_changed || member->routes_flying ? ZF_LATER
+                                                                                 : ZF_NEXT;
+}
+
+static enum zf_outcome name_manager(struct zf_member *member)
+{
+    static const uint8_t none[ZF_UUID_BYTES];
+    struct zf_manager *manager = member->manager;
+    const uint8_t *uuid = core_of(member)->bytes + ZF_FIELD_BYTE(ZF_CORE_MGRUUID);
+
+    member->direct = true;
+    zf_member_aim(member);
+    if (memcmp(uuid, manager->policy.mgr_uuid, ZF_UUID_BYTES) != 0) {
+        if (memcmp(uuid, none, ZF_UUID_BYTES) != 0)
+            return zf_member_fail(member, "Core.MGRUUID says that another manager took it first");
+        zf_batch_write(&manager->channel, &member->work,
+                       (struct zf_label){.layout = ZF_LAYOUT_CORE, .field = ZF_CORE_MGRUUID},
+                       ZF_FIELD_BYTE(ZF_CORE_MGRUUID), manager->policy.mgr_uuid, ZF_UUID_BYTES);
+    }
+    zf_structure_update(member, core_of(member), ZF_SETTINGS({ZF_CORE_PFMCID, manager->self->cid}));
+    return ZF_NEXT;
+}
+
+static enum zf_outcome validate_manager(struct zf_member *member)
+{
+    zf_structure_update(member, core_of(member), ZF_SETTINGS({ZF_CORE_CAP2Control_PFMCIDValid, 1}));
+    return ZF_NEXT;
+}
+
+static enum zf_outcome lock_to_manager(struct zf_member *member)
+{
+    bool own = member == member->manager->self;
+
+    zf_structure_update(
+        member, core_of(member),
+        ZF_SETTINGS({ZF_CORE_CAP1Control_ManagerType, 1},
+                    {ZF_CORE_CAP1Control_PrimaryFabMgrRole, own},
+                    {ZF_CORE_CAP1Control_NextHdrEnb, member->peer.sequenced},
+                    {ZF_CORE_CAP1Control_HostMgrMGRUUIDEnb, own ? HOST_UUID_FROM_CORE : 0},
+                    {ZF_CORE_CAP1Control_MGRUUIDEnb, 1}));
+    return ZF_NEXT;
+}
+
+zf_step *const zf_claim_steps[] = {
+    give_cid, give_way_back, await_routes, name_manager, validate_manager, lock_to_manager, NULL,
+};
+
+static void enable_opcodes(struct zf_member *member)
+{
+#define AS_SUPPORTED(class)                     \
+    {ZF_OPCODE_TABLE_Enabled##class##OpCodeSet, \
+     zf_part_get(member, ZF_PART_OPCODE_TABLE, ZF_OPCODE_TABLE_Supported##class##OpCodeSet)}
+    zf_structure_update(member, member->parts[ZF_PART_OPCODE_TABLE],
+                        ZF_SETTINGS({ZF_OPCODE_TABLE_Control1_OpCodeSetEnb, 1},
+                                    AS_SUPPORTED(Core64), AS_SUPPORTED(Control),
+                                    AS_SUPPORTED(Atomic1), AS_SUPPORTED(LDM1),
+                                    AS_SUPPORTED(Advanced1), AS_SUPPORTED(Advanced2)));
+#undef AS_SUPPORTED
+}
+
+static enum zf_outcome set_options(struct zf_member *member)
+{
+    member->step = ZF_STEP_CONFIGURE;
+    zf_structure_update(member, core_of(member), ZF_SETTINGS({ZF_CORE_CAP2Control_PMCIDValid, 0}));
+    if (!zf_core_get(member, ZF_CORE_MaxRequests))
+        zf_structure_update(
+            member, core_of(member),
+            ZF_SETTINGS({ZF_CORE_MaxRequests, zf_core_get(member, ZF_CORE_MaxREQSuppReqs)}));
+    enable_opcodes(member);
+    return zf_ports_prepare(member);
+}
+
+static enum zf_outcome enable_component(struct zf_member *member)
+{
+    zf_structure_update(member, core_of(member), ZF_SETTINGS({ZF_CORE_CControl_ComponentEnb, 1}));
+    return ZF_NEXT;
+}
+
+static enum zf_outcome enable_relay(struct zf_member *member)
+{
+    zf_structure_update(member, member->parts[ZF_PART_SWITCH],
+                        ZF_SETTINGS({ZF_SWITCH_SwitchOpCTL_PktRelayEnb, 1}));
+    zf_structure_read(member, core_of(member), ZF_CORE_CStatus, ZF_CORE_CID0);
+    return zf_events_enable(member);
+}
+
+/* The CID was the first thing written, so this also catches a reset at any time since. */
+static enum zf_outcome check_state(struct zf_member *member)
+{
+    member->state = zf_core_get(member, ZF_CORE_CStatus_CState);
+    if (!(zf_core_get(member, ZF_CORE_CV) & 1) || zf_core_get(member, ZF_CORE_CID0) != member->cid)
+        return zf_member_fail(member, "Core.CV and Core.CID0 read %u and %u, not 1 and %u",
+                              (unsigned)zf_core_get(member, ZF_CORE_CV),
+                              (unsigned)zf_core_get(member, ZF_CORE_CID0), member->cid);
+    if (member->state != ZF_CSTATE_UP)
+        return zf_member_fail(member, "Core.CStatus.CState is %u, not C-Up, after ComponentEnb",
+                              member->state);
+    return ZF_NEXT;
+}
+
+zf_step *const zf_configure_steps[] = {
+    set_options, zf_ports_enable, zf_ports_confirm, enable_component, enable_relay, check_state,
+    NULL,
+};

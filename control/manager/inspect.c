@@ -1,0 +1,336 @@
+/* Reads a member's structures by following pointers from Core, and believes none too readily. */
+#include <inttypes.h>
+
+#include "control/layout/directory.h"
+#include "control/manager/model.h"
+
+enum {
+    STRUCTURES_MAX = 64,
+    IFACES_MAX = 4096,
+    /* The OpClasses up to Advanced 2, which every version of the table has. */
+    OPCODE_TABLE_READ = ZF_FIELD_BYTE(ZF_OPCODE_TABLE_SupportedOpClass0x6OpCodeSet),
+};
+
+struct zf_structure *zf_structure_add(struct zf_member *member, enum zf_layout_id layout,
+                                      uint64_t address)
+{
+    struct zf_structure *structure = zf_alloc(1, sizeof(*structure));
+
+    structure->address = address;
+    structure->layout = layout;
+    structure->bytes = zf_alloc(1, zf_layouts[layout].bytes);
+    *ZF_APPEND(member->structures, member->structure_count) = structure;
+    return structure;
+}
+
+static void fetch(struct zf_member *member, struct zf_structure *structure,
+                  const struct zf_structure *owner, zf_control_field pointer, size_t size)
+{
+    structure->address = zf_pointer_get(owner->bytes, pointer);
+    structure->pointer = (struct zf_label){.layout = owner->layout, .field = pointer};
+    zf_batch_read(&member->manager->channel, &member->work, structure->pointer, structure->address,
+                  structure->bytes, size);
+}
+
+/* Returns NULL if the owner or what it points at is absent. */
+static struct zf_structure *follow(struct zf_member *member, const struct zf_structure *owner,
+                                   zf_control_field pointer, enum zf_layout_id layout)
+{
+    if (!owner || !zf_pointer_get(owner->bytes, pointer))
+        return NULL;
+
+    struct zf_structure *structure = zf_structure_add(member, layout, 0);
+    fetch(member, structure, owner, pointer,
+          layout == ZF_LAYOUT_OPCODE_TABLE ? OPCODE_TABLE_READ : zf_layouts[layout].bytes);
+    return structure;
+}
+
+static bool check_header(struct zf_member *member, const struct zf_structure *structure,
+                         unsigned least_bytes)
+{
+    const struct zf_layout *layout = &zf_layouts[structure->layout];
+    unsigned type = zf_field_get(structure->bytes, ZF_HEADER_Type);
+    unsigned bytes = zf_field_get(structure->bytes, ZF_HEADER_Size) * ZF_POINTER_UNIT;
+
+    if (layout->type == ZF_NO_TYPE || (type == layout->type && bytes >= least_bytes))
+        return true;
+    if (type == layout->type)
+        zf_member_fail(member, "%s.Size at 0x%" PRIx64 " gives %u bytes, but that structure has %u",
+                       layout->name, structure->address, bytes, least_bytes);
+    else if (structure->layout == ZF_LAYOUT_CORE)
+        zf_member_fail(member, "Core.Type is 0x%x, not 0", type);
+    else
+        zf_member_fail(member, "%s leads to 0x%" PRIx64 ", where %s.Type is 0x%x, not 0x%x",
+                       zf_label_text(structure->pointer).text, structure->address, layout->name,
+                       type, layout->type);
+    return false;
+}
+
+static enum zf_outcome read_core(struct zf_member *member)
+{
+    if (member->unread)
+        zf_batch_read(&member->manager->channel, &member->work, (struct zf_label){.table = "Core"},
+                      0, member->parts[ZF_PART_CORE]->bytes, ZF_CORE_BYTES);
+    return ZF_NEXT;
+}
+
+static enum zf_outcome follow_core(struct zf_member *member)
+{
+    const struct zf_structure *core = member->parts[ZF_PART_CORE];
+
+    if ((member->unread && !zf_member_admit(member)) || !check_header(member, core, ZF_CORE_BYTES))
+        return ZF_STOPPED;
+    member->step = ZF_STEP_INSPECT;
+    member->parts[ZF_PART_DEST] = follow(member, core, ZF_CORE_CompDestPTR, ZF_LAYOUT_DEST);
+    member->parts[ZF_PART_SIGNAL] = follow(member, core, ZF_CORE_CompErrSigPTR, ZF_LAYOUT_SIGNAL);
+    member->parts[ZF_PART_OPCODE_SET] =
+        follow(member, core, ZF_CORE_OpcodeSetPTR, ZF_LAYOUT_OPCODE_SET);
+
+    memset(member->headers, 0, sizeof(member->headers));
+    for (size_t i = 0; i < ZF_CORE_FREE_POINTERS; i++) {
+        struct zf_label label = {.layout = ZF_LAYOUT_CORE, .field = zf_core_free_pointers[i]};
+        uint64_t address = zf_pointer_get(core->bytes, label.field);
+
+        if (address)
+            zf_batch_read(&member->manager->channel, &member->work, label, address,
+                          member->headers[i], ZF_HEADER_BYTES);
+    }
+    return ZF_NEXT;
+}
+
+static enum zf_outcome follow_free_pointers(struct zf_member *member)
+{
+    static const enum zf_layout_id wanted[] = {ZF_LAYOUT_SWITCH, ZF_LAYOUT_PA, ZF_LAYOUT_PAGE_GRID,
+                                               ZF_LAYOUT_DIRECTORY};
+
+    for (size_t i = 0; i < member->structure_count; i++)
+        if (!check_header(member, member->structures[i],
+                          zf_layouts[member->structures[i]->layout].bytes))
+            return ZF_STOPPED;
+    member->cursor = member->structure_count;
+    for (size_t i = 0; i < ZF_CORE_FREE_POINTERS; i++)
+        for (size_t j = 0; j < ZF_COUNT(wanted); j++)
+            if (zf_field_get(member->headers[i], ZF_HEADER_Type) == zf_layouts[wanted[j]].type)
+                follow(member, member->parts[ZF_PART_CORE], zf_core_free_pointers[i], wanted[j]);
+    member->parts[ZF_PART_OPCODE_TABLE] =
+        follow(member, member->parts[ZF_PART_OPCODE_SET], ZF_OPCODE_SET_OpCodeSetPTR,
+               ZF_LAYOUT_OPCODE_TABLE);
+    return ZF_NEXT;
+}
+
+/* ZF_PART_COUNT for one that plays no part. */
+static enum zf_part part_of(const struct zf_structure *structure)
+{
+    switch (structure->layout) {
+    case ZF_LAYOUT_SWITCH:
+        return ZF_PART_SWITCH;
+    case ZF_LAYOUT_PA:
+        return ZF_PART_PA;
+    case ZF_LAYOUT_PAGE_GRID:
+        return zf_field_get(structure->bytes, ZF_PAGE_GRID_PGZMMUCAP1_ZMMUType) ==
+                       ZF_ZMMU_TYPE_REQUESTER
+                   ? ZF_PART_REQUESTER_GRID
+                   : ZF_PART_RESPONDER_GRID;
+    case ZF_LAYOUT_DIRECTORY:
+        return zf_is_directory(structure->bytes) ? ZF_PART_DIRECTORY : ZF_PART_COUNT;
+    default:
+        return ZF_PART_COUNT;
+    }
+}
+
+/* Sorts the structures that were last read, and follows the chain of page grids from them. */
+static enum zf_outcome sort_structures(struct zf_member *member)
+{
+    size_t end = member->structure_count;
+
+    if (end > STRUCTURES_MAX)
+        return zf_member_fail(member, "the chain of ComponentPageGrid.NextCompPGPTR never ends");
+    for (; member->cursor < end; member->cursor++) {
+        struct zf_structure *structure = member->structures[member->cursor];
+        enum zf_part part = part_of(structure);
+
+        if (part == ZF_PART_COUNT)
+            continue;
+        if (!check_header(member, structure, zf_layouts[structure->layout].bytes))
+            return ZF_STOPPED;
+        if (!member->parts[part])
+            member->parts[part] = structure;
+        if (structure->layout == ZF_LAYOUT_PAGE_GRID)
+            follow(member, structure, ZF_PAGE_GRID_NextCompPGPTR, ZF_LAYOUT_PAGE_GRID);
+    }
+    return member->structure_count > end ? ZF_AGAIN : ZF_NEXT;
+}
+
+static unsigned iface_bytes(const struct zf_member *member)
+{
+    return member->parts[ZF_PART_SWITCH] ? ZF_IFACE_BYTES : ZF_IFACE_SHORT_BYTES;
+}
+
+static bool check_interface(struct zf_member *member, const struct zf_member_port *port)
+{
+    unsigned id = zf_port_get(port, ZF_IFACE_InterfaceID);
+
+    if (!check_header(member, &port->iface, iface_bytes(member)))
+        return false;
+    if (id == port->number)
+        return true;
+    zf_member_fail(member, "%s leads to 0x%" PRIx64 ", where Interface.InterfaceID is %u, not %u",
+                   zf_label_text(port->iface.pointer).text, port->iface.address, id, port->number);
+    return false;
+}
+
+/* Interfaces are a linked list, which ends at MaxInterface or, where that is 0, by itself. */
+static enum zf_outcome follow_interfaces(struct zf_member *member)
+{
+    const struct zf_member_port *last =
+        member->iface_count ? member->ports[member->iface_count - 1] : NULL;
+    const struct zf_structure *owner = last ? &last->iface : member->parts[ZF_PART_CORE];
+    zf_control_field pointer = last ? ZF_IFACE_NextInterfacePTR : ZF_CORE_Interface0PTR;
+    size_t stated = zf_core_get(member, ZF_CORE_MaxInterface);
+
+    if (last && !check_interface(member, last))
+        return ZF_STOPPED;
+    if (member->iface_count == (stated ? stated : IFACES_MAX))
+        return ZF_NEXT;
+    if (zf_pointer_get(owner->bytes, pointer)) {
+        fetch(member, &zf_member_port(member, member->iface_count++)->iface, owner, pointer,
+              iface_bytes(member));
+        return ZF_AGAIN;
+    }
+    if (!last)
+        return zf_member_fail(member, "Core.Interface0PTR is 0, so it has no interface");
+    if (stated)
+        return zf_member_fail(member,
+                              "Core.MaxInterface is %zu, but Interface.NextInterfacePTR "
+                              "is 0 in interface %u",
+                              stated, last->number);
+    return ZF_NEXT;
+}
+
+/* The interface that best fits the far end of a link, going by what its own Peer State says. */
+static struct zf_member_port *likeliest_end(const struct zf_member *member,
+                                            const struct zf_member_port *far)
+{
+    struct zf_member_port *best = member->ports[0];
+    int best_score = -1;
+
+    for (size_t i = 0; i < member->iface_count; i++) {
+        const struct zf_member_port *port = member->ports[i];
+        int score = zf_port_get(port, ZF_IFACE_IStatus_IState) != ZF_ISTATE_DOWN;
+
+        if (zf_port_get(port, ZF_IFACE_PeerState_PeerCIDValid) &&
+            zf_port_get(port, ZF_IFACE_PeerCID) == far->owner->cid)
+            score += 2 + (zf_port_get(port, ZF_IFACE_PeerInterfaceID) == far->number);
+        if (score > best_score) {
+            best = member->ports[i];
+            best_score = score;
+        }
+    }
+    return best;
+}
+
+static enum zf_outcome settle_interfaces(struct zf_member *member)
+{
+    struct zf_member_port *far = member->uplink ? member->uplink->peer : NULL;
+
+    member->highest_vc = 0;
+    for (size_t i = 0; i < member->iface_count; i++) {
+        unsigned vc = zf_port_get(member->ports[i], ZF_IFACE_HVS);
+
+        member->highest_vc = ZF_MAX(member->highest_vc, vc);
+    }
+    if (far && member->port_guessed)
+        zf_link_make(far, likeliest_end(member, far));
+    member->port_guessed = false;
+    for (size_t i = member->iface_count; i < member->port_count; i++)
+        if (member->ports[i]->peer)
+            return zf_member_fail(member,
+                                  "%s is linked to its interface %zu, but "
+                                  "Core.MaxInterface gives it only %zu",
+                                  member->ports[i]->peer->owner->name, i, member->iface_count);
+    return ZF_NEXT;
+}
+
+static bool check_table(struct zf_member *member, const struct zf_structure *owner,
+                        zf_control_field pointer, const char *sizes)
+{
+    uint64_t limit = zf_core_get(member, ZF_CORE_MaxCTL);
+    struct zf_table_shape shape;
+
+    if (!owner || !zf_pointer_get(owner->bytes, pointer))
+        return true;
+
+    struct zf_label label = {.layout = owner->layout, .field = pointer};
+    uint64_t address = zf_table_find(member, owner, pointer, &shape);
+    if (!address || shape.entry_bytes % 4 != 0) {
+        zf_member_fail(member, "the table behind %s has an impossible size: see %s",
+                       zf_label_text(label).text, sizes);
+        return false;
+    }
+    /* MaxCTL may be the size of Control Space or its last address. */
+    if (limit && address + shape.rows * shape.columns * shape.entry_bytes > limit + 1) {
+        zf_member_fail(member, "the table behind %s ends beyond Core.MaxCTL: see %s",
+                       zf_label_text(label).text, sizes);
+        return false;
+    }
+    return true;
+}
+
+static const struct kept_table {
+    enum zf_table_id id;
+    enum zf_part owner;
+    zf_control_field pointer;
+    bool resets_to_zero;
+    const char *sizes;
+} kept_tables[] = {
+    {ZF_TABLE_SSDT, ZF_PART_DEST, ZF_DEST_SSDTPTR, true, "SSDTSize and MaxRoutes"},
+    {ZF_TABLE_SSAP, ZF_PART_PA, ZF_PA_SSAPPTR, false, "SSAPSz and PACAP1"},
+    {ZF_TABLE_RESPONDER_PTES, ZF_PART_RESPONDER_GRID, ZF_PAGE_GRID_PTEBasePTR, true,
+     "PTETableSz, PTESz and PTEATTRl"},
+    {ZF_TABLE_RESPONDER_GRIDS, ZF_PART_RESPONDER_GRID, ZF_PAGE_GRID_PGBasePTR, true, "PGTableSz"},
+    {ZF_TABLE_REQUESTER_PTES, ZF_PART_REQUESTER_GRID, ZF_PAGE_GRID_PTEBasePTR, true,
+     "PTETableSz, PTESz and PTEATTRl"},
+    {ZF_TABLE_REQUESTER_GRIDS, ZF_PART_REQUESTER_GRID, ZF_PAGE_GRID_PGBasePTR, true, "PGTableSz"},
+    {ZF_TABLE_DIRECTORY, ZF_PART_DIRECTORY, ZF_DIRECTORY_TablePTR, true, "Capacity and EntrySize"},
+};
+
+static void bind_table(struct zf_member *member, const struct kept_table *table)
+{
+    struct zf_table_shape shape = {0};
+    uint64_t address = zf_table_find(member, member->parts[table->owner], table->pointer, &shape);
+
+    zf_shadow_bind(&member->tables[table->id], shape.name, address,
+                   shape.rows * shape.columns * shape.entry_bytes,
+                   member->pristine && table->resets_to_zero);
+    if (table->id == ZF_TABLE_SSDT)
+        member->ssdt_columns = shape.columns;
+    if (table->id == ZF_TABLE_SSAP)
+        member->ssap = shape.packed;
+}
+
+static enum zf_outcome bind_tables(struct zf_member *member)
+{
+    const struct zf_structure *signal = member->parts[ZF_PART_SIGNAL];
+
+    for (size_t i = 0; i < ZF_COUNT(kept_tables); i++) {
+        if (!check_table(member, member->parts[kept_tables[i].owner], kept_tables[i].pointer,
+                         kept_tables[i].sizes))
+            return ZF_STOPPED;
+        bind_table(member, &kept_tables[i]);
+    }
+    for (size_t i = 0; member->parts[ZF_PART_SWITCH] && i < member->iface_count; i++)
+        if (!check_table(member, &member->ports[i]->iface, ZF_IFACE_LPRTPTR,
+                         "ComponentSwitch.LPRTSize and MaxRoutes"))
+            return ZF_STOPPED;
+    member->lprt_columns = zf_part_get(member, ZF_PART_SWITCH, ZF_SWITCH_MaxRoutes);
+    zf_shadow_bind(&member->tables[ZF_TABLE_DEADLINES], "the deadlines in Core", 0, ZF_CORE_BYTES,
+                   false);
+    zf_shadow_bind(&member->tables[ZF_TABLE_EVENT_PATH], "ComponentErrorSignal.MgmtIface0",
+                   signal ? signal->address : 0, signal ? ZF_SIGNAL_BYTES : 0, false);
+    return ZF_NEXT;
+}
+
+zf_step *const zf_inspect_steps[] = {
+    read_core,         follow_core,       follow_free_pointers, sort_structures,
+    follow_interfaces, settle_interfaces, bind_tables,          NULL,
+};

@@ -1,0 +1,283 @@
+#include <search.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/log.h"
+#include "control/manager/model.h"
+
+#define RETRY_FIRST (50 * ZF_MILLISECOND)
+#define RETRY_MAX (2 * ZF_SECOND)
+
+uint64_t zf_retry_time(const struct zf_manager *manager, unsigned failures)
+{
+    uint64_t wait = RETRY_FIRST << ZF_MIN(failures - 1, 8U);
+
+    return manager->now + ZF_MIN(wait, RETRY_MAX);
+}
+
+bool zf_text_replace(char **text, char *replacement)
+{
+    bool same = *text && replacement ? strcmp(*text, replacement) == 0 : *text == replacement;
+
+    free(*text);
+    *text = replacement;
+    return !same;
+}
+
+struct zf_member *zf_member_add(struct zf_manager *manager, const char *name)
+{
+    struct zf_member *member = zf_alloc(1, sizeof(*member));
+
+    member->manager = manager;
+    member->index = manager->members.count;
+    member->name = zf_strdup(name);
+    member->managed = true;
+    member->depth = ZF_UNREACHED;
+    member->retry_at = member->explore_at = ZF_NEVER;
+    zf_channel_peer_init(&member->peer);
+    zf_batch_init(&member->work, &member->peer);
+    zf_batch_init(&member->routing, &member->peer);
+    member->routing.urgent = true;
+    *ZF_APPEND(manager->members.items, manager->members.count) = member;
+    return member;
+}
+
+static int compare_serials(const void *a, const void *b)
+{
+    uint64_t left = *(const uint64_t *)a;
+    uint64_t right = *(const uint64_t *)b;
+
+    return (left > right) - (left < right);
+}
+
+struct zf_member *zf_member_by_serial(const struct zf_manager *manager, uint64_t serial)
+{
+    uint64_t **found = tfind(&serial, &manager->by_serial, compare_serials);
+
+    return found ? ZF_CONTAINER(*found, struct zf_member, serial) : NULL;
+}
+
+/* A member keeps its first serial number, and takes none that another has. */
+void zf_member_set_serial(struct zf_member *member, uint64_t serial)
+{
+    if (member->serial || !serial || zf_member_by_serial(member->manager, serial))
+        return;
+    member->serial = serial;
+    tsearch(&member->serial, &member->manager->by_serial, compare_serials);
+}
+
+struct zf_member_port *zf_member_port(struct zf_member *member, unsigned number)
+{
+    while (member->port_count <= number) {
+        struct zf_member_port *port = zf_alloc(1, sizeof(*port));
+
+        port->owner = member;
+        port->number = member->port_count;
+        port->iface.layout = ZF_LAYOUT_IFACE;
+        port->iface.bytes = zf_alloc(1, ZF_IFACE_BYTES);
+        *ZF_APPEND(member->ports, member->port_count) = port;
+    }
+    return member->ports[number];
+}
+
+void zf_link_make(struct zf_member_port *near, struct zf_member_port *far)
+{
+    near->suspect = false;
+    if (near->peer == far)
+        return;
+    zf_link_break(near);
+    zf_link_break(far);
+    zf_port_forget(far);
+    near->peer = far;
+    far->peer = near;
+    if (!far->enabled && far->owner->managed)
+        zf_member_schedule(far->owner, ZF_JOB_SURVEY);
+    zf_graph_touch(near->owner->manager);
+}
+
+void zf_link_break(struct zf_member_port *port)
+{
+    struct zf_member_port *far = port->peer;
+
+    if (!far)
+        return;
+    port->peer = far->peer = NULL;
+    port->suspect = far->suspect = false;
+    far->owner->explore_at = port->owner->explore_at = 0;
+    port->owner->manager->graph_shrank = true;
+    zf_graph_touch(port->owner->manager);
+}
+
+void zf_member_schedule(struct zf_member *member, enum zf_job_id job)
+{
+    if (!zf_member_active(member))
+        return;
+    member->jobs |= ZF_JOB_BIT(job);
+    member->manager->stirred = true;
+}
+
+/* Ends all that is in progress. */
+static void enter_phase(struct zf_member *member, enum zf_phase phase)
+{
+    struct zf_manager *manager = member->manager;
+
+    manager->graph_shrank |= zf_member_explores(member);
+    zf_batch_cancel(&manager->channel, &member->work);
+    zf_batch_cancel(&manager->channel, &member->routing);
+    for (size_t i = 0; i < member->port_count; i++) {
+        zf_port_forget(member->ports[i]);
+        member->ports[i]->enabled = false;
+    }
+    member->phase = phase;
+    member->life++;
+    member->stamp = ++manager->stamps;
+    member->jobs = 0;
+    member->next_step = NULL;
+    member->claimed = member->routes_flying = member->routes_changed = false;
+    member->retry_at = member->explore_at = ZF_NEVER;
+    zf_graph_touch(manager);
+}
+
+static void release_structures(struct zf_member *member)
+{
+    for (size_t i = 0; i < member->structure_count; i++) {
+        free(member->structures[i]->bytes);
+        free(member->structures[i]);
+    }
+    free(member->structures);
+    member->structures = NULL;
+    member->structure_count = 0;
+    memset(member->parts, 0, sizeof(member->parts));
+    member->iface_count = 0;
+}
+
+void zf_member_begin(struct zf_member *member, const uint8_t *core)
+{
+    enter_phase(member, ZF_STARTING);
+    release_structures(member);
+    zf_channel_peer_restart(&member->peer);
+    member->parts[ZF_PART_CORE] = zf_structure_add(member, ZF_LAYOUT_CORE, 0);
+    member->step = ZF_STEP_IDENTIFY;
+    member->unread = member->direct = !core;
+    member->needs_path = true;
+    member->jobs = ZF_JOB_BIT(ZF_JOB_INSPECT) | ZF_JOB_BIT(ZF_JOB_CLAIM) |
+                   ZF_JOB_BIT(ZF_JOB_CONFIGURE) | ZF_JOB_BIT(ZF_JOB_SURVEY) | ZF_MAPPING_JOBS;
+    if (core) {
+        memcpy(member->parts[ZF_PART_CORE]->bytes, core, ZF_CORE_BYTES);
+        zf_member_admit(member);
+    }
+}
+
+static bool has_other_manager(const struct zf_member *member)
+{
+    static const uint8_t none[ZF_UUID_BYTES];
+    const uint8_t *uuid = member->parts[ZF_PART_CORE]->bytes + ZF_FIELD_BYTE(ZF_CORE_MGRUUID);
+
+    return memcmp(uuid, none, ZF_UUID_BYTES) != 0 &&
+           memcmp(uuid, member->manager->policy.mgr_uuid, ZF_UUID_BYTES) != 0;
+}
+
+/* What it must do to a member's tables depends on what has happened to them. */
+static void judge_history(struct zf_member *member, bool running)
+{
+    member->pristine = member->state == ZF_CSTATE_CFG && !zf_core_get(member, ZF_CORE_CV) &&
+                       !zf_core_get(member, ZF_CORE_CAP2Control_PMCIDValid) &&
+                       !zf_core_get(member, ZF_CORE_CAP2Control_PFMCIDValid);
+    if (member->tables_held && running && zf_core_get(member, ZF_CORE_CID0) == member->cid)
+        return;
+    member->tables_held = member->keys_held = false;
+    zf_tables_release(member);
+    for (size_t i = 0; i < member->served.count; i++)
+        member->manager->regions[member->served.items[i].region].mapped = false;
+}
+
+bool zf_member_admit(struct zf_member *member)
+{
+    const uint8_t *core = member->parts[ZF_PART_CORE]->bytes;
+
+    member->state = zf_core_get(member, ZF_CORE_CStatus_CState);
+    if (memcmp(core + ZF_FIELD_BYTE(ZF_CORE_ZUUID), zf_genz_uuid, ZF_UUID_BYTES) != 0) {
+        zf_member_fail(member, "Core.ZUUID is not that of a Gen-Z component");
+        return false;
+    }
+    zf_member_set_serial(member, zf_core_get(member, ZF_CORE_SerialNumber));
+    if (has_other_manager(member)) {
+        zf_member_fail(member, "Core.MGRUUID says that another manager owns it; reset it to "
+                               "hand it over");
+        member->retry_at = ZF_NEVER;
+        return false;
+    }
+
+    bool running = member->state == ZF_CSTATE_UP && (zf_core_get(member, ZF_CORE_CV) & 1);
+    if (!zf_cids_assign(member, running, zf_core_get(member, ZF_CORE_CID0))) {
+        zf_member_fail(member, "no CID is left for it: a subnet has %d", ZF_CID_COUNT - 1);
+        member->retry_at = ZF_NEVER;
+        return false;
+    }
+    judge_history(member, running);
+    return true;
+}
+
+void zf_member_lose(struct zf_member *member)
+{
+    if (member->phase == ZF_UP)
+        zf_log(ZF_LOG_DEBUG, "manager: no path leads to %s any more", member->name);
+    for (size_t i = 0; i < member->port_count; i++)
+        zf_link_break(member->ports[i]);
+    enter_phase(member, ZF_ABSENT);
+    member->step = ZF_STEP_SEARCH;
+    member->failures = 0;
+    member->uplink = NULL;
+    zf_text_replace(&member->error, NULL);
+}
+
+enum zf_outcome zf_member_fail(struct zf_member *member, const char *format, ...)
+{
+    struct zf_error error;
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(error.text, sizeof(error.text), format, arguments);
+    va_end(arguments);
+    if (zf_text_replace(&member->error, zf_strdup(error.text)) && member->failures < 2)
+        zf_log(ZF_LOG_WARNING, "manager: %s: %s", member->name, error.text);
+    if (member->step == ZF_STEP_READY)
+        member->step = ZF_STEP_PROGRAM;
+    enter_phase(member, ZF_FAILED);
+    member->retry_at = zf_retry_time(member->manager, ++member->failures);
+    return ZF_STOPPED;
+}
+
+void zf_member_fail_batch(struct zf_member *member, const struct zf_batch *batch)
+{
+    char *text = zf_failure_text(&batch->failure);
+
+    /* It may have gone, and a neighbour that sends no events be the only one to know. */
+    if (batch->failure.timed_out && member->failures == 0 && member->uplink && member->uplink->peer)
+        zf_member_schedule(member->uplink->peer->owner, ZF_JOB_SURVEY);
+    zf_member_fail(member, "%s", text);
+    free(text);
+}
+
+void zf_member_free(struct zf_member *member)
+{
+    enter_phase(member, ZF_ABSENT);
+    if (member->serial)
+        tdelete(&member->serial, &member->manager->by_serial, compare_serials);
+    for (size_t i = 0; i < member->port_count; i++) {
+        free(member->ports[i]->iface.bytes);
+        free(member->ports[i]);
+    }
+    release_structures(member);
+    zf_tables_release(member);
+    free(member->ports);
+    free(member->partners.items);
+    free(member->attached.items);
+    free(member->served.items);
+    free(member->granted.items);
+    free(member->shortfall);
+    free(member->error);
+    free(member->name);
+    free(member);
+}

@@ -1,0 +1,481 @@
+/*
+ * The manager's picture of the fabric, shared by its files and by no one else.
+ *
+ * Nothing waits for the whole fabric. Each member works through its own jobs, a step at a time,
+ * and each interface with an unknown peer has its own probe, so one silent component holds up no
+ * other. manager.c decides who may take a step, and when routes are planned.
+ */
+#pragma once
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "control/layout/shape.h"
+#include "control/layout/values.h"
+#include "control/manager/shadow.h"
+
+/* The depth of a member to which no path leads. */
+#define ZF_UNREACHED UINT32_MAX
+
+/* A copy of a structure in a member's Control Space. */
+struct zf_structure {
+    uint64_t address;
+    uint8_t *bytes; /* as many as the layout has */
+    enum zf_layout_id layout;
+    struct zf_label pointer; /* the field that led to it */
+};
+
+enum zf_part {
+    ZF_PART_CORE,
+    ZF_PART_SWITCH,
+    ZF_PART_DEST,
+    ZF_PART_PA,
+    ZF_PART_SIGNAL,
+    ZF_PART_OPCODE_SET,
+    ZF_PART_OPCODE_TABLE,
+    ZF_PART_REQUESTER_GRID,
+    ZF_PART_RESPONDER_GRID,
+    ZF_PART_DIRECTORY,
+    ZF_PART_COUNT,
+};
+
+enum zf_table_id {
+    /* Those that follow the routes. The SSDT is first, since the other answers depend on it. */
+    ZF_TABLE_SSDT,
+    ZF_TABLE_EVENT_PATH,
+    ZF_TABLE_DEADLINES,
+    ZF_TABLE_SSAP,
+    ZF_ROUTE_TABLE_COUNT,
+    /* Those that follow the regions. */
+    ZF_TABLE_RESPONDER_PTES = ZF_ROUTE_TABLE_COUNT,
+    ZF_TABLE_RESPONDER_GRIDS,
+    ZF_TABLE_REQUESTER_PTES,
+    ZF_TABLE_REQUESTER_GRIDS,
+    ZF_TABLE_DIRECTORY,
+    ZF_TABLE_COUNT,
+};
+
+struct zf_lprt {
+    struct zf_shadow shadow;
+    uint32_t ingress; /* ZF_POLICY_NONE once several interfaces point at it */
+};
+
+struct zf_member;
+struct zf_probe;
+
+/* One interface of a member. It lives as long as the manager. */
+struct zf_member_port {
+    struct zf_member *owner;
+    uint16_t number;
+    struct zf_structure iface;
+    struct zf_member_port *peer; /* the other end of its link, once that is known */
+
+    bool up;
+    bool enabled; /* by us, since its link last came up */
+    bool touched; /* by the survey in progress */
+    bool suspect; /* linked, but its peer is to be identified again */
+    struct zf_probe *probe;
+    unsigned failures;
+    uint64_t retry_at;
+    char *trouble;      /* why its peer could not be identified */
+    char *trouble_name; /* stands in for that peer's name */
+};
+
+enum zf_phase {
+    ZF_ABSENT,
+    ZF_STARTING,
+    ZF_UP,
+    ZF_FAILED, /* still linked */
+};
+
+/* In order of priority. */
+enum zf_job_id {
+    ZF_JOB_INSPECT,
+    ZF_JOB_CLAIM,
+    ZF_JOB_CONFIGURE,
+    ZF_JOB_SURVEY,
+    ZF_JOB_SERVE,
+    ZF_JOB_REACH,
+    ZF_JOB_COUNT,
+};
+
+#define ZF_JOB_BIT(job) (1U << (job))
+#define ZF_MAPPING_JOBS (ZF_JOB_BIT(ZF_JOB_SERVE) | ZF_JOB_BIT(ZF_JOB_REACH))
+
+enum zf_outcome {
+    ZF_NEXT,    /* take the next step once the queued requests have succeeded */
+    ZF_AGAIN,   /* take this step again then */
+    ZF_LATER,   /* take this step again when something else has happened */
+    ZF_STOPPED, /* the member has failed */
+};
+
+/* A job is an array of steps that ends with NULL. Steps queue requests on the member's `work`. */
+typedef enum zf_outcome zf_step(struct zf_member *member);
+
+/* A region as one member sees it: as its memory, or through a grant. */
+struct zf_window {
+    uint32_t region;
+    bool writable;
+    bool placed; /* in the member's ZMMU, as follows */
+    uint8_t page_shift;
+    uint32_t first_pte;
+    uint64_t address;
+};
+
+struct zf_windows {
+    struct zf_window *items;
+    size_t count;
+};
+
+struct zf_region {
+    const struct zf_policy_region *policy;
+    uint64_t media_offset;
+    bool known;  /* the address and keys have been chosen; they outlast a loss of the memory */
+    bool mapped; /* and the memory holds them */
+    uint64_t address;
+    uint32_t ro_rkey;
+    uint32_t rw_rkey;
+    char *error;
+    uint8_t *found_pte; /* while its keys are read back from the memory */
+};
+
+struct zf_member_list {
+    struct zf_member **items;
+    size_t count;
+};
+
+/* A component: one that the policy names, found or not, or a stranger that was found. */
+struct zf_member {
+    struct zf_manager *manager;
+    uint32_t index;
+    char *name;
+    uint64_t serial;
+    bool external;
+    bool managed;
+    bool has_cid;
+    bool pinned;
+    bool cid_fixed; /* routes lead to it, so it can no longer change */
+    uint16_t cid;
+    struct zf_member_list partners; /* those that it shares a region with */
+    struct zf_member_list attached; /* the externals that the policy places on its interfaces */
+    struct zf_windows served;
+    struct zf_windows granted;
+
+    enum zf_phase phase;
+    enum zf_manager_step step;
+    char *error;
+    char *shortfall; /* a granted region for which it has no room */
+    unsigned failures;
+    uint64_t retry_at;
+    uint32_t life;  /* changes whenever its requests are cancelled */
+    uint64_t stamp; /* a probe begun before this may have seen an earlier state */
+    uint8_t state;
+
+    bool unread;        /* begun without a probe, so its Core is still to be read */
+    bool direct;        /* addressed by its CID, not by directed relay */
+    bool claimed;       /* its tables may be written */
+    bool pristine;      /* found as a reset leaves it */
+    bool tables_held;   /* it was up once, and is not known to have been reset since */
+    bool keys_held;     /* its regions' keys were chosen, or read back, since then */
+    bool port_guessed;  /* its neighbour did not say at which interface their link ends */
+    bool event_pending; /* an Unsolicited Event is yet to be halted */
+    uint16_t last_event;
+
+    struct zf_structure *parts[ZF_PART_COUNT]; /* NULL where absent */
+    struct zf_structure **structures;          /* all that were read */
+    size_t structure_count;
+    uint8_t headers[ZF_CORE_FREE_POINTERS][ZF_HEADER_BYTES];
+    struct zf_member_port **ports;
+    size_t port_count;  /* that exist here */
+    size_t iface_count; /* that it was found to have; the first of `ports` */
+    unsigned highest_vc;
+
+    struct zf_channel_peer peer;
+    struct zf_batch work;
+    unsigned jobs;      /* yet to begin */
+    enum zf_job_id job; /* in progress, if `next_step` is set */
+    zf_step *const *next_step;
+    size_t cursor; /* for a step that repeats */
+    uint64_t explore_at;
+
+    uint32_t depth;                /* links from the manager's bridge */
+    uint32_t gateway;              /* the interface of that bridge which leads to it */
+    struct zf_member_port *uplink; /* its own end of the first link of the way back */
+    bool moved;                    /* the last search of the graph changed that way */
+    bool needs_path;
+
+    struct zf_shadow tables[ZF_TABLE_COUNT];
+    struct zf_lprt **lprts;
+    size_t lprt_count;
+    unsigned ssdt_columns;
+    unsigned lprt_columns;
+    struct zf_packed_layout ssap;
+    struct zf_batch routing;
+    bool routes_changed; /* since the last flush */
+    bool routes_flying;
+};
+
+struct zf_manager {
+    struct zf_policy policy;
+    struct zf_channel channel;
+    struct zf_member *self;
+    struct zf_member_list members;
+    struct zf_member *by_cid[ZF_CID_COUNT];
+    void *by_serial; /* trees of tsearch() */
+    void *issued_keys;
+    struct zf_region *regions;
+    LIST_HEAD(, zf_probe) probes;
+    LIST_HEAD(, zf_access) accesses;
+
+    uint64_t now;
+    uint64_t due; /* of the next retry */
+    uint64_t stamps;
+    bool stirred; /* something may be able to advance */
+    bool settled;
+    bool graph_changed;
+    bool graph_shrank; /* programmed routes may lead nowhere */
+    bool routes_stale;
+    bool scrub_due;
+    uint32_t longest_route; /* in links */
+
+    struct zf_member_port **troubled; /* as of when it last settled */
+    size_t troubled_count;
+    char *why_missing;
+};
+
+static inline bool zf_member_active(const struct zf_member *member)
+{
+    return member->phase == ZF_STARTING || member->phase == ZF_UP;
+}
+
+static inline bool zf_member_relays(const struct zf_member *member)
+{
+    return member->phase == ZF_UP && member->parts[ZF_PART_SWITCH];
+}
+
+/* Whether the manager can send directed requests out of the member's interfaces. */
+static inline bool zf_member_explores(const struct zf_member *member)
+{
+    return zf_member_relays(member) || (member == member->manager->self && member->phase == ZF_UP);
+}
+
+static inline void zf_graph_touch(struct zf_manager *manager)
+{
+    manager->graph_changed = manager->stirred = true;
+}
+
+/* member.c: identities, links, and the phases of a member's life. */
+
+struct zf_member *zf_member_add(struct zf_manager *manager, const char *name);
+void zf_member_free(struct zf_member *member);
+struct zf_member *zf_member_by_serial(const struct zf_manager *manager, uint64_t serial);
+void zf_member_set_serial(struct zf_member *member, uint64_t serial);
+struct zf_member_port *zf_member_port(struct zf_member *member, unsigned number);
+void zf_link_make(struct zf_member_port *near, struct zf_member_port *far);
+void zf_link_break(struct zf_member_port *port);
+
+/* Starts to bring it up, afresh if it was active. `core` is NULL if that is yet to be read. */
+void zf_member_begin(struct zf_member *member, const uint8_t *core);
+
+/* Judges the Core that was read, and settles the CID. False if the member has failed. */
+bool zf_member_admit(struct zf_member *member);
+void zf_member_lose(struct zf_member *member);
+enum zf_outcome zf_member_fail(struct zf_member *member, const char *format, ...) ZF_PRINTF(2);
+void zf_member_fail_batch(struct zf_member *member, const struct zf_batch *batch);
+void zf_member_schedule(struct zf_member *member, enum zf_job_id job);
+
+/* When to try again after this many failures in a row. */
+uint64_t zf_retry_time(const struct zf_manager *manager, unsigned failures);
+
+/* Frees `*text`, and takes `replacement`, which may be NULL. Returns whether they differ. */
+bool zf_text_replace(char **text, char *replacement);
+
+/* cids.c */
+
+void zf_cids_reserve(struct zf_manager *manager);
+
+/* Keeps the CID that a running member has where it can. False if none is left. */
+bool zf_cids_assign(struct zf_member *member, bool running, uint16_t found);
+
+/* registers.c: requests on a member's `work`, by field. */
+
+struct zf_setting {
+    zf_control_field field;
+    uint64_t value;
+};
+
+#define ZF_SETTINGS(...) \
+    (const struct zf_setting[]){__VA_ARGS__}, ZF_COUNT(((const struct zf_setting[]){__VA_ARGS__}))
+
+/* Of a part that is absent, every field is 0. */
+static inline uint64_t zf_part_get(const struct zf_member *member, enum zf_part part,
+                                   zf_control_field field)
+{
+    return member->parts[part] ? zf_field_get(member->parts[part]->bytes, field) : 0;
+}
+
+static inline uint64_t zf_core_get(const struct zf_member *member, zf_control_field field)
+{
+    return zf_part_get(member, ZF_PART_CORE, field);
+}
+
+static inline uint64_t zf_port_get(const struct zf_member_port *port, zf_control_field field)
+{
+    return zf_field_get(port->iface.bytes, field);
+}
+
+/* Reads into the copy the whole words from the field `first` to the field `last`. */
+void zf_structure_read(struct zf_member *member, struct zf_structure *structure,
+                       zf_control_field first, zf_control_field last);
+
+/*
+ * Changes fields of the copy and, if that made a difference, writes the words from the first to
+ * the last of them at once. So they must be in order, with no status register between them.
+ * `structure` may be NULL.
+ */
+void zf_structure_update(struct zf_member *member, struct zf_structure *structure,
+                         const struct zf_setting *settings, size_t count);
+
+/* Writes the same words whether or not they differ, and leaves the copy as it is. */
+void zf_structure_write(struct zf_member *member, const struct zf_structure *structure,
+                        const struct zf_setting *settings, size_t count);
+
+/* The table behind a pointer. Returns its address, or 0 if it is absent or cannot be. */
+uint64_t zf_table_find(const struct zf_member *member, const struct zf_structure *owner,
+                       zf_control_field pointer, struct zf_table_shape *shape);
+
+/* Sets column 0 of each row of a VCAT to `mask`, or with 0 to the row's own VC. */
+void zf_vcat_write(struct zf_member *member, const struct zf_structure *owner,
+                   zf_control_field pointer, uint32_t mask);
+
+struct zf_label_text {
+    char text[96];
+};
+
+/* "Core.CompDestPTR", "LPRT" */
+struct zf_label_text zf_label_text(struct zf_label label);
+
+/* "no answer to a write of Core.CID0 at 0xc0". Release it with free(). */
+char *zf_failure_text(const struct zf_failure *failure);
+
+/* The jobs: inspect.c, claim.c, survey.c and mapping.c. */
+
+extern zf_step *const zf_inspect_steps[];
+extern zf_step *const zf_claim_steps[];
+extern zf_step *const zf_configure_steps[];
+extern zf_step *const zf_survey_steps[];
+extern zf_step *const zf_serve_steps[];
+extern zf_step *const zf_reach_steps[];
+
+/* Adds a structure to those of the member, zeroed. */
+struct zf_structure *zf_structure_add(struct zf_member *member, enum zf_layout_id layout,
+                                      uint64_t address);
+
+/* The steps that enable the interfaces which are up, in this order. */
+zf_step zf_ports_prepare;
+zf_step zf_ports_enable;
+zf_step zf_ports_confirm;
+
+zf_step zf_events_enable;
+
+/* False if it is from no member that is being managed. */
+bool zf_events_receive(struct zf_manager *manager, const struct zf_unsolicited_event *event);
+
+/* probe.c: what is at the other end of an interface. */
+
+struct zf_probe {
+    LIST_ENTRY(zf_probe) in_manager;
+    struct zf_member_port *port;
+    uint64_t stamp;
+    bool retry; /* of something that failed before */
+    struct zf_channel_peer peer;
+    struct zf_batch batch;
+    uint8_t core[ZF_CORE_BYTES];
+};
+
+/* Identifies, or starts to, the peer of each interface whose peer is unknown or in doubt. */
+void zf_explore(struct zf_member *member);
+void zf_probes_collect(struct zf_manager *manager);
+void zf_port_doubt(struct zf_member_port *port);
+
+/* Ends the port's probe and forgets its failures. */
+void zf_port_forget(struct zf_member_port *port);
+
+/* graph.c: the paths between the manager and each member. */
+
+bool zf_link_usable(const struct zf_member_port *port);
+
+/* Finds a shortest path to each member and sets the rows for it. Those without one are lost. */
+void zf_graph_search(struct zf_manager *manager);
+struct zf_address zf_port_address(const struct zf_member_port *port);
+void zf_member_aim(struct zf_member *member);
+
+/* tables.c: the tables that follow the routes. */
+
+enum {
+    ZF_HOPS_MAX = 16,    /* equal routes in one row, however many columns it has */
+    ZF_PA_SEQUENCED = 1, /* the PA entry that enables the Next Header; entry 0 does not */
+};
+
+/* Equal routes to one destination. */
+struct zf_hops {
+    unsigned count;
+    uint32_t switches_ahead;
+    uint16_t egress[ZF_HOPS_MAX];
+};
+
+/* False if the table has no row for `cid`. */
+bool zf_lprt_set(struct zf_member *member, uint16_t cid, const struct zf_hops *hops);
+bool zf_ssdt_set(struct zf_member *member, uint16_t cid, const struct zf_hops *hops);
+void zf_ssap_set(struct zf_member *member, uint16_t cid, bool sequenced);
+void zf_event_path_set(struct zf_member *member);
+void zf_deadlines_set(struct zf_member *member);
+uint16_t zf_deadline_for(uint32_t links);
+
+/* Starts to keep the LPRT that the interface points at. */
+void zf_lprt_track(struct zf_member_port *port);
+void zf_tables_flush(struct zf_member *member);
+void zf_tables_confirm(struct zf_member *member);
+void zf_tables_scrub(struct zf_member *member);
+void zf_tables_distrust(struct zf_member *member);
+void zf_tables_release(struct zf_member *member);
+
+/* routing.c: sets every row of every route table from the graph. */
+void zf_routing_plan(struct zf_manager *manager);
+
+/* regions.c: where regions lie, and their keys. */
+
+struct zf_grid {
+    uint64_t base;
+    uint32_t page_count;
+    uint32_t first_pte;
+    uint8_t page_shift;
+};
+
+enum {
+    ZF_PAGE_SIZES = 64 - ZF_PAGE_ADDRESS_SHIFT
+};
+
+struct zf_zmmu_limits {
+    uint64_t page_sizes; /* bit N: pages of 2^N bytes */
+    uint64_t grids;
+    uint64_t ptes;
+    unsigned window_bits; /* a larger page cannot end early, so must divide its region */
+};
+
+void zf_regions_init(struct zf_manager *manager);
+void zf_regions_release(struct zf_manager *manager);
+
+/* Places the windows for which there is room, and returns the number of grids that it used. */
+unsigned zf_windows_place(const struct zf_manager *manager, struct zf_windows *windows,
+                          struct zf_zmmu_limits limits, struct zf_grid grids[ZF_PAGE_SIZES]);
+
+/* The pinned key if there is one, else the found one if it will do, else a new one. */
+uint32_t zf_key_choose(struct zf_manager *manager, uint32_t pinned, uint32_t found);
+
+/* access.c */
+
+void zf_accesses_collect(struct zf_manager *manager);
+void zf_accesses_release(struct zf_manager *manager);
+
+/* status.c: works out why components are missing. */
+void zf_status_review(struct zf_manager *manager);

@@ -1,0 +1,319 @@
+/*
+ * Finds out what is at the other end of an interface by reading its Core through directed relay.
+ * Nothing is written until its serial number shows that no other path has found it too.
+ */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/log.h"
+#include "control/manager/model.h"
+
+static void end_probe(struct zf_probe *probe)
+{
+    zf_batch_cancel(&probe->port->owner->manager->channel, &probe->batch);
+    LIST_REMOVE(probe, in_manager);
+    probe->port->probe = NULL;
+}
+
+void zf_port_forget(struct zf_member_port *port)
+{
+    struct zf_probe *probe = port->probe;
+
+    if (probe)
+        end_probe(probe);
+    free(probe);
+    port->failures = 0;
+    port->retry_at = 0;
+    zf_text_replace(&port->trouble, NULL);
+    zf_text_replace(&port->trouble_name, NULL);
+}
+
+void zf_port_doubt(struct zf_member_port *port)
+{
+    port->suspect = port->peer != NULL;
+    port->owner->explore_at = 0;
+    port->owner->manager->stirred = true;
+}
+
+/* Takes `text`. */
+static void report(struct zf_member_port *port, char *text, bool retry)
+{
+    struct zf_member *member = port->owner;
+
+    zf_text_replace(&port->trouble_name, zf_format("peer of %s.%u", member->name, port->number));
+    if (zf_text_replace(&port->trouble, text))
+        zf_log(ZF_LOG_WARNING, "manager: %s: %s", port->trouble_name, port->trouble);
+    port->retry_at = retry ? zf_retry_time(member->manager, ++port->failures) : ZF_NEVER;
+    member->explore_at = ZF_MIN(member->explore_at, port->retry_at);
+}
+
+static void join(struct zf_member_port *port, struct zf_member_port *far)
+{
+    zf_port_forget(port);
+    zf_link_make(port, far);
+}
+
+static struct zf_member *external_at(const struct zf_member_port *port)
+{
+    const struct zf_member_list *attached = &port->owner->attached;
+    const struct zf_policy *policy = &port->owner->manager->policy;
+
+    for (size_t i = 0; i < attached->count; i++)
+        if (policy->components[attached->items[i]->index].attached_interface == port->number)
+            return attached->items[i];
+    return NULL;
+}
+
+static struct zf_member *member_in_peer_state(const struct zf_member_port *port)
+{
+    if (zf_port_get(port, ZF_IFACE_PeerState_PeerCState) != ZF_CSTATE_UP ||
+        !zf_port_get(port, ZF_IFACE_PeerState_PeerCIDValid))
+        return NULL;
+    return port->owner->manager->by_cid[zf_port_get(port, ZF_IFACE_PeerCID)];
+}
+
+/* The free interface of a running member that the Peer State names, or NULL. */
+static struct zf_member_port *port_in_peer_state(const struct zf_member_port *port)
+{
+    struct zf_member *member = member_in_peer_state(port);
+    unsigned number = zf_port_get(port, ZF_IFACE_PeerInterfaceID);
+
+    if (!member || !zf_member_active(member) || number >= member->iface_count ||
+        !zf_port_get(port, ZF_IFACE_PeerState_PeerIfaceIDValid))
+        return NULL;
+
+    struct zf_member_port *far = member->ports[number];
+    return !far->peer || far->peer == port ? far : NULL;
+}
+
+static void attach_unmanaged(struct zf_member_port *port, struct zf_member *member)
+{
+    struct zf_member_port *far = port->peer;
+
+    for (unsigned i = 0; !far || far->owner != member; i++)
+        far = zf_member_port(member, i)->peer ? NULL : member->ports[i];
+    join(port, far);
+    far->up = far->enabled = true;
+    member->state = zf_port_get(port, ZF_IFACE_PeerState_PeerCState);
+    if (member->phase == ZF_UP)
+        return;
+    member->phase = ZF_UP;
+    member->cid_fixed = member->has_cid;
+    member->step = ZF_STEP_PROGRAM;
+    zf_member_schedule(member, ZF_JOB_SERVE);
+}
+
+static void start_probe(struct zf_member_port *port)
+{
+    struct zf_manager *manager = port->owner->manager;
+    struct zf_probe *probe = zf_alloc(1, sizeof(*probe));
+
+    port->probe = probe;
+    probe->port = port;
+    probe->stamp = ++manager->stamps;
+    probe->retry = port->failures > 0 || (port->peer && port->peer->owner->failures > 0);
+    zf_channel_peer_init(&probe->peer);
+    probe->peer.address = zf_port_address(port);
+    zf_batch_init(&probe->batch, &probe->peer);
+    zf_batch_read(&manager->channel, &probe->batch, (struct zf_label){.table = "Core"}, 0,
+                  probe->core, sizeof(probe->core));
+    LIST_INSERT_HEAD(&manager->probes, probe, in_manager);
+}
+
+/* An endpoint cannot relay a probe, so only its Peer State can show a link to another endpoint. */
+static void explore_from_endpoint(struct zf_member_port *port)
+{
+    struct zf_member_port *far = port_in_peer_state(port);
+
+    port->suspect = false;
+    if (far && !far->owner->parts[ZF_PART_SWITCH] && far->owner != far->owner->manager->self)
+        join(port, far);
+}
+
+static void explore_port(struct zf_member_port *port)
+{
+    struct zf_member *external = external_at(port);
+    struct zf_member *named = member_in_peer_state(port);
+    struct zf_member_port *far = port_in_peer_state(port);
+
+    if (!external && zf_port_get(port, ZF_IFACE_PeerState_PeerInbandMgmtDisabled)) {
+        if (named && !named->managed)
+            attach_unmanaged(port, named);
+        else
+            report(port, zf_strdup("Interface.PeerState says that it takes no in-band management"),
+                   false);
+    } else if (external && !external->managed) {
+        attach_unmanaged(port, external);
+    } else if (far && named == port->owner && port_in_peer_state(far) == port) {
+        join(port, far); /* a probe would go round this loop, being addressed to the relay */
+    } else {
+        start_probe(port);
+    }
+}
+
+void zf_explore(struct zf_member *member)
+{
+    struct zf_manager *manager = member->manager;
+
+    member->explore_at = ZF_NEVER;
+    for (size_t i = 0; i < member->iface_count; i++) {
+        struct zf_member_port *port = member->ports[i];
+
+        if (!port->enabled || port->probe || (port->peer && !port->suspect))
+            continue;
+        if (!zf_member_explores(member))
+            explore_from_endpoint(port);
+        else if (port->retry_at > manager->now)
+            member->explore_at = ZF_MIN(member->explore_at, port->retry_at);
+        else
+            explore_port(port);
+    }
+}
+
+static struct zf_member *add_stranger(struct zf_manager *manager, uint64_t serial)
+{
+    char *name = zf_format("unknown-%016" PRIx64, serial);
+    struct zf_member *member = zf_member_add(manager, name);
+
+    zf_member_set_serial(member, serial);
+    free(name);
+    return member;
+}
+
+/* NULL if there is nothing to know it by. */
+static struct zf_member *identify(const struct zf_probe *probe)
+{
+    struct zf_manager *manager = probe->port->owner->manager;
+    uint64_t serial = zf_field_get(probe->core, ZF_CORE_SerialNumber);
+    struct zf_member *member = external_at(probe->port);
+
+    if (member || !serial)
+        return member;
+    member = zf_member_by_serial(manager, serial);
+    return member ? member : add_stranger(manager, serial);
+}
+
+static struct zf_member_port *far_end(const struct zf_member_port *port, struct zf_member *member)
+{
+    if (zf_port_get(port, ZF_IFACE_PeerState_PeerIfaceIDValid))
+        return zf_member_port(member, zf_port_get(port, ZF_IFACE_PeerInterfaceID));
+    if (port->peer && port->peer->owner == member)
+        return port->peer;
+    for (size_t i = 0; zf_member_active(member) && i < member->iface_count; i++)
+        if (member->ports[i]->up && !member->ports[i]->peer)
+            return member->ports[i];
+    member->port_guessed = true;
+    return zf_member_port(member, 0);
+}
+
+static bool shows_running(const struct zf_probe *probe, const struct zf_member *member)
+{
+    return zf_field_get(probe->core, ZF_CORE_CStatus_CState) == ZF_CSTATE_UP &&
+           (zf_field_get(probe->core, ZF_CORE_CV) & 1) &&
+           zf_field_get(probe->core, ZF_CORE_CID0) == member->cid;
+}
+
+static void meet(const struct zf_probe *probe, struct zf_member *member)
+{
+    struct zf_member_port *port = probe->port;
+    struct zf_member_port *far = far_end(port, member);
+    bool starts =
+        !zf_member_active(member) || (member->phase == ZF_UP && !shows_running(probe, member));
+
+    if (starts && probe->stamp < member->stamp) {
+        zf_port_doubt(port);
+    } else if (far->peer && far->peer != port) {
+        zf_member_schedule(far->peer->owner, ZF_JOB_SURVEY);
+        report(port,
+               zf_format("its Core.SerialNumber is that of %s, whose interface %u is linked to %s",
+                         member->name, far->number, far->peer->owner->name),
+               true);
+    } else {
+        join(port, far);
+        if (starts)
+            zf_member_begin(member, probe->core);
+    }
+}
+
+/* Other people's components need not take directed requests once they are C-Up. */
+static bool meet_in_silence(struct zf_member_port *port)
+{
+    struct zf_member *external = external_at(port);
+    struct zf_member_port *far = port->peer ? port->peer : port_in_peer_state(port);
+
+    if (far && zf_member_active(far->owner)) {
+        join(port, far);
+        zf_member_schedule(far->owner, ZF_JOB_SURVEY);
+        return true;
+    }
+    if (!external || !external->has_cid || zf_member_active(external))
+        return false;
+    join(port, far_end(port, external));
+    external->cid_fixed = true;
+    external->failures += external->failures == 0;
+    zf_member_begin(external, NULL);
+    return true;
+}
+
+static void conclude_failure(struct zf_member_port *port, const struct zf_failure *failure)
+{
+    bool forbidden = !failure->timed_out && failure->reason == ZF_REASON_INV_ACC_PERM;
+    char *cause = zf_failure_text(failure);
+    char *text = zf_format(
+        "%s%s", cause, forbidden ? ", so another manager owns it; reset it to hand it over" : "");
+    struct zf_member *external = external_at(port);
+
+    free(cause);
+    if (failure->timed_out && meet_in_silence(port)) {
+        if (external && external->phase == ZF_STARTING && !external->error)
+            external->error = zf_strdup(text);
+        free(text);
+    } else if (external) {
+        join(port, far_end(port, external));
+        external->step = ZF_STEP_IDENTIFY;
+        zf_member_fail(external, "%s", text);
+        if (forbidden)
+            external->retry_at = ZF_NEVER;
+        free(text);
+    } else {
+        zf_link_break(port);
+        report(port, text, !forbidden);
+    }
+}
+
+static void conclude(struct zf_probe *probe)
+{
+    struct zf_failure failure = probe->batch.failure;
+    bool failed = probe->batch.failed;
+
+    end_probe(probe);
+    if (failed) {
+        conclude_failure(probe->port, &failure);
+    } else {
+        struct zf_member *member = identify(probe);
+
+        if (member)
+            meet(probe, member);
+        else
+            report(probe->port,
+                   zf_strdup("its Core.SerialNumber is 0, and the file puts no external there"),
+                   true);
+    }
+    free(probe);
+}
+
+void zf_probes_collect(struct zf_manager *manager)
+{
+    struct zf_member_port **done = NULL;
+    struct zf_probe *probe;
+    size_t count = 0;
+
+    /* Concluding one probe may end others, so they are found again by their ports. */
+    LIST_FOREACH(probe, &manager->probes, in_manager)
+    if (zf_batch_idle(&probe->batch))
+        *ZF_APPEND(done, count) = probe->port;
+    while (count-- > 0)
+        if (done[count]->probe)
+            conclude(done[count]->probe);
+    free(done);
+}

@@ -1,0 +1,210 @@
+/*
+ * Interfaces, and the events that tell of their links. An event only says that something changed:
+ * the member's interfaces are then all read again, so one that was lost or merged does no harm.
+ */
+#include "control/manager/model.h"
+
+enum {
+    OPCLASS_EXPLICIT = 1,
+    EVENT_REPEAT_MS = 50,
+    FIRST_EVENT_PATH = 1 << 0,
+};
+
+enum zf_outcome zf_events_enable(struct zf_member *member)
+{
+    struct zf_structure *signal = member->parts[ZF_PART_SIGNAL];
+
+    if (!signal)
+        return ZF_NEXT;
+    zf_structure_update(member, member->parts[ZF_PART_CORE],
+                        ZF_SETTINGS({ZF_CORE_UERT, EVENT_REPEAT_MS}));
+    zf_structure_update(member, signal,
+                        ZF_SETTINGS({ZF_SIGNAL_EControl_ErrUEPTgt, ZF_UEP_TO_PFM_SFM},
+                                    {ZF_SIGNAL_EControl_EventUEPTgt, ZF_UEP_TO_PFM_SFM}));
+    zf_structure_update(member, signal, ZF_SETTINGS({ZF_SIGNAL_PFMUEPMask, FIRST_EVENT_PATH}));
+    zf_structure_update(member, signal,
+                        ZF_SETTINGS({ZF_SIGNAL_IEventDetect_NewPeerComp, 1},
+                                    {ZF_SIGNAL_IEventSigTgt_NewPeerComp, ZF_TARGET_UEP}));
+    /* One may have been waiting since before we came. */
+    member->event_pending |= !member->pristine;
+    return ZF_NEXT;
+}
+
+bool zf_events_receive(struct zf_manager *manager, const struct zf_unsolicited_event *event)
+{
+    struct zf_member *member = manager->by_cid[event->header.scid];
+
+    if (!member || !member->managed || !zf_member_active(member) ||
+        event->header.dcid != manager->self->cid)
+        return false;
+    manager->channel.counts.events += event->event_id != member->last_event;
+    member->last_event = event->event_id;
+    member->event_pending = true;
+    zf_member_schedule(member, ZF_JOB_SURVEY);
+    return true;
+}
+
+/* Every read that follows is later than any event which this halts, seen or not. */
+static enum zf_outcome halt_event(struct zf_member *member)
+{
+    member->work.urgent = member->phase == ZF_UP;
+    if (!member->event_pending)
+        return ZF_NEXT;
+    member->event_pending = false;
+    zf_structure_write(member, member->parts[ZF_PART_CORE],
+                       ZF_SETTINGS({ZF_CORE_CControl_HaltUERT, 1}));
+    zf_structure_write(member, member->parts[ZF_PART_SIGNAL],
+                       ZF_SETTINGS({ZF_SIGNAL_IEventStatus_NewPeerComp, 1}));
+    return ZF_NEXT;
+}
+
+static void read_port(struct zf_member_port *port)
+{
+    zf_structure_read(port->owner, &port->iface, ZF_IFACE_IStatus, ZF_IFACE_PeerState);
+}
+
+static enum zf_outcome read_ports(struct zf_member *member)
+{
+    for (size_t i = 0; i < member->iface_count; i++)
+        read_port(member->ports[i]);
+    return ZF_NEXT;
+}
+
+static void drop_link(struct zf_member_port *port)
+{
+    if (port->peer)
+        port->peer->enabled = false;
+    zf_link_break(port);
+    zf_port_forget(port);
+    port->enabled = false;
+}
+
+/*
+ * With AutoStop, an interface that we enabled and that is no longer I-Up has lost its link or its
+ * peer, however briefly. What a stranger says about the very link that carried the answer is not
+ * believed: its neighbour knows better.
+ */
+static void judge_port(struct zf_member_port *port)
+{
+    const struct zf_member *member = port->owner;
+    unsigned state = zf_port_get(port, ZF_IFACE_IStatus_IState);
+
+    if (port == member->uplink && member->external) {
+        port->up = true;
+        return;
+    }
+    port->up = state != ZF_ISTATE_DOWN;
+    if (!port->up || (port->enabled && state == ZF_ISTATE_CFG))
+        drop_link(port);
+}
+
+static void prepare_port(struct zf_member_port *port)
+{
+    struct zf_member *member = port->owner;
+    bool relays = member->parts[ZF_PART_SWITCH] != NULL;
+    uint64_t statistics = zf_pointer_get(port->iface.bytes, ZF_IFACE_ISTATSPTR);
+
+    zf_structure_update(member, &port->iface,
+                        ZF_SETTINGS({ZF_IFACE_ICAP1Control_OpClassSelect, OPCLASS_EXPLICIT},
+                                    {ZF_IFACE_ICAP1Control_LPRTEnb, relays}));
+    if (member->parts[ZF_PART_SIGNAL])
+        zf_structure_write(
+            member, &port->iface,
+            ZF_SETTINGS({ZF_IFACE_IErrorStatus_UnexpectedPHYFailure, 1},
+                        {ZF_IFACE_IErrorDetect_UnexpectedPHYFailure, 1},
+                        {ZF_IFACE_IErrorSigTgt_UnexpectedPHYFailure, ZF_TARGET_UEP}));
+    if (statistics) {
+        uint8_t bytes[ZF_ISTATS_BYTES] = {0};
+
+        zf_structure_write(member, &(struct zf_structure){statistics, bytes, ZF_LAYOUT_ISTATS},
+                           ZF_SETTINGS({ZF_ISTATS_IStatControl_StatsEnb, 1}));
+    }
+    if (relays) {
+        zf_vcat_write(member, &port->iface, ZF_IFACE_VCATPTR, 0);
+        zf_lprt_track(port);
+    }
+}
+
+enum zf_outcome zf_ports_prepare(struct zf_member *member)
+{
+    for (size_t i = 0; i < member->iface_count; i++) {
+        struct zf_member_port *port = member->ports[i];
+
+        judge_port(port);
+        port->touched = port->up && !port->enabled;
+        if (port->touched)
+            prepare_port(port);
+        else if (zf_port_get(port, ZF_IFACE_IErrorStatus_UnexpectedPHYFailure))
+            zf_structure_write(member, &port->iface,
+                               ZF_SETTINGS({ZF_IFACE_IErrorStatus_UnexpectedPHYFailure, 1}));
+    }
+    return ZF_NEXT;
+}
+
+/* PeerAttr1Req has hardware refresh the Peer State. */
+enum zf_outcome zf_ports_enable(struct zf_member *member)
+{
+    for (size_t i = 0; i < member->iface_count; i++)
+        if (member->ports[i]->touched)
+            zf_structure_write(
+                member, &member->ports[i]->iface,
+                ZF_SETTINGS({ZF_IFACE_IControl_IfaceEnb, 1}, {ZF_IFACE_IControl_PeerAttr1Req, 1},
+                            {ZF_IFACE_IControl_AutoStop, 1}, {ZF_IFACE_IControl_IngressDREnb, 1}));
+    return ZF_NEXT;
+}
+
+static enum zf_outcome read_touched_ports(struct zf_member *member)
+{
+    for (size_t i = 0; i < member->iface_count; i++)
+        if (member->ports[i]->touched)
+            read_port(member->ports[i]);
+    return ZF_NEXT;
+}
+
+enum zf_outcome zf_ports_confirm(struct zf_member *member)
+{
+    for (size_t i = 0; i < member->iface_count; i++) {
+        struct zf_member_port *port = member->ports[i];
+
+        if (!port->touched)
+            continue;
+        port->touched = false;
+        port->enabled = true;
+        if (port->peer)
+            zf_graph_touch(member->manager);
+    }
+    return ZF_NEXT;
+}
+
+/* An interface without AutoStop tells of its peer's reset only by its Peer State. */
+static bool peer_looks_reset(const struct zf_member_port *port)
+{
+    return port->peer && port->peer->owner->phase == ZF_UP && !port->peer->owner->external &&
+           zf_port_get(port, ZF_IFACE_PeerState_PeerCState) == ZF_CSTATE_CFG;
+}
+
+static enum zf_outcome finish_survey(struct zf_member *member)
+{
+    struct zf_manager *manager = member->manager;
+
+    for (size_t i = 0; i < member->iface_count; i++)
+        if (peer_looks_reset(member->ports[i]))
+            zf_port_doubt(member->ports[i]);
+    member->work.urgent = false;
+    member->explore_at = 0;
+    manager->stirred = true;
+    if (member->phase == ZF_STARTING) {
+        member->phase = ZF_UP;
+        member->step = ZF_STEP_PROGRAM;
+        member->stamp = ++manager->stamps;
+        member->tables_held = true;
+        manager->scrub_due |= !member->pristine;
+        zf_graph_touch(manager);
+    }
+    return ZF_NEXT;
+}
+
+zf_step *const zf_survey_steps[] = {
+    halt_event,         read_ports,       zf_ports_prepare, zf_ports_enable,
+    read_touched_ports, zf_ports_confirm, finish_survey,    NULL,
+};

@@ -1,0 +1,189 @@
+#include <stdlib.h>
+
+#include "control/manager/model.h"
+
+enum {
+    HOP_COUNT_MAX = 63,
+    WORD = 4,
+};
+
+/* Returns the size of the columns that it filled. */
+static size_t encode_row(uint8_t row[ZF_HOPS_MAX][ZF_ROUTE_ENTRY_BYTES], unsigned columns,
+                         const struct zf_hops *hops)
+{
+    unsigned hop_count = ZF_MIN(hops->switches_ahead, (uint32_t)HOP_COUNT_MAX);
+
+    columns = ZF_MIN(columns, (unsigned)ZF_HOPS_MAX);
+    memset(row, 0, columns * ZF_ROUTE_ENTRY_BYTES);
+    for (unsigned i = 0; i < ZF_MIN(hops->count, columns); i++) {
+        zf_field_set(row[i], ZF_ROUTE_ENTRY_V, 1);
+        zf_field_set(row[i], ZF_ROUTE_ENTRY_MHC, i == 0 ? hop_count : 0);
+        zf_field_set(row[i], ZF_ROUTE_ENTRY_HC, hop_count);
+        zf_field_set(row[i], ZF_ROUTE_ENTRY_EI, hops->egress[i]);
+    }
+    return columns * ZF_ROUTE_ENTRY_BYTES;
+}
+
+static bool set_row(struct zf_member *member, struct zf_shadow *table, unsigned columns,
+                    uint16_t cid, const void *row, size_t size)
+{
+    uint64_t offset = (uint64_t)cid * columns * ZF_ROUTE_ENTRY_BYTES;
+
+    member->routes_changed |= zf_shadow_set(table, offset, row, size);
+    return table->size == 0 || offset < table->size;
+}
+
+bool zf_lprt_set(struct zf_member *member, uint16_t cid, const struct zf_hops *hops)
+{
+    uint8_t row[ZF_HOPS_MAX][ZF_ROUTE_ENTRY_BYTES];
+    size_t size = encode_row(row, member->lprt_columns, hops);
+    bool fits = true;
+
+    for (size_t i = 0; i < member->lprt_count; i++)
+        fits &= set_row(member, &member->lprts[i]->shadow, member->lprt_columns, cid, row, size);
+    return fits;
+}
+
+bool zf_ssdt_set(struct zf_member *member, uint16_t cid, const struct zf_hops *hops)
+{
+    uint8_t row[ZF_HOPS_MAX][ZF_ROUTE_ENTRY_BYTES];
+    size_t size = encode_row(row, member->ssdt_columns, hops);
+
+    return set_row(member, &member->tables[ZF_TABLE_SSDT], member->ssdt_columns, cid, row, size);
+}
+
+void zf_ssap_set(struct zf_member *member, uint16_t cid, bool sequenced)
+{
+    const struct zf_packed_layout *layout = &member->ssap;
+    uint8_t entry[ZF_PACKED_MAX_BYTES] = {0};
+
+    zf_field_set(entry, layout->fields[ZF_PACKED_PAIdx], sequenced ? ZF_PA_SEQUENCED : 0);
+    zf_field_set(entry, layout->fields[ZF_PACKED_ACREQ], ZF_AC_FULL_ACCESS);
+    zf_field_set(entry, layout->fields[ZF_PACKED_ACRSP], ZF_AC_FULL_ACCESS);
+    member->routes_changed |= zf_shadow_set(&member->tables[ZF_TABLE_SSAP],
+                                            (uint64_t)cid * layout->bytes, entry, layout->bytes);
+}
+
+/* For a field of a structure that changes with the routes. It must lie within one word. */
+static void set_field(struct zf_member *member, enum zf_table_id table, enum zf_part part,
+                      const struct zf_setting *settings, size_t count)
+{
+    unsigned offset = ZF_FIELD_BYTE(settings[0].field) / WORD * WORD;
+
+    if (!member->claimed || !member->parts[part])
+        return;
+
+    uint8_t *bytes = member->parts[part]->bytes;
+    for (size_t i = 0; i < count; i++)
+        zf_field_set(bytes, settings[i].field, settings[i].value);
+    member->routes_changed |= zf_shadow_set(&member->tables[table], offset, bytes + offset, WORD);
+}
+
+void zf_event_path_set(struct zf_member *member)
+{
+    set_field(member, ZF_TABLE_EVENT_PATH, ZF_PART_SIGNAL,
+              ZF_SETTINGS({ZF_SIGNAL_MV0, 1}, {ZF_SIGNAL_MgmtVC0, 0},
+                          {ZF_SIGNAL_MgmtIface0, member->uplink ? member->uplink->number : 0}));
+}
+
+/* The longest deadline still ends a packet that loops. Where it is too short, there is none. */
+uint16_t zf_deadline_for(uint32_t links)
+{
+    return links < ZF_DEADLINE_MAX ? ZF_DEADLINE_MAX : 0;
+}
+
+void zf_deadlines_set(struct zf_member *member)
+{
+    uint16_t deadline = zf_deadline_for(ZF_MAX(member->manager->longest_route, member->depth));
+
+    set_field(member, ZF_TABLE_DEADLINES, ZF_PART_CORE,
+              ZF_SETTINGS({ZF_CORE_LLReqDeadline, deadline}, {ZF_CORE_NLLReqDeadline, deadline}));
+    set_field(member, ZF_TABLE_DEADLINES, ZF_PART_CORE,
+              ZF_SETTINGS({ZF_CORE_LLRspDeadline, deadline}, {ZF_CORE_NLLRspDeadline, deadline},
+                          {ZF_CORE_RspDeadline, deadline}));
+    set_field(member, ZF_TABLE_DEADLINES, ZF_PART_CORE,
+              ZF_SETTINGS({ZF_CORE_DRReqDeadline, deadline}));
+}
+
+void zf_lprt_track(struct zf_member_port *port)
+{
+    struct zf_member *member = port->owner;
+    struct zf_table_shape shape;
+    uint64_t address = zf_table_find(member, &port->iface, ZF_IFACE_LPRTPTR, &shape);
+
+    if (!address)
+        return;
+    for (size_t i = 0; i < member->lprt_count; i++)
+        if (member->lprts[i]->shadow.address == address)
+            return;
+
+    struct zf_lprt *lprt = zf_alloc(1, sizeof(*lprt));
+    lprt->ingress = port->number;
+    for (size_t i = 0; i < member->iface_count; i++)
+        if (i != port->number &&
+            zf_pointer_get(member->ports[i]->iface.bytes, ZF_IFACE_LPRTPTR) == address)
+            lprt->ingress = ZF_POLICY_NONE;
+    zf_shadow_bind(&lprt->shadow, shape.name, address,
+                   shape.rows * shape.columns * shape.entry_bytes, member->pristine);
+    *ZF_APPEND(member->lprts, member->lprt_count) = lprt;
+    member->needs_path = true;
+    member->manager->scrub_due |= !member->pristine;
+    zf_graph_touch(member->manager);
+}
+
+/* Counts through the tables that follow the routes, and gives NULL after the last. */
+static struct zf_shadow *route_table(struct zf_member *member, size_t index)
+{
+    if (index < ZF_ROUTE_TABLE_COUNT)
+        return &member->tables[index];
+    index -= ZF_ROUTE_TABLE_COUNT;
+    return index < member->lprt_count ? &member->lprts[index]->shadow : NULL;
+}
+
+void zf_tables_flush(struct zf_member *member)
+{
+    struct zf_shadow *table;
+
+    for (size_t i = 0; (table = route_table(member, i)); i++)
+        zf_shadow_flush(table, &member->manager->channel, &member->routing);
+    member->routes_changed = false;
+    member->routes_flying = !zf_batch_idle(&member->routing);
+}
+
+void zf_tables_confirm(struct zf_member *member)
+{
+    struct zf_shadow *table;
+
+    for (size_t i = 0; (table = route_table(member, i)); i++)
+        zf_shadow_confirm(table);
+    member->routes_flying = false;
+}
+
+void zf_tables_scrub(struct zf_member *member)
+{
+    member->routes_changed |= zf_shadow_scrub(&member->tables[ZF_TABLE_SSDT]);
+    for (size_t i = 0; i < member->lprt_count; i++)
+        member->routes_changed |= zf_shadow_scrub(&member->lprts[i]->shadow);
+}
+
+void zf_tables_distrust(struct zf_member *member)
+{
+    for (size_t i = 0; i < ZF_TABLE_COUNT; i++)
+        zf_shadow_distrust(&member->tables[i]);
+    for (size_t i = 0; i < member->lprt_count; i++)
+        zf_shadow_distrust(&member->lprts[i]->shadow);
+    member->routes_changed = member->manager->scrub_due = true;
+}
+
+void zf_tables_release(struct zf_member *member)
+{
+    for (size_t i = 0; i < ZF_TABLE_COUNT; i++)
+        zf_shadow_release(&member->tables[i]);
+    for (size_t i = 0; i < member->lprt_count; i++) {
+        zf_shadow_release(&member->lprts[i]->shadow);
+        free(member->lprts[i]);
+    }
+    free(member->lprts);
+    member->lprts = NULL;
+    member->lprt_count = 0;
+}

@@ -1,7 +1,7 @@
 /* Measures a real node, in this process, while verifying all that crosses it. */
 #pragma once
 
-#include "dataplane/engine/eal.h"
+#include "dataplane/device/eal.h"
 #include "dataplane/traffic/checker.h"
 
 struct zf_bench;

@@ -111,8 +111,10 @@ static bool build(struct builder *builder, uint64_t now, struct zf_error *error)
             return false;
     }
     for (uint32_t i = 0; i < topology->link_count; i++) {
-        if (topology->links[i].kind == ZF_LINK_IN_NODE && zf_fabric_near_end(fabric, i))
-            zf_fabric_set_link(fabric, i, true, now);
+        struct zf_link_settings settings = {.impairments = topology->links[i].impairments};
+
+        if (zf_fabric_near_end(fabric, i))
+            zf_fabric_change_link(fabric, i, &settings, now);
     }
     return true;
 }
@@ -131,6 +133,7 @@ struct zf_fabric *zf_fabric_create(const struct zf_fabric_config *config, uint64
         .members = zf_alloc(topology->component_count, sizeof(struct zf_member)),
         .timed = zf_alloc(topology->component_count, sizeof(uint32_t)),
         .links_up = zf_alloc(topology->link_count, sizeof(bool)),
+        .link_settings = zf_alloc(topology->link_count, sizeof(struct zf_link_settings)),
     };
     if (!build(&(struct builder){fabric, config->epoch}, now, error)) {
         zf_fabric_destroy(fabric);
@@ -161,6 +164,7 @@ void zf_fabric_destroy(struct zf_fabric *fabric)
     free(fabric->owners);
     free(fabric->timed);
     free(fabric->links_up);
+    free(fabric->link_settings);
     free(fabric);
 }
 

@@ -59,6 +59,31 @@ bool zf_fabric_locate(const struct zf_fabric *fabric, uint32_t iface, struct zf_
 
 bool zf_fabric_link_up(const struct zf_fabric *fabric, uint32_t link);
 
+/* What users can change on a live link. It starts as the file has it. */
+struct zf_link_settings {
+    uint64_t stamp; /* grows with each change, so that two nodes can agree on the latest */
+    bool disabled;
+    struct zf_impairment_spec impairments;
+};
+
+const struct zf_link_settings *zf_fabric_link_settings(const struct zf_fabric *fabric,
+                                                       uint32_t link);
+
+/* For a link with an end here. Its impairments start over from their seed. */
+void zf_fabric_change_link(struct zf_fabric *fabric, uint32_t link,
+                           const struct zf_link_settings *settings, uint64_t now);
+
+/* Hears about the links that have only one end here. */
+struct zf_far_link_watcher {
+    /* The link's settings, or what its near end says of itself, have changed. */
+    void (*news)(void *context, uint32_t link);
+    /* The near end asks for its peer to be reset. False if that cannot be passed on. */
+    bool (*reset_peer)(void *context, uint32_t link);
+    void *context;
+};
+
+void zf_fabric_watch_far_links(struct zf_fabric *fabric, struct zf_far_link_watcher watcher);
+
 /* For a link with both ends here. */
 void zf_fabric_set_link(struct zf_fabric *fabric, uint32_t link, bool up, uint64_t now);
 

@@ -36,6 +36,8 @@ struct zf_fabric {
     uint32_t *owners;          /* the component that has each of the engine's interface IDs */
     uint32_t owner_count;
     bool *links_up;
+    struct zf_link_settings *link_settings;
+    struct zf_far_link_watcher watcher;
 
     uint32_t *timed;
     uint32_t timed_count;

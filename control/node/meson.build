@@ -1,8 +1,9 @@
 node_needs = [
   endpoint_dep, relay_dep, topology_dep, get_variable('space_dep', []),
-  get_variable('manager_dep', []), libevent,
+  get_variable('manager_dep', []), link_dep, libevent, libm,
 ]
 node_lib = static_library('node',
-  'dispatch.c', 'fabric.c', 'node.c', 'policy.c', 'ports.c', 'wiring.c',
+  'dispatch.c', 'fabric.c', 'far_links.c', 'greetings.c', 'neighbours.c', 'next_hop.c', 'node.c',
+  'policy.c', 'ports.c', 'wiring.c',
   dependencies: node_needs)
 node_dep = declare_dependency(link_with: node_lib, dependencies: node_needs)

@@ -3,6 +3,7 @@
 
 #include <event2/event.h>
 #include <limits.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/eventfd.h>
@@ -10,7 +11,8 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
-#include "control/node/ports.h"
+
+#define OBJECTION_WAIT (80 * ZF_MILLISECOND)
 
 struct zf_node {
     struct zf_fabric_config config;
@@ -49,10 +51,12 @@ uint32_t zf_node_choose(const struct zf_topology *topology, const char *name,
 static void turn(struct zf_node *node)
 {
     uint64_t now = zf_now();
-    uint64_t ports_due = zf_ports_run(node->ports, now);
     uint64_t fabric_due = zf_fabric_run(node->fabric, now);
+    uint64_t ports_due = zf_ports_run(node->ports, now);
     uint64_t due = ZF_MIN(ports_due, fabric_due);
 
+    if (zf_node_failure(node))
+        event_base_loopbreak(event_get_base(node->timer));
     if (due == ZF_NEVER) {
         evtimer_del(node->timer);
         return;
@@ -78,35 +82,37 @@ void zf_node_wake(struct zf_node *node)
     event_active(node->doorbell, EV_TIMEOUT, 0);
 }
 
-static unsigned count_ports(const struct zf_topology *topology, uint32_t index)
+/* Gives a process that already is this node the time to say so, before the manager starts. */
+static bool await_objection(struct zf_node *node, struct zf_error *error)
 {
-    unsigned count = 0;
+    struct pollfd doorbell = {zf_engine_event_fd(node->config.engine), POLLIN};
+    uint64_t end = zf_now() + (zf_ports_peer_count(node->ports) ? OBJECTION_WAIT : 0);
 
-    for (uint32_t i = 0; i < topology->port_count; i++)
-        count += topology->ports[i].node == index;
-    return count;
+    while (zf_now() < end && !zf_node_failure(node))
+        on_event(doorbell.fd, poll(&doorbell, 1, 5) > 0 ? EV_READ : EV_TIMEOUT, node);
+    return !zf_node_failure(node) || zf_fail(error, "%s", zf_node_failure(node));
 }
 
-static bool bring_up(struct zf_node *node, enum zf_poll_mode poll, struct event_base *events,
+static bool bring_up(struct zf_node *node, enum zf_poll_mode mode, struct event_base *events,
                      struct zf_error *error)
 {
     struct zf_engine *engine = node->config.engine;
 
-    node->fabric = zf_fabric_create(&node->config, zf_now(), error);
-    if (!node->fabric)
-        return false;
-    node->ports = zf_ports_open(&node->config, node->fabric, error);
-    if (!node->ports)
-        return false;
-    /* Links first, so that the first frames to arrive find them up. */
-    zf_ports_run(node->ports, zf_now());
-    if (!zf_engine_start(engine, poll, error))
-        return false;
-    zf_fabric_start_manager(node->fabric, node->config.epoch);
     node->doorbell =
         event_new(events, zf_engine_event_fd(engine), EV_READ | EV_PERSIST, on_event, node);
     node->timer = evtimer_new(events, on_event, node);
     event_add(node->doorbell, NULL);
+    node->fabric = zf_fabric_create(&node->config, zf_now(), error);
+    if (!node->fabric)
+        return false;
+    node->ports = zf_ports_open(&node->config, node->fabric, node->doorbell, error);
+    if (!node->ports)
+        return false;
+    /* Links first, so that the first frames to arrive find them up. */
+    zf_ports_run(node->ports, zf_now());
+    if (!zf_engine_start(engine, mode, error) || !await_objection(node, error))
+        return false;
+    zf_fabric_start_manager(node->fabric, node->config.epoch);
     turn(node);
     return true;
 }
@@ -119,13 +125,14 @@ struct zf_node *zf_node_start(const struct zf_topology *topology,
     if (index == ZF_NONE)
         return NULL;
 
-    struct zf_eal_needs needs = {options->workers, count_ports(topology, index)};
+    struct zf_eal_needs needs = {options->workers, zf_topology_ports_on(topology, index)};
     unsigned workers = zf_eal_start(&options->eal, &needs, error);
     if (!workers)
         return NULL;
 
     struct zf_node *node = zf_alloc(1, sizeof(*node));
-    node->config = (struct zf_fabric_config){topology, index, zf_engine_create(workers),
+    node->config = (struct zf_fabric_config){topology, index,
+                                             zf_engine_create(ZF_MIN(workers, ZF_WORKERS_MAX)),
                                              zf_clock_read(CLOCK_REALTIME)};
     if (!bring_up(node, options->poll, events, error)) {
         zf_node_stop(node);
@@ -136,10 +143,8 @@ struct zf_node *zf_node_start(const struct zf_topology *topology,
 
 void zf_node_stop(struct zf_node *node)
 {
-    if (node->doorbell) {
-        event_free(node->doorbell);
-        event_free(node->timer);
-    }
+    event_free(node->doorbell);
+    event_free(node->timer);
     zf_engine_stop(node->config.engine);
     zf_ports_close(node->ports);
     if (node->fabric)
@@ -182,6 +187,31 @@ struct zf_port *zf_node_port(const struct zf_node *node, uint32_t port)
 bool zf_node_link_up(const struct zf_node *node, uint32_t link)
 {
     return zf_fabric_link_up(node->fabric, link);
+}
+
+const char *zf_node_failure(const struct zf_node *node)
+{
+    return zf_ports_usurped(node->ports);
+}
+
+const struct zf_ports *zf_node_ports(const struct zf_node *node)
+{
+    return node->ports;
+}
+
+const struct zf_link_settings *zf_node_link_settings(const struct zf_node *node, uint32_t link)
+{
+    return zf_fabric_near_end(node->fabric, link) ? zf_fabric_link_settings(node->fabric, link)
+                                                  : NULL;
+}
+
+void zf_node_change_link(struct zf_node *node, uint32_t link, struct zf_link_settings settings)
+{
+    uint64_t wall_time = zf_clock_read(CLOCK_REALTIME);
+
+    settings.stamp = ZF_MAX(zf_fabric_link_settings(node->fabric, link)->stamp + 1, wall_time);
+    zf_fabric_change_link(node->fabric, link, &settings, zf_now());
+    turn(node);
 }
 
 struct zf_end_text zf_node_iface_name(const struct zf_node *node, uint32_t iface)

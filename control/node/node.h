@@ -5,9 +5,8 @@
  */
 #pragma once
 
-#include "control/node/fabric.h"
-#include "dataplane/engine/eal.h"
-#include "dataplane/engine/port.h"
+#include "control/node/ports.h"
+#include "dataplane/device/eal.h"
 
 struct event_base;
 struct zf_node;
@@ -34,6 +33,9 @@ struct zf_node *zf_node_start(const struct zf_topology *topology,
 /* Stops and frees everything, the EAL and bridges' sessions included. No callback runs after. */
 void zf_node_stop(struct zf_node *node);
 
+/* Not NULL once the node cannot go on, in which case it has broken the event loop. */
+const char *zf_node_failure(const struct zf_node *node);
+
 const struct zf_topology *zf_node_topology(const struct zf_node *node);
 struct zf_engine *zf_node_engine(const struct zf_node *node);
 
@@ -54,6 +56,15 @@ struct zf_port *zf_node_port(const struct zf_node *node, uint32_t port);
 
 /* For a link with an end on this node: whether it is up. False for any other. */
 bool zf_node_link_up(const struct zf_node *node, uint32_t link);
+
+/* NULL unless the link has an end on this node. */
+const struct zf_link_settings *zf_node_link_settings(const struct zf_node *node, uint32_t link);
+
+/* For a link with an end on this node. Another node at its far end follows within moments. */
+void zf_node_change_link(struct zf_node *node, uint32_t link, struct zf_link_settings settings);
+
+/* For zf_ports_peer(). */
+const struct zf_ports *zf_node_ports(const struct zf_node *node);
 
 /* Where the engine's interface ID `iface` is: "sw0.1", or "port p0" for a port's own drops. */
 struct zf_end_text zf_node_iface_name(const struct zf_node *node, uint32_t iface);

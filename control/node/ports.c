@@ -1,89 +1,80 @@
-#include "control/node/ports.h"
-
+/* Opens a node's ports, follows their carriers, and keeps the links to externals. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/alloc.h"
 #include "base/clock.h"
-#include "base/log.h"
+#include "control/node/ports_private.h"
 #include "control/space/space.h"
 
 #define CARRIER_PERIOD (50 * ZF_MILLISECOND)
 
-struct zf_ports {
-    const struct zf_topology *topology;
-    struct zf_fabric *fabric;
-    struct zf_port **ports; /* by index in the topology */
-    uint32_t *external_links;
-    uint32_t external_count;
-    uint64_t due;
-};
+const uint8_t zf_broadcast_mac[ZF_MAC_SIZE] = {0xff, 0xff, 0xff, 0xff, 0xff, 0xff};
 
-static struct zf_port *open_port(const struct zf_fabric_config *config,
-                                 const struct zf_port_spec *spec, struct zf_error *error)
+static bool shares_its_device(const struct zf_topology *topology, const struct zf_port_spec *spec)
 {
-    struct zf_port_config settings = {
-        .device = spec->device,
-        .vdev = spec->vdev,
-        .ethertype = spec->ethertype,
-        .fabric_id = config->topology->fabric_id,
+    for (const struct zf_port_spec *other = topology->ports;
+         other < topology->ports + topology->port_count; other++) {
+        if (other != spec && other->node == spec->node && other->device && spec->device &&
+            strcmp(other->device, spec->device) == 0)
+            return true;
+    }
+    return false;
+}
+
+struct zf_device_config zf_ports_device_config(const struct zf_topology *topology, uint32_t port,
+                                               unsigned workers)
+{
+    static const enum zf_device_driver drivers[] = {
+        [ZF_DRIVER_AUTO] = ZF_DEVICE_BEST,
+        [ZF_DRIVER_AF_PACKET] = ZF_DEVICE_AF_PACKET,
+        [ZF_DRIVER_AF_XDP] = ZF_DEVICE_AF_XDP,
+        [ZF_DRIVER_PCI] = ZF_DEVICE_PCI,
     };
-    struct zf_port *port = zf_port_open(config->engine, &settings, error);
+    const struct zf_port_spec *spec = &topology->ports[port];
+    bool has_siblings = shares_its_device(topology, spec);
 
-    if (!port)
-        zf_error_prefix(error, "port %s", spec->name);
-    return port;
+    return (struct zf_device_config){
+        .name = spec->vdev ? spec->vdev : spec->device,
+        .driver = spec->vdev ? ZF_DEVICE_VDEV : drivers[spec->driver],
+        .framing = {.ethertype = spec->ethertype,
+                    .vlan = spec->vlan,
+                    .any_vlan = !spec->vlan && !has_siblings,
+                    .udp = spec->udp,
+                    .udp_port = spec->udp_port,
+                    .address = spec->address.address},
+        .mtu = spec->mtu,
+        .queues = spec->queues,
+        .workers = workers,
+        .has_siblings = has_siblings,
+    };
 }
 
-static void bind_externals(struct zf_ports *ports)
+static bool open_outlet(struct zf_ports *ports, uint32_t index, unsigned ordinal, unsigned total,
+                        struct zf_error *error)
 {
-    for (uint32_t link = 0; link < ports->topology->link_count; link++) {
-        const struct zf_link_end *near = zf_fabric_near_end(ports->fabric, link);
+    struct zf_outlet *outlet = &ports->outlets[index];
+    unsigned workers = zf_engine_worker_count(ports->engine);
+    struct zf_port_config config = {
+        .device = zf_ports_device_config(ports->topology, index, workers),
+        .fabric_id = ports->topology->fabric_id,
+        .home = ordinal % workers,
+        /* With a port for every worker, dealing packets out would only add a copy. */
+        .spread_flows = workers > total,
+    };
 
-        if (near && ports->topology->links[link].kind == ZF_LINK_TO_EXTERNAL) {
-            *ZF_APPEND(ports->external_links, ports->external_count) = link;
-            zf_port_bind_external(ports->ports[near->port], zf_fabric_iface(ports->fabric, near));
-        }
+    *outlet = (struct zf_outlet){ports, &ports->topology->ports[index], .external_link = ZF_NONE};
+    outlet->port = zf_port_open(ports->engine, &config, error);
+    if (!outlet->port || !zf_outlet_open_ip(outlet, error)) {
+        zf_error_prefix(error, "port %s", outlet->spec->name);
+        return false;
     }
-}
+    zf_port_listen(outlet->port, zf_outlet_listen, outlet);
 
-struct zf_ports *zf_ports_open(const struct zf_fabric_config *config, struct zf_fabric *fabric,
-                               struct zf_error *error)
-{
-    const struct zf_topology *topology = config->topology;
-    struct zf_ports *ports = zf_alloc(1, sizeof(*ports));
-
-    ports->topology = topology;
-    ports->fabric = fabric;
-    ports->ports = zf_alloc(topology->port_count, sizeof(void *));
-    for (uint32_t i = 0; i < topology->port_count; i++) {
-        if (topology->ports[i].node != config->node)
-            continue;
-        ports->ports[i] = open_port(config, &topology->ports[i], error);
-        if (!ports->ports[i]) {
-            zf_ports_close(ports);
-            return NULL;
-        }
-    }
-    bind_externals(ports);
-    return ports;
-}
-
-void zf_ports_close(struct zf_ports *ports)
-{
-    if (!ports)
-        return;
-    for (uint32_t i = 0; i < ports->topology->port_count; i++) {
-        if (ports->ports[i])
-            zf_port_close(ports->ports[i]);
-    }
-    free(ports->ports);
-    free(ports->external_links);
-    free(ports);
-}
-
-struct zf_port *zf_ports_get(const struct zf_ports *ports, uint32_t port)
-{
-    return ports->ports[port];
+    const struct zf_device *device = zf_port_device(outlet->port);
+    zf_log(ZF_LOG_INFO, "port %s uses %s%s%s", outlet->spec->name, device->driver,
+           device->why[0] ? ": " : "", device->why);
+    return true;
 }
 
 /* An external sends no link messages, so the file has to speak for it. */
@@ -102,30 +93,138 @@ static struct zf_peer_attributes describe_external(const struct zf_component_spe
     };
 }
 
-static void follow_carrier(struct zf_ports *ports, uint32_t link, uint64_t now)
+static void follow_external(struct zf_outlet *outlet)
 {
+    struct zf_ports *ports = outlet->ports;
+    uint32_t link = outlet->external_link;
+    bool up = outlet->carrier && !zf_fabric_link_settings(ports->fabric, link)->disabled;
+
+    if (up == zf_fabric_link_up(ports->fabric, link))
+        return;
+
     const struct zf_link_end *ends = ports->topology->links[link].ends;
     const struct zf_link_end *near = zf_fabric_near_end(ports->fabric, link);
     const struct zf_component_spec *external =
         &ports->topology->components[ends[near == &ends[0]].component];
-    struct zf_port *port = ports->ports[near->port];
     struct zf_peer_attributes attributes = describe_external(external);
-    bool up = zf_port_carrier(port);
 
-    if (up == zf_fabric_link_up(ports->fabric, link))
-        return;
     zf_log(ZF_LOG_INFO, "the link to %s is %s", external->name, up ? "up" : "down");
     if (up)
-        zf_port_connect_external(port, zf_fabric_iface(ports->fabric, near));
-    zf_fabric_set_far_end(ports->fabric, link, up ? &attributes : NULL, now);
+        zf_port_connect_external(outlet->port, zf_fabric_iface(ports->fabric, near));
+    zf_fabric_set_far_end(ports->fabric, link, up ? &attributes : NULL, ports->now);
+    ports->touched_fabric = true;
+}
+
+static void on_link_news(void *context, uint32_t link)
+{
+    struct zf_ports *ports = context;
+
+    if (ports->places[link].neighbour)
+        zf_far_link_describe(ports, link);
+    else
+        ports->carriers_due = 0;
+}
+
+static void bind_links(struct zf_ports *ports)
+{
+    for (uint32_t link = 0; link < ports->topology->link_count; link++) {
+        const struct zf_link_spec *spec = &ports->topology->links[link];
+        const struct zf_link_end *near = zf_fabric_near_end(ports->fabric, link);
+
+        if (!near || spec->kind == ZF_LINK_IN_NODE)
+            continue;
+        if (spec->kind == ZF_LINK_TO_EXTERNAL)
+            ports->outlets[near->port].external_link = link;
+        zf_port_bind(ports->outlets[near->port].port, spec->id,
+                     zf_fabric_iface(ports->fabric, near));
+    }
+}
+
+struct zf_ports *zf_ports_open(const struct zf_fabric_config *config, struct zf_fabric *fabric,
+                               struct event *wake, struct zf_error *error)
+{
+    const struct zf_topology *topology = config->topology;
+    struct zf_ports *ports = zf_alloc(1, sizeof(*ports));
+    unsigned total = zf_topology_ports_on(topology, config->node);
+    unsigned ordinal = 0;
+
+    *ports =
+        (struct zf_ports){topology,
+                          config->engine,
+                          fabric,
+                          wake,
+                          {topology->nodes[config->node].name, config->epoch, topology->keepalive}};
+    ports->outlets = zf_alloc(topology->port_count, sizeof(*ports->outlets));
+    ports->places = zf_alloc(topology->link_count, sizeof(*ports->places));
+    for (uint32_t i = 0; i < topology->port_count; i++) {
+        if (topology->ports[i].node == config->node &&
+            !open_outlet(ports, i, ordinal++, total, error)) {
+            zf_ports_close(ports);
+            return NULL;
+        }
+    }
+    bind_links(ports);
+    zf_neighbours_create(ports);
+    zf_fabric_watch_far_links(
+        fabric, (struct zf_far_link_watcher){on_link_news, zf_far_link_reset_peer, ports});
+    return ports;
+}
+
+void zf_ports_close(struct zf_ports *ports)
+{
+    if (!ports)
+        return;
+    zf_fabric_watch_far_links(ports->fabric, (struct zf_far_link_watcher){0});
+    zf_neighbours_destroy(ports);
+    for (struct zf_outlet *outlet = ports->outlets;
+         outlet < ports->outlets + ports->topology->port_count; outlet++) {
+        zf_outlet_close_ip(outlet);
+        if (outlet->port)
+            zf_port_close(outlet->port);
+        free(outlet->neighbours);
+    }
+    free(ports->outlets);
+    free(ports->places);
+    free(ports);
+}
+
+struct zf_port *zf_ports_get(const struct zf_ports *ports, uint32_t port)
+{
+    return ports->outlets[port].port;
+}
+
+const char *zf_ports_usurped(const struct zf_ports *ports)
+{
+    return ports->usurped.text[0] ? ports->usurped.text : NULL;
+}
+
+static void follow_carriers(struct zf_ports *ports)
+{
+    ports->carriers_due = ZF_NEVER;
+    for (struct zf_outlet *outlet = ports->outlets;
+         outlet < ports->outlets + ports->topology->port_count; outlet++) {
+        if (!outlet->port)
+            continue;
+        outlet->carrier = zf_device_carrier(zf_port_device(outlet->port));
+        if (outlet->external_link != ZF_NONE)
+            follow_external(outlet);
+        ports->carriers_due = ports->now + CARRIER_PERIOD;
+    }
 }
 
 uint64_t zf_ports_run(struct zf_ports *ports, uint64_t now)
 {
-    if (now >= ports->due) {
-        for (uint32_t i = 0; i < ports->external_count; i++)
-            follow_carrier(ports, ports->external_links[i], now);
-        ports->due = ports->external_count ? now + CARRIER_PERIOD : ZF_NEVER;
+    ports->now = now;
+    ports->touched_fabric = false;
+    if (now >= ports->carriers_due)
+        follow_carriers(ports);
+
+    uint64_t due = ports->carriers_due;
+    for (uint32_t i = 0; i < ports->neighbour_count; i++) {
+        uint64_t neighbour_due = zf_neighbour_run(ports->neighbours[i]);
+
+        due = ZF_MIN(due, neighbour_due);
     }
-    return ports->due;
+    zf_engine_flush(ports->engine);
+    return ports->touched_fabric ? now : due;
 }

@@ -1,4 +1,5 @@
 /* Brings links up and down, and tells each end what is at the other. */
+#include "base/random.h"
 #include "control/node/fabric_private.h"
 
 static struct zf_space *space_at(const struct zf_fabric *fabric, const struct zf_link_end *end)
@@ -71,37 +72,98 @@ void zf_fabric_set_far_end(struct zf_fabric *fabric, uint32_t link,
         lose_peer(fabric, end, now);
 }
 
-/* The other end of the link at a member's interface, if that link is up and in memory. */
-static const struct zf_link_end *neighbour(const struct zf_member *member, uint32_t number)
+const struct zf_link_settings *zf_fabric_link_settings(const struct zf_fabric *fabric,
+                                                       uint32_t link)
 {
-    const struct zf_fabric *fabric = member->fabric;
-    uint32_t link = zf_topology_link_at(fabric->topology, member->index, number);
+    return &fabric->link_settings[link];
+}
 
-    if (link == ZF_NONE || !fabric->links_up[link] ||
-        fabric->topology->links[link].kind != ZF_LINK_IN_NODE)
-        return NULL;
+void zf_fabric_watch_far_links(struct zf_fabric *fabric, struct zf_far_link_watcher watcher)
+{
+    fabric->watcher = watcher;
+}
 
-    const struct zf_link_end *ends = fabric->topology->links[link].ends;
-    return &ends[ends[0].component == member->index && ends[0].interface == number];
+static void tell_watcher(const struct zf_fabric *fabric, uint32_t link)
+{
+    if (fabric->watcher.news)
+        fabric->watcher.news(fabric->watcher.context, link);
+}
+
+/* Each direction is impaired where it starts, but an external's has to be where it ends. */
+static void impair_from(const struct zf_fabric *fabric, uint32_t link, unsigned side)
+{
+    const struct zf_link_spec *spec = &fabric->topology->links[link];
+    const struct zf_link_end *from = &spec->ends[side];
+    const struct zf_impairment_spec *wanted = &fabric->link_settings[link].impairments;
+    uint64_t sender = fabric->topology->components[from->component].serial + from->interface;
+    struct zf_impairments impairments = {
+        .loss = wanted->loss,
+        .corrupt = wanted->corrupt,
+        .duplicate = wanted->duplicate,
+        .delay = wanted->delay,
+        .jitter = wanted->jitter,
+        .rate = wanted->rate,
+        .seed = wanted->seed ^ zf_mix64(sender),
+    };
+
+    if (space_at(fabric, from))
+        zf_engine_impair(fabric->engine, zf_fabric_iface(fabric, from), ZF_OUTBOUND, &impairments);
+    else if (spec->kind == ZF_LINK_TO_EXTERNAL)
+        zf_engine_impair(fabric->engine, zf_fabric_iface(fabric, &spec->ends[!side]), ZF_INBOUND,
+                         &impairments);
+}
+
+void zf_fabric_change_link(struct zf_fabric *fabric, uint32_t link,
+                           const struct zf_link_settings *settings, uint64_t now)
+{
+    fabric->link_settings[link] = *settings;
+    impair_from(fabric, link, 0);
+    impair_from(fabric, link, 1);
+    if (fabric->topology->links[link].kind == ZF_LINK_IN_NODE)
+        zf_fabric_set_link(fabric, link, !settings->disabled, now);
+    else
+        tell_watcher(fabric, link);
+}
+
+static const struct zf_link_end *other_end(const struct zf_link_spec *link,
+                                           const struct zf_link_end *end)
+{
+    return &link->ends[link->ends[0].component == end->component &&
+                       link->ends[0].interface == end->interface];
 }
 
 void zf_member_attributes_changed(void *context, uint64_t now)
 {
     const struct zf_member *member = context;
-    uint32_t count = member->fabric->topology->components[member->index].interfaces;
+    const struct zf_fabric *fabric = member->fabric;
+    const struct zf_topology *topology = fabric->topology;
 
-    for (uint32_t number = 0; number < count; number++) {
-        const struct zf_link_end *far = neighbour(member, number);
+    for (uint32_t number = 0; number < topology->components[member->index].interfaces; number++) {
+        struct zf_link_end end = {member->index, number};
+        uint32_t link = zf_topology_link_at(topology, member->index, number);
 
-        if (far)
-            introduce(member->fabric, &(struct zf_link_end){member->index, number}, far, now);
+        if (link == ZF_NONE)
+            continue;
+        if (topology->links[link].kind == ZF_LINK_BETWEEN_NODES)
+            tell_watcher(fabric, link);
+        else if (topology->links[link].kind == ZF_LINK_IN_NODE && fabric->links_up[link])
+            introduce(fabric, &end, other_end(&topology->links[link], &end), now);
     }
 }
 
 bool zf_member_reset_peer(void *context, unsigned iface, uint64_t now)
 {
     const struct zf_member *member = context;
-    const struct zf_link_end *far = neighbour(member, iface);
+    const struct zf_fabric *fabric = member->fabric;
+    uint32_t link = zf_topology_link_at(fabric->topology, member->index, iface);
 
-    return far && zf_space_reset_by_peer(space_at(member->fabric, far), far->interface, now);
+    if (link == ZF_NONE || !fabric->links_up[link])
+        return false;
+    if (fabric->topology->links[link].kind != ZF_LINK_IN_NODE)
+        return fabric->watcher.reset_peer &&
+               fabric->watcher.reset_peer(fabric->watcher.context, link);
+
+    const struct zf_link_end *far =
+        other_end(&fabric->topology->links[link], &(struct zf_link_end){member->index, iface});
+    return zf_space_reset_by_peer(space_at(fabric, far), far->interface, now);
 }

@@ -191,6 +191,9 @@ bool zf_topology_find_interface(const struct zf_topology *topology, const char *
 uint32_t zf_topology_link_at(const struct zf_topology *topology, uint32_t component,
                              uint32_t interface);
 
+/* How many ports a node has. */
+unsigned zf_topology_ports_on(const struct zf_topology *topology, uint32_t node);
+
 struct zf_end_text {
     char text[ZF_NAME_MAX + 12];
 };

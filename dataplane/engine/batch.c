@@ -11,15 +11,22 @@ enum {
     PASSES_MAX = 2 * ZF_CID_COUNT
 };
 
-void zf_to_control(struct zf_worker *worker, const struct zf_packet *packet)
+bool zf_queue_for_control(struct zf_worker *worker, uint32_t iface, const void *bytes, size_t size,
+                          enum zf_record_kind kind)
 {
     struct zf_worker_core *core = zf_core_of(worker);
-    struct zf_record record =
-        zf_record_for(worker->ifaces, packet->iface, packet->size, ZF_RECORD_ARRIVAL);
+    struct zf_record record = zf_record_for(worker->ifaces, iface, size, kind);
+    bool queued = zf_queue_put(core->to_control, &record, bytes);
 
-    if (!zf_queue_put(core->to_control, &record, packet->bytes))
-        zf_drop(worker, packet->iface, ZF_DROP_CONTROL_QUEUE_FULL);
+    if (!queued)
+        zf_drop(worker, iface, ZF_DROP_CONTROL_QUEUE_FULL);
     core->control_to_ring = true;
+    return queued;
+}
+
+void zf_to_control(struct zf_worker *worker, const struct zf_packet *packet)
+{
+    zf_queue_for_control(worker, packet->iface, packet->bytes, packet->size, ZF_RECORD_ARRIVAL);
 }
 
 void zf_queue_for_worker(struct zf_worker *worker, unsigned target, const struct zf_packet *packet,

@@ -12,11 +12,24 @@ int zf_engine_event_fd(const struct zf_engine *engine)
     return engine->event_fd;
 }
 
+/* A link message is no packet, and is counted only if it has to be dropped. */
+static void deliver_message(struct zf_engine *engine, struct zf_record *record)
+{
+    if (zf_port_deliver_message(engine->ifaces[record->iface].component, zf_record_bytes(record)))
+        return;
+    zf_count(&engine->counters.totals.received, 1);
+    zf_count_drops(&engine->counters, record->iface, ZF_DROP_BAD_LINK_MESSAGE, 1);
+}
+
 static void deliver(struct zf_engine *engine, struct zf_record *record, zf_control_handler *handler,
                     void *context)
 {
     enum zf_drop drop = ZF_DROP_LINK_DOWN;
 
+    if (record->kind == ZF_RECORD_MESSAGE) {
+        deliver_message(engine, record);
+        return;
+    }
     if (record->generation == atomic_load(&engine->ifaces[record->iface].generation))
         drop = handler(context, record->iface, zf_record_bytes(record), record->size);
     if (drop)
@@ -61,14 +74,24 @@ void zf_engine_transmit(struct zf_engine *engine, uint32_t iface, const uint8_t 
     zf_count(&engine->counters.totals.originated, 1);
     if (!zf_queue_put(engine->cores[0]->from_control, &record, packet))
         zf_count_drops(&engine->counters, iface, ZF_DROP_CONTROL_QUEUE_FULL, 1);
-    engine->unflushed = true;
+    engine->unflushed |= 1;
+}
+
+void zf_engine_queue_frame(struct zf_engine *engine, unsigned worker, uint32_t iface,
+                           const uint8_t *frame, size_t size)
+{
+    struct zf_record record = zf_record_for(engine->ifaces, iface, size, ZF_RECORD_FRAME);
+
+    zf_queue_put(engine->cores[worker]->from_control, &record, frame);
+    engine->unflushed |= UINT64_C(1) << worker;
 }
 
 void zf_engine_flush(struct zf_engine *engine)
 {
-    if (!engine->unflushed)
-        return;
-    engine->unflushed = false;
-    zf_queue_commit(engine->cores[0]->from_control);
-    zf_worker_wake(engine->cores[0]);
+    for (; engine->unflushed; engine->unflushed &= engine->unflushed - 1) {
+        struct zf_worker_core *core = engine->cores[__builtin_ctzll(engine->unflushed)];
+
+        zf_queue_commit(core->from_control);
+        zf_worker_wake(core);
+    }
 }

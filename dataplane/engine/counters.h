@@ -24,6 +24,7 @@ struct zf_traffic {
 
 struct zf_drops {
     uint64_t count[ZF_DROP_COUNT];
+    uint64_t ecn_marks; /* not drops, but as rare */
 };
 
 /* With no packet on its way, received + originated = sent + consumed + dropped. */

@@ -5,6 +5,10 @@
 #define ZF_DROPS(X) \
     X(NIC_OVERFLOW,       "nic-overflow",       "the NIC or the kernel had no room for the frame") \
     X(NIC_ERROR,          "nic-error",          "the NIC received a damaged frame") \
+    X(NIC_TX_ERROR,       "nic-tx-error",       "the NIC or the kernel took the frame but did not send it") \
+    X(WRONG_MAC,          "wrong-mac",          "the frame is for another node") \
+    X(IP_FRAGMENT,        "ip-fragment",        "a router split the datagram; lower the sender's MTU") \
+    X(BAD_LINK_MESSAGE,   "bad-link-message",   "the link message is malformed") \
     X(NOT_GENZ,           "not-genz",           "the frame is not Gen-Z") \
     X(SHORT_FRAME,        "short-frame",        "the frame ends before its link header does") \
     X(LONG_FRAME,         "long-frame",         "the frame is longer than a receive buffer") \
@@ -16,6 +20,8 @@
     X(BAD_ECRC,           "bad-ecrc",           "the ECRC is wrong") \
     X(MALFORMED,          "malformed",          "the packet's length or size does not fit its opcode") \
     X(LINK_DOWN,          "link-down",          "the link is down") \
+    X(IMPAIRED_LOSS,      "impaired-loss",      "the link is set to lose packets") \
+    X(DELAY_LINE_FULL,    "delay-line-full",    "too many packets were waiting out links' delays") \
     X(INTERFACE_DISABLED, "interface-disabled", "the interface is not I-Up") \
     X(COMPONENT_DISABLED, "component-disabled", "the component is not C-Up") \
     X(RELAY_DISABLED,     "relay-disabled",     "packet relay or the interface's LPRT is not enabled") \
@@ -39,7 +45,7 @@
     X(STALE_RESPONSE,     "stale-response",     "no request waits for this response") \
     X(CONTROL_QUEUE_FULL, "control-queue-full", "the queue to or from the control thread was full") \
     X(WORKER_QUEUE_FULL,  "worker-queue-full",  "the queue to another worker was full") \
-    X(EGRESS_QUEUE_FULL,  "egress-queue-full",  "the port could not send as fast as packets came") \
+    X(EGRESS_QUEUE_FULL,  "egress-queue-full",  "the link could not send as fast as packets came") \
     X(NO_BUFFER,          "no-buffer",          "the port had no free buffer")
 /* clang-format on */
 

@@ -10,6 +10,7 @@
 
 /* Reserved whole, so that the array never moves under the workers. */
 #define IFACES_SIZE (ZF_IFACES_MAX * sizeof(struct zf_iface))
+#define OPTIONS_SIZE (ZF_IFACES_MAX * sizeof(struct zf_link_options))
 
 static size_t queues_size(const struct zf_engine *engine)
 {
@@ -30,6 +31,7 @@ static struct zf_worker_core *create_worker(struct zf_engine *engine, unsigned i
         worker->arrivals[stage] = &core->batches[stage];
     core->spare_batch = &core->batches[ZF_STAGES_MAX];
     core->tasks = zf_alloc(1, sizeof(struct zf_task_list));
+    core->delay_line = zf_sparse_alloc(sizeof(*core->delay_line));
     core->from_control = zf_sparse_alloc(queues_size(engine));
     core->to_control = core->from_control + 1;
     core->from_workers = core->from_control + 2;
@@ -42,6 +44,7 @@ static void destroy_worker(struct zf_worker_core *core)
 {
     close(core->event_fd);
     close(core->epoll_fd);
+    zf_sparse_free(core->delay_line, sizeof(*core->delay_line));
     zf_sparse_free(core->from_control, queues_size(core->worker.engine));
     zf_counters_release(&core->worker.counters);
     free((void *)atomic_load(&core->tasks));
@@ -55,6 +58,7 @@ struct zf_engine *zf_engine_create(unsigned worker_count)
     assert(worker_count >= 1 && worker_count <= ZF_WORKERS_MAX);
     engine->worker_count = worker_count;
     engine->ifaces = zf_sparse_alloc(IFACES_SIZE);
+    engine->options = zf_sparse_alloc(OPTIONS_SIZE);
     engine->event_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     engine->control_asleep = 1;
     zf_counters_init(&engine->counters);
@@ -72,11 +76,14 @@ void zf_engine_destroy(struct zf_engine *engine)
     for (uint32_t i = 0; i < engine->iface_count; i++) {
         free((void *)atomic_load(&engine->ifaces[i].link));
         free((void *)atomic_load(&engine->ifaces[i].table));
+        free(engine->options[i].impairers[ZF_OUTBOUND]);
+        free(engine->options[i].impairers[ZF_INBOUND]);
     }
     for (unsigned i = 0; i < engine->worker_count; i++)
         destroy_worker(engine->cores[i]);
     zf_counters_release(&engine->counters);
     zf_sparse_free(engine->ifaces, IFACES_SIZE);
+    zf_sparse_free(engine->options, OPTIONS_SIZE);
     close(engine->event_fd);
     free(engine);
 }
@@ -126,7 +133,28 @@ uint32_t zf_engine_iface_count(const struct zf_engine *engine)
 
 void zf_engine_set_link(struct zf_engine *engine, uint32_t iface, const struct zf_link *link)
 {
-    zf_engine_publish(engine, &engine->ifaces[iface].link, link, sizeof(*link));
+    const struct zf_link_options *options = &engine->options[iface];
+    struct zf_link whole = *link;
+
+    memcpy(whole.impairers, options->impairers, sizeof(whole.impairers));
+    whole.ecn_threshold = options->ecn_threshold;
+    zf_engine_publish(engine, &engine->ifaces[iface].link, &whole, sizeof(whole));
+}
+
+void zf_engine_refresh_link(struct zf_engine *engine, uint32_t iface)
+{
+    const struct zf_link *link = zf_iface_link(&engine->ifaces[iface]);
+
+    if (link)
+        zf_engine_set_link(engine, iface, link);
+}
+
+void zf_engine_set_ecn_threshold(struct zf_engine *engine, uint32_t iface, uint32_t bytes)
+{
+    if (engine->options[iface].ecn_threshold == bytes)
+        return;
+    engine->options[iface].ecn_threshold = bytes;
+    zf_engine_refresh_link(engine, iface);
 }
 
 void zf_engine_connect(struct zf_engine *engine, uint32_t iface, uint32_t peer)

@@ -66,6 +66,32 @@ void zf_engine_connect(struct zf_engine *engine, uint32_t iface, uint32_t peer);
 /* Takes this end of a link down, in memory or on a port. Packets that wait for it are dropped. */
 void zf_engine_disconnect(struct zf_engine *engine, uint32_t iface);
 
+enum zf_direction {
+    ZF_OUTBOUND,
+    ZF_INBOUND,
+    ZF_DIRECTIONS
+};
+
+struct zf_impairments {
+    double loss; /* probabilities, from 0 to 1 */
+    double corrupt;
+    double duplicate;
+    uint64_t delay;
+    uint64_t jitter; /* each delay is within this of `delay`, so packets overtake each other */
+    uint64_t rate;   /* bits of Gen-Z packets a second; 0 is unlimited */
+    uint64_t seed;
+};
+
+/*
+ * Impairs the packets that leave by `iface`, or those that reach it from a port, and starts over
+ * from the seed. It holds whenever the link is up. All zero is a perfect link.
+ */
+void zf_engine_impair(struct zf_engine *engine, uint32_t iface, enum zf_direction direction,
+                      const struct zf_impairments *settings);
+
+/* Data that leaves by `iface` gets ECN set while this many bytes queue before it. 0: never. */
+void zf_engine_set_ecn_threshold(struct zf_engine *engine, uint32_t iface, uint32_t bytes);
+
 /* Has `worker` run `task` in each round. After removing it, wait a grace period to free it. */
 void zf_engine_add_task(struct zf_engine *engine, unsigned worker, struct zf_task *task);
 void zf_engine_remove_task(struct zf_engine *engine, unsigned worker, struct zf_task *task);

@@ -13,13 +13,17 @@
 
 enum {
     ZF_QUEUE_BYTES = 1 << 20,
-    ZF_RECORD_MAX = 2048, /* bytes after a record's header */
+    ZF_RECORD_MAX = 10240, /* bytes after a record's header: enough for a jumbo frame */
 };
 
 enum zf_record_kind {
-    ZF_RECORD_ARRIVAL,   /* it has reached the interface */
-    ZF_RECORD_TRANSMIT,  /* it is to be forwarded out of the interface */
-    ZF_RECORD_DEPARTURE, /* it was forwarded, and needs the worker that can use the port */
+    ZF_RECORD_ARRIVAL,    /* it has reached the interface */
+    ZF_RECORD_TRANSMIT,   /* it is to be forwarded out of the interface */
+    ZF_RECORD_DEPARTURE,  /* it was forwarded, and is to go on the interface's link */
+    ZF_RECORD_IMPAIR_OUT, /* it needs the worker that has the link's impairer */
+    ZF_RECORD_IMPAIR_IN,
+    ZF_RECORD_FRAME,   /* not a packet: a whole frame for the interface's port to send */
+    ZF_RECORD_MESSAGE, /* not a packet: a struct zf_port_message from the interface's port */
 };
 
 /* The packet's bytes follow it. */
@@ -54,7 +58,7 @@ static inline uint32_t zf_record_span(uint32_t size)
 
 /* False if the queue is full. The consumer sees nothing until zf_queue_commit(). */
 static inline bool zf_queue_put(struct zf_packet_queue *queue, const struct zf_record *header,
-                                const uint8_t *bytes)
+                                const void *bytes)
 {
     uint32_t end = queue->written + zf_record_span(header->size);
 

@@ -1,17 +1,15 @@
-/* A DPDK ethdev that carries links: the control thread's side. */
+/* A device that carries links: the control thread's side. */
 #pragma once
 
+#include "dataplane/device/device.h"
 #include "dataplane/engine/engine.h"
-
-enum {
-    ZF_MAC_SIZE = 6
-};
+#include "dataplane/wire/message.h"
 
 struct zf_port_config {
-    const char *device; /* a kernel interface, or NULL */
-    const char *vdev;   /* a DPDK virtual device string, or NULL */
-    uint16_t ethertype;
+    struct zf_device_config device;
     uint16_t fabric_id;
+    unsigned home;     /* the worker that polls the first queue */
+    bool spread_flows; /* share the work with all workers, if the device does not */
 };
 
 struct zf_port;
@@ -26,26 +24,73 @@ void zf_port_close(struct zf_port *port);
 /* The interface ID under which the port counts frames that reach no interface. */
 uint32_t zf_port_iface(const struct zf_port *port);
 
-uint16_t zf_port_ethdev(const struct zf_port *port);
-bool zf_port_carrier(const struct zf_port *port);
+const struct zf_device *zf_port_device(const struct zf_port *port);
+const struct zf_framing *zf_port_framing(const struct zf_port *port);
 
-/* Frames with link ID 0 arrive at `iface` from now on, or are dropped while its link is down. */
-void zf_port_bind_external(struct zf_port *port, uint32_t iface);
+/* Packets with this link ID arrive at `iface` from now on, or are dropped while it is down. */
+void zf_port_bind(struct zf_port *port, uint16_t link_id, uint32_t iface);
 
-/* Brings up the link from `iface` to the external component. */
+/* Brings up the link from `iface` to the external component, which has link ID 0. */
 void zf_port_connect_external(struct zf_port *port, uint32_t iface);
+
+/*
+ * A path joins this port to one port of another node, and carries any number of links. The workers
+ * send its keep-alives and watch for silence, so a busy control thread takes no link down.
+ */
+struct zf_path;
+
+/* Paths are numbered from 1 as they are added: that is the link ID of messages that they get. */
+struct zf_path *zf_port_add_path(struct zf_port *port);
+
+struct zf_path_settings {
+    struct zf_station peer;
+    uint16_t peer_path_id;
+    struct zf_message_session session; /* as this end sends it */
+    uint64_t patience;                 /* how long it may be silent */
+    uint64_t peer_patience;
+};
+
+/* Starts the keep-alives, or stops them if `settings` is NULL. */
+void zf_path_configure(struct zf_path *path, const struct zf_path_settings *settings);
+
+/* Whether the path has fallen silent in the session `from`. The engine rings when it does. */
+bool zf_path_is_silent(const struct zf_path *path, uint64_t from);
+
+/* Brings up a link over a path that is configured. Bundles grow to `mtu`. */
+void zf_path_connect(struct zf_path *path, uint32_t iface, uint16_t peer_link_id, unsigned mtu);
+
+/* A link message or an ARP packet, on its way to the control thread. */
+struct zf_port_message {
+    struct zf_station source;
+    uint16_t link_id;
+    uint16_t size;
+    bool is_arp;
+    uint8_t bytes[ZF_MESSAGE_MAX]; /* any padding beyond is cut off */
+};
+
+/* Called from zf_engine_receive(). Returns false for a malformed one, which is then counted. */
+typedef bool zf_port_listener(void *context, const struct zf_port_message *message);
+void zf_port_listen(struct zf_port *port, zf_port_listener *listener, void *context);
+
+/* These queue a frame to leave ahead of data; zf_engine_flush() sends it. */
+
+/* With `mtu` not 0, the frame is padded to fill it. */
+void zf_port_send_message(struct zf_port *port, const struct zf_station *to, uint16_t link_id,
+                          const struct zf_message *message, unsigned mtu);
+void zf_port_send_arp(struct zf_port *port, const uint8_t *to, const uint8_t *packet, size_t size);
 
 /* Adds what the device dropped since the last call to the control thread's counters. */
 void zf_port_collect_drops(struct zf_port *port);
 
 struct zf_port_status {
-    const char *driver; /* "af_packet", or the DPDK driver of a vdev, such as "net_ring" */
+    const char *driver;
     uint8_t mac[ZF_MAC_SIZE];
     bool carrier;
     unsigned mtu;
     uint64_t rx_frames;
     uint64_t tx_frames;
-    uint64_t other_frames; /* not ours, and left to the kernel; not part of rx_frames */
+    uint64_t other_frames;   /* not ours, and left to the kernel; not part of rx_frames */
+    unsigned buffers_in_use; /* by the device's rings and by frames on their way */
 };
 
 struct zf_port_status zf_port_status(const struct zf_port *port);

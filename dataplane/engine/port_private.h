@@ -5,21 +5,21 @@
 
 #include "dataplane/engine/port.h"
 #include "dataplane/engine/private.h"
-#include "dataplane/wire/link.h"
 
 enum {
     ZF_BURST = 32,
     ZF_BACKLOG = 1024, /* frames that wait for the device, in each class */
     ZF_NO_QUEUE = 0xffff,
+    ZF_LINK_IDS = 65536,
+    /* A UDP link has this many source ports, and as many bundles may be growing at once. */
+    ZF_FLOW_BUCKETS = 16,
 };
 
-#define ZF_NO_IFACE UINT32_MAX
-
-/* In the order in which they leave. */
-enum zf_frame_class {
-    ZF_CLASS_CONTROL,
-    ZF_CLASS_DATA,
-    ZF_CLASSES
+/* What a queued frame carries. */
+struct zf_cargo {
+    uint32_t iface;
+    uint16_t packets; /* 0 in a link message */
+    uint16_t size;    /* of the packets */
 };
 
 /* Frames that the device has not yet taken. Positions wrap. */
@@ -27,63 +27,142 @@ struct zf_backlog {
     uint32_t first;
     uint32_t end;
     struct rte_mbuf *frames[ZF_BACKLOG];
-    struct zf_cargo {
-        uint32_t iface;
-        uint32_t packets;
-    } cargo[ZF_BACKLOG];
+    struct zf_cargo cargo[ZF_BACKLOG];
+};
+
+/* A frame in the backlog that later packets of the same batch may still join. */
+struct zf_bundle {
+    const struct zf_link *link; /* NULL if there is none */
+    struct rte_mbuf *frame;
+    struct zf_cargo *cargo;
+    uint16_t room; /* for packets, in all */
+    uint16_t bucket;
 };
 
 /* One worker's share of a port. */
 struct zf_lane {
     struct zf_task task;
     struct zf_port *port;
-    uint16_t rx_queue; /* or ZF_NO_QUEUE */
-    uint16_t tx_queue; /* or ZF_NO_QUEUE, and then the port's `home` worker sends for it */
-    bool has_news;     /* frames were queued in this batch */
+    uint16_t first_rx_queue; /* it polls this one, and every `worker_count`th after it */
+    uint16_t tx_queue;       /* or ZF_NO_QUEUE, and then the port's `home` worker sends for it */
+    bool has_news;           /* frames were queued in this batch */
+    uint32_t open_bundles;   /* a bit for each of `bundles` */
+    uint32_t standing_bytes; /* of data that the device did not take when last offered */
     uint64_t stalled_since;
     uint64_t rx_frames;
     uint64_t tx_frames;
     uint64_t other_frames;
+    uint64_t drained_polls;      /* rounds that left no frame waiting in its receive queues */
+    uint64_t drained_polls_seen; /* by the home worker's keep-alives */
+    struct zf_bundle bundles[ZF_CLASSES * ZF_FLOW_BUCKETS];
     struct zf_backlog backlogs[ZF_CLASSES];
 } ZF_CACHE_ALIGNED;
 
-struct zf_port {
-    struct zf_engine *engine;
-    struct zf_lane *lanes; /* by worker */
-    /* Control frames have buffers of their own, so that data cannot starve them. */
-    struct rte_mempool *pools[ZF_CLASSES];
-    uint32_t iface;
-    _Atomic uint32_t external_iface;
-    _Atomic uint64_t external_mac; /* as its bytes lie in memory */
-    uint16_t ethdev;
-    uint16_t ethertype; /* big-endian */
-    uint16_t fabric_id;
-    unsigned home;
-    bool shared; /* the kernel gets every frame too, so one that is not ours is not lost */
-
-    /* The control thread's own. */
-    struct rte_device *device;
-    char *netdev; /* the kernel's interface, or NULL */
-    int netdev_fd;
-    bool started;
-    uint64_t overflows_seen;
-    uint64_t errors_seen;
+/* A path's settings, compiled and published. */
+struct zf_pulse {
+    struct zf_path_settings settings;
+    uint8_t expected[ZF_SESSION_RECORD_SIZE]; /* the peer's keep-alive */
+    uint8_t frame_size;
+    uint8_t frame[ZF_FRAME_HEADER_MAX + ZF_SESSION_RECORD_SIZE];
 };
 
-/* port_rx.c: one burst, taken to completion. Returns the number of frames. */
+struct zf_path {
+    struct zf_port *port;
+    const void *_Atomic pulse; /* NULL while it is down */
+    _Atomic bool heard;
+    _Atomic uint64_t silent_session;
+
+    /* The home worker's own. */
+    uint64_t session;
+    uint64_t next_beat;
+    uint64_t next_check;
+    uint64_t polls_at_check;
+    unsigned silent_checks;
+};
+
+struct zf_port {
+    struct zf_lane *lanes;        /* by worker */
+    _Atomic uint32_t *ifaces;     /* by link ID: the interface's ID plus one, or 0 */
+    _Atomic uint64_t external[2]; /* the bytes of the zf_station that it was last heard from */
+    struct zf_framing framing;
+    uint16_t ethdev;
+    uint16_t fabric_id;
+    uint16_t rx_queues;
+    uint8_t worker_count;
+    uint8_t spread_over; /* the workers among which packets are dealt by flow; 0 for none */
+    unsigned home;
+    uint32_t iface;
+    struct zf_engine *engine;
+    struct zf_device *device;
+    struct zf_path **paths; /* by their number less one; never moves */
+    _Atomic uint32_t path_count;
+
+    /* The home worker's own. */
+    uint64_t paths_due ZF_CACHE_ALIGNED;
+    uint64_t full_polls; /* times that every lane had drained its queues */
+
+    /* The control thread's own. */
+    zf_port_listener *listener ZF_CACHE_ALIGNED;
+    void *listener_context;
+    struct zf_device_drops drops_seen;
+};
+
+/* port_rx.c: a burst from each queue, taken to completion. Returns the number of frames. */
 unsigned zf_lane_receive(struct zf_lane *lane, struct zf_worker *worker);
 
-/* port_tx.c: offers the backlog to the device. Returns the number of frames that it took. */
+/* port_backlog.c */
+
+/* Offers the backlog to the device. Returns the number of frames that it took. */
 unsigned zf_lane_flush(struct zf_lane *lane, struct zf_worker *worker);
 void zf_lane_discard(struct zf_lane *lane, struct zf_counters *counters);
+
+/* Queues a frame that carries no packet, ahead of data. */
+void zf_lane_send_frame(struct zf_lane *lane, const uint8_t *bytes, size_t size);
+
+/* path.c */
+
+/* On the home worker: sends keep-alives and looks for silence. Sets `port->paths_due`. */
+void zf_paths_run(struct zf_port *port, struct zf_worker *worker);
+
+/* Takes a keep-alive, and passes any other link message or ARP packet up. */
+void zf_port_take_message(struct zf_port *port, struct zf_worker *worker, const uint8_t *frame,
+                          struct zf_frame_view view);
+
+/* port.c: all of a link but what differs between externals and paths. */
+struct zf_link zf_port_link(struct zf_port *port, const struct zf_station *to,
+                            const struct zf_link_header *header);
+
+static inline void zf_path_hear(struct zf_path *path)
+{
+    if (!atomic_load_explicit(&path->heard, memory_order_relaxed))
+        atomic_store_explicit(&path->heard, true, memory_order_relaxed);
+}
 
 static inline uint32_t zf_backlog_length(const struct zf_backlog *backlog)
 {
     return backlog->end - backlog->first;
 }
 
+static inline struct zf_cargo *zf_backlog_add(struct zf_backlog *backlog, struct rte_mbuf *frame,
+                                              struct zf_cargo cargo)
+{
+    unsigned at = backlog->end++ % ZF_BACKLOG;
+
+    backlog->frames[at] = frame;
+    backlog->cargo[at] = cargo;
+    return &backlog->cargo[at];
+}
+
 static inline bool zf_lane_has_backlog(const struct zf_lane *lane)
 {
     return zf_backlog_length(&lane->backlogs[ZF_CLASS_CONTROL]) ||
            zf_backlog_length(&lane->backlogs[ZF_CLASS_DATA]);
+}
+
+/* A number below `range` that is the same for all packets from one component to another. */
+static inline unsigned zf_flow_hash(const uint8_t *packet, unsigned range)
+{
+    uint32_t hash = (zf_packet_scid(packet) << 12 | zf_packet_dcid(packet)) * 0x9e3779b1U;
+
+    return (unsigned)((uint64_t)((hash ^ hash >> 15) * 0x85ebca6bU) * range >> 32);
 }

@@ -1,85 +1,159 @@
 /* From received frames to packets that arrive at interfaces. */
 #include "dataplane/engine/port_private.h"
 
-enum {
-    FRAME_HEADER_SIZE = RTE_ETHER_HDR_LEN + ZF_LINK_HEADER_SIZE
-};
-
-/* A frame of ours whose link header was good. */
-struct bundle {
+/* The packets of a frame whose headers were good. */
+struct load {
     uint8_t *packets;
     uint32_t size;
     uint32_t count;
     uint32_t iface;
 };
 
-static void drop_received(struct zf_worker *worker, uint32_t iface, enum zf_drop reason,
-                          unsigned count)
+/* One burst on its way in. */
+struct intake {
+    struct zf_port *port;
+    struct zf_worker *worker;
+    unsigned batched; /* packets in the worker's batch */
+    unsigned others;  /* frames that were not ours */
+    unsigned beats;   /* frames that were link messages */
+};
+
+static void drop_frame(const struct intake *intake, enum zf_drop reason)
 {
-    zf_count(&worker->counters.totals.received, count);
-    zf_count_drops(&worker->counters, iface, reason, count);
+    zf_count(&intake->worker->counters.totals.received, 1);
+    zf_drop(intake->worker, intake->port->iface, reason);
 }
 
-static inline void learn_external_mac(struct zf_port *port, const uint8_t *source)
+static void leave_frame(struct intake *intake, enum zf_drop reason)
 {
-    uint64_t mac = 0;
-
-    memcpy(&mac, source, ZF_MAC_SIZE);
-    if (ZF_UNLIKELY(mac != atomic_load_explicit(&port->external_mac, memory_order_relaxed)) &&
-        !(source[0] & RTE_ETHER_GROUP_ADDR))
-        atomic_store_explicit(&port->external_mac, mac, memory_order_relaxed);
+    if (intake->port->device->shared)
+        intake->others++;
+    else
+        drop_frame(intake, reason);
 }
 
-ZF_ALWAYS_INLINE enum zf_drop open_frame(struct zf_port *port, struct rte_mbuf *frame,
-                                         struct bundle *bundle)
+static ZF_COLD void take_unusual(struct intake *intake, const uint8_t *frame,
+                                 struct zf_frame_view view)
 {
-    struct rte_ether_hdr *ethernet = rte_pktmbuf_mtod(frame, struct rte_ether_hdr *);
-    uint8_t *payload = (uint8_t *)(ethernet + 1);
-
-    if (ZF_UNLIKELY(frame->data_len < RTE_ETHER_HDR_LEN || ethernet->ether_type != port->ethertype))
-        return ZF_DROP_NOT_GENZ;
-    if (ZF_UNLIKELY(frame->nb_segs != 1))
-        return ZF_DROP_LONG_FRAME;
-    if (ZF_UNLIKELY(frame->data_len < FRAME_HEADER_SIZE))
-        return ZF_DROP_SHORT_FRAME;
-
-    struct zf_link_header header = zf_link_header_load(payload);
-    if (ZF_UNLIKELY(header.version != ZF_LINK_VERSION || header.kind != ZF_LINK_PACKETS ||
-                    header.count == 0))
-        return ZF_DROP_BAD_LINK_HEADER;
-    if (ZF_UNLIKELY(header.fabric_id && header.fabric_id != port->fabric_id))
-        return ZF_DROP_WRONG_FABRIC;
-
-    uint32_t iface = atomic_load_explicit(&port->external_iface, memory_order_acquire);
-    if (ZF_UNLIKELY(header.link_id != 0 || iface == ZF_NO_IFACE))
-        return ZF_DROP_UNKNOWN_LINK;
-    learn_external_mac(port, ethernet->src_addr.addr_bytes);
-    *bundle = (struct bundle){payload + ZF_LINK_HEADER_SIZE, frame->data_len - FRAME_HEADER_SIZE,
-                              header.count, iface};
-    return ZF_DROP_NONE;
+    if (view.kind == ZF_FRAME_FRAGMENT)
+        drop_frame(intake, ZF_DROP_IP_FRAGMENT);
+    else if (view.kind == ZF_FRAME_CUT || view.kind == ZF_FRAME_GENZ)
+        drop_frame(intake, ZF_DROP_SHORT_FRAME);
+    else if (view.kind == ZF_FRAME_ARP && !intake->port->device->netdev)
+        zf_port_take_message(intake->port, intake->worker, frame, view);
+    else
+        leave_frame(intake, ZF_DROP_NOT_GENZ);
 }
 
-ZF_ALWAYS_INLINE void split_bundle(struct zf_worker *worker, struct bundle bundle,
-                                   unsigned frame_index)
+static inline void learn_external(struct zf_port *port, const uint8_t *frame,
+                                  struct zf_frame_view view)
 {
-    uint16_t frame = bundle.count == 1 ? frame_index : ZF_NO_FRAME;
+    struct zf_station source = zf_frame_source(frame, view);
+    uint64_t words[2] = {0};
 
-    zf_count(&worker->counters.totals.received, bundle.count);
-    if (ZF_UNLIKELY(!zf_iface_link(&worker->ifaces[bundle.iface]))) {
-        zf_count_drops(&worker->counters, bundle.iface, ZF_DROP_LINK_DOWN, bundle.count);
+    memcpy(words, &source, sizeof(source));
+    for (unsigned i = 0; i < ZF_COUNT(words); i++) {
+        if (ZF_UNLIKELY(words[i] !=
+                        atomic_load_explicit(&port->external[i], memory_order_relaxed)) &&
+            !(source.mac[0] & RTE_ETHER_GROUP_ADDR))
+            atomic_store_explicit(&port->external[i], words[i], memory_order_relaxed);
+    }
+}
+
+/* A switch floods frames for a node that it has not yet heard from, and link IDs are per node. */
+static inline bool is_for_another_node(const struct zf_port *port, const uint8_t *frame)
+{
+    return !(frame[0] & RTE_ETHER_GROUP_ADDR) && memcmp(frame, port->framing.mac, ZF_MAC_SIZE) != 0;
+}
+
+/* False if the frame has been dealt with, and holds no packets to take. */
+ZF_ALWAYS_INLINE bool open_frame(struct intake *intake, struct rte_mbuf *mbuf, struct load *load)
+{
+    struct zf_port *port = intake->port;
+    uint8_t *frame = rte_pktmbuf_mtod(mbuf, uint8_t *);
+    struct zf_frame_view view = zf_frame_open(&port->framing, frame, mbuf->data_len);
+
+    if (ZF_UNLIKELY(view.kind != ZF_FRAME_GENZ || view.size < ZF_LINK_HEADER_SIZE)) {
+        take_unusual(intake, frame, view);
+        return false;
+    }
+
+    struct zf_link_header header = zf_link_header_load(frame + view.offset);
+    uint32_t bound = atomic_load_explicit(&port->ifaces[header.link_id], memory_order_acquire);
+    bool is_message = header.kind == ZF_LINK_MESSAGE;
+    if ((header.link_id || is_message) && ZF_UNLIKELY(is_for_another_node(port, frame))) {
+        leave_frame(intake, ZF_DROP_WRONG_MAC);
+    } else if (ZF_UNLIKELY(mbuf->nb_segs != 1)) {
+        drop_frame(intake, ZF_DROP_LONG_FRAME);
+    } else if (ZF_UNLIKELY(header.version != ZF_LINK_VERSION ||
+                           (!is_message && (header.kind != ZF_LINK_PACKETS || !header.count)))) {
+        drop_frame(intake, ZF_DROP_BAD_LINK_HEADER);
+    } else if (ZF_UNLIKELY(header.fabric_id && header.fabric_id != port->fabric_id)) {
+        drop_frame(intake, ZF_DROP_WRONG_FABRIC);
+    } else if (ZF_UNLIKELY(is_message)) {
+        intake->beats++;
+        zf_port_take_message(port, intake->worker, frame, view);
+    } else if (ZF_UNLIKELY(!bound)) {
+        drop_frame(intake, ZF_DROP_UNKNOWN_LINK);
+    } else {
+        if (!header.link_id)
+            learn_external(port, frame, view);
+        *load = (struct load){frame + view.offset + ZF_LINK_HEADER_SIZE,
+                              view.size - ZF_LINK_HEADER_SIZE, header.count, bound - 1};
+        return true;
+    }
+    return false;
+}
+
+/* A packet for an endpoint goes to that endpoint's worker anyway, so only others are dealt out. */
+static void arrive_indirectly(const struct intake *intake, const struct zf_link *link,
+                              const struct zf_packet *packet)
+{
+    struct zf_worker *worker = intake->worker;
+
+    if (link->impairers[ZF_INBOUND]) {
+        zf_impair(worker, link, packet, ZF_INBOUND);
         return;
     }
-    for (; bundle.count; bundle.count--) {
-        size_t size = zf_bundle_next(bundle.packets, bundle.size);
+
+    unsigned target = zf_flow_hash(packet->bytes, intake->port->spread_over);
+    if (target == worker->index || worker->ifaces[packet->iface].owner != ZF_ANY_WORKER)
+        zf_arrive(worker, *packet);
+    else
+        zf_hand_over(worker, target, packet);
+}
+
+ZF_ALWAYS_INLINE void split_load(const struct intake *intake, struct load load,
+                                 unsigned frame_index)
+{
+    struct zf_worker *worker = intake->worker;
+    const struct zf_link *link = zf_iface_link(&worker->ifaces[load.iface]);
+    uint16_t frame = load.count == 1 ? frame_index : ZF_NO_FRAME;
+
+    zf_count(&worker->counters.totals.received, load.count);
+    if (ZF_UNLIKELY(!link)) {
+        zf_count_drops(&worker->counters, load.iface, ZF_DROP_LINK_DOWN, load.count);
+        return;
+    }
+    if (link->path)
+        zf_path_hear(link->path);
+
+    bool indirect = intake->port->spread_over || link->impairers[ZF_INBOUND];
+    for (; load.count; load.count--) {
+        size_t size = zf_bundle_next(load.packets, load.size);
 
         /* With one length wrong there is no telling where the later packets start. */
         if (ZF_UNLIKELY(!size)) {
-            zf_count_drops(&worker->counters, bundle.iface, ZF_DROP_BAD_LENGTH, bundle.count);
+            zf_count_drops(&worker->counters, load.iface, ZF_DROP_BAD_LENGTH, load.count);
             return;
         }
-        zf_arrive(worker, (struct zf_packet){bundle.packets, bundle.iface, size, frame});
-        bundle.packets += size;
-        bundle.size -= size;
+        if (ZF_UNLIKELY(indirect))
+            arrive_indirectly(intake, link,
+                              &(struct zf_packet){load.packets, load.iface, size, frame});
+        else
+            zf_arrive(worker, (struct zf_packet){load.packets, load.iface, size, frame});
+        load.packets += size;
+        load.size -= size;
     }
 }
 
@@ -96,41 +170,50 @@ static void free_remaining(struct rte_mbuf **frames, unsigned count)
         rte_pktmbuf_free_bulk(frames, remaining);
 }
 
-unsigned zf_lane_receive(struct zf_lane *lane, struct zf_worker *worker)
+/* Returns how many frames were work: a keep-alive or a stranger's frame is no reason to spin. */
+static unsigned take_burst(struct zf_lane *lane, struct zf_worker *worker, struct rte_mbuf **frames,
+                           unsigned count)
 {
-    struct zf_port *port = lane->port;
-    struct rte_mbuf *frames[ZF_BURST];
-    unsigned count = rte_eth_rx_burst(port->ethdev, lane->rx_queue, frames, ZF_BURST);
-    unsigned batched = 0;
-    unsigned others = 0;
+    struct intake intake = {lane->port, worker};
 
-    if (!count)
-        return 0;
     for (unsigned i = 0; i < count; i++)
         rte_prefetch0(rte_pktmbuf_mtod(frames[i], void *));
     worker->frames = frames;
     for (unsigned i = 0; i < count; i++) {
-        struct bundle bundle;
-        enum zf_drop drop = open_frame(port, frames[i], &bundle);
+        struct load load;
 
-        if (ZF_UNLIKELY(drop)) {
-            if (drop == ZF_DROP_NOT_GENZ && port->shared)
-                others++;
-            else
-                drop_received(worker, port->iface, drop, 1);
+        if (ZF_UNLIKELY(!open_frame(&intake, frames[i], &load)))
             continue;
-        }
-        if (ZF_UNLIKELY(batched + bundle.count > ZF_BATCH_MAX)) {
+        if (ZF_UNLIKELY(intake.batched + load.count > ZF_BATCH_MAX)) {
             zf_batch_run(worker);
-            batched = 0;
+            intake.batched = 0;
         }
-        batched += bundle.count;
-        split_bundle(worker, bundle, i);
+        intake.batched += load.count;
+        split_load(&intake, load, i);
     }
     zf_batch_run(worker);
     worker->frames = NULL;
     free_remaining(frames, count);
-    zf_count(&lane->rx_frames, count - others);
-    zf_count(&lane->other_frames, others);
-    return count;
+    zf_count(&lane->rx_frames, count - intake.others);
+    zf_count(&lane->other_frames, intake.others);
+    return count == ZF_BURST ? count : count - intake.others - intake.beats;
+}
+
+unsigned zf_lane_receive(struct zf_lane *lane, struct zf_worker *worker)
+{
+    const struct zf_port *port = lane->port;
+    bool drained = true;
+    unsigned work = 0;
+
+    for (unsigned queue = lane->first_rx_queue; queue < port->rx_queues;
+         queue += port->worker_count) {
+        struct rte_mbuf *frames[ZF_BURST];
+        unsigned count = rte_eth_rx_burst(port->ethdev, queue, frames, ZF_BURST);
+
+        if (count)
+            work += take_burst(lane, worker, frames, count);
+        drained &= count < ZF_BURST;
+    }
+    zf_count(&lane->drained_polls, drained);
+    return work;
 }

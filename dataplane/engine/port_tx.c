@@ -1,19 +1,12 @@
-/* From departing packets to frames on the wire. */
-#include "base/clock.h"
+/* From departing packets to frames in a port's backlog. */
 #include "dataplane/engine/port_private.h"
 
-/* A device that takes nothing for this long is not coming back for these frames. */
-#define STALL_LIMIT (500 * ZF_MILLISECOND)
-
-/* The most that a frame with one packet falls short of the Ethernet minimum. */
 enum {
-    PADDING_MAX = ZF_FRAME_MIN - RTE_ETHER_HDR_LEN - ZF_LINK_HEADER_SIZE - ZF_PACKET_MIN
+    PLAIN_HEADER_SIZE = ZF_ETHERNET_SIZE + ZF_LINK_HEADER_SIZE,
+    /* The most that a frame with one packet falls short of the Ethernet minimum. */
+    PADDING_MAX = ZF_FRAME_MIN - PLAIN_HEADER_SIZE - ZF_PACKET_MIN,
+    FIRST_DYNAMIC_PORT = 49152,
 };
-
-static inline enum zf_frame_class class_of(const struct zf_packet *packet)
-{
-    return zf_packet_is_control(packet->bytes) ? ZF_CLASS_CONTROL : ZF_CLASS_DATA;
-}
 
 /* Takes over the frame in which the packet came, if it is alone there and the header fits. */
 static inline struct rte_mbuf *reuse_frame(struct zf_worker *worker,
@@ -46,18 +39,23 @@ static struct rte_mbuf *copy_to_frame(struct rte_mempool *pool,
     return frame;
 }
 
-static inline void finish_frame(struct rte_mbuf *frame, const struct zf_link *link,
-                                size_t packet_size)
+static inline uint8_t *store_header(struct rte_mbuf *frame, const struct zf_link *link)
 {
     uint8_t *start = rte_pktmbuf_mtod(frame, uint8_t *);
-    size_t size = link->header_size + packet_size;
 
-    memcpy(start, link->header, RTE_ETHER_HDR_LEN + ZF_LINK_HEADER_SIZE);
-    if (link->external) {
-        uint64_t mac = atomic_load_explicit(&link->port->external_mac, memory_order_relaxed);
+    if (ZF_LIKELY(link->header_size == PLAIN_HEADER_SIZE))
+        return memcpy(start, link->header, PLAIN_HEADER_SIZE);
+    return memcpy(start, link->header, link->header_size);
+}
 
-        memcpy(start, &mac, ZF_MAC_SIZE);
-    }
+static inline void set_length(struct rte_mbuf *frame, const struct zf_link *link,
+                              size_t packets_size)
+{
+    uint8_t *start = rte_pktmbuf_mtod(frame, uint8_t *);
+    size_t size = link->header_size + packets_size;
+
+    if (link->udp)
+        zf_frame_finish_udp(zf_frame_ipv4(start + link->header_size), packets_size);
     if (size < ZF_FRAME_MIN) {
         memset(start + size, 0, PADDING_MAX);
         size = ZF_FRAME_MIN;
@@ -66,25 +64,125 @@ static inline void finish_frame(struct rte_mbuf *frame, const struct zf_link *li
     frame->pkt_len = size;
 }
 
-static inline enum zf_drop enqueue(struct zf_lane *lane, struct zf_worker *worker,
-                                   const struct zf_departure *departure)
+/* A frame for an external holds one packet, and goes to where that was last heard from. */
+static inline void finish_for_external(struct rte_mbuf *frame, const struct zf_link *link,
+                                       size_t packet_size)
 {
-    enum zf_frame_class kind = class_of(&departure->packet);
+    uint8_t *start = store_header(frame, link);
+    uint64_t words[2] = {atomic_load_explicit(&link->port->external[0], memory_order_relaxed)};
+
+    memcpy(start, words, ZF_MAC_SIZE);
+    if (link->udp) {
+        uint8_t *ipv4 = zf_frame_ipv4(start + link->header_size);
+        struct zf_station to;
+
+        words[1] = atomic_load_explicit(&link->port->external[1], memory_order_relaxed);
+        memcpy(&to, words, sizeof(to));
+        zf_store_be32(ipv4 + 16, to.address);
+        zf_store_be16(ipv4 + ZF_IPV4_SIZE + 2, to.udp_port);
+    }
+    set_length(frame, link, packet_size);
+}
+
+static void close_bundle(const struct zf_bundle *bundle)
+{
+    const struct zf_link *link = bundle->link;
+    uint8_t *header_end = store_header(bundle->frame, link) + link->header_size;
+
+    header_end[1 - ZF_LINK_HEADER_SIZE] = bundle->cargo->packets;
+    /* Routers and NICs spread by source port, and each flow must keep to one. */
+    if (link->udp)
+        zf_store_be16(zf_frame_ipv4(header_end) + ZF_IPV4_SIZE,
+                      FIRST_DYNAMIC_PORT +
+                          (bundle->cargo->iface * ZF_FLOW_BUCKETS + bundle->bucket) %
+                              (UINT16_MAX + 1 - FIRST_DYNAMIC_PORT));
+    set_length(bundle->frame, link, bundle->cargo->size);
+}
+
+static inline enum zf_drop start_frame(struct zf_lane *lane, struct zf_worker *worker,
+                                       const struct zf_departure *departure,
+                                       enum zf_frame_class kind, struct zf_bundle *started)
+{
     struct zf_backlog *backlog = &lane->backlogs[kind];
+    struct zf_cargo cargo = {departure->packet.iface, 1, departure->packet.size};
 
     if (ZF_UNLIKELY(zf_backlog_length(backlog) == ZF_BACKLOG))
         return ZF_DROP_EGRESS_QUEUE_FULL;
 
     struct rte_mbuf *frame = reuse_frame(worker, departure);
     if (!frame)
-        frame = copy_to_frame(lane->port->pools[kind], departure);
+        frame = copy_to_frame(lane->port->device->pools[kind], departure);
     if (ZF_UNLIKELY(!frame))
         return ZF_DROP_NO_BUFFER;
-    finish_frame(frame, departure->link, departure->packet.size);
-    backlog->frames[backlog->end % ZF_BACKLOG] = frame;
-    backlog->cargo[backlog->end % ZF_BACKLOG] = (struct zf_cargo){departure->packet.iface, 1};
-    backlog->end++;
+    *started = (struct zf_bundle){departure->link, frame, zf_backlog_add(backlog, frame, cargo)};
     return ZF_DROP_NONE;
+}
+
+static inline bool join_bundle(const struct zf_bundle *bundle, const struct zf_packet *packet)
+{
+    struct zf_cargo *cargo = bundle->cargo;
+
+    if (cargo->size + packet->size > bundle->room || cargo->packets == ZF_BUNDLE_MAX)
+        return false;
+    memcpy(rte_pktmbuf_mtod_offset(bundle->frame, void *, bundle->link->header_size + cargo->size),
+           packet->bytes, packet->size);
+    cargo->size += packet->size;
+    cargo->packets++;
+    return true;
+}
+
+static enum zf_drop enqueue_for_node(struct zf_lane *lane, struct zf_worker *worker,
+                                     const struct zf_departure *departure, enum zf_frame_class kind)
+{
+    const struct zf_link *link = departure->link;
+    unsigned bucket = link->udp ? zf_flow_hash(departure->packet.bytes, ZF_FLOW_BUCKETS) : 0;
+    unsigned slot = kind * ZF_FLOW_BUCKETS + (departure->packet.iface + bucket) % ZF_FLOW_BUCKETS;
+    struct zf_bundle *bundle = &lane->bundles[slot];
+
+    if (lane->open_bundles >> slot & 1) {
+        if (bundle->link == link && bundle->bucket == bucket &&
+            join_bundle(bundle, &departure->packet))
+            return ZF_DROP_NONE;
+        close_bundle(bundle);
+        lane->open_bundles &= ~(1U << slot);
+    }
+
+    enum zf_drop drop = start_frame(lane, worker, departure, kind, bundle);
+    if (ZF_UNLIKELY(drop))
+        return drop;
+    bundle->bucket = bucket;
+    bundle->room = ZF_MIN(link->bundle_room,
+                          bundle->frame->buf_len - bundle->frame->data_off - link->header_size);
+    lane->open_bundles |= 1U << slot;
+    return ZF_DROP_NONE;
+}
+
+static inline enum zf_drop enqueue(struct zf_lane *lane, struct zf_worker *worker,
+                                   const struct zf_departure *departure)
+{
+    const struct zf_packet *packet = &departure->packet;
+    enum zf_frame_class kind =
+        zf_packet_is_control(packet->bytes) ? ZF_CLASS_CONTROL : ZF_CLASS_DATA;
+    struct zf_bundle single;
+
+    if (ZF_UNLIKELY(lane->standing_bytes) && kind == ZF_CLASS_DATA)
+        zf_mark_if_congested(worker, departure->link, packet, lane->standing_bytes);
+    if (departure->link->path)
+        return enqueue_for_node(lane, worker, departure, kind);
+
+    enum zf_drop drop = start_frame(lane, worker, departure, kind, &single);
+    if (ZF_LIKELY(!drop))
+        finish_for_external(single.frame, departure->link, packet->size);
+    return drop;
+}
+
+/* A bundle holds what one batch had for it: a frame never waits to be filled. */
+static void send_news(struct zf_lane *lane, struct zf_worker *worker)
+{
+    for (; lane->open_bundles; lane->open_bundles &= lane->open_bundles - 1)
+        close_bundle(&lane->bundles[__builtin_ctz(lane->open_bundles)]);
+    lane->has_news = false;
+    zf_lane_flush(lane, worker);
 }
 
 void zf_ports_transmit(struct zf_worker *worker)
@@ -110,63 +208,6 @@ void zf_ports_transmit(struct zf_worker *worker)
         }
     }
     worker->departure_count = 0;
-    for (unsigned i = 0; i < touched_count; i++) {
-        touched[i]->has_news = false;
-        zf_lane_flush(touched[i], worker);
-    }
-}
-
-static unsigned flush_backlog(struct zf_lane *lane, struct zf_worker *worker,
-                              struct zf_backlog *backlog)
-{
-    unsigned total = 0;
-
-    while (zf_backlog_length(backlog)) {
-        unsigned at = backlog->first % ZF_BACKLOG;
-        unsigned offered = ZF_MIN(zf_backlog_length(backlog), ZF_BACKLOG - at);
-        unsigned taken =
-            rte_eth_tx_burst(lane->port->ethdev, lane->tx_queue, &backlog->frames[at], offered);
-        unsigned packets = 0;
-
-        if (!taken)
-            return total;
-        for (unsigned i = 0; i < taken; i++)
-            packets += backlog->cargo[at + i].packets;
-        zf_count(&worker->counters.totals.sent, packets);
-        backlog->first += taken;
-        total += taken;
-    }
-    /* Starting over keeps a backlog that never builds up within a few cache lines. */
-    backlog->first = backlog->end = 0;
-    return total;
-}
-
-unsigned zf_lane_flush(struct zf_lane *lane, struct zf_worker *worker)
-{
-    unsigned sent = flush_backlog(lane, worker, &lane->backlogs[ZF_CLASS_CONTROL]);
-
-    if (!zf_backlog_length(&lane->backlogs[ZF_CLASS_CONTROL]))
-        sent += flush_backlog(lane, worker, &lane->backlogs[ZF_CLASS_DATA]);
-    zf_count(&lane->tx_frames, sent);
-    if (sent || !zf_lane_has_backlog(lane))
-        lane->stalled_since = 0;
-    else if (!lane->stalled_since)
-        lane->stalled_since = worker->now;
-    else if (worker->now - lane->stalled_since > STALL_LIMIT)
-        zf_lane_discard(lane, &worker->counters);
-    return sent;
-}
-
-void zf_lane_discard(struct zf_lane *lane, struct zf_counters *counters)
-{
-    for (struct zf_backlog *backlog = lane->backlogs; backlog < lane->backlogs + ZF_CLASSES;
-         backlog++) {
-        for (; backlog->first != backlog->end; backlog->first++) {
-            const struct zf_cargo *cargo = &backlog->cargo[backlog->first % ZF_BACKLOG];
-
-            zf_count_drops(counters, cargo->iface, ZF_DROP_EGRESS_QUEUE_FULL, cargo->packets);
-            rte_pktmbuf_free(backlog->frames[backlog->first % ZF_BACKLOG]);
-        }
-    }
-    lane->stalled_since = 0;
+    for (unsigned i = 0; i < touched_count; i++)
+        send_news(touched[i], worker);
 }

@@ -1,7 +1,7 @@
 /* What the engine's own files share. */
 #pragma once
 
-#include "dataplane/engine/packet_queue.h"
+#include "dataplane/engine/delay_line.h"
 #include "dataplane/engine/stage.h"
 
 /* Each request of a batch and each response to one, rounded up to cache lines. */
@@ -23,6 +23,7 @@ struct zf_worker_core {
     int epoll_fd;
     int event_fd;
 
+    struct zf_delay_line *delay_line;
     struct zf_packet_queue *from_control;
     struct zf_packet_queue *to_control;
     struct zf_packet_queue *from_workers; /* by the sender's index */
@@ -42,6 +43,12 @@ struct zf_retired {
     void (*release)(void *);
 };
 
+/* What outlives an interface's link, and is copied into it whenever it comes up. */
+struct zf_link_options {
+    struct zf_impairer *impairers[ZF_DIRECTIONS];
+    uint32_t ecn_threshold;
+};
+
 struct zf_engine {
     struct zf_iface *ifaces;
     const struct zf_stage *stages[ZF_STAGES_MAX];
@@ -58,7 +65,8 @@ struct zf_engine {
     struct zf_counters counters ZF_CACHE_ALIGNED;
     uint32_t iface_count;
     bool running;
-    bool unflushed;
+    uint64_t unflushed;              /* a bit for each worker */
+    struct zf_link_options *options; /* by interface */
     struct zf_retired *retired_first;
     struct zf_retired *retired_last;
 };
@@ -82,13 +90,28 @@ void zf_counters_release(struct zf_counters *counters);
 
 /* engine.c */
 void zf_engine_set_link(struct zf_engine *engine, uint32_t iface, const struct zf_link *link);
+void zf_engine_refresh_link(struct zf_engine *engine, uint32_t iface);
 void zf_worker_wake(struct zf_worker_core *core);
 
 /* publish.c */
 void zf_publishing_init(struct zf_engine *engine);
 void zf_publishing_release(struct zf_engine *engine);
 
-/* batch.c */
+/* control_path.c: for the port that has the interface ID `iface` to send, on `worker`. */
+void zf_engine_queue_frame(struct zf_engine *engine, unsigned worker, uint32_t iface,
+                           const uint8_t *frame, size_t size);
+
+/* path.c: the two ends of ZF_RECORD_FRAME and ZF_RECORD_MESSAGE */
+void zf_port_send_queued_frame(struct zf_port *port, const uint8_t *frame, size_t size);
+bool zf_port_deliver_message(struct zf_port *port, const void *message);
+
+/* impair.c */
+void zf_mark_if_congested(struct zf_worker *worker, const struct zf_link *link,
+                          const struct zf_packet *packet, uint64_t queued_bytes);
+
+/* batch.c. Each counts a drop if the queue is full. */
+bool zf_queue_for_control(struct zf_worker *worker, uint32_t iface, const void *bytes, size_t size,
+                          enum zf_record_kind kind);
 void zf_queue_for_worker(struct zf_worker *worker, unsigned target, const struct zf_packet *packet,
                          enum zf_record_kind kind);
 

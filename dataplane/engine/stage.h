@@ -11,14 +11,13 @@
 #include <stdatomic.h>
 
 #include "dataplane/engine/engine.h"
-#include "dataplane/wire/header.h"
+#include "dataplane/wire/frame.h"
 
 enum {
     /* A source adds at most this many packets, and a stage makes at most one from each. */
     ZF_BATCH_MAX = 256,
     ZF_STAGES_MAX = 8,
     ZF_NO_FRAME = 0xffff,
-    ZF_FRAME_HEADER_MAX = 64,
 };
 
 struct zf_packet {
@@ -43,9 +42,13 @@ struct zf_task {
 /* One end of a link that is up. Published, so never changed. */
 struct zf_link {
     struct zf_port *port; /* NULL for a link in memory */
-    uint32_t peer;        /* in memory: the interface at the other end */
+    struct zf_path *path; /* on a port: NULL towards an external */
+    struct zf_impairer *impairers[ZF_DIRECTIONS];
+    uint32_t peer; /* in memory: the interface at the other end */
+    uint32_t ecn_threshold;
+    uint16_t bundle_room; /* on a path: the bytes of packets that one frame may hold */
     uint8_t header_size;  /* on a port: of all that precedes the first packet in a frame */
-    bool external;
+    bool udp;
     uint8_t header[ZF_FRAME_HEADER_MAX];
 };
 
@@ -94,6 +97,10 @@ void zf_to_control(struct zf_worker *worker, const struct zf_packet *packet);
 /* Has the worker `owner` continue as if the packet had arrived there. */
 void zf_hand_over(struct zf_worker *worker, unsigned owner, const struct zf_packet *packet);
 
+/* Gives the packet, which names the interface at this end of `link`, to the link's impairer. */
+void zf_impair(struct zf_worker *worker, const struct zf_link *link, const struct zf_packet *packet,
+               enum zf_direction direction);
+
 static inline const struct zf_link *zf_iface_link(const struct zf_iface *iface)
 {
     return atomic_load_explicit(&iface->link, memory_order_acquire);
@@ -130,18 +137,31 @@ ZF_ALWAYS_INLINE void zf_arrive(struct zf_worker *worker, struct zf_packet packe
     worker->busy_stages |= 1U << iface->stage;
 }
 
+/* Puts a packet on `link`, which is that of `packet.iface`. */
+ZF_ALWAYS_INLINE void zf_cross(struct zf_worker *worker, struct zf_packet packet,
+                               const struct zf_link *link)
+{
+    if (link->port) {
+        worker->departures[worker->departure_count++] = (struct zf_departure){packet, link};
+    } else {
+        packet.iface = link->peer;
+        zf_arrive(worker, packet);
+    }
+}
+
 /* Sends a packet out of the interface `egress`, whose link is `link`. */
 ZF_ALWAYS_INLINE void zf_forward(struct zf_worker *worker, struct zf_packet packet, uint32_t egress,
                                  const struct zf_link *link)
 {
     zf_count_packet(&worker->counters.traffic[egress].tx[zf_packet_is_request(packet.bytes)],
                     packet.size);
-    if (link->port) {
-        packet.iface = egress;
-        worker->departures[worker->departure_count++] = (struct zf_departure){packet, link};
+    packet.iface = egress;
+    if (ZF_UNLIKELY(link->impairers[ZF_OUTBOUND])) {
+        struct zf_packet copy = packet;
+
+        zf_impair(worker, link, &copy, ZF_OUTBOUND);
     } else {
-        packet.iface = link->peer;
-        zf_arrive(worker, packet);
+        zf_cross(worker, packet, link);
     }
 }
 

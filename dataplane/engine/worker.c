@@ -3,21 +3,50 @@
 #include "base/doorbell.h"
 #include "dataplane/engine/private.h"
 
+static void resume_packet(struct zf_worker *worker, const struct zf_packet *packet,
+                          const struct zf_link *link, enum zf_record_kind kind)
+{
+    if (kind == ZF_RECORD_TRANSMIT)
+        zf_forward(worker, *packet, packet->iface, link);
+    else if (kind == ZF_RECORD_IMPAIR_OUT && link->impairers[ZF_OUTBOUND])
+        zf_impair(worker, link, packet, ZF_OUTBOUND);
+    else if (kind == ZF_RECORD_IMPAIR_IN && link->impairers[ZF_INBOUND])
+        zf_impair(worker, link, packet, ZF_INBOUND);
+    else if (kind == ZF_RECORD_ARRIVAL || kind == ZF_RECORD_IMPAIR_IN)
+        zf_arrive(worker, *packet);
+    else
+        zf_cross(worker, *packet, link);
+}
+
 static void resume(struct zf_worker *worker, struct zf_record *record)
 {
     const struct zf_iface *iface = &worker->ifaces[record->iface];
     const struct zf_link *link = zf_iface_link(iface);
     struct zf_packet packet = {zf_record_bytes(record), record->iface, record->size, ZF_NO_FRAME};
 
-    if (!link ||
-        record->generation != atomic_load_explicit(&iface->generation, memory_order_relaxed))
+    if (record->kind == ZF_RECORD_FRAME)
+        zf_port_send_queued_frame(iface->component, packet.bytes, packet.size);
+    else if (!link ||
+             record->generation != atomic_load_explicit(&iface->generation, memory_order_relaxed))
         zf_drop(worker, packet.iface, ZF_DROP_LINK_DOWN);
-    else if (record->kind == ZF_RECORD_ARRIVAL)
-        zf_arrive(worker, packet);
-    else if (record->kind == ZF_RECORD_TRANSMIT)
-        zf_forward(worker, packet, packet.iface, link);
     else
-        worker->departures[worker->departure_count++] = (struct zf_departure){packet, link};
+        resume_packet(worker, &packet, link, record->kind);
+}
+
+static unsigned release_delayed(struct zf_worker *worker, struct zf_delay_line *line)
+{
+    struct zf_delayed *released[ZF_BATCH_MAX];
+    unsigned count = 0;
+
+    for (; count < ZF_BATCH_MAX && zf_delay_line_due(line) <= worker->now; count++) {
+        released[count] = zf_delay_line_take(line);
+        resume(worker, &released[count]->record);
+    }
+    if (count)
+        zf_batch_run(worker);
+    for (unsigned i = 0; i < count; i++)
+        zf_delay_line_free(line, released[i]);
+    return count;
 }
 
 static unsigned drain(struct zf_worker *worker, struct zf_packet_queue *queue)
@@ -47,6 +76,8 @@ unsigned zf_worker_poll(struct zf_worker *worker, uint64_t now)
     }
     for (size_t i = 0; i < list->count; i++)
         work += list->tasks[i]->run(list->tasks[i], worker);
+    if (core->delay_line->count)
+        work += release_delayed(worker, core->delay_line);
     if (work)
         worker->idle_since = now;
     return work;
@@ -56,7 +87,7 @@ uint64_t zf_worker_rest(struct zf_worker *worker)
 {
     struct zf_worker_core *core = zf_core_of(worker);
     const struct zf_task_list *list = atomic_load_explicit(&core->tasks, memory_order_acquire);
-    uint64_t due = ZF_NEVER;
+    uint64_t due = zf_delay_line_due(core->delay_line);
 
     zf_doorbell_arm(&core->asleep);
     if (zf_queue_waiting(core->from_control))

@@ -1,4 +1,4 @@
-#include "dataplane/engine/eal.h"
+#include "dataplane/device/eal.h"
 
 #include <fcntl.h>
 #include <pthread.h>
@@ -15,7 +15,6 @@
 
 #include "base/alloc.h"
 #include "base/log.h"
-#include "dataplane/engine/engine.h"
 
 /* The heap is only reserved: a page costs nothing until a pool uses it. */
 enum {
@@ -149,7 +148,7 @@ static unsigned count_workers(const struct zf_eal_needs *needs, struct zf_error 
     unsigned available = rte_lcore_count() - 1;
 
     if (available >= ZF_MAX(needs->workers, 1))
-        return needs->workers ? needs->workers : ZF_MIN(available, ZF_WORKERS_MAX);
+        return needs->workers ? needs->workers : available;
     zf_error_set(error,
                  "the EAL options give %u lcores, but the control thread needs one and each of %u "
                  "workers another; two can share CPU 3, say, by --lcores '(0-1)@3'",

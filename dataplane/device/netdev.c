@@ -1,4 +1,4 @@
-#include "dataplane/engine/netdev.h"
+#include "dataplane/device/netdev.h"
 
 #include <errno.h>
 #include <net/if.h>

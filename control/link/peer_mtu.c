@@ -1,0 +1,69 @@
+/* Finds the largest frame that crosses the path, since a hop that is too narrow says nothing. */
+#include "control/link/peer_private.h"
+#include "dataplane/wire/frame.h"
+
+/* Each round settles at least one more bit of the answer, unless its probes are lost. */
+enum {
+    ROUNDS = 20
+};
+
+#define ROUND_PERIOD (25 * ZF_MILLISECOND)
+#define RECHECK_PERIOD (2 * ZF_SECOND)
+
+static unsigned ceiling(const struct zf_peer *peer)
+{
+    return ZF_MAX(ZF_MIN(peer->config.mtu, peer->hello.mtu), (unsigned)ZF_MTU_MIN);
+}
+
+static void probe(const struct zf_peer *peer, unsigned mtu)
+{
+    zf_peer_send_record(peer, &(struct zf_message_record){ZF_MESSAGE_PROBE, .probe = {mtu}}, mtu);
+}
+
+void zf_peer_take_probe_ack(struct zf_peer *peer, unsigned mtu)
+{
+    if (mtu > peer->probing.mtu && mtu <= ceiling(peer)) {
+        peer->probing.mtu = mtu;
+        peer->changed = true;
+    }
+}
+
+uint64_t zf_peer_run_probes(struct zf_peer *peer, uint64_t now)
+{
+    struct zf_probing *probing = &peer->probing;
+
+    if (probing->mtu == ceiling(peer))
+        return ZF_NEVER;
+    if (now < probing->due)
+        return probing->due;
+    probe(peer, ceiling(peer));
+    /* On most paths that one is answered, and there is no second round. */
+    if (probing->rounds > 0 && !probing->mtu)
+        probe(peer, ZF_MTU_MIN);
+    for (unsigned step = 1; probing->mtu && probing->mtu + step < ceiling(peer); step *= 2)
+        probe(peer, probing->mtu + step);
+    probing->rounds += probing->rounds <= ROUNDS;
+    peer->changed |= probing->rounds == ROUNDS;
+    probing->due = now + (probing->rounds < ROUNDS ? ROUND_PERIOD : RECHECK_PERIOD);
+    return probing->due;
+}
+
+bool zf_peer_mtu_problem(const struct zf_peer *peer, struct zf_error *problem)
+{
+    const struct zf_peer_config *config = &peer->config;
+
+    if (!peer->established || peer->probing.rounds < ROUNDS || peer->probing.mtu == ceiling(peer))
+        return false;
+    if (peer->probing.mtu)
+        zf_error_set(problem,
+                     "a hop between port %s and node %s has an MTU of %u, less than the ports' %u, "
+                     "so frames are kept to that; raise that hop's MTU, or give the port `mtu: %u`",
+                     config->port, config->node, peer->probing.mtu, ceiling(peer),
+                     peer->probing.mtu);
+    else
+        zf_error_set(problem,
+                     "a hop between port %s and node %s has an MTU below %d, too small for Gen-Z "
+                     "packets, so its links stay down; raise that hop's MTU",
+                     config->port, config->node, ZF_MTU_MIN);
+    return true;
+}

@@ -1,0 +1,72 @@
+/* A NIC, a kernel interface or a virtual device, opened and started as a DPDK ethdev. */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/error.h"
+#include "dataplane/wire/frame.h"
+
+enum zf_device_driver {
+    ZF_DEVICE_BEST, /* for a kernel interface: the best that works */
+    ZF_DEVICE_AF_PACKET,
+    ZF_DEVICE_AF_XDP,
+    ZF_DEVICE_PCI,
+    ZF_DEVICE_VDEV,
+};
+
+struct zf_device_config {
+    const char *name; /* a kernel interface, a PCI address, or a virtual device string */
+    enum zf_device_driver driver;
+    struct zf_framing framing; /* which frames are ours; its `mac` is not yet known */
+    unsigned mtu;              /* 0: the device's own */
+    unsigned queues;           /* 0: as many as suit the device and the workers */
+    unsigned workers;
+    bool has_siblings; /* other ports of this node use the same kernel interface */
+};
+
+/* Control frames have buffers of their own, so that data cannot starve them. */
+enum zf_frame_class {
+    ZF_CLASS_CONTROL,
+    ZF_CLASS_DATA,
+    ZF_CLASSES
+};
+
+/* For reading. Receive and transmit queues of the same number may be used by one thread only. */
+struct zf_device {
+    uint16_t ethdev;
+    uint16_t rx_queues; /* every one must be polled */
+    uint16_t tx_queues;
+    bool spreads_flows;  /* it puts different flows of ours on different receive queues */
+    bool shared;         /* the kernel gets the frames that are not ours, so they are not lost */
+    bool strips_vlan;    /* tagged frames may arrive with their tag removed */
+    const int *wake_fds; /* by receive queue, each signalled when frames arrive; or NULL */
+    struct rte_mempool *pools[ZF_CLASSES]; /* one buffer holds a frame of `mtu` and 64 bytes more */
+    unsigned mtu;
+    uint8_t mac[ZF_MAC_SIZE];
+    const char *netdev; /* the kernel's interface while the kernel keeps it, else NULL */
+    const char *driver; /* "af_packet", "af_xdp", "pci", or a vdev's driver such as "net_ring" */
+    const char *why;    /* why that driver, in a few words */
+};
+
+/* Needs the EAL. */
+struct zf_device *zf_device_open(const struct zf_device_config *config, struct zf_error *error);
+
+/* Stops the device, and leaves a kernel interface as it was found. */
+void zf_device_close(struct zf_device *device);
+
+/*
+ * Frees a closed device and its pools. Other devices may hold its buffers until they are closed
+ * too. Takes `void *` so that zf_engine_retire() can call it.
+ */
+void zf_device_free(void *device);
+
+bool zf_device_carrier(const struct zf_device *device);
+
+/* Frames that were lost outside zfab, since the device was opened. */
+struct zf_device_drops {
+    uint64_t rx_overflows; /* the NIC or the kernel had no room */
+    uint64_t rx_errors;
+    uint64_t tx_errors; /* the driver took the frame, and then did not send it */
+};
+
+struct zf_device_drops zf_device_drops(struct zf_device *device);

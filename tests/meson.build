@@ -11,6 +11,7 @@ subdir('unit/topology')
 subdir('unit/layout')
 subdir('unit/space')
 subdir('unit/manager')
+subdir('unit/link')
 subdir('unit/node')
 subdir('unit/client')
 

@@ -1,0 +1,228 @@
+/* Two ends of the link protocol, on a wire that the test owns. */
+#include <stdlib.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/random.h"
+#include "control/link/peer.h"
+#include "tests/support/unit.h"
+
+struct side {
+    struct zf_self self;
+    struct zf_peer peer;
+    uint64_t due;
+    size_t sent;
+};
+
+static struct side sides[2];
+static uint64_t now = ZF_SECOND;
+
+static struct {
+    uint64_t seed;
+    unsigned loss; /* percent; as many again are repeated */
+    unsigned mtu;
+    struct in_transit {
+        uint64_t due;
+        struct side *to;
+        uint16_t link_id;
+        struct zf_message message;
+    } * messages;
+    size_t count;
+} wire = {.mtu = 9000};
+
+static void send_message(void *context, uint16_t link_id, const struct zf_message *message,
+                         unsigned mtu)
+{
+    struct side *from = context;
+    int copies = (zf_random_below(&wire.seed, 100) >= wire.loss) +
+                 (zf_random_below(&wire.seed, 100) < wire.loss);
+
+    from->sent++;
+    for (; copies > 0 && mtu <= wire.mtu; copies--) {
+        uint64_t delay = wire.loss ? zf_random_below(&wire.seed, 30 * ZF_MILLISECOND) : 0;
+
+        *ZF_APPEND(wire.messages, wire.count) =
+            (struct in_transit){now + delay, &sides[from == &sides[0]], link_id, *message};
+    }
+}
+
+static void start(unsigned index, uint64_t incarnation, unsigned links)
+{
+    struct side *side = &sides[index];
+
+    zf_peer_release(&side->peer);
+    side->self.node = index ? "b" : "a";
+    side->self.incarnation = incarnation;
+    side->self.keepalive = 100 * ZF_MILLISECOND;
+    side->due = 0;
+    zf_peer_init(&side->peer, &(struct zf_peer_config){&side->self, "p", index ? "a" : "b", "p",
+                                                       1 + index, 1500, send_message, side});
+    for (unsigned i = 0; i < links; i++)
+        zf_peer_add_link(&side->peer, i,
+                         &(struct zf_message_link){1 + index, 2 - index, i, i, 10 * i + 1 + index});
+}
+
+static void deliver(const struct in_transit *item)
+{
+    struct zf_message_reader reader = {item->message.bytes, item->message.size};
+    struct zf_message_record record;
+
+    if (item->link_id)
+        zf_peer_take_message(&item->to->peer, &reader);
+    else if (zf_message_next(&reader, &record))
+        zf_peer_take_hello(&item->to->peer, &record.hello, now);
+    ck_assert(!reader.malformed);
+    item->to->due = 0;
+}
+
+static void run_for(uint64_t duration)
+{
+    for (uint64_t end = now + duration; now < end; now += ZF_MILLISECOND) {
+        for (size_t i = wire.count; i-- > 0;) {
+            struct in_transit item = wire.messages[i];
+
+            if (item.due <= now) {
+                wire.messages[i] = wire.messages[--wire.count];
+                deliver(&item);
+            }
+        }
+        for (struct side *side = sides; side < sides + 2; side++) {
+            if (side->due <= now)
+                side->due = zf_peer_run(&side->peer, now);
+        }
+    }
+}
+
+static void expect_agreement(unsigned links)
+{
+    for (unsigned index = 0; index < 2; index++) {
+        const struct zf_peer *peer = &sides[index].peer;
+
+        ck_assert(zf_peer_is_usable(peer));
+        for (unsigned i = 0; i < links; i++) {
+            const struct zf_message_link *truth = &sides[!index].peer.links[i].ours;
+
+            ck_assert(peer->links[i].heard && peer->links[i].acknowledged);
+            ck_assert_uint_eq(peer->links[i].theirs.link_id, truth->link_id);
+            ck_assert_uint_eq(peer->links[i].theirs.cid, truth->cid);
+        }
+    }
+}
+
+static void start_both(unsigned links)
+{
+    start(0, 1000, links);
+    start(1, 2000, links);
+}
+
+ZF_TEST(two_nodes_agree_at_once_and_then_say_nothing)
+{
+    start_both(1000);
+    run_for(19 * ZF_MILLISECOND);
+    expect_agreement(1000);
+    ck_assert_uint_eq(sides[0].peer.probing.mtu, 1500);
+    run_for(ZF_SECOND);
+    ck_assert(sides[0].due == ZF_NEVER && sides[1].due == ZF_NEVER);
+}
+
+ZF_TEST_LOOP(they_agree_again_after_any_change_loss_or_restart, 10)
+{
+    wire.seed = _i;
+    wire.loss = 25;
+    start_both(12);
+    for (unsigned round = 0; round < 60; round++) {
+        unsigned index = zf_random_below(&wire.seed, 2);
+        struct zf_peer *peer = &sides[index].peer;
+        struct zf_peer_link *link = &peer->links[round % 12];
+
+        link->ours.cid = round;
+        zf_peer_announce(peer, link);
+        if (round % 3 == 1) {
+            zf_peer_lose(peer);
+        } else if (round % 3 == 2) {
+            start(index, 3000 + 100 * round, 12);
+            run_for(sides[0].self.keepalive);
+            zf_peer_lose(&sides[!index].peer); /* its worker has noticed the silence */
+        }
+        sides[0].due = sides[1].due = 0;
+        run_for(3 * ZF_SECOND);
+        expect_agreement(12);
+    }
+}
+
+ZF_TEST(a_reset_is_asked_for_once_and_not_again_after_a_break)
+{
+    struct zf_peer *asker = &sides[0].peer;
+
+    start_both(1);
+    run_for(ZF_SECOND);
+    asker->links[0].ours.resets++;
+    zf_peer_announce(asker, &asker->links[0]);
+    sides[0].due = 0;
+    run_for(ZF_SECOND);
+    ck_assert(sides[1].peer.links[0].reset_is_wanted);
+    sides[1].peer.links[0].reset_is_wanted = false;
+    zf_peer_lose(asker);
+    sides[0].due = 0;
+    run_for(ZF_SECOND);
+    expect_agreement(1);
+    ck_assert(!sides[1].peer.links[0].reset_is_wanted);
+}
+
+ZF_TEST(a_second_process_is_an_impostor_while_the_first_lives)
+{
+    start_both(1);
+    run_for(ZF_SECOND);
+    struct zf_message_hello hello = sides[0].peer.hello;
+    hello.incarnation = hello.session = 9000;
+    ck_assert_int_eq(zf_peer_take_hello(&sides[0].peer, &hello, now), ZF_GREETING_IGNORED);
+    run_for(ZF_SECOND);
+    ck_assert_int_eq(zf_peer_take_hello(&sides[0].peer, &hello, now), ZF_GREETING_IMPOSTOR);
+    expect_agreement(1);
+}
+
+ZF_TEST_LOOP(a_narrow_hop_is_measured_exactly, 4)
+{
+    struct zf_error problem;
+    char expected[32];
+
+    wire.mtu = (const unsigned[]){1499, 1280, 576, 575}[_i];
+    start_both(1);
+    run_for(ZF_SECOND);
+    ck_assert_int_eq(zf_peer_is_usable(&sides[0].peer), wire.mtu >= 576);
+    ck_assert(zf_peer_mtu_problem(&sides[0].peer, &problem));
+    snprintf(expected, sizeof(expected), wire.mtu >= 576 ? "MTU of %u," : "MTU below 576",
+             wire.mtu);
+    ck_assert_msg(strstr(problem.text, expected), "%s", problem.text);
+    wire.mtu = 1500;
+    run_for(3 * ZF_SECOND);
+    ck_assert(!zf_peer_mtu_problem(&sides[0].peer, &problem));
+    ck_assert_uint_eq(sides[0].peer.probing.mtu, 1500);
+}
+
+ZF_TEST(files_that_differ_are_told_apart_by_name)
+{
+    static struct zf_topology_digest items[2][300];
+    struct zf_error problem;
+
+    for (unsigned index = 0; index < 2; index++) {
+        for (unsigned i = 0; i < 300; i++)
+            snprintf(items[index][i].name, sizeof(items[index][i].name), "component c%03u", i);
+        sides[index].self.items = items[index];
+        sides[index].self.file_digest = index;
+    }
+    items[1][150].digest = 1;
+    sides[0].self.item_count = 300;
+    sides[1].self.item_count = 299;
+    wire.loss = 10;
+    start(0, 1000, 2);
+    start(1, 2000, 1);
+    run_for(20 * ZF_SECOND);
+    for (unsigned index = 0; index < 2; index++) {
+        ck_assert(zf_peer_file_problem(&sides[index].peer, &problem));
+        ck_assert_msg(strstr(problem.text, "differ in component c150, component c299 (only on a);"),
+                      "%s", problem.text);
+    }
+    expect_agreement(1);
+    ck_assert(!sides[0].peer.links[1].heard);
+}

@@ -47,6 +47,8 @@ if is_variable('manager_dep')
   zfab = executable('zfab', 'control/cli/main.c', dependencies: cli_dep, install: true)
 endif
 
+alias_target('programs', zfab)
+
 check = dependency('check', required: get_option('tests'))
 if check.found()
   subdir('tests')

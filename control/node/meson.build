@@ -1,6 +1,6 @@
 node_needs = [
-  endpoint_dep, relay_dep, topology_dep, get_variable('space_dep', []),
-  get_variable('manager_dep', []), link_dep, libevent, libm,
+  endpoint_dep, relay_dep, topology_dep, space_dep,
+  manager_dep, link_dep, libevent, libm,
 ]
 node_lib = static_library('node',
   'dispatch.c', 'fabric.c', 'far_links.c', 'greetings.c', 'neighbours.c', 'next_hop.c', 'node.c',

@@ -51,7 +51,7 @@ static int stop_node(void)
     int status = -1;
 
     if (node_pid > 0 && kill(node_pid, SIGTERM) == 0)
-        TEMP_FAILURE_RETRY(waitpid(node_pid, &status, 0));
+        waitpid(node_pid, &status, 0);
     node_pid = 0;
     return status;
 }

@@ -1,0 +1,61 @@
+"""Set-up and clean-up. A test fails if a node exits badly or a sanitizer reports anything."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import pytest
+
+from lab import ZFAB, Lab
+from namespace import Namespace, NoNamespaces
+
+NOBODY = 65534
+
+
+def pytest_sessionstart() -> None:
+    if not ZFAB.is_file():
+        pytest.exit(f"there is no {ZFAB}; build it, or name another binary in ZFAB", returncode=2)
+
+
+@pytest.fixture
+def lab() -> Iterator[Lab]:
+    """A lab with nothing running. Its directory is not pytest's, which other users cannot enter."""
+    with tempfile.TemporaryDirectory(prefix="zfab-test-") as directory:
+        made = Lab(Path(directory))
+        yield made
+        faults = made.finish()
+    if faults:
+        pytest.fail("\n".join(faults), pytrace=False)
+
+
+@pytest.fixture
+def rack(lab: Lab) -> Lab:
+    """A lab in which the fabric RACK is up."""
+    lab.start()
+    return lab
+
+
+@pytest.fixture
+def ordinary(lab: Lab) -> Lab:
+    """A lab whose commands run without privileges."""
+    if os.geteuid() == 0:
+        os.chown(lab.directory, NOBODY, NOBODY)
+        program = shutil.copy(ZFAB, lab.directory / "zfab")
+        identity = [f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups"]
+        lab.program = ["setpriv", *identity, str(program)]
+    return lab
+
+
+@pytest.fixture
+def namespace() -> Iterator[Namespace]:
+    """A network namespace with the veth pairs port0-wire0 and port1-wire1."""
+    try:
+        made = Namespace(pairs=2)
+    except NoNamespaces as cause:
+        pytest.skip(f"network namespaces cannot be made here: {cause}")
+    yield made
+    made.close()

@@ -43,9 +43,7 @@ subdir('control/client')
 subdir('control/bench')
 subdir('control/cli')
 
-if is_variable('manager_dep')
-  zfab = executable('zfab', 'control/cli/main.c', dependencies: cli_dep, install: true)
-endif
+zfab = executable('zfab', 'control/cli/main.c', dependencies: cli_dep, install: true)
 
 alias_target('programs', zfab)
 

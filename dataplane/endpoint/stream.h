@@ -14,7 +14,7 @@
 enum {
     ZF_REQUEST_TRIES = 6,
     ZF_WINDOW_INITIAL = 64,
-    ZF_WINDOW_MIN_ON_LOSS = 32, /* links lose at random too, which says nothing about queues */
+    ZF_WINDOW_MIN_ON_LOSS = 128, /* links lose at random too, which says nothing about queues */
     ZF_WINDOW_MIN_ON_ECN = 4,
 };
 

@@ -1,11 +1,10 @@
 /* Creating a bridge, and attaching programs to it. */
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/shared_memory.h"
 #include "base/sparse.h"
 #include "base/text.h"
 #include "dataplane/endpoint/requester.h"
@@ -48,10 +47,8 @@ static void close_session(void *attachment)
 {
     struct zf_session *session = &((struct zf_attachment *)attachment)->session;
 
-    if (session->queue)
-        munmap(session->queue, ZF_HOST_DATA_OFFSET + session->data_size);
-    if (session->memory_fd >= 0)
-        close(session->memory_fd);
+    zf_shared_memory_destroy(session->queue, ZF_HOST_DATA_OFFSET + session->data_size,
+                             session->memory_fd);
     if (session->event_fd >= 0)
         close(session->event_fd);
     free(attachment);
@@ -59,22 +56,15 @@ static void close_session(void *attachment)
 
 static bool open_session(struct zf_session *session, uint64_t data_size)
 {
-    size_t size = ZF_HOST_DATA_OFFSET + data_size;
-
     session->data_size = data_size;
     session->event_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    session->memory_fd = memfd_create("zfab-session", MFD_CLOEXEC | MFD_ALLOW_SEALING);
-    /* Were a program to shrink it, the worker would die of SIGBUS. */
-    if (session->event_fd < 0 || session->memory_fd < 0 ||
-        ftruncate(session->memory_fd, (off_t)size) != 0 ||
-        fcntl(session->memory_fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) != 0)
+    if (session->event_fd < 0)
         return false;
-
-    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, session->memory_fd, 0);
-    if (memory == MAP_FAILED)
+    session->queue = zf_shared_memory_create("zfab-session", ZF_HOST_DATA_OFFSET + data_size,
+                                             &session->memory_fd);
+    if (!session->queue)
         return false;
-    session->queue = memory;
-    session->data = (uint8_t *)memory + ZF_HOST_DATA_OFFSET;
+    session->data = (uint8_t *)session->queue + ZF_HOST_DATA_OFFSET;
     session->queue->worker_asleep = 1;
     return true;
 }

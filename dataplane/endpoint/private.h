@@ -59,7 +59,7 @@ static inline bool zf_endpoint_admit(struct zf_worker *worker,
     enum zf_drop drop =
         zf_endpoint_screen(settings, worker->ifaces[packet->iface].number, packet->bytes);
     if (ZF_UNLIKELY(drop))
-        zf_drop(worker, packet->iface, drop);
+        zf_drop(worker, packet, drop);
     return !drop;
 }
 

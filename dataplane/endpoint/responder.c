@@ -248,7 +248,7 @@ static void respond(struct zf_worker *worker, const struct zf_packet *packets, u
 
         enum zf_drop drop = answer(worker, &access, packet);
         if (ZF_UNLIKELY(drop))
-            zf_drop(worker, packet->iface, drop);
+            zf_drop(worker, packet, drop);
         else
             zf_consume(worker);
     }

@@ -113,7 +113,7 @@ static unsigned receive_run(struct zf_worker *worker, const struct zf_packet *pa
 
         enum zf_drop drop = take_response(bridge, settings, &packets[i], worker->now);
         if (ZF_UNLIKELY(drop))
-            zf_drop(worker, packets[i].iface, drop);
+            zf_drop(worker, &packets[i], drop);
         else
             zf_consume(worker);
     }

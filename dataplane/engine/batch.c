@@ -11,22 +11,55 @@ enum {
     PASSES_MAX = 2 * ZF_CID_COUNT
 };
 
+void zf_drop_going(struct zf_worker *worker, const struct zf_packet *packet,
+                   enum zf_direction direction, enum zf_drop reason)
+{
+    zf_count_drops(&worker->counters, packet->iface, reason, 1);
+    if (ZF_UNLIKELY(worker->taps)) {
+        struct zf_sighting seen = zf_sighting_of(packet, direction);
+
+        zf_taps_record_drop(worker->taps, worker->index, &seen, reason);
+    }
+}
+
+void zf_drop(struct zf_worker *worker, const struct zf_packet *packet, enum zf_drop reason)
+{
+    zf_drop_going(worker, packet, ZF_INBOUND, reason);
+}
+
+void zf_forward_watched(struct zf_worker *worker, struct zf_packet packet,
+                        const struct zf_link *link)
+{
+    struct zf_sighting seen = zf_sighting_of(&packet, ZF_OUTBOUND);
+
+    if (worker->taps)
+        zf_taps_record(worker->taps, worker->index, &seen);
+    if (link->impairers[ZF_OUTBOUND])
+        zf_impair(worker, link, &packet, ZF_OUTBOUND);
+    else
+        zf_cross(worker, packet, link);
+}
+
 bool zf_queue_for_control(struct zf_worker *worker, uint32_t iface, const void *bytes, size_t size,
                           enum zf_record_kind kind)
 {
     struct zf_worker_core *core = zf_core_of(worker);
     struct zf_record record = zf_record_for(worker->ifaces, iface, size, kind);
-    bool queued = zf_queue_put(core->to_control, &record, bytes);
 
-    if (!queued)
-        zf_drop(worker, iface, ZF_DROP_CONTROL_QUEUE_FULL);
     core->control_to_ring = true;
-    return queued;
+    return zf_queue_put(core->to_control, &record, bytes);
 }
 
+/* The control thread records the packet for captures, since only it will know its fate. */
 void zf_to_control(struct zf_worker *worker, const struct zf_packet *packet)
 {
-    zf_queue_for_control(worker, packet->iface, packet->bytes, packet->size, ZF_RECORD_ARRIVAL);
+    struct zf_sighting seen = zf_sighting_of(packet, ZF_INBOUND);
+
+    if (!zf_queue_for_control(worker, packet->iface, packet->bytes, packet->size,
+                              ZF_RECORD_ARRIVAL))
+        zf_drop(worker, packet, ZF_DROP_CONTROL_QUEUE_FULL);
+    else if (worker->taps)
+        zf_taps_withdraw(worker->taps, worker->index, &seen);
 }
 
 void zf_queue_for_worker(struct zf_worker *worker, unsigned target, const struct zf_packet *packet,
@@ -36,7 +69,7 @@ void zf_queue_for_worker(struct zf_worker *worker, unsigned target, const struct
     struct zf_record record = zf_record_for(worker->ifaces, packet->iface, packet->size, kind);
 
     if (!zf_queue_put(queue, &record, packet->bytes))
-        zf_drop(worker, packet->iface, ZF_DROP_WORKER_QUEUE_FULL);
+        zf_drop_going(worker, packet, zf_record_is_inbound(kind), ZF_DROP_WORKER_QUEUE_FULL);
     zf_core_of(worker)->workers_to_ring |= UINT64_C(1) << target;
 }
 
@@ -73,9 +106,9 @@ static unsigned validate(struct zf_worker *worker, struct zf_batch *batch)
         struct zf_packet packet = batch->packets[i];
 
         if (ZF_UNLIKELY(!zf_pcrc_ok(packet.bytes))) {
-            zf_drop(worker, packet.iface, ZF_DROP_BAD_PCRC);
+            zf_drop(worker, &batch->packets[i], ZF_DROP_BAD_PCRC);
         } else if (ZF_UNLIKELY(!zf_ecrc_ok(packet.bytes, packet.size))) {
-            zf_drop(worker, packet.iface, ZF_DROP_BAD_ECRC);
+            zf_drop(worker, &batch->packets[i], ZF_DROP_BAD_ECRC);
         } else {
             zf_count_packet(&traffic[packet.iface].rx[zf_packet_is_request(packet.bytes)],
                             packet.size);
@@ -85,6 +118,15 @@ static unsigned validate(struct zf_worker *worker, struct zf_batch *batch)
     return kept;
 }
 
+static ZF_COLD void tap_arrivals(const struct zf_worker *worker, const struct zf_batch *batch)
+{
+    for (unsigned i = 0; i < batch->count; i++) {
+        struct zf_sighting seen = zf_sighting_of(&batch->packets[i], ZF_INBOUND);
+
+        zf_taps_record(worker->taps, worker->index, &seen);
+    }
+}
+
 static void run_stage(struct zf_worker_core *core, unsigned stage, bool looping)
 {
     struct zf_worker *worker = &core->worker;
@@ -92,11 +134,13 @@ static void run_stage(struct zf_worker_core *core, unsigned stage, bool looping)
 
     worker->arrivals[stage] = core->spare_batch;
     worker->busy_stages &= ~(1U << stage);
+    if (ZF_UNLIKELY(worker->taps))
+        tap_arrivals(worker, batch);
     if (ZF_LIKELY(!looping)) {
         worker->engine->stages[stage]->receive(worker, batch->packets, validate(worker, batch));
     } else {
         for (unsigned i = 0; i < batch->count; i++)
-            zf_drop(worker, batch->packets[i].iface, ZF_DROP_FORWARDING_LOOP);
+            zf_drop(worker, &batch->packets[i], ZF_DROP_FORWARDING_LOOP);
     }
     batch->count = 0;
     core->spare_batch = batch;
@@ -113,5 +157,7 @@ void zf_batch_run(struct zf_worker *worker)
     if (worker->departure_count)
         zf_ports_transmit(worker);
     worker->scratch = core->scratch;
+    if (ZF_UNLIKELY(worker->taps))
+        zf_taps_commit(worker->taps, worker->index);
     ring_other_threads(core);
 }

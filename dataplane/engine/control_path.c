@@ -21,6 +21,17 @@ static void deliver_message(struct zf_engine *engine, struct zf_record *record)
     zf_count_drops(&engine->counters, record->iface, ZF_DROP_BAD_LINK_MESSAGE, 1);
 }
 
+static void tap_arrival(const struct zf_engine *engine, struct zf_record *record, enum zf_drop drop)
+{
+    const struct zf_taps *taps = atomic_load(&engine->taps);
+    struct zf_sighting seen = {zf_record_bytes(record), record->size, record->iface, ZF_INBOUND};
+
+    if (taps) {
+        zf_taps_record_drop(taps, engine->worker_count, &seen, drop);
+        zf_taps_commit(taps, engine->worker_count);
+    }
+}
+
 static void deliver(struct zf_engine *engine, struct zf_record *record, zf_control_handler *handler,
                     void *context)
 {
@@ -32,6 +43,7 @@ static void deliver(struct zf_engine *engine, struct zf_record *record, zf_contr
     }
     if (record->generation == atomic_load(&engine->ifaces[record->iface].generation))
         drop = handler(context, record->iface, zf_record_bytes(record), record->size);
+    tap_arrival(engine, record, drop);
     if (drop)
         zf_count_drops(&engine->counters, record->iface, drop, 1);
     else

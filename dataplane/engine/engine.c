@@ -12,9 +12,24 @@
 #define IFACES_SIZE (ZF_IFACES_MAX * sizeof(struct zf_iface))
 #define OPTIONS_SIZE (ZF_IFACES_MAX * sizeof(struct zf_link_options))
 
-static size_t queues_size(const struct zf_engine *engine)
+/* From and to the control thread, then one from each worker. */
+static struct zf_packet_queue *create_queues(const struct zf_engine *engine)
 {
-    return (2 + engine->worker_count) * sizeof(struct zf_packet_queue);
+    struct zf_packet_queue *queues = zf_alloc_aligned((2 + engine->worker_count) * sizeof(*queues));
+
+    for (unsigned i = 0; i < 2 + engine->worker_count; i++) {
+        struct zf_ring_end end = {zf_sparse_alloc(zf_ring_size(ZF_QUEUE_BYTES)), ZF_QUEUE_BYTES};
+
+        queues[i] = (struct zf_packet_queue){end, end};
+    }
+    return queues;
+}
+
+static void destroy_queues(const struct zf_engine *engine, struct zf_packet_queue *queues)
+{
+    for (unsigned i = 0; i < 2 + engine->worker_count; i++)
+        zf_sparse_free(queues[i].producer.ring, zf_ring_size(ZF_QUEUE_BYTES));
+    free(queues);
 }
 
 static struct zf_worker_core *create_worker(struct zf_engine *engine, unsigned index)
@@ -32,7 +47,7 @@ static struct zf_worker_core *create_worker(struct zf_engine *engine, unsigned i
     core->spare_batch = &core->batches[ZF_STAGES_MAX];
     core->tasks = zf_alloc(1, sizeof(struct zf_task_list));
     core->delay_line = zf_sparse_alloc(sizeof(*core->delay_line));
-    core->from_control = zf_sparse_alloc(queues_size(engine));
+    core->from_control = create_queues(engine);
     core->to_control = core->from_control + 1;
     core->from_workers = core->from_control + 2;
     core->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
@@ -45,7 +60,7 @@ static void destroy_worker(struct zf_worker_core *core)
     close(core->event_fd);
     close(core->epoll_fd);
     zf_sparse_free(core->delay_line, sizeof(*core->delay_line));
-    zf_sparse_free(core->from_control, queues_size(core->worker.engine));
+    destroy_queues(core->worker.engine, core->from_control);
     zf_counters_release(&core->worker.counters);
     free((void *)atomic_load(&core->tasks));
     free(core);

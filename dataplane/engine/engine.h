@@ -66,6 +66,7 @@ void zf_engine_connect(struct zf_engine *engine, uint32_t iface, uint32_t peer);
 /* Takes this end of a link down, in memory or on a port. Packets that wait for it are dropped. */
 void zf_engine_disconnect(struct zf_engine *engine, uint32_t iface);
 
+/* In this order, so that "is inbound" converts to it. */
 enum zf_direction {
     ZF_OUTBOUND,
     ZF_INBOUND,

@@ -96,7 +96,7 @@ static void hold(struct zf_worker *worker, const struct zf_packet *packet,
     struct zf_delayed *held = zf_delay_line_add(zf_core_of(worker)->delay_line, due);
 
     if (!held) {
-        zf_drop(worker, packet->iface, ZF_DROP_DELAY_LINE_FULL);
+        zf_drop_going(worker, packet, direction, ZF_DROP_DELAY_LINE_FULL);
         return;
     }
     held->record = zf_record_for(worker->ifaces, packet->iface, packet->size,
@@ -118,7 +118,7 @@ static void impair_here(struct zf_worker *worker, const struct zf_link *link,
         uint64_t queued = queued_bytes(impairer, worker->now);
 
         if (queued >= RATE_QUEUE_BYTES << is_control) {
-            zf_drop(worker, packet->iface, ZF_DROP_EGRESS_QUEUE_FULL);
+            zf_drop_going(worker, packet, direction, ZF_DROP_EGRESS_QUEUE_FULL);
             return;
         }
         if (!is_control && direction == ZF_OUTBOUND)
@@ -126,7 +126,7 @@ static void impair_here(struct zf_worker *worker, const struct zf_link *link,
         sent = serialise(impairer, packet, worker->now);
     }
     if (happens(&fate, settings->loss)) {
-        zf_drop(worker, packet->iface, ZF_DROP_IMPAIRED_LOSS);
+        zf_drop_going(worker, packet, direction, ZF_DROP_IMPAIRED_LOSS);
         return;
     }
     if (happens(&fate, settings->duplicate)) {

@@ -1,6 +1,6 @@
 engine_lib = static_library('engine',
   'batch.c', 'control_path.c', 'counters.c', 'delay_line.c', 'drop.c', 'engine.c', 'impair.c',
   'lcores.c', 'path.c', 'port.c', 'port_backlog.c', 'port_rx.c', 'port_tx.c', 'publish.c',
-  'routes.c', 'worker.c',
+  'routes.c', 'tap.c', 'worker.c',
   dependencies: [device_dep, dpdk, threads])
 engine_dep = declare_dependency(link_with: engine_lib, dependencies: device_dep)

@@ -4,12 +4,9 @@
  */
 #pragma once
 
-#include <stdatomic.h>
-#include <stdbool.h>
-#include <stdint.h>
 #include <string.h>
 
-#include "base/macros.h"
+#include "base/byte_ring.h"
 
 enum {
     ZF_QUEUE_BYTES = 1 << 20,
@@ -26,6 +23,11 @@ enum zf_record_kind {
     ZF_RECORD_MESSAGE, /* not a packet: a struct zf_port_message from the interface's port */
 };
 
+static inline bool zf_record_is_inbound(enum zf_record_kind kind)
+{
+    return kind == ZF_RECORD_ARRIVAL || kind == ZF_RECORD_IMPAIR_IN;
+}
+
 /* The packet's bytes follow it. */
 struct zf_record {
     uint32_t iface;
@@ -39,65 +41,45 @@ static inline uint8_t *zf_record_bytes(struct zf_record *record)
     return (uint8_t *)(record + 1);
 }
 
-/* Zeroed memory is an empty queue. Positions count bytes and wrap. */
 struct zf_packet_queue {
-    _Atomic uint32_t committed ZF_CACHE_ALIGNED;
-    _Atomic uint32_t released ZF_CACHE_ALIGNED;
-    uint32_t written ZF_CACHE_ALIGNED; /* the producer's own */
-    uint32_t released_seen;
-    uint32_t taken ZF_CACHE_ALIGNED; /* the consumer's own */
-    uint32_t committed_seen;
-    /* A record that starts near the end runs on into the spare room, so none is ever split. */
-    uint8_t bytes[ZF_QUEUE_BYTES + sizeof(struct zf_record) + ZF_RECORD_MAX] ZF_CACHE_ALIGNED;
+    struct zf_ring_end producer ZF_CACHE_ALIGNED;
+    struct zf_ring_end consumer ZF_CACHE_ALIGNED;
 };
-
-static inline uint32_t zf_record_span(uint32_t size)
-{
-    return ZF_ROUND_UP((uint32_t)sizeof(struct zf_record) + size, 16);
-}
 
 /* False if the queue is full. The consumer sees nothing until zf_queue_commit(). */
 static inline bool zf_queue_put(struct zf_packet_queue *queue, const struct zf_record *header,
                                 const void *bytes)
 {
-    uint32_t end = queue->written + zf_record_span(header->size);
+    struct zf_record *record = zf_ring_reserve(&queue->producer, sizeof(*header) + header->size);
 
-    if (end - queue->released_seen > ZF_QUEUE_BYTES) {
-        queue->released_seen = atomic_load_explicit(&queue->released, memory_order_acquire);
-        if (end - queue->released_seen > ZF_QUEUE_BYTES)
-            return false;
+    if (record) {
+        *record = *header;
+        memcpy(zf_record_bytes(record), bytes, header->size);
     }
-    struct zf_record *record = (void *)&queue->bytes[queue->written % ZF_QUEUE_BYTES];
-    *record = *header;
-    memcpy(zf_record_bytes(record), bytes, header->size);
-    queue->written = end;
-    return true;
+    return record;
 }
 
-static inline void zf_queue_commit(struct zf_packet_queue *queue)
+static inline void zf_queue_commit(const struct zf_packet_queue *queue)
 {
-    atomic_store_explicit(&queue->committed, queue->written, memory_order_release);
+    zf_ring_commit(&queue->producer);
 }
 
 static inline bool zf_queue_waiting(struct zf_packet_queue *queue)
 {
-    if (queue->taken == queue->committed_seen)
-        queue->committed_seen = atomic_load_explicit(&queue->committed, memory_order_acquire);
-    return queue->taken != queue->committed_seen;
+    return zf_ring_peek(&queue->consumer);
 }
 
 /* The next record, which stays valid until zf_queue_release(); or NULL. */
 static inline struct zf_record *zf_queue_take(struct zf_packet_queue *queue)
 {
-    if (!zf_queue_waiting(queue))
-        return NULL;
+    struct zf_record *record = zf_ring_peek(&queue->consumer);
 
-    struct zf_record *record = (void *)&queue->bytes[queue->taken % ZF_QUEUE_BYTES];
-    queue->taken += zf_record_span(record->size);
+    if (record)
+        zf_ring_advance(&queue->consumer, sizeof(*record) + record->size);
     return record;
 }
 
-static inline void zf_queue_release(struct zf_packet_queue *queue)
+static inline void zf_queue_release(const struct zf_packet_queue *queue)
 {
-    atomic_store_explicit(&queue->released, queue->taken, memory_order_release);
+    zf_ring_release(&queue->consumer);
 }

@@ -156,8 +156,10 @@ void zf_port_take_message(struct zf_port *port, struct zf_worker *worker, const 
     }
     message.size = ZF_MIN(size, sizeof(message.bytes));
     memcpy(message.bytes, bytes, message.size);
-    if (!zf_queue_for_control(worker, port->iface, &message, sizeof(message), ZF_RECORD_MESSAGE))
+    if (!zf_queue_for_control(worker, port->iface, &message, sizeof(message), ZF_RECORD_MESSAGE)) {
         zf_count(&worker->counters.totals.received, 1);
+        zf_count_drops(&worker->counters, port->iface, ZF_DROP_CONTROL_QUEUE_FULL, 1);
+    }
 }
 
 /* Counts each time that all lanes have emptied their receive queues since the last such time. */

@@ -24,11 +24,23 @@ void zf_lane_send_frame(struct zf_lane *lane, const uint8_t *bytes, size_t size)
     zf_backlog_add(backlog, frame, (struct zf_cargo){lane->port->iface});
 }
 
+/* Before they are offered, because the device frees the frames that it takes. */
+static void tap_new_frames(const struct zf_lane *lane, const struct zf_worker *worker,
+                           const struct zf_backlog *backlog)
+{
+    for (uint32_t at = backlog->offered; at != backlog->end; at++)
+        zf_tap_frame(worker, lane->port, backlog->frames[at % ZF_BACKLOG], ZF_OUTBOUND);
+    zf_taps_commit(worker->taps, worker->index);
+}
+
 static unsigned flush_backlog(struct zf_lane *lane, struct zf_worker *worker,
                               struct zf_backlog *backlog)
 {
     unsigned total = 0;
 
+    if (ZF_UNLIKELY(worker->taps))
+        tap_new_frames(lane, worker, backlog);
+    backlog->offered = backlog->end;
     while (zf_backlog_length(backlog)) {
         unsigned at = backlog->first % ZF_BACKLOG;
         unsigned offered = ZF_MIN(zf_backlog_length(backlog), ZF_BACKLOG - at);
@@ -46,7 +58,7 @@ static unsigned flush_backlog(struct zf_lane *lane, struct zf_worker *worker,
         total += taken;
     }
     /* Starting over keeps a backlog that never builds up within a few cache lines. */
-    backlog->first = backlog->end = 0;
+    backlog->first = backlog->offered = backlog->end = 0;
     return total;
 }
 
@@ -86,6 +98,7 @@ void zf_lane_discard(struct zf_lane *lane, struct zf_counters *counters)
             zf_count_drops(counters, cargo->iface, ZF_DROP_EGRESS_QUEUE_FULL, cargo->packets);
             rte_pktmbuf_free(backlog->frames[backlog->first % ZF_BACKLOG]);
         }
+        backlog->offered = backlog->end;
     }
     lane->stalled_since = 0;
 }

@@ -25,6 +25,7 @@ struct zf_cargo {
 /* Frames that the device has not yet taken. Positions wrap. */
 struct zf_backlog {
     uint32_t first;
+    uint32_t offered; /* those before this have been offered to the device, and captured */
     uint32_t end;
     struct rte_mbuf *frames[ZF_BACKLOG];
     struct zf_cargo cargo[ZF_BACKLOG];
@@ -131,6 +132,22 @@ void zf_port_take_message(struct zf_port *port, struct zf_worker *worker, const 
 /* port.c: all of a link but what differs between externals and paths. */
 struct zf_link zf_port_link(struct zf_port *port, const struct zf_station *to,
                             const struct zf_link_header *header);
+
+static inline struct zf_sighting zf_frame_sighting(const struct zf_port *port,
+                                                   const struct rte_mbuf *frame,
+                                                   enum zf_direction direction)
+{
+    return (struct zf_sighting){rte_pktmbuf_mtod(frame, const uint8_t *), frame->data_len,
+                                port->iface, direction, true};
+}
+
+static inline void zf_tap_frame(const struct zf_worker *worker, const struct zf_port *port,
+                                const struct rte_mbuf *frame, enum zf_direction direction)
+{
+    struct zf_sighting seen = zf_frame_sighting(port, frame, direction);
+
+    zf_taps_record(worker->taps, worker->index, &seen);
+}
 
 static inline void zf_path_hear(struct zf_path *path)
 {

@@ -13,15 +13,33 @@ struct load {
 struct intake {
     struct zf_port *port;
     struct zf_worker *worker;
-    unsigned batched; /* packets in the worker's batch */
-    unsigned others;  /* frames that were not ours */
-    unsigned beats;   /* frames that were link messages */
+    const struct rte_mbuf *frame; /* the one in hand */
+    unsigned batched;             /* packets in the worker's batch */
+    unsigned others;              /* frames that were not ours */
+    unsigned beats;               /* frames that were link messages */
 };
 
 static void drop_frame(const struct intake *intake, enum zf_drop reason)
 {
     zf_count(&intake->worker->counters.totals.received, 1);
-    zf_drop(intake->worker, intake->port->iface, reason);
+    zf_count_drops(&intake->worker->counters, intake->port->iface, reason, 1);
+    if (intake->worker->taps) {
+        struct zf_sighting seen = zf_frame_sighting(intake->port, intake->frame, ZF_INBOUND);
+
+        zf_taps_record_drop(intake->worker->taps, intake->worker->index, &seen, reason);
+    }
+}
+
+/* A capture gets only the first of the packets, or all their bytes if its length is wrong. */
+static ZF_COLD void drop_load(struct zf_worker *worker, struct load load, enum zf_drop reason)
+{
+    size_t first_size = zf_bundle_next(load.packets, load.size);
+    struct zf_sighting seen = {load.packets, first_size ? first_size : load.size, load.iface,
+                               ZF_INBOUND};
+
+    zf_count_drops(&worker->counters, load.iface, reason, load.count);
+    if (worker->taps)
+        zf_taps_record_drop(worker->taps, worker->index, &seen, reason);
 }
 
 static void leave_frame(struct intake *intake, enum zf_drop reason)
@@ -132,7 +150,7 @@ ZF_ALWAYS_INLINE void split_load(const struct intake *intake, struct load load,
 
     zf_count(&worker->counters.totals.received, load.count);
     if (ZF_UNLIKELY(!link)) {
-        zf_count_drops(&worker->counters, load.iface, ZF_DROP_LINK_DOWN, load.count);
+        drop_load(worker, load, ZF_DROP_LINK_DOWN);
         return;
     }
     if (link->path)
@@ -144,7 +162,7 @@ ZF_ALWAYS_INLINE void split_load(const struct intake *intake, struct load load,
 
         /* With one length wrong there is no telling where the later packets start. */
         if (ZF_UNLIKELY(!size)) {
-            zf_count_drops(&worker->counters, load.iface, ZF_DROP_BAD_LENGTH, load.count);
+            drop_load(worker, load, ZF_DROP_BAD_LENGTH);
             return;
         }
         if (ZF_UNLIKELY(indirect))
@@ -182,6 +200,9 @@ static unsigned take_burst(struct zf_lane *lane, struct zf_worker *worker, struc
     for (unsigned i = 0; i < count; i++) {
         struct load load;
 
+        intake.frame = frames[i];
+        if (ZF_UNLIKELY(worker->taps))
+            zf_tap_frame(worker, lane->port, frames[i], ZF_INBOUND);
         if (ZF_UNLIKELY(!open_frame(&intake, frames[i], &load)))
             continue;
         if (ZF_UNLIKELY(intake.batched + load.count > ZF_BATCH_MAX)) {

@@ -201,7 +201,7 @@ void zf_ports_transmit(struct zf_worker *worker)
         }
         enum zf_drop drop = enqueue(lane, worker, departure);
         if (ZF_UNLIKELY(drop))
-            zf_drop(worker, departure->packet.iface, drop);
+            zf_drop_going(worker, &departure->packet, ZF_OUTBOUND, drop);
         if (!lane->has_news) {
             lane->has_news = true;
             touched[touched_count++] = lane;

@@ -54,6 +54,7 @@ struct zf_engine {
     const struct zf_stage *stages[ZF_STAGES_MAX];
     struct zf_worker_core *cores[ZF_WORKERS_MAX];
     unsigned worker_count;
+    const void *_Atomic taps; /* a struct zf_taps, or NULL while nothing is captured */
     struct rte_rcu_qsbr *rcu;
     enum zf_poll_mode poll_mode;
     _Atomic bool stopping;
@@ -105,13 +106,48 @@ void zf_engine_queue_frame(struct zf_engine *engine, unsigned worker, uint32_t i
 void zf_port_send_queued_frame(struct zf_port *port, const uint8_t *frame, size_t size);
 bool zf_port_deliver_message(struct zf_port *port, const void *message);
 
+/* tap.c. Threads are numbered as the workers, then the control thread. */
+
+struct zf_sighting {
+    const uint8_t *bytes;
+    size_t size;
+    uint32_t iface;
+    enum zf_direction direction;
+    bool is_frame;
+};
+
+static inline struct zf_sighting zf_sighting_of(const struct zf_packet *packet,
+                                                enum zf_direction direction)
+{
+    return (struct zf_sighting){packet->bytes, packet->size, packet->iface, direction};
+}
+
+void zf_taps_record(const struct zf_taps *taps, unsigned thread, const struct zf_sighting *seen);
+
+/* These amend its record, if that is not yet committed. A drop that has none gets one. */
+void zf_taps_record_drop(const struct zf_taps *taps, unsigned thread,
+                         const struct zf_sighting *seen, enum zf_drop reason);
+void zf_taps_withdraw(const struct zf_taps *taps, unsigned thread, const struct zf_sighting *seen);
+void zf_taps_commit(const struct zf_taps *taps, unsigned thread);
+
+/* batch.c */
+void zf_drop_going(struct zf_worker *worker, const struct zf_packet *packet,
+                   enum zf_direction direction, enum zf_drop reason);
+
 /* impair.c */
+
+/* Gives the packet, which names the interface at this end of `link`, to the link's impairer. */
+void zf_impair(struct zf_worker *worker, const struct zf_link *link, const struct zf_packet *packet,
+               enum zf_direction direction);
+
 void zf_mark_if_congested(struct zf_worker *worker, const struct zf_link *link,
                           const struct zf_packet *packet, uint64_t queued_bytes);
 
-/* batch.c. Each counts a drop if the queue is full. */
+/* batch.c: false if the queue is full. */
 bool zf_queue_for_control(struct zf_worker *worker, uint32_t iface, const void *bytes, size_t size,
                           enum zf_record_kind kind);
+
+/* batch.c: drops the packet if the queue is full. */
 void zf_queue_for_worker(struct zf_worker *worker, unsigned target, const struct zf_packet *packet,
                          enum zf_record_kind kind);
 

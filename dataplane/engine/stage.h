@@ -75,6 +75,7 @@ struct zf_departure {
 struct zf_worker {
     struct zf_engine *engine;
     const struct zf_iface *ifaces;
+    const struct zf_taps *taps; /* NULL while nothing is captured */
     struct zf_counters counters;
     uint64_t now;        /* read once a round */
     uint64_t idle_since; /* when it last found work */
@@ -91,15 +92,18 @@ struct zf_worker {
 /* Takes the packets that were added so far to completion. A task calls this, a stage never. */
 void zf_batch_run(struct zf_worker *worker);
 
+/* Drops a packet that has arrived. */
+void zf_drop(struct zf_worker *worker, const struct zf_packet *packet, enum zf_drop reason);
+
 /* Sends a copy of the packet up to the control thread. */
 void zf_to_control(struct zf_worker *worker, const struct zf_packet *packet);
 
 /* Has the worker `owner` continue as if the packet had arrived there. */
 void zf_hand_over(struct zf_worker *worker, unsigned owner, const struct zf_packet *packet);
 
-/* Gives the packet, which names the interface at this end of `link`, to the link's impairer. */
-void zf_impair(struct zf_worker *worker, const struct zf_link *link, const struct zf_packet *packet,
-               enum zf_direction direction);
+/* The rest of zf_forward(), for a link that is impaired or while a capture runs. */
+void zf_forward_watched(struct zf_worker *worker, struct zf_packet packet,
+                        const struct zf_link *link);
 
 static inline const struct zf_link *zf_iface_link(const struct zf_iface *iface)
 {
@@ -109,11 +113,6 @@ static inline const struct zf_link *zf_iface_link(const struct zf_iface *iface)
 static inline const void *zf_iface_table(const struct zf_iface *iface)
 {
     return atomic_load_explicit(&iface->table, memory_order_acquire);
-}
-
-static inline void zf_drop(struct zf_worker *worker, uint32_t iface, enum zf_drop reason)
-{
-    zf_count_drops(&worker->counters, iface, reason, 1);
 }
 
 static inline void zf_consume(struct zf_worker *worker)
@@ -156,13 +155,10 @@ ZF_ALWAYS_INLINE void zf_forward(struct zf_worker *worker, struct zf_packet pack
     zf_count_packet(&worker->counters.traffic[egress].tx[zf_packet_is_request(packet.bytes)],
                     packet.size);
     packet.iface = egress;
-    if (ZF_UNLIKELY(link->impairers[ZF_OUTBOUND])) {
-        struct zf_packet copy = packet;
-
-        zf_impair(worker, link, &copy, ZF_OUTBOUND);
-    } else {
+    if (ZF_UNLIKELY((uintptr_t)link->impairers[ZF_OUTBOUND] | (uintptr_t)worker->taps))
+        zf_forward_watched(worker, packet, link);
+    else
         zf_cross(worker, packet, link);
-    }
 }
 
 /* Sends the packet of `size` bytes that a component has just built at `worker->scratch`. */
@@ -181,5 +177,5 @@ static inline void zf_originate_dropped(struct zf_worker *worker, uint32_t iface
                                         enum zf_drop reason)
 {
     zf_count(&worker->counters.totals.originated, 1);
-    zf_drop(worker, iface, reason);
+    zf_count_drops(&worker->counters, iface, reason, 1);
 }

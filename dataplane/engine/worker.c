@@ -12,7 +12,7 @@ static void resume_packet(struct zf_worker *worker, const struct zf_packet *pack
         zf_impair(worker, link, packet, ZF_OUTBOUND);
     else if (kind == ZF_RECORD_IMPAIR_IN && link->impairers[ZF_INBOUND])
         zf_impair(worker, link, packet, ZF_INBOUND);
-    else if (kind == ZF_RECORD_ARRIVAL || kind == ZF_RECORD_IMPAIR_IN)
+    else if (zf_record_is_inbound(kind))
         zf_arrive(worker, *packet);
     else
         zf_cross(worker, *packet, link);
@@ -28,7 +28,7 @@ static void resume(struct zf_worker *worker, struct zf_record *record)
         zf_port_send_queued_frame(iface->component, packet.bytes, packet.size);
     else if (!link ||
              record->generation != atomic_load_explicit(&iface->generation, memory_order_relaxed))
-        zf_drop(worker, packet.iface, ZF_DROP_LINK_DOWN);
+        zf_drop_going(worker, &packet, zf_record_is_inbound(record->kind), ZF_DROP_LINK_DOWN);
     else
         resume_packet(worker, &packet, link, record->kind);
 }
@@ -69,6 +69,7 @@ unsigned zf_worker_poll(struct zf_worker *worker, uint64_t now)
     const struct zf_task_list *list = atomic_load_explicit(&core->tasks, memory_order_acquire);
 
     worker->now = now;
+    worker->taps = atomic_load_explicit(&worker->engine->taps, memory_order_acquire);
     unsigned work = drain(worker, core->from_control);
     for (unsigned i = 0; i < worker->engine->worker_count; i++) {
         if (i != worker->index)

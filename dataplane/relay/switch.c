@@ -35,7 +35,7 @@ static void relay(struct zf_worker *worker, const struct zf_packet *packets, uns
         else if (verdict.action == ZF_RELAY_TO_SWITCH)
             zf_to_control(worker, packet);
         else
-            zf_drop(worker, packet->iface, verdict.drop);
+            zf_drop(worker, packet, verdict.drop);
     }
 }
 

@@ -41,11 +41,12 @@ subdir('control/node')
 subdir('control/api')
 subdir('control/client')
 subdir('control/bench')
+subdir('pcap-dissector')
 subdir('control/cli')
 
 zfab = executable('zfab', 'control/cli/main.c', dependencies: cli_dep, install: true)
 
-alias_target('programs', zfab)
+alias_target('programs', zfab, capture_programs)
 
 check = dependency('check', required: get_option('tests'))
 if check.found()

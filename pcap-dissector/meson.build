@@ -1,0 +1,2 @@
+# The programs of this folder, which `./dev build` builds with zfab.
+capture_programs = []

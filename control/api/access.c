@@ -23,11 +23,6 @@ static const char *component_name(const struct access *access)
     return access->api->topology->components[access->component].name;
 }
 
-static void reply_written(void *call)
-{
-    zf_call_reply(call, json_object());
-}
-
 static void reply_read(struct zf_call *call, const uint8_t *bytes, size_t size)
 {
     zf_call_reply(call, json_pack("{s:o}", "data", zf_json_bytes(bytes, size)));
@@ -51,7 +46,7 @@ static void access_out_of_band(struct access *access)
                      component_name(access), access->writing ? "write" : "read", access->size,
                      access->address, zf_reason_name(reason), zf_reason_meaning(reason));
     else if (access->writing)
-        zf_node_after_grace(node, reply_written, access->call);
+        zf_api_reply_after_grace(access->api, access->call);
     else
         reply_read(access->call, access->bytes, access->size);
 }
@@ -65,7 +60,7 @@ static void finish_in_band(void *context, const struct zf_access_result *result)
                      access->writing ? "write to" : "read from", component_name(access),
                      access->address + result->done, result->error);
     else if (access->writing)
-        reply_written(access->call);
+        zf_call_reply(access->call, json_object());
     else
         reply_read(access->call, result->bytes, access->size);
 }
@@ -81,7 +76,7 @@ static void fail_without_manager(const struct access *access)
         zf_call_fail(access->call,
                      "the manager is on node '%s'; run the command there, or use --out-of-band to "
                      "reach a component on this node",
-                     topology->nodes[topology->components[topology->primary].node].name);
+                     zf_api_node_of(topology, topology->primary));
 }
 
 static void access_in_band(struct access *access)

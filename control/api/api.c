@@ -36,7 +36,7 @@ const struct zf_hosted *zf_api_hosted(const struct zf_api *api, struct zf_call *
         zf_call_fail(call, "%s is external, so only packets can reach it", spec->name);
     else
         zf_call_fail(call, "%s is on node '%s'; run the command there", spec->name,
-                     api->topology->nodes[spec->node].name);
+                     zf_api_node_of(api->topology, component));
     return NULL;
 }
 
@@ -45,6 +45,21 @@ const char *zf_api_state_name(unsigned state)
     static const char *const names[] = {"C-Down", "C-CFG", "C-Up", "C-LP", "C-DLP"};
 
     return state < ZF_COUNT(names) ? names[state] : "reserved";
+}
+
+const char *zf_api_node_of(const struct zf_topology *topology, uint32_t component)
+{
+    return topology->nodes[topology->components[component].node].name;
+}
+
+static void reply_empty(void *call)
+{
+    zf_call_reply(call, json_object());
+}
+
+void zf_api_reply_after_grace(const struct zf_api *api, struct zf_call *call)
+{
+    zf_node_after_grace(api->node, reply_empty, call);
 }
 
 static void handle_status(void *context, struct zf_call *call, ZF_UNUSED const json_t *request)
@@ -73,6 +88,7 @@ static const struct zf_handler handlers[] = {
     {"settle", zf_handle_settle},
     {"control-read", zf_handle_control_read},
     {"control-write", zf_handle_control_write},
+    {"link", zf_handle_link},
     {"bridges", zf_handle_bridges},
     {"attach", zf_handle_attach},
     {NULL, NULL},
@@ -85,6 +101,7 @@ struct zf_api *zf_api_start(struct zf_node *node, struct event_base *events, int
     api->node = node;
     api->topology = zf_node_topology(node);
     api->events = events;
+    api->roll_call = zf_roll_call_create(api->topology);
     api->started = zf_now();
     api->server = zf_server_create(events, listener, handlers, api);
     return api;
@@ -95,5 +112,6 @@ void zf_api_stop(struct zf_api *api)
     zf_server_release_holdings(api->server);
     zf_node_stop(api->node);
     zf_server_destroy(api->server);
+    free(api->roll_call);
     free(api);
 }

@@ -63,18 +63,43 @@ static bool list_bridges(const struct zf_api *api, uint32_t region, uint32_t onl
     return granted;
 }
 
-static void explain_absence(const struct zf_api *api, const char *region, uint32_t bridge,
-                            bool granted, struct zf_error *error)
+/* A bridge that is granted the region, one that may write it if there is any; or ZF_NONE. */
+static uint32_t find_grantee(const struct zf_topology *topology,
+                             const struct zf_region_spec *region)
 {
+    uint32_t best = ZF_NONE;
+
+    for (uint32_t i = region->grant_count; i-- > 0;) {
+        const struct zf_grant_spec *grant = &region->grants[i];
+
+        if (topology->components[grant->component].kind == ZF_KIND_BRIDGE &&
+            (best == ZF_NONE || grant->writable))
+            best = grant->component;
+    }
+    return best;
+}
+
+static void explain_absence(const struct zf_topology *topology, const struct zf_region_spec *region,
+                            uint32_t bridge, bool granted, struct zf_error *error)
+{
+    uint32_t grantee = find_grantee(topology, region);
+
     if (granted)
-        zf_error_set(error, "the manager has not set up region '%s'; 'zfab wait' says why", region);
+        zf_error_set(error, "the manager has not set up region '%s'; 'zfab wait' says why",
+                     region->name);
     else if (bridge != ZF_NONE)
         zf_error_set(error, "%s is not granted region '%s'; 'zfab show regions' says who is",
-                     api->topology->components[bridge].name, region);
+                     topology->components[bridge].name, region->name);
+    else if (grantee != ZF_NONE)
+        zf_error_set(error,
+                     "no bridge on this node is granted region '%s', but %s on node '%s' is; run "
+                     "the command there",
+                     region->name, topology->components[grantee].name,
+                     zf_api_node_of(topology, grantee));
     else
         zf_error_set(
             error, "no bridge on this node is granted region '%s'; 'zfab show regions' says who is",
-            region);
+            region->name);
 }
 
 void zf_handle_bridges(void *context, struct zf_call *call, const json_t *request)
@@ -98,7 +123,7 @@ void zf_handle_bridges(void *context, struct zf_call *call, const json_t *reques
     json_t *names = json_array();
     bool granted = list_bridges(api, region, only, names);
     if (region != ZF_NONE)
-        explain_absence(api, name, only, granted, &if_absent);
+        explain_absence(api->topology, &api->topology->regions[region], only, granted, &if_absent);
     zf_call_reply(call, json_pack("{s:o, s:b, s:o}", "bridges", names, "in_file", region != ZF_NONE,
                                   "if_absent", zf_json_text(if_absent.text)));
 }

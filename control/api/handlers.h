@@ -2,6 +2,7 @@
 #pragma once
 
 #include "control/api/api.h"
+#include "control/api/roll_call.h"
 #include "control/api/server.h"
 
 struct zf_api {
@@ -9,6 +10,7 @@ struct zf_api {
     const struct zf_topology *topology;
     struct event_base *events;
     struct zf_server *server;
+    struct zf_roll_call *roll_call;
     uint64_t started;
 };
 
@@ -17,6 +19,7 @@ void zf_handle_wait(void *context, struct zf_call *call, const json_t *request);
 void zf_handle_settle(void *context, struct zf_call *call, const json_t *request);
 void zf_handle_control_read(void *context, struct zf_call *call, const json_t *request);
 void zf_handle_control_write(void *context, struct zf_call *call, const json_t *request);
+void zf_handle_link(void *context, struct zf_call *call, const json_t *request);
 void zf_handle_bridges(void *context, struct zf_call *call, const json_t *request);
 void zf_handle_attach(void *context, struct zf_call *call, const json_t *request);
 
@@ -30,3 +33,9 @@ const struct zf_hosted *zf_api_hosted(const struct zf_api *api, struct zf_call *
 
 /* "C-Up", "C-CFG", ... */
 const char *zf_api_state_name(unsigned state);
+
+/* The name of the node that has `component`. */
+const char *zf_api_node_of(const struct zf_topology *topology, uint32_t component);
+
+/* Answers the call once the workers have seen every change made so far. */
+void zf_api_reply_after_grace(const struct zf_api *api, struct zf_call *call);

@@ -55,6 +55,20 @@ unsigned zf_view_cid(const struct zf_view *view, uint32_t component)
     return status.has_cid ? status.cid : ZF_CID_NONE;
 }
 
+void zf_view_defer_to_manager(struct zf_view *view, const char *what)
+{
+    const struct zf_topology *topology = view->topology;
+
+    if (topology->primary == ZF_NONE)
+        zf_error_set(&view->note, "this node does not know %s; run the command on their nodes",
+                     what);
+    else
+        zf_error_set(
+            &view->note,
+            "this node does not know %s; run the command on node '%s', which has the manager", what,
+            zf_api_node_of(topology, topology->primary));
+}
+
 static const char *component_state(const struct zf_view *view, uint32_t component)
 {
     const struct zf_component_spec *spec = spec_of(view, component);
@@ -79,48 +93,12 @@ static void add_component(struct zf_view *view, uint32_t component)
     const char *name = spec ? spec->name : zf_manager_component(view->manager, component).name;
     const char *node = spec ? view->topology->nodes[spec->node].name : "";
 
+    if (!view->manager && spec && spec->node != zf_node_index(view->node))
+        zf_view_defer_to_manager(view, "the state of other nodes' components");
     add_row(view, json_pack("{s:o, s:s, s:o, s:s?, s:s?}", "name", zf_json_text(name), "kind",
                             zf_component_kind_name(spec ? spec->kind : ZF_KIND_EXTERNAL), "cid",
                             cid_json(zf_view_cid(view, component)), "state",
                             component_state(view, component), "node", *node ? node : NULL));
-}
-
-/* The index says which of the file's links the manager has found to be up. */
-static uint32_t count_links(struct zf_view *view)
-{
-    size_t count = 0;
-    struct zf_found_link *found = view->manager ? zf_manager_links(view->manager, &count) : NULL;
-    bool *up = zf_alloc(view->topology->link_count + 1, sizeof(*up));
-
-    for (size_t i = 0; i < count; i++) {
-        for (unsigned end = 0; end < 2; end++) {
-            uint32_t component = found[i].ends[end].component;
-            uint32_t interface = found[i].ends[end].interface;
-            const struct zf_component_spec *spec = spec_of(view, component);
-            uint32_t link = spec && interface < spec->interfaces
-                                ? zf_topology_link_at(view->topology, component, interface)
-                                : ZF_NONE;
-
-            if (link != ZF_NONE)
-                up[link] = true;
-        }
-    }
-    free(found);
-    view->index = up;
-    return view->topology->link_count;
-}
-
-static void add_link(struct zf_view *view, uint32_t link)
-{
-    const struct zf_link_end *ends = view->topology->links[link].ends;
-    bool here = hosted_of(view, ends[0].component) || hosted_of(view, ends[1].component);
-    bool up = here ? zf_node_link_up(view->node, link) : ((const bool *)view->index)[link];
-    const char *state = up ? "up" : "down";
-
-    add_row(view,
-            json_pack("{s:[ss], s:s?}", "ends", zf_topology_end_text(view->topology, &ends[0]).text,
-                      zf_topology_end_text(view->topology, &ends[1]).text, "state",
-                      here || view->manager ? state : NULL));
 }
 
 static uint32_t count_regions(struct zf_view *view)
@@ -152,6 +130,8 @@ static void add_region(struct zf_view *view, uint32_t index)
 
     if (view->manager)
         status = zf_manager_region(view->manager, index);
+    else
+        zf_view_defer_to_manager(view, "the addresses and keys of regions");
     add_row(view,
             json_pack("{s:s, s:s, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "name", region->name,
                       "memory", view->topology->components[region->memory].name, "cid",
@@ -161,29 +141,6 @@ static void add_region(struct zf_view *view, uint32_t index)
                       rkey_json(&status, status.ro_rkey), "rw_rkey",
                       rkey_json(&status, status.rw_rkey), "read_write",
                       grantees(view, region, true), "read_only", grantees(view, region, false)));
-}
-
-static uint32_t count_ports(struct zf_view *view)
-{
-    return view->topology->port_count;
-}
-
-static void add_port(struct zf_view *view, uint32_t index)
-{
-    const struct zf_port_spec *spec = &view->topology->ports[index];
-    const struct zf_port *port = zf_node_port(view->node, index);
-    if (!port)
-        return;
-
-    struct zf_port_status status = zf_port_status(port);
-    const uint8_t *mac = status.mac;
-    add_row(view,
-            json_pack("{s:s, s:s, s:s?, s:o, s:s, s:i, s:o, s:o}", "name", spec->name, "driver",
-                      status.driver, "device", spec->device, "mac",
-                      json_sprintf("%02x:%02x:%02x:%02x:%02x:%02x", mac[0], mac[1], mac[2], mac[3],
-                                   mac[4], mac[5]),
-                      "state", status.carrier ? "up" : "down", "mtu", (int)status.mtu, "rx_frames",
-                      count_json(status.rx_frames), "tx_frames", count_json(status.tx_frames)));
 }
 
 static uint32_t count_ifaces(struct zf_view *view)
@@ -204,26 +161,30 @@ static void add_drops(struct zf_view *view, uint32_t iface)
                                     "meaning", zf_drop_meaning(reason)));
 }
 
-static void add_totals(struct zf_view *view, const char *where, struct zf_totals totals)
+static void add_totals(struct zf_view *view, const char *where, struct zf_totals totals,
+                       json_t *ecn_marks)
 {
     add_row(view,
-            json_pack("{s:s, s:o, s:o, s:o, s:o, s:o, s:o}", "where", where, "received",
+            json_pack("{s:s, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "where", where, "received",
                       count_json(totals.received), "originated", count_json(totals.originated),
                       "sent", count_json(totals.sent), "consumed", count_json(totals.consumed),
                       "dropped", count_json(totals.dropped), "retransmitted",
-                      count_json(totals.retransmitted)));
+                      count_json(totals.retransmitted), "ecn_marks", ecn_marks));
 }
 
 static void add_node_totals(struct zf_view *view)
 {
     const struct zf_engine *engine = zf_node_engine(view->node);
+    uint64_t ecn_marks = 0;
 
-    add_totals(view, "node", zf_engine_totals(engine));
+    for (uint32_t i = 0; i < zf_engine_iface_count(engine); i++)
+        ecn_marks += zf_engine_drops(engine, i).ecn_marks;
+    add_totals(view, "node", zf_engine_totals(engine), count_json(ecn_marks));
     for (unsigned i = 0; i < zf_engine_worker_count(engine); i++) {
         struct zf_text name;
 
         snprintf(name.text, sizeof(name.text), "worker %u", i);
-        add_totals(view, name.text, zf_engine_worker_load(engine, i).totals);
+        add_totals(view, name.text, zf_engine_worker_load(engine, i).totals, json_null());
     }
 }
 
@@ -233,12 +194,13 @@ static void add_traffic(struct zf_view *view, uint32_t iface)
     const struct zf_volume *rx = traffic.rx, *tx = traffic.tx;
 
     add_row(view,
-            json_pack("{s:s, s:o, s:o, s:o, s:o}", "where",
+            json_pack("{s:s, s:o, s:o, s:o, s:o, s:o}", "where",
                       zf_node_iface_name(view->node, iface).text, "rx_packets",
                       count_json(rx[ZF_REQUESTS].packets + rx[ZF_RESPONSES].packets), "rx_bytes",
                       count_json(rx[ZF_REQUESTS].bytes + rx[ZF_RESPONSES].bytes), "tx_packets",
                       count_json(tx[ZF_REQUESTS].packets + tx[ZF_RESPONSES].packets), "tx_bytes",
-                      count_json(tx[ZF_REQUESTS].bytes + tx[ZF_RESPONSES].bytes)));
+                      count_json(tx[ZF_REQUESTS].bytes + tx[ZF_RESPONSES].bytes), "ecn_marks",
+                      count_json(zf_engine_drops(zf_node_engine(view->node), iface).ecn_marks)));
 }
 
 /* The totals, then each component's interfaces. */
@@ -264,10 +226,13 @@ static void add_counters(struct zf_view *view, uint32_t item)
 
 const struct zf_topic zf_topics[] = {
     {"components", "Each component's kind, CID and state", true, count_components, add_component},
-    {"links", "Each link, and whether it is up", false, count_links, add_link},
+    {"links", "Each link's state and impairments, and why it is down", false, zf_links_count_items,
+     zf_links_add_rows},
     {"regions", "Each region's memory, address, R-Keys and users", false, count_regions,
      add_region},
-    {"ports", "This node's network ports", false, count_ports, add_port},
+    {"ports", "This node's network ports", false, zf_ports_count_items, zf_ports_add_rows},
+    {"peers", "The other nodes that this one has links to", false, zf_peers_count_items,
+     zf_peers_add_rows},
     {"drops", "Dropped packets, by place and reason", false, count_ifaces, add_drops},
     {"routes", "The valid entries of the LPRTs and SSDTs on this node", true, zf_routes_count_items,
      zf_routes_add_rows},
@@ -304,8 +269,22 @@ static json_t *make_page(const struct zf_api *api, const struct zf_topic *topic,
             break;
     }
     free(view.index);
-    return json_pack("{s:o, s:o}", "rows", view.rows, "next",
-                     item < end ? count_json(item) : json_null());
+    return json_pack("{s:o, s:o, s:o}", "rows", view.rows, "next",
+                     item < end ? count_json(item) : json_null(), "note",
+                     zf_json_text(view.note.text[0] ? view.note.text : NULL));
+}
+
+/* Of components on other nodes, the manager knows the state but not what their tables hold. */
+static void show_component(const struct zf_api *api, struct zf_call *call,
+                           const struct zf_topic *topic, uint32_t component)
+{
+    const struct zf_component_spec *spec = &api->topology->components[component];
+    bool known = spec->node == zf_node_index(api->node) ||
+                 (topic->add_rows == add_component &&
+                  (zf_node_manager(api->node) || spec->kind == ZF_KIND_EXTERNAL));
+
+    if (known || zf_api_hosted(api, call, component))
+        zf_call_reply(call, make_page(api, topic, component, component + 1));
 }
 
 void zf_handle_show(void *context, struct zf_call *call, const json_t *request)
@@ -326,6 +305,6 @@ void zf_handle_show(void *context, struct zf_call *call, const json_t *request)
         uint32_t component = zf_api_component(context, call, request, "component");
 
         if (component != ZF_NONE)
-            zf_call_reply(call, make_page(context, topic, component, component + 1));
+            show_component(context, call, topic, component);
     }
 }

@@ -12,6 +12,7 @@ struct zf_view {
     const struct zf_manager *manager; /* NULL unless it is on this node */
     json_t *rows;
     void *index; /* whatever the topic wants to keep from item to item; released with free() */
+    struct zf_error note; /* what the rows leave out, and where to find it; or empty */
 };
 
 struct zf_topic {
@@ -32,5 +33,14 @@ const struct zf_topic *zf_topic_find(const char *name, struct zf_error *error);
 /* ZF_CID_NONE if it has none, or none that this node knows. */
 unsigned zf_view_cid(const struct zf_view *view, uint32_t component);
 
+/* Notes that this node, which has no manager, does not know `what`. */
+void zf_view_defer_to_manager(struct zf_view *view, const char *what);
+
+uint32_t zf_links_count_items(struct zf_view *view);
+void zf_links_add_rows(struct zf_view *view, uint32_t link);
+uint32_t zf_ports_count_items(struct zf_view *view);
+void zf_ports_add_rows(struct zf_view *view, uint32_t index);
+uint32_t zf_peers_count_items(struct zf_view *view);
+void zf_peers_add_rows(struct zf_view *view, uint32_t index);
 uint32_t zf_routes_count_items(struct zf_view *view);
 void zf_routes_add_rows(struct zf_view *view, uint32_t component);

@@ -129,6 +129,10 @@ void zf_routes_add_rows(struct zf_view *view, uint32_t component)
     const struct zf_hosted *hosted = zf_node_hosted(view->node, component);
     uint8_t core[ZF_CORE_BYTES];
 
+    if (view->topology->components[component].node != zf_node_index(view->node))
+        zf_error_set(
+            &view->note,
+            "these are this node's tables; run the command on each of the others for theirs");
     if (!hosted || zf_space_read(hosted->space, 0, core, sizeof(core)) != ZF_REASON_NO_ERROR)
         return;
 

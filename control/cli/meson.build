@@ -2,7 +2,8 @@ cli_needs = [api_dep, client_dep]
 cli_needs += [bench_dep, libm]
 cli_lib = static_library('cli',
   'bench.c',
-  'cli.c', 'commands.c', 'connect.c', 'control.c', 'data.c', 'demo.c', 'help.c', 'output.c',
+  'cli.c', 'commands.c', 'connect.c', 'control.c', 'data.c', 'demo.c', 'help.c', 'link.c',
+  'output.c',
   'parse.c', 'progress.c', 'run.c', 'serve.c', 'show.c', 'stop.c', 'table.c', 'wait.c',
   dependencies: cli_needs)
 cli_dep = declare_dependency(link_with: cli_lib, dependencies: cli_needs)

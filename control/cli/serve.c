@@ -105,9 +105,12 @@ static bool run_node(struct process *process, struct event_base *events, struct 
     /* A parent that was interrupted takes the start to have failed, so nothing may stay running. */
     bool ran =
         send_report(process, &(struct report){.ready = true}) && event_base_dispatch(events) == 0;
+    const char *failure = zf_node_failure(node);
+    if (failure || !ran)
+        ran = zf_fail(error, "%s", failure ? failure : "the event loop failed");
     zf_api_stop(api);
     zf_log(ZF_LOG_INFO, "fabric '%s' has stopped", service->topology->fabric);
-    return ran || zf_fail(error, "the event loop failed");
+    return ran;
 }
 
 static bool run_loop(struct process *process, int signal_fd, struct zf_error *error)

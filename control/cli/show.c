@@ -5,7 +5,7 @@
 #include "control/cli/output.h"
 
 static bool fetch_rows(struct zf_client *client, const char *topic, const char *component,
-                       json_t *rows, struct zf_error *error)
+                       json_t *rows, struct zf_error *note, struct zf_error *error)
 {
     json_int_t from = 0;
 
@@ -18,6 +18,8 @@ static bool fetch_rows(struct zf_client *client, const char *topic, const char *
             return false;
 
         json_array_extend(rows, json_object_get(page, "rows"));
+        if (zf_json_member(page, "note"))
+            zf_error_set(note, "%s", zf_json_member(page, "note"));
         from = json_integer_value(json_object_get(page, "next"));
         json_decref(page);
     } while (from);
@@ -29,7 +31,8 @@ static bool show(struct zf_client *client, const struct zf_invocation *invocatio
 {
     const char *topic = invocation->arguments[0];
     json_t *rows = json_array();
-    bool fetched = fetch_rows(client, topic, invocation->arguments[1], rows, error);
+    struct zf_error note = {""};
+    bool fetched = fetch_rows(client, topic, invocation->arguments[1], rows, &note, error);
 
     if (fetched && zf_option_value(invocation, "json"))
         zf_print_json(rows);
@@ -37,6 +40,10 @@ static bool show(struct zf_client *client, const struct zf_invocation *invocatio
         zf_print_table(stdout, rows);
     else if (fetched)
         zf_say("no %s", topic);
+    if (fetched && note.text[0]) {
+        fetched = zf_output_flush(error);
+        zf_say("zfab: %s", note.text);
+    }
     json_decref(rows);
     return fetched;
 }

@@ -56,7 +56,9 @@ static bool report(const json_t *result, uint64_t timeout)
     const json_t *unreachable = json_object_get(result, "unreachable");
     bool ready = outcome && strcmp(outcome, "ready") == 0;
 
-    if (ready && json_array_size(unreachable))
+    if (ready && json_array_size(missing))
+        zf_say("zfab: the fabric is up, apart from these:");
+    else if (ready && json_array_size(unreachable))
         zf_say("zfab: the fabric is up, apart from what the manager cannot reach:");
     else if (outcome && strcmp(outcome, "stuck") == 0)
         zf_say("zfab: the fabric is not up, and the manager can do no more:");
@@ -102,9 +104,14 @@ static enum zf_exit run_wait(const struct zf_invocation *invocation, struct zf_e
 const struct zf_command zf_wait_command = {
     .name = "wait",
     .summary = "Wait until the fabric is up, or say what is missing and why",
-    .description = "Returns once the manager has nothing left to do and every component that it\n"
-                   "can reach is C-Up. With no manager in the file, it waits until an outside one\n"
-                   "has brought every component on this node to C-Up.",
+    .description =
+        "Returns once the manager has nothing left to do and every component that it\n"
+        "can reach is C-Up. With no manager in the file, it waits until an outside one\n"
+        "has brought every component on this node to C-Up.\n"
+        "\n"
+        "On the manager's node it waits for every node of the lab. On another, it waits\n"
+        "for that node's links, components and regions. Links that were taken down by\n"
+        "command are not waited for.",
     .examples = "zfab run rack.yaml --detach && zfab wait\nzfab wait --timeout 0.5",
     .options =
         (const struct zf_option[]){

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
@@ -38,59 +39,76 @@ static int is_socket_name(const struct dirent *entry)
     return suffix && strcmp(suffix, ZF_SOCKET_SUFFIX) == 0;
 }
 
-static bool is_live(const char *path)
+static bool shares_our_network(pid_t pid)
 {
-    int fd = zf_socket_connect(path);
+    char *path = zf_format("/proc/%d/ns/net", pid);
+    struct stat ours, theirs;
+    bool known = stat("/proc/self/ns/net", &ours) == 0 && stat(path, &theirs) == 0;
 
-    if (fd < 0)
-        return errno == EAGAIN;
-    close(fd);
-    return true;
+    free(path);
+    return known && ours.st_dev == theirs.st_dev && ours.st_ino == theirs.st_ino;
 }
 
-/* The paths of the live sockets in `directory`, joined by commas; NULL if there is none. */
-static char *list_live(const char *directory, unsigned *count)
+struct sockets {
+    char *paths; /* joined by commas; NULL if there is none */
+    unsigned count;
+};
+
+static void add_socket(struct sockets *sockets, const char *path)
+{
+    char *longer = sockets->paths ? zf_format("%s, %s", sockets->paths, path) : zf_strdup(path);
+
+    free(sockets->paths);
+    sockets->paths = longer;
+    sockets->count++;
+}
+
+/* Finds the live sockets in `directory`, and those of them that are in our network namespace. */
+static void list_live(const char *directory, struct sockets *all, struct sockets *near)
 {
     struct dirent **entries = NULL;
     int entry_count = scandir(directory, &entries, is_socket_name, alphasort);
-    char *list = NULL;
 
     for (int i = 0; i < entry_count; i++) {
         char *path = zf_format("%s/%s", directory, entries[i]->d_name);
+        int fd = zf_socket_connect(path);
+        bool too_busy = fd < 0 && errno == EAGAIN;
 
-        if (is_live(path)) {
-            char *longer = list ? zf_format("%s, %s", list, path) : zf_strdup(path);
-
-            free(list);
-            list = longer;
-            ++*count;
-        }
+        if (fd >= 0 || too_busy)
+            add_socket(all, path);
+        /* One that cannot be asked may be near, and then no other must be taken for the only one.
+         */
+        if (too_busy || (fd >= 0 && shares_our_network(zf_socket_peer(fd).pid)))
+            add_socket(near, path);
+        if (fd >= 0)
+            close(fd);
         free(path);
         free(entries[i]);
     }
     free(entries);
-    return list;
 }
 
 static bool connect_only(const char *directory, struct zf_found *found, struct zf_error *error)
 {
-    unsigned count = 0;
+    struct sockets all = {0}, near = {0};
 
     if (access(directory, F_OK) == 0 && !zf_runtime_directory_check(directory, error))
         return false;
 
-    char *list = list_live(directory, &count);
-    found->absent = !list;
-    if (!list)
+    list_live(directory, &all, &near);
+    found->absent = !all.count;
+    if (!all.count)
         return zf_fail(error, "no fabric is running; " HOW_TO_START
                               ", or name its socket with --socket or ZFAB_SOCKET");
 
+    const struct sockets *choice = near.count == 1 ? &near : &all;
     bool connected =
-        count == 1
-            ? connect_chosen(list, found, error)
+        choice->count == 1
+            ? connect_chosen(choice->paths, found, error)
             : zf_fail(error, "%u fabrics are running; pick one with --socket or ZFAB_SOCKET: %s",
-                      count, list);
-    free(list);
+                      all.count, all.paths);
+    free(all.paths);
+    free(near.paths);
     return connected;
 }
 

@@ -9,5 +9,8 @@ struct zf_found {
     bool absent; /* on failure: nothing is running, though something may yet start */
 };
 
-/* Connects to the socket `chosen`, or if that is NULL to the one live socket of this user. */
+/*
+ * Connects to the socket `chosen`. If that is NULL, it connects to the one live socket of this
+ * user, or among several to the only one whose node is in this network namespace.
+ */
 bool zf_find_node(const char *chosen, struct zf_found *found, struct zf_error *error);

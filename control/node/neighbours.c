@@ -208,6 +208,6 @@ struct zf_peer_status zf_ports_peer(const struct zf_ports *ports, uint32_t index
     if (!peer->established)
         explain_silence(neighbour, &status.problem);
     else if (!status.files_differ)
-        zf_peer_mtu_problem(peer, &status.problem);
+        status.too_narrow = zf_peer_mtu_problem(peer, &status.problem) && !status.up;
     return status;
 }

@@ -32,6 +32,7 @@ struct zf_peer_status {
     uint8_t mac[ZF_MAC_SIZE]; /* of the peer, or of the next hop */
     unsigned mtu;             /* measured; 0 while it is not up */
     bool files_differ;
+    bool too_narrow;         /* for the largest packet, so that its links stay down */
     struct zf_error problem; /* why it is down, or what is wrong though it is up; or empty */
 };
 

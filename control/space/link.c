@@ -168,3 +168,8 @@ void zf_space_iface_changed(struct zf_space *space, const struct zf_change *chan
     zf_space_publish_iface(space, change->iface);
     run_requests(space, change);
 }
+
+const struct zf_peer_attributes *zf_space_peer(const struct zf_space *space, unsigned iface)
+{
+    return &space->ifaces[iface].peer;
+}

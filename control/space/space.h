@@ -132,3 +132,15 @@ enum zf_istate zf_space_iface_state(const struct zf_space *space, unsigned iface
 
 /* ZF_CID_NONE while it has none. */
 unsigned zf_space_cid(const struct zf_space *space);
+
+/* What the other end of the link at `iface` last said of itself. */
+const struct zf_peer_attributes *zf_space_peer(const struct zf_space *space, unsigned iface);
+
+/* Whether the SSDT has a way to `cid`. */
+bool zf_space_has_route(const struct zf_space *space, unsigned cid);
+
+/* The CID to which a bridge's ZMMU sends `address`, or ZF_CID_NONE. */
+unsigned zf_space_destination(const struct zf_space *space, uint64_t address);
+
+/* How many bytes a memory's ZMMU maps. */
+uint64_t zf_space_mapped_bytes(const struct zf_space *space);

@@ -120,10 +120,9 @@ void zf_space_pa_table_changed(struct zf_space *space, const struct zf_change *c
         compile_peers_using(space, changed);
 }
 
-void zf_space_grids_changed(struct zf_space *space, ZF_UNUSED const struct zf_change *change)
+static void load_grids(const struct zf_space *space, struct zf_page_grid grids[ZF_ZMMU_GRIDS])
 {
     uint8_t entries[ZF_ZMMU_GRIDS][ZF_GRID_ENTRY_BYTES];
-    struct zf_page_grid grids[ZF_ZMMU_GRIDS];
 
     zf_space_load(space, ZF_AT_GRIDS, entries, sizeof(entries));
     for (unsigned i = 0; i < ZF_ZMMU_GRIDS; i++)
@@ -133,6 +132,13 @@ void zf_space_grids_changed(struct zf_space *space, ZF_UNUSED const struct zf_ch
             .first_pte = zf_field_get(entries[i], ZF_GRID_ENTRY_BasePTEIdx),
             .page_shift = zf_field_get(entries[i], ZF_GRID_ENTRY_PageSz),
         };
+}
+
+void zf_space_grids_changed(struct zf_space *space, ZF_UNUSED const struct zf_change *change)
+{
+    struct zf_page_grid grids[ZF_ZMMU_GRIDS];
+
+    load_grids(space, grids);
     zf_zmmu_set_grids(zf_endpoint_zmmu(space->endpoint), grids);
 }
 
@@ -167,4 +173,59 @@ void zf_space_ptes_changed(struct zf_space *space, const struct zf_change *chang
             ptes[i] = compile_pte(space, first + i);
         zf_zmmu_set_ptes(zf_endpoint_zmmu(space->endpoint), first, ptes, count);
     }
+}
+
+bool zf_space_has_route(const struct zf_space *space, unsigned cid)
+{
+    struct zf_route routes[ZF_ROUTES_MAX];
+    bool any = false;
+
+    zf_space_load_routes(space, ZF_AT_SSDT, cid, routes);
+    for (unsigned i = 0; i < ZF_ROUTES_MAX; i++)
+        any |= routes[i].valid;
+    return any;
+}
+
+/* The pages of a grid that have a PTE, whatever was written to its entry. */
+static uint64_t pages_in(const struct zf_page_grid *grid)
+{
+    if (grid->page_shift >= 64 || grid->first_pte >= ZF_ZMMU_PTES)
+        return 0;
+    return ZF_MIN(grid->page_count, ZF_ZMMU_PTES - grid->first_pte);
+}
+
+unsigned zf_space_destination(const struct zf_space *space, uint64_t address)
+{
+    struct zf_page_grid grids[ZF_ZMMU_GRIDS];
+
+    load_grids(space, grids);
+    for (const struct zf_page_grid *grid = grids; grid < grids + ZF_ZMMU_GRIDS; grid++) {
+        if (!pages_in(grid) || address < grid->base)
+            continue;
+
+        uint64_t page = (address - grid->base) >> grid->page_shift;
+        if (page < pages_in(grid)) {
+            struct zf_pte pte = compile_pte(space, grid->first_pte + page);
+
+            return pte.valid ? pte.destination : ZF_CID_NONE;
+        }
+    }
+    return ZF_CID_NONE;
+}
+
+uint64_t zf_space_mapped_bytes(const struct zf_space *space)
+{
+    struct zf_page_grid grids[ZF_ZMMU_GRIDS];
+    uint64_t bytes = 0;
+
+    load_grids(space, grids);
+    for (const struct zf_page_grid *grid = grids; grid < grids + ZF_ZMMU_GRIDS; grid++) {
+        for (uint64_t page = 0; page < pages_in(grid); page++) {
+            struct zf_pte pte = compile_pte(space, grid->first_pte + page);
+
+            if (pte.valid)
+                bytes += pte.window ? pte.window : UINT64_C(1) << grid->page_shift;
+        }
+    }
+    return bytes;
 }

@@ -191,6 +191,10 @@ bool zf_topology_find_interface(const struct zf_topology *topology, const char *
 uint32_t zf_topology_link_at(const struct zf_topology *topology, uint32_t component,
                              uint32_t interface);
 
+/* Sets "loss", "delay", ... from text as the file has it. A rate may also be 0, for no limit. */
+bool zf_impairment_read(struct zf_impairment_spec *impairments, const char *name, const char *text,
+                        struct zf_error *error);
+
 /* How many ports a node has. */
 unsigned zf_topology_ports_on(const struct zf_topology *topology, uint32_t node);
 

@@ -176,3 +176,20 @@ bool zf_read_value(struct zf_reader *reader, const struct zf_key *key, const cha
         return read_reference(reader, key, text, field);
     }
 }
+
+bool zf_impairment_read(struct zf_impairment_spec *impairments, const char *name, const char *text,
+                        struct zf_error *error)
+{
+    const struct zf_key *key = zf_schema_find(&zf_link_schema, name);
+    struct zf_link_spec link = {.impairments = *impairments};
+
+    if (!key || key->type > ZF_KEY_PERCENT)
+        return zf_fail(error, "there is no such impairment");
+
+    bool unlimited = key->type == ZF_KEY_RATE &&
+                     zf_parse_rate(text, &link.impairments.rate, error) && !link.impairments.rate;
+    if (!unlimited && !zf_read_value(&(struct zf_reader){.error = error}, key, text, &link))
+        return false;
+    *impairments = link.impairments;
+    return true;
+}

@@ -1,0 +1,316 @@
+#include "control/api/readiness.h"
+
+#include <stdlib.h>
+
+#include "base/alloc.h"
+#include "control/api/handlers.h"
+#include "control/api/links.h"
+#include "control/layout/directory.h"
+#include "control/manager/manager.h"
+#include "control/space/space.h"
+
+struct survey {
+    struct zf_readiness *result;
+    const struct zf_node *node;
+    const struct zf_topology *topology;
+    const struct zf_manager *manager;
+    bool troubled;  /* the manager has met something that it cannot identify */
+    bool links_cut; /* some link is not waited for */
+    bool *found;    /* by link: the manager has it as up */
+    bool *alive;    /* by node: the manager reaches a component there */
+    bool *wired;    /* by component: links that are waited for lead to it from the manager */
+};
+
+static void note(json_t *list, const char *name, const char *state, const char *why)
+{
+    if (list)
+        json_array_append_new(list, json_pack("{s:s, s:s, s:o}", "name", name, "state", state,
+                                              "why", zf_json_text(why)));
+}
+
+static void miss(const struct survey *survey, const char *name, const char *state, const char *why)
+{
+    survey->result->missing++;
+    note(survey->result->missing_list, name, state, why);
+}
+
+static void mark_alive(struct survey *survey)
+{
+    const struct zf_topology *topology = survey->topology;
+
+    for (uint32_t i = 0; i < zf_manager_component_count(survey->manager); i++) {
+        struct zf_component_status status = zf_manager_component(survey->manager, i);
+
+        if (i >= topology->component_count)
+            survey->troubled |= status.step == ZF_STEP_IDENTIFY;
+        else if (status.found)
+            survey->alive[topology->components[i].node] = true;
+    }
+}
+
+/*
+ * Whether a link was taken down by command. Of one with no end here, the manager can only presume
+ * so: it is down, though every node that has an end of it runs.
+ */
+static bool is_cut(const struct survey *survey, uint32_t link)
+{
+    const struct zf_link_settings *settings = zf_node_link_settings(survey->node, link);
+    const struct zf_link_spec *spec = &survey->topology->links[link];
+    const struct zf_component_spec *components = survey->topology->components;
+
+    if (settings)
+        return settings->disabled;
+    if (survey->found[link] || survey->troubled || spec->kind == ZF_LINK_TO_EXTERNAL ||
+        !survey->alive[components[spec->ends[0].component].node] ||
+        !survey->alive[components[spec->ends[1].component].node])
+        return false;
+    survey->result->doubtful = true;
+    return true;
+}
+
+static void mark_wired(struct survey *survey)
+{
+    const struct zf_topology *topology = survey->topology;
+    uint32_t *queue = zf_alloc(topology->component_count, sizeof(*queue));
+    uint32_t queued = 0;
+
+    queue[queued++] = topology->primary;
+    survey->wired[topology->primary] = true;
+    for (uint32_t next = 0; next < queued; next++) {
+        uint32_t from = queue[next];
+
+        for (uint32_t i = 0; i < topology->components[from].interfaces; i++) {
+            uint32_t link = zf_topology_link_at(topology, from, i);
+            if (link == ZF_NONE)
+                continue;
+            if (is_cut(survey, link)) {
+                survey->links_cut = true;
+                continue;
+            }
+
+            const struct zf_link_end *ends = topology->links[link].ends;
+            uint32_t to = ends[ends[0].component == from].component;
+            if (!survey->wired[to] && zf_api_explores(topology, to))
+                queue[queued++] = to;
+            survey->wired[to] = true;
+        }
+    }
+    free(queue);
+}
+
+static bool manager_sees(const struct survey *survey, const struct zf_link_end *end)
+{
+    return survey->wired[end->component] && zf_api_explores(survey->topology, end->component);
+}
+
+/* News of a link takes a moment to reach the manager, and the manager's work to reach a peer. */
+static bool news_is_due(const struct survey *survey, uint32_t link, bool up)
+{
+    const struct zf_link_spec *spec = &survey->topology->links[link];
+    const struct zf_link_end *ends = spec->ends;
+
+    if (survey->manager && !up)
+        return survey->found[link];
+    if (survey->manager)
+        return spec->kind != ZF_LINK_TO_EXTERNAL && !survey->found[link] &&
+               (manager_sees(survey, &ends[0]) || manager_sees(survey, &ends[1]));
+    if (!up || spec->kind != ZF_LINK_BETWEEN_NODES)
+        return false;
+
+    unsigned near = !zf_node_hosted(survey->node, ends[0].component);
+    const struct zf_space *space = zf_node_hosted(survey->node, ends[near].component)->space;
+    return survey->wired[ends[!near].component] &&
+           zf_space_peer(space, ends[near].interface)->state != ZF_CSTATE_UP;
+}
+
+static void survey_link(const struct survey *survey, uint32_t link)
+{
+    const struct zf_link_spec *spec = &survey->topology->links[link];
+    const struct zf_link_settings *settings = zf_node_link_settings(survey->node, link);
+    if (!settings)
+        return;
+
+    bool up = zf_node_link_up(survey->node, link);
+    survey->result->doubtful |= news_is_due(survey, link, up);
+    if (up || settings->disabled || spec->kind != ZF_LINK_BETWEEN_NODES)
+        return;
+
+    struct zf_error why;
+    char *name =
+        zf_format("link %s-%s", zf_topology_end_text(survey->topology, &spec->ends[0]).text,
+                  zf_topology_end_text(survey->topology, &spec->ends[1]).text);
+    zf_api_explain_link(survey->node, link, &why);
+    survey->result->links_down++;
+    note(survey->result->missing_list, name, "down", why.text);
+    free(name);
+}
+
+static void explain_component(const struct survey *survey, uint32_t component,
+                              const struct zf_component_status *status, struct zf_error *why)
+{
+    const struct zf_topology *topology = survey->topology;
+    const char *node = zf_api_node_of(topology, component);
+
+    if (topology->primary == ZF_NONE)
+        zf_error_set(why, "the file names no manager, and no outside one has enabled it");
+    else if (!survey->manager)
+        zf_error_set(why, "the manager, on node %s, has not enabled it",
+                     zf_api_node_of(topology, topology->primary));
+    else if (topology->node_count > 1 && !survey->troubled &&
+             !survey->alive[topology->components[component].node])
+        zf_error_set(why, "node %s has not started, or no working link leads to it", node);
+    else if (status->error)
+        zf_error_set(why, "%s", status->error);
+    else if (status->step == ZF_STEP_READY)
+        zf_error_set(why, "it has been reset or disabled since the manager configured it");
+    else
+        zf_error_set(why, status->found ? "the manager is still configuring it"
+                                        : "the manager has not found it");
+}
+
+static void survey_component(const struct survey *survey, uint32_t component)
+{
+    const struct zf_topology *topology = survey->topology;
+    const struct zf_component_spec *spec = &topology->components[component];
+    const struct zf_hosted *hosted = zf_node_hosted(survey->node, component);
+    struct zf_component_status status = {0};
+    struct zf_error why;
+
+    if (!spec->managed || (!survey->manager && !hosted))
+        return;
+    if (survey->manager)
+        status = zf_manager_component(survey->manager, component);
+
+    unsigned state = hosted ? zf_space_state(hosted->space) : status.state;
+    if (state == ZF_CSTATE_UP && (!survey->manager || status.step == ZF_STEP_READY))
+        return;
+    if (topology->primary != ZF_NONE && !survey->wired[component] && !status.found) {
+        note(survey->result->unreachable_list, spec->name, zf_api_state_name(state),
+             survey->links_cut ? "the links that were left up give the manager no path to it"
+                               : "the file's links give the manager no path to it");
+        return;
+    }
+    survey->result->awaits_outside |=
+        !survey->manager || !hosted || (topology->node_count > 1 && !status.found);
+    explain_component(survey, component, &status, &why);
+    miss(survey, spec->name, zf_api_state_name(state), why.text);
+}
+
+static bool is_expected(const struct survey *survey, uint32_t region)
+{
+    uint32_t memory = survey->topology->regions[region].memory;
+
+    return survey->wired[memory] && survey->topology->components[memory].managed;
+}
+
+static void survey_managed_regions(const struct survey *survey)
+{
+    for (uint32_t i = 0; i < survey->topology->region_count; i++) {
+        struct zf_region_status status = zf_manager_region(survey->manager, i);
+
+        if (!status.mapped && is_expected(survey, i))
+            miss(survey, survey->topology->regions[i].name, "not mapped", status.error);
+    }
+}
+
+static bool read_space(void *space, uint64_t address, void *bytes, size_t size,
+                       struct zf_error *error)
+{
+    return zf_space_read(space, address, bytes, size) == ZF_REASON_NO_ERROR ||
+           zf_fail(error, "its directory of regions cannot be read");
+}
+
+/* How many of the expected regions a bridge has in its directory, and maps. */
+static uint64_t count_usable(const struct survey *survey, struct zf_space *bridge)
+{
+    struct zf_directory_entry *entries;
+    struct zf_error error;
+    size_t count;
+    uint64_t usable = 0;
+
+    zf_directory_read(&(struct zf_control_reader){read_space, bridge}, &entries, &count, &error);
+    for (size_t i = 0; i < count; i++) {
+        uint32_t region = zf_topology_find_region(survey->topology, entries[i].name, NULL);
+        unsigned memory = zf_space_destination(bridge, entries[i].address);
+
+        if (region == ZF_NONE || !is_expected(survey, region) || memory == ZF_CID_NONE)
+            continue;
+        usable++;
+        survey->result->doubtful |= !zf_space_has_route(bridge, memory);
+    }
+    free(entries);
+    return usable;
+}
+
+/* Away from the manager, the registers of this node's components are all there is to go by. */
+static void survey_hosted_regions(const struct survey *survey)
+{
+    const struct zf_topology *topology = survey->topology;
+    /* By component: a memory's bytes, or a bridge's number of regions. */
+    uint64_t *wanted = zf_alloc(topology->component_count, sizeof(*wanted));
+
+    for (uint32_t i = 0; i < topology->region_count; i++) {
+        const struct zf_region_spec *region = &topology->regions[i];
+
+        wanted[region->memory] += region->size;
+        for (uint32_t j = 0; j < region->grant_count; j++)
+            wanted[region->grants[j].component] += is_expected(survey, i);
+    }
+    for (uint32_t i = 0; i < topology->component_count; i++) {
+        const struct zf_hosted *hosted = zf_node_hosted(survey->node, i);
+
+        if (!hosted || !wanted[i] || !survey->wired[i] ||
+            wanted[i] <= (hosted->bridge ? count_usable(survey, hosted->space)
+                                         : zf_space_mapped_bytes(hosted->space)))
+            continue;
+        survey->result->awaits_outside = true;
+        miss(survey, topology->components[i].name, "without its regions",
+             "the manager has not mapped them all; 'zfab wait' on its node says why");
+    }
+    free(wanted);
+}
+
+void zf_readiness_survey(const struct zf_node *node, struct zf_readiness *readiness)
+{
+    const struct zf_topology *topology = zf_node_topology(node);
+    struct survey survey = {
+        readiness,
+        node,
+        topology,
+        zf_node_manager(node),
+        .found = zf_api_found_links(node),
+        .alive = zf_alloc(topology->node_count, sizeof(bool)),
+        .wired = zf_alloc(topology->component_count, sizeof(bool)),
+    };
+
+    if (survey.manager)
+        mark_alive(&survey);
+    if (topology->primary != ZF_NONE)
+        mark_wired(&survey);
+    for (uint32_t i = 0; i < topology->link_count; i++)
+        survey_link(&survey, i);
+    for (uint32_t i = 0; i < topology->component_count; i++)
+        survey_component(&survey, i);
+    if (survey.manager)
+        survey_managed_regions(&survey);
+    else if (!readiness->missing)
+        survey_hosted_regions(&survey);
+    free(survey.found);
+    free(survey.alive);
+    free(survey.wired);
+}
+
+bool zf_readiness_is_hopeless(const struct zf_node *node, struct zf_error *cause)
+{
+    const struct zf_ports *ports = zf_node_ports(node);
+
+    for (uint32_t i = 0; i < zf_ports_peer_count(ports); i++) {
+        struct zf_peer_status peer = zf_ports_peer(ports, i);
+
+        if (peer.files_differ || peer.too_narrow) {
+            *cause = peer.problem;
+            return true;
+        }
+    }
+    return false;
+}

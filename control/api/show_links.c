@@ -1,0 +1,132 @@
+/* The topics about what joins components and nodes: links, ports and peers. */
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "control/api/handlers.h"
+#include "control/api/links.h"
+#include "control/api/show.h"
+#include "control/manager/manager.h"
+
+/* The index says which of the file's links the manager has found to be up. */
+uint32_t zf_links_count_items(struct zf_view *view)
+{
+    view->index = zf_api_found_links(view->node);
+    return view->topology->link_count;
+}
+
+/* NULL if this node cannot tell. */
+static const char *link_state(const struct zf_view *view, uint32_t link, struct zf_error *why)
+{
+    const struct zf_link_end *ends = view->topology->links[link].ends;
+
+    if (zf_node_link_settings(view->node, link)) {
+        if (zf_node_link_up(view->node, link))
+            return "up";
+        zf_api_explain_link(view->node, link, why);
+        return "down";
+    }
+    if (((const bool *)view->index)[link])
+        return "up";
+    if (!view->manager || !(zf_api_explores(view->topology, ends[0].component) ||
+                            zf_api_explores(view->topology, ends[1].component)))
+        return NULL;
+
+    unsigned side = !zf_manager_component(view->manager, ends[0].component).found;
+    if (zf_manager_component(view->manager, ends[side].component).found)
+        zf_error_set(why, "the manager finds nothing across it; node %s knows why",
+                     zf_api_node_of(view->topology, ends[side].component));
+    else
+        zf_error_set(why, "the manager reaches neither end");
+    return "down";
+}
+
+static json_t *text_if(bool present, struct zf_text text)
+{
+    return present ? json_string(text.text) : json_null();
+}
+
+static json_t *impairments_json(const struct zf_impairment_spec *spec)
+{
+    bool random = spec->loss > 0 || spec->corrupt > 0 || spec->duplicate > 0 || spec->jitter;
+
+    return json_pack("{s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "loss",
+                     text_if(spec->loss > 0, zf_percent_text(spec->loss)), "corrupt",
+                     text_if(spec->corrupt > 0, zf_percent_text(spec->corrupt)), "duplicate",
+                     text_if(spec->duplicate > 0, zf_percent_text(spec->duplicate)), "delay",
+                     text_if(spec->delay, zf_duration_text(spec->delay)), "jitter",
+                     text_if(spec->jitter, zf_duration_text(spec->jitter)), "rate",
+                     text_if(spec->rate, zf_rate_text(spec->rate)), "seed",
+                     random ? json_sprintf("%" PRIu64, spec->seed) : json_null());
+}
+
+void zf_links_add_rows(struct zf_view *view, uint32_t link)
+{
+    const struct zf_link_end *ends = view->topology->links[link].ends;
+    const struct zf_link_settings *settings = zf_node_link_settings(view->node, link);
+    struct zf_error why = {""};
+    json_t *row = json_pack(
+        "{s:[ss], s:s?, s:o}", "ends", zf_topology_end_text(view->topology, &ends[0]).text,
+        zf_topology_end_text(view->topology, &ends[1]).text, "state", link_state(view, link, &why),
+        "disabled", settings ? json_boolean(settings->disabled) : json_null());
+
+    json_object_update_new(
+        row, impairments_json(settings ? &settings->impairments : &(struct zf_impairment_spec){0}));
+    json_object_set_new(row, "why", zf_json_text(why.text[0] ? why.text : NULL));
+    json_array_append_new(view->rows, row);
+    if (settings)
+        return;
+    if (view->manager)
+        zf_error_set(&view->note, "only a node that has an end of a link knows its impairments");
+    else
+        zf_view_defer_to_manager(view, "the links that have no end here");
+}
+
+static json_t *mac_json(const uint8_t *mac)
+{
+    return json_sprintf("%02x:%02x:%02x:%02x:%02x:%02x", mac[0], mac[1], mac[2], mac[3], mac[4],
+                        mac[5]);
+}
+
+uint32_t zf_ports_count_items(struct zf_view *view)
+{
+    return view->topology->port_count;
+}
+
+void zf_ports_add_rows(struct zf_view *view, uint32_t index)
+{
+    const struct zf_port_spec *spec = &view->topology->ports[index];
+    const struct zf_port *port = zf_node_port(view->node, index);
+    if (!port)
+        return;
+
+    struct zf_port_status status = zf_port_status(port);
+    const struct zf_device *device = zf_port_device(port);
+    json_array_append_new(
+        view->rows,
+        json_pack("{s:s, s:s, s:s?, s:o, s:s, s:i, s:i, s:I, s:I, s:i, s:o}", "name", spec->name,
+                  "driver", status.driver, "device", spec->device, "mac", mac_json(status.mac),
+                  "state", status.carrier ? "up" : "down", "mtu", (int)status.mtu, "queues",
+                  (int)device->rx_queues, "rx_frames", (json_int_t)status.rx_frames, "tx_frames",
+                  (json_int_t)status.tx_frames, "buffers_in_use", (int)status.buffers_in_use, "why",
+                  zf_json_text(device->why)));
+}
+
+uint32_t zf_peers_count_items(struct zf_view *view)
+{
+    return zf_ports_peer_count(zf_node_ports(view->node));
+}
+
+void zf_peers_add_rows(struct zf_view *view, uint32_t index)
+{
+    struct zf_peer_status peer = zf_ports_peer(zf_node_ports(view->node), index);
+    const struct zf_port_spec *theirs = &view->topology->ports[peer.peer_port];
+
+    json_array_append_new(view->rows,
+                          json_pack("{s:s, s:s, s:s, s:s, s:o, s:o, s:o}", "node",
+                                    view->topology->nodes[theirs->node].name, "port",
+                                    view->topology->ports[peer.port].name, "peer_port",
+                                    theirs->name, "state", peer.up ? "up" : "down", "mac",
+                                    peer.mac_known ? mac_json(peer.mac) : json_null(), "mtu",
+                                    peer.up ? json_integer(peer.mtu) : json_null(), "problem",
+                                    zf_json_text(peer.problem.text[0] ? peer.problem.text : NULL)));
+}

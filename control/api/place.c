@@ -10,11 +10,15 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "control/api/socket.h"
 
 /* A lock file holds this and a process ID, then LOG_MARK if the log beside it is a node's. */
 #define LOCK_MARK "zfab "
 #define LOG_MARK " log"
+
+/* A node that was just killed keeps its lock until the kernel has torn it down. */
+#define BUSY_PAUSE (5 * ZF_MILLISECOND)
 
 enum {
     LOCK_ATTEMPTS = 100
@@ -36,6 +40,7 @@ struct zf_place {
 enum attempt {
     LOCKED,
     REFUSED,
+    BUSY,
     TRY_AGAIN, /* a node that was leaving took the file or the directory with it */
 };
 
@@ -87,7 +92,7 @@ static enum attempt lock_file(struct zf_place *place, int fd, struct zf_error *e
                      "a fabric is already running on %s (process %ld); end it with 'zfab stop', "
                      "or give this one another --socket",
                      place->path, strtol(text + strlen(LOCK_MARK), NULL, 10));
-        return REFUSED;
+        return BUSY;
     }
     if (!locked) {
         zf_error_set(error, "cannot lock %s; use a --socket on a local disk", place->lock_path);
@@ -128,11 +133,15 @@ static void sign_lock(const struct zf_place *place)
 
 static bool take_lock(struct zf_place *place, struct zf_error *error)
 {
+    const struct timespec pause = zf_timespec(BUSY_PAUSE);
     enum attempt outcome = TRY_AGAIN;
 
     zf_error_set(error, "cannot lock %s: it keeps being replaced", place->lock_path);
-    for (unsigned i = 0; i < LOCK_ATTEMPTS && outcome == TRY_AGAIN; i++)
+    for (unsigned i = 0; i < LOCK_ATTEMPTS && outcome != LOCKED && outcome != REFUSED; i++) {
+        if (outcome == BUSY)
+            nanosleep(&pause, NULL);
         outcome = try_lock(place, error);
+    }
     if (outcome == LOCKED)
         sign_lock(place);
     return outcome == LOCKED;

@@ -108,7 +108,7 @@ void zf_ports_add_rows(struct zf_view *view, uint32_t index)
                   "state", status.carrier ? "up" : "down", "mtu", (int)status.mtu, "queues",
                   (int)device->rx_queues, "rx_frames", (json_int_t)status.rx_frames, "tx_frames",
                   (json_int_t)status.tx_frames, "buffers_in_use", (int)status.buffers_in_use, "why",
-                  zf_json_text(device->why)));
+                  zf_json_text(device->why && *device->why ? device->why : NULL)));
 }
 
 uint32_t zf_peers_count_items(struct zf_view *view)

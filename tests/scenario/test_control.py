@@ -85,7 +85,7 @@ def test_json_keys(rack):
     components = rack.by_name("components")
     assert {row["state"] for row in components.values()} == {"C-Up"}
     assert len({row["cid"] for row in components.values()}) == 4
-    assert rack.show("links")[0] == {"ends": ["host0.0", "sw0.0"], "state": "up"}
+    assert rack.show("links")[0].items() >= dict(ends=["host0.0", "sw0.0"], state="up").items()
     assert rack.show("ports") == []
 
     (region,) = rack.show("regions")

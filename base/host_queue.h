@@ -58,7 +58,8 @@ struct zf_host_completion {
     uint16_t responder; /* CID */
     uint8_t status;
     uint8_t reason;
-    uint8_t reserved[12];
+    uint8_t accepted; /* 1 if the responder is known to have executed any part of it */
+    uint8_t reserved[11];
 };
 
 struct zf_host_queue {

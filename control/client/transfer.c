@@ -136,6 +136,26 @@ static bool await_slot(struct stream *stream, const struct slot *slot, struct zf
     return true;
 }
 
+static bool had_no_effect(const struct zf_host_completion *completion)
+{
+    return !completion->accepted && completion->status != ZF_HOST_TIMED_OUT &&
+           completion->status != ZF_HOST_BAD_RESPONSE && completion->status != ZF_HOST_MEMORY_RESET;
+}
+
+/* Later requests were already on their way, and may have gone to pages that took them. */
+static bool was_refused_whole(struct stream *stream, const struct zf_host_completion *failed)
+{
+    struct zf_error ignored;
+    bool whole = had_no_effect(failed);
+
+    for (uint64_t later = stream->retired; whole && later < stream->issued; later++) {
+        const struct slot *slot = &stream->slots[later % SLOTS];
+
+        whole = await_slot(stream, slot, &ignored) && had_no_effect(&slot->completion);
+    }
+    return whole;
+}
+
 static bool retire_oldest(struct stream *stream, struct zf_error *error)
 {
     struct zf_transfer *transfer = stream->transfer;
@@ -157,8 +177,7 @@ static bool retire_oldest(struct stream *stream, struct zf_error *error)
         transfer->progress(transfer->progress_context, transfer->done);
     if (completion->status == ZF_HOST_OK)
         return true;
-    stream->more_may_have_landed = transfer->done || completion->status == ZF_HOST_TIMED_OUT ||
-                                   completion->status == ZF_HOST_BAD_RESPONSE;
+    stream->more_may_have_landed = transfer->done || !was_refused_whole(stream, completion);
     return explain(stream, completion, error);
 }
 

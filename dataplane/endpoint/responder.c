@@ -156,11 +156,11 @@ static inline enum zf_drop screen(const struct access *access, bool well_formed)
 }
 
 /*
- * Only a write that took effect is remembered. Reading again does no harm, and a refused request
- * has no effect to repeat.
+ * A write's outcome is remembered even if it was refused, or a late copy could land once the page
+ * has been opened. Reading again does no harm.
  */
 static inline enum zf_drop execute_once(struct access *access, const struct zf_sequence *sequence,
-                                        uint64_t now)
+                                        enum zf_drop drop, uint64_t now)
 {
     struct zf_duplicates *record = &access->memory->duplicates[access->request.header.scid];
     enum zf_novelty novelty = zf_duplicates_check(record, sequence, now);
@@ -172,9 +172,10 @@ static inline enum zf_drop execute_once(struct access *access, const struct zf_s
         return ZF_DROP_DUPLICATE_REQUEST;
     }
 
-    enum zf_drop drop = execute(access);
-    if (!drop && access->request.header.opcode != ZF_OP_READ)
-        zf_duplicates_save(record, sequence, ZF_REASON_NO_ERROR);
+    if (ZF_LIKELY(!drop))
+        drop = execute(access);
+    if (access->request.header.opcode != ZF_OP_READ)
+        zf_duplicates_save(record, sequence, reason_for[drop]);
     return drop;
 }
 
@@ -190,8 +191,9 @@ static inline enum zf_drop serve(struct access *access, bool well_formed, uint64
     if (access->request.next_header && settings->next_header && access->peer.next_header) {
         struct zf_sequence sequence = zf_sequence_load(access->request.next_header);
 
-        if (!drop)
-            drop = execute_once(access, &sequence, now);
+        /* A packet with the wrong Access Key may be anyone's, so it must not touch the record. */
+        if (ZF_LIKELY(drop != ZF_DROP_BAD_AKEY))
+            drop = execute_once(access, &sequence, drop, now);
         sequence.incarnation = settings->incarnation;
         zf_sequence_store(access->echo, &sequence);
         access->response.next_header = access->echo;

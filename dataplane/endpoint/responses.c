@@ -60,6 +60,7 @@ static inline void apply(struct zf_operation *operation, const struct match *mat
         if (is_read)
             memcpy(operation->data + flight->offset, response->payload, response->size);
         match->stream->incarnation = match->incarnation;
+        operation->result.accepted = 1;
     }
     if (operation->result.responder == cid)
         operation->result.incarnation = match->incarnation;

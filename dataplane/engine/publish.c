@@ -1,5 +1,6 @@
 /* Replace, wait, free: tables are published under DPDK's quiescent-state RCU. */
 #include <stdlib.h>
+#include <sys/eventfd.h>
 
 #include <rte_rcu_qsbr.h>
 
@@ -44,10 +45,13 @@ void zf_engine_retire(struct zf_engine *engine, void *object, void (*release)(vo
 
     struct zf_retired *retired = zf_alloc(1, sizeof(*retired));
     *retired = (struct zf_retired){NULL, zf_engine_grace_start(engine), object, release};
-    if (engine->retired_first)
+    if (engine->retired_first) {
         engine->retired_last->next = retired;
-    else
+    } else {
         engine->retired_first = retired;
+        /* On an idle node nothing else would ring, and what is retired would never be freed. */
+        eventfd_write(engine->event_fd, 1);
+    }
     engine->retired_last = retired;
 }
 

@@ -1,5 +1,6 @@
 """Reading and writing regions."""
 
+import json
 import os
 import pty
 import re
@@ -119,3 +120,21 @@ def test_a_killed_client_harms_nobody_and_a_killed_node_hangs_nobody(lab):
     lab.kill(node)
     assert survivor.wait(timeout=20) == 1
     assert re.search(rb"has stopped; \d+ bytes were written", survivor.stderr.read())
+
+
+def test_an_idle_node_frees_what_finished_clients_used(lab):
+    descriptors = f"/proc/{lab.start().pid}/fd"
+    before = len(os.listdir(descriptors))
+    for _ in range(5):
+        lab.read("scratch", 0, 16)
+    eventually(lambda: len(os.listdir(descriptors)) <= before, "the sessions are closed")
+
+
+def test_a_write_refused_by_one_page_admits_that_the_next_may_have_taken_some(rack):
+    dump = json.loads(rack.zfab("control", "dump", "mem0", "--json").out)
+    grid = next(part for part in dump["structures"] if "PTEBasePTR" in part.get("fields", {}))
+    first_pte = 16 * int(str(grid["fields"]["PTEBasePTR"]), 0)
+    rack.zfab("control", "write", "mem0", first_pte + 5, stdin=b"\x05\x05")
+    refusal = rack.zfab("write", "scratch", 32 * MIB - 4, stdin=b"A" * 1000, status=1).err
+    assert "0 bytes were written, and perhaps some after them" in refusal
+    assert rack.read("scratch", 32 * MIB, 4) == b"AAAA"

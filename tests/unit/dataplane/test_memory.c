@@ -241,6 +241,17 @@ ZF_TEST_LOOP(a_late_copy_is_answered_or_dropped_but_never_executed, 2)
     tear_down();
 }
 
+ZF_TEST(a_late_copy_of_a_refused_write_stays_refused)
+{
+    set_up(ZF_MIB);
+    set_page(0, (struct zf_pte){.rw_rkey = 5});
+    ck_assert_int_eq(write_numbered("late", 5, 0, 0), ZF_REASON_INV_ACC_PERM);
+    set_page(0, (struct zf_pte){.rw_rkey = RW_KEY});
+    ck_assert_int_eq(write_numbered("late", 5, 0, 0), ZF_REASON_INV_ACC_PERM);
+    expect_bytes(0, "\0\0\0\0", 4);
+    tear_down();
+}
+
 ZF_TEST(garbage_with_good_crcs_is_only_ever_refused_or_dropped)
 {
     uint64_t seed = 2;

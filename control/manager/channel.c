@@ -11,7 +11,7 @@
 #define TIMEOUT_MAX (500 * ZF_MILLISECOND)
 #define BACKOFF_MAX (50 * ZF_MILLISECOND)
 #define PATIENCE ZF_SECOND
-#define TAG_REST ZF_SECOND
+#define PACKET_LIFETIME ZF_SECOND
 
 enum {
     TRIES_TO_STALL = 4,
@@ -123,7 +123,7 @@ void zf_batch_write(struct zf_channel *channel, struct zf_batch *batch, struct z
 static void retire(struct zf_channel *channel, struct zf_transaction *request, bool answered)
 {
     if (!answered || request->tries > 1)
-        channel->tag_rests_until[request->tag] = channel->now + TAG_REST;
+        channel->tag_rests_until[request->tag] = channel->now + PACKET_LIFETIME;
     channel->by_tag[request->tag] = NULL;
     channel->in_flight--;
     channel->stalled -= request->tries >= TRIES_TO_STALL;
@@ -212,7 +212,7 @@ static uint64_t timeout_of(const struct zf_channel *channel, const struct zf_cha
 
 static void transmit(struct zf_channel *channel, struct zf_transaction *request)
 {
-    const struct zf_channel_peer *peer = request->batch->peer;
+    struct zf_channel_peer *peer = request->batch->peer;
     uint8_t next_header[ZF_NEXT_HEADER_SIZE];
     uint8_t packet[ZF_PACKET_MAX];
     struct zf_control_request fields = {
@@ -235,6 +235,8 @@ static void transmit(struct zf_channel *channel, struct zf_transaction *request)
                       &(struct zf_sequence){.epoch = channel->epoch,
                                             .number = request->number,
                                             .oldest = TAILQ_FIRST(&peer->flying)->number});
+    if (!request->destination)
+        peer->writes_linger_until = channel->now + PACKET_LIFETIME;
     request->dcid = peer->address.dcid;
     request->due = channel->now + timeout_of(channel, peer, ++request->tries);
     channel->due = ZF_MIN(channel->due, request->due);
@@ -345,6 +347,9 @@ static bool sequence_matches(const struct zf_channel *channel, const struct zf_t
 {
     struct zf_channel_peer *peer = request->batch->peer;
 
+    /* Nothing is late on the way to the manager's own bridge, and nothing else answers for it. */
+    if (peer->address.iface == ZF_MANAGER_LOCAL)
+        return true;
     if (!response->next_header)
         return !peer->echoes || !zf_reason_is_success(response->reason);
 

@@ -43,7 +43,8 @@ struct zf_channel_peer {
     uint32_t incarnation;
     uint32_t next_number;
     struct zf_round_trip round_trip;
-    uint64_t least_timeout; /* stands in for a measurement while only repeats are answered */
+    uint64_t least_timeout;       /* stands in for a measurement while only repeats are answered */
+    uint64_t writes_linger_until; /* a copy of a write may still reach it */
     struct zf_transactions flying;
 };
 

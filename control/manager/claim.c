@@ -68,9 +68,7 @@ static enum zf_outcome give_way_back(struct zf_member *member)
 {
     struct zf_manager *manager = member->manager;
 
-    /* Capture fills in the manager's CID and UUID, which later writes must not put back. */
-    zf_structure_read(member, core_of(member), ZF_CORE_PMCID, ZF_CORE_SFMCID);
-    zf_structure_read(member, core_of(member), ZF_CORE_CAP1Control, ZF_CORE_MGRUUID);
+    zf_structure_read(member, core_of(member), ZF_CORE_MGRUUID, ZF_CORE_MGRUUID);
     if (member->peer.sequenced)
         write_peer_attributes(member);
     write_rit(member);
@@ -87,51 +85,57 @@ static enum zf_outcome give_way_back(struct zf_member *member)
 
 static enum zf_outcome await_routes(struct zf_member *member)
 {
-    return member->needs_path || member->routes_changed || member->routes_flying ? ZF_LATER
-                                                                                 : ZF_NEXT;
+    return member->needs_path || zf_tables_pending(member) ? ZF_LATER : ZF_NEXT;
 }
 
-static enum zf_outcome name_manager(struct zf_member *member)
+/* Hardware that captured the MGR-UUID need not let it be written. */
+static enum zf_outcome give_uuid(struct zf_member *member)
 {
-    static const uint8_t none[ZF_UUID_BYTES];
     struct zf_manager *manager = member->manager;
     const uint8_t *uuid = core_of(member)->bytes + ZF_FIELD_BYTE(ZF_CORE_MGRUUID);
 
     member->direct = true;
     zf_member_aim(member);
-    if (memcmp(uuid, manager->policy.mgr_uuid, ZF_UUID_BYTES) != 0) {
-        if (memcmp(uuid, none, ZF_UUID_BYTES) != 0)
-            return zf_member_fail(member, "Core.MGRUUID says that another manager took it first");
+    if (zf_member_has_other_manager(member))
+        return zf_member_fail(member, "Core.MGRUUID says that another manager took it first");
+    if (memcmp(uuid, manager->policy.mgr_uuid, ZF_UUID_BYTES) != 0)
         zf_batch_write(&manager->channel, &member->work,
                        (struct zf_label){.layout = ZF_LAYOUT_CORE, .field = ZF_CORE_MGRUUID},
                        ZF_FIELD_BYTE(ZF_CORE_MGRUUID), manager->policy.mgr_uuid, ZF_UUID_BYTES);
-    }
-    zf_structure_update(member, core_of(member), ZF_SETTINGS({ZF_CORE_PFMCID, manager->self->cid}));
     return ZF_NEXT;
 }
 
-static enum zf_outcome validate_manager(struct zf_member *member)
-{
-    zf_structure_update(member, core_of(member), ZF_SETTINGS({ZF_CORE_CAP2Control_PFMCIDValid, 1}));
-    return ZF_NEXT;
-}
-
+/*
+ * This must be one write. If it were several, the last could reach a component that has just been
+ * reset, and lock it to a manager whose CID is 0.
+ */
 static enum zf_outcome lock_to_manager(struct zf_member *member)
 {
-    bool own = member == member->manager->self;
+    const struct zf_member *self = member->manager->self;
 
     zf_structure_update(
         member, core_of(member),
-        ZF_SETTINGS({ZF_CORE_CAP1Control_ManagerType, 1},
-                    {ZF_CORE_CAP1Control_PrimaryFabMgrRole, own},
-                    {ZF_CORE_CAP1Control_NextHdrEnb, member->peer.sequenced},
-                    {ZF_CORE_CAP1Control_HostMgrMGRUUIDEnb, own ? HOST_UUID_FROM_CORE : 0},
-                    {ZF_CORE_CAP1Control_MGRUUIDEnb, 1}));
+        ZF_SETTINGS(
+            {ZF_CORE_PFMCID, self->cid}, {ZF_CORE_CAP1Control_ManagerType, 1},
+            {ZF_CORE_CAP1Control_PrimaryFabMgrRole, member == self},
+            {ZF_CORE_CAP1Control_NextHdrEnb, member->peer.sequenced},
+            {ZF_CORE_CAP1Control_HostMgrMGRUUIDEnb, member == self ? HOST_UUID_FROM_CORE : 0},
+            {ZF_CORE_CAP1Control_MGRUUIDEnb, 1}, {ZF_CORE_CAP2Control_PMCIDValid, 0},
+            {ZF_CORE_CAP2Control_PFMCIDValid, 1}));
+    return ZF_NEXT;
+}
+
+/* Until now it has executed any late copy of a write that was sent before it was reset. */
+static enum zf_outcome undo_late_writes(struct zf_member *member)
+{
+    if (member->exposed && !member->tables_held)
+        zf_tables_distrust(member);
+    member->manager->stirred |= member->routes_changed;
     return ZF_NEXT;
 }
 
 zf_step *const zf_claim_steps[] = {
-    give_cid, give_way_back, await_routes, name_manager, validate_manager, lock_to_manager, NULL,
+    give_cid, give_way_back, await_routes, give_uuid, lock_to_manager, undo_late_writes, NULL,
 };
 
 static void enable_opcodes(struct zf_member *member)
@@ -150,7 +154,6 @@ static void enable_opcodes(struct zf_member *member)
 static enum zf_outcome set_options(struct zf_member *member)
 {
     member->step = ZF_STEP_CONFIGURE;
-    zf_structure_update(member, core_of(member), ZF_SETTINGS({ZF_CORE_CAP2Control_PMCIDValid, 0}));
     if (!zf_core_get(member, ZF_CORE_MaxRequests))
         zf_structure_update(
             member, core_of(member),
@@ -188,6 +191,6 @@ static enum zf_outcome check_state(struct zf_member *member)
 }
 
 zf_step *const zf_configure_steps[] = {
-    set_options, zf_ports_enable, zf_ports_confirm, enable_component, enable_relay, check_state,
-    NULL,
+    zf_ports_judge,   set_options,  zf_ports_enable, zf_ports_confirm,
+    enable_component, enable_relay, check_state,     NULL,
 };

@@ -114,15 +114,10 @@ static unsigned open_jobs(const struct zf_member *member)
     return member->jobs | (member->next_step ? ZF_JOB_BIT(member->job) : 0);
 }
 
-static bool routes_pending(const struct zf_member *member)
-{
-    return member->claimed && (member->routes_changed || member->routes_flying);
-}
-
 static void observe_member(const struct zf_member *member, struct activity *activity)
 {
     unsigned jobs = open_jobs(member);
-    bool routing = routes_pending(member);
+    bool routing = zf_tables_pending(member);
 
     if (routing && zf_member_relays(member))
         activity->open_depth = ZF_MIN(activity->open_depth, member->depth);
@@ -195,13 +190,16 @@ static void advance(struct zf_member *member, const struct activity *activity)
 
     if (!zf_member_active(member) || member->depth > activity->open_depth)
         return;
-    if (routes_pending(member) && !member->routes_flying) {
+    /* Writes that go unanswered may be waiting for the very change that has come since. */
+    if (member->claimed && member->routes_changed &&
+        (!member->routes_flying || member->routing.stalled)) {
         zf_tables_flush(member);
         manager->stirred |= !member->routes_flying;
     }
     /* A probe's answer needs the member's own tables, and a survey may yet change its ports. */
-    if (member->phase == ZF_UP && member->explore_at <= manager->now && !routes_pending(member) &&
-        !member->needs_path && !(member->next_step && member->job == ZF_JOB_SURVEY)) {
+    if (member->phase == ZF_UP && member->explore_at <= manager->now &&
+        !zf_tables_pending(member) && !member->needs_path &&
+        !(member->next_step && member->job == ZF_JOB_SURVEY)) {
         zf_explore(member);
         manager->stirred = true;
     }
@@ -250,7 +248,7 @@ static void conclude(struct zf_manager *manager, const struct activity *activity
         manager->due = ZF_MIN(manager->due, member->retry_at);
         if (member->explore_at > manager->now)
             manager->due = ZF_MIN(manager->due, member->explore_at);
-        if (member->phase != ZF_UP || open_jobs(member) || routes_pending(member) ||
+        if (member->phase != ZF_UP || open_jobs(member) || zf_tables_pending(member) ||
             manager->routes_stale)
             continue;
         member->step = member->shortfall ? ZF_STEP_PROGRAM : ZF_STEP_READY;

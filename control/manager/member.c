@@ -161,6 +161,7 @@ void zf_member_begin(struct zf_member *member, const uint8_t *core)
     member->step = ZF_STEP_IDENTIFY;
     member->unread = member->direct = !core;
     member->needs_path = true;
+    member->exposed = member->manager->now < member->peer.writes_linger_until;
     member->jobs = ZF_JOB_BIT(ZF_JOB_INSPECT) | ZF_JOB_BIT(ZF_JOB_CLAIM) |
                    ZF_JOB_BIT(ZF_JOB_CONFIGURE) | ZF_JOB_BIT(ZF_JOB_SURVEY) | ZF_MAPPING_JOBS;
     if (core) {
@@ -169,7 +170,7 @@ void zf_member_begin(struct zf_member *member, const uint8_t *core)
     }
 }
 
-static bool has_other_manager(const struct zf_member *member)
+bool zf_member_has_other_manager(const struct zf_member *member)
 {
     static const uint8_t none[ZF_UUID_BYTES];
     const uint8_t *uuid = member->parts[ZF_PART_CORE]->bytes + ZF_FIELD_BYTE(ZF_CORE_MGRUUID);
@@ -202,7 +203,7 @@ bool zf_member_admit(struct zf_member *member)
         return false;
     }
     zf_member_set_serial(member, zf_core_get(member, ZF_CORE_SerialNumber));
-    if (has_other_manager(member)) {
+    if (zf_member_has_other_manager(member)) {
         zf_member_fail(member, "Core.MGRUUID says that another manager owns it; reset it to "
                                "hand it over");
         member->retry_at = ZF_NEVER;

@@ -105,7 +105,7 @@ enum zf_outcome {
     ZF_NEXT,    /* take the next step once the queued requests have succeeded */
     ZF_AGAIN,   /* take this step again then */
     ZF_LATER,   /* take this step again when something else has happened */
-    ZF_STOPPED, /* the member has failed */
+    ZF_STOPPED, /* the member has failed, or begins afresh */
 };
 
 /* A job is an array of steps that ends with NULL. Steps queue requests on the member's `work`. */
@@ -168,12 +168,14 @@ struct zf_member {
     uint64_t retry_at;
     uint32_t life;  /* changes whenever its requests are cancelled */
     uint64_t stamp; /* a probe begun before this may have seen an earlier state */
+    uint64_t survey_stamp;
     uint8_t state;
 
     bool unread;        /* begun without a probe, so its Core is still to be read */
     bool direct;        /* addressed by its CID, not by directed relay */
     bool claimed;       /* its tables may be written */
     bool pristine;      /* found as a reset leaves it */
+    bool exposed;       /* found while copies of earlier writes might still be on their way */
     bool tables_held;   /* it was up once, and is not known to have been reset since */
     bool keys_held;     /* its regions' keys were chosen, or read back, since then */
     bool port_guessed;  /* its neighbour did not say at which interface their link ends */
@@ -258,6 +260,11 @@ static inline bool zf_member_explores(const struct zf_member *member)
     return zf_member_relays(member) || (member == member->manager->self && member->phase == ZF_UP);
 }
 
+static inline bool zf_tables_pending(const struct zf_member *member)
+{
+    return member->claimed && (member->routes_changed || member->routes_flying);
+}
+
 static inline void zf_graph_touch(struct zf_manager *manager)
 {
     manager->graph_changed = manager->stirred = true;
@@ -278,6 +285,7 @@ void zf_member_begin(struct zf_member *member, const uint8_t *core);
 
 /* Judges the Core that was read, and settles the CID. False if the member has failed. */
 bool zf_member_admit(struct zf_member *member);
+bool zf_member_has_other_manager(const struct zf_member *member);
 void zf_member_lose(struct zf_member *member);
 enum zf_outcome zf_member_fail(struct zf_member *member, const char *format, ...) ZF_PRINTF(2);
 void zf_member_fail_batch(struct zf_member *member, const struct zf_batch *batch);
@@ -371,6 +379,7 @@ struct zf_structure *zf_structure_add(struct zf_member *member, enum zf_layout_i
                                       uint64_t address);
 
 /* The steps that enable the interfaces which are up, in this order. */
+zf_step zf_ports_judge;
 zf_step zf_ports_prepare;
 zf_step zf_ports_enable;
 zf_step zf_ports_confirm;

@@ -23,7 +23,6 @@ struct zf_policy_component {
      */
     uint64_t attached_serial;
     uint32_t attached_interface;
-    uint64_t size; /* of its media, where the file gives one; else 0 */
 };
 
 struct zf_policy_grant {

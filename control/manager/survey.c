@@ -41,6 +41,9 @@ bool zf_events_receive(struct zf_manager *manager, const struct zf_unsolicited_e
     member->last_event = event->event_id;
     member->event_pending = true;
     zf_member_schedule(member, ZF_JOB_SURVEY);
+    /* Our own bridge cannot report its reset, but its neighbours notice. */
+    if (member->depth == 1)
+        zf_member_schedule(manager->self, ZF_JOB_SURVEY);
     return true;
 }
 
@@ -65,15 +68,29 @@ static void read_port(struct zf_member_port *port)
 
 static enum zf_outcome read_ports(struct zf_member *member)
 {
+    member->survey_stamp = ++member->manager->stamps;
+    if (member == member->manager->self)
+        zf_structure_read(member, member->parts[ZF_PART_CORE], ZF_CORE_CV, ZF_CORE_CID0);
     for (size_t i = 0; i < member->iface_count; i++)
         read_port(member->ports[i]);
     return ZF_NEXT;
 }
 
+static enum zf_outcome notice_own_reset(struct zf_member *member)
+{
+    if (member != member->manager->self || (zf_core_get(member, ZF_CORE_CV) & 1))
+        return ZF_NEXT;
+    zf_member_begin(member, NULL);
+    return ZF_STOPPED;
+}
+
 static void drop_link(struct zf_member_port *port)
 {
-    if (port->peer)
+    /* The other end has stopped too, but may have been enabled again already. */
+    if (port->peer && port->peer->owner->managed) {
         port->peer->enabled = false;
+        zf_member_schedule(port->peer->owner, ZF_JOB_SURVEY);
+    }
     zf_link_break(port);
     zf_port_forget(port);
     port->enabled = false;
@@ -96,6 +113,19 @@ static void judge_port(struct zf_member_port *port)
     port->up = state != ZF_ISTATE_DOWN;
     if (!port->up || (port->enabled && state == ZF_ISTATE_CFG))
         drop_link(port);
+}
+
+enum zf_outcome zf_ports_judge(struct zf_member *member)
+{
+    for (size_t i = 0; i < member->iface_count; i++)
+        judge_port(member->ports[i]);
+    return ZF_NEXT;
+}
+
+/* A switch in reset executes whatever reaches it, so no route may lead there once it can. */
+static enum zf_outcome await_rerouting(struct zf_member *member)
+{
+    return member->manager->graph_shrank || zf_tables_pending(member) ? ZF_LATER : ZF_NEXT;
 }
 
 static void prepare_port(struct zf_member_port *port)
@@ -130,7 +160,6 @@ enum zf_outcome zf_ports_prepare(struct zf_member *member)
     for (size_t i = 0; i < member->iface_count; i++) {
         struct zf_member_port *port = member->ports[i];
 
-        judge_port(port);
         port->touched = port->up && !port->enabled;
         if (port->touched)
             prepare_port(port);
@@ -161,6 +190,20 @@ static enum zf_outcome read_touched_ports(struct zf_member *member)
     return ZF_NEXT;
 }
 
+/* Only Peer State tells of a reset where AutoStop is lacking, or was set just too late. */
+static enum zf_outcome notice_reset_peers(struct zf_member *member)
+{
+    for (size_t i = 0; i < member->iface_count; i++) {
+        struct zf_member_port *port = member->ports[i];
+        const struct zf_member *peer = port->peer ? port->peer->owner : NULL;
+
+        if (peer && peer->phase == ZF_UP && !peer->external && peer->stamp < member->survey_stamp &&
+            zf_port_get(port, ZF_IFACE_PeerState_PeerCState) == ZF_CSTATE_CFG)
+            zf_link_break(port);
+    }
+    return ZF_NEXT;
+}
+
 enum zf_outcome zf_ports_confirm(struct zf_member *member)
 {
     for (size_t i = 0; i < member->iface_count; i++) {
@@ -176,20 +219,10 @@ enum zf_outcome zf_ports_confirm(struct zf_member *member)
     return ZF_NEXT;
 }
 
-/* An interface without AutoStop tells of its peer's reset only by its Peer State. */
-static bool peer_looks_reset(const struct zf_member_port *port)
-{
-    return port->peer && port->peer->owner->phase == ZF_UP && !port->peer->owner->external &&
-           zf_port_get(port, ZF_IFACE_PeerState_PeerCState) == ZF_CSTATE_CFG;
-}
-
 static enum zf_outcome finish_survey(struct zf_member *member)
 {
     struct zf_manager *manager = member->manager;
 
-    for (size_t i = 0; i < member->iface_count; i++)
-        if (peer_looks_reset(member->ports[i]))
-            zf_port_doubt(member->ports[i]);
     member->work.urgent = false;
     member->explore_at = 0;
     manager->stirred = true;
@@ -198,13 +231,14 @@ static enum zf_outcome finish_survey(struct zf_member *member)
         member->step = ZF_STEP_PROGRAM;
         member->stamp = ++manager->stamps;
         member->tables_held = true;
-        manager->scrub_due |= !member->pristine;
+        manager->scrub_due |= !member->pristine || member->exposed;
         zf_graph_touch(manager);
     }
     return ZF_NEXT;
 }
 
 zf_step *const zf_survey_steps[] = {
-    halt_event,         read_ports,       zf_ports_prepare, zf_ports_enable,
-    read_touched_ports, zf_ports_confirm, finish_survey,    NULL,
+    halt_event,         read_ports,       notice_own_reset, zf_ports_judge,
+    await_rerouting,    zf_ports_prepare, zf_ports_enable,  read_touched_ports,
+    notice_reset_peers, zf_ports_confirm, finish_survey,    NULL,
 };

@@ -117,6 +117,7 @@ void zf_lprt_track(struct zf_member_port *port)
         if (member->lprts[i]->shadow.address == address)
             return;
 
+    bool blank = member->pristine && !member->exposed;
     struct zf_lprt *lprt = zf_alloc(1, sizeof(*lprt));
     lprt->ingress = port->number;
     for (size_t i = 0; i < member->iface_count; i++)
@@ -124,10 +125,10 @@ void zf_lprt_track(struct zf_member_port *port)
             zf_pointer_get(member->ports[i]->iface.bytes, ZF_IFACE_LPRTPTR) == address)
             lprt->ingress = ZF_POLICY_NONE;
     zf_shadow_bind(&lprt->shadow, shape.name, address,
-                   shape.rows * shape.columns * shape.entry_bytes, member->pristine);
+                   shape.rows * shape.columns * shape.entry_bytes, blank);
     *ZF_APPEND(member->lprts, member->lprt_count) = lprt;
     member->needs_path = true;
-    member->manager->scrub_due |= !member->pristine;
+    member->manager->scrub_due |= !blank;
     zf_graph_touch(member->manager);
 }
 
@@ -144,6 +145,7 @@ void zf_tables_flush(struct zf_member *member)
 {
     struct zf_shadow *table;
 
+    zf_batch_cancel(&member->manager->channel, &member->routing);
     for (size_t i = 0; (table = route_table(member, i)); i++)
         zf_shadow_flush(table, &member->manager->channel, &member->routing);
     member->routes_changed = false;

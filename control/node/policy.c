@@ -32,7 +32,6 @@ static struct zf_policy_component component_policy(const struct zf_topology *top
         .cid = spec->cid,
         .external = spec->kind == ZF_KIND_EXTERNAL,
         .managed = spec->managed,
-        .size = spec->size,
     };
 
     if (component.external)

@@ -1,0 +1,270 @@
+"""One fabric on three servers."""
+
+import json
+import os
+import random
+import signal
+import subprocess
+import time
+
+import pytest
+
+from lab import MIB, eventually
+from network import Network
+
+LAB = """\
+fabric: lab
+ports:
+  pa: {node: a, device: eth0 %(a)s}
+  pb: {node: b, device: eth0 %(b)s}
+  pc: {node: c, device: eth0 %(c)s}
+components:
+  host0: {kind: bridge, node: a, manager: primary}
+  sw0:   {kind: switch, node: a}
+  host1: {kind: bridge, node: b}
+  sw1:   {kind: switch, node: b}
+  sw2:   {kind: switch, node: c}
+  mem0:  {kind: memory, node: c, size: 1GiB}
+links:
+  - [host0.0, sw0.0]
+  - {ends: [sw0.1, sw1.0] %(faults)s}
+  - [host1.0, sw1.1]
+  - {ends: [sw1.2, sw2.0] %(faults)s}
+  - [sw2.1, mem0.0]
+regions:
+  scratch: {memory: mem0, size: 512MiB, read-write: [host0, host1] %(keys)s}
+"""
+
+HOSTILE = ", loss: 2%, corrupt: 0.5%, duplicate: 1%, delay: 100us, jitter: 100us"
+
+
+def topology(**parts):
+    return LAB % {"a": "", "b": "", "c": "", "faults": "", "keys": "", **parts}
+
+
+class Servers:
+    def __init__(self, lab, network):
+        self.lab = lab
+        self.network = network
+        self.nodes = {}
+        self.logs = {}
+
+    def socket(self, name):
+        return self.lab.directory / f"{name}.sock"
+
+    def start(self, name, text, *options):
+        self.logs[name] = self.lab.directory / f"node{len(self.lab.processes)}.log"
+        words = ["--node", name, "--socket", self.socket(name), *options]
+        self.nodes[name] = self.lab.start(text, *words, prefix=self.network.hosts[name].enter, wait=False)
+
+    def start_all(self, text, *options, order="cab"):
+        for name in order:
+            self.start(name, text, *options)
+        self.wait()
+
+    def wait(self):
+        for name in sorted(self.nodes):
+            self.zfab(name, "wait")
+
+    def zfab(self, name, *words, **options):
+        return self.lab.zfab(*words, "--socket", self.socket(name), **options)
+
+    def show(self, name, topic):
+        return json.loads(self.zfab(name, "show", topic, "--json").out)
+
+    def peer(self, name, other):
+        return next(row for row in self.show(name, "peers") if row["node"] == other)
+
+    def totals(self, name):
+        return next(row for row in self.show(name, "counters") if row["where"] == "node")
+
+    def round_trip(self, size):
+        data = random.Random(size).randbytes(min(size, MIB + 1)) * -(-size // (MIB + 1))
+        self.zfab("a", "write", "scratch", 4097, stdin=data[:size])
+        same = self.zfab("b", "read", "scratch", 4097, size).bytes == data[:size]
+        assert same, "the data came back changed"
+
+    def expect_balance(self):
+        def balanced(name):
+            t = self.totals(name)
+            return t["received"] + t["originated"] == t["sent"] + t["consumed"] + t["dropped"]
+
+        for name in self.nodes:
+            eventually(lambda: balanced(name), f"every packet on {name} is accounted for")
+            assert self.totals(name)["received"] > 0
+            assert self.totals(name)["dropped"] == sum(row["count"] for row in self.show(name, "drops"))
+
+    def start_writing(self):
+        """Returns once an endless write from node a is under way."""
+        before = self.totals("a")["sent"]
+        self.zfab("a", "link", "set", "host0.0", "--rate", "200Mbps")
+        with open("/dev/zero", "rb") as zero:
+            words = ["write", "scratch", 0, "--socket", self.socket("a")]
+            writer = self.lab.spawn(*words, stdin=zero, stderr=subprocess.PIPE)
+        eventually(lambda: self.totals("a")["sent"] > before + 5000, "data flows")
+        return writer
+
+
+@pytest.fixture
+def network():
+    if os.geteuid() != 0:
+        pytest.skip("joining network namespaces needs root")
+    made = Network()
+    yield made
+    made.close()
+
+
+@pytest.fixture
+def bridged(network, lab):
+    network.bridged("a", "b", "c")
+    return Servers(lab, network)
+
+
+@pytest.fixture
+def routed(network, lab):
+    network.routed("a", 1)
+    network.routed("b", 2)
+    network.routed("c", 3, kernel_has_address=False)
+    return Servers(lab, network)
+
+
+def over_udp(**parts):
+    ports = {"a": "10.0.1.2/24", "b": "10.0.2.2/24", "c": "10.0.3.2/24, gateway: 10.0.3.1"}
+    return topology(**{name: f", address: {ports[name]}{parts.pop(name, '')}" for name in ports}, **parts)
+
+
+def expect_a_hostile_crossing(servers):
+    servers.round_trip(int(os.environ.get("ZFAB_CROSSING_MIB", 32)) * MIB)
+    reasons = {row["reason"] for name in "abc" for row in servers.show(name, "drops")}
+    assert {"impaired-loss", "bad-ecrc", "duplicate-request", "stale-response"} <= reasons
+    servers.expect_balance()
+    assert not any("was lost" in log.read_text() for log in servers.logs.values())
+
+
+def test_data_crosses_three_nodes_intact_over_hostile_ethernet(bridged):
+    bridged.start_all(topology(faults=HOSTILE))
+    assert {row["state"] for row in bridged.show("a", "components")} == {"C-Up"}
+    expect_a_hostile_crossing(bridged)
+
+
+def test_data_crosses_a_router_intact_over_hostile_udp(routed):
+    routed.start_all(over_udp(faults=HOSTILE, b=", driver: af_packet"), order="abc")
+    expect_a_hostile_crossing(routed)
+
+
+@pytest.mark.parametrize("driver", ["af_packet", "af_xdp"])
+def test_several_workers_share_a_tagged_port_and_small_packets_are_bundled(bridged, driver):
+    port = f", driver: {driver}, vlan: 7, ethertype: 0x88b6"
+    bridged.start_all(topology(a=port, b=port, c=port), "--workers", 2)
+    bridged.round_trip(8 * MIB)
+    (port_row,) = bridged.show("b", "ports")
+    assert bridged.totals("b")["sent"] > 3 * port_row["tx_frames"]
+    bridged.expect_balance()
+
+
+def test_a_killed_switch_node_rejoins_and_the_transfer_goes_on(bridged):
+    bridged.start_all(topology())
+    writer = bridged.start_writing()
+    bridged.lab.kill(bridged.nodes["b"])
+    bridged.start("b", topology())
+    bridged.wait()
+    before = bridged.totals("c")["consumed"]
+    eventually(lambda: bridged.totals("c")["consumed"] > before + 5000, "data flows again")
+    assert writer.poll() is None
+
+
+@pytest.mark.parametrize("keys", ["", ", ro_rkey: 0x111, rw_rkey: 0x222"])
+def test_a_transfer_to_a_memory_that_restarts_fails_and_says_so(bridged, keys):
+    bridged.start_all(topology(keys=keys))
+    (before,) = bridged.show("a", "regions")
+    writer = bridged.start_writing()
+    bridged.lab.kill(bridged.nodes["c"])
+    bridged.start("c", topology(keys=keys))
+    assert "was reset" in writer.communicate(timeout=20)[1].decode()
+    assert writer.returncode == 1
+    bridged.wait()
+    (after,) = bridged.show("a", "regions")
+    assert (after["cid"], after["address"]) == (before["cid"], before["address"])
+    assert (after["rw_rkey"] == before["rw_rkey"]) == bool(keys)
+    bridged.round_trip(MIB)
+
+
+def test_a_restarted_manager_adopts_what_it_finds(bridged):
+    bridged.start_all(topology())
+    before = bridged.show("a", "regions"), bridged.show("a", "components")
+    bridged.zfab("b", "write", "scratch", 0, stdin=b"still here")
+    bridged.lab.kill(bridged.nodes["a"])
+    assert bridged.zfab("b", "read", "scratch", 0, 10).bytes == b"still here"
+    bridged.start("a", topology())
+    bridged.wait()
+    assert (bridged.show("a", "regions"), bridged.show("a", "components")) == before
+    assert bridged.zfab("a", "read", "scratch", 0, 10).bytes == b"still here"
+
+
+def test_link_flaps_leak_no_buffer(bridged):
+    port = ", driver: af_packet"
+    bridged.start_all(topology(a=port, b=port, c=port))
+    writer = bridged.start_writing()
+    for flap in range(200):
+        bridged.zfab("ab"[flap % 2], "link", "down", "sw0.1")
+        bridged.zfab("ab"[flap % 2], "link", "up", "sw0.1")
+    writer.terminate()
+    bridged.wait()
+    bridged.round_trip(MIB)
+    bridged.expect_balance()
+    for name in "abc":
+        eventually(lambda: bridged.show(name, "ports")[0]["buffers_in_use"] == 0, "all are free")
+
+
+def test_a_silent_node_is_lost_but_a_stalled_one_blames_nobody(bridged):
+    bridged.start_all(topology())
+    bridged.nodes["c"].send_signal(signal.SIGSTOP)
+    try:
+        eventually(lambda: bridged.peer("b", "c")["state"] == "down", "b notices")
+    finally:
+        bridged.nodes["c"].send_signal(signal.SIGCONT)
+    assert bridged.peer("b", "a")["state"] == "up"
+    bridged.wait()
+    bridged.round_trip(MIB)
+
+    for node in bridged.nodes.values():
+        node.send_signal(signal.SIGSTOP)
+    time.sleep(0.5)
+    for node in bridged.nodes.values():
+        node.send_signal(signal.SIGCONT)
+    bridged.round_trip(MIB)
+    assert "was lost" not in bridged.logs["a"].read_text()
+
+
+def test_files_that_differ_are_reported_by_name(bridged):
+    bridged.start("a", topology())
+    bridged.start("b", topology().replace("size: 1GiB", "size: 2GiB"))
+    for name in "ab":
+        assert "differ in component mem0;" in bridged.zfab(name, "wait", status=1).err
+        assert "component mem0" in bridged.logs[name].read_text()
+
+
+def test_a_duplicate_node_is_refused_and_the_first_goes_on(bridged):
+    bridged.start_all(topology())
+    bridged.network.bridged("d")
+    words = ["run", bridged.lab.file(topology()), "--node", "b"]
+    second = bridged.zfab("d", *words, prefix=bridged.network.hosts["d"].enter, status=1)
+    assert "node b of fabric lab is already running" in second.err
+    bridged.round_trip(MIB)
+    assert "was lost" not in bridged.logs["a"].read_text()
+
+
+def test_a_narrow_hop_is_named_and_kept_to(routed):
+    routed.network.core.ip("route change 10.0.3.0/24 dev to-c mtu lock 1000")
+    routed.start_all(over_udp())
+    eventually(lambda: "MTU of 1000" in routed.logs["b"].read_text(), "it is reported")
+    assert routed.peer("b", "c")["mtu"] == 1000
+    routed.round_trip(4 * MIB)
+
+
+def test_wait_says_why_a_node_is_missing(routed):
+    routed.start("c", over_udp().replace(", gateway: 10.0.3.1", ""))
+    assert "give the port a `gateway`" in routed.zfab("c", "wait", "--timeout", 0.3, status=1).err
+    routed.start("a", over_udp())
+    eventually(lambda: routed.peer("a", "b")["mac"], "the router answers")
+    assert "node b is not heard" in routed.zfab("a", "wait", "--timeout", 0.3, status=1).err

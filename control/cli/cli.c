@@ -22,7 +22,7 @@ enum zf_exit zf_cli_run(int count, char *const *words)
 
     if (status == ZF_EXIT_OK && !zf_output_flush(&error))
         status = ZF_EXIT_FAILED;
-    if (status != ZF_EXIT_OK && error.text[0])
+    if (status != ZF_EXIT_OK && error.text[0] && !zf_output_reader_left())
         zf_say("zfab: %s", error.text);
     if (!parsed && invocation.command)
         zf_say("See 'zfab %s --help'.", invocation.command->name);

@@ -27,8 +27,16 @@ void zf_say(const char *format, ...)
     fprintf(stderr, "%s\n", line);
 }
 
+static bool reader_left;
+
+bool zf_output_reader_left(void)
+{
+    return reader_left;
+}
+
 static bool fail_output(struct zf_error *error)
 {
+    reader_left |= errno == EPIPE;
     return zf_fail(error, "cannot write to standard output: %s", strerror(errno));
 }
 

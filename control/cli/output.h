@@ -13,6 +13,9 @@ void zf_say(const char *format, ...) ZF_PRINTF(1);
 /* Fails if anything printed on standard output so far could not be written. */
 bool zf_output_flush(struct zf_error *error);
 
+/* Whether output failed because its pipe was closed, as `head` does. That needs no message. */
+bool zf_output_reader_left(void);
+
 void zf_print_json(const json_t *value);
 
 /*

@@ -12,6 +12,7 @@ struct zf_access {
     uint64_t address;
     size_t length;
     uint8_t *bytes; /* of a read */
+    bool resets;    /* a write that ends the member's life, often before it can answer */
     zf_access_done *done;
     void *context;
 };
@@ -40,6 +41,19 @@ static bool check_access(const struct zf_manager *manager, uint32_t component, u
     return true;
 }
 
+static bool asks_for_reset(uint64_t address, const uint8_t *source, size_t length)
+{
+    const zf_control_field field = ZF_CORE_CControl_ComponentReset;
+    uint8_t core[ZF_CORE_BYTES] = {0};
+
+    if (!source || !zf_field_overlaps(field, address, length))
+        return false;
+    memcpy(core + address, source, ZF_MIN(length, sizeof(core) - address));
+
+    uint64_t kind = zf_field_get(core, field);
+    return kind != ZF_RESET_NONE && kind != ZF_RESET_CONTENT;
+}
+
 static struct zf_access *start(struct zf_manager *manager, uint32_t component, uint64_t address,
                                const void *source, size_t length, zf_access_done *done,
                                void *context, struct zf_error *error)
@@ -55,6 +69,7 @@ static struct zf_access *start(struct zf_manager *manager, uint32_t component, u
                                  .life = member->life,
                                  .address = address,
                                  .length = length,
+                                 .resets = asks_for_reset(address, source, length),
                                  .done = done,
                                  .context = context};
     zf_batch_init(&access->batch, &member->peer);
@@ -103,7 +118,7 @@ static void finish(struct zf_access *access)
         result.reason = batch->failure.reason;
         result.done = batch->failure.lowest_unfinished - access->address;
         error = zf_failure_text(&batch->failure);
-    } else if (!zf_batch_idle(batch)) {
+    } else if (!zf_batch_idle(batch) && !access->resets) {
         result.timed_out = true;
         result.done = zf_batch_lowest_unfinished(batch) - access->address;
         error = zf_format("%s was reset or lost before it answered", access->member->name);

@@ -33,7 +33,7 @@ static bool take_memory(struct zf_reader *reader, uint32_t index, struct usage *
     const struct zf_component_spec *memory = &reader->topology->components[region->memory];
     const char *unfit = unfit_as(memory, ZF_KIND_MEMORY);
     uint64_t capacity = memory->size ? memory->size : ZF_TOPOLOGY_MAX_MEMORY;
-    uint64_t left = capacity - usages[region->memory].bytes;
+    uint64_t left = capacity / ZF_REGION_UNIT * ZF_REGION_UNIT - usages[region->memory].bytes;
     uint64_t needed = ZF_ROUND_UP(region->size, ZF_REGION_UNIT);
 
     if (unfit)

@@ -4,9 +4,11 @@ import json
 import re
 import unicodedata
 
-from lab import RACK, UNMANAGED
+from lab import RACK, UNMANAGED, eventually
 
 ROW_BYTES = 16
+C_CONTROL = 0x10
+FULL_RESET = bytes([0b0011])
 
 TWO_SWITCHES = """\
 fabric: pair
@@ -104,3 +106,11 @@ def test_tables_align_wide_characters(lab):
         for text in before_last_column
     }
     assert len(lines) == 5 and len(widths) == 1
+
+
+def test_a_reset_in_band_succeeds_and_the_component_returns(rack):
+    before = rack.show("regions")[0]["rw_rkey"]
+    rack.zfab("control", "write", "mem0", C_CONTROL, stdin=FULL_RESET)
+    eventually(lambda: rack.show("regions")[0]["rw_rkey"] not in (before, None), "it has new keys")
+    rack.zfab("wait")
+    rack.round_trip(b"after the reset")

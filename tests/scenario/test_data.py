@@ -101,10 +101,10 @@ def test_a_terminal_sees_progress(rack):
     os.close(terminal)
 
 
-def test_a_closed_pipe_is_a_failure(rack):
+def test_a_closed_pipe_is_a_quiet_failure(rack):
     reader, writer = os.pipe()
     os.close(reader)
-    assert "Broken pipe" in rack.zfab("read", "scratch", 0, MIB, stdout=writer, status=1).err
+    assert rack.zfab("read", "scratch", 0, MIB, stdout=writer, status=1).err == ""
     os.close(writer)
 
 

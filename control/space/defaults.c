@@ -11,11 +11,16 @@ enum {
     NULL_PHY = 5,
     HOP_COUNT_BITS = ZF_FIELD_WIDTH(ZF_ROUTE_ENTRY_HC),
     STATISTICS_REQ_RSP = 1,
+    ECN_THRESHOLD = 32 * ZF_KIB,
 };
 
 /* Our CUUIDs differ only in their last byte, which is the base class. */
 static const uint8_t component_uuid[ZF_UUID_BYTES - 1] = {
     0x7a, 0x66, 0xab, 0x11, 0x8d, 0x02, 0x4f, 0x6c, 0xa5, 0x3e, 0x19, 0xc4, 0x70, 0xb8, 0x5d};
+
+/* Tells our layout of the Congestion Management structure from any other. */
+static const uint8_t congestion_uuid[ZF_UUID_BYTES] = {
+    0x7a, 0x66, 0xab, 0x1b, 0x52, 0xe9, 0x4c, 0x08, 0xb7, 0x1d, 0x64, 0x3a, 0x95, 0xf0, 0x2c, 0x8e};
 
 static void start(uint8_t *bytes, enum zf_layout_id id)
 {
@@ -102,6 +107,8 @@ static void default_core(struct zf_space *space)
     point(core, ZF_CORE_StructPTR1, ZF_AT_PA);
     if (space->kind == ZF_SPACE_BRIDGE)
         point(core, ZF_CORE_StructPTR2, ZF_AT_DIRECTORY);
+    if (space->kind == ZF_SPACE_SWITCH)
+        point(core, ZF_CORE_StructPTR2, ZF_AT_CONGESTION);
 }
 
 /* Spreads a set of opcodes over two bits each. */
@@ -183,6 +190,14 @@ static void default_switch(uint8_t *relay)
     zf_field_set(relay, ZF_SWITCH_LPRTMPRTRowSize, ZF_ROUTE_ROW_BYTES);
 }
 
+static void default_congestion(uint8_t *congestion)
+{
+    start(congestion, ZF_LAYOUT_CONGESTION);
+    zf_field_set(congestion, ZF_CONGESTION_Control_ECNMarkEnb, 1);
+    zf_field_set(congestion, ZF_CONGESTION_ECNThreshold, ECN_THRESHOLD);
+    set_uuid(congestion, ZF_CONGESTION_ProjectLayoutUUID, congestion_uuid);
+}
+
 static void default_page_grid(struct zf_space *space)
 {
     uint8_t *grid = space->page_grid;
@@ -221,10 +236,12 @@ static void default_directory(uint8_t *directory)
 
 void zf_space_default_structures(struct zf_space *space)
 {
-    if (space->kind == ZF_SPACE_SWITCH)
+    if (space->kind == ZF_SPACE_SWITCH) {
         default_switch(space->relay);
-    else
+        default_congestion(space->congestion);
+    } else {
         default_page_grid(space);
+    }
     if (space->kind == ZF_SPACE_BRIDGE)
         default_directory(space->directory);
     default_core(space);

@@ -26,6 +26,7 @@ static const struct zf_area_type types[] = {
     STRUCTURE("PA",          ALL,      PA,           pa,         zf_space_settings_changed),
     STRUCTURE("ErrorSignal", ALL,      SIGNAL,       signal,     NULL),
     STRUCTURE("Switch",      SWITCH,   SWITCH,       relay,      zf_space_relay_changed),
+    STRUCTURE("Congestion",  SWITCH,   CONGESTION,   congestion, zf_space_congestion_changed),
     STRUCTURE("PageGrid",    ENDPOINT, PAGE_GRID,    page_grid,  NULL),
     STRUCTURE("Directory",   BRIDGE,   DIRECTORY,    directory,  NULL),
 

@@ -12,7 +12,7 @@
 #define ZF_DEFAULT_UERT 200
 
 /* The registers and status bits that follow the engine's drop counters. */
-#define ZF_DROP_TALLIES 6
+#define ZF_DROP_TALLIES 7
 
 struct zf_space_iface {
     uint8_t bytes[ZF_IFACE_BYTES];
@@ -64,6 +64,7 @@ struct zf_space {
     uint8_t dest[ZF_DEST_BYTES];
     uint8_t pa[ZF_PA_BYTES];
     uint8_t relay[ZF_SWITCH_BYTES];
+    uint8_t congestion[ZF_CONGESTION_BYTES];
     uint8_t page_grid[ZF_PAGE_GRID_BYTES];
     uint8_t directory[ZF_DIRECTORY_BYTES];
     uint8_t signal[ZF_SIGNAL_BYTES];
@@ -156,6 +157,7 @@ void zf_space_publish_iface(struct zf_space *space, unsigned iface);
 void zf_space_settings_changed(struct zf_space *space, const struct zf_change *change);
 void zf_space_vcat_changed(struct zf_space *space, const struct zf_change *change);
 void zf_space_relay_changed(struct zf_space *space, const struct zf_change *change);
+void zf_space_congestion_changed(struct zf_space *space, const struct zf_change *change);
 void zf_space_opcodes_changed(struct zf_space *space, const struct zf_change *change);
 
 /* tables.c: table rows, compiled into the stage's tables */

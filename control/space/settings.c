@@ -23,6 +23,16 @@ static void compile_vcat(const struct zf_space *space, uint64_t vcat,
             masks[vc][action] = zf_space_vc_mask(space, vcat + vc * ZF_VCAT_ROW_BYTES, action);
 }
 
+/* The engine takes 0 for never, so the lowest threshold is one byte: any queue at all. */
+static uint32_t ecn_threshold(const uint8_t *congestion)
+{
+    uint32_t bytes = zf_field_get(congestion, ZF_CONGESTION_ECNThreshold);
+
+    if (!zf_field_get(congestion, ZF_CONGESTION_Control_ECNMarkEnb))
+        return 0;
+    return bytes ? bytes : 1;
+}
+
 static void publish_switch_iface(struct zf_space *space, unsigned iface)
 {
     const struct zf_space_iface *state = &space->ifaces[iface];
@@ -47,6 +57,8 @@ static void publish_switch_iface(struct zf_space *space, unsigned iface)
 
     compile_vcat(space, ZF_AT_VCAT + iface * ZF_IFACE_STRIDE, settings.vc_masks);
     zf_switch_set_iface(space->config.sw, iface, &settings);
+    zf_engine_set_ecn_threshold(space->config.engine, space->first_iface + iface,
+                                ecn_threshold(space->congestion));
 }
 
 static void compile_endpoint_ifaces(const struct zf_space *space,
@@ -123,6 +135,12 @@ void zf_space_relay_changed(struct zf_space *space, const struct zf_change *chan
 {
     if (zf_field_get(change->before, ZF_SWITCH_SwitchOpCTL) !=
         zf_field_get(space->relay, ZF_SWITCH_SwitchOpCTL))
+        zf_space_publish(space);
+}
+
+void zf_space_congestion_changed(struct zf_space *space, const struct zf_change *change)
+{
+    if (ecn_threshold(change->before) != ecn_threshold(space->congestion))
         zf_space_publish(space);
 }
 

@@ -7,6 +7,7 @@ enum tally {
     OTHER_DAMAGE,
     DEADLINE_DISCARDS,
     AKEY_VIOLATIONS,
+    ECN_MARKS,
     RELAY_FAILURES,
 };
 
@@ -22,6 +23,7 @@ static const struct {
     [OTHER_DAMAGE] = {ZF_ISTATS_NonCRCTransientErrors},
     [DEADLINE_DISCARDS] = {ZF_ISTATS_PktDeadlineDiscards},
     [AKEY_VIOLATIONS] = {ZF_ISTATS_AKEYViolations, ZF_IFACE_IErrorStatus_IfaceAKEYViolation},
+    [ECN_MARKS] = {ZF_ISTATS_MarkedECN},
     [RELAY_FAILURES] = {0, ZF_IFACE_IErrorStatus_SwitchPktRelayFailure},
 };
 
@@ -38,8 +40,9 @@ static void add(uint8_t *stats, zf_control_field statistic, uint64_t amount)
 }
 
 static void collect_drops(const struct zf_space *space, struct zf_space_iface *state,
-                          const uint64_t *count)
+                          const struct zf_drops *drops)
 {
+    const uint64_t *count = drops->count;
     uint64_t unrelayed = count[ZF_DROP_NO_ROUTE] + count[ZF_DROP_EGRESS_DOWN] +
                          count[ZF_DROP_NO_VC] + count[ZF_DROP_RELAY_DISABLED];
     const uint64_t totals[ZF_DROP_TALLIES] = {
@@ -48,6 +51,7 @@ static void collect_drops(const struct zf_space *space, struct zf_space_iface *s
         [OTHER_DAMAGE] = count[ZF_DROP_BAD_LENGTH],
         [DEADLINE_DISCARDS] = count[ZF_DROP_DEADLINE_EXPIRED],
         [AKEY_VIOLATIONS] = count[ZF_DROP_BAD_AKEY],
+        [ECN_MARKS] = drops->ecn_marks,
         [RELAY_FAILURES] = space->kind == ZF_SPACE_SWITCH ? unrelayed : 0,
     };
 
@@ -87,7 +91,7 @@ void zf_space_collect(struct zf_space *space, unsigned iface)
     struct zf_drops drops = zf_engine_drops(space->config.engine, space->first_iface + iface);
     struct zf_traffic traffic = zf_engine_traffic(space->config.engine, space->first_iface + iface);
 
-    collect_drops(space, &space->ifaces[iface], drops.count);
+    collect_drops(space, &space->ifaces[iface], &drops);
     collect_traffic(&space->ifaces[iface], &traffic);
 }
 

@@ -123,6 +123,49 @@ ZF_TEST(statistics_count_while_enabled)
     rig_stop();
 }
 
+static void send_data(unsigned count)
+{
+    struct zf_request request = {
+        .header = {.dcid = MEMORY_CID,
+                   .scid = BRIDGE_CID,
+                   .ocl = ZF_OCL_CORE64,
+                   .opcode = ZF_OP_READ},
+        .size = 4,
+    };
+    uint8_t packet[ZF_PACKET_MAX];
+    size_t size = zf_core64_build_request(packet, &request);
+
+    for (unsigned i = 0; i < count; i++)
+        zf_engine_transmit(rig.engine, rig.parts[BRIDGE].first_iface, packet, size);
+    rig_run();
+}
+
+/* The requests queue behind each other, as the link is slow and no time passes. */
+ZF_TEST(the_congestion_structure_decides_what_is_marked)
+{
+    const uint64_t statistics = ZF_AT_ISTATS + ZF_IFACE_STRIDE;
+
+    rig_start(false);
+    ck_assert_uint_eq(rig_get(SWITCH, 0, ZF_CORE_StructPTR2) * ZF_POINTER_UNIT, ZF_AT_CONGESTION);
+    ck_assert_uint_eq(rig_get(SWITCH, ZF_AT_CONGESTION, ZF_HEADER_Type), 0x1b);
+    ck_assert_uint_eq(rig_get(SWITCH, ZF_AT_CONGESTION, ZF_CONGESTION_ECNThreshold), 32 * ZF_KIB);
+    shortest_sequence();
+    rig_set(SWITCH, statistics, ZF_ISTATS_IStatControl_StatsEnb, 1);
+    zf_engine_impair(rig.engine, rig.parts[SWITCH].first_iface + 1, ZF_OUTBOUND,
+                     &(struct zf_impairments){.rate = 1000});
+    send_data(10);
+    ck_assert_uint_eq(rig_get(SWITCH, statistics, ZF_ISTATS_MarkedECN), 0);
+    rig_set(SWITCH, ZF_AT_CONGESTION, ZF_CONGESTION_ECNThreshold, 0);
+    send_data(3);
+    ck_assert_uint_eq(rig_get(SWITCH, statistics, ZF_ISTATS_MarkedECN), 3);
+    rig_set(SWITCH, ZF_AT_CONGESTION, ZF_CONGESTION_Control_ECNMarkEnb, 0);
+    send_data(3);
+    ck_assert_uint_eq(rig_get(SWITCH, statistics, ZF_ISTATS_MarkedECN), 3);
+    rig_wait(60 * ZF_SECOND);
+    rig_run();
+    rig_stop();
+}
+
 /* Each endpoint maps one page, by PTE 300. */
 static void set_pte(enum part part, enum zf_packed_name name, uint64_t value)
 {

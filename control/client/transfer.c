@@ -7,9 +7,14 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "control/client/attachment.h"
 #include "dataplane/wire/codes.h"
 #include "dataplane/wire/header.h"
+
+/* A route that is withdrawn during a transfer gets this long to come back. */
+#define ROUTE_PATIENCE (4 * ZF_SECOND)
+#define ROUTE_PAUSE (20 * ZF_MILLISECOND)
 
 enum {
     SLOTS = 16,
@@ -17,7 +22,7 @@ enum {
 };
 
 struct slot {
-    uint32_t size;
+    struct zf_host_submission submission;
     bool complete;
     struct zf_host_completion completion;
 };
@@ -32,6 +37,7 @@ struct stream {
     uint64_t issued;
     uint64_t retired;
     uint64_t issued_bytes;
+    uint64_t retired_at;       /* the time of the last */
     bool more_may_have_landed; /* than `done` says */
     struct slot slots[SLOTS];
     uint32_t incarnations[ZF_CID_COUNT];
@@ -50,16 +56,16 @@ static uint8_t *slot_data(const struct stream *stream, uint64_t operation)
 static void issue(struct stream *stream, uint32_t size)
 {
     const struct zf_transfer *transfer = stream->transfer;
+    struct slot *slot = &stream->slots[stream->issued % SLOTS];
 
-    stream->slots[stream->issued % SLOTS] = (struct slot){.size = size};
-    zf_attachment_submit(stream->attachment, &(struct zf_host_submission){
-                                                 .user = stream->issued,
-                                                 .address = transfer->region->entry.address +
-                                                            transfer->offset + stream->issued_bytes,
-                                                 .offset = slot_offset(stream->issued),
-                                                 .size = size,
-                                                 .op = stream->op,
-                                             });
+    *slot = (struct slot){{
+        .user = stream->issued,
+        .address = transfer->region->entry.address + transfer->offset + stream->issued_bytes,
+        .offset = slot_offset(stream->issued),
+        .size = size,
+        .op = stream->op,
+    }};
+    zf_attachment_submit(stream->attachment, &slot->submission);
     stream->issued++;
     stream->issued_bytes += size;
 }
@@ -84,7 +90,8 @@ static const char *status_text(unsigned status)
         [ZF_HOST_TIMED_OUT] = "the request timed out with no response (see 'zfab show drops')",
         [ZF_HOST_MEMORY_RESET] = "the memory was reset, and what it held is lost",
         [ZF_HOST_UNMAPPED] = "the bridge's ZMMU does not map the address",
-        [ZF_HOST_NO_ROUTE] = "the bridge has no route to the memory (see 'zfab show routes')",
+        [ZF_HOST_NO_ROUTE] =
+            "the bridge has no route to the memory (see 'zfab wait' and 'zfab show routes')",
         [ZF_HOST_NOT_PERMITTED] = "the bridge's SSAP forbids requests to the memory",
         [ZF_HOST_BRIDGE_DOWN] = "the bridge is not C-Up (see 'zfab wait')",
         [ZF_HOST_OPCODE_OFF] = "the operation is disabled in the bridge's OpCode Set",
@@ -123,7 +130,7 @@ static void check_incarnation(struct stream *stream, struct zf_host_completion *
     *known = completion->incarnation;
 }
 
-static bool await_slot(struct stream *stream, const struct slot *slot, struct zf_error *error)
+static bool await_slot(struct stream *stream, struct slot *slot, struct zf_error *error)
 {
     struct zf_host_completion completion;
 
@@ -133,6 +140,33 @@ static bool await_slot(struct stream *stream, const struct slot *slot, struct zf
         stream->slots[completion.user % SLOTS].completion = completion;
         stream->slots[completion.user % SLOTS].complete = true;
     }
+    check_incarnation(stream, &slot->completion);
+    return true;
+}
+
+/*
+ * The manager withdraws the route to a memory that it has lost. Only once that is back can it be
+ * told whether a link flapped, and the transfer can go on, or the memory restarted.
+ */
+static bool outlast_lost_route(struct stream *stream, struct slot *slot, struct zf_error *error)
+{
+    const struct timespec pause = zf_timespec(ROUTE_PAUSE);
+    const struct zf_host_completion first = slot->completion;
+
+    if (first.status != ZF_HOST_NO_ROUTE || !stream->incarnations[first.responder % ZF_CID_COUNT])
+        return true;
+    for (;;) {
+        slot->complete = false;
+        zf_attachment_submit(stream->attachment, &slot->submission);
+        if (!await_slot(stream, slot, error))
+            return false;
+        if (slot->completion.status != ZF_HOST_NO_ROUTE)
+            return true;
+        if (zf_now() - stream->retired_at >= ROUTE_PATIENCE)
+            break;
+        nanosleep(&pause, NULL);
+    }
+    slot->completion = first;
     return true;
 }
 
@@ -149,7 +183,7 @@ static bool was_refused_whole(struct stream *stream, const struct zf_host_comple
     bool whole = had_no_effect(failed);
 
     for (uint64_t later = stream->retired; whole && later < stream->issued; later++) {
-        const struct slot *slot = &stream->slots[later % SLOTS];
+        struct slot *slot = &stream->slots[later % SLOTS];
 
         whole = await_slot(stream, slot, &ignored) && had_no_effect(&slot->completion);
     }
@@ -162,17 +196,17 @@ static bool retire_oldest(struct stream *stream, struct zf_error *error)
     struct slot *slot = &stream->slots[stream->retired % SLOTS];
     struct zf_host_completion *completion = &slot->completion;
 
-    if (!await_slot(stream, slot, error))
+    if (!await_slot(stream, slot, error) || !outlast_lost_route(stream, slot, error))
         return false;
-    check_incarnation(stream, completion);
 
-    uint32_t done = completion->status == ZF_HOST_OK ? slot->size : completion->done;
-    done = ZF_MIN(done, slot->size);
+    uint32_t done = completion->status == ZF_HOST_OK ? slot->submission.size : completion->done;
+    done = ZF_MIN(done, slot->submission.size);
     if (stream->sink.take &&
         !stream->sink.take(stream->sink.context, slot_data(stream, stream->retired), done, error))
         return false;
     transfer->done += done;
     stream->retired++;
+    stream->retired_at = zf_now();
     if (transfer->progress)
         transfer->progress(transfer->progress_context, transfer->done);
     if (completion->status == ZF_HOST_OK)

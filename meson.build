@@ -27,6 +27,7 @@ yaml = dependency('yaml-0.1')
 # In dependency order: a folder may use only those above it.
 subdir('base')
 subdir('dataplane/wire')
+subdir('dataplane/xdp')
 subdir('dataplane/device')
 subdir('dataplane/engine')
 subdir('dataplane/relay')

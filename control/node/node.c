@@ -117,6 +117,31 @@ static bool bring_up(struct zf_node *node, enum zf_poll_mode mode, struct event_
     return true;
 }
 
+/* All ports are checked before any is touched, and the EAL takes PCI devices as it starts. */
+static unsigned start_eal(const struct zf_topology *topology, uint32_t node,
+                          const struct zf_node_options *options, struct zf_error *error)
+{
+    const char **addresses = zf_alloc(topology->port_count, sizeof(*addresses));
+    struct zf_eal_needs needs = {options->workers, zf_topology_ports_on(topology, node), addresses};
+    bool usable = true;
+
+    for (uint32_t i = 0; usable && i < topology->port_count; i++) {
+        struct zf_device_config config = zf_ports_device_config(topology, i, options->workers);
+
+        if (topology->ports[i].node != node)
+            continue;
+        if (config.driver == ZF_DEVICE_PCI)
+            addresses[needs.pci_count++] = config.name;
+        usable = zf_device_check(&config, error);
+        if (!usable)
+            zf_error_prefix(error, "port %s", topology->ports[i].name);
+    }
+
+    unsigned workers = usable ? zf_eal_start(&options->eal, &needs, error) : 0;
+    free(addresses);
+    return workers;
+}
+
 struct zf_node *zf_node_start(const struct zf_topology *topology,
                               const struct zf_node_options *options, struct event_base *events,
                               struct zf_error *error)
@@ -125,8 +150,7 @@ struct zf_node *zf_node_start(const struct zf_topology *topology,
     if (index == ZF_NONE)
         return NULL;
 
-    struct zf_eal_needs needs = {options->workers, zf_topology_ports_on(topology, index)};
-    unsigned workers = zf_eal_start(&options->eal, &needs, error);
+    unsigned workers = start_eal(topology, index, options, error);
     if (!workers)
         return NULL;
 

@@ -70,11 +70,19 @@ static bool open_outlet(struct zf_ports *ports, uint32_t index, unsigned ordinal
         return false;
     }
     zf_port_listen(outlet->port, zf_outlet_listen, outlet);
-
-    const struct zf_device *device = zf_port_device(outlet->port);
-    zf_log(ZF_LOG_INFO, "port %s uses %s%s%s", outlet->spec->name, device->driver,
-           device->why[0] ? ": " : "", device->why);
     return true;
+}
+
+static void log_drivers(const struct zf_ports *ports)
+{
+    for (uint32_t i = 0; i < ports->topology->port_count; i++) {
+        const struct zf_outlet *outlet = &ports->outlets[i];
+        const struct zf_device *device = outlet->port ? zf_port_device(outlet->port) : NULL;
+
+        if (device)
+            zf_log(ZF_LOG_INFO, "port %s uses %s%s%s", outlet->spec->name, device->driver,
+                   device->why[0] ? ": " : "", device->why);
+    }
 }
 
 /* An external sends no link messages, so the file has to speak for it. */
@@ -163,6 +171,7 @@ struct zf_ports *zf_ports_open(const struct zf_fabric_config *config, struct zf_
             return NULL;
         }
     }
+    log_drivers(ports);
     bind_links(ports);
     zf_neighbours_create(ports);
     zf_fabric_watch_far_links(

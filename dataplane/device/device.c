@@ -1,80 +1,58 @@
-#include "dataplane/device/device.h"
-
+/* Chooses a device's driver, and does what is the same for all of them. */
 #include <stdlib.h>
 #include <unistd.h>
 
-#include <rte_dev.h>
 #include <rte_errno.h>
-#include <rte_ethdev.h>
+#include <rte_mbuf.h>
 
 #include "base/alloc.h"
-#include "dataplane/device/eal.h"
-#include "dataplane/device/netdev.h"
+#include "base/clock.h"
+#include "base/log.h"
+#include "dataplane/device/claim.h"
+#include "dataplane/device/driver.h"
+#include "dataplane/device/inspect.h"
+#include "dataplane/xdp/program.h"
+
+#define HOLDER_PATIENCE ZF_SECOND
+#define HOLDER_POLL (5 * ZF_MILLISECOND)
 
 enum {
-    DESCRIPTORS = 1024,
-    DATA_BUFFERS = 16383,
     CONTROL_BUFFERS = 2047,
     POOL_CACHE = 256,
+    /* Kernel interfaces keep no mbufs in their rings, so these are for the workers' backlogs. */
+    NETDEV_BUFFERS = 4095,
+    NETDEV_BUFFERS_PER_WORKER = 2048,
 };
 
-struct opened {
-    struct zf_device device;
-    struct rte_device *bus_device;
-    int netdev_fd;
-    bool started;
-};
-
-/* Drivers do not all name their ethdev after the device, so look for the one that is new. */
-static bool probe(struct opened *opened, const char *devargs, struct zf_error *error)
+/* Some NICs count their buffers in whole KiB. */
+unsigned zf_device_frame_room(unsigned mtu)
 {
-    bool existed[RTE_MAX_ETHPORTS];
-
-    for (uint16_t id = 0; id < RTE_MAX_ETHPORTS; id++)
-        existed[id] = rte_eth_dev_is_valid_port(id);
-    zf_eal_take_error(NULL);
-    int status = rte_dev_probe(devargs);
-    for (uint16_t id = 0; status == 0 && id < RTE_MAX_ETHPORTS; id++) {
-        struct rte_eth_dev_info info;
-
-        if (!existed[id] && rte_eth_dev_is_valid_port(id) && !rte_eth_dev_info_get(id, &info)) {
-            opened->device.ethdev = id;
-            opened->device.driver = rte_driver_name(rte_dev_driver(info.device));
-            opened->bus_device = info.device;
-            return true;
-        }
-    }
-    return zf_fail(error, "DPDK cannot open \"%s\" (%s); check the driver's name and arguments",
-                   devargs, zf_eal_take_error(status ? rte_strerror(-status) : "no new port"));
+    return ZF_MAX(ZF_ROUND_UP(mtu + 128, 1024), RTE_MBUF_DEFAULT_DATAROOM);
 }
 
-static bool open_netdev(struct opened *opened, const char *name, struct zf_error *error)
+bool zf_device_create_pools(struct zf_device *device, unsigned buffers, int numa_node,
+                            struct zf_error *error)
 {
-    opened->device.netdev = zf_strdup(name);
-    opened->device.shared = true;
-    opened->netdev_fd = zf_netdev_open(name, error);
-    if (opened->netdev_fd < 0)
-        return false;
-    opened->device.mtu = ZF_MIN(zf_netdev_mtu(opened->netdev_fd, name), RTE_ETHER_MTU);
-
-    char *devargs = zf_format("net_af_packet_zf%d,iface=%s,framecnt=2048", opened->netdev_fd, name);
-    bool probed = probe(opened, devargs, error);
-    free(devargs);
-    opened->device.driver = "af_packet";
-    return probed;
-}
-
-static bool create_pools(struct zf_device *device, struct zf_error *error)
-{
-    static const unsigned sizes[ZF_CLASSES] = {CONTROL_BUFFERS, DATA_BUFFERS};
+    static unsigned serial;
+    const unsigned counts[ZF_CLASSES] = {CONTROL_BUFFERS, buffers};
+    unsigned size = RTE_PKTMBUF_HEADROOM + zf_device_frame_room(device->mtu);
 
     for (unsigned kind = 0; kind < ZF_CLASSES; kind++) {
+        unsigned cache = kind == ZF_CLASS_DATA ? POOL_CACHE : 0;
         char name[RTE_MEMPOOL_NAMESIZE];
 
-        snprintf(name, sizeof(name), "zf_%u_%u", device->ethdev, kind);
+        snprintf(name, sizeof(name), "zf_%u", serial++);
         device->pools[kind] =
-            rte_pktmbuf_pool_create(name, sizes[kind], kind == ZF_CLASS_DATA ? POOL_CACHE : 0, 0,
-                                    RTE_MBUF_DEFAULT_BUF_SIZE, SOCKET_ID_ANY);
+            rte_pktmbuf_pool_create(name, counts[kind], cache, 0, size, numa_node);
+        if (!device->pools[kind] && numa_node != SOCKET_ID_ANY) {
+            zf_log(ZF_LOG_WARNING,
+                   "NUMA node %d has too few hugepages for its NIC, which will be "
+                   "slower with memory from another node",
+                   numa_node);
+            numa_node = SOCKET_ID_ANY;
+            device->pools[kind] =
+                rte_pktmbuf_pool_create(name, counts[kind], cache, 0, size, numa_node);
+        }
         if (!device->pools[kind])
             return zf_fail(error,
                            "no memory for its buffers (%s); give DPDK more, as by -- -m 1024",
@@ -83,58 +61,129 @@ static bool create_pools(struct zf_device *device, struct zf_error *error)
     return true;
 }
 
-static bool start(struct opened *opened, struct zf_error *error)
+bool zf_opened_netdev_carrier(struct zf_opened *opened)
+{
+    return zf_netdev_carrier(opened->promiscuous_fd, opened->netdev.index);
+}
+
+/* A process that was killed lets go of its claim and its XDP program in no fixed order. */
+static bool is_still_held(const struct zf_device_config *config)
+{
+    struct zf_netdev netdev;
+
+    if (zf_claim_is_taken(config))
+        return true;
+    return config->driver != ZF_DEVICE_AF_PACKET && zf_netdev_find(config->name, &netdev) &&
+           !zf_claim_any_on(netdev.index) && zf_xdp_occupant(netdev.index).is_zfab;
+}
+
+bool zf_device_check(const struct zf_device_config *config, struct zf_error *error)
+{
+    const struct timespec pause = zf_timespec(HOLDER_POLL);
+    struct zf_findings findings = {0};
+
+    for (uint64_t end = zf_now() + HOLDER_PATIENCE; is_still_held(config) && zf_now() < end;)
+        nanosleep(&pause, NULL);
+    zf_inspect_device(&findings, config, false);
+    return zf_findings_conclude(&findings, error);
+}
+
+static void close_driver(struct zf_opened *opened)
+{
+    if (opened->driver)
+        opened->driver->close(opened);
+    free(opened->state);
+    opened->state = NULL;
+    opened->driver = NULL;
+}
+
+static bool open_driver(struct zf_opened *opened, const struct zf_driver *driver,
+                        const struct zf_device_config *config, struct zf_error *error)
+{
+    opened->driver = driver;
+    if (driver->open(opened, config, error))
+        return true;
+    close_driver(opened);
+    return false;
+}
+
+static bool open_best(struct zf_opened *opened, const struct zf_device_config *config,
+                      struct zf_error *error)
+{
+    struct zf_findings findings = {0};
+    struct zf_error obstacle;
+    bool suits = zf_inspect_xdp(&findings, config, &opened->netdev, &obstacle);
+
+    zf_findings_free(&findings);
+    if (suits && open_driver(opened, &zf_af_xdp_driver, config, &obstacle))
+        return true;
+    snprintf(opened->why, sizeof(opened->why), "not af_xdp, because %.200s", obstacle.text);
+    return open_driver(opened, &zf_af_packet_driver, config, error);
+}
+
+static bool open_netdev(struct zf_opened *opened, const struct zf_device_config *config,
+                        struct zf_error *error)
 {
     struct zf_device *device = &opened->device;
-    int status = rte_eth_dev_configure(device->ethdev, 1, 1, &(struct rte_eth_conf){0});
-    uint16_t rx_size = DESCRIPTORS;
-    uint16_t tx_size = DESCRIPTORS;
+    unsigned buffers = NETDEV_BUFFERS + NETDEV_BUFFERS_PER_WORKER * config->workers;
 
-    if (!status)
-        status = rte_eth_dev_adjust_nb_rx_tx_desc(device->ethdev, &rx_size, &tx_size);
-    if (!status)
-        status = rte_eth_rx_queue_setup(device->ethdev, 0, rx_size, SOCKET_ID_ANY, NULL,
-                                        device->pools[ZF_CLASS_DATA]);
-    if (!status)
-        status = rte_eth_tx_queue_setup(device->ethdev, 0, tx_size, SOCKET_ID_ANY, NULL);
-    if (!status)
-        status = rte_eth_dev_start(device->ethdev);
-    if (status)
-        return zf_fail(error, "the device does not start (%s)",
-                       zf_eal_take_error(rte_strerror(-status)));
-    opened->started = true;
-    rte_eth_macaddr_get(device->ethdev, (struct rte_ether_addr *)device->mac);
-    return true;
+    if (!zf_netdev_find(config->name, &opened->netdev))
+        return zf_fail(error, "the interface %s has just gone", config->name);
+    device->netdev = opened->netdev.name;
+    device->shared = true;
+    device->mtu = zf_netdev_usable_mtu(&opened->netdev, config);
+    memcpy(device->mac, opened->netdev.mac, ZF_MAC_SIZE);
+    opened->promiscuous_fd = zf_netdev_hold_promiscuous(&opened->netdev, error);
+    if (opened->promiscuous_fd < 0 ||
+        !zf_device_create_pools(device, buffers, SOCKET_ID_ANY, error))
+        return false;
+    if (config->driver == ZF_DEVICE_BEST)
+        return open_best(opened, config, error);
+    return open_driver(
+        opened, config->driver == ZF_DEVICE_AF_XDP ? &zf_af_xdp_driver : &zf_af_packet_driver,
+        config, error);
+}
+
+static bool open_checked(struct zf_opened *opened, const struct zf_device_config *config,
+                         struct zf_error *error)
+{
+    if (config->driver == ZF_DEVICE_VDEV) {
+        bool memif = strncmp(config->name, "net_memif", strlen("net_memif")) == 0;
+
+        return open_driver(opened, memif ? &zf_memif_driver : &zf_ethdev_driver, config, error);
+    }
+    opened->claim_fd = zf_claim_take(config, error);
+    if (opened->claim_fd < 0)
+        return false;
+    return config->driver == ZF_DEVICE_PCI ? open_driver(opened, &zf_ethdev_driver, config, error)
+                                           : open_netdev(opened, config, error);
 }
 
 struct zf_device *zf_device_open(const struct zf_device_config *config, struct zf_error *error)
 {
-    struct opened *opened = zf_alloc(1, sizeof(*opened));
-    struct zf_device *device = &opened->device;
+    if (!zf_device_check(config, error))
+        return NULL;
 
-    *device = (struct zf_device){.rx_queues = 1, .tx_queues = 1, .mtu = RTE_ETHER_MTU, .why = ""};
-    opened->netdev_fd = -1;
-    if ((config->driver == ZF_DEVICE_VDEV ? probe(opened, config->name, error)
-                                          : open_netdev(opened, config->name, error)) &&
-        create_pools(device, error) && start(opened, error))
-        return device;
-    zf_device_close(device);
-    zf_device_free(device);
+    struct zf_opened *opened = zf_alloc_aligned(sizeof(*opened));
+    opened->device.why = opened->why;
+    opened->device.ethdev = RTE_MAX_ETHPORTS;
+    opened->promiscuous_fd = opened->claim_fd = -1;
+    if (open_checked(opened, config, error))
+        return &opened->device;
+    zf_device_close(&opened->device);
+    zf_device_free(&opened->device);
     return NULL;
 }
 
 void zf_device_close(struct zf_device *device)
 {
-    struct opened *opened = ZF_CONTAINER(device, struct opened, device);
+    struct zf_opened *opened = zf_opened_of(device);
 
-    if (opened->started)
-        rte_eth_dev_stop(device->ethdev);
-    if (opened->bus_device) {
-        rte_eth_dev_close(device->ethdev);
-        rte_dev_remove(opened->bus_device);
-    }
-    if (opened->netdev_fd >= 0)
-        close(opened->netdev_fd);
+    close_driver(opened);
+    if (opened->promiscuous_fd >= 0)
+        close(opened->promiscuous_fd);
+    if (opened->claim_fd >= 0)
+        close(opened->claim_fd);
 }
 
 void zf_device_free(void *closed)
@@ -143,23 +192,17 @@ void zf_device_free(void *closed)
 
     for (unsigned kind = 0; kind < ZF_CLASSES; kind++)
         rte_mempool_free(device->pools[kind]);
-    free((void *)device->netdev);
-    free(device);
+    free(zf_opened_of(device));
 }
 
 bool zf_device_carrier(const struct zf_device *device)
 {
-    struct rte_eth_link link;
+    struct zf_opened *opened = zf_opened_of((struct zf_device *)device);
 
-    if (device->netdev)
-        return zf_netdev_carrier(((const struct opened *)device)->netdev_fd, device->netdev);
-    return rte_eth_link_get_nowait(device->ethdev, &link) == 0 && link.link_status;
+    return opened->driver->carrier(opened);
 }
 
 struct zf_device_drops zf_device_drops(struct zf_device *device)
 {
-    struct rte_eth_stats stats = {0};
-
-    rte_eth_stats_get(device->ethdev, &stats);
-    return (struct zf_device_drops){stats.imissed, stats.ierrors, stats.oerrors};
+    return zf_opened_of(device)->driver->drops(zf_opened_of(device));
 }

@@ -1,4 +1,4 @@
-/* A NIC, a kernel interface or a virtual device, opened and started as a DPDK ethdev. */
+/* A NIC, a kernel interface or a virtual device, opened and started. burst.h moves its frames. */
 #pragma once
 
 #include <stdint.h>
@@ -31,8 +31,16 @@ enum zf_frame_class {
     ZF_CLASSES
 };
 
+struct rte_mbuf;
+struct zf_device;
+
+typedef unsigned zf_device_burst(struct zf_device *device, unsigned queue, struct rte_mbuf **frames,
+                                 unsigned count);
+
 /* For reading. Receive and transmit queues of the same number may be used by one thread only. */
 struct zf_device {
+    zf_device_burst *receive; /* both NULL where DPDK's own calls on `ethdev` do the work */
+    zf_device_burst *transmit;
     uint16_t ethdev;
     uint16_t rx_queues; /* every one must be polled */
     uint16_t tx_queues;
@@ -48,6 +56,9 @@ struct zf_device {
     const char *why;    /* why that driver, in a few words */
 };
 
+/* Fails with the first problem that inspect.h finds, once a killed holder has had time to go. */
+bool zf_device_check(const struct zf_device_config *config, struct zf_error *error);
+
 /* Needs the EAL. */
 struct zf_device *zf_device_open(const struct zf_device_config *config, struct zf_error *error);
 
@@ -58,7 +69,7 @@ void zf_device_close(struct zf_device *device);
  * Frees a closed device and its pools. Other devices may hold its buffers until they are closed
  * too. Takes `void *` so that zf_engine_retire() can call it.
  */
-void zf_device_free(void *device);
+void zf_device_free(void *closed);
 
 bool zf_device_carrier(const struct zf_device *device);
 

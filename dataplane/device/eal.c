@@ -15,11 +15,13 @@
 
 #include "base/alloc.h"
 #include "base/log.h"
+#include "dataplane/device/inspect.h"
 
 /* The heap is only reserved: a page costs nothing until a pool uses it. */
 enum {
     HEAP_MIB = 64,
-    HEAP_MIB_PER_PORT = 192
+    HEAP_MIB_PER_PORT = 192,
+    HEAP_MIB_PER_QUEUE = 40,
 };
 
 static const char *const core_options[] = {"-l", "-c", "--lcores", NULL};
@@ -28,7 +30,9 @@ static const char *const hugepage_options[] = {
     "--in-memory",  "--huge-dir",     "--huge-unlink",          "--socket-mem",
     "--legacy-mem", "--socket-limit", "--single-file-segments", NULL};
 static const char *const sharing_options[] = {"--in-memory", "--file-prefix", NULL};
-static const char *const pci_options[] = {"-a", "--allow", "-b", "--block", NULL};
+static const char *const no_hugepage_options[] = {"--no-huge", NULL};
+static const char *const allow_options[] = {"-a", "--allow", NULL};
+static const char *const block_options[] = {"-b", "--block", NULL};
 static const char *const log_options[] = {"--log-level", NULL};
 
 static struct {
@@ -78,24 +82,70 @@ static char *unpinned_lcores(unsigned workers)
     return text;
 }
 
+static void add_memory(const struct zf_eal_options *options, const struct zf_eal_needs *needs)
+{
+    unsigned per_port = HEAP_MIB_PER_PORT + HEAP_MIB_PER_QUEUE * needs->workers;
+
+    if (user_gave(options, hugepage_options))
+        return;
+    /* Hugepages, taken as they are needed, and with no mount for them. */
+    if (needs->pci_count && !user_gave(options, no_hugepage_options)) {
+        add(zf_strdup("--in-memory"));
+        return;
+    }
+    add(zf_strdup("--no-huge"));
+    if (!user_gave(options, size_options))
+        add(zf_format("-m%u", HEAP_MIB + per_port * needs->ports));
+}
+
+/* The user may have allowed a device already, so as to give its driver arguments. */
+static bool user_named(const struct zf_eal_options *options, const char *address)
+{
+    const char *without_domain = strchr(address, ':') + 1;
+
+    for (int i = 0; i < options->count; i++) {
+        if (strcasestr(options->arguments[i], without_domain))
+            return true;
+    }
+    return false;
+}
+
+/* Left to itself, the EAL would take every NIC that it can. */
+static void add_pci(const struct zf_eal_options *options, const struct zf_eal_needs *needs)
+{
+    if (user_gave(options, block_options))
+        return;
+    if (!needs->pci_count && !user_gave(options, allow_options))
+        add(zf_strdup("--no-pci"));
+    for (size_t i = 0; i < needs->pci_count; i++) {
+        if (!user_named(options, needs->pci_devices[i]))
+            add(zf_format("--allow=%s", needs->pci_devices[i]));
+    }
+}
+
+static bool has_hugepages(const struct zf_eal_options *options, const struct zf_eal_needs *needs,
+                          struct zf_error *error)
+{
+    struct zf_findings findings = {0};
+
+    if (needs->pci_count && !user_gave(options, no_hugepage_options))
+        zf_inspect_hugepages(&findings, needs->ports);
+    return zf_findings_conclude(&findings, error);
+}
+
 static void build_arguments(const struct zf_eal_options *options, const struct zf_eal_needs *needs)
 {
     add(zf_strdup("zfab"));
     if (!user_gave(options, core_options))
         add(unpinned_lcores(ZF_MAX(needs->workers, 1)));
-    if (!user_gave(options, hugepage_options)) {
-        add(zf_strdup("--no-huge"));
-        if (!user_gave(options, size_options))
-            add(zf_format("-m%u", HEAP_MIB + HEAP_MIB_PER_PORT * needs->ports));
-    }
+    add_memory(options, needs);
     if (!user_gave(options, sharing_options)) {
         add(zf_strdup("--no-shconf"));
         add(zf_strdup("--no-telemetry"));
         /* Otherwise the EAL leaves an empty directory behind even so. */
         setenv("RUNTIME_DIRECTORY", "/dev/null", 1);
     }
-    if (!user_gave(options, pci_options))
-        add(zf_strdup("--no-pci"));
+    add_pci(options, needs);
     for (int i = 0; i < options->count; i++)
         add(zf_strdup(options->arguments[i]));
 }
@@ -160,6 +210,8 @@ static unsigned count_workers(const struct zf_eal_needs *needs, struct zf_error 
 unsigned zf_eal_start(const struct zf_eal_options *options, const struct zf_eal_needs *needs,
                       struct zf_error *error)
 {
+    if (!has_hugepages(options, needs, error))
+        return 0;
     eal.log_is_wanted = user_gave(options, log_options);
     eal.log = fopencookie(NULL, "w", (cookie_io_functions_t){.write = write_log});
     rte_openlog_stream(eal.log);

@@ -12,6 +12,8 @@ struct zf_eal_options {
 struct zf_eal_needs {
     unsigned workers; /* 0: one, or as many as the user's lcores allow */
     unsigned ports;
+    const char *const *pci_devices; /* the addresses of those ports that are PCI devices */
+    size_t pci_count;
 };
 
 /* Returns the number of workers that can run, or 0 on failure. Once in a process's life. */

@@ -74,7 +74,6 @@ struct zf_port *zf_port_open(struct zf_engine *engine, const struct zf_port_conf
     struct zf_port *port = zf_alloc_aligned(sizeof(*port));
     port->engine = engine;
     port->device = device;
-    port->ethdev = device->ethdev;
     port->rx_queues = device->rx_queues;
     port->worker_count = zf_engine_worker_count(engine);
     port->home = config->home;

@@ -45,8 +45,8 @@ static unsigned flush_backlog(struct zf_lane *lane, struct zf_worker *worker,
         unsigned at = backlog->first % ZF_BACKLOG;
         unsigned offered = ZF_MIN(zf_backlog_length(backlog), ZF_BACKLOG - at);
         /* Some drivers take all or nothing, and have less room than a whole backlog. */
-        unsigned taken = rte_eth_tx_burst(lane->port->ethdev, lane->tx_queue, &backlog->frames[at],
-                                          ZF_MIN(offered, 2 * ZF_BURST));
+        unsigned taken = zf_device_transmit(lane->port->device, lane->tx_queue,
+                                            &backlog->frames[at], ZF_MIN(offered, 2 * ZF_BURST));
         unsigned packets = 0;
 
         if (!taken)

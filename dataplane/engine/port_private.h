@@ -1,8 +1,7 @@
 /* What the files of a port share. */
 #pragma once
 
-#include <rte_ethdev.h>
-
+#include "dataplane/device/burst.h"
 #include "dataplane/engine/port.h"
 #include "dataplane/engine/private.h"
 
@@ -86,7 +85,6 @@ struct zf_port {
     _Atomic uint32_t *ifaces;     /* by link ID: the interface's ID plus one, or 0 */
     _Atomic uint64_t external[2]; /* the bytes of the zf_station that it was last heard from */
     struct zf_framing framing;
-    uint16_t ethdev;
     uint16_t fabric_id;
     uint16_t rx_queues;
     uint8_t worker_count;

@@ -229,7 +229,7 @@ unsigned zf_lane_receive(struct zf_lane *lane, struct zf_worker *worker)
     for (unsigned queue = lane->first_rx_queue; queue < port->rx_queues;
          queue += port->worker_count) {
         struct rte_mbuf *frames[ZF_BURST];
-        unsigned count = rte_eth_rx_burst(port->ethdev, queue, frames, ZF_BURST);
+        unsigned count = zf_device_receive(port->device, queue, frames, ZF_BURST);
 
         if (count)
             work += take_burst(lane, worker, frames, count);

@@ -1,0 +1,50 @@
+/* What the drivers behind device.h share. */
+#pragma once
+
+#include "dataplane/device/device.h"
+#include "dataplane/device/netdev.h"
+
+struct zf_opened;
+
+struct zf_driver {
+    bool (*open)(struct zf_opened *opened, const struct zf_device_config *config,
+                 struct zf_error *error);
+    void (*close)(struct zf_opened *opened); /* also after `open` has failed */
+    bool (*carrier)(struct zf_opened *opened);
+    struct zf_device_drops (*drops)(struct zf_opened *opened);
+};
+
+struct zf_opened {
+    struct zf_device device;
+    const struct zf_driver *driver;
+    void *state;             /* the driver's own; freed after `close` */
+    struct zf_netdev netdev; /* for af_packet and af_xdp */
+    int promiscuous_fd;
+    int claim_fd;
+    char why[256];
+};
+
+extern const struct zf_driver zf_af_packet_driver;
+extern const struct zf_driver zf_af_xdp_driver;
+extern const struct zf_driver zf_ethdev_driver;
+extern const struct zf_driver zf_memif_driver;
+
+static inline struct zf_opened *zf_opened_of(struct zf_device *device)
+{
+    return ZF_CONTAINER(device, struct zf_opened, device);
+}
+
+/* The room for a frame in each buffer of a device with this MTU. */
+unsigned zf_device_frame_room(unsigned mtu);
+
+/* For `device->mtu`, with at least `buffers` for data, on a NUMA node or SOCKET_ID_ANY. */
+bool zf_device_create_pools(struct zf_device *device, unsigned buffers, int numa_node,
+                            struct zf_error *error);
+
+/* The `carrier` of af_packet and af_xdp. */
+bool zf_opened_netdev_carrier(struct zf_opened *opened);
+
+/* ethdev.c: all of opening but the start. */
+bool zf_ethdev_prepare(struct zf_opened *opened, const struct zf_device_config *config,
+                       struct zf_error *error);
+bool zf_ethdev_start(struct zf_device *device, struct zf_error *error);

@@ -1,0 +1,98 @@
+/*
+ * DPDK's memif, made to start in any order. Its client connects only as it starts, and fails
+ * without a server, so the control thread starts it again for as long as it has no carrier.
+ */
+#include <rte_ethdev.h>
+#include <rte_rwlock.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "dataplane/device/driver.h"
+
+#define RETRY_PERIOD (100 * ZF_MILLISECOND)
+#define HANDSHAKE_PATIENCE ZF_SECOND
+
+struct memif {
+    rte_rwlock_t lock; /* workers read; a restart writes */
+    bool started;
+    bool is_server;
+    uint64_t retry_due;
+};
+
+static unsigned burst(struct zf_device *device, unsigned queue, struct rte_mbuf **frames,
+                      unsigned count, bool outward)
+{
+    struct memif *state = zf_opened_of(device)->state;
+    unsigned done = 0;
+
+    if (rte_rwlock_read_trylock(&state->lock))
+        return 0;
+    if (state->started)
+        done = outward ? rte_eth_tx_burst(device->ethdev, queue, frames, count)
+                       : rte_eth_rx_burst(device->ethdev, queue, frames, count);
+    rte_rwlock_read_unlock(&state->lock);
+    return done;
+}
+
+static unsigned receive(struct zf_device *device, unsigned queue, struct rte_mbuf **frames,
+                        unsigned count)
+{
+    return burst(device, queue, frames, count, false);
+}
+
+static unsigned transmit(struct zf_device *device, unsigned queue, struct rte_mbuf **frames,
+                         unsigned count)
+{
+    return burst(device, queue, frames, count, true);
+}
+
+static void restart(struct zf_opened *opened)
+{
+    struct memif *state = opened->state;
+
+    rte_rwlock_write_lock(&state->lock);
+    if (state->started)
+        rte_eth_dev_stop(opened->device.ethdev);
+    state->started = rte_eth_dev_start(opened->device.ethdev) == 0;
+    rte_rwlock_write_unlock(&state->lock);
+    state->retry_due = zf_now() + (state->started ? HANDSHAKE_PATIENCE : RETRY_PERIOD);
+}
+
+static bool open_memif(struct zf_opened *opened, const struct zf_device_config *config,
+                       struct zf_error *error)
+{
+    struct memif *state = opened->state = zf_alloc_aligned(sizeof(*state));
+
+    state->is_server = strstr(config->name, "role=server");
+    if (!zf_ethdev_prepare(opened, config, error))
+        return false;
+    if (state->is_server)
+        return zf_ethdev_start(&opened->device, error);
+    opened->device.receive = receive;
+    opened->device.transmit = transmit;
+    restart(opened);
+    return true;
+}
+
+static void close_memif(struct zf_opened *opened)
+{
+    zf_ethdev_driver.close(opened);
+}
+
+static bool has_carrier(struct zf_opened *opened)
+{
+    struct memif *state = opened->state;
+
+    if (zf_ethdev_driver.carrier(opened))
+        return true;
+    if (!state->is_server && zf_now() >= state->retry_due)
+        restart(opened);
+    return false;
+}
+
+static struct zf_device_drops count_drops(struct zf_opened *opened)
+{
+    return zf_ethdev_driver.drops(opened);
+}
+
+const struct zf_driver zf_memif_driver = {open_memif, close_memif, has_carrier, count_drops};

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import os
 import shutil
+import subprocess
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
 import pytest
 
+from cabling import Cabling
 from lab import ZFAB, Lab
 from namespace import Namespace, NoNamespaces
 
@@ -57,5 +59,16 @@ def namespace() -> Iterator[Namespace]:
         made = Namespace(pairs=2)
     except NoNamespaces as cause:
         pytest.skip(f"network namespaces cannot be made here: {cause}")
+    yield made
+    made.close()
+
+
+@pytest.fixture
+def cabling() -> Iterator[Cabling]:
+    """Two network namespaces, not yet plugged together."""
+    probe = ["unshare", "--net", "--mount", "true"]
+    if os.geteuid() != 0 or subprocess.run(probe, capture_output=True, check=False).returncode:
+        pytest.skip("this takes root, with the right to make namespaces")
+    made = Cabling()
     yield made
     made.close()

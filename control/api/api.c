@@ -91,6 +91,8 @@ static const struct zf_handler handlers[] = {
     {"link", zf_handle_link},
     {"bridges", zf_handle_bridges},
     {"attach", zf_handle_attach},
+    {"interfaces", zf_handle_interfaces},
+    {"capture", zf_handle_capture},
     {NULL, NULL},
 };
 

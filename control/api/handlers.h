@@ -21,6 +21,8 @@ void zf_handle_control_read(void *context, struct zf_call *call, const json_t *r
 void zf_handle_control_write(void *context, struct zf_call *call, const json_t *request);
 void zf_handle_link(void *context, struct zf_call *call, const json_t *request);
 void zf_handle_bridges(void *context, struct zf_call *call, const json_t *request);
+void zf_handle_interfaces(void *context, struct zf_call *call, const json_t *request);
+void zf_handle_capture(void *context, struct zf_call *call, const json_t *request);
 void zf_handle_attach(void *context, struct zf_call *call, const json_t *request);
 
 /* The component named under `key`. Otherwise it rejects the call and returns ZF_NONE. */

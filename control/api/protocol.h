@@ -21,6 +21,8 @@ enum {
     ZF_API_FDS_MAX = 2,         /* passed with one reply */
 };
 
+#define ZF_API_CAPTURE_BUFFER_MAX (4 * ZF_GIB)
+
 /* Room for the descriptors that one reply passes. */
 union zf_passed_fds {
     struct cmsghdr header;

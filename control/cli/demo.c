@@ -18,6 +18,7 @@
 #include "dataplane/wire/codes.h"
 
 #define DATA_SIZE (8 * ZF_MIB)
+#define CAPTURED_DATA_SIZE (16 * ZF_KIB) /* so that the capture stays short enough to read */
 #define DATA_OFFSET 4099
 
 static const char fabric[] =
@@ -38,6 +39,7 @@ static const char fabric[] =
 
 struct demo {
     char *socket;
+    size_t size;
     struct zf_client *client;
     uint8_t *data;
     size_t compared;
@@ -127,12 +129,12 @@ static bool show_fabric(const struct demo *demo, struct zf_error *error)
 
 static bool move_data(struct demo *demo, uint64_t seed, struct zf_error *error)
 {
-    zf_random_fill(&seed, demo->data, DATA_SIZE);
-    if (!write_as(demo, "host0", demo->data, DATA_SIZE, error))
+    zf_random_fill(&seed, demo->data, demo->size);
+    if (!write_as(demo, "host0", demo->data, demo->size, error))
         return false;
     printf("\nhost0 wrote %s of random data to 'scratch' at offset %d.\n",
-           zf_size_text(DATA_SIZE).text, DATA_OFFSET);
-    if (!verify_as_host1(demo, DATA_SIZE, error))
+           zf_size_text(demo->size).text, DATA_OFFSET);
+    if (!verify_as_host1(demo, demo->size, error))
         return false;
     printf("host1 read it back by another path, and all %zu bytes match.\n", demo->compared);
     return true;
@@ -155,7 +157,7 @@ static bool show_refusal(struct demo *demo, struct zf_error *error)
 
 static bool perform(struct demo *demo, uint64_t seed, struct zf_error *error)
 {
-    demo->data = zf_alloc(DATA_SIZE, 1);
+    demo->data = zf_alloc(demo->size, 1);
     demo->client = zf_client_open(demo->socket, 0, error);
 
     bool performed = demo->client && show_fabric(demo, error) && move_data(demo, seed, error) &&
@@ -176,12 +178,17 @@ static char *private_socket(uint64_t name)
     return zf_format("%s/zfab-demo-%016" PRIx64 "/demo.sock", temporary, name);
 }
 
-static enum zf_exit run_demo(ZF_UNUSED const struct zf_invocation *invocation,
-                             struct zf_error *error)
+static enum zf_exit run_demo(const struct zf_invocation *invocation, struct zf_error *error)
 {
-    struct zf_topology *topology = zf_topology_parse(fabric, strlen(fabric), "demo", error);
+    const char *capture = zf_option_value(invocation, "capture");
     uint64_t seed;
 
+    if (capture && strcmp(capture, "-") == 0) {
+        zf_error_set(error, "the demo prints on standard output, so --capture needs a file");
+        return ZF_EXIT_USAGE;
+    }
+
+    struct zf_topology *topology = zf_topology_parse(fabric, strlen(fabric), "demo", error);
     if (!topology)
         return ZF_EXIT_FAILED;
     zf_random_secret(&seed, sizeof(seed));
@@ -189,10 +196,10 @@ static enum zf_exit run_demo(ZF_UNUSED const struct zf_invocation *invocation,
     signal(SIGINT, on_interrupt);
     signal(SIGTERM, on_interrupt);
 
-    struct demo demo = {private_socket(seed)};
-    bool performed = zf_serve_in_child(&(struct zf_service){topology, {.name = ""}, demo.socket},
-                                       ZF_CHILD_TIED, &node_pid, error) &&
-                     perform(&demo, seed, error);
+    struct demo demo = {private_socket(seed), capture ? CAPTURED_DATA_SIZE : DATA_SIZE};
+    struct zf_service service = {topology, {.name = ""}, demo.socket, .capture = capture};
+    bool performed =
+        zf_serve_in_child(&service, ZF_CHILD_TIED, &node_pid, error) && perform(&demo, seed, error);
     node_pid = 0;
     free(demo.socket);
     zf_topology_free(topology);
@@ -200,6 +207,8 @@ static enum zf_exit run_demo(ZF_UNUSED const struct zf_invocation *invocation,
         zf_error_prefix(error, "the demo failed");
         return ZF_EXIT_FAILED;
     }
+    if (capture)
+        printf("\nIts packets are in %s, for Wireshark or 'zfab decode'.\n", capture);
     puts("\nThe demo passed. 'zfab run --help' shows how to run a fabric of your own.");
     return ZF_EXIT_OK;
 }
@@ -210,6 +219,11 @@ const struct zf_command zf_demo_command = {
     .description =
         "Needs no privileges or set-up, and leaves other running fabrics alone. It fails\n"
         "if any step does, so it also tests an installation.",
-    .examples = "zfab demo",
+    .examples = "zfab demo\nzfab demo --capture demo.pcapng",
+    .options =
+        (const struct zf_option[]){
+            {"capture", "FILE", "Record every packet to FILE, and move less data"},
+            {NULL},
+        },
     .run = run_demo,
 };

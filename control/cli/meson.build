@@ -1,6 +1,8 @@
 cli_needs = [api_dep, client_dep]
 cli_needs += [bench_dep, libm]
+cli_needs += [capture_dep, threads]
 cli_lib = static_library('cli',
+  'capture.c', 'capture_thread.c',
   'bench.c',
   'cli.c', 'commands.c', 'connect.c', 'control.c', 'data.c', 'demo.c', 'help.c', 'link.c',
   'output.c',

@@ -43,11 +43,14 @@ static bool parse_options(const struct zf_invocation *invocation, struct zf_node
                           struct zf_error *error)
 {
     const char *poll = zf_option_value(invocation, "poll");
+    const char *capture = zf_option_value(invocation, "capture");
     bool busy = poll && strcmp(poll, "busy") == 0;
     uint64_t workers = 0;
 
     if (poll && !busy && strcmp(poll, "adaptive") != 0)
         return zf_fail(error, "--poll must be 'busy' or 'adaptive', not '%s'", poll);
+    if (capture && strcmp(capture, "-") == 0 && zf_option_value(invocation, "detach"))
+        return zf_fail(error, "with --detach, --capture needs a file and not '-'");
     if (!zf_option_number(invocation, "workers", 1, ZF_WORKERS_MAX, &workers, error))
         return false;
     *options = (struct zf_node_options){
@@ -78,6 +81,7 @@ static enum zf_exit run_run(const struct zf_invocation *invocation, struct zf_er
     struct zf_service service = {
         .socket = zf_socket_chosen(zf_option_value(invocation, "socket")),
         .log = zf_option_value(invocation, "log"),
+        .capture = zf_option_value(invocation, "capture"),
     };
 
     if (!parse_options(invocation, &service.options, error))
@@ -123,6 +127,7 @@ const struct zf_command zf_run_command = {
             {"poll", "busy|adaptive", "Whether idle workers spin or sleep (default: adaptive)"},
             {"node", "NAME", "Which of the file's nodes to be (default: the host's name)"},
             {"log", "FILE", "Append the log to FILE, in place of standard error"},
+            {"capture", "FILE", "Record every interface to FILE, from the first packet on"},
             {"verbose", NULL, "Log details too", 'v'},
             {NULL},
         },

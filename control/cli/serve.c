@@ -15,6 +15,7 @@
 #include "base/log.h"
 #include "control/api/api.h"
 #include "control/api/place.h"
+#include "control/cli/capture_thread.h"
 
 /* What a child tells its parent, once. It fits a pipe's atomic write. */
 struct report {
@@ -27,6 +28,7 @@ struct process {
     bool daemon;
     int report_fd; /* -1 unless a parent waits for the report */
     struct zf_place *place;
+    struct zf_capture_thread *capture; /* or NULL */
 };
 
 static bool send_report(struct process *process, const struct report *report)
@@ -92,9 +94,18 @@ static bool redirect_log(const struct process *process, struct zf_error *error)
 static bool run_node(struct process *process, struct event_base *events, struct zf_error *error)
 {
     const struct zf_service *service = process->service;
-    struct zf_node *node = zf_node_start(service->topology, &service->options, events, error);
+    struct zf_node_options options = service->options;
+
+    if (service->capture)
+        process->capture = zf_capture_thread_create(service->capture, &options);
+
+    struct zf_node *node = zf_node_start(service->topology, &options, events, error);
     if (!node)
         return false;
+    if (process->capture && !zf_capture_thread_start(process->capture, error)) {
+        zf_node_stop(node);
+        return false;
+    }
 
     struct zf_api *api = zf_api_start(node, events, zf_place_listener(process->place));
     zf_log(ZF_LOG_INFO, "fabric '%s' is running on %s (process %d)", service->topology->fabric,
@@ -126,6 +137,8 @@ static bool run_loop(struct process *process, int signal_fd, struct zf_error *er
     event_add(signalled, NULL);
 
     bool ran = run_node(process, events, error);
+    if (process->capture && !zf_capture_thread_finish(process->capture) && ran)
+        ran = zf_fail(error, "the capture in %s is incomplete", process->service->capture);
     event_free(signalled);
     event_base_free(events);
     return ran;

@@ -10,6 +10,7 @@ struct zf_service {
     struct zf_node_options options; /* with the node's name as the file has it, never NULL */
     const char *socket;             /* NULL for the default */
     const char *log;                /* a file to append the log to, or NULL */
+    const char *capture;            /* a file to record every interface to, or NULL */
 };
 
 /* Runs the node in this process until a signal or `zfab stop` ends it. */

@@ -93,8 +93,8 @@ static bool await_objection(struct zf_node *node, struct zf_error *error)
     return !zf_node_failure(node) || zf_fail(error, "%s", zf_node_failure(node));
 }
 
-static bool bring_up(struct zf_node *node, enum zf_poll_mode mode, struct event_base *events,
-                     struct zf_error *error)
+static bool bring_up(struct zf_node *node, const struct zf_node_options *options,
+                     struct event_base *events, struct zf_error *error)
 {
     struct zf_engine *engine = node->config.engine;
 
@@ -106,11 +106,11 @@ static bool bring_up(struct zf_node *node, enum zf_poll_mode mode, struct event_
     if (!node->fabric)
         return false;
     node->ports = zf_ports_open(&node->config, node->fabric, node->doorbell, error);
-    if (!node->ports)
+    if (!node->ports || (options->prepare && !options->prepare(options->context, node, error)))
         return false;
     /* Links first, so that the first frames to arrive find them up. */
     zf_ports_run(node->ports, zf_now());
-    if (!zf_engine_start(engine, mode, error) || !await_objection(node, error))
+    if (!zf_engine_start(engine, options->poll, error) || !await_objection(node, error))
         return false;
     zf_fabric_start_manager(node->fabric, node->config.epoch);
     turn(node);
@@ -158,7 +158,7 @@ struct zf_node *zf_node_start(const struct zf_topology *topology,
     node->config = (struct zf_fabric_config){topology, index,
                                              zf_engine_create(ZF_MIN(workers, ZF_WORKERS_MAX)),
                                              zf_clock_read(CLOCK_REALTIME)};
-    if (!bring_up(node, options->poll, events, error)) {
+    if (!bring_up(node, options, events, error)) {
         zf_node_stop(node);
         return NULL;
     }

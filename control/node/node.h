@@ -16,6 +16,9 @@ struct zf_node_options {
     unsigned workers; /* 0: one, or one for each worker lcore that the EAL options give */
     enum zf_poll_mode poll;
     struct zf_eal_options eal;
+    /* If not NULL, called once everything is built and before the first packet moves. */
+    bool (*prepare)(void *context, struct zf_node *node, struct zf_error *error);
+    void *context;
 };
 
 /* The index of the node that `name` stands for, as in the options; or ZF_NONE. */

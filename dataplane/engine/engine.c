@@ -87,6 +87,7 @@ struct zf_engine *zf_engine_create(unsigned worker_count)
 
 void zf_engine_destroy(struct zf_engine *engine)
 {
+    zf_taps_release(engine);
     zf_publishing_release(engine);
     for (uint32_t i = 0; i < engine->iface_count; i++) {
         free((void *)atomic_load(&engine->ifaces[i].link));

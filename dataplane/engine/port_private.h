@@ -136,7 +136,7 @@ static inline struct zf_sighting zf_frame_sighting(const struct zf_port *port,
                                                    enum zf_direction direction)
 {
     return (struct zf_sighting){rte_pktmbuf_mtod(frame, const uint8_t *), frame->data_len,
-                                port->iface, direction, true};
+                                port->iface, direction, &port->framing};
 }
 
 static inline void zf_tap_frame(const struct zf_worker *worker, const struct zf_port *port,

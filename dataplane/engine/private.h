@@ -108,12 +108,14 @@ bool zf_port_deliver_message(struct zf_port *port, const void *message);
 
 /* tap.c. Threads are numbered as the workers, then the control thread. */
 
+struct zf_framing;
+
 struct zf_sighting {
     const uint8_t *bytes;
     size_t size;
     uint32_t iface;
     enum zf_direction direction;
-    bool is_frame;
+    const struct zf_framing *framing; /* NULL unless it is a port's whole frame */
 };
 
 static inline struct zf_sighting zf_sighting_of(const struct zf_packet *packet,
@@ -129,6 +131,9 @@ void zf_taps_record_drop(const struct zf_taps *taps, unsigned thread,
                          const struct zf_sighting *seen, enum zf_drop reason);
 void zf_taps_withdraw(const struct zf_taps *taps, unsigned thread, const struct zf_sighting *seen);
 void zf_taps_commit(const struct zf_taps *taps, unsigned thread);
+
+/* Frees the taps that are still open, once the workers have stopped. */
+void zf_taps_release(struct zf_engine *engine);
 
 /* batch.c */
 void zf_drop_going(struct zf_worker *worker, const struct zf_packet *packet,

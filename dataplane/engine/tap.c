@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/shared_memory.h"
 #include "dataplane/engine/private.h"
+#include "dataplane/wire/frame.h"
 
 /* A packet's fate is known within its pass or at its departure, so no more need be remembered. */
 enum {
@@ -18,13 +19,14 @@ enum {
 /* One thread's side of a tap. */
 struct recorder {
     struct zf_ring_end ring;
-    uint64_t missed;
-    uint64_t missed_reported;
+    _Atomic uint64_t *since;
+    uint64_t last_time;
     unsigned recent_count;
     /* Not yet committed, so they can still be amended. */
     struct sighting {
         const uint8_t *bytes;
         uint32_t iface;
+        enum zf_direction direction;
         struct zf_tap_record *record; /* NULL if it was missed */
     } recent[RECENT];
 } ZF_CACHE_ALIGNED;
@@ -32,9 +34,11 @@ struct recorder {
 struct open_tap {
     struct zf_tap tap;
     bool directions[ZF_DIRECTIONS];
+    bool any_packet;
     uint32_t ocls;
     uint32_t iface_count;
     bool *ifaces;
+    _Atomic uint64_t *missed;
     bool cids[ZF_CID_COUNT];
     struct recorder recorders[]; /* the workers', then the control thread's */
 };
@@ -47,6 +51,7 @@ struct zf_taps {
 static void select_traffic(struct open_tap *tap, const struct zf_tap_config *config)
 {
     memcpy(tap->directions, config->directions, sizeof(tap->directions));
+    tap->any_packet = !config->ocls && !config->cid_count;
     tap->ocls = config->ocls ? config->ocls : UINT32_MAX;
     tap->ifaces = zf_alloc(tap->iface_count, sizeof(bool));
     for (size_t i = 0; i < config->iface_count; i++)
@@ -86,21 +91,26 @@ struct zf_tap *zf_tap_open(struct zf_engine *engine, const struct zf_tap_config 
     }
     while (capacity < ZF_GIB && (size_t)capacity * 2 * rings <= config->buffer_size)
         capacity *= 2;
-    shared.memory_size = zf_tap_memory_size(rings, capacity);
+
+    struct zf_tap_header header = {ZF_TAP_VERSION, rings, capacity, engine->iface_count};
+    shared.memory_size = zf_tap_memory_size(&header);
     shared.memory = zf_shared_memory_create("zfab-capture", shared.memory_size, &shared.memory_fd);
     if (!shared.memory) {
         zf_error_set(error, "cannot make a capture's buffer: %s", strerror(errno));
         return NULL;
     }
-    *(struct zf_tap_header *)shared.memory =
-        (struct zf_tap_header){ZF_TAP_VERSION, rings, capacity};
+    *shared.memory = header;
 
     struct open_tap *tap = zf_alloc_aligned(sizeof(*tap) + rings * sizeof(struct recorder));
     tap->tap = shared;
     tap->iface_count = engine->iface_count;
     select_traffic(tap, config);
-    for (unsigned i = 0; i < rings; i++)
-        tap->recorders[i].ring = zf_tap_ring(shared.memory, capacity, i);
+    tap->missed = zf_tap_missed(shared.memory);
+    for (unsigned i = 0; i < rings; i++) {
+        tap->recorders[i].ring = zf_tap_ring(shared.memory, i);
+        tap->recorders[i].since = &shared.memory->recording[i].since;
+        tap->recorders[i].last_time = zf_clock_read(CLOCK_REALTIME);
+    }
     replace_taps(engine, tap, NULL);
     return &tap->tap;
 }
@@ -122,16 +132,52 @@ void zf_tap_close(struct zf_engine *engine, struct zf_tap *tap)
     zf_engine_retire(engine, closed, free_tap);
 }
 
+void zf_taps_release(struct zf_engine *engine)
+{
+    const struct zf_taps *open = atomic_exchange(&engine->taps, NULL);
+
+    for (size_t i = 0; open && i < open->count; i++)
+        free_tap(open->taps[i]);
+    free((void *)open);
+}
+
 /* The recording threads' side */
+
+static bool wants_packet(const struct open_tap *tap, const uint8_t *packet)
+{
+    return tap->ocls >> zf_packet_ocl(packet) & 1 &&
+           (tap->cids[zf_packet_scid(packet)] || tap->cids[zf_packet_dcid(packet)]);
+}
+
+static bool wants_frame(const struct open_tap *tap, const struct zf_sighting *seen)
+{
+    struct zf_frame_view view = zf_frame_open(seen->framing, seen->bytes, seen->size);
+
+    if (view.kind != ZF_FRAME_GENZ || view.size < ZF_LINK_HEADER_SIZE)
+        return false;
+
+    struct zf_link_header header = zf_link_header_load(seen->bytes + view.offset);
+    const uint8_t *packet = seen->bytes + view.offset + ZF_LINK_HEADER_SIZE;
+    const uint8_t *end = seen->bytes + view.offset + view.size;
+    for (unsigned i = 0; header.kind == ZF_LINK_PACKETS && i < header.count; i++) {
+        size_t size = zf_bundle_next(packet, end - packet);
+
+        if (!size || wants_packet(tap, packet))
+            return size;
+        packet += size;
+    }
+    return false;
+}
 
 static bool wants(const struct open_tap *tap, const struct zf_sighting *seen)
 {
     if (seen->iface >= tap->iface_count || !tap->ifaces[seen->iface] ||
         !tap->directions[seen->direction])
         return false;
-    return seen->is_frame || seen->size < ZF_PACKET_MIN ||
-           (tap->ocls >> zf_packet_ocl(seen->bytes) & 1 &&
-            (tap->cids[zf_packet_scid(seen->bytes)] || tap->cids[zf_packet_dcid(seen->bytes)]));
+    if (tap->any_packet)
+        return true;
+    return seen->framing ? wants_frame(tap, seen)
+                         : seen->size >= ZF_PACKET_MIN && wants_packet(tap, seen->bytes);
 }
 
 static struct zf_tap_record *record_sighting(struct open_tap *tap, unsigned thread,
@@ -140,24 +186,25 @@ static struct zf_tap_record *record_sighting(struct open_tap *tap, unsigned thre
     struct recorder *recorder = &tap->recorders[thread];
     uint32_t size = ZF_MIN(seen->size, ZF_RING_RECORD_MAX - sizeof(struct zf_tap_record));
     struct zf_tap_record *record = zf_ring_reserve(&recorder->ring, sizeof(*record) + size);
-    struct zf_tap_header *header = tap->tap.memory;
 
+    /* Before the clock is read, so that the reader holds back other threads' later records. */
+    if (!recorder->recent_count)
+        atomic_store(recorder->since, recorder->last_time);
     recorder->recent[recorder->recent_count++ % RECENT] =
-        (struct sighting){seen->bytes, seen->iface, record};
+        (struct sighting){seen->bytes, seen->iface, seen->direction, record};
     if (!record) {
-        atomic_store_explicit(&header->missed[thread].count, ++recorder->missed,
-                              memory_order_relaxed);
+        atomic_fetch_add_explicit(&tap->missed[seen->iface], 1, memory_order_relaxed);
         return NULL;
     }
+    recorder->last_time = zf_clock_read(CLOCK_REALTIME);
     *record = (struct zf_tap_record){
-        .time = zf_clock_read(CLOCK_REALTIME),
+        .time = recorder->last_time,
         .iface = seen->iface,
-        .missed = ZF_MIN(recorder->missed - recorder->missed_reported, UINT32_MAX),
+        .missed = atomic_load_explicit(&tap->missed[seen->iface], memory_order_relaxed),
         .size = size,
         .flags = (seen->direction == ZF_INBOUND ? ZF_TAP_INBOUND : 0) |
-                 (seen->is_frame ? ZF_TAP_FRAME : 0),
+                 (seen->framing ? ZF_TAP_FRAME : 0),
     };
-    recorder->missed_reported = recorder->missed;
     memcpy(record + 1, seen->bytes, size);
     return record;
 }
@@ -176,7 +223,8 @@ static const struct sighting *recall(const struct recorder *recorder,
     for (unsigned back = 1; back <= ZF_MIN(recorder->recent_count, RECENT); back++) {
         const struct sighting *recent = &recorder->recent[(recorder->recent_count - back) % RECENT];
 
-        if (recent->bytes == seen->bytes && recent->iface == seen->iface)
+        if (recent->bytes == seen->bytes && recent->iface == seen->iface &&
+            recent->direction == seen->direction)
             return recent;
     }
     return NULL;
@@ -205,6 +253,8 @@ void zf_taps_withdraw(const struct zf_taps *taps, unsigned thread, const struct 
 
         if (recent && recent->record)
             recent->record->flags |= ZF_TAP_WITHDRAWN;
+        else if (recent)
+            atomic_fetch_sub_explicit(&taps->taps[i]->missed[seen->iface], 1, memory_order_relaxed);
     }
 }
 
@@ -213,8 +263,10 @@ void zf_taps_commit(const struct zf_taps *taps, unsigned thread)
     for (size_t i = 0; i < taps->count; i++) {
         struct recorder *recorder = &taps->taps[i]->recorders[thread];
 
-        if (recorder->recent_count)
-            zf_ring_commit(&recorder->ring);
+        if (!recorder->recent_count)
+            continue;
+        zf_ring_commit(&recorder->ring);
+        atomic_store_explicit(recorder->since, 0, memory_order_release);
         recorder->recent_count = 0;
     }
 }

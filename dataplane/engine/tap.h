@@ -12,7 +12,7 @@ struct zf_tap_config {
     const uint32_t *ifaces; /* interfaces, and ports by zf_port_iface() */
     size_t iface_count;
     bool directions[ZF_DIRECTIONS];
-    /* These two choose among packets. A port's frames are all taken. */
+    /* These two choose among packets. A port's frame is taken if any of its packets would be. */
     const uint16_t *cids; /* as source or destination; with none, any */
     size_t cid_count;
     uint32_t ocls;      /* a bit for each OpClass; 0 for any */
@@ -22,11 +22,11 @@ struct zf_tap_config {
 /* For reading. */
 struct zf_tap {
     int memory_fd;
-    void *memory; /* as base/tap_memory.h describes */
+    struct zf_tap_header *memory;
     size_t memory_size;
 };
 
-/* Once a grace period has passed, every worker records to it. */
+/* Once a grace period has passed, every worker records to it, until it or the engine ends. */
 struct zf_tap *zf_tap_open(struct zf_engine *engine, const struct zf_tap_config *config,
                            struct zf_error *error);
 

@@ -370,7 +370,9 @@ static bool answers(const struct zf_channel *channel, const struct zf_transactio
     bool has_data = response->header.opcode == ZF_OP_READ_RESPONSE;
     bool wants_data = request->destination != NULL;
 
-    if (response->header.scid != request->dcid || response->header.dcid != channel->scid)
+    if (response->header.scid != request->dcid && !request->batch->peer->address.any_responder)
+        return false;
+    if (response->header.dcid != channel->scid)
         return false;
     if (has_data != wants_data && (has_data || zf_reason_is_success(response->reason)))
         return false;

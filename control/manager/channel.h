@@ -24,6 +24,7 @@ struct zf_address {
     uint16_t dr_iface;
     uint16_t deadline;
     bool directed;
+    bool any_responder; /* the answer need not have `dcid` as its SCID */
 };
 
 struct zf_round_trip {

@@ -17,6 +17,18 @@ bool zf_link_usable(const struct zf_member_port *port)
     return port->peer && end_usable(port) && end_usable(port->peer);
 }
 
+struct zf_member *zf_port_external(const struct zf_member_port *port)
+{
+    const struct zf_member_list *attached = &port->owner->attached;
+    const struct zf_policy *policy = &port->owner->manager->policy;
+
+    for (size_t i = 0; i < attached->count; i++)
+        if (policy->components[attached->items[i]->index].attached_interface == port->number)
+            return attached->items[i];
+    return NULL;
+}
+
+/* Other people's components may answer a directed request from whatever CID they have. */
 struct zf_address zf_port_address(const struct zf_member_port *port)
 {
     const struct zf_member *relay = port->owner;
@@ -27,6 +39,7 @@ struct zf_address zf_port_address(const struct zf_member_port *port)
         .dr_iface = port->number,
         .deadline = zf_deadline_for(relay->depth + 1),
         .directed = true,
+        .any_responder = zf_port_external(port) != NULL,
     };
 }
 

@@ -416,6 +416,9 @@ bool zf_link_usable(const struct zf_member_port *port);
 /* Finds a shortest path to each member and sets the rows for it. Those without one are lost. */
 void zf_graph_search(struct zf_manager *manager);
 struct zf_address zf_port_address(const struct zf_member_port *port);
+
+/* The external that the policy places on the port, or NULL. */
+struct zf_member *zf_port_external(const struct zf_member_port *port);
 void zf_member_aim(struct zf_member *member);
 
 /* tables.c: the tables that follow the routes. */

@@ -53,17 +53,6 @@ static void join(struct zf_member_port *port, struct zf_member_port *far)
     zf_link_make(port, far);
 }
 
-static struct zf_member *external_at(const struct zf_member_port *port)
-{
-    const struct zf_member_list *attached = &port->owner->attached;
-    const struct zf_policy *policy = &port->owner->manager->policy;
-
-    for (size_t i = 0; i < attached->count; i++)
-        if (policy->components[attached->items[i]->index].attached_interface == port->number)
-            return attached->items[i];
-    return NULL;
-}
-
 static struct zf_member *member_in_peer_state(const struct zf_member_port *port)
 {
     if (zf_port_get(port, ZF_IFACE_PeerState_PeerCState) != ZF_CSTATE_UP ||
@@ -132,7 +121,7 @@ static void explore_from_endpoint(struct zf_member_port *port)
 
 static void explore_port(struct zf_member_port *port)
 {
-    struct zf_member *external = external_at(port);
+    struct zf_member *external = zf_port_external(port);
     struct zf_member *named = member_in_peer_state(port);
     struct zf_member_port *far = port_in_peer_state(port);
 
@@ -185,7 +174,7 @@ static struct zf_member *identify(const struct zf_probe *probe)
 {
     struct zf_manager *manager = probe->port->owner->manager;
     uint64_t serial = zf_field_get(probe->core, ZF_CORE_SerialNumber);
-    struct zf_member *member = external_at(probe->port);
+    struct zf_member *member = zf_port_external(probe->port);
 
     if (member || !serial)
         return member;
@@ -238,7 +227,7 @@ static void meet(const struct zf_probe *probe, struct zf_member *member)
 /* Other people's components need not take directed requests once they are C-Up. */
 static bool meet_in_silence(struct zf_member_port *port)
 {
-    struct zf_member *external = external_at(port);
+    struct zf_member *external = zf_port_external(port);
     struct zf_member_port *far = port->peer ? port->peer : port_in_peer_state(port);
 
     if (far && zf_member_active(far->owner)) {
@@ -261,7 +250,7 @@ static void conclude_failure(struct zf_member_port *port, const struct zf_failur
     char *cause = zf_failure_text(failure);
     char *text = zf_format(
         "%s%s", cause, forbidden ? ", so another manager owns it; reset it to hand it over" : "");
-    struct zf_member *external = external_at(port);
+    struct zf_member *external = zf_port_external(port);
 
     free(cause);
     if (failure->timed_out && meet_in_silence(port)) {

@@ -1,7 +1,10 @@
 /* Decides what may happen when. model.h says who does what. */
 #include <stdlib.h>
 
+#include "base/clock.h"
 #include "control/manager/model.h"
+
+#define POLL_INTERVAL ZF_SECOND
 
 static zf_step *const *const job_steps[ZF_JOB_COUNT] = {
     [ZF_JOB_INSPECT] = zf_inspect_steps,     [ZF_JOB_CLAIM] = zf_claim_steps,
@@ -97,6 +100,12 @@ static void retry(struct zf_member *member)
         zf_port_doubt(member->uplink->peer);
 }
 
+/* An external can restart or stop without its link showing it, and then no one sends an event. */
+static bool is_polled(const struct zf_member *member)
+{
+    return member->external && member->managed && member->phase == ZF_UP;
+}
+
 static void collect(struct zf_member *member)
 {
     if (member->routing.failed)
@@ -107,6 +116,11 @@ static void collect(struct zf_member *member)
         zf_tables_confirm(member);
     if (member->retry_at <= member->manager->now)
         retry(member);
+    if (is_polled(member) && member->poll_at <= member->manager->now) {
+        member->poll_at = member->manager->now + POLL_INTERVAL;
+        if (member->step == ZF_STEP_READY)
+            zf_member_schedule(member, ZF_JOB_SURVEY);
+    }
 }
 
 static unsigned open_jobs(const struct zf_member *member)
@@ -246,6 +260,8 @@ static void conclude(struct zf_manager *manager, const struct activity *activity
         struct zf_member *member = manager->members.items[i];
 
         manager->due = ZF_MIN(manager->due, member->retry_at);
+        if (is_polled(member))
+            manager->due = ZF_MIN(manager->due, member->poll_at);
         if (member->explore_at > manager->now)
             manager->due = ZF_MIN(manager->due, member->explore_at);
         if (member->phase != ZF_UP || open_jobs(member) || zf_tables_pending(member) ||

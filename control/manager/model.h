@@ -198,6 +198,7 @@ struct zf_member {
     zf_step *const *next_step;
     size_t cursor; /* for a step that repeats */
     uint64_t explore_at;
+    uint64_t poll_at; /* of a managed external that is up */
 
     uint32_t depth;                /* links from the manager's bridge */
     uint32_t gateway;              /* the interface of that bridge which leads to it */

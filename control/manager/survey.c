@@ -66,10 +66,16 @@ static void read_port(struct zf_member_port *port)
     zf_structure_read(port->owner, &port->iface, ZF_IFACE_IStatus, ZF_IFACE_PeerState);
 }
 
+/* No neighbour's Peer State can be counted on to show them. */
+static bool hides_resets(const struct zf_member *member)
+{
+    return member == member->manager->self || member->external;
+}
+
 static enum zf_outcome read_ports(struct zf_member *member)
 {
     member->survey_stamp = ++member->manager->stamps;
-    if (member == member->manager->self)
+    if (hides_resets(member))
         zf_structure_read(member, member->parts[ZF_PART_CORE], ZF_CORE_CV, ZF_CORE_CID0);
     for (size_t i = 0; i < member->iface_count; i++)
         read_port(member->ports[i]);
@@ -78,8 +84,10 @@ static enum zf_outcome read_ports(struct zf_member *member)
 
 static enum zf_outcome notice_own_reset(struct zf_member *member)
 {
-    if (member != member->manager->self || (zf_core_get(member, ZF_CORE_CV) & 1))
+    if (!hides_resets(member) || (zf_core_get(member, ZF_CORE_CV) & 1))
         return ZF_NEXT;
+    if (member->external)
+        return zf_member_fail(member, "Core.CV reads 0 again, so it has been reset");
     zf_member_begin(member, NULL);
     return ZF_STOPPED;
 }

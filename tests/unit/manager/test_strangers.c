@@ -177,6 +177,19 @@ ZF_TEST(a_managed_external_that_starts_late_is_brought_up)
     check_recovery();
 }
 
+ZF_TEST(a_managed_external_that_falls_silent_is_missed_and_found_again)
+{
+    build_with_odd("mem0");
+    rig.odd.external = true;
+    start();
+    rig.odd.silent = true;
+    rig_run_for(5 * ZF_SECOND);
+    rig_settle();
+    ck_assert_mentions(rig_status("mem0").error, "no answer");
+    rig.odd.silent = false;
+    check_recovery();
+}
+
 ZF_TEST(core_and_an_interface_are_enough)
 {
     static const zf_control_field absent[] = {ZF_CORE_CompDestPTR, ZF_CORE_CompErrSigPTR,

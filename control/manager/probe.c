@@ -254,8 +254,10 @@ static void conclude_failure(struct zf_member_port *port, const struct zf_failur
 
     free(cause);
     if (failure->timed_out && meet_in_silence(port)) {
-        if (external && external->phase == ZF_STARTING && !external->error)
+        if (external && external->phase == ZF_STARTING && !external->error) {
             external->error = zf_strdup(text);
+            zf_log(ZF_LOG_WARNING, "manager: %s: %s", external->name, text);
+        }
         free(text);
     } else if (external) {
         join(port, far_end(port, external));

@@ -239,6 +239,7 @@ static bool meet_in_silence(struct zf_member_port *port)
         return false;
     join(port, far_end(port, external));
     external->cid_fixed = true;
+    external->state = ZF_CSTATE_DOWN;
     external->failures += external->failures == 0;
     zf_member_begin(external, NULL);
     return true;

@@ -185,6 +185,7 @@ ZF_TEST(a_managed_external_that_falls_silent_is_missed_and_found_again)
     rig.odd.silent = true;
     rig_run_for(5 * ZF_SECOND);
     rig_settle();
+    ck_assert_uint_eq(rig_status("mem0").state, ZF_CSTATE_DOWN);
     ck_assert_mentions(rig_status("mem0").error, "no answer");
     rig.odd.silent = false;
     check_recovery();

@@ -1,0 +1,1 @@
+"""zfab beside testpmd, Open vSwitch and the Linux bridge: what `./dev bench` runs."""

@@ -1,0 +1,41 @@
+"""The machine and the versions that the figures belong to."""
+
+from __future__ import annotations
+
+import datetime
+import os
+import platform
+import re
+from pathlib import Path
+
+from .captures import SEED
+from .node import Json
+from .rig import Invalid, Rig, Unavailable, output_of
+
+
+def cpu_model() -> str:
+    found = re.search(r"^model name\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
+    return found[1] if found else platform.machine()
+
+
+def first_line(*command: object) -> str:
+    try:
+        return output_of(*command).partition("\n")[0]
+    except (Invalid, Unavailable, OSError):
+        return "unknown"
+
+
+def describe(rig: Rig, repeats: int) -> Json:
+    return {
+        "date": datetime.date.today().isoformat(),
+        "cpu": cpu_model(),
+        "cores": list(rig.cores),
+        "load before": round(os.getloadavg()[0], 2),
+        "linux": platform.release(),
+        "zfab": first_line(rig.zfab, "--version").removeprefix("zfab "),
+        "checkout": first_line("git", "-C", Path(__file__).parent, "describe", "--always", "--dirty"),
+        "dpdk": first_line("pkg-config", "--modversion", "libdpdk"),
+        "seconds a run": rig.duration,
+        "repeats": repeats,
+        "seed": SEED,
+    }

@@ -1,0 +1,111 @@
+"""What a row is, how its runs alternate, and whether it meets its target."""
+
+from __future__ import annotations
+
+import re
+import subprocess
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from statistics import median
+
+from .rig import Invalid, Rig, Run, Sample, Unavailable
+
+MPPS, GBPS = "Mpps", "GB/s"
+SCALES = {MPPS: 1e6, GBPS: 1e9}
+#: Worst first, since a row is as good as the worst of its comparisons.
+VERDICTS = ["failed", "short", "skipped", "met"]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    ours: str
+    #: None compares with one of the row's unit.
+    other: str | None
+    target: float
+    #: Whether it is enough that one repeat reaches the target, rather than their median.
+    within_noise: bool = False
+
+
+@dataclass(frozen=True)
+class Row:
+    name: str
+    work: str
+    method: str
+    runs: dict[str, Run]
+    comparisons: list[Comparison]
+    unit: str = MPPS
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """Of one comparison, with rates in the row's unit. The lists have an item for each repeat."""
+
+    comparison: Comparison
+    verdict: str
+    ours: list[float] = field(default_factory=list)
+    other: list[float] = field(default_factory=list)
+    ratios: list[float] = field(default_factory=list)
+
+
+@dataclass
+class Result:
+    row: Row
+    samples: dict[str, list[Sample]] = field(default_factory=dict)
+    skipped: dict[str, str] = field(default_factory=dict)
+    failed: dict[str, str] = field(default_factory=dict)
+
+    def rates(self, label: str | None) -> list[float]:
+        if label is None or label in self.failed:
+            return []
+        return [sample.rate / SCALES[self.row.unit] for sample in self.samples.get(label, [])]
+
+    def outcome(self, comparison: Comparison) -> Outcome:
+        labels = {comparison.ours, comparison.other}
+        ours, other = self.rates(comparison.ours), self.rates(comparison.other)
+        for verdict, causes in (("failed", self.failed), ("skipped", self.skipped)):
+            if labels & causes.keys():
+                return Outcome(comparison, verdict, ours, other)
+        ratios = [a / b for a, b in zip(ours, other)] if comparison.other else ours
+        reached = max(ratios) if comparison.within_noise else median(ratios)
+        shortfall = any(sample.shortfall for sample in self.samples[comparison.ours])
+        verdict = "met" if reached >= comparison.target and not shortfall else "short"
+        return Outcome(comparison, verdict, ours, other, ratios)
+
+    @property
+    def outcomes(self) -> list[Outcome]:
+        return [self.outcome(comparison) for comparison in self.row.comparisons]
+
+    @property
+    def verdict(self) -> str:
+        return min((outcome.verdict for outcome in self.outcomes), key=VERDICTS.index)
+
+
+def attempt(result: Result, label: str, rig: Rig) -> Sample | None:
+    if label in result.skipped or label in result.failed:
+        return None
+    try:
+        return result.row.runs[label](rig)
+    except Unavailable as cause:
+        result.skipped[label] = str(cause)
+    except (Invalid, OSError, subprocess.TimeoutExpired) as cause:
+        result.failed[label] = str(cause)
+    return None
+
+
+def measure(row: Row, rig: Rig, repeats: int, announce: Callable[[str], None]) -> Result:
+    """Each repeat starts every contender afresh, in the opposite order to the repeat before."""
+    result = Result(row)
+    for repeat in range(repeats):
+        for label in list(row.runs)[:: -1 if repeat % 2 else 1]:
+            announce(f"{row.name}, {repeat + 1} of {repeats}: {label}")
+            if sample := attempt(result, label, rig):
+                result.samples.setdefault(label, []).append(sample)
+    return result
+
+
+def profile(result: Result, rig: Rig, directory: Path) -> None:
+    """Runs zfab once more for each comparison, since being recorded slows it."""
+    for label in dict.fromkeys(comparison.ours for comparison in result.row.comparisons):
+        name = re.sub(r"\W+", "-", f"{result.row.name} {label}".lower())
+        attempt(result, label, replace(rig, profile=directory / f"{name}.data"))

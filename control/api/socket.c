@@ -55,6 +55,13 @@ bool zf_runtime_directory_check(const char *path, struct zf_error *error)
     return true;
 }
 
+int zf_is_socket_file(const struct dirent *entry)
+{
+    const char *suffix = strrchr(entry->d_name, '.');
+
+    return suffix && strcmp(suffix, ZF_SOCKET_SUFFIX) == 0;
+}
+
 /* A name that is long, or unfit for a file, keeps its plain start and gains a digest. */
 static char *file_name(const char *name)
 {

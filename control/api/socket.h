@@ -1,6 +1,7 @@
 /* Where nodes' sockets are, and who may be at their other end. */
 #pragma once
 
+#include <dirent.h>
 #include <sys/socket.h>
 
 #include "base/error.h"
@@ -18,6 +19,9 @@ char *zf_runtime_directory(void);
 
 /* False unless `path` is a directory that only this user can enter. */
 bool zf_runtime_directory_check(const char *path, struct zf_error *error);
+
+/* For scandir() on that directory. */
+int zf_is_socket_file(const struct dirent *entry);
 
 /* The default socket of a fabric's node, whose name may be "". Free it. */
 char *zf_socket_default(const char *fabric, const char *node);

@@ -17,7 +17,7 @@ enum {
     STOP_CHECK_MS = 50
 };
 
-static bool is_named_pipe(const char *path)
+bool zf_is_named_pipe(const char *path)
 {
     struct stat status;
 
@@ -33,7 +33,7 @@ static int open_path(const char *path, uint64_t patience, const atomic_bool *sto
 
         if (fd >= 0)
             return fd;
-        if (cause != ENXIO || !is_named_pipe(path)) {
+        if (cause != ENXIO || !zf_is_named_pipe(path)) {
             zf_error_set(error, "cannot write to %s: %s", path, strerror(cause));
             return -1;
         }
@@ -63,13 +63,14 @@ static bool prepare(struct zf_output *output, bool is_standard, struct zf_error 
         output->size_limit = limit.rlim_cur;
     if (is_standard) {
         output->size = status.st_size;
+        output->may_cut = lseek(output->fd, 0, SEEK_CUR) == status.st_size;
         return true;
     }
     /* Packets hold R-Keys and data. A file system that has no modes is the user's own choice. */
     if (status.st_mode & 077 && fchmod(output->fd, 0600) != 0 && status.st_size)
         return zf_fail(error, "cannot make %s private: %s; remove it or name another file",
                        output->name, strerror(errno));
-    output->is_ours = true;
+    output->may_cut = true;
     return ftruncate(output->fd, 0) == 0 ||
            zf_fail(error, "cannot empty %s: %s", output->name, strerror(errno));
 }
@@ -147,7 +148,7 @@ static bool await_room(struct zf_output *output)
 /* Also gives back the space that was reserved. */
 static bool cut_to_size(const struct zf_output *output)
 {
-    return !output->is_ours || ftruncate(output->fd, (off_t)output->size) == 0;
+    return !output->may_cut || ftruncate(output->fd, (off_t)output->size) == 0;
 }
 
 bool zf_output_write(struct zf_output *output, const uint8_t *bytes, size_t size,

@@ -10,7 +10,7 @@ struct zf_output {
     const char *name;
     int fd;
     int stream_flags; /* to restore; -1 for a regular file */
-    bool is_ours;     /* a regular file that this made, and not standard output */
+    bool may_cut;     /* a regular file that ends where this has written to */
     uint64_t size;
     uint64_t reserved;
     uint64_t size_limit;
@@ -18,6 +18,8 @@ struct zf_output {
     uint64_t give_up; /* when a slow stream gets no more packets; 0 until `stop` is seen */
     bool hung_up;     /* the stream's reader has closed it */
 };
+
+bool zf_is_named_pipe(const char *path);
 
 /*
  * Empties or makes `path`, for the owner alone; "-" is standard output. A named pipe is given

@@ -32,13 +32,6 @@ static bool connect_chosen(const char *path, struct zf_found *found, struct zf_e
     return true;
 }
 
-static int is_socket_name(const struct dirent *entry)
-{
-    const char *suffix = strrchr(entry->d_name, '.');
-
-    return suffix && strcmp(suffix, ZF_SOCKET_SUFFIX) == 0;
-}
-
 static bool shares_our_network(pid_t pid)
 {
     char *path = zf_format("/proc/%d/ns/net", pid);
@@ -67,7 +60,7 @@ static void add_socket(struct sockets *sockets, const char *path)
 static void list_live(const char *directory, struct sockets *all, struct sockets *near)
 {
     struct dirent **entries = NULL;
-    int entry_count = scandir(directory, &entries, is_socket_name, alphasort);
+    int entry_count = scandir(directory, &entries, zf_is_socket_file, alphasort);
 
     for (int i = 0; i < entry_count; i++) {
         char *path = zf_format("%s/%s", directory, entries[i]->d_name);

@@ -31,10 +31,12 @@ void zf_forward_watched(struct zf_worker *worker, struct zf_packet packet,
                         const struct zf_link *link)
 {
     struct zf_sighting seen = zf_sighting_of(&packet, ZF_OUTBOUND);
+    const struct zf_impairer *impairer = link->impairers[ZF_OUTBOUND];
 
-    if (worker->taps)
+    /* The worker that impairs the packet records it, since only that one will know its fate. */
+    if (worker->taps && (!impairer || zf_impairer_worker(impairer) == worker->index))
         zf_taps_record(worker->taps, worker->index, &seen);
-    if (link->impairers[ZF_OUTBOUND])
+    if (impairer)
         zf_impair(worker, link, &packet, ZF_OUTBOUND);
     else
         zf_cross(worker, packet, link);

@@ -141,6 +141,11 @@ static void impair_here(struct zf_worker *worker, const struct zf_link *link,
     hold(worker, packet, direction, sent + latency(settings, &fate));
 }
 
+unsigned zf_impairer_worker(const struct zf_impairer *impairer)
+{
+    return impairer->worker;
+}
+
 void zf_impair(struct zf_worker *worker, const struct zf_link *link, const struct zf_packet *packet,
                enum zf_direction direction)
 {

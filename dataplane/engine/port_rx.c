@@ -30,16 +30,20 @@ static void drop_frame(const struct intake *intake, enum zf_drop reason)
     }
 }
 
-/* A capture gets only the first of the packets, or all their bytes if its length is wrong. */
+/* From a packet whose length is wrong, a capture gets all the remaining bytes as one. */
 static ZF_COLD void drop_load(struct zf_worker *worker, struct load load, enum zf_drop reason)
 {
-    size_t first_size = zf_bundle_next(load.packets, load.size);
-    struct zf_sighting seen = {load.packets, first_size ? first_size : load.size, load.iface,
-                               ZF_INBOUND};
-
     zf_count_drops(&worker->counters, load.iface, reason, load.count);
-    if (worker->taps)
+    for (; worker->taps && load.count; load.count--) {
+        size_t size = zf_bundle_next(load.packets, load.size);
+        struct zf_sighting seen = {load.packets, size ? size : load.size, load.iface, ZF_INBOUND};
+
         zf_taps_record_drop(worker->taps, worker->index, &seen, reason);
+        if (!size)
+            return;
+        load.packets += size;
+        load.size -= size;
+    }
 }
 
 static void leave_frame(struct intake *intake, enum zf_drop reason)

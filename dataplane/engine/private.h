@@ -145,6 +145,8 @@ void zf_drop_going(struct zf_worker *worker, const struct zf_packet *packet,
 void zf_impair(struct zf_worker *worker, const struct zf_link *link, const struct zf_packet *packet,
                enum zf_direction direction);
 
+unsigned zf_impairer_worker(const struct zf_impairer *impairer);
+
 void zf_mark_if_congested(struct zf_worker *worker, const struct zf_link *link,
                           const struct zf_packet *packet, uint64_t queued_bytes);
 

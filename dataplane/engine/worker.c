@@ -8,8 +8,8 @@ static void resume_packet(struct zf_worker *worker, const struct zf_packet *pack
 {
     if (kind == ZF_RECORD_TRANSMIT)
         zf_forward(worker, *packet, packet->iface, link);
-    else if (kind == ZF_RECORD_IMPAIR_OUT && link->impairers[ZF_OUTBOUND])
-        zf_impair(worker, link, packet, ZF_OUTBOUND);
+    else if (kind == ZF_RECORD_IMPAIR_OUT)
+        zf_forward_watched(worker, *packet, link);
     else if (kind == ZF_RECORD_IMPAIR_IN && link->impairers[ZF_INBOUND])
         zf_impair(worker, link, packet, ZF_INBOUND);
     else if (zf_record_is_inbound(kind))

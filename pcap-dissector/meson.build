@@ -3,3 +3,4 @@ capture_programs = []
 
 capture_programs += executable('zfab-extcap', 'extcap/catalog.c', 'extcap/main.c',
   dependencies: capture_dep)
+subdir('decode')

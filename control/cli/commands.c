@@ -18,6 +18,7 @@ const struct zf_command *const zf_commands[] = {
     &zf_link_up_command,
     &zf_link_set_command,
     &zf_capture_command,
+    &zf_decode_command,
     &zf_bench_command,
     &zf_help_command,
     NULL,

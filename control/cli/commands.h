@@ -17,6 +17,7 @@ extern const struct zf_command zf_link_down_command;
 extern const struct zf_command zf_link_up_command;
 extern const struct zf_command zf_link_set_command;
 extern const struct zf_command zf_capture_command;
+extern const struct zf_command zf_decode_command;
 extern const struct zf_command zf_bench_command;
 extern const struct zf_command zf_help_command;
 

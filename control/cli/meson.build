@@ -1,9 +1,11 @@
 cli_needs = [api_dep, client_dep]
 cli_needs += [bench_dep, libm]
 cli_needs += [capture_dep, threads]
+cli_needs += [decode_dep]
 cli_lib = static_library('cli',
   'capture.c', 'capture_thread.c',
   'bench.c',
+  'decode.c',
   'cli.c', 'commands.c', 'connect.c', 'control.c', 'data.c', 'demo.c', 'help.c', 'link.c',
   'output.c',
   'parse.c', 'progress.c', 'run.c', 'serve.c', 'show.c', 'stop.c', 'table.c', 'wait.c',

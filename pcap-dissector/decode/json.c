@@ -1,0 +1,58 @@
+#include <stdio.h>
+
+#include "pcap-dissector/decode/print.h"
+
+/* Each field's `, "name": `, which is copied whole so that the copy has a constant size. */
+static struct key {
+    char text[31];
+    uint8_t length;
+} keys[ZF_F_COUNT];
+
+static void make_keys(void)
+{
+    for (size_t i = 0; i < ZF_F_COUNT; i++)
+        keys[i].length =
+            snprintf(keys[i].text, sizeof(keys[i].text), ", \"%s\": ", zf_wire_fields[i].name);
+}
+
+static char *put_field(char *at, const struct zf_wire_value *value, bool first)
+{
+    const struct key *key = &keys[value->field];
+    size_t comma = first ? strlen(", ") : 0;
+
+    memcpy(at, key->text + comma, sizeof(key->text) - strlen(", "));
+    at += key->length - comma;
+    if (zf_wire_fields[value->field].format == ZF_WIRE_NUMBER)
+        return zf_put_number(at, value->number);
+    *at++ = '"';
+    at += zf_wire_print(at, value);
+    *at++ = '"';
+    return at;
+}
+
+ZF_ALWAYS_INLINE char *put_member(char *at, const char *key, const char *text)
+{
+    return text && *text ? zf_put_quoted(zf_put(at, key), text) : at;
+}
+
+char *zf_print_packet_json(char *at, const struct zf_frame_notes *frame,
+                           const struct zf_decoded *decoded)
+{
+    static const char *const verdicts[] = {
+        [ZF_CRC_GOOD] = "true", [ZF_CRC_UNSEEN] = "null", [ZF_CRC_BAD] = "false"};
+
+    if (!keys[0].length)
+        make_keys();
+    at = zf_put_number(zf_put(at, "{\"frame\": "), frame->number);
+    at = zf_put(zf_put(at, ", \"packet\": \""), decoded->name ? decoded->name : "unknown");
+    at = zf_put(zf_put(at, "\", \"crc_ok\": "), verdicts[decoded->crc]);
+    at = zf_put(at, ", \"fields\": {");
+    for (size_t i = 0; i < decoded->packet.count; i++)
+        at = put_field(at, &decoded->packet.values[i], i == 0);
+    *at++ = '}';
+    at = put_member(at, ", \"problem\": ", decoded->problem);
+    at = put_member(at, ", \"interface\": ", frame->interface);
+    at = put_member(at, ", \"direction\": ", frame->direction);
+    at = put_member(at, ", \"comment\": ", frame->comment);
+    return zf_put(at, "}\n");
+}

@@ -76,15 +76,6 @@ static bool first_visit(struct walk *walk, uint64_t address)
            json_object_set_new(walk->visited, key, json_true()) == 0;
 }
 
-static size_t least_size(const struct zf_layout *layout)
-{
-    if (layout == &zf_layouts[ZF_LAYOUT_IFACE])
-        return ZF_IFACE_SHORT_BYTES;
-    if (layout == &zf_layouts[ZF_LAYOUT_ISTATS])
-        return ZF_ISTATS_COMMON_BYTES;
-    return layout ? layout->bytes : ZF_POINTER_UNIT;
-}
-
 static bool read_typed(struct walk *walk, struct structure *found)
 {
     if (!fetch(walk, found->address, found->bytes, ZF_HEADER_BYTES))
@@ -96,9 +87,9 @@ static bool read_typed(struct walk *walk, struct structure *found)
     if (known > 0 && !fetch(walk, found->address, found->bytes, known))
         return false;
     found->layout = zf_layout_of_structure(found->bytes, known);
-    if (found->size < least_size(found->layout))
+    if (found->size < zf_layout_least_bytes(found->layout))
         problem(walk, "the structure at 0x%" PRIx64 " has Size %zu bytes, less than its %zu",
-                found->address, found->size, least_size(found->layout));
+                found->address, found->size, zf_layout_least_bytes(found->layout));
     return found->size > 0;
 }
 

@@ -41,6 +41,15 @@ const struct zf_layout *zf_layout_of_structure(const uint8_t *bytes, size_t size
     return NULL;
 }
 
+size_t zf_layout_least_bytes(const struct zf_layout *layout)
+{
+    if (layout == &zf_layouts[ZF_LAYOUT_IFACE])
+        return ZF_IFACE_SHORT_BYTES;
+    if (layout == &zf_layouts[ZF_LAYOUT_ISTATS])
+        return ZF_ISTATS_COMMON_BYTES;
+    return layout ? layout->bytes : ZF_POINTER_UNIT;
+}
+
 const struct zf_layout_row *zf_layout_row_at(const struct zf_layout *layout, uint64_t offset,
                                              uint64_t size)
 {

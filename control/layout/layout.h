@@ -87,6 +87,9 @@ extern const struct zf_layout zf_layouts[ZF_LAYOUT_COUNT];
 /* The layout of the structure whose first `size` bytes these are, or NULL if there is none. */
 const struct zf_layout *zf_layout_of_structure(const uint8_t *bytes, size_t size);
 
+/* The least Size, in bytes, that such a structure may have. NULL stands for an unknown type. */
+size_t zf_layout_least_bytes(const struct zf_layout *layout);
+
 /* The first field or register that overlaps `size` bytes from byte `offset`, or NULL. */
 const struct zf_layout_row *zf_layout_row_at(const struct zf_layout *layout, uint64_t offset,
                                              uint64_t size);

@@ -1,0 +1,167 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "pcap-dissector/wireshark/frame.h"
+
+#include <epan/prefs.h>
+
+#include "dataplane/wire/link.h"
+#include "pcap-dissector/wireshark/message.h"
+#include "pcap-dissector/wireshark/packet.h"
+#include "pcap-dissector/wireshark/version.h"
+
+static struct {
+    int version, kind, count, link_id, fabric_id, padding, drop_reason, subtree;
+} ids;
+
+static dissector_handle_t ethernet_handle, udp_handle;
+static unsigned ethertype = ZF_ETHERTYPE;
+static unsigned first_fabric;
+
+static const value_string kinds[] = {
+    {ZF_LINK_PACKETS, "Packets"}, {ZF_LINK_MESSAGE, "Link message"}, {0, NULL}};
+
+static struct zf_ws_point locate(tvbuff_t *tvb, packet_info *pinfo,
+                                 const struct zf_link_header *header)
+{
+    struct zf_ws_origin origin = zf_ws_origin_of(tvb, pinfo, "dropped: ");
+    uint32_t numbers[] = {origin.iface, origin.direction, header->link_id, pinfo->vlan_id};
+    uint64_t hop = zf_ws_hash(ZF_WS_HASH_START, numbers, sizeof(numbers));
+
+    hop = zf_ws_hash(hop, pinfo->dl_src.data, pinfo->dl_src.len);
+    hop = zf_ws_hash(hop, pinfo->net_src.data, pinfo->net_src.len);
+    if (!first_fabric)
+        first_fabric = header->fabric_id;
+    return (struct zf_ws_point){origin.iface,
+                                header->fabric_id == first_fabric ? 0 : header->fabric_id, hop,
+                                origin.comment};
+}
+
+static proto_item *add_header(tvbuff_t *tvb, proto_tree *root, const struct zf_link_header *header)
+{
+    proto_item *item = proto_tree_add_protocol_format(
+        root, zf_ws_protocol, tvb, 0, ZF_LINK_HEADER_SIZE,
+        "Gen-Z link header (zfab's own), Link: %u, Fabric: %u", header->link_id, header->fabric_id);
+    proto_tree *tree = proto_item_add_subtree(item, ids.subtree);
+
+    proto_tree_add_uint(tree, ids.version, tvb, 0, 1, header->version);
+    proto_tree_add_uint(tree, ids.kind, tvb, 0, 1, header->kind);
+    proto_tree_add_uint(tree, ids.count, tvb, 1, 1, header->count);
+    proto_tree_add_uint(tree, ids.link_id, tvb, 2, 2, header->link_id);
+    proto_tree_add_uint(tree, ids.fabric_id, tvb, 4, 2, header->fabric_id);
+    return item;
+}
+
+/* Returns where the packets end, or 0 if that cannot be told. */
+static unsigned dissect_bundle(tvbuff_t *tvb, packet_info *pinfo, proto_tree *root,
+                               proto_item *header, unsigned count, const struct zf_ws_point *point)
+{
+    unsigned offset = ZF_LINK_HEADER_SIZE;
+
+    if (count == 0)
+        zf_ws_report(pinfo, header, ZF_WS_MALFORMED, "Malformed: a bundle of no packets");
+    if (count > 1)
+        col_append_fstr(pinfo->cinfo, COL_INFO, "Bundle of %u: ", count);
+    for (unsigned i = 0; i < count; i++) {
+        if (tvb_reported_length_remaining(tvb, offset) < ZF_PACKET_MIN) {
+            zf_ws_report(pinfo, header, ZF_WS_MALFORMED,
+                         "Malformed: the frame ends after %u of its %u packets", i, count);
+            return 0;
+        }
+        if (i > 0)
+            col_append_str(pinfo->cinfo, COL_INFO, " | ");
+
+        unsigned size = zf_ws_packet_dissect(tvb, offset, pinfo, root, point);
+
+        if (size == 0)
+            return 0;
+        offset += size;
+    }
+    return offset;
+}
+
+static int dissect_frame(tvbuff_t *tvb, packet_info *pinfo, proto_tree *root, ZF_UNUSED void *data)
+{
+    col_set_str(pinfo->cinfo, COL_PROTOCOL, "Gen-Z");
+    col_clear(pinfo->cinfo, COL_INFO);
+
+    struct zf_link_header header = zf_link_header_load(tvb_get_ptr(tvb, 0, ZF_LINK_HEADER_SIZE));
+    struct zf_ws_point point = locate(tvb, pinfo, &header);
+    proto_item *item = add_header(tvb, root, &header);
+    proto_tree *tree = proto_item_get_subtree(item);
+    unsigned end = 0;
+
+    /* First, since a snap length ends the dissection early. */
+    if (point.dropped) {
+        const char *reason =
+            format_text(pinfo->pool, (const uint8_t *)point.dropped, strlen(point.dropped));
+
+        zf_ws_report(
+            pinfo, zf_ws_generated(proto_tree_add_string(tree, ids.drop_reason, tvb, 0, 0, reason)),
+            ZF_WS_DROPPED, "Dropped: %s", reason);
+        col_append_str(pinfo->cinfo, COL_INFO, " ");
+    }
+    if (header.version != ZF_LINK_VERSION || !try_val_to_str(header.kind, kinds)) {
+        zf_ws_flag(pinfo, item, ZF_WS_FOREIGN);
+        call_data_dissector(tvb_new_subset_remaining(tvb, ZF_LINK_HEADER_SIZE), pinfo, root);
+    } else if (header.kind == ZF_LINK_MESSAGE) {
+        end = zf_ws_message_dissect(tvb, ZF_LINK_HEADER_SIZE, pinfo, root);
+    } else {
+        end = dissect_bundle(tvb, pinfo, root, item, header.count, &point);
+    }
+    if (end && tvb_captured_length_remaining(tvb, end) > 0)
+        proto_tree_add_item(tree, ids.padding, tvb, end, -1, ENC_NA);
+    return tvb_captured_length(tvb);
+}
+
+/* Other programs may be given our port number for a moment, so leave what is not ours. */
+static int dissect_datagram(tvbuff_t *tvb, packet_info *pinfo, proto_tree *root, void *data)
+{
+    if (tvb_reported_length(tvb) < ZF_LINK_HEADER_SIZE || tvb_captured_length(tvb) == 0 ||
+        *tvb_get_ptr(tvb, 0, 1) >> 4 != ZF_LINK_VERSION)
+        return 0;
+    return dissect_frame(tvb, pinfo, root, data);
+}
+
+static void claim_ethertype(void)
+{
+    static unsigned claimed;
+
+    if (claimed)
+        dissector_delete_uint("ethertype", claimed, ethernet_handle);
+    claimed = ethertype <= UINT16_MAX ? ethertype : 0;
+    if (claimed)
+        dissector_add_uint("ethertype", claimed, ethernet_handle);
+}
+
+static void start_file(void)
+{
+    first_fabric = 0;
+}
+
+void zf_ws_register(void)
+{
+    zf_ws_registry_open();
+    ids.version = zf_ws_field("link.version", "Version", FT_UINT8, BASE_DEC, NULL);
+    ids.kind = zf_ws_field("link.kind", "Kind", FT_UINT8, BASE_DEC, kinds);
+    ids.count = zf_ws_field("link.count", "Packets", FT_UINT8, BASE_DEC, NULL);
+    ids.link_id = zf_ws_field("link.id", "Link ID", FT_UINT16, BASE_DEC, NULL);
+    ids.fabric_id = zf_ws_field("link.fabric", "Fabric ID", FT_UINT16, BASE_DEC, NULL);
+    ids.padding = zf_ws_field("link.padding", "Padding", FT_BYTES, BASE_NONE, NULL);
+    ids.drop_reason = zf_ws_field("drop_reason", "Dropped as", FT_STRING, BASE_NONE, NULL);
+    ids.subtree = zf_ws_subtree();
+    zf_ws_message_register();
+    zf_ws_packet_register();
+    zf_ws_statistics_register(zf_ws_protocol);
+    register_init_routine(start_file);
+
+    ethernet_handle = register_dissector("genz", dissect_frame, zf_ws_protocol);
+    udp_handle = create_dissector_handle(dissect_datagram, zf_ws_protocol);
+    prefs_register_uint_preference(
+        prefs_register_protocol(zf_ws_protocol, claim_ethertype), "ethertype", "EtherType",
+        "The EtherType of Gen-Z frames, in hexadecimal; 0 for none", 16, &ethertype);
+}
+
+void zf_ws_hand_off(void)
+{
+    claim_ethertype();
+    dissector_add_uint_range_with_preference("udp.port", G_STRINGIFY(ZF_UDP_PORT), udp_handle);
+}

@@ -1,0 +1,19 @@
+# The plugin is built where Wireshark's headers are installed.
+wireshark = dependency('wireshark', version: '>=4.0', required: false, include_type: 'system')
+if not wireshark.found()
+  subdir_done()
+endif
+
+# It has its own copy of the tables, since the static libraries need not be position-independent.
+# Of their code, the linker keeps what it uses.
+plugin_tables = files(
+  '../../base/alloc.c', '../../base/error.c',
+  '../../control/layout/directory.c', '../../control/layout/layout.c',
+  '../../control/layout/packed.c', '../../control/layout/shape.c', '../../control/layout/values.c',
+  '../../dataplane/wire/codes.c', '../../dataplane/wire/crc.c', '../../dataplane/wire/crc_clmul.c',
+  '../../dataplane/wire/decode.c', '../../dataplane/wire/fields.c', '../../dataplane/wire/kinds.c',
+  '../../dataplane/wire/message.c', '../../dataplane/wire/opcodes.c')
+
+plugin_sources = plugin_tables + files(
+  'access.c', 'analysis.c', 'describe.c', 'exchange.c', 'faults.c', 'frame.c', 'map.c', 'message.c',
+  'packet.c', 'registers.c', 'registry.c', 'summary.c', 'version.c', 'view.c')

@@ -1,0 +1,105 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "pcap-dissector/wireshark/summary.h"
+
+#include <wsutil/utf8_entities.h>
+
+const char *zf_ws_address(const struct zf_ws_packet *packet, bool source)
+{
+    wmem_allocator_t *pool = packet->pinfo->pool;
+    enum zf_wire_field_id subnet = source ? ZF_F_SSID : ZF_F_DSID;
+    unsigned cid = source ? zf_packet_scid(packet->bytes) : zf_packet_dcid(packet->bytes);
+
+    if (!source && zf_packet_ocl(packet->bytes) == ZF_OCL_MULTICAST)
+        return wmem_strdup_printf(pool, "group %u", cid);
+    if (zf_ws_has(packet, subnet))
+        return wmem_strdup_printf(pool, "%" PRIu64 ":%u", zf_ws_number(packet, subnet), cid);
+    return wmem_strdup_printf(pool, "%u", cid);
+}
+
+/* The far end of a directed request may have no CID, so it is named after the relay's interface. */
+static void append_ends(wmem_strbuf_t *text, const struct zf_ws_packet *packet,
+                        const struct zf_ws_sighting *sighting)
+{
+    if (sighting && sighting->request && sighting->exchange->relayed_by >= 0)
+        wmem_strbuf_append_printf(text, "peer of %u.%d", sighting->exchange->dcid,
+                                  sighting->exchange->relayed_by);
+    else
+        wmem_strbuf_append(text, zf_ws_address(packet, true));
+    wmem_strbuf_append(text, " " UTF8_RIGHTWARDS_ARROW " ");
+    if (zf_ws_relayed_by(packet) >= 0)
+        wmem_strbuf_append_printf(text, "peer of %s.%d", zf_ws_address(packet, false),
+                                  zf_ws_relayed_by(packet));
+    else
+        wmem_strbuf_append(text, zf_ws_address(packet, false));
+}
+
+/* "core64.read_response" becomes "Core64 Read Response". */
+static void append_kind(wmem_strbuf_t *text, unsigned ocl, unsigned opcode)
+{
+    const char *name = zf_opcode_name(ocl, opcode);
+
+    if (zf_ocl_name(ocl))
+        wmem_strbuf_append_printf(text, " %s ", zf_ocl_name(ocl));
+    else
+        wmem_strbuf_append_printf(text, " OpClass 0x%02x ", ocl);
+    if (!name) {
+        wmem_strbuf_append_printf(text, "opcode 0x%02x", opcode);
+        return;
+    }
+    for (const char *at = strchr(name, '.') + 1; *at; at++) {
+        bool starts_word = at[-1] == '.' || at[-1] == '_';
+
+        wmem_strbuf_append_c(text, *at == '_' ? ' ' : starts_word ? g_ascii_toupper(*at) : *at);
+    }
+}
+
+static void append_event(wmem_strbuf_t *text, const struct zf_ws_packet *packet)
+{
+    unsigned event = zf_ws_number(packet, ZF_F_EVENT);
+
+    if (zf_event_name(event))
+        wmem_strbuf_append_printf(text, " %s", zf_event_name(event));
+    else
+        wmem_strbuf_append_printf(text, " 0x%02x", event);
+    if (zf_ws_number(packet, ZF_F_IV) && zf_ws_has(packet, ZF_F_IFACE_ID))
+        wmem_strbuf_append_printf(text, " on interface %" PRIu64,
+                                  zf_ws_number(packet, ZF_F_IFACE_ID));
+    if (zf_ws_number(packet, ZF_F_CV) && zf_ws_has(packet, ZF_F_RC_CID))
+        wmem_strbuf_append_printf(text, " about CID %" PRIu64, zf_ws_number(packet, ZF_F_RC_CID));
+}
+
+static void append_transfer(wmem_strbuf_t *text, const struct zf_ws_packet *packet,
+                            const struct zf_ws_sighting *sighting)
+{
+    const struct zf_wire_value *payload = zf_wire_get(&packet->wire, ZF_F_PAYLOAD);
+    unsigned size = payload ? payload->size : zf_ws_read_size(packet);
+
+    if (size)
+        wmem_strbuf_append_printf(text, " %u byte%s", size, size == 1 ? "" : "s");
+    if (zf_ws_has(packet, ZF_F_ADDR))
+        wmem_strbuf_append_printf(text, " at 0x%" PRIx64, zf_ws_number(packet, ZF_F_ADDR));
+    else if (sighting && sighting->exchange->has_address)
+        wmem_strbuf_append_printf(text, " %s 0x%" PRIx64, size ? "at" : "for",
+                                  sighting->exchange->address);
+    if (zf_ws_has(packet, ZF_F_MSG_ID))
+        wmem_strbuf_append_printf(text, " of message %" PRIu64, zf_ws_number(packet, ZF_F_MSG_ID));
+    if (zf_ws_has(packet, ZF_F_TAG))
+        wmem_strbuf_append_printf(text, ", tag %" PRIu64, zf_ws_number(packet, ZF_F_TAG));
+}
+
+const char *zf_ws_summary(const struct zf_ws_packet *packet, const struct zf_ws_sighting *sighting)
+{
+    wmem_strbuf_t *text = wmem_strbuf_new(packet->pinfo->pool, "");
+
+    append_ends(text, packet, sighting);
+    append_kind(text, zf_packet_ocl(packet->bytes), zf_packet_opcode(packet->bytes));
+    if (zf_ws_has(packet, ZF_F_EVENT))
+        append_event(text, packet);
+    else if (sighting && sighting->view)
+        wmem_strbuf_append_printf(text, " %s", sighting->view->summary);
+    else if (sighting && sighting->exchange->access)
+        wmem_strbuf_append_printf(text, " for %s", sighting->exchange->access->asked->subject);
+    else
+        append_transfer(text, packet, sighting);
+    return wmem_strbuf_get_str(text);
+}

@@ -114,30 +114,41 @@ struct zf_ws_access *zf_ws_access_begin(const struct zf_ws_packet *request)
     return access;
 }
 
+/* Returns the component that was first seen to have this one's serial number. */
+static struct zf_ws_component *first_with_serial(struct zf_ws_component *component, uint32_t subnet)
+{
+    if (!zf_ws_part_get(component->map.core, ZF_CORE_SerialNumber, &component->serial) ||
+        !component->serial)
+        return component;
+
+    struct zf_ws_component *known = zf_ws_index_get(by_serial, component->serial ^ subnet);
+
+    if (known && known->serial == component->serial)
+        return known;
+    zf_ws_index_set(by_serial, component->serial ^ subnet, component);
+    return component;
+}
+
 /* From now on, requests to its CID and by its other paths are known to be for this component. */
 static void recognise(const struct zf_ws_access *access)
 {
     struct zf_ws_component *component = access->component;
-    struct zf_ws_path path = access->path;
-    uint64_t serial, cid;
+    struct zf_ws_component *known = first_with_serial(component, access->path.subnet);
+    struct zf_ws_path direct = access->path;
+    uint64_t cid;
 
-    if (zf_ws_part_get(component->map.core, ZF_CORE_SerialNumber, &serial) && serial) {
-        struct zf_ws_component *known = zf_ws_index_get(by_serial, serial ^ path.subnet);
-
-        component->serial = serial;
-        if (!known || known->serial != serial) {
-            zf_ws_index_set(by_serial, serial ^ path.subnet, component);
-        } else if (known != component) {
-            known->map.generation++;
-            bind_path(path, known);
-            return;
-        }
+    if (known != component) {
+        known->map.generation++;
+        bind_path(access->path, known);
     }
-    if (get_cid(component, &cid)) {
-        path.dcid = cid;
-        path.relayed_by = -1;
-        bind_path(path, component);
-    }
+    if (!get_cid(component, &cid))
+        return;
+    direct.dcid = cid;
+    direct.relayed_by = -1;
+    /* A CID that is only read may be that of a known component, found by a second link. */
+    if (access->asked->write || component->serial ||
+        !holds_cid(zf_ws_index_get(by_path, key_of(direct, ANY_IFACE)), direct))
+        bind_path(direct, known);
 }
 
 static bool resets(const struct zf_ws_view *write)

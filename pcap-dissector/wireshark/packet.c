@@ -189,13 +189,14 @@ static void judge(const struct zf_ws_packet *packet, proto_item *item)
         zf_ws_flag(pinfo, item, ZF_WS_NO_LAYOUT);
 }
 
-static void add_address(const struct zf_ws_packet *packet, proto_tree *tree, bool source,
-                        address *place)
+static void add_address(const struct zf_ws_packet *packet, const struct zf_ws_sighting *sighting,
+                        proto_tree *tree, bool source)
 {
-    const char *text = zf_ws_address(packet, source);
+    const char *text = zf_ws_address(packet, sighting, source);
     enum zf_wire_field_id cid = source ? ZF_F_SCID : ZF_F_DCID;
 
-    set_address(place, AT_STRINGZ, strlen(text) + 1, text);
+    set_address(source ? &packet->pinfo->src : &packet->pinfo->dst, AT_STRINGZ, strlen(text) + 1,
+                text);
     proto_item_set_hidden(proto_tree_add_string(tree, source ? ids.source : ids.destination,
                                                 packet->tvb, 0, 0, text));
     proto_item_set_hidden(proto_tree_add_string(tree, ids.endpoint, packet->tvb, 0, 0, text));
@@ -208,7 +209,9 @@ static void tally(const struct zf_ws_packet *packet, const struct zf_ws_sighting
 {
     struct zf_ws_tally entry = {packet->pinfo->src, packet->pinfo->dst, packet->size};
 
-    if (sighting && sighting->request && !sighting->repeats) {
+    /* Each exchange is timed once, as near to its requester as the capture was taken. */
+    if (sighting && sighting->request && !sighting->repeats && !sighting->request->same_as &&
+        sighting->request->response_in == sighting->frame) {
         entry.asked_at = &sighting->request->time;
         entry.request_ocl = sighting->exchange->ocl;
         entry.request_opcode = sighting->exchange->opcode;
@@ -238,8 +241,8 @@ unsigned zf_ws_packet_dissect(tvbuff_t *frame, unsigned offset, packet_info *pin
     }
     if (kind)
         zf_ws_generated(proto_tree_add_string(tree, ids.kind, packet.tvb, 0, 0, kind));
-    add_address(&packet, tree, true, &pinfo->src);
-    add_address(&packet, tree, false, &pinfo->dst);
+    add_address(&packet, sighting, tree, true);
+    add_address(&packet, sighting, tree, false);
     add_fields(&packet, tree);
     judge(&packet, item);
     if (sound) {

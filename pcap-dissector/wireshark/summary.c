@@ -3,7 +3,7 @@
 
 #include <wsutil/utf8_entities.h>
 
-const char *zf_ws_address(const struct zf_ws_packet *packet, bool source)
+static const char *plain_address(const struct zf_ws_packet *packet, bool source)
 {
     wmem_allocator_t *pool = packet->pinfo->pool;
     enum zf_wire_field_id subnet = source ? ZF_F_SSID : ZF_F_DSID;
@@ -17,20 +17,18 @@ const char *zf_ws_address(const struct zf_ws_packet *packet, bool source)
 }
 
 /* The far end of a directed request may have no CID, so it is named after the relay's interface. */
-static void append_ends(wmem_strbuf_t *text, const struct zf_ws_packet *packet,
-                        const struct zf_ws_sighting *sighting)
+const char *zf_ws_address(const struct zf_ws_packet *packet, const struct zf_ws_sighting *sighting,
+                          bool source)
 {
-    if (sighting && sighting->request && sighting->exchange->relayed_by >= 0)
-        wmem_strbuf_append_printf(text, "peer of %u.%d", sighting->exchange->dcid,
+    wmem_allocator_t *pool = packet->pinfo->pool;
+
+    if (source && sighting && sighting->request && sighting->exchange->relayed_by >= 0)
+        return wmem_strdup_printf(pool, "peer of %u.%d", sighting->exchange->dcid,
                                   sighting->exchange->relayed_by);
-    else
-        wmem_strbuf_append(text, zf_ws_address(packet, true));
-    wmem_strbuf_append(text, " " UTF8_RIGHTWARDS_ARROW " ");
-    if (zf_ws_relayed_by(packet) >= 0)
-        wmem_strbuf_append_printf(text, "peer of %s.%d", zf_ws_address(packet, false),
+    if (!source && zf_ws_relayed_by(packet) >= 0)
+        return wmem_strdup_printf(pool, "peer of %u.%d", zf_packet_dcid(packet->bytes),
                                   zf_ws_relayed_by(packet));
-    else
-        wmem_strbuf_append(text, zf_ws_address(packet, false));
+    return plain_address(packet, source);
 }
 
 /* "core64.read_response" becomes "Core64 Read Response". */
@@ -91,7 +89,9 @@ const char *zf_ws_summary(const struct zf_ws_packet *packet, const struct zf_ws_
 {
     wmem_strbuf_t *text = wmem_strbuf_new(packet->pinfo->pool, "");
 
-    append_ends(text, packet, sighting);
+    wmem_strbuf_append_printf(text, "%s " UTF8_RIGHTWARDS_ARROW " %s",
+                              zf_ws_address(packet, sighting, true),
+                              zf_ws_address(packet, sighting, false));
     append_kind(text, zf_packet_ocl(packet->bytes), zf_packet_opcode(packet->bytes));
     if (zf_ws_has(packet, ZF_F_EVENT))
         append_event(text, packet);

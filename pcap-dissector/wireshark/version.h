@@ -19,7 +19,7 @@ struct zf_ws_origin zf_ws_origin_of(tvbuff_t *tvb, packet_info *pinfo, const cha
 struct zf_ws_tally {
     address source, destination;
     unsigned size;
-    const nstime_t *asked_at; /* for the first response to a request; else NULL */
+    const nstime_t *asked_at; /* if it is a response that is to be timed; else NULL */
     unsigned request_ocl, request_opcode;
 };
 

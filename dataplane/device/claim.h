@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include <sys/socket.h>
+
 #include "dataplane/device/device.h"
 
 /* Returns a socket that holds the claim while it is open, or -1. */
@@ -11,6 +13,9 @@ int zf_claim_take(const struct zf_device_config *config, struct zf_error *error)
 
 /* Whether some port has claimed any of the frames that this one would take. */
 bool zf_claim_is_taken(const struct zf_device_config *config);
+
+/* The process that has. Its `pid` is 0 if that cannot be told. */
+struct ucred zf_claim_holder(const struct zf_device_config *config);
 
 /* Whether the interface has a port at all. */
 bool zf_claim_any_on(int ifindex);

@@ -2,6 +2,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/alloc.h"
 #include "dataplane/device/inspect.h"
@@ -33,6 +34,11 @@ void zf_findings_fix(struct zf_findings *findings, const char *format, ...)
     va_start(values, format);
     findings->items[findings->count - 1].fix = format_text(format, values);
     va_end(values);
+}
+
+const char *zf_sudo(void)
+{
+    return geteuid() ? "sudo " : "";
 }
 
 void zf_findings_free(struct zf_findings *findings)

@@ -28,6 +28,9 @@ void zf_findings_add(struct zf_findings *findings, enum zf_verdict verdict, cons
 /* Gives the last finding its fix. Names go through zf_shell_word(). */
 void zf_findings_fix(struct zf_findings *findings, const char *format, ...) ZF_PRINTF(2);
 
+/* "sudo ", or "" for root: what a fix puts before a command that takes privileges. */
+const char *zf_sudo(void);
+
 void zf_findings_free(struct zf_findings *findings);
 
 /* Frees the list, and fails with its first problem and the fix for that, if it has one. */
@@ -55,6 +58,7 @@ void zf_inspect_machine(struct zf_findings *findings);
 
 /* The parts of those. */
 
+void zf_inspect_raw_access(struct zf_findings *findings, enum zf_verdict if_lacking);
 void zf_inspect_pci(struct zf_findings *findings, const struct zf_device_config *config);
 void zf_inspect_iommu(struct zf_findings *findings);
 

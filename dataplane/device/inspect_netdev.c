@@ -37,7 +37,7 @@ static void fix_privileges(struct zf_findings *findings)
                         zf_shell_word(program).text);
 }
 
-static void inspect_privileges(struct zf_findings *findings, enum zf_verdict if_lacking)
+void zf_inspect_raw_access(struct zf_findings *findings, enum zf_verdict if_lacking)
 {
     int cause = try_socket(AF_PACKET);
 
@@ -50,7 +50,7 @@ static void inspect_privileges(struct zf_findings *findings, enum zf_verdict if_
     } else {
         zf_findings_add(findings, if_lacking, "privileges", "packet sockets cannot be opened (%s)",
                         strerror(cause));
-        zf_findings_fix(findings, "modprobe af_packet");
+        zf_findings_fix(findings, "%smodprobe af_packet", zf_sudo());
     }
 }
 
@@ -78,12 +78,16 @@ static bool is_free_for_xdp(struct zf_findings *findings, const struct zf_netdev
     if (occupant.id) {
         zf_findings_add(findings, if_not, "xdp", "%s is in use by %s XDP program (ID %u)%s",
                         netdev->name, occupant.is_zfab ? "another zfab's" : "another", occupant.id,
-                        if_not == ZF_VERDICT_PROBLEM ? "; remove it, or use `driver: af_packet`"
+                        if_not == ZF_VERDICT_PROBLEM ? "; use `driver: af_packet`, or remove it"
                                                      : "");
+        if (if_not == ZF_VERDICT_PROBLEM && !occupant.is_zfab)
+            zf_findings_fix(findings, "%sip link set dev %s %s off", zf_sudo(),
+                            zf_shell_word(netdev->name).text, occupant.mode);
     } else if (netdev->rx_queues > ZF_XDP_QUEUES_MAX) {
         zf_findings_add(findings, if_not, "xdp", "%s has more than %d receive queues", netdev->name,
                         ZF_XDP_QUEUES_MAX);
-        zf_findings_fix(findings, "ethtool -L %s combined 64", zf_shell_word(netdev->name).text);
+        zf_findings_fix(findings, "%sethtool -L %s combined 64", zf_sudo(),
+                        zf_shell_word(netdev->name).text);
     }
     return !occupant.id && netdev->rx_queues <= ZF_XDP_QUEUES_MAX;
 }
@@ -113,7 +117,8 @@ static bool suits_xdp(struct zf_findings *findings, const struct zf_device_confi
     if (config->framing.vlan && netdev->strips_vlan) {
         zf_findings_add(findings, ZF_VERDICT_WARNING, "xdp",
                         "%s strips VLAN tags, so XDP cannot tell its VLANs apart", netdev->name);
-        zf_findings_fix(findings, "ethtool -K %s rxvlan off", zf_shell_word(netdev->name).text);
+        zf_findings_fix(findings, "%sethtool -K %s rxvlan off", zf_sudo(),
+                        zf_shell_word(netdev->name).text);
         return asked;
     }
     return true;
@@ -153,7 +158,8 @@ static void inspect_state(struct zf_findings *findings, const struct zf_netdev *
 {
     if (!netdev->up) {
         zf_findings_add(findings, ZF_VERDICT_PROBLEM, "device", "%s is down", netdev->name);
-        zf_findings_fix(findings, "ip link set dev %s up", zf_shell_word(netdev->name).text);
+        zf_findings_fix(findings, "%sip link set dev %s up", zf_sudo(),
+                        zf_shell_word(netdev->name).text);
     } else if (!netdev->carrier) {
         zf_findings_add(findings, ZF_VERDICT_WARNING, "device",
                         "%s has no carrier; check its cable and the other end", netdev->name);
@@ -174,8 +180,8 @@ static void inspect_mtu(struct zf_findings *findings, const struct zf_device_con
                     netdev->name, netdev->mtu,
                     config->mtu ? "the port's `mtu` is" : "a port needs at least",
                     config->mtu ? config->mtu : ZF_MTU_MIN);
-    zf_findings_fix(findings, "ip link set dev %s mtu %u", zf_shell_word(netdev->name).text,
-                    config->mtu ? config->mtu : USUAL_MTU);
+    zf_findings_fix(findings, "%sip link set dev %s mtu %u", zf_sudo(),
+                    zf_shell_word(netdev->name).text, config->mtu ? config->mtu : USUAL_MTU);
 }
 
 static void inspect_netdev(struct zf_findings *findings, const struct zf_device_config *config,
@@ -194,10 +200,24 @@ static void inspect_netdev(struct zf_findings *findings, const struct zf_device_
     } else {
         inspect_state(findings, &netdev);
         inspect_mtu(findings, config, &netdev);
-        inspect_privileges(findings, ZF_VERDICT_PROBLEM);
+        zf_inspect_raw_access(findings, ZF_VERDICT_PROBLEM);
         if (config->driver != ZF_DEVICE_AF_PACKET && !held)
             zf_inspect_xdp(findings, config, &netdev, &obstacle);
     }
+}
+
+static void report_holder(struct zf_findings *findings, const struct zf_device_config *config)
+{
+    const char *other_frames = config->framing.udp ? "give this port another `udp_port`, or "
+                                                   : "give this port another `ethertype`, or ";
+    struct ucred holder = zf_claim_holder(config);
+
+    zf_findings_add(findings, ZF_VERDICT_PROBLEM, "device",
+                    "%s is in use by another zfab; %sstop that one", config->name,
+                    config->driver == ZF_DEVICE_PCI ? "" : other_frames);
+    if (holder.pid > 0)
+        zf_findings_fix(findings, "%skill %d", holder.uid == geteuid() ? "" : zf_sudo(),
+                        holder.pid);
 }
 
 void zf_inspect_device(struct zf_findings *findings, const struct zf_device_config *config,
@@ -206,11 +226,7 @@ void zf_inspect_device(struct zf_findings *findings, const struct zf_device_conf
     bool held = zf_claim_is_taken(config);
 
     if (held && !running)
-        zf_findings_add(findings, ZF_VERDICT_PROBLEM, "device",
-                        "%s is in use by another zfab; stop that one%s", config->name,
-                        config->driver == ZF_DEVICE_PCI ? ""
-                        : config->framing.udp           ? ", or give this port another `udp_port`"
-                                              : ", or give this port another `ethertype`");
+        report_holder(findings, config);
     if (config->driver == ZF_DEVICE_VDEV)
         zf_findings_add(findings, ZF_VERDICT_OK, "device",
                         "a virtual device is checked by DPDK as it opens");
@@ -222,7 +238,7 @@ void zf_inspect_device(struct zf_findings *findings, const struct zf_device_conf
 
 void zf_inspect_machine(struct zf_findings *findings)
 {
-    inspect_privileges(findings, ZF_VERDICT_WARNING);
+    zf_inspect_raw_access(findings, ZF_VERDICT_WARNING);
     if (kernel_allows_xdp(findings, ZF_VERDICT_WARNING))
         zf_findings_add(findings, ZF_VERDICT_OK, "xdp", "the kernel accepts our XDP program");
     zf_inspect_hugepages(findings, 0);

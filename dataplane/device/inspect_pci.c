@@ -14,6 +14,7 @@
 #define NO_IOMMU "turn on VT-d or AMD-Vi in the firmware, and boot with intel_iommu=on iommu=pt"
 
 enum {
+    BIFURCATED_DRIVERS = 3,
     NETWORK_CLASS = 0x02,
     HUGEPAGE_MIB_PER_PORT = 256,
 };
@@ -88,13 +89,15 @@ static void report_missing(struct zf_findings *findings, const char *address)
     globfree(&all);
 }
 
-static void inspect_binding(struct zf_findings *findings, const char *address, const char *driver)
+static bool inspect_binding(struct zf_findings *findings, const char *address, const char *driver)
 {
     for (size_t i = 0; i < ZF_COUNT(usable_drivers); i++) {
         if (strcmp(driver, usable_drivers[i]) == 0) {
             zf_findings_add(findings, ZF_VERDICT_OK, "binding", "%s is bound to %s", address,
                             driver);
-            return;
+            if (i < BIFURCATED_DRIVERS)
+                zf_inspect_raw_access(findings, ZF_VERDICT_PROBLEM);
+            return true;
         }
     }
     if (driver[0])
@@ -105,8 +108,9 @@ static void inspect_binding(struct zf_findings *findings, const char *address, c
     else
         zf_findings_add(findings, ZF_VERDICT_PROBLEM, "binding", "%s is bound to no driver",
                         address);
-    zf_findings_fix(findings, "modprobe vfio-pci && dpdk-devbind.py --bind=vfio-pci %s",
-                    zf_shell_word(address).text);
+    zf_findings_fix(findings, "%smodprobe vfio-pci && %sdpdk-devbind.py --bind=vfio-pci %s",
+                    zf_sudo(), zf_sudo(), zf_shell_word(address).text);
+    return false;
 }
 
 static void inspect_group(struct zf_findings *findings, const char *address, const char *group)
@@ -137,9 +141,8 @@ void zf_inspect_pci(struct zf_findings *findings, const struct zf_device_config 
     struct zf_text driver = link_name(config->name, "driver");
     struct zf_text group = link_name(config->name, "iommu_group");
     bool under_vfio = strcmp(driver.text, "vfio-pci") == 0;
+    bool awaits_vfio = !inspect_binding(findings, config->name, driver.text);
 
-    inspect_binding(findings, config->name, driver.text);
-    bool awaits_vfio = findings->items[findings->count - 1].verdict == ZF_VERDICT_PROBLEM;
     if (!group.text[0] && (under_vfio || awaits_vfio))
         zf_findings_add(findings, ZF_VERDICT_PROBLEM, "iommu",
                         "%s is behind no IOMMU, which vfio-pci needs; " NO_IOMMU, config->name);
@@ -193,6 +196,6 @@ void zf_inspect_hugepages(struct zf_findings *findings, unsigned ports)
                     "%lu MiB of hugepages are free, and %s %lu MiB", free_mib,
                     ports ? "this node, with its PCI ports, needs" : "a `pci` port would need",
                     needed);
-    zf_findings_fix(findings, "echo %lu | sudo tee " HUGEPAGES "/hugepages-2048kB/nr_hugepages",
-                    reserved + (needed - free_mib) / 2);
+    zf_findings_fix(findings, "echo %lu | %stee " HUGEPAGES "/hugepages-2048kB/nr_hugepages",
+                    reserved + (needed - free_mib) / 2, zf_sudo());
 }

@@ -112,6 +112,7 @@ struct zf_xdp_occupant zf_xdp_occupant(int ifindex)
         return (struct zf_xdp_occupant){0};
 
     uint32_t id = found.drv_prog_id ? found.drv_prog_id : found.skb_prog_id;
+    const char *mode = found.drv_prog_id ? "xdpdrv" : id ? "xdpgeneric" : "xdpoffload";
     id = id ? id : found.hw_prog_id;
-    return (struct zf_xdp_occupant){id, id && has_our_name(id)};
+    return (struct zf_xdp_occupant){id, id && has_our_name(id), mode};
 }

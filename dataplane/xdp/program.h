@@ -24,6 +24,7 @@ uint64_t zf_xdp_strays(const struct zf_xdp_program *program);
 struct zf_xdp_occupant {
     uint32_t id; /* 0 if the interface has no XDP program */
     bool is_zfab;
+    const char *mode; /* as `ip link` calls it */
 };
 
 struct zf_xdp_occupant zf_xdp_occupant(int ifindex);

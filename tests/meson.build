@@ -5,6 +5,7 @@ support_dep = declare_dependency(link_with: support_lib, dependencies: [check, b
 unit_tests = {}
 subdir('unit/base')
 subdir('unit/wire')
+subdir('unit/device')
 subdir('unit/dataplane')
 subdir('unit/traffic')
 subdir('unit/topology')

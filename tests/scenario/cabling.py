@@ -10,22 +10,17 @@ import json
 import os
 import re
 import socket
-import subprocess
 from typing import Any
 
-from namespace import Namespace
+from network import Host
 from packets import ETHERTYPE
 
 CLONE_NEWNET = 0x40000000
 SO_RCVBUFFORCE = 33
 
 
-def shell(where: Namespace, script: str) -> str:
-    path = os.environ.get("PATH", "") + ":/usr/sbin:/sbin"
-    command = [*where.enter, "sh", "-ec", script]
-    done = subprocess.run(command, env={"PATH": path}, capture_output=True, text=True, check=False)
-    assert done.returncode == 0, f"{script}: {done.stdout}{done.stderr}"
-    return done.stdout
+def shell(where: Host, script: str) -> str:
+    return where.run("sh", "-ec", script)
 
 
 def join(descriptor: int) -> None:
@@ -41,8 +36,8 @@ def cpu_mask() -> str:
 
 class Cabling:
     def __init__(self) -> None:
-        self.server = Namespace(pairs=0)
-        self.neighbour = Namespace(pairs=0)
+        self.server = Host()
+        self.neighbour = Host()
         self.sockets: list[socket.socket] = []
 
     def plug(self, queues: int = 1) -> None:
@@ -55,7 +50,7 @@ class Cabling:
         shell(self.server, f"for n in 0 1; do {pair}; {near_end}; done")
         shell(self.neighbour, f"for n in 0 1; do {far_end}; done")
 
-    def open(self, where: Namespace, family: int, kind: int) -> socket.socket:
+    def open(self, where: Host, family: int, kind: int) -> socket.socket:
         with (
             open("/proc/thread-self/ns/net", "rb") as home,
             open(f"/proc/{where.holder.pid}/ns/net", "rb") as there,
@@ -100,5 +95,5 @@ class Cabling:
     def close(self) -> None:
         for made in self.sockets:
             made.close()
-        self.server.close()
-        self.neighbour.close()
+        for host in (self.server, self.neighbour):
+            host.holder.communicate()

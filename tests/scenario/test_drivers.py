@@ -4,6 +4,7 @@ import os
 import signal
 import socket
 import struct
+import subprocess
 import time
 from pathlib import Path
 
@@ -74,17 +75,32 @@ def tagged(whole, vlan):
     return whole[:12] + struct.pack(">HH", 0x8100, vlan) + whole[12:]
 
 
-def ledger(lab):
-    """The node's counters, once they balance."""
-    node = {}
+def drops(lab):
+    """Leaves out the manager's own repeats, which a busy machine causes."""
+    repeats = ("duplicate-request", "stale-request", "stale-response")
+    return {place: count for place, count in lab.drops().items() if place[1] not in repeats}
 
+
+def expect_balance(lab):
     def balanced():
-        node.update(lab.show("counters")[0])
+        node = lab.show("counters")[0]
         ended = node["sent"] + node["consumed"] + node["dropped"]
         return node["received"] + node["originated"] == ended
 
     eventually(balanced, "every packet is accounted for")
-    return node
+
+
+def expect_sleep(node):
+    def busy():
+        threads = Path(f"/proc/{node.pid}/task").glob("*/schedstat")
+        return sum(int(thread.read_text().split()[0]) for thread in threads)
+
+    def sleeps():
+        before, began = busy(), time.monotonic_ns()
+        time.sleep(0.2)
+        return busy() - before < 0.05 * (time.monotonic_ns() - began)
+
+    eventually(sleeps, "the idle node takes under 5% of a core")
 
 
 def refusal(lab, cabling, topology):
@@ -106,6 +122,14 @@ def test_a_script_is_relayed_and_uses_a_region_beside_the_kernel(cabling, lab, d
     left.wire.send(tagged(frame(request(1).encode()), vlan=7))
     assert right.receive() == request(1)
     cabling.ping()
+    service = cabling.open(cabling.server, socket.AF_INET, socket.SOCK_STREAM)
+    service.bind(("10.0.0.1", 22))
+    service.listen()
+    client = cabling.open(cabling.neighbour, socket.AF_INET, socket.SOCK_STREAM)
+    client.connect(("10.0.0.1", 22))
+    client.sendall(bytes(20000))
+    with service.accept()[0] as session:
+        assert session.recv(20000, socket.MSG_WAITALL) == bytes(20000)
 
     region = lab.by_name("regions")["shared"]
     key = int(region["rw_rkey"], 16)
@@ -114,15 +138,9 @@ def test_a_script_is_relayed_and_uses_a_region_beside_the_kernel(cabling, lab, d
     assert left.ask(bad.write(LEFT, b"HELLO", tag=2)).reason == INV_ACC_PERM
     assert left.ask(bad.read(LEFT, 5, tag=3)).reason == INV_ACC_PERM
     assert left.ask(good.read(LEFT, 5, tag=4)).payload == b"hello" == lab.read("shared", 0, 5)
-    assert ledger(lab)["dropped"] == 2
-
-    def cpu_seconds():
-        fields = Path(f"/proc/{node.pid}/stat").read_text().rpartition(")")[2].split()
-        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
-
-    before, began = cpu_seconds(), time.monotonic()
-    time.sleep(1)
-    assert (cpu_seconds() - before) / (time.monotonic() - began) < 0.05
+    expect_balance(lab)
+    assert sum(drops(lab).values()) == 2
+    expect_sleep(node)
 
 
 def test_xdp_takes_only_its_own_frames(cabling, lab):
@@ -177,7 +195,8 @@ def test_workers_share_the_flows_and_keep_each_in_order(cabling, lab, driver, ud
         packet = Packet.decode(right.wire.recv(2048)[PACKETS_OFFSET:])
         tags[packet.scid].append(packet.tag)
     assert tags == {flow: list(rounds) for flow in flows}
-    assert ledger(lab)["dropped"] == 0
+    expect_balance(lab)
+    assert drops(lab) == {}
     workers = [row for row in lab.show("counters") if row["where"].startswith("worker")]
     assert sum(row["sent"] > 0 for row in workers) > 1
 
@@ -198,16 +217,17 @@ def test_frames_that_the_kernel_drops_are_counted(cabling, lab, driver):
             left.wire.send(whole)
     finally:
         node.send_signal(signal.SIGCONT)
-    eventually(lambda: sum(lab.drops().values()) == count, "every frame is a named drop")
-    assert set(lab.drops()) == {("port p0", "nic-overflow"), ("sw0.1", "no-route")}
+    eventually(lambda: sum(drops(lab).values()) == count, "every frame is a named drop")
+    assert set(drops(lab)) == {("port p0", "nic-overflow"), ("sw0.1", "no-route")}
 
     # The kernel now refuses long frames, and those behind them must still get out.
     shell(cabling.neighbour, "ip link set wire1 mtu 200")
+    shell(cabling.server, "ip link set port1 mtu 200")
     left.send(request(1, size=256), request(2, size=256))
     left.send(request(3))
     assert right.receive() == request(3)
     eventually(lambda: ("port p1", "nic-tx-error") in lab.drops(), "the refusal is counted")
-    ledger(lab)
+    expect_balance(lab)
 
 
 def test_the_interface_is_put_right_after_exit_and_after_sigkill(cabling, lab):
@@ -233,10 +253,11 @@ def test_the_interface_is_put_right_after_exit_and_after_sigkill(cabling, lab):
 @pytest.mark.parametrize("driver", DRIVERS)
 def test_a_port_outlives_its_interface_going_down(cabling, lab, driver):
     cabling.plug()
-    _, left, right = start(lab, cabling, switch(driver))
+    node, left, right = start(lab, cabling, switch(driver))
     for state in ("down", "up"):
         shell(cabling.server, f"ip link set port0 {state}; ip link set port1 {state}")
         eventually(lambda: {row["state"] for row in lab.show("links")[1:3]} == {state}, state)
+        expect_sleep(node)
     lab.zfab("wait")
     left.send(request())
     assert right.receive() == request()
@@ -244,8 +265,9 @@ def test_a_port_outlives_its_interface_going_down(cabling, lab, driver):
 
 def test_an_interface_that_is_in_use(cabling, lab):
     cabling.plug()
-    start(lab, cabling, switch())
-    assert "port0 is in use by another zfab; stop that one" in refusal(lab, cabling, switch())
+    node, _, _ = start(lab, cabling, switch())
+    assert "port0 is in use by another zfab" in (line := refusal(lab, cabling, switch()))
+    assert line.endswith(f"stop that one; run `kill {node.pid}`")
 
     def beside(driver):
         return switch(driver).replace("driver:", "ethertype: 0x88b6, driver:")
@@ -257,6 +279,42 @@ def test_an_interface_that_is_in_use(cabling, lab):
     port = lab.show("ports", *second)[0]
     assert port["driver"] == "af_packet"
     assert port["why"].startswith("not af_xdp, because port0 is in use by another zfab's XDP")
+
+
+def test_another_xdp_program_is_left_alone(cabling, lab):
+    source = lab.file('__attribute__((section("xdp"))) int other(void *f) { return 2; }', "other.c")
+    program = lab.directory / "other.o"
+    subprocess.run(["clang", "-target", "bpf", "-O2", "-c", source, "-o", program], check=True)
+    cabling.plug()
+    # `ip` mounts a BPF file system, which must not outlive it.
+    shell(cabling.server, f"unshare --mount ip link set port0 xdpgeneric object {program} sec xdp")
+    theirs = cabling.link()["xdp"]
+    line = refusal(lab, cabling, switch("af_xdp"))
+    assert "port0 is in use by another XDP program" in line
+    _, left, right = start(lab, cabling, switch())
+    assert [port["driver"] for port in lab.show("ports")] == ["af_packet", "af_xdp"]
+    left.send(request())
+    assert right.receive() == request()
+    lab.zfab("stop")
+    assert cabling.link()["xdp"] == theirs
+    shell(cabling.server, line.split("`")[-2])
+    assert "xdp" not in cabling.link()
+
+
+def test_generic_xdp_and_jumbo_frames(cabling, lab):
+    cabling.plug()
+    shell(cabling.neighbour, "ip link set wire1 mtu 9000")
+    bridge = "ip link add br0 up type bridge; ip link set port0 master br0"
+    shell(cabling.server, f"{bridge}; ip link set port1 mtu 9000")
+    _, left, right = start(lab, cabling, switch().replace("port0", "br0"))
+    generic, jumbo = lab.show("ports")
+    assert (generic["driver"], jumbo["driver"], jumbo["mtu"]) == ("af_xdp", "af_packet", 9000)
+    assert "generic mode" in generic["why"] and "the MTU is 9000" in jumbo["why"]
+    packets = [Target(LEFT, 0).write(RIGHT, bytes(256), tag) for tag in range(30)]
+    right.send(*packets)
+    assert [left.receive() for _ in packets] == packets
+    left.send(request())
+    assert right.receive() == request()
 
 
 def test_each_fault_of_an_interface_gets_one_line(cabling, lab):

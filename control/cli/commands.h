@@ -4,6 +4,7 @@
 
 extern const struct zf_command zf_demo_command;
 extern const struct zf_command zf_check_command;
+extern const struct zf_command zf_doctor_command;
 extern const struct zf_command zf_run_command;
 extern const struct zf_command zf_wait_command;
 extern const struct zf_command zf_stop_command;
@@ -20,6 +21,9 @@ extern const struct zf_command zf_capture_command;
 extern const struct zf_command zf_decode_command;
 extern const struct zf_command zf_bench_command;
 extern const struct zf_command zf_help_command;
+
+/* Loads the file that the first argument names. Returns NULL having said why. */
+struct zf_topology *zf_load_topology_argument(const struct zf_invocation *invocation);
 
 /* What `zfab --help` prints. */
 void zf_print_overview(FILE *out);

@@ -8,7 +8,7 @@
 #include "control/cli/serve.h"
 
 /* A fault in the file is reported as a compiler would, with its place first, for editors. */
-static struct zf_topology *load(const struct zf_invocation *invocation)
+struct zf_topology *zf_load_topology_argument(const struct zf_invocation *invocation)
 {
     const char *path = invocation->arguments[0];
     struct zf_error error;
@@ -23,7 +23,7 @@ static struct zf_topology *load(const struct zf_invocation *invocation)
 static enum zf_exit run_check(const struct zf_invocation *invocation,
                               ZF_UNUSED struct zf_error *error)
 {
-    struct zf_topology *topology = load(invocation);
+    struct zf_topology *topology = zf_load_topology_argument(invocation);
 
     if (!topology)
         return ZF_EXIT_USAGE;
@@ -89,7 +89,7 @@ static enum zf_exit run_run(const struct zf_invocation *invocation, struct zf_er
     if (zf_option_value(invocation, "verbose"))
         zf_log_set_level(ZF_LOG_DEBUG);
 
-    struct zf_topology *topology = load(invocation);
+    struct zf_topology *topology = zf_load_topology_argument(invocation);
     if (!topology)
         return ZF_EXIT_USAGE;
     service.topology = topology;

@@ -11,7 +11,7 @@
 #include "base/clock.h"
 
 #define RESERVE_AHEAD ZF_MIB
-#define STOP_PATIENCE (2 * ZF_SECOND)
+#define STOP_PATIENCE ZF_SECOND
 
 enum {
     STOP_CHECK_MS = 50

@@ -1,0 +1,6 @@
+unit_tests += {
+  'capture': {
+    'sources': files('test_source.c'),
+    'dependencies': [capture_dep],
+  },
+}

@@ -129,13 +129,18 @@ static void review(struct zf_capture *capture)
     zf_writer_retry(capture->writer);
 }
 
+static bool can_write(const struct zf_capture *capture)
+{
+    enum zf_writer_state state = zf_writer_state(capture->writer);
+
+    return state == ZF_WRITER_OK || (state == ZF_WRITER_FULL && capture->config.outlasts_full_disk);
+}
+
 static bool can_go_on(const struct zf_capture *capture)
 {
     const struct zf_capture_config *config = &capture->config;
-    enum zf_writer_state state = zf_writer_state(capture->writer);
 
-    return !*config->output.stop && !has_enough(capture) &&
-           (state == ZF_WRITER_OK || (state == ZF_WRITER_FULL && config->outlasts_full_disk)) &&
+    return !*config->output.stop && !has_enough(capture) && can_write(capture) &&
            (!config->source_is_alive || config->source_is_alive(config->context));
 }
 
@@ -170,7 +175,7 @@ bool zf_capture_run(struct zf_capture *capture, struct zf_error *error)
 
     struct zf_capture_totals totals = zf_writer_totals(capture->writer);
     enum zf_writer_state state = zf_writer_state(capture->writer);
-    bool written = state == ZF_WRITER_OK || state == ZF_WRITER_HUNG_UP;
+    bool written = can_write(capture) || state == ZF_WRITER_HUNG_UP;
     if (state != ZF_WRITER_HUNG_UP || totals.missed)
         say(capture, totals.missed,
             zf_format("%" PRIu64 " packet%s captured, %" PRIu64 " missed", totals.written,

@@ -2,6 +2,12 @@
  * DPDK's memif, made to start in any order. Its client connects only as it starts, and fails
  * without a server, so the control thread starts it again for as long as it has no carrier.
  */
+#include <errno.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+#include <unistd.h>
+
 #include <rte_ethdev.h>
 #include <rte_rwlock.h>
 
@@ -9,6 +15,7 @@
 #include "base/clock.h"
 #include "dataplane/device/driver.h"
 
+#define DEFAULT_SOCKET "/run/memif.sock"
 #define RETRY_PERIOD (100 * ZF_MILLISECOND)
 #define HANDSHAKE_PATIENCE ZF_SECOND
 
@@ -58,12 +65,37 @@ static void restart(struct zf_opened *opened)
     state->retry_due = zf_now() + (state->started ? HANDSHAKE_PATIENCE : RETRY_PERIOD);
 }
 
+/* A killed server leaves its socket's file behind, and DPDK would refuse to listen there. */
+static void remove_dead_socket(const char *devargs)
+{
+    const char *path = strstr(devargs, ",socket=");
+    struct sockaddr_un address = {AF_UNIX};
+    struct stat file;
+
+    if (!strstr(devargs, ",socket-abstract=no"))
+        return;
+    path = path ? path + strlen(",socket=") : DEFAULT_SOCKET;
+    snprintf(address.sun_path, sizeof(address.sun_path), "%.*s", (int)strcspn(path, ","), path);
+    if (lstat(address.sun_path, &file) || !S_ISSOCK(file.st_mode))
+        return;
+
+    /* A live server turns this type away with another error, and never hears of it. */
+    int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    if (fd < 0)
+        return;
+    if (connect(fd, (struct sockaddr *)&address, sizeof(address)) && errno == ECONNREFUSED)
+        unlink(address.sun_path);
+    close(fd);
+}
+
 static bool open_memif(struct zf_opened *opened, const struct zf_device_config *config,
                        struct zf_error *error)
 {
     struct memif *state = opened->state = zf_alloc_aligned(sizeof(*state));
 
     state->is_server = strstr(config->name, "role=server");
+    if (state->is_server)
+        remove_dead_socket(config->name);
     if (!zf_ethdev_prepare(opened, config, error))
         return false;
     if (state->is_server)

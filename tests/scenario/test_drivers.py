@@ -344,10 +344,15 @@ def test_privileges_decide_the_driver(cabling, ordinary):
     assert right.receive() == request()
 
 
-def test_memif_joins_two_nodes_that_start_in_any_order(lab):
+def test_memif_joins_two_nodes_that_start_and_restart_in_any_order(lab):
     topology = MEMIF.replace("SOCKET", str(lab.directory / "memif"))
     a, b = (["--socket", lab.directory / f"{node}.sock"] for node in "ab")
     lab.start(topology, "--node", "b", *b, wait=False)
+    server = lab.start(topology, "--node", "a", *a, wait=False)
+    lab.zfab("wait", *a)
+    second = lab.zfab("run", "fabric.yaml", "--node", "a", status=1)
+    assert "Address already in use" in second.err and (lab.directory / "memif").exists()
+    lab.kill(server)
     lab.start(topology, "--node", "a", *a, wait=False)
     lab.zfab("wait", *a)
     data = os.urandom(1 << 18)

@@ -1,6 +1,7 @@
 unit_tests += {
   'dataplane': {
-    'sources': files('rig.c', 'test_bridge.c', 'test_impair.c', 'test_memory.c', 'test_switch.c'),
+    'sources': files('rig.c', 'test_bridge.c', 'test_impair.c', 'test_memory.c', 'test_switch.c',
+      'test_tap.c'),
     'dependencies': [endpoint_dep, relay_dep],
   },
 }

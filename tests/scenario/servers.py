@@ -32,6 +32,14 @@ mkdir /run/sshd
 exec "$@"
 """
 
+# By default, Ansible looks for results a thousand times a second, and so slows what it waits for.
+ANSIBLE_CONFIG = """\
+[defaults]
+internal_poll_interval = 0.02
+[ssh_connection]
+pipelining = true
+"""
+
 INVENTORY = """\
 [zfab]
 {hosts}
@@ -100,7 +108,7 @@ class Site:
             "PATH": self.lab.environment["PATH"],
             "LC_ALL": "C.UTF-8",
             "HOME": str(here),
-            "ANSIBLE_PIPELINING": "true",
+            "ANSIBLE_CONFIG": str(self.lab.file(ANSIBLE_CONFIG, "ansible.cfg")),
             "ANSIBLE_SSH_ARGS": f"{ssh} -o ControlMaster=auto -o ControlPersist=60",
         }
         command = ["ansible-playbook", "-i", str(self.lab.file(inventory, "inventory.ini"))]

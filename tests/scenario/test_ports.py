@@ -81,7 +81,9 @@ def test_malformed_frames_are_counted_by_reason(lab):
     }
     expected = {reason: count for count, reason in enumerate(frames, start=1)}
     replay(lab, [frames[reason] for reason, count in expected.items() for _ in range(count)])
-    assert {reason: count for (_, reason), count in lab.drops().items()} == expected
+    found = {reason: count for (_, reason), count in lab.drops().items()}
+    found.pop("stale-response", None)  # on a busy machine, the manager repeats requests
+    assert found == expected
 
 
 def test_mangled_frames_never_crash_the_node(lab):

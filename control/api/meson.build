@@ -10,5 +10,7 @@ api_lib = static_library('api',
   'capture.c',
   'access.c', 'api.c', 'attach.c', 'links.c', 'readiness.c', 'roll_call.c', 'show.c',
   'show_links.c', 'show_routes.c', 'wait.c',
+  'show_discovery.c', 'trace.c', 'trace_ends.c', 'trace_path.c', 'trace_report.c',
+  'trace_start.c',
   dependencies: [server_dep, node_dep])
 api_dep = declare_dependency(link_with: api_lib, dependencies: [server_dep, node_dep])

@@ -236,6 +236,8 @@ const struct zf_topic zf_topics[] = {
     {"drops", "Dropped packets, by place and reason", false, count_ifaces, add_drops},
     {"routes", "The valid entries of the LPRTs and SSDTs on this node", true, zf_routes_count_items,
      zf_routes_add_rows},
+    {"discovery", "How far the manager got with each component, and what stopped it", true,
+     zf_discovery_count_items, zf_discovery_add_rows},
     {"counters", "Packets of the node, each worker and each linked interface", false,
      count_counters, add_counters},
     {NULL},
@@ -280,6 +282,7 @@ static void show_component(const struct zf_api *api, struct zf_call *call,
 {
     const struct zf_component_spec *spec = &api->topology->components[component];
     bool known = spec->node == zf_node_index(api->node) ||
+                 topic->add_rows == zf_discovery_add_rows ||
                  (topic->add_rows == add_component &&
                   (zf_node_manager(api->node) || spec->kind == ZF_KIND_EXTERNAL));
 

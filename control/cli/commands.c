@@ -20,6 +20,7 @@ const struct zf_command *const zf_commands[] = {
     &zf_link_set_command,
     &zf_capture_command,
     &zf_decode_command,
+    &zf_trace_command,
     &zf_bench_command,
     &zf_help_command,
     NULL,

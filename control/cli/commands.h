@@ -19,6 +19,7 @@ extern const struct zf_command zf_link_up_command;
 extern const struct zf_command zf_link_set_command;
 extern const struct zf_command zf_capture_command;
 extern const struct zf_command zf_decode_command;
+extern const struct zf_command zf_trace_command;
 extern const struct zf_command zf_bench_command;
 extern const struct zf_command zf_help_command;
 

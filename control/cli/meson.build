@@ -5,7 +5,7 @@ cli_needs += [decode_dep]
 cli_lib = static_library('cli',
   'capture.c', 'capture_thread.c',
   'bench.c',
-  'decode.c',
+  'decode.c', 'trace.c',
   'doctor.c', 'doctor_peers.c',
   'cli.c', 'commands.c', 'connect.c', 'control.c', 'data.c', 'demo.c', 'help.c', 'link.c',
   'output.c',

@@ -68,8 +68,9 @@ const struct zf_command zf_show_command = {
     .name = "show",
     .arguments = "TOPIC [COMPONENT]",
     .summary = "Show the components, links, regions, drops and more of a running fabric",
-    .description = "COMPONENT narrows 'components' and 'routes' to one. With --json the result is\n"
-                   "one array of objects, in which what this node does not know is null.",
+    .description =
+        "COMPONENT narrows 'components', 'routes' and 'discovery' to one. With --json\n"
+        "the result is one array of objects, in which what this node does not know is null.",
     .examples = "zfab show components\nzfab show routes sw0\nzfab show drops --json",
     .options = (const struct zf_option[]){ZF_JSON_OPTION, {NULL}},
     .print_more_help = print_topics,

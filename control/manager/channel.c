@@ -173,6 +173,7 @@ static void fail(struct zf_channel *channel, struct zf_transaction *request,
 
     failure.label = request->label;
     failure.address = request->address;
+    failure.size = request->size;
     failure.write = !request->destination;
     failure.lowest_unfinished = zf_batch_lowest_unfinished(batch);
     zf_batch_cancel(channel, batch);

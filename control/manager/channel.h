@@ -54,11 +54,14 @@ struct zf_label {
     const char *table; /* or NULL, and then a field of a layout */
     uint32_t layout;
     uint32_t field;
+    uint32_t pointer; /* if the field is a pointer that was followed: its value */
+    uint64_t owner;   /* and the address of the structure that holds it */
 };
 
 struct zf_failure {
     struct zf_label label;
     uint64_t address;
+    unsigned size;
     uint64_t lowest_unfinished; /* every request of the batch below this address succeeded */
     bool write;
     bool timed_out;

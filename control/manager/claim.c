@@ -97,7 +97,8 @@ static enum zf_outcome give_uuid(struct zf_member *member)
     member->direct = true;
     zf_member_aim(member);
     if (zf_member_has_other_manager(member))
-        return zf_member_fail(member, "Core.MGRUUID says that another manager took it first");
+        return zf_member_fail(member, "%s, so another manager took it first",
+                              zf_register_text(core_of(member), ZF_CORE_MGRUUID).text);
     if (memcmp(uuid, manager->policy.mgr_uuid, ZF_UUID_BYTES) != 0)
         zf_batch_write(&manager->channel, &member->work,
                        (struct zf_label){.layout = ZF_LAYOUT_CORE, .field = ZF_CORE_MGRUUID},
@@ -180,13 +181,16 @@ static enum zf_outcome enable_relay(struct zf_member *member)
 static enum zf_outcome check_state(struct zf_member *member)
 {
     member->state = zf_core_get(member, ZF_CORE_CStatus_CState);
-    if (!(zf_core_get(member, ZF_CORE_CV) & 1) || zf_core_get(member, ZF_CORE_CID0) != member->cid)
-        return zf_member_fail(member, "Core.CV and Core.CID0 read %u and %u, not 1 and %u",
-                              (unsigned)zf_core_get(member, ZF_CORE_CV),
-                              (unsigned)zf_core_get(member, ZF_CORE_CID0), member->cid);
+    if (!(zf_core_get(member, ZF_CORE_CV) & 1))
+        return zf_member_fail(member, "%s, though 1 was written",
+                              zf_register_text(core_of(member), ZF_CORE_CV).text);
+    if (zf_core_get(member, ZF_CORE_CID0) != member->cid)
+        return zf_member_fail(member, "%s, though %u was written",
+                              zf_register_text(core_of(member), ZF_CORE_CID0).text, member->cid);
     if (member->state != ZF_CSTATE_UP)
-        return zf_member_fail(member, "Core.CStatus.CState is %u, not C-Up, after ComponentEnb",
-                              member->state);
+        return zf_member_fail(member, "%s, not %u (C-Up), after ComponentEnb",
+                              zf_register_text(core_of(member), ZF_CORE_CStatus_CState).text,
+                              ZF_CSTATE_UP);
     return ZF_NEXT;
 }
 

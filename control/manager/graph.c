@@ -98,9 +98,8 @@ static void lay_path(struct zf_member *member)
 
     zf_lprt_set(member, self->cid, &hops);
     if (!zf_ssdt_set(member, self->cid, &hops) && member->phase == ZF_STARTING)
-        zf_member_fail(member,
-                       "ComponentDestinationTable.SSDTSize leaves no row for the "
-                       "manager's CID, %u",
+        zf_member_fail(member, "%s, which leaves no row for the manager's CID, %u",
+                       zf_register_text(member->parts[ZF_PART_DEST], ZF_DEST_SSDTSize).text,
                        self->cid);
 
     hops.switches_ahead = 0;
@@ -108,8 +107,10 @@ static void lay_path(struct zf_member *member)
          port = port->owner->uplink->peer) {
         hops.egress[0] = port->number;
         if (!zf_lprt_set(port->owner, member->cid, &hops) && member->phase == ZF_STARTING)
-            zf_member_fail(member, "ComponentSwitch.LPRTSize of %s leaves no row for its CID, %u",
-                           port->owner->name, member->cid);
+            zf_member_fail(
+                member, "in %s, %s, which leaves no row for its CID, %u", port->owner->name,
+                zf_register_text(port->owner->parts[ZF_PART_SWITCH], ZF_SWITCH_LPRTSize).text,
+                member->cid);
         hops.switches_ahead++;
     }
 }

@@ -7,6 +7,7 @@
 enum {
     STRUCTURES_MAX = 64,
     IFACES_MAX = 4096,
+    VERSION_MAX = 1, /* of a structure; a later one may be laid out otherwise */
     /* The OpClasses up to Advanced 2, which every version of the table has. */
     OPCODE_TABLE_READ = ZF_FIELD_BYTE(ZF_OPCODE_TABLE_SupportedOpClass0x6OpCodeSet),
 };
@@ -27,7 +28,7 @@ static void fetch(struct zf_member *member, struct zf_structure *structure,
                   const struct zf_structure *owner, zf_control_field pointer, size_t size)
 {
     structure->address = zf_pointer_get(owner->bytes, pointer);
-    structure->pointer = (struct zf_label){.layout = owner->layout, .field = pointer};
+    structure->pointer = zf_pointer_label(owner, pointer);
     zf_batch_read(&member->manager->channel, &member->work, structure->pointer, structure->address,
                   structure->bytes, size);
 }
@@ -45,25 +46,35 @@ static struct zf_structure *follow(struct zf_member *member, const struct zf_str
     return structure;
 }
 
+/* Either the register is wrong or the pointer that led to it, so both are named. */
+static bool disbelieve(struct zf_member *member, const struct zf_structure *structure,
+                       zf_control_field field, const char *relation, unsigned expected)
+{
+    struct zf_label_text found = zf_register_text(structure, field);
+
+    if (structure->pointer.pointer)
+        zf_member_fail(member, "%s, but should be %s%u; %s, which leads to 0x%" PRIx64, found.text,
+                       relation, expected, zf_pointer_text(structure->pointer).text,
+                       structure->address);
+    else
+        zf_member_fail(member, "%s, but should be %s%u", found.text, relation, expected);
+    return false;
+}
+
 static bool check_header(struct zf_member *member, const struct zf_structure *structure,
                          unsigned least_bytes)
 {
-    const struct zf_layout *layout = &zf_layouts[structure->layout];
-    unsigned type = zf_field_get(structure->bytes, ZF_HEADER_Type);
-    unsigned bytes = zf_field_get(structure->bytes, ZF_HEADER_Size) * ZF_POINTER_UNIT;
+    unsigned type = zf_layouts[structure->layout].type;
+    unsigned least_size = ZF_ROUND_UP(least_bytes, ZF_POINTER_UNIT) / ZF_POINTER_UNIT;
 
-    if (layout->type == ZF_NO_TYPE || (type == layout->type && bytes >= least_bytes))
+    if (type == ZF_NO_TYPE)
         return true;
-    if (type == layout->type)
-        zf_member_fail(member, "%s.Size at 0x%" PRIx64 " gives %u bytes, but that structure has %u",
-                       layout->name, structure->address, bytes, least_bytes);
-    else if (structure->layout == ZF_LAYOUT_CORE)
-        zf_member_fail(member, "Core.Type is 0x%x, not 0", type);
-    else
-        zf_member_fail(member, "%s leads to 0x%" PRIx64 ", where %s.Type is 0x%x, not 0x%x",
-                       zf_label_text(structure->pointer).text, structure->address, layout->name,
-                       type, layout->type);
-    return false;
+    if (zf_field_get(structure->bytes, ZF_HEADER_Type) != type)
+        return disbelieve(member, structure, ZF_HEADER_Type, "", type);
+    if (zf_field_get(structure->bytes, ZF_HEADER_Vers) > VERSION_MAX)
+        return disbelieve(member, structure, ZF_HEADER_Vers, "at most ", VERSION_MAX);
+    return zf_field_get(structure->bytes, ZF_HEADER_Size) >= least_size ||
+           disbelieve(member, structure, ZF_HEADER_Size, "at least ", least_size);
 }
 
 static enum zf_outcome read_core(struct zf_member *member)
@@ -88,7 +99,7 @@ static enum zf_outcome follow_core(struct zf_member *member)
 
     memset(member->headers, 0, sizeof(member->headers));
     for (size_t i = 0; i < ZF_CORE_FREE_POINTERS; i++) {
-        struct zf_label label = {.layout = ZF_LAYOUT_CORE, .field = zf_core_free_pointers[i]};
+        struct zf_label label = zf_pointer_label(core, zf_core_free_pointers[i]);
         uint64_t address = zf_pointer_get(core->bytes, label.field);
 
         if (address)
@@ -144,7 +155,8 @@ static enum zf_outcome sort_structures(struct zf_member *member)
     size_t end = member->structure_count;
 
     if (end > STRUCTURES_MAX)
-        return zf_member_fail(member, "the chain of ComponentPageGrid.NextCompPGPTR never ends");
+        return zf_member_fail(member, "the chain of page grids never ends: %s",
+                              zf_pointer_text(member->structures[end - 1]->pointer).text);
     for (; member->cursor < end; member->cursor++) {
         struct zf_structure *structure = member->structures[member->cursor];
         enum zf_part part = part_of(structure);
@@ -168,15 +180,14 @@ static unsigned iface_bytes(const struct zf_member *member)
 
 static bool check_interface(struct zf_member *member, const struct zf_member_port *port)
 {
-    unsigned id = zf_port_get(port, ZF_IFACE_InterfaceID);
+    return check_header(member, &port->iface, iface_bytes(member)) &&
+           (zf_port_get(port, ZF_IFACE_InterfaceID) == port->number ||
+            disbelieve(member, &port->iface, ZF_IFACE_InterfaceID, "", port->number));
+}
 
-    if (!check_header(member, &port->iface, iface_bytes(member)))
-        return false;
-    if (id == port->number)
-        return true;
-    zf_member_fail(member, "%s leads to 0x%" PRIx64 ", where Interface.InterfaceID is %u, not %u",
-                   zf_label_text(port->iface.pointer).text, port->iface.address, id, port->number);
-    return false;
+static struct zf_label_text stated_interfaces(const struct zf_member *member)
+{
+    return zf_register_text(member->parts[ZF_PART_CORE], ZF_CORE_MaxInterface);
 }
 
 /* Interfaces are a linked list, which ends at MaxInterface or, where that is 0, by itself. */
@@ -198,12 +209,12 @@ static enum zf_outcome follow_interfaces(struct zf_member *member)
         return ZF_AGAIN;
     }
     if (!last)
-        return zf_member_fail(member, "Core.Interface0PTR is 0, so it has no interface");
+        return zf_member_fail(member, "%s, so it has no interface",
+                              zf_register_text(owner, pointer).text);
     if (stated)
-        return zf_member_fail(member,
-                              "Core.MaxInterface is %zu, but Interface.NextInterfacePTR "
-                              "is 0 in interface %u",
-                              stated, last->number);
+        return zf_member_fail(member, "%s, but the list ends with interface %u: %s",
+                              stated_interfaces(member).text, last->number,
+                              zf_register_text(owner, pointer).text);
     return ZF_NEXT;
 }
 
@@ -245,9 +256,9 @@ static enum zf_outcome settle_interfaces(struct zf_member *member)
     for (size_t i = member->iface_count; i < member->port_count; i++)
         if (member->ports[i]->peer)
             return zf_member_fail(member,
-                                  "%s is linked to its interface %zu, but "
-                                  "Core.MaxInterface gives it only %zu",
-                                  member->ports[i]->peer->owner->name, i, member->iface_count);
+                                  "%s is linked to its interface %zu, but it has only %zu: %s",
+                                  member->ports[i]->peer->owner->name, i, member->iface_count,
+                                  stated_interfaces(member).text);
     return ZF_NEXT;
 }
 
@@ -260,17 +271,20 @@ static bool check_table(struct zf_member *member, const struct zf_structure *own
     if (!owner || !zf_pointer_get(owner->bytes, pointer))
         return true;
 
-    struct zf_label label = {.layout = owner->layout, .field = pointer};
+    struct zf_label_text origin = zf_register_text(owner, pointer);
     uint64_t address = zf_table_find(member, owner, pointer, &shape);
     if (!address || shape.entry_bytes % 4 != 0) {
-        zf_member_fail(member, "the table behind %s has an impossible size: see %s",
-                       zf_label_text(label).text, sizes);
+        zf_member_fail(member, "%s, and the table there has an impossible size: see %s",
+                       origin.text, sizes);
         return false;
     }
     /* MaxCTL may be the size of Control Space or its last address. */
     if (limit && address + shape.rows * shape.columns * shape.entry_bytes > limit + 1) {
-        zf_member_fail(member, "the table behind %s ends beyond Core.MaxCTL: see %s",
-                       zf_label_text(label).text, sizes);
+        zf_member_fail(member,
+                       "%s, and by %s the table there has %" PRIu64
+                       " bytes, which pass the end of Control Space: %s",
+                       origin.text, sizes, (uint64_t)shape.rows * shape.columns * shape.entry_bytes,
+                       zf_register_text(member->parts[ZF_PART_CORE], ZF_CORE_MaxCTL).text);
         return false;
     }
     return true;

@@ -199,13 +199,14 @@ bool zf_member_admit(struct zf_member *member)
 
     member->state = zf_core_get(member, ZF_CORE_CStatus_CState);
     if (memcmp(core + ZF_FIELD_BYTE(ZF_CORE_ZUUID), zf_genz_uuid, ZF_UUID_BYTES) != 0) {
-        zf_member_fail(member, "Core.ZUUID is not that of a Gen-Z component");
+        zf_member_fail(member, "%s, which is not the UUID of a Gen-Z component",
+                       zf_register_text(member->parts[ZF_PART_CORE], ZF_CORE_ZUUID).text);
         return false;
     }
     zf_member_set_serial(member, zf_core_get(member, ZF_CORE_SerialNumber));
     if (zf_member_has_other_manager(member)) {
-        zf_member_fail(member, "Core.MGRUUID says that another manager owns it; reset it to "
-                               "hand it over");
+        zf_member_fail(member, "%s, so another manager owns it; reset it to hand it over",
+                       zf_register_text(member->parts[ZF_PART_CORE], ZF_CORE_MGRUUID).text);
         member->retry_at = ZF_NEVER;
         return false;
     }

@@ -357,11 +357,18 @@ void zf_vcat_write(struct zf_member *member, const struct zf_structure *owner,
                    zf_control_field pointer, uint32_t mask);
 
 struct zf_label_text {
-    char text[96];
+    char text[160];
 };
 
 /* "Core.CompDestPTR", "LPRT" */
 struct zf_label_text zf_label_text(struct zf_label label);
+
+/* "Core.MaxInterface at 0x18 reads 9", from the copy. */
+struct zf_label_text zf_register_text(const struct zf_structure *structure, zf_control_field field);
+
+/* The label for what a pointer leads to, and the same words for that pointer. */
+struct zf_label zf_pointer_label(const struct zf_structure *owner, zf_control_field pointer);
+struct zf_label_text zf_pointer_text(struct zf_label pointer);
 
 /* "no answer to a write of Core.CID0 at 0xc0". Release it with free(). */
 char *zf_failure_text(const struct zf_failure *failure);

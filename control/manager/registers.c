@@ -119,20 +119,77 @@ struct zf_label_text zf_label_text(struct zf_label label)
     return name;
 }
 
+/* The register's name, and if `field` is only some of its bits, theirs. */
+static void name_field(FILE *out, const struct zf_layout *layout, zf_control_field field)
+{
+    const char *whole = NULL;
+
+    for (const struct zf_layout_row *row = layout->rows; row < layout->rows + layout->row_count;
+         row++) {
+        if (row->kind != ZF_ROW_BITS)
+            whole = row->name;
+        if (row->field != field)
+            continue;
+        fprintf(out, "%s.%s", layout->name, whole);
+        if (row->kind == ZF_ROW_BITS)
+            fprintf(out, ".%s", row->name);
+        return;
+    }
+}
+
+struct zf_label_text zf_register_text(const struct zf_structure *structure, zf_control_field field)
+{
+    struct zf_label_text words = {""};
+    FILE *out = zf_or_exit(fmemopen(words.text, sizeof(words.text) - 1, "w"));
+
+    name_field(out, &zf_layouts[structure->layout], field);
+    fprintf(out, " at 0x%" PRIx64 " reads ", structure->address + ZF_FIELD_BYTE(field));
+    if (ZF_FIELD_WIDTH(field) > 64) {
+        for (unsigned i = 0; i < ZF_FIELD_SPAN(field); i++)
+            fprintf(out, "%02x", structure->bytes[ZF_FIELD_BYTE(field) + i]);
+    } else {
+        uint64_t value = zf_field_get(structure->bytes, field);
+
+        fprintf(out, "%" PRIu64, value);
+        if (value > 9)
+            fprintf(out, " (0x%" PRIx64 ")", value);
+    }
+    fclose(out);
+    return words;
+}
+
+struct zf_label zf_pointer_label(const struct zf_structure *owner, zf_control_field pointer)
+{
+    return (struct zf_label){NULL, owner->layout, pointer, zf_field_get(owner->bytes, pointer),
+                             owner->address};
+}
+
+struct zf_label_text zf_pointer_text(struct zf_label pointer)
+{
+    uint8_t bytes[ZF_LAYOUT_MAX_BYTES] = {0};
+
+    zf_field_set(bytes, pointer.field, pointer.pointer);
+    return zf_register_text(&(struct zf_structure){pointer.owner, bytes, pointer.layout},
+                            pointer.field);
+}
+
 char *zf_failure_text(const struct zf_failure *failure)
 {
-    const struct zf_layout_row *row = failure->label.table ? NULL : row_of(failure->label);
     const char *reason = zf_reason_name(failure->reason);
-    char request[160];
+    bool followed = failure->label.pointer != 0;
+    struct zf_error request;
+    struct zf_error cause;
 
-    snprintf(request, sizeof(request), "a %s %s %s at 0x%" PRIx64,
-             failure->write ? "write" : "read",
-             row && row->kind == ZF_ROW_POINTER ? "through" : "of",
-             zf_label_text(failure->label).text, failure->address);
+    zf_error_set(&request, "a %s %s %s at 0x%" PRIx64 " (%u bytes)",
+                 failure->write ? "write" : "read", followed ? "through" : "of",
+                 zf_label_text(failure->label).text, failure->address, failure->size);
     if (failure->timed_out)
-        return zf_format("no answer to %s", request);
-    if (failure->short_read)
-        return zf_format("the answer to %s had the wrong length", request);
-    return zf_format("%s was refused with %s (%s)", request, reason ? reason : "an unknown Reason",
-                     zf_reason_meaning(failure->reason));
+        zf_error_set(&cause, "no answer to %s", request.text);
+    else if (failure->short_read)
+        zf_error_set(&cause, "the answer to %s had the wrong length", request.text);
+    else
+        zf_error_set(&cause, "%s was refused with %s (%s)", request.text,
+                     reason ? reason : "an unknown Reason", zf_reason_meaning(failure->reason));
+    return followed ? zf_format("%s; %s", cause.text, zf_pointer_text(failure->label).text)
+                    : zf_strdup(cause.text);
 }

@@ -87,7 +87,8 @@ static enum zf_outcome notice_own_reset(struct zf_member *member)
     if (!hides_resets(member) || (zf_core_get(member, ZF_CORE_CV) & 1))
         return ZF_NEXT;
     if (member->external)
-        return zf_member_fail(member, "Core.CV reads 0 again, so it has been reset");
+        return zf_member_fail(member, "%s again, so it has been reset",
+                              zf_register_text(member->parts[ZF_PART_CORE], ZF_CORE_CV).text);
     zf_member_begin(member, NULL);
     return ZF_STOPPED;
 }

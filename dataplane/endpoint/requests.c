@@ -1,5 +1,6 @@
 /* Splits a bridge's operations into requests, and sends and repeats them. */
 #include "dataplane/endpoint/requester.h"
+#include "dataplane/endpoint/what_if.h"
 #include "dataplane/wire/core64.h"
 
 /* Small enough that a batch's packets stay in the first-level cache across its passes. */
@@ -30,6 +31,19 @@ static void aim(struct sender *sender, unsigned cid)
     sender->egress = zf_endpoint_route(sender->worker->ifaces, endpoint, sender->settings, cid, 0);
 }
 
+static inline struct zf_header header_for(const struct sender *sender, unsigned opcode,
+                                          uint32_t number)
+{
+    return (struct zf_header){.dcid = sender->cid,
+                              .scid = sender->settings->cid,
+                              .tag = number % ZF_TAG_COUNT,
+                              .deadline = sender->settings->deadline,
+                              .vc = sender->egress.vc,
+                              .ocl = ZF_OCL_CORE64,
+                              .opcode = opcode,
+                              .akey = sender->peer.akey};
+}
+
 /* With no way out just now, the request is as good as lost, and its timer repeats it. */
 static inline void send_request(struct sender *sender, uint32_t number,
                                 const struct zf_flight *flight)
@@ -46,14 +60,7 @@ static inline void send_request(struct sender *sender, uint32_t number,
     zf_sequence_store(next_header, &sequence);
 
     struct zf_request request = {
-        .header = {.dcid = sender->cid,
-                   .scid = sender->settings->cid,
-                   .tag = number % ZF_TAG_COUNT,
-                   .deadline = sender->settings->deadline,
-                   .vc = sender->egress.vc,
-                   .ocl = ZF_OCL_CORE64,
-                   .opcode = operation->opcode,
-                   .akey = sender->peer.akey},
+        .header = header_for(sender, operation->opcode, number),
         .address = flight->address,
         .rkey = flight->rkey,
         .has_rkey = flight->rkey != ZF_RKEY_DEFAULT,
@@ -65,16 +72,28 @@ static inline void send_request(struct sender *sender, uint32_t number,
                  sender->egress.iface, sender->egress.link);
 }
 
+static inline enum zf_host_status check_ready(const struct sender *sender, unsigned opcode)
+{
+    if (ZF_UNLIKELY(!sender->settings->up))
+        return ZF_HOST_BRIDGE_DOWN;
+    return ZF_LIKELY(sender->settings->opcodes >> opcode & 1) ? ZF_HOST_OK : ZF_HOST_OPCODE_OFF;
+}
+
+static inline bool is_forbidden(const struct sender *sender, bool has_rkey)
+{
+    return sender->peer.access == ZF_ACCESS_NONE ||
+           (sender->peer.access == ZF_ACCESS_RKEY_REQUIRED && !has_rkey);
+}
+
 /* Finds the responder for the operation's next byte, or why the bridge may not ask it. */
 static enum zf_host_status resolve(struct sender *sender, struct zf_operation *operation,
                                    struct zf_translation *page)
 {
     const struct zf_endpoint *endpoint = &sender->bridge->endpoint;
+    enum zf_host_status status = check_ready(sender, operation->opcode);
 
-    if (ZF_UNLIKELY(!sender->settings->up))
-        return ZF_HOST_BRIDGE_DOWN;
-    if (ZF_UNLIKELY(!(sender->settings->opcodes >> operation->opcode & 1)))
-        return ZF_HOST_OPCODE_OFF;
+    if (ZF_UNLIKELY(status != ZF_HOST_OK))
+        return status;
     *page = zf_zmmu_translate(&endpoint->zmmu, operation->address + operation->sent);
     if (ZF_UNLIKELY(!page->pte))
         return ZF_HOST_UNMAPPED;
@@ -84,9 +103,7 @@ static enum zf_host_status resolve(struct sender *sender, struct zf_operation *o
         operation->result.responder = sender->cid;
         operation->result.incarnation = 0;
     }
-    if (ZF_UNLIKELY(
-            sender->peer.access == ZF_ACCESS_NONE ||
-            (sender->peer.access == ZF_ACCESS_RKEY_REQUIRED && page->pte->rkey == ZF_RKEY_DEFAULT)))
+    if (ZF_UNLIKELY(is_forbidden(sender, page->pte->rkey != ZF_RKEY_DEFAULT)))
         return ZF_HOST_NOT_PERMITTED;
     if (ZF_UNLIKELY(sender->egress.drop == ZF_DROP_NO_ROUTE)) {
         zf_originate_dropped(sender->worker, endpoint->first_iface, ZF_DROP_NO_ROUTE);
@@ -248,3 +265,18 @@ static uint64_t rest(struct zf_task *task, struct zf_worker *worker ZF_UNUSED)
 }
 
 const struct zf_task zf_requester_task = {run, rest};
+
+ZF_COLD enum zf_host_status zf_requester_what_if(const struct zf_iface *ifaces,
+                                                 const struct zf_endpoint *endpoint,
+                                                 struct zf_header *header, bool has_rkey,
+                                                 struct zf_egress *egress)
+{
+    struct sender sender = {.settings = zf_endpoint_settings(endpoint),
+                            .cid = header->dcid,
+                            .peer = zf_endpoint_peer(endpoint, header->dcid)};
+    enum zf_host_status status = check_ready(&sender, header->opcode);
+
+    *egress = sender.egress = zf_endpoint_route(ifaces, endpoint, sender.settings, sender.cid, 0);
+    *header = header_for(&sender, header->opcode, 0);
+    return status == ZF_HOST_OK && is_forbidden(&sender, has_rkey) ? ZF_HOST_NOT_PERMITTED : status;
+}

@@ -1,6 +1,7 @@
 /* Checks, executes and answers the Core 64 requests that reach a memory. */
 #include "dataplane/endpoint/responder.h"
 
+#include "dataplane/endpoint/what_if.h"
 #include "dataplane/wire/core64.h"
 
 /* The media that a request covers: two pieces if it crosses from one page into the next. */
@@ -179,15 +180,20 @@ static inline enum zf_drop execute_once(struct access *access, const struct zf_s
     return drop;
 }
 
+static inline void start_response(struct access *access)
+{
+    access->response = (struct zf_response){.header = zf_header_reply(&access->request.header)};
+    access->response.header.ocl = ZF_OCL_CORE64;
+    access->response.header.deadline = access->settings->deadline;
+}
+
 /* Fills in the response, and returns why the request was not executed, if it was not. */
 static inline enum zf_drop serve(struct access *access, bool well_formed, uint64_t now)
 {
     const struct zf_endpoint_settings *settings = access->settings;
     enum zf_drop drop = screen(access, well_formed);
 
-    access->response = (struct zf_response){.header = zf_header_reply(&access->request.header)};
-    access->response.header.ocl = ZF_OCL_CORE64;
-    access->response.header.deadline = settings->deadline;
+    start_response(access);
     if (access->request.next_header && settings->next_header && access->peer.next_header) {
         struct zf_sequence sequence = zf_sequence_load(access->request.next_header);
 
@@ -257,3 +263,34 @@ static void respond(struct zf_worker *worker, const struct zf_packet *packets, u
 }
 
 const struct zf_stage zf_responder_stage = {.receive = respond};
+
+ZF_COLD struct zf_ruling zf_responder_what_if(const struct zf_iface *ifaces,
+                                              const struct zf_packet *packet, bool check_address)
+{
+    static const uint8_t no_data[ZF_PAYLOAD_MAX];
+    struct zf_endpoint *endpoint = ifaces[packet->iface].component;
+    unsigned requester = zf_packet_scid(packet->bytes);
+    struct access access = {ZF_CONTAINER(endpoint, struct zf_memory, endpoint),
+                            zf_endpoint_settings(endpoint), zf_endpoint_peer(endpoint, requester)};
+    struct extent extent;
+
+    if (!expects_response(packet->bytes))
+        return (struct zf_ruling){.drop = ZF_DROP_UNSUPPORTED_OPCODE};
+
+    struct zf_egress egress = zf_endpoint_route(ifaces, endpoint, access.settings, requester,
+                                                zf_packet_vc(packet->bytes));
+    enum zf_drop drop =
+        screen(&access, zf_core64_parse_request(packet->bytes, packet->size, &access.request));
+
+    if (!drop && check_address)
+        drop = locate(&access, 0, access.request.size, &extent);
+    start_response(&access);
+    access.response.header.vc = egress.vc;
+    access.response.reason = reason_for[drop];
+    if (!drop && access.request.header.opcode == ZF_OP_READ) {
+        access.response.header.opcode = ZF_OP_READ_RESPONSE;
+        access.response.size = access.request.size;
+        access.response.payload = no_data;
+    }
+    return (struct zf_ruling){drop, true, egress, access.response};
+}

@@ -1,5 +1,6 @@
 /* Matches the responses that reach a bridge to its requests. */
 #include "dataplane/endpoint/requester.h"
+#include "dataplane/endpoint/what_if.h"
 #include "dataplane/wire/core64.h"
 
 struct match {
@@ -71,16 +72,10 @@ static inline enum zf_drop take_response(struct zf_bridge *bridge,
                                          const struct zf_packet *packet, uint64_t now)
 {
     struct zf_response response;
+    enum zf_drop drop = zf_requester_screen(&bridge->endpoint, settings, packet, &response);
 
-    if (ZF_UNLIKELY(zf_packet_is_request(packet->bytes) ||
-                    zf_packet_ocl(packet->bytes) != ZF_OCL_CORE64))
-        return ZF_DROP_UNSUPPORTED_OPCODE;
-    if (ZF_UNLIKELY(!zf_parse_response(packet->bytes, packet->size, &response)))
-        return ZF_DROP_MALFORMED;
-    if (ZF_UNLIKELY(settings->check_akey &&
-                    response.header.akey !=
-                        zf_endpoint_peer(&bridge->endpoint, response.header.scid).akey))
-        return ZF_DROP_BAD_AKEY;
+    if (ZF_UNLIKELY(drop))
+        return drop;
 
     struct match match = find_request(bridge, &response);
     if (ZF_UNLIKELY(!match.flight))

@@ -6,6 +6,7 @@
 
 #include "dataplane/engine/stage.h"
 #include "dataplane/relay/switch.h"
+#include "dataplane/wire/crc.h"
 
 #define ZF_CONTROL_OCLS (1U << ZF_OCL_CONTROL | 1U << ZF_OCL_DR)
 
@@ -109,4 +110,14 @@ ZF_ALWAYS_INLINE struct zf_verdict zf_relay_decide(const struct zf_iface *ifaces
                     zf_packet_dcid(packet) == ingress->settings.cid))
         return zf_relay_decide_special(ifaces, ingress, packet, size);
     return zf_relay_by_lprt(ifaces, ingress, packet);
+}
+
+/* What a switch changes in a packet that it forwards. */
+ZF_ALWAYS_INLINE void zf_relay_rewrite(uint8_t *packet, size_t size,
+                                       const struct zf_verdict *verdict)
+{
+    unsigned deadline = zf_packet_deadline(packet);
+
+    zf_packet_relay_update(packet, size, verdict->vc, deadline - (deadline != 0),
+                           zf_packet_ecn(packet));
 }

@@ -4,7 +4,6 @@
 
 #include "base/alloc.h"
 #include "dataplane/relay/decision.h"
-#include "dataplane/wire/crc.h"
 
 struct zf_switch {
     struct zf_engine *engine;
@@ -15,10 +14,7 @@ struct zf_switch {
 ZF_ALWAYS_INLINE void forward(struct zf_worker *worker, struct zf_packet packet,
                               const struct zf_verdict *verdict)
 {
-    unsigned deadline = zf_packet_deadline(packet.bytes);
-
-    zf_packet_relay_update(packet.bytes, packet.size, verdict->vc, deadline - (deadline != 0),
-                           zf_packet_ecn(packet.bytes));
+    zf_relay_rewrite(packet.bytes, packet.size, verdict);
     zf_forward(worker, packet, verdict->egress, verdict->link);
 }
 

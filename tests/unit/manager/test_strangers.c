@@ -34,22 +34,23 @@ static struct lie nonsense(uint32_t relay, int which, const char **words)
         {{0, ZF_CONTROL_FIELD(ZF_FIELD_OFFSET(ZF_CORE_ZUUID), 8), 0}, "Core.ZUUID"},
         {{0, ZF_CORE_Size, 1}, "Core.Size"},
         {{0, ZF_CORE_Interface0PTR, 0}, "Core.Interface0PTR"},
-        {{0, ZF_CORE_CompDestPTR, first / ZF_POINTER_UNIT}, "Core.CompDestPTR leads to"},
+        {{0, ZF_CORE_CompDestPTR, first / ZF_POINTER_UNIT}, "Core.CompDestPTR at 0x"},
         {{0, ZF_CORE_StructPTR8, 0xffffffff}, "read through Core.StructPTR8"},
-        {{0, ZF_CORE_MaxInterface, 9}, "Core.MaxInterface is 9"},
-        {{first, ZF_IFACE_NextInterfacePTR, first / ZF_POINTER_UNIT}, "NextInterfacePTR leads to"},
+        {{0, ZF_CORE_MaxInterface, 9}, "reads 9, but the list ends"},
+        {{first, ZF_IFACE_NextInterfacePTR, first / ZF_POINTER_UNIT}, "NextInterfacePTR at 0x"},
         {{first, ZF_IFACE_Size, 2}, "Interface.Size"},
         {{dest, ZF_DEST_MaxRoutes, 0}, "MaxRoutes"},
         {{dest, ZF_DEST_SSDTSize, 1}, "SSDTSize"},
         {{0, ZF_CORE_CStatus_CState, ZF_CSTATE_CFG}, "Core.CStatus.CState"},
-        {{0, ZF_CORE_CID0, 77}, "Core.CID0"},
+        {{0, ZF_CORE_CID0, 77}, "Core.CID0 at 0xc1 reads 77"},
+        {{0, ZF_CORE_Vers, 9}, "Core.Vers at 0x1 reads 9"},
     };
 
     *words = cases[which].words;
     return cases[which].lie;
 }
 
-ZF_TEST_LOOP(nonsense_is_traced_to_its_register_and_the_rest_comes_up, 12)
+ZF_TEST_LOOP(nonsense_is_traced_to_its_register_and_the_rest_comes_up, 13)
 {
     const char *words;
 

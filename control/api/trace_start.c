@@ -1,0 +1,277 @@
+/* Makes the packet that a trace is about, and takes its first step. */
+#include "control/api/trace.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "control/layout/directory.h"
+#include "control/manager/manager.h"
+#include "control/space/space.h"
+#include "dataplane/wire/control.h"
+#include "dataplane/wire/crc.h"
+
+enum {
+    PROBE_SIZE = 4
+};
+
+static const struct zf_component_spec *spec_of(const struct zf_question *question,
+                                               uint32_t component)
+{
+    return &question->view.topology->components[component];
+}
+
+static bool find_cid(struct zf_question *question, uint32_t component, uint16_t *cid)
+{
+    const struct zf_component_spec *spec = spec_of(question, component);
+
+    *cid = zf_view_cid(&question->view, component);
+    if (*cid == ZF_CID_NONE && spec->has_cid)
+        *cid = spec->cid;
+    if (*cid != ZF_CID_NONE)
+        return true;
+    if (question->view.manager || zf_node_hosted(question->view.node, component))
+        return zf_fail(&question->error, "%s has no CID yet; see 'zfab show discovery'",
+                       spec->name);
+    return zf_fail(&question->error,
+                   "this node does not know the CID of %s; name a region, or give the number",
+                   spec->name);
+}
+
+/* Without an address no R-Key is checked, but a peer may insist that there is one. */
+static bool aim_at_component(struct zf_question *question)
+{
+    uint16_t *dcid = &question->request.header.dcid;
+
+    if (question->to != ZF_NONE && !find_cid(question, question->to, dcid))
+        return false;
+    for (uint32_t i = 0; i < question->view.topology->component_count; i++)
+        if (question->to == ZF_NONE && zf_view_cid(&question->view, i) == *dcid)
+            question->to = i;
+    question->control =
+        question->to != ZF_NONE && (spec_of(question, question->to)->kind == ZF_KIND_SWITCH ||
+                                    spec_of(question, question->to)->kind == ZF_KIND_BRIDGE);
+    question->request.has_rkey = true;
+    return true;
+}
+
+/* An external is presumed to use the best key that the file grants it. */
+static bool aim_external_at_region(struct zf_question *question)
+{
+    const struct zf_region_spec *spec = &question->view.topology->regions[question->region];
+    struct zf_request *request = &question->request;
+
+    if (!question->view.manager)
+        return zf_fail(&question->error, "only the manager's node knows the region's address and "
+                                         "keys; trace to its memory, or give --packet");
+
+    struct zf_region_status region = zf_manager_region(question->view.manager, question->region);
+    if (!region.mapped)
+        return zf_fail(&question->error, "region '%s' is not mapped: %s", spec->name, region.error);
+    request->header.dcid = region.cid;
+    request->address = region.address + question->offset;
+    for (uint32_t i = 0; i < spec->grant_count; i++)
+        if (spec->grants[i].component == question->from)
+            request->rkey = spec->grants[i].writable ? region.rw_rkey : region.ro_rkey;
+    request->has_rkey = request->rkey != ZF_RKEY_DEFAULT;
+    return true;
+}
+
+static bool read_space(void *space, uint64_t address, void *bytes, size_t size,
+                       struct zf_error *error)
+{
+    return zf_space_read(space, address, bytes, size) == ZF_REASON_NO_ERROR ||
+           zf_fail(error, "Control Space cannot be read");
+}
+
+static bool find_in_directory(struct zf_question *question, uint64_t *address)
+{
+    const char *name = question->view.topology->regions[question->region].name;
+    struct zf_control_reader reader = {read_space,
+                                       zf_node_hosted(question->view.node, question->from)->space};
+    struct zf_directory_entry *entries = NULL;
+    size_t count = 0;
+    bool found = false;
+
+    zf_directory_read(&reader, &entries, &count, &question->error);
+    for (size_t i = 0; i < count && !found; i++) {
+        found = strcmp(entries[i].name, name) == 0;
+        *address = entries[i].address + question->offset;
+    }
+    free(entries);
+    return found;
+}
+
+/* False if the trace ends at the bridge. */
+static bool translate(struct zf_trace *trace, struct zf_question *question)
+{
+    struct zf_link_end bridge = {question->from, ZF_NONE};
+    struct zf_request *request = &question->request;
+    uint64_t address;
+
+    if (!find_in_directory(question, &address)) {
+        zf_trace_hop(trace, bridge, NULL, json_string("its directory lacks the region"));
+        zf_trace_end(trace, "refused", bridge, "not-granted",
+                     "the region is not granted to the bridge, or is not mapped yet");
+        return false;
+    }
+
+    struct zf_translation page =
+        zf_zmmu_translate(&zf_trace_endpoint(trace, question->from)->zmmu, address);
+    if (!page.pte) {
+        zf_trace_hop(trace, bridge, "ZMMU",
+                     json_sprintf("ZMMU[0x%" PRIx64 "]: no valid page", address));
+        zf_trace_end(trace, "refused", bridge, "unmapped",
+                     "the bridge's ZMMU does not map the address");
+        return false;
+    }
+    request->header.dcid = page.pte->destination;
+    request->address = page.address;
+    request->rkey = page.pte->rkey;
+    request->has_rkey = request->rkey != ZF_RKEY_DEFAULT;
+    zf_trace_hop(trace, bridge, "ZMMU",
+                 json_sprintf("ZMMU[0x%" PRIx64 "]: CID %u, 0x%" PRIx64 ", R-Key 0x%x", address,
+                              request->header.dcid, page.address, request->rkey));
+    return true;
+}
+
+static void build_request(struct zf_trace *trace, const struct zf_question *question)
+{
+    struct zf_control_request control = {.header = question->request.header, .size = PROBE_SIZE};
+
+    control.header.ocl = ZF_OCL_CONTROL;
+    control.header.opcode = ZF_OP_READ;
+    memcpy(control.mgr_uuid, question->view.topology->mgr_uuid, ZF_UUID_SIZE);
+    trace->size = question->control ? zf_control_build_request(trace->bytes, &control)
+                                    : zf_core64_build_request(trace->bytes, &question->request);
+    json_object_set_new(trace->result, "packet", zf_json_bytes(trace->bytes, trace->size));
+}
+
+static void start_at_bridge(struct zf_trace *trace, struct zf_question *question)
+{
+    static const enum zf_drop obstacles[] = {
+        [ZF_HOST_BRIDGE_DOWN] = ZF_DROP_COMPONENT_DISABLED,
+        [ZF_HOST_OPCODE_OFF] = ZF_DROP_UNSUPPORTED_OPCODE,
+        [ZF_HOST_NOT_PERMITTED] = ZF_DROP_PEER_NOT_PERMITTED,
+    };
+    struct zf_link_end bridge = {question->from, ZF_NONE};
+    struct zf_request *request = &question->request;
+    struct zf_egress egress;
+
+    if (question->region != ZF_NONE && !translate(trace, question))
+        return;
+
+    enum zf_host_status status =
+        zf_requester_what_if(trace->ifaces, zf_trace_endpoint(trace, question->from),
+                             &request->header, request->has_rkey, &egress);
+    if (status == ZF_HOST_OK || (question->control && status != ZF_HOST_BRIDGE_DOWN)) {
+        build_request(trace, question);
+        /* A bridge counts what it cannot send on its first interface. */
+        zf_trace_send(trace, (struct zf_link_end){question->from, 0}, 0, &egress);
+        return;
+    }
+    zf_trace_hop(trace, bridge, NULL, NULL);
+    zf_trace_end(trace, "refused", bridge, zf_drop_name(obstacles[status]),
+                 zf_drop_meaning(obstacles[status]));
+}
+
+/* A memory sends nothing but responses. */
+static void start_at_memory(struct zf_trace *trace, const struct zf_question *question)
+{
+    const struct zf_endpoint *endpoint = zf_trace_endpoint(trace, question->from);
+    const struct zf_endpoint_settings *settings = zf_endpoint_settings(endpoint);
+    unsigned dcid = question->request.header.dcid;
+    struct zf_egress egress = zf_endpoint_route(trace->ifaces, endpoint, settings, dcid, 0);
+    struct zf_response response = {{.dcid = dcid,
+                                    .scid = settings->cid,
+                                    .deadline = settings->deadline,
+                                    .vc = egress.vc,
+                                    .akey = zf_endpoint_peer(endpoint, dcid).akey}};
+
+    trace->size = zf_build_response(trace->bytes, &response);
+    json_object_set_new(trace->result, "packet", zf_json_bytes(trace->bytes, trace->size));
+    if (!settings->up)
+        egress.drop = ZF_DROP_COMPONENT_DISABLED;
+    zf_trace_send(trace, (struct zf_link_end){question->from, ZF_NONE}, 0, &egress);
+}
+
+static void leave_external(struct zf_trace *trace, const struct zf_question *question)
+{
+    struct zf_link_end end = {question->from, 0};
+
+    while (end.interface + 1 < spec_of(question, end.component)->interfaces &&
+           zf_topology_link_at(question->view.topology, end.component, end.interface) == ZF_NONE)
+        end.interface++;
+    zf_trace_hop(trace, (struct zf_link_end){question->from, ZF_NONE}, NULL, NULL);
+    zf_trace_leave(trace, end);
+}
+
+static bool is_here(struct zf_question *question, uint32_t component)
+{
+    const struct zf_topology *topology = question->view.topology;
+
+    return spec_of(question, component)->node == zf_node_index(question->view.node) ||
+           zf_fail(&question->error, "%s is on node '%s'; run the command there",
+                   spec_of(question, component)->name, zf_api_node_of(topology, component));
+}
+
+bool zf_trace_start_at_source(struct zf_trace *trace, struct zf_question *question)
+{
+    enum zf_component_kind kind = spec_of(question, question->from)->kind;
+
+    if (kind == ZF_KIND_SWITCH)
+        return zf_fail(&question->error,
+                       "a switch only relays; name the packet's source, and add --at %s.INTERFACE "
+                       "to start at the switch",
+                       spec_of(question, question->from)->name);
+    if (kind == ZF_KIND_MEMORY && question->region != ZF_NONE)
+        return zf_fail(&question->error, "a memory makes no requests, so it uses no region");
+    question->invalid = false;
+    if (!is_here(question, question->from) ||
+        (question->region == ZF_NONE && !aim_at_component(question)))
+        return false;
+    if (kind == ZF_KIND_BRIDGE) {
+        start_at_bridge(trace, question);
+    } else if (kind == ZF_KIND_MEMORY) {
+        start_at_memory(trace, question);
+    } else {
+        if (!find_cid(question, question->from, &question->request.header.scid) ||
+            (question->region != ZF_NONE && !aim_external_at_region(question)))
+            return false;
+        build_request(trace, question);
+        leave_external(trace, question);
+    }
+    return true;
+}
+
+static bool take_packet(struct zf_trace *trace, const json_t *hex, struct zf_error *error)
+{
+    if (!zf_json_read_bytes(hex, trace->bytes, sizeof(trace->bytes), &trace->size) ||
+        !trace->size || zf_bundle_next(trace->bytes, trace->size) != trace->size ||
+        !zf_pcrc_ok(trace->bytes) || !zf_ecrc_ok(trace->bytes, trace->size))
+        return zf_fail(error, "that is not one whole packet with good CRCs; see 'zfab decode'");
+    json_object_set_new(trace->result, "packet", zf_json_bytes(trace->bytes, trace->size));
+    return true;
+}
+
+/* With no packet given, it is a plain one from the source, on VC 0 and with Access Key 0. */
+bool zf_trace_start_midway(struct zf_trace *trace, struct zf_question *question, const char *at,
+                           const json_t *packet)
+{
+    if (!zf_topology_find_interface(question->view.topology, at, &trace->at.component,
+                                    &trace->at.interface, &question->error) ||
+        (packet && !take_packet(trace, packet, &question->error)))
+        return false;
+    if (!packet && question->region != ZF_NONE)
+        return zf_fail(&question->error, "with --at, trace to the memory, or give --packet");
+    question->invalid = false;
+    trace->travelling = true;
+    if (!is_here(question, trace->at.component))
+        return false;
+    if (packet)
+        return true;
+    if (!aim_at_component(question) ||
+        !find_cid(question, question->from, &question->request.header.scid))
+        return false;
+    build_request(trace, question);
+    return true;
+}

@@ -1,13 +1,30 @@
 /* How far the manager got with each component, and what stopped it. */
 #include "control/api/show.h"
 
+#include "base/alloc.h"
 #include "control/api/protocol.h"
 #include "control/manager/manager.h"
 
+/* By component: a region of that memory which is not mapped, or NULL. */
+static const struct zf_region_spec **index_unmapped(const struct zf_view *view, uint32_t count)
+{
+    const struct zf_topology *topology = view->topology;
+    const struct zf_region_spec **unmapped = zf_alloc(count, sizeof(void *));
+
+    for (uint32_t i = topology->region_count; i-- > 0;)
+        if (!zf_manager_region(view->manager, i).mapped)
+            unmapped[topology->regions[i].memory] = &topology->regions[i];
+    return unmapped;
+}
+
 uint32_t zf_discovery_count_items(struct zf_view *view)
 {
-    if (view->manager)
-        return zf_manager_component_count(view->manager);
+    if (view->manager) {
+        uint32_t count = zf_manager_component_count(view->manager);
+
+        view->index = index_unmapped(view, count);
+        return count;
+    }
     if (view->topology->primary == ZF_NONE)
         zf_error_set(&view->note, "the file names no manager, and an outside one's work is not "
                                   "known here; see 'zfab show components', or capture its packets");
@@ -16,16 +33,29 @@ uint32_t zf_discovery_count_items(struct zf_view *view)
     return view->topology->component_count;
 }
 
+static json_t *error_of(const struct zf_view *view, uint32_t component,
+                        const struct zf_component_status *status)
+{
+    const struct zf_region_spec *region = ((const struct zf_region_spec **)view->index)[component];
+
+    if (status->error || status->step != ZF_STEP_READY || !region)
+        return zf_json_text(status->error);
+    return json_sprintf("region %s is not mapped: %s", region->name,
+                        zf_manager_region(view->manager, region - view->topology->regions).error);
+}
+
 void zf_discovery_add_rows(struct zf_view *view, uint32_t component)
 {
-    struct zf_component_status status = {0};
+    if (!view->manager) {
+        json_array_append_new(view->rows, json_pack("{s:s, s:n, s:n}", "component",
+                                                    view->topology->components[component].name,
+                                                    "step", "error"));
+        return;
+    }
 
-    if (view->manager)
-        status = zf_manager_component(view->manager, component);
-    else
-        status.name = view->topology->components[component].name;
-    json_array_append_new(
-        view->rows, json_pack("{s:o, s:s?, s:o}", "component", zf_json_text(status.name), "step",
-                              view->manager ? zf_manager_step_name(status.step) : NULL, "error",
-                              zf_json_text(status.error)));
+    struct zf_component_status status = zf_manager_component(view->manager, component);
+    json_array_append_new(view->rows,
+                          json_pack("{s:o, s:s, s:o}", "component", zf_json_text(status.name),
+                                    "step", zf_manager_step_name(status.step), "error",
+                                    error_of(view, component, &status)));
 }

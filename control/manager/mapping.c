@@ -84,7 +84,8 @@ static void place_served(struct zf_member *member)
                               "ZMMUSupPageSizes",
                               member->name);
         else if (media && region->media_offset + region->policy->size - 1 > media)
-            error = zf_format("it ends beyond Core.MaxData of %s", member->name);
+            error = zf_format("it ends beyond the media of %s: %s", member->name,
+                              zf_register_text(member->parts[ZF_PART_CORE], ZF_CORE_MaxData).text);
         window->placed = !error;
         zf_text_replace(&region->error, error);
     }

@@ -254,10 +254,10 @@ def test_a_scripted_memory_that_restarts_is_configured_again(namespace, lab, sty
 @pytest.mark.parametrize(
     "field, value, message",
     [
-        (Core.ZUUID, 0, "Core.ZUUID is not that of a Gen-Z component"),
-        (Core.Interface0PTR, 0, "Core.Interface0PTR is 0"),
-        (Core.CompDestPTR, 0x340, "Core.CompDestPTR leads to 0x3400"),
-        (Core.MaxData, 4096, "it ends beyond Core.MaxData"),
+        (Core.ZUUID, 0, "Core.ZUUID at 0x1d0 reads 0000"),
+        (Core.Interface0PTR, 0, "Core.Interface0PTR at 0x7c reads 0"),
+        (Core.CompDestPTR, 0x340, "Core.CompDestPTR at 0x78 reads 832 (0x340), which leads to 0x3400"),
+        (Core.MaxData, 4096, "Core.MaxData at 0x28 reads 4096"),
     ],
     ids=["ZUUID", "Interface0PTR", "CompDestPTR", "MaxData"],
 )

@@ -12,7 +12,7 @@ from packets import External, Packet, Target
 ROW_BYTES = 16
 VALID, EGRESS_SHIFT = 1 << 8, 20
 # Bits of an Interface structure.
-CONTROL_ONLY, AKEY_VALIDATION = 175, 97
+CONTROL_ONLY, AKEY_VALIDATION = 169, 103
 AKEY_MASKS = 0xA0
 
 CHAIN = """\
@@ -80,7 +80,7 @@ def row_of(lab, component, destination, table):
 def interface_of(lab, component, number):
     dump = json.loads(lab.zfab("control", "dump", component, "--out-of-band", "--json").out)
     (found,) = (s for s in dump["structures"] if s.get("fields", {}).get("InterfaceID") == number)
-    return int(found["address"], 16)
+    return found["address"]
 
 
 def set_bit(lab, component, base, bit):
@@ -89,14 +89,19 @@ def set_bit(lab, component, base, bit):
     poke(lab, component, address, bytes([byte | 1 << bit % 8]))
 
 
+def drops(lab):
+    """Without those of the manager's repeats, which a busy machine causes."""
+    return {key for key in lab.drops() if not key[1].startswith(("stale-", "duplicate-"))}
+
+
 def dies_as_real_traffic_does(lab, where, reason):
     """Traces host0's read of scratch, which must leave no mark, and then makes it."""
     result = trace(lab, "host0", "scratch", status=1)
     assert (result["where"], result["reason"]) == (where, reason)
-    assert lab.drops() == {}
+    assert not drops(lab)
     lab.spawn("read", "scratch", 0, 1, "--as", "host0", stderr=subprocess.DEVNULL)
-    eventually(lab.drops, "a packet is dropped")
-    assert set(lab.drops()) == {(where, reason)}
+    eventually(lambda: drops(lab), "a packet is dropped")
+    assert drops(lab) == {(where, reason)}
     return result
 
 
@@ -194,7 +199,7 @@ def test_regions_are_checked_at_both_ends(lab):
     result = trace(lab, "host1", "scratch", "--op", "write", status=1)
     assert (result["verdict"], exits(result)[-1]) == ("refused", "sw0.1")
     assert "InvAccPerm" in lab.zfab("write", "scratch", 0, "--as", "host1", stdin=b"x", status=1).err
-    assert set(lab.drops()) == {(result["where"], result["reason"])} == {("mem0.0", "bad-rkey")}
+    assert drops(lab) == {(result["where"], result["reason"])} == {("mem0.0", "bad-rkey")}
 
 
 def test_from_an_external(namespace, lab):

@@ -19,7 +19,7 @@ import tempfile
 import textwrap
 from pathlib import Path
 
-from . import conditions, report
+from . import conditions, plot, report
 from .results import Result, measure, profile
 from .rig import Rig
 from .rows import ROWS
@@ -36,7 +36,7 @@ def core_list(text: str) -> tuple[int, ...]:
 
 def make_parser() -> argparse.ArgumentParser:
     methods = (
-        textwrap.fill(row.method, 100, initial_indent=f"  {row.name:14}", subsequent_indent=" " * 16)
+        textwrap.fill(f"  {row.name:14}{row.method}", 100, subsequent_indent=" " * 16)
         for row in ROWS
     )
     parser = argparse.ArgumentParser(
@@ -59,6 +59,7 @@ def make_parser() -> argparse.ArgumentParser:
     add("--zfab", type=Path, default=SOURCE / "build/zfab", metavar="PATH", help="another binary")
     add("--markdown", action="store_true", help="print the table as Markdown")
     add("--json", type=Path, metavar="FILE", help="save every sample, the CPU and the versions")
+    add("--svg", type=Path, metavar="FILE", help="save a bar plot of the ratios and rates")
     add("--profile", type=Path, metavar="DIR", help="perf record the workers, in an extra run")
     return parser
 
@@ -74,7 +75,7 @@ def parse() -> argparse.Namespace:
         parser.error("--duration must be above 0 and at most 3600, and --repeats at least 1")
     if not options.zfab.is_file():
         parser.error(f"there is no {options.zfab}; run ./dev build")
-    for file in [options.json]:
+    for file in (options.json, options.svg):
         if file and (file.is_dir() or not os.access(file.parent, os.W_OK)):
             parser.error(f"cannot write {file}")
     return options
@@ -107,6 +108,8 @@ def main() -> int:
     print(report.table(results, described, options.markdown))
     if options.json:
         options.json.write_text(json.dumps(report.as_json(results, described), indent=2) + "\n")
+    if options.svg:
+        options.svg.write_text(plot.svg(results, described))
     return int(any(result.failed for result in results))
 
 

@@ -8,6 +8,7 @@ import platform
 import re
 from pathlib import Path
 
+from . import ovs
 from .captures import SEED
 from .node import Json
 from .rig import Invalid, Rig, Unavailable, output_of
@@ -21,11 +22,19 @@ def cpu_model() -> str:
 def first_line(*command: object) -> str:
     try:
         return output_of(*command).partition("\n")[0]
-    except (Invalid, Unavailable, OSError):
+    except (Invalid, OSError):
         return "unknown"
 
 
+def ovs_version() -> str:
+    try:
+        return first_line(ovs.installed(ovs.SWITCH), "--version").split()[-1]
+    except Unavailable:
+        return "none"
+
+
 def describe(rig: Rig, repeats: int) -> Json:
+    git = ["git", "-C", Path(__file__).parent]
     return {
         "date": datetime.date.today().isoformat(),
         "cpu": cpu_model(),
@@ -33,8 +42,9 @@ def describe(rig: Rig, repeats: int) -> Json:
         "load before": round(os.getloadavg()[0], 2),
         "linux": platform.release(),
         "zfab": first_line(rig.zfab, "--version").removeprefix("zfab "),
-        "checkout": first_line("git", "-C", Path(__file__).parent, "describe", "--always", "--dirty"),
+        "checkout": first_line(*git, "describe", "--always", "--dirty"),
         "dpdk": first_line("pkg-config", "--modversion", "libdpdk"),
+        "open vswitch": ovs_version(),
         "seconds a run": rig.duration,
         "repeats": repeats,
         "seed": SEED,

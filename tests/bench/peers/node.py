@@ -65,16 +65,20 @@ class Node:
             return
         threads = Path(f"/proc/{self.pid}/task").iterdir()
         workers = [t.name for t in threads if (t / "comm").read_text().startswith("zfab-worker")]
-        record = ["record", "--no-buildid-cache", "--tid", ",".join(workers), "-o", self.rig.profile]
+        ours, theirs = socket.socketpair()
+        control = theirs.fileno()
+        command = [find_program("perf"), "record", f"--output={self.rig.profile}", "--delay=-1"]
+        command += [f"--tid={','.join(workers)}", f"--control=fd:{control},{control}"]
         log = self.rig.directory / "perf.log"
-        self.rig.profile.unlink(missing_ok=True)
-        with running([find_program("perf"), *record], log) as perf:
-            data = self.rig.profile
-            wait_until(
-                lambda: perf.poll() is not None or (data.exists() and data.stat().st_size),
-                "perf records",
-            )
-            if perf.poll() is not None:
+        with ours, theirs, running([*command, "--no-buildid-cache"], log, pass_fds=[control]):
+            theirs.close()
+            ours.settimeout(PATIENCE)
+            try:
+                ours.sendall(b"enable\n")
+                enabled = ours.recv(16)
+            except ConnectionError:
+                enabled = b""
+            if not enabled:
                 raise Invalid(f"perf did not record: {last_words(log)}")
             yield
 

@@ -39,7 +39,8 @@ def remarks(result: Result) -> Iterator[str]:
         parts += [f"failed: {result.failed[label]}"] if label in result.failed else []
         for name in samples[0].figures if samples else []:
             values = sorted(sample.figures[name] for sample in samples)
-            parts.append(f"{name}: " + "-".join(dict.fromkeys(map(figure, (values[0], values[-1])))))
+            ends = dict.fromkeys([figure(values[0]), figure(values[-1])])
+            parts.append(f"{name}: {'-'.join(ends)}")
         parts += dict.fromkeys(text for s in samples for text in (s.settings, s.shortfall) if text)
         if parts:
             yield f"{result.row.name}, {label}: {'; '.join(parts)}"

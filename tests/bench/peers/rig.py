@@ -14,7 +14,7 @@ from typing import Any
 
 MIB = 1 << 20
 GIB = 1 << 30
-PATIENCE = 60
+PATIENCE = 30
 WARM_UP = 0.1
 NO_HUGEPAGES = ["--no-huge", "--no-pci", "--no-shconf", "--no-telemetry"]
 

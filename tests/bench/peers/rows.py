@@ -4,19 +4,22 @@ from __future__ import annotations
 
 from functools import partial
 
-from . import captures, relay, testpmd
-from .results import Comparison, Row
+from . import captures, ovs, relay, responder, testpmd, transfer, veth
+from .results import GBPS, Comparison, Row
 
 ROWS = [
     Row(
         "relay",
         "Relay, 64-byte frames",
-        "The pcap driver replays 256 frames out of memory, and the null driver takes them.",
+        "The pcap driver replays 256 frames out of memory, and the null driver takes them. "
+        "testpmd, in mac forwarding, gets the best of two burst sizes and two mbuf caches. Open "
+        "vSwitch has one flow, which rewrites both addresses.",
         {
             "zfab": partial(relay.plain, captures.small),
             "testpmd": partial(testpmd.replaying, captures.small),
+            "Open vSwitch": ovs.replaying,
         },
-        [Comparison("zfab", "testpmd", 0.85)],
+        [Comparison("zfab", "testpmd", 0.85), Comparison("zfab", "Open vSwitch", 1.6)],
     ),
     Row(
         "destinations",
@@ -40,6 +43,18 @@ ROWS = [
         [Comparison("zfab", "testpmd", 0.7)],
     ),
     Row(
+        "xdp",
+        "Relay over af_xdp on veth",
+        "One generator feeds each forwarder in a network namespace, and the kernel counts what "
+        "arrives. Level means that the spread reaches 1. Needs root.",
+        {
+            "zfab": veth.through_zfab,
+            "testpmd": veth.through_testpmd,
+            "Linux bridge": veth.through_bridge,
+        },
+        [Comparison("zfab", peer, 1, within_noise=True) for peer in ("testpmd", "Linux bridge")],
+    ),
+    Row(
         "bundles",
         "Bundled small packets",
         "The packets of relay, 37 to a frame, against testpmd's rate of 64-byte frames. They go "
@@ -49,6 +64,36 @@ ROWS = [
             "testpmd": partial(testpmd.replaying, captures.small),
         },
         [Comparison("zfab", "testpmd", 2)],
+    ),
+    Row(
+        "responder",
+        "Responder, 64-byte reads over 1 GiB",
+        "A memory that zfab write has filled answers random Reads, against a switch that relays "
+        "the same capture. A port's buffers hold 14,336 frames, whose addresses fit in a cache, "
+        "so it is measured again with 53 Reads to a frame, which touch 46 MiB.",
+        {
+            "answered": partial(responder.random_reads, bundled=False),
+            "relayed": partial(responder.relayed_reads, bundled=False),
+            "bundles answered": partial(responder.random_reads, bundled=True),
+            "bundles relayed": partial(responder.relayed_reads, bundled=True),
+        },
+        [
+            Comparison("answered", "relayed", 0.5),
+            Comparison("bundles answered", "bundles relayed", 0.5),
+        ],
+    ),
+    Row(
+        "floods",
+        "Floods of wrong R-Keys and bad CRCs",
+        "Wrong R-Keys at a memory, and bad CRCs at a switch, each against the same frames without "
+        "the fault. The flooded component must answer an in-band control read every 10 ms.",
+        {
+            "wrong R-Keys": partial(responder.probed, wrong_key=True),
+            "right R-Keys": partial(responder.probed, wrong_key=False),
+            "bad CRCs": relay.flooded,
+            "good CRCs": relay.probed,
+        },
+        [Comparison("wrong R-Keys", "right R-Keys", 1), Comparison("bad CRCs", "good CRCs", 1)],
     ),
     Row(
         "rewrites",
@@ -65,5 +110,14 @@ ROWS = [
         "second worker shares its core with the control thread.",
         {"two": relay.two_workers, "one": partial(relay.plain, captures.small)},
         [Comparison("two", "one", 1.8)],
+    ),
+    Row(
+        "transfer",
+        "zfab write and read of 1 GiB",
+        "Through a switch, timed from the command's start to its exit, and verified afterwards. "
+        "Neither the client nor the node, its media aside, may use more than 256 MiB.",
+        {"write": transfer.writing, "read": transfer.reading},
+        [Comparison("write", None, 1), Comparison("read", None, 1)],
+        unit=GBPS,
     ),
 ]

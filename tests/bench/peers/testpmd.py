@@ -63,9 +63,10 @@ def forwarding(
     options += ["--disable-link-check", "--total-num-mbufs=16383", *str(tuning).split()]
     command = [*prefix, "stdbuf", "-oL", find_program("dpdk-testpmd"), *eal, "--", *options]
     log = rig.directory / f"{name}.log"
-    environment = os.environ | {"RUNTIME_DIRECTORY": str(rig.directory)}
+    # So that neither the EAL nor libxdp leaves anything outside the rig's directory.
+    tidy = {"RUNTIME_DIRECTORY": str(rig.directory), "LIBXDP_SKIP_DISPATCHER": "1"}
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    with running(command, log, env=environment, **pipes) as process:
+    with running(command, log, env=os.environ | tidy, **pipes) as process:
         ask_sent(process, log)
         yield lambda: ask_sent(process, log)
         process.kill()  # an orderly exit takes longer than a run

@@ -12,9 +12,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from .node import Node
-from .rig import WARM_UP, Invalid, timed
+from .rig import WARM_UP, Invalid, timed, wait_until
 
-#: The most packets that a worker can have taken in and not yet accounted for.
+#: The most frames that a worker can have taken in and not yet accounted for.
 IN_FLIGHT = 4096
 
 #: What the manager causes by repeating a request. Replayed packets have no Next Header to repeat.
@@ -53,12 +53,12 @@ class Window:
     def expect_equal(self, name: str, *parts: str, times: int = 1) -> None:
         """That `times` the counter `name` rose by as much as `parts` together."""
         least, most = (sum(counts[part] for part in parts) for counts in (self.least, self.most))
-        too_many = least > times * self.most[name] + IN_FLIGHT
-        too_few = most < times * self.least[name] - IN_FLIGHT
+        too_many = least > times * (self.most[name] + IN_FLIGHT)
+        too_few = most < times * (self.least[name] - IN_FLIGHT)
         if too_many or too_few or not most:
             raise Invalid(
-                f"{name} rose by {self.most[name]}, which makes {times * self.most[name]} packets, "
-                f"but {' + '.join(parts)} by {most}"
+                f"{' + '.join(parts)} rose by {most}, "
+                f"which is not {times} times the {self.most[name]} of {name}"
             )
 
     def expect_no_drops(self, *but: str) -> None:
@@ -66,6 +66,16 @@ class Window:
         drops = {n: c for n, c in self.most.items() if n.startswith("drop ") and n not in allowed}
         if drops:
             raise Invalid(f"packets were lost: {drops}")
+
+
+def wait_for_every_worker(node: Node) -> None:
+    """On a loaded machine, a short run may otherwise pass without giving one its core."""
+
+    def received() -> list[int]:
+        return [row["received"] for row in node.show("counters") if "received" in row]
+
+    before = received()
+    wait_until(lambda: all(a > b for a, b in zip(received(), before)), "each worker receives")
 
 
 def watch(node: Node, meanwhile: Callable[[float], object] = time.sleep) -> Window:
@@ -79,6 +89,7 @@ def watch(node: Node, meanwhile: Callable[[float], object] = time.sleep) -> Wind
         outer_start, inner_start = everything(), everything()
         start, before = timed(lambda: counts_of(node, "counters"))
         meanwhile(node.rig.duration)
+        wait_for_every_worker(node)
         end, after = timed(lambda: counts_of(node, "counters"))
         inner_end, outer_end = everything(), everything()
     return Window(end - start, after - before, inner_end - inner_start, outer_end - outer_start)

@@ -97,7 +97,7 @@ static enum zf_host_status resolve(struct sender *sender, struct zf_operation *o
     *page = zf_zmmu_translate(&endpoint->zmmu, operation->address + operation->sent);
     if (ZF_UNLIKELY(!page->pte))
         return ZF_HOST_UNMAPPED;
-    if (page->pte->destination != sender->cid)
+    if (page->pte->destination != sender->cid || !sender->stream)
         aim(sender, page->pte->destination);
     if (operation->result.responder != sender->cid) {
         operation->result.responder = sender->cid;

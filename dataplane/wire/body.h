@@ -115,7 +115,7 @@ static inline void zf_header_store(uint8_t *out, size_t size, const struct zf_he
     zf_store32(out + 4, (opcode >> 2 & 7) | (header->ocl & 0x1fU) << 3 |
                             (header->tag & 0xfffU) << 8 | (uint32_t)header->scid << 20);
     zf_store32(out + ZF_FLAGS_OFFSET, (header->akey & 0x3fU) | (header->deadline & 0x3ffU) << 6 |
-                                          header->ecn << 16 | header->gc << 17 | flags);
+                                          header->ecn << 16 | (header->gc ? 1U << 17 : 0) | flags);
     if (header->gc)
         zf_store32(out + 12, header->dsid | (uint32_t)header->ssid << 16);
 }

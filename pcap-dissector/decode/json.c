@@ -2,6 +2,10 @@
 
 #include "pcap-dissector/decode/print.h"
 
+enum {
+    COMMA_SIZE = 2 /* with its space */
+};
+
 /* Each field's `, "name": `, which is copied whole so that the copy has a constant size. */
 static struct key {
     char text[31];
@@ -18,9 +22,9 @@ static void make_keys(void)
 static char *put_field(char *at, const struct zf_wire_value *value, bool first)
 {
     const struct key *key = &keys[value->field];
-    size_t comma = first ? strlen(", ") : 0;
+    size_t comma = first ? COMMA_SIZE : 0;
 
-    memcpy(at, key->text + comma, sizeof(key->text) - strlen(", "));
+    memcpy(at, key->text + comma, sizeof(key->text) - COMMA_SIZE);
     at += key->length - comma;
     if (zf_wire_fields[value->field].format == ZF_WIRE_NUMBER)
         return zf_put_number(at, value->number);

@@ -99,6 +99,8 @@ static char *put_summary_field(char *at, const struct zf_wire_value *value)
     *at++ = ' ';
     if (name)
         return zf_put(at, name);
+    if (value->field == ZF_F_RD_SIZE && !value->number && value->size == 1)
+        return zf_put_number(zf_put(at, "rd_size="), ZF_PAYLOAD_MAX); /* too much for its 8 bits */
     return put_value(zf_put(zf_put(at, zf_wire_fields[value->field].name), "="), value);
 }
 

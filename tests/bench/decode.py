@@ -77,9 +77,8 @@ def main() -> None:
         baseline, memory = measure(tshark)
         print(f"{options.count} packets")
         print(f"{'tshark':20}{baseline:8.2f} s{memory:8.1f} MiB")
-        for words in ([], ["--json"]):
-            seconds, memory = measure(zfab + words)
-            label = " ".join(["zfab decode", *words])
+        for label, command in (("zfab decode", zfab), ("zfab decode --json", [*zfab, "--json"])):
+            seconds, memory = measure(command)
             ratio = baseline / seconds
             print(f"{label:20}{seconds:8.2f} s{memory:8.1f} MiB{ratio:8.1f} times as fast")
 

@@ -230,6 +230,13 @@ def test_an_unknown_opcode_shows_its_common_header(lab):
     assert "ocl=16 opcode=7 tag=6" in lab.zfab("decode", packet.hex()).out
 
 
+def test_a_control_read_of_size_0_asks_for_256_bytes(lab):
+    control = Packet(dcid=2, scid=1, opcode=0x1B, ocl=1, body=bytes(24)).encode()
+    capture = pcap([frame(control, Target(2, 0).read(1, 0).encode())])
+    lines = lab.zfab("decode", "-", stdin=capture).out.splitlines()
+    assert [line.split()[-1] for line in lines] == ["rd_size=256", "rd_size=0"]
+
+
 def test_link_messages_are_text_only(lab):
     message = MACS + typed(ETHERTYPE, b"\x11\0\0\1\0\2" + struct.pack(">BHQQ", 1, 16, 3, 4))
     capture = pcap([message, message[:-1], frame(READ, version=2)])

@@ -15,6 +15,7 @@ subdir('unit/manager')
 subdir('unit/link')
 subdir('unit/node')
 subdir('unit/client')
+subdir('unit/bench')
 subdir('unit/capture')
 
 foreach name, unit : unit_tests

@@ -1,5 +1,4 @@
 /* The phases of a run: a warm-up, throughput at saturation, then latency with one in flight. */
-#include <event2/event.h>
 #include <limits.h>
 #include <sched.h>
 #include <stdlib.h>
@@ -12,10 +11,15 @@
 /* What has not come back after this much silence is lost. A busy machine can be slow. */
 #define SILENCE_LIMIT (5 * ZF_SECOND)
 #define SPIN_BEFORE_YIELD (20 * ZF_MICROSECOND)
-#define TURN_PERIOD ZF_MILLISECOND
 
 /* A generator that waits for less than one part in this many of the time is the limit. */
 #define SLACK 10
+
+/* These phases last one part in so many of the duration. */
+enum {
+    WARM_UP_PARTS = 10,
+    LATENCY_PARTS = 4,
+};
 
 struct pace {
     uint64_t now;
@@ -40,10 +44,7 @@ static struct pace start_pace(void)
 /* Ends one round of the generator's loop. False once it has waited in vain for too long. */
 static bool keep_pace(struct zf_bench *bench, struct pace *pace, bool progressed)
 {
-    if (pace->now >= bench->next_turn) {
-        event_base_loop(bench->events, EVLOOP_NONBLOCK);
-        bench->next_turn = pace->now + TURN_PERIOD;
-    }
+    zf_bench_turn(bench, pace->now);
 
     /* As of the round's start: time spent stopped or preempted since then proves no silence. */
     uint64_t silence = progressed ? 0 : pace->now - pace->last_progress;
@@ -101,7 +102,7 @@ static void saturate_for_a_lap(struct zf_load *load, uint64_t end, struct throug
         bool offered = load->offer(load, UINT_MAX);
 
         alive = keep_pace(load->bench, &pace, collected || offered);
-    } while (alive && pace.now < end && !load->lap_is_over);
+    } while (alive && pace.now < end && !load->lap_is_over && !load->bench->stopped);
     if (alive)
         drain(load, &pace);
     total->time += pace.last_progress - start;
@@ -116,7 +117,8 @@ static bool saturate(struct zf_load *load, uint64_t duration, struct throughput 
     uint64_t verified_before = load->tally->verified;
     uint64_t end = zf_now() + duration;
 
-    for (bool more = true; more && !load->in_flight; more = zf_now() < end) {
+    for (bool more = true; more && !load->in_flight && !load->bench->stopped;
+         more = zf_now() < end) {
         saturate_for_a_lap(load, end, total);
         if (!audit(load, error))
             return false;
@@ -136,7 +138,7 @@ static bool time_round_trips(struct zf_load *load, uint64_t duration,
 
         if (load->offer(load, 1) && drain(load, &pace))
             zf_histogram_add(latencies, pace.now - start);
-        more = pace.now < end;
+        more = pace.now < end && !load->bench->stopped;
         if ((load->lap_is_over || load->in_flight || !more) && !audit(load, error))
             return false;
     }
@@ -157,13 +159,9 @@ static void report_throughput(const struct zf_bench_setting *setting,
         result->limit = total->waited * SLACK < total->time ? ZF_LIMIT_GENERATOR : ZF_LIMIT_WORKER;
 }
 
-static void report_latency(const struct zf_histogram *latencies, struct zf_bench_result *result)
+double zf_bench_run_time(const struct zf_bench_options *options)
 {
-    result->latency_samples = latencies->count;
-    result->p50 = zf_histogram_quantile(latencies, 500000);
-    result->p99 = zf_histogram_quantile(latencies, 990000);
-    result->p999 = zf_histogram_quantile(latencies, 999000);
-    result->latency_max = latencies->max;
+    return (double)options->duration * (1 + 1.0 / WARM_UP_PARTS + 1.0 / LATENCY_PARTS);
 }
 
 bool zf_load_measure(struct zf_load *load, struct zf_bench_result *result, struct zf_error *error)
@@ -172,15 +170,15 @@ bool zf_load_measure(struct zf_load *load, struct zf_bench_result *result, struc
     struct zf_histogram *latencies = zf_alloc(1, sizeof(*latencies));
     struct throughput warm_up = {0};
     struct throughput total = {0};
-    bool measured = saturate(load, duration / 10, &warm_up, error) &&
+    bool measured = saturate(load, duration / WARM_UP_PARTS, &warm_up, error) &&
                     saturate(load, duration, &total, error) &&
-                    time_round_trips(load, duration / 4, latencies, error);
+                    time_round_trips(load, duration / LATENCY_PARTS, latencies, error);
 
     /* A duplicate of the last packet comes after nothing is waited for any more. */
     nanosleep(&(struct timespec){.tv_nsec = 2 * ZF_MILLISECOND}, NULL);
     load->collect(load);
     report_throughput(&load->bench->setting, &total, result);
-    report_latency(latencies, result);
+    result->latency = zf_latency_of(latencies);
     result->tally = *load->tally;
     free(latencies);
     return measured;

@@ -13,15 +13,40 @@ enum {
 struct zf_bench {
     struct zf_bench_options options;
     struct zf_bench_setting setting;
+    struct zf_device *tx, *rx; /* may be the same */
+    struct zf_flow_config forward, backward;
+    struct zf_framing arrivals; /* of the frames at `rx` */
+    uint32_t next_signature;
+    uint64_t next_turn;
+    bool stopped;
+    bool owns_eal;
+
+    /* Only with a node of its own, whose two externals are the ports */
     struct zf_topology *topology;
     struct event_base *events;
     struct zf_node *node;
-    struct zf_tester *tester; /* the two externals */
     struct zf_bridge *bridge;
     uint64_t region_address; /* in the bridge's ZMMU */
-    uint64_t next_turn;      /* of the event loop */
     uint64_t runs;
 };
+
+struct zf_bench *zf_bench_create(const struct zf_bench_options *options);
+
+/* These two need the ports. */
+void zf_bench_address_flows(struct zf_bench *bench, const struct zf_bench_cabling *cabling);
+void zf_bench_note_setting(struct zf_bench *bench, unsigned workers);
+
+void zf_bench_take_turn(struct zf_bench *bench, uint64_t now);
+
+/* Gives the node's event loop and the caller a turn, if one is due. False once stopped. */
+static inline bool zf_bench_turn(struct zf_bench *bench, uint64_t now)
+{
+    if (ZF_UNLIKELY(now >= bench->next_turn))
+        zf_bench_take_turn(bench, now);
+    return !bench->stopped;
+}
+
+struct zf_latency zf_latency_of(const struct zf_histogram *latencies);
 
 /* Traffic of one kind and size, in units: frames, or operations. */
 struct zf_load {

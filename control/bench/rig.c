@@ -3,11 +3,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include <rte_cycles.h>
-#include <rte_dev.h>
-#include <rte_ethdev.h>
-#include <rte_version.h>
-
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/random.h"
@@ -15,8 +10,6 @@
 #include "control/layout/directory.h"
 #include "control/manager/manager.h"
 #include "control/space/space.h"
-#include "dataplane/traffic/tester.h"
-#include "dataplane/wire/crc.h"
 
 #define BRING_UP_LIMIT (20 * ZF_SECOND)
 
@@ -70,21 +63,36 @@ static struct zf_topology *describe_fabric(const struct cable *cables, struct zf
     return topology;
 }
 
+static struct zf_device *open_end(const struct cable *cables, unsigned index,
+                                  struct zf_error *error)
+{
+    struct devargs devargs = memif(cables, index, "client");
+    struct zf_device *end = zf_device_open(
+        &(struct zf_device_config){devargs.text, ZF_DEVICE_VDEV, .workers = 1}, error);
+
+    if (!end)
+        zf_error_prefix(error, "the generator's port");
+    return end;
+}
+
 static bool plug_in(struct zf_bench *bench, const struct cable *cables, struct zf_error *error)
 {
-    uint16_t ethdevs[2];
+    struct zf_bench_cabling cabling = {
+        .flow = {.scid = ZF_BENCH_SOURCE_CID,
+                 .dcid = ZF_BENCH_SINK_CID,
+                 .more_scids = bench->options.more_flows,
+                 .deadline = ZF_DEADLINE_MAX,
+                 .hops = 1,
+                 .framing.ethertype = ZF_ETHERTYPE},
+    };
 
-    for (unsigned i = 0; i < ZF_COUNT(ethdevs); i++) {
-        struct devargs devargs = memif(cables, i, "client");
-        int status = rte_dev_probe(devargs.text);
-
-        devargs.text[strcspn(devargs.text, ",")] = '\0';
-        if (status || rte_eth_dev_get_port_by_name(devargs.text, &ethdevs[i]))
-            return zf_fail(error, "DPDK cannot open the generator's port (%s)",
-                           zf_eal_take_error("no reason given"));
-    }
-    bench->tester = zf_tester_open(ethdevs[0], ethdevs[1], error);
-    return bench->tester;
+    bench->tx = open_end(cables, 0, error);
+    bench->rx = bench->tx ? open_end(cables, 1, error) : NULL;
+    if (!bench->rx)
+        return false;
+    bench->arrivals = cabling.flow.framing;
+    zf_bench_address_flows(bench, &cabling);
+    return true;
 }
 
 static bool routes_both_externals(const struct zf_manager *manager)
@@ -138,60 +146,13 @@ static bool find_region(struct zf_bench *bench, struct zf_error *error)
     return count || zf_fail(error, "the manager gave the bridge no region");
 }
 
-static void name_cpu(char *name, size_t size)
-{
-    FILE *info = fopen("/proc/cpuinfo", "re");
-    char line[256];
-    int start = 0;
-
-    snprintf(name, size, "unknown");
-    if (!info)
-        return;
-    while (!start && fgets(line, sizeof(line), info))
-        (void)sscanf(line, "model name : %n", &start);
-    if (start)
-        snprintf(name, size, "%.*s", (int)strcspn(line + start, "\n"), line + start);
-    fclose(info);
-}
-
-/* The generator runs on the main lcore, and the workers on the first of the others. */
-static bool is_short_of_cpus(unsigned workers)
-{
-    rte_cpuset_t all = rte_lcore_cpuset(rte_get_main_lcore());
-    unsigned lcore = -1U;
-
-    for (unsigned i = 0; i < workers; i++) {
-        lcore = rte_get_next_lcore(lcore, 1, 0);
-
-        rte_cpuset_t own = rte_lcore_cpuset(lcore);
-        CPU_OR(&all, &all, &own);
-    }
-    return (unsigned)CPU_COUNT(&all) <= workers;
-}
-
-static void note_setting(struct zf_bench *bench)
-{
-    unsigned workers = zf_engine_worker_count(zf_node_engine(bench->node));
-
-    bench->setting = (struct zf_bench_setting){
-        .ecrc = zf_ecrc_implementation(),
-        .dpdk = strrchr(rte_version(), ' ') + 1,
-        .driver = zf_port_status(zf_node_port(bench->node, 0)).driver,
-        .tsc_hz = rte_get_tsc_hz(),
-        .workers = workers,
-        .shared_core = is_short_of_cpus(workers),
-    };
-    name_cpu(bench->setting.cpu, sizeof(bench->setting.cpu));
-}
-
 struct zf_bench *zf_bench_start(const struct zf_bench_options *options, struct zf_error *error)
 {
-    struct zf_bench *bench = zf_alloc(1, sizeof(*bench));
+    struct zf_bench *bench = zf_bench_create(options);
     struct zf_node_options node = {.workers = options->workers, .eal = options->eal};
     struct cable cables[2];
 
     zf_random_secret(cables, sizeof(cables));
-    bench->options = *options;
     bench->events = zf_or_exit(event_base_new());
     bench->topology = describe_fabric(cables, error);
     if (bench->topology)
@@ -201,24 +162,6 @@ struct zf_bench *zf_bench_start(const struct zf_bench_options *options, struct z
         zf_bench_stop(bench);
         return NULL;
     }
-    note_setting(bench);
+    zf_bench_note_setting(bench, zf_engine_worker_count(zf_node_engine(bench->node)));
     return bench;
-}
-
-void zf_bench_stop(struct zf_bench *bench)
-{
-    if (bench->node) {
-        /* Closing one end of a memif unmaps the rings under whoever polls the other. */
-        zf_engine_stop(zf_node_engine(bench->node));
-        zf_tester_close(bench->tester);
-        zf_node_stop(bench->node);
-    }
-    zf_topology_free(bench->topology);
-    event_base_free(bench->events);
-    free(bench);
-}
-
-const struct zf_bench_setting *zf_bench_setting(const struct zf_bench *bench)
-{
-    return &bench->setting;
 }

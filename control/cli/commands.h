@@ -21,6 +21,7 @@ extern const struct zf_command zf_capture_command;
 extern const struct zf_command zf_decode_command;
 extern const struct zf_command zf_trace_command;
 extern const struct zf_command zf_bench_command;
+extern const struct zf_command zf_bench_rfc2544_command;
 extern const struct zf_command zf_help_command;
 
 /* Loads the file that the first argument names. Returns NULL having said why. */

@@ -1,9 +1,10 @@
-/* MAC, IPv4 and PCI addresses as text. */
+#include "control/topology/address.h"
+
 #include <arpa/inet.h>
+#include <net/ethernet.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-#include "control/topology/private.h"
 
 /* Whether `text` has a hex digit for each 'x' of `pattern`, and its other characters. */
 static bool matches(const char *text, const char *pattern)
@@ -76,4 +77,10 @@ bool zf_parse_pci_address(const char *text, struct zf_text *full)
              (unsigned)strtoul(text, NULL, 16), (unsigned)strtoul(text + 3, NULL, 16),
              (unsigned)strtoul(text + 6, NULL, 16));
     return true;
+}
+
+bool zf_host_needs_ethertype(uint16_t ethertype)
+{
+    return ethertype == ETH_P_IP || ethertype == ETH_P_ARP || ethertype == ETH_P_IPV6 ||
+           ethertype == ETH_P_8021Q || ethertype == ETH_P_8021AD;
 }

@@ -1,5 +1,4 @@
 /* Each port has one device and one node, and frames that no other port would take. */
-#include <net/ethernet.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -41,19 +40,12 @@ static bool check_device(struct zf_reader *reader, uint32_t index)
     return true;
 }
 
-/* Steering one of these to the workers would cut the server off its network. */
-static bool host_needs_ethertype(uint16_t ethertype)
-{
-    return ethertype == ETH_P_IP || ethertype == ETH_P_ARP || ethertype == ETH_P_IPV6 ||
-           ethertype == ETH_P_8021Q || ethertype == ETH_P_8021AD;
-}
-
 static bool check_addressing(struct zf_reader *reader, uint32_t index)
 {
     const struct zf_port_spec *port = &reader->topology->ports[index];
     unsigned host_bits = 32 - port->address.length;
 
-    if (host_needs_ethertype(port->ethertype))
+    if (zf_host_needs_ethertype(port->ethertype))
         return refuse_port(reader, index, "ethertype",
                            "the EtherType 0x%04x belongs to IP, ARP or VLAN tags; use another, "
                            "such as 0x88b5",

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/text.h"
+#include "control/topology/address.h"
 #include "control/topology/document.h"
 #include "control/topology/index.h"
 #include "control/topology/schema.h"
@@ -63,15 +64,6 @@ struct zf_text zf_value_text(const struct zf_key *key, uint64_t value);
 
 /* Ends an error with the nearest of `words` to `wrong` or, with none near, with all of them. */
 void zf_suggest_word(const char *wrong, const char *const *words, struct zf_error *error);
-
-/* address.c */
-bool zf_parse_mac(const char *text, uint8_t mac[6], struct zf_error *error);
-bool zf_parse_ipv4(const char *text, uint32_t *address, struct zf_error *error);
-bool zf_parse_ipv4_prefix(const char *text, struct zf_ipv4_prefix *prefix, struct zf_error *error);
-struct zf_text zf_ipv4_text(uint32_t address);
-
-/* False when `text` is no PCI address. Otherwise `full` is its long form, 0000:3b:00.0. */
-bool zf_parse_pci_address(const char *text, struct zf_text *full);
 
 /* check_*.c: the rules between items, and the defaults that depend on them. In this order. */
 bool zf_check_ports(struct zf_reader *reader);

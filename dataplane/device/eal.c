@@ -197,6 +197,8 @@ static unsigned count_workers(const struct zf_eal_needs *needs, struct zf_error 
 {
     unsigned available = rte_lcore_count() - 1;
 
+    if (needs->no_workers)
+        return 1;
     if (available >= ZF_MAX(needs->workers, 1))
         return needs->workers ? needs->workers : available;
     zf_error_set(error,

@@ -14,6 +14,7 @@ struct zf_eal_needs {
     unsigned ports;
     const char *const *pci_devices; /* the addresses of those ports that are PCI devices */
     size_t pci_count;
+    bool no_workers; /* the calling thread does all the work, so one lcore is enough */
 };
 
 /* Returns the number of workers that can run, or 0 on failure. Once in a process's life. */

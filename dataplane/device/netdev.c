@@ -26,7 +26,15 @@ static void describe(int fd, struct zf_netdev *netdev)
     struct sockaddr address = query(fd, netdev->name, SIOCGIFHWADDR, NULL).ifr_hwaddr;
     struct ethtool_channels channels = {ETHTOOL_GCHANNELS};
     struct ethtool_value offloads = {ETHTOOL_GFLAGS};
+    struct ethtool_drvinfo driver = {ETHTOOL_GDRVINFO};
+    struct ethtool_cmd link = {ETHTOOL_GSET};
 
+    query(fd, netdev->name, SIOCETHTOOL, &driver);
+    query(fd, netdev->name, SIOCETHTOOL, &link);
+    memcpy(netdev->module, driver.driver, sizeof(netdev->module) - 1);
+    memcpy(netdev->firmware, driver.fw_version, sizeof(netdev->firmware) - 1);
+    if (link.speed_hi != UINT16_MAX)
+        netdev->speed = ethtool_cmd_speed(&link) * UINT64_C(1000000);
     query(fd, netdev->name, SIOCETHTOOL, &channels);
     query(fd, netdev->name, SIOCETHTOOL, &offloads);
     netdev->is_ethernet = address.sa_family == ARPHRD_ETHER;

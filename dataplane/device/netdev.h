@@ -16,6 +16,9 @@ struct zf_netdev {
     unsigned rx_queues; /* both 0 if its driver does not say */
     unsigned tx_queues;
     uint8_t mac[ZF_MAC_SIZE];
+    uint64_t speed;  /* bits a second; 0 if unknown */
+    char module[32]; /* the kernel's driver. This and the next may be empty */
+    char firmware[32];
 };
 
 /* Needs no privileges. False if there is no such interface. */

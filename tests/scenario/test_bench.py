@@ -1,13 +1,16 @@
 """`zfab bench` verifies what it sends and reports it consistently. No test asserts a speed."""
 
+import csv
 import json
 import os
 import subprocess
+from xml.etree import ElementTree
 
 import pytest
 
 BRIEFLY = ("--duration", "20ms")
 SETTING = {"zfab", "dpdk", "cpu", "ecrc", "driver", "shared_core", "tsc_hz", "workers", "seed"}
+SETTING |= {"kernel", "nic", "flows"}
 RATES = {"mpps", "gbps", "cycles_per_packet", "packets", "packets_per_unit", "time_ns", "limit"}
 COUNTS = {"sent", "verified", "lost", "wrong", "duplicated", "reordered"}
 
@@ -35,7 +38,7 @@ def test_all_scenarios_run_as_an_ordinary_user(ordinary):
     assert report["ecrc"] in ("portable", "pclmulqdq", "vpclmulqdq")
     rows = report["results"]
     assert [row["scenario"] for row in rows] == ["relay"] * 4 + ["read"] * 4 + ["write"] * 4
-    assert set(rows[0]) == {"scenario", "size", "latency_ns"} | RATES | COUNTS
+    assert set(rows[0]) == {"scenario", "size", "latency_ns", "line_percent"} | RATES | COUNTS
 
 
 @pytest.mark.parametrize(
@@ -50,6 +53,21 @@ def test_odd_and_extreme_sizes(lab, scenario, packets_by_size):
     sizes = ",".join(map(str, packets_by_size))
     rows = checked(lab.zfab("bench", scenario, "--size", sizes, "--json", *BRIEFLY).out)["results"]
     assert {row["size"]: row["packets_per_unit"] for row in rows} == packets_by_size
+
+
+def test_a_sweep_is_written_in_every_form(lab):
+    files = ("-o", "a.json", "-o", "a.svg", "-o", "a.txt")
+    words = ("relay", "--size", "64-100:16", "--flows", 4096, "--csv", *files)
+    table = list(csv.DictReader(lab.zfab("bench", *words, *BRIEFLY).out.splitlines()))
+    rows = checked((lab.directory / "a.json").read_text())["results"]
+    assert [line["size"] for line in table] == ["64", "80", "96", "100"]
+    for line, row in zip(table, rows):
+        assert int(line["latency_ns.p99"]) == row["latency_ns"]["p99"]
+        assert float(line["line_percent.10gbe"]) == pytest.approx(
+            row["mpps"] * (row["size"] + 20) * 8 / 100
+        )
+    assert {"relay", "96"} <= set(ElementTree.parse(lab.directory / "a.svg").getroot().itertext())
+    assert "MPPS" in (lab.directory / "a.txt").read_text()
 
 
 def test_two_workers_lose_nothing(lab):
@@ -88,6 +106,11 @@ def test_it_runs_beside_a_fabric_and_another_bench(rack):
         (["read", "--size", "0"], "read takes sizes from 1 to 4MiB"),
         (["read", "--size", "64,,128"], "--size"),
         (["read", "--size", ",".join(["64"] * 65)], "at most 64 sizes"),
+        (["relay", "--size", "64-2000:500"], "relay takes sizes from 64 to 1518"),
+        (["relay", "--size", "128-64:8"], "not a sweep"),
+        (["--json", "--csv"], "give one of"),
+        (["-o", "plot.png"], "must end in"),
+        (["-o", "absent/a.csv"], "cannot write absent/a.csv"),
         (["--duration", "0"], "--duration must be"),
         (["--duration", "soon"], "--duration must be"),
         (["--workers", "0"], "--workers must be"),

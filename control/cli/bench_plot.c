@@ -1,0 +1,281 @@
+#include "control/cli/bench_plot.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/alloc.h"
+#include "control/cli/bench.h"
+
+/* In pixels. A chart's own origin is the left end of its x axis. */
+enum {
+    WIDTH = 880,
+    MARGIN = 24,
+    LEFT = 76,
+    PLOT_WIDTH = 660,
+    PLOT_HEIGHT = 200,
+    HEAD_HEIGHT = 84,
+    ABOVE_PLOT = 52,
+    CHART_HEIGHT = ABOVE_PLOT + PLOT_HEIGHT + 56,
+    FOOT_HEIGHT = 28,
+    LINE_HEIGHT = 18,
+    CHARACTER_WIDTH = 7,
+    BAR_MAX = 44,
+};
+
+enum {
+    COLOURS = 8,
+    TICKS = 5,
+    LEGEND_MAX = PLOT_HEIGHT / LINE_HEIGHT + 2,
+    TITLE_FITS = 76, /* characters at full size */
+};
+
+/* It paints its own background, so it is readable whatever page it lies on. */
+static const char style[] =
+    "<style>\n"
+    "text{font:12px sans-serif;fill:#1f2328}.h{font-size:14px;font-weight:bold}\n"
+    ".dim{fill:#59636e}.small{font-size:10px}.mid{text-anchor:middle}.end{text-anchor:end}\n"
+    ".page{fill:#fff}.grid{stroke:#d8dee4}.ink{stroke:#1f2328;fill:none}.faint{fill-opacity:.4}\n"
+    "polyline{fill:none!important;stroke-width:2}\n"
+    "@media(prefers-color-scheme:dark){text{fill:#e6edf3}.dim{fill:#9da7b1}.page{fill:#0d1117}\n"
+    ".grid{stroke:#30363d}.ink{stroke:#e6edf3}}\n"
+    "</style>\n";
+
+/* Middle tones, which stand out from white and from black. */
+static const char *const colours[COLOURS] = {"#2f81d6", "#e07b00", "#1a9e77", "#c95fa5",
+                                             "#8f7ae5", "#d9534f", "#9a9a1e", "#7d8b99"};
+
+/* Distinct names, in the order first seen. */
+struct names {
+    const char **items;
+    size_t count;
+};
+
+struct axis {
+    double step, top;
+};
+
+static size_t place_of(struct names *names, const char *name)
+{
+    for (size_t i = 0; i < names->count; i++) {
+        if (strcmp(names->items[i], name) == 0)
+            return i;
+    }
+    *ZF_APPEND(names->items, names->count) = name;
+    return names->count - 1;
+}
+
+struct zf_point *zf_chart_add(struct zf_chart *chart, const char *series, const char *label,
+                              double y)
+{
+    struct zf_point *point = ZF_APPEND(chart->points, chart->count);
+
+    *point = (struct zf_point){series, .y = y};
+    snprintf(point->label, sizeof(point->label), "%s", label);
+    return point;
+}
+
+/* For text from a report, which is UTF-8 with no control characters. XML bars two more. */
+static void print_escaped(FILE *out, const char *text)
+{
+    for (; *text; text++) {
+        if (strncmp(text, "\xef\xbf\xbe", 3) == 0 || strncmp(text, "\xef\xbf\xbf", 3) == 0) {
+            fputc('?', out);
+            text += 2;
+        } else if (strchr("<>&\"'", *text)) {
+            fprintf(out, "&#%d;", *text);
+        } else {
+            fputc(*text, out);
+        }
+    }
+}
+
+static void print_text(FILE *out, double x, double y, const char *classes, const char *text)
+{
+    fprintf(out, "<text x=\"%.1f\" y=\"%.1f\" class=\"%s\">", x, y, classes);
+    print_escaped(out, text);
+    fputs("</text>\n", out);
+}
+
+static struct zf_text number_text(double value)
+{
+    struct zf_text text;
+
+    snprintf(text.text, sizeof(text.text), value >= 100 ? "%.0f" : "%.3g", value);
+    return text;
+}
+
+/* From 0, in steps of 1, 2 or 5 times a power of ten. */
+static struct axis axis_for(double most)
+{
+    double rough = (most > 0 ? most : 1) / TICKS;
+    double power = pow(10, floor(log10(rough)));
+    double step = power * (rough > 5 * power ? 10 : rough > 2 * power ? 5 : rough > power ? 2 : 1);
+
+    return (struct axis){step, step * ceil(rough * TICKS / step - 1e-9)};
+}
+
+static double height_of(struct axis y, double value)
+{
+    return value / y.top * PLOT_HEIGHT;
+}
+
+static void print_whisker(FILE *out, const struct zf_point *point, double x, struct axis y)
+{
+    if (point->low < point->high)
+        fprintf(out, "<path class=\"ink\" d=\"M%.1f %.1fh6m-3 0V%.1fm-3 0h6\"/>\n", x - 3,
+                -height_of(y, point->low), -height_of(y, point->high));
+}
+
+static void print_bars(FILE *out, const struct zf_chart *chart, struct names *series, struct axis y)
+{
+    struct names groups = {0};
+    size_t longest = 0;
+
+    for (size_t i = 0; i < chart->count; i++) {
+        place_of(&groups, chart->points[i].label);
+        longest = ZF_MAX(longest, strlen(chart->points[i].label));
+    }
+
+    double slot = (double)PLOT_WIDTH / (double)groups.count;
+    double bar = fmin(slot * 0.85 / (double)series->count, BAR_MAX);
+    size_t every = (size_t)ceil((double)(longest + 1) * CHARACTER_WIDTH / slot);
+    for (size_t i = 0; i < groups.count; i += every)
+        print_text(out, slot * ((double)i + 0.5), LINE_HEIGHT, "mid", groups.items[i]);
+    for (const struct zf_point *at = chart->points; at < chart->points + chart->count; at++) {
+        size_t index = place_of(series, at->series);
+        double middle = slot * ((double)place_of(&groups, at->label) + 0.5) +
+                        bar * ((double)index - (double)(series->count - 1) / 2);
+        struct zf_text value = number_text(at->y);
+
+        fprintf(out,
+                "<rect x=\"%.1f\" y=\"%.1f\" width=\"%.1f\" height=\"%.1f\" fill=\"%s\" "
+                "class=\"%s\"><title>%s</title></rect>\n",
+                middle - bar * 0.46, -height_of(y, at->y), bar * 0.92, height_of(y, at->y),
+                colours[index % COLOURS], at->faint ? "faint" : "", value.text);
+        print_whisker(out, at, middle, y);
+        if ((double)strlen(value.text) * (CHARACTER_WIDTH - 1) <= bar)
+            print_text(out, middle, -height_of(y, fmax(at->y, at->high)) - 4, "mid small",
+                       value.text);
+    }
+    free(groups.items);
+}
+
+static void print_lines(FILE *out, const struct zf_chart *chart, struct names *series,
+                        struct axis y)
+{
+    const struct zf_point *end = chart->points + chart->count;
+    double most = 0;
+
+    for (const struct zf_point *at = chart->points; at < end; at++)
+        most = fmax(most, at->x);
+
+    struct axis x = axis_for(most);
+    for (long tick = 0; tick <= lround(x.top / x.step); tick++)
+        print_text(out, (double)tick * x.step / x.top * PLOT_WIDTH, LINE_HEIGHT, "mid",
+                   number_text((double)tick * x.step).text);
+    for (size_t i = 0; i < series->count; i++) {
+        fprintf(out, "<polyline stroke=\"%s\" points=\"", colours[i % COLOURS]);
+        for (const struct zf_point *at = chart->points; at < end; at++) {
+            if (place_of(series, at->series) == i)
+                fprintf(out, "%.1f,%.1f ", at->x / x.top * PLOT_WIDTH, -height_of(y, at->y));
+        }
+        fputs("\"/>\n", out);
+    }
+    for (const struct zf_point *at = chart->points; at < end; at++) {
+        fprintf(out, "<circle cx=\"%.1f\" cy=\"%.1f\" r=\"4\" fill=\"%s\" class=\"%s\"/>\n",
+                at->x / x.top * PLOT_WIDTH, -height_of(y, at->y),
+                colours[place_of(series, at->series) % COLOURS], at->faint ? "faint" : "");
+        print_whisker(out, at, at->x / x.top * PLOT_WIDTH, y);
+    }
+}
+
+static void print_legend(FILE *out, const struct names *series)
+{
+    for (size_t i = 0; i < series->count && i <= LEGEND_MAX; i++) {
+        int y = LINE_HEIGHT * (int)i - PLOT_HEIGHT;
+
+        if (i < LEGEND_MAX)
+            fprintf(out, "<rect x=\"%d\" y=\"%d\" width=\"10\" height=\"10\" fill=\"%s\"/>\n",
+                    PLOT_WIDTH + 16, y, colours[i % COLOURS]);
+        print_text(out, PLOT_WIDTH + 32, y + 9, "", i < LEGEND_MAX ? series->items[i] : "and more");
+    }
+}
+
+static void print_chart(FILE *out, const struct zf_chart *chart, size_t top)
+{
+    struct names series = {0};
+    double most = 0;
+
+    for (const struct zf_point *at = chart->points; at < chart->points + chart->count; at++) {
+        place_of(&series, at->series);
+        most = fmax(most, fmax(at->y, at->high));
+    }
+
+    struct axis y = axis_for(most);
+    fprintf(out, "<g transform=\"translate(%d %zu)\">\n", LEFT, top + ABOVE_PLOT + PLOT_HEIGHT);
+    print_text(out, MARGIN - LEFT, -PLOT_HEIGHT - 26, "h", chart->title);
+    for (long tick = 0; tick <= lround(y.top / y.step); tick++) {
+        double value = (double)tick * y.step;
+
+        fprintf(out, "<path class=\"grid\" d=\"M0 %.1fh%d\"/>\n", -height_of(y, value), PLOT_WIDTH);
+        print_text(out, -8, 4 - height_of(y, value), "end dim", number_text(value).text);
+    }
+    (chart->lines ? print_lines : print_bars)(out, chart, &series, y);
+    print_text(out, PLOT_WIDTH / 2.0, 2 * LINE_HEIGHT + 4, "mid dim", chart->x_title);
+    print_legend(out, &series);
+    fputs("</g>\n", out);
+    free(series.items);
+}
+
+static void print_head(FILE *out, const json_t *report, const char *title)
+{
+    char *machine = zf_format("zfab %s, DPDK %s, %s", zf_get_text(report, "zfab"),
+                              zf_get_text(report, "dpdk"), zf_get_text(report, "cpu"));
+    char *ports =
+        zf_format("%s ports (%s), seed %" JSON_INTEGER_FORMAT "%s", zf_get_text(report, "driver"),
+                  zf_get_text(report, "nic.tx.model"), json_integer_value(zf_get(report, "seed")),
+                  json_is_true(zf_get(report, "interrupted")) ? ", interrupted" : "");
+
+    fprintf(out, "<text x=\"%d\" y=\"34\" class=\"h\" style=\"font-size:%.1fpx\">", MARGIN,
+            18 * fmin(1, TITLE_FITS / (double)strlen(title)));
+    print_escaped(out, title);
+    fputs("</text>\n", out);
+    print_text(out, MARGIN, 56, "dim", machine);
+    print_text(out, MARGIN, 56 + LINE_HEIGHT, "dim", ports);
+    free(machine);
+    free(ports);
+}
+
+void zf_print_charts(FILE *out, const json_t *report, const char *title, struct zf_chart *charts,
+                     size_t count)
+{
+    size_t height = HEAD_HEIGHT + FOOT_HEIGHT;
+    size_t top = HEAD_HEIGHT;
+    bool faint = false;
+    bool whiskers = false;
+
+    title = zf_get(report, "title") ? zf_get_text(report, "title") : title;
+    for (size_t i = 0; i < count; i++)
+        height += charts[i].count ? CHART_HEIGHT : 0;
+    fprintf(out,
+            "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%zu\" "
+            "viewBox=\"0 0 %d %zu\" role=\"img\">\n<title>",
+            WIDTH, height, WIDTH, height);
+    print_escaped(out, title);
+    fprintf(out, "</title>\n%s<rect class=\"page\" width=\"100%%\" height=\"100%%\"/>\n", style);
+    print_head(out, report, title);
+    for (struct zf_chart *chart = charts; chart < charts + count; chart++) {
+        if (!chart->count)
+            continue;
+        print_chart(out, chart, top);
+        top += CHART_HEIGHT;
+        for (size_t i = 0; i < chart->count; i++) {
+            faint |= chart->points[i].faint;
+            whiskers |= chart->points[i].low < chart->points[i].high;
+        }
+        free(chart->points);
+    }
+    fprintf(out, "<text x=\"%d\" y=\"%zu\" class=\"dim\">%s%s</text>\n</svg>\n", MARGIN, top + 12,
+            faint ? "Faint: the generator was the limit. " : "",
+            whiskers ? "Whiskers: the least and the most of the repeats." : "");
+}

@@ -67,6 +67,8 @@ static enum zf_limit blame_loss(const struct zf_trial *trial)
 {
     if (!trial->frames)
         return ZF_LIMITED_BY_PORT;
+    if (trial->held_back)
+        return ZF_LIMITED_BY_GENERATOR;
 
     double overflowed = (double)trial->rx_overflows / (double)trial->frames;
     return overflowed >= zf_trial_loss(trial) ? ZF_LIMITED_BY_GENERATOR : ZF_LIMITED_BY_DEVICE;
@@ -169,7 +171,8 @@ static struct zf_outcome interpret(const struct zf_trial *trials, const struct h
 
     if (advice.load)
         outcome.limit = ZF_LIMITED_BY_STOP;
-    else if (advice.failure)
+    /* A rate that was confirmed short of its mark says less about the device than about us. */
+    else if (advice.failure && (!shortfall || !advice.best || outcome.trial.request.burst))
         outcome.limit = blame_loss(&trials[advice.failure - history->attempts]);
     else
         outcome.limit = shortfall ? shortfall : ZF_LIMITED_BY_MAXIMUM;

@@ -15,7 +15,8 @@
 #define STALL_LIMIT (5 * ZF_SECOND) /* a burst ends if the port takes nothing for so long */
 
 enum {
-    LEARNING_FRAMES = 3
+    LEARNING_FRAMES = 3,
+    MEMIF_RING = 1024, /* frames, unless its `rsize` says otherwise */
 };
 
 /* A flow with a signature that no other has, in this process or another, and its checker. */
@@ -23,6 +24,7 @@ struct stream {
     struct zf_bench *bench;
     struct zf_checker *checker;
     uint64_t refused_time;
+    unsigned most_waiting; /* frames that were received at one go */
     struct zf_flow flow;
 };
 
@@ -63,6 +65,14 @@ static void teach(struct zf_bench *bench)
     close_stream(stream);
 }
 
+static unsigned receive(struct stream *stream)
+{
+    unsigned frames = zf_tester_receive(stream->bench->rx, stream->checker);
+
+    stream->most_waiting = ZF_MAX(stream->most_waiting, frames);
+    return frames;
+}
+
 static void give_way(const struct zf_bench *bench)
 {
     if (bench->setting.shared_core)
@@ -86,7 +96,7 @@ static uint64_t offer(struct stream *stream, struct zf_pacer *pacer, uint64_t en
         frames -= sent;
         if (now >= end && (sent == due || sent < wanted))
             break;
-        if (frames && !zf_tester_receive(bench->rx, stream->checker) && !sent)
+        if (frames && !receive(stream) && !sent)
             give_way(bench);
         now = zf_now();
         stream->refused_time += sent < wanted ? now - round_start : 0;
@@ -109,7 +119,7 @@ static void drain(struct stream *stream, uint64_t silence)
     for (uint64_t now = last_news; zf_bench_turn(bench, now); now = zf_now()) {
         uint64_t before = tally->verified;
 
-        if (!zf_tester_receive(bench->rx, stream->checker))
+        if (!receive(stream))
             sched_yield();
         if (tally->verified > before)
             last_news = zf_now();
@@ -127,7 +137,7 @@ static void send_load(struct stream *stream, struct zf_trial *trial)
     if (request->ramp) {
         offer(stream, &pacer, start, UINT64_MAX);
         zf_checker_start_over(stream->checker);
-        stream->refused_time = 0;
+        stream->refused_time = stream->most_waiting = 0;
         /* The trial owes nothing for a ramp that fell behind or ended late. */
         start = zf_now();
         pacer = (struct zf_pacer){request->rate, start};
@@ -183,6 +193,9 @@ bool zf_bench_trial(struct zf_bench *bench, const struct zf_trial_request *reque
     drain(stream, request->drain);
     trial->rx_overflows = zf_device_drops(bench->rx).rx_overflows - rx_overflows;
     trial->tx_errors = zf_device_drops(bench->tx).tx_errors - tx_errors;
+    /* A full memif counts nothing: it refuses the sender. */
+    trial->held_back =
+        stream->most_waiting >= MEMIF_RING && strcmp(bench->rx->driver, "net_memif") == 0;
     trial->tally = stream->checker->tally;
     if (stream->checker->stopwatch)
         trial->latency = zf_latency_of(&stream->checker->stopwatch->latencies);

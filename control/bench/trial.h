@@ -34,6 +34,7 @@ struct zf_trial {
     uint64_t refused_time;  /* the part of it in which the port had no room */
     uint64_t rx_overflows;  /* frames that came back, but that our own port had no room for */
     uint64_t tx_errors;     /* frames that our own port took, and then did not send */
+    bool held_back; /* our own port was full, which left the device to drop what came next */
     struct zf_tally tally;
     struct zf_latency latency;
 };

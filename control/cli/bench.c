@@ -183,18 +183,25 @@ static void plot(FILE *out, const json_t *report)
 {
     static const char *const paths[] = {"mpps", "gbps", "latency_ns.p50"};
     static const double units[] = {1, 1, ZF_MICROSECOND};
-    const char *sizes = "Size of a frame with its FCS (relay) or of an operation, in bytes";
+    const char *frames = "Frame size with FCS, in bytes";
+    const char *operations = "Bytes in an operation";
     const json_t *results = zf_get(report, "results");
-    struct zf_chart charts[] = {{"Millions of packets a second", sizes},
-                                {"Gigabits a second", sizes},
-                                {"Median latency with one in flight, in microseconds", sizes}};
+    struct zf_chart charts[] = {
+        {"Relay, in millions of packets a second", frames},
+        {"Relay, in gigabits a second", frames},
+        {"Relay: median latency with one frame in flight, in microseconds", frames},
+        {"Memory, in millions of packets a second", operations},
+        {"Memory, in gigabits a second", operations},
+        {"Memory: median latency with one operation in flight, in microseconds", operations},
+    };
 
     for (size_t i = 0; i < json_array_size(results); i++) {
         const json_t *result = json_array_get(results, i);
         struct zf_text size = zf_size_text(json_integer_value(zf_get(result, "size")));
+        struct zf_chart *own = zf_get(result, "line_percent") ? charts : charts + ZF_COUNT(paths);
 
-        for (size_t chart = 0; chart < ZF_COUNT(charts); chart++)
-            zf_chart_add(&charts[chart], zf_get_text(result, "scenario"), size.text,
+        for (size_t chart = 0; chart < ZF_COUNT(paths); chart++)
+            zf_chart_add(&own[chart], zf_get_text(result, "scenario"), size.text,
                          zf_get_number(result, paths[chart]) / units[chart])
                 ->faint = units[chart] == 1 && generator_limited(result);
     }

@@ -14,12 +14,14 @@ enum {
     PLOT_WIDTH = 660,
     PLOT_HEIGHT = 200,
     HEAD_HEIGHT = 84,
-    ABOVE_PLOT = 52,
+    ABOVE_PLOT = 64,
     CHART_HEIGHT = ABOVE_PLOT + PLOT_HEIGHT + 56,
     FOOT_HEIGHT = 28,
     LINE_HEIGHT = 18,
     CHARACTER_WIDTH = 7,
-    BAR_MAX = 44,
+    BAR_MAX = 52,
+    UPRIGHT_WIDTH = 10, /* of small text on its side */
+    WHISKER_ARM = 3,
 };
 
 enum {
@@ -122,8 +124,21 @@ static double height_of(struct axis y, double value)
 static void print_whisker(FILE *out, const struct zf_point *point, double x, struct axis y)
 {
     if (point->low < point->high)
-        fprintf(out, "<path class=\"ink\" d=\"M%.1f %.1fh6m-3 0V%.1fm-3 0h6\"/>\n", x - 3,
-                -height_of(y, point->low), -height_of(y, point->high));
+        fprintf(out, "<path class=\"ink\" d=\"M%.1f %.1fh%dM%.1f %.1fV%.1fm-%d 0h%d\"/>\n",
+                x - WHISKER_ARM, -height_of(y, point->low), 2 * WHISKER_ARM, x,
+                -height_of(y, point->low), -height_of(y, point->high), WHISKER_ARM,
+                2 * WHISKER_ARM);
+}
+
+/* Over its bar: level if there is room, else upright, else left to the bar's tooltip. */
+static void print_value(FILE *out, const char *value, double x, double y, double bar)
+{
+    if ((double)strlen(value) * (CHARACTER_WIDTH - 1) <= bar)
+        print_text(out, x, y, "mid small", value);
+    else if (bar >= UPRIGHT_WIDTH)
+        fprintf(out,
+                "<text transform=\"translate(%.1f %.1f)rotate(-90)\" class=\"small\">%s</text>\n",
+                x + 3, y, value);
 }
 
 static void print_bars(FILE *out, const struct zf_chart *chart, struct names *series, struct axis y)
@@ -152,10 +167,8 @@ static void print_bars(FILE *out, const struct zf_chart *chart, struct names *se
                 "class=\"%s\"><title>%s</title></rect>\n",
                 middle - bar * 0.46, -height_of(y, at->y), bar * 0.92, height_of(y, at->y),
                 colours[index % COLOURS], at->faint ? "faint" : "", value.text);
-        print_whisker(out, at, middle, y);
-        if ((double)strlen(value.text) * (CHARACTER_WIDTH - 1) <= bar)
-            print_text(out, middle, -height_of(y, fmax(at->y, at->high)) - 4, "mid small",
-                       value.text);
+        print_whisker(out, at, middle + bar * 0.46 - WHISKER_ARM, y);
+        print_value(out, value.text, middle, -height_of(y, at->y) - 4, bar);
     }
     free(groups.items);
 }
@@ -213,7 +226,7 @@ static void print_chart(FILE *out, const struct zf_chart *chart, size_t top)
 
     struct axis y = axis_for(most);
     fprintf(out, "<g transform=\"translate(%d %zu)\">\n", LEFT, top + ABOVE_PLOT + PLOT_HEIGHT);
-    print_text(out, MARGIN - LEFT, -PLOT_HEIGHT - 26, "h", chart->title);
+    print_text(out, MARGIN - LEFT, -PLOT_HEIGHT - 38, "h", chart->title);
     for (long tick = 0; tick <= lround(y.top / y.step); tick++) {
         double value = (double)tick * y.step;
 

@@ -218,10 +218,12 @@ static void add_latency(struct zf_chart *chart, const json_t *result)
     char label[sizeof(chart->points->label)];
 
     snprintf(label, sizeof(label), "%s @%.3g", zf_get_text(result, "mix"),
-             zf_get_number(result, "offered.fps") / 1e6);
-    zf_chart_add(chart, "p50", label, zf_get_number(result, "latency_ns.p50") * microseconds);
-    add_with_spread(chart, result, "p99", label, "latency_ns.p99", microseconds)->faint = false;
-    zf_chart_add(chart, "p99.9", label, zf_get_number(result, "latency_ns.p99_9") * microseconds);
+             zf_get_number(result, "intended_fps") / 1e6);
+    zf_chart_add(chart, "p50", label, zf_get_number(result, "latency_ns.p50") * microseconds)
+        ->faint = generator_limited(result);
+    add_with_spread(chart, result, "p99", label, "latency_ns.p99", microseconds);
+    zf_chart_add(chart, "p99.9", label, zf_get_number(result, "latency_ns.p99_9") * microseconds)
+        ->faint = generator_limited(result);
 }
 
 static void plot(FILE *out, const json_t *report)
@@ -239,7 +241,7 @@ static void plot(FILE *out, const json_t *report)
         [MPPS] = {"Throughput, in millions of packets a second", sizes},
         [GBPS] = {"Throughput, in gigabits a second", sizes},
         [LATENCY] = {"Latency, in microseconds",
-                     "Frame size @ millions of frames a second offered"},
+                     "Frame size @ millions of frames a second intended"},
         [LOSS] = {"Loss, in percent, by frame size", "Millions of packets a second offered", true},
         [BURST] = {"Longest burst without loss, in frames", sizes},
     };

@@ -12,6 +12,7 @@ static struct {
     double buffer;   /* frames */
     double noise;    /* each trial has up to this share less capacity */
     double steady_loss;
+    double stalls;    /* the share of a long trial in which nothing is sent */
     double generator; /* the most that can be sent; 0 for no limit */
     bool port_is_full, receiver_drops;
     size_t stop_after; /* trials; 0 for never */
@@ -43,7 +44,7 @@ static bool simulate(void *context ZF_UNUSED, const struct zf_trial_request *req
         request->burst ? (double)request->burst / rate : (double)request->duration / ZF_SECOND;
     double luck = (double)zf_random_below(&world.random, 1001) / 1000;
     double carried = world.capacity * (1 - world.noise * luck) * seconds + world.buffer;
-    uint64_t sent = llround(rate * seconds);
+    uint64_t sent = llround(rate * seconds * (seconds > 10 ? 1 - world.stalls : 1));
     uint64_t verified = (uint64_t)(fmin((double)sent, carried) * (1 - world.steady_loss));
 
     ck_assert_uint_lt(tests.trial_count, 60 * plan.repeats);
@@ -168,6 +169,14 @@ ZF_TEST(the_limit_is_named_and_no_rate_is_claimed_that_was_not_sent)
 
     world.receiver_drops = true;
     ck_assert_int_eq(run(ZF_TEST_THROUGHPUT)->limit, ZF_LIMITED_BY_GENERATOR);
+}
+
+ZF_TEST(a_confirmation_in_which_the_generator_stalls_is_not_blamed_on_the_device)
+{
+    world.capacity = 1e6;
+    world.stalls = 0.1;
+    expect_just_under(run(ZF_TEST_THROUGHPUT), 0.9e6);
+    ck_assert_int_eq(tests.outcomes->limit, ZF_LIMITED_BY_GENERATOR);
 }
 
 ZF_TEST(the_longest_burst_is_what_the_buffer_holds_while_it_drains)

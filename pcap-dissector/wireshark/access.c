@@ -3,6 +3,7 @@
 
 #include "pcap-dissector/wireshark/describe.h"
 #include "pcap-dissector/wireshark/faults.h"
+#include "pcap-dissector/wireshark/places.h"
 
 #define ANY_IFACE UINT32_MAX
 
@@ -107,7 +108,7 @@ struct zf_ws_access *zf_ws_access_begin(const struct zf_ws_packet *request)
     access->asked = view;
     /* Resets are not always on the wire, but a manager starts again from here after one. */
     access->component->map.generation += starts_core;
-    zf_ws_map_resolve(&access->component->map, view);
+    zf_ws_resolve(&access->component->map, view);
     zf_ws_describe(request->pinfo->pool, view);
     if (view->write)
         zf_ws_map_writing(view);
@@ -145,6 +146,13 @@ static void recognise(const struct zf_ws_access *access)
         return;
     direct.dcid = cid;
     direct.relayed_by = -1;
+
+    /* In C-CFG it executes requests to any CID, so it may have been addressed by this one before.
+     */
+    struct zf_ws_component *before = zf_ws_index_get(by_path, key_of(direct, direct.iface));
+
+    if (access->asked->write && before && before != known && !get_cid(before, &cid))
+        zf_ws_map_adopt(&known->map, &before->map);
     /* A CID that is only read may be that of a known component, found by a second link. */
     if (access->asked->write || component->serial ||
         !holds_cid(zf_ws_index_get(by_path, key_of(direct, ANY_IFACE)), direct))
@@ -197,7 +205,7 @@ const struct zf_ws_view *zf_ws_access_answer(struct zf_ws_access *access,
 
     view->address = access->asked->address;
     take_payload(view, payload);
-    zf_ws_map_resolve(map, view);
+    zf_ws_resolve(map, view);
     zf_ws_check_read_back(pool, map, view, access->frame);
     zf_ws_map_read(map, view);
     zf_ws_check_values(pool, map, view);

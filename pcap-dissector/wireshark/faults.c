@@ -2,6 +2,7 @@
 #include "pcap-dissector/wireshark/faults.h"
 
 #include "control/layout/values.h"
+#include "pcap-dissector/wireshark/places.h"
 
 /* A reset undoes every write at once, and the first few say enough. */
 #define FAULTS_MAX 4
@@ -173,7 +174,7 @@ static void check_pointer(struct check *check, enum zf_layout_id layout,
         fault(check, row->field, "%s leads to 0x%" PRIx64 ", inside Core", name, target);
     else if (!zf_ws_leads_to_table(row) || !knows_sizes(check, layout))
         return;
-    else if (!zf_ws_shape(check->map, &pointer, &shape))
+    else if (!zf_ws_shape(check->map, &pointer, 0, &shape))
         fault(check, row->field, "The table behind %s has an impossible size", name);
     else if (limit && target + shape.rows * shape.columns * shape.entry_bytes > limit + 1)
         fault(check, row->field, "The table behind %s ends beyond Core.MaxCTL", name);

@@ -14,6 +14,7 @@ static struct {
 
 static dissector_handle_t ethernet_handle, udp_handle;
 static unsigned ethertype = ZF_ETHERTYPE;
+static range_t *udp_ports;
 static unsigned first_fabric;
 
 static const value_string kinds[] = {
@@ -121,15 +122,34 @@ static int dissect_datagram(tvbuff_t *tvb, packet_info *pinfo, proto_tree *root,
     return dissect_frame(tvb, pinfo, root, data);
 }
 
-static void claim_ethertype(void)
+static void apply_preferences(void)
 {
-    static unsigned claimed;
+    static unsigned claimed_ethertype;
+    static range_t *claimed_ports;
 
-    if (claimed)
-        dissector_delete_uint("ethertype", claimed, ethernet_handle);
-    claimed = ethertype <= UINT16_MAX ? ethertype : 0;
-    if (claimed)
-        dissector_add_uint("ethertype", claimed, ethernet_handle);
+    if (claimed_ethertype)
+        dissector_delete_uint("ethertype", claimed_ethertype, ethernet_handle);
+    claimed_ethertype = ethertype <= UINT16_MAX ? ethertype : 0;
+    if (claimed_ethertype)
+        dissector_add_uint("ethertype", claimed_ethertype, ethernet_handle);
+
+    dissector_delete_uint_range("udp.port", claimed_ports, udp_handle);
+    wmem_free(wmem_epan_scope(), claimed_ports);
+    claimed_ports = range_copy(wmem_epan_scope(), udp_ports);
+    dissector_add_uint_range("udp.port", claimed_ports, udp_handle);
+}
+
+static void register_preferences(void)
+{
+    module_t *module = prefs_register_protocol(zf_ws_protocol, apply_preferences);
+
+    prefs_register_uint_preference(module, "ethertype", "EtherType",
+                                   "The EtherType of Gen-Z frames, in hexadecimal; 0 for none", 16,
+                                   &ethertype);
+    range_convert_str(wmem_epan_scope(), &udp_ports, G_STRINGIFY(ZF_UDP_PORT), UINT16_MAX);
+    prefs_register_range_preference(module, "udp.port", "UDP ports",
+                                    "The UDP ports of Gen-Z datagrams, such as 28789,5000-5003",
+                                    &udp_ports, UINT16_MAX);
 }
 
 static void start_file(void)
@@ -155,13 +175,10 @@ void zf_ws_register(void)
 
     ethernet_handle = register_dissector("genz", dissect_frame, zf_ws_protocol);
     udp_handle = create_dissector_handle(dissect_datagram, zf_ws_protocol);
-    prefs_register_uint_preference(
-        prefs_register_protocol(zf_ws_protocol, claim_ethertype), "ethertype", "EtherType",
-        "The EtherType of Gen-Z frames, in hexadecimal; 0 for none", 16, &ethertype);
+    register_preferences();
 }
 
 void zf_ws_hand_off(void)
 {
-    claim_ethertype();
-    dissector_add_uint_range_with_preference("udp.port", G_STRINGIFY(ZF_UDP_PORT), udp_handle);
+    apply_preferences();
 }

@@ -1,23 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "pcap-dissector/wireshark/map.h"
 
-enum {
-    /* A wrong pointer may lead into the middle of another structure, and must not hide its rest. */
-    LOOK_BACK_MAX = 4,
-    HEADER_ROWS = 3,
-};
-
-#define ADDRESS_MAX ((uint64_t)UINT32_MAX * ZF_POINTER_UNIT)
-
-struct zf_layout zf_ws_header_layout(void)
-{
-    return (struct zf_layout){"Header", ZF_NO_TYPE, ZF_HEADER_BYTES,
-                              zf_layouts[ZF_LAYOUT_CORE].rows, HEADER_ROWS};
-}
-
 struct zf_ws_part *zf_ws_part_at(const struct zf_ws_map *map, uint64_t address)
 {
-    return address <= ADDRESS_MAX && address % ZF_POINTER_UNIT == 0
+    return address <= ZF_WS_ADDRESS_MAX && address % ZF_POINTER_UNIT == 0
                ? wmem_tree_lookup32(map->parts, address / ZF_POINTER_UNIT)
                : NULL;
 }
@@ -35,6 +21,24 @@ void zf_ws_map_init(struct zf_ws_map *map)
 {
     *map = (struct zf_ws_map){.parts = wmem_tree_new(wmem_file_scope())};
     map->core = add_part(map, 0);
+}
+
+static gboolean adopt_part(ZF_UNUSED const void *key, void *value, void *context)
+{
+    struct zf_ws_map *map = context;
+    struct zf_ws_part *part = value;
+
+    if (!zf_ws_part_at(map, part->address))
+        wmem_tree_insert32(map->parts, part->address / ZF_POINTER_UNIT, part);
+    return false;
+}
+
+void zf_ws_map_adopt(struct zf_ws_map *map, const struct zf_ws_map *other)
+{
+    wmem_tree_foreach(other->parts, adopt_part, map);
+    if (!map->relay)
+        map->relay = other->relay;
+    map->highest_vc = ZF_MAX(map->highest_vc, other->highest_vc);
 }
 
 bool zf_ws_part_get(const struct zf_ws_part *part, zf_control_field field, uint64_t *value)
@@ -61,155 +65,6 @@ bool zf_ws_leads_to_table(const struct zf_layout_row *pointer)
     return pointer->target == ZF_LAYOUT_PTE ||
            (pointer->target < ZF_LAYOUT_COUNT && pointer->target != ZF_LAYOUT_OPCODE_TABLE &&
             zf_layouts[pointer->target].type == ZF_NO_TYPE);
-}
-
-bool zf_ws_shape(const struct zf_ws_map *map, const struct zf_ws_pointer *pointer,
-                 struct zf_table_shape *shape)
-{
-    struct zf_table_owner owner = {pointer->layout, pointer->owner->image->bytes,
-                                   map->relay ? map->relay->image->bytes : NULL, map->highest_vc};
-
-    return zf_table_shape(&owner, pointer->row->field, shape) && shape->entry_bytes > 0;
-}
-
-static bool place_table(const struct zf_ws_map *map, const struct zf_ws_pointer *pointer,
-                        struct zf_ws_place *place)
-{
-    struct zf_table_shape shape;
-    struct zf_layout_row rows[ZF_PACKED_COUNT];
-
-    if (!zf_ws_shape(map, pointer, &shape))
-        return false;
-    place->layout = shape.layout ? *shape.layout : zf_packed_rows(&shape.packed, rows);
-    if (!shape.layout)
-        place->layout.rows =
-            wmem_memdup(wmem_file_scope(), rows, place->layout.row_count * sizeof(rows[0]));
-    if (pointer->row->target == ZF_LAYOUT_PTE)
-        place->layout.name = "PTE";
-    place->name = shape.name;
-    /* Interfaces may share a table, which then is no one's. */
-    if (pointer->owner->iface >= 0 && !zf_ws_next_pointer(place->part, pointer))
-        place->name = wmem_strdup_printf(wmem_file_scope(), "Interface[%d].%s",
-                                         pointer->owner->iface, shape.name);
-    place->entry_bytes = shape.entry_bytes;
-    place->columns = shape.columns;
-    place->size = shape.rows * shape.columns * shape.entry_bytes;
-    return true;
-}
-
-/* The start of the structure, from the view if it shows more of that than was known. */
-static size_t find_header(const struct zf_ws_part *part, const struct zf_ws_view *view,
-                          const uint8_t **bytes)
-{
-    size_t known = 0;
-
-    while (part->image && known < ZF_LAYOUT_MAX_BYTES && part->image->known[known])
-        known++;
-    *bytes = part->image ? part->image->bytes : NULL;
-    if (!view->bytes || view->write || part->address < view->address)
-        return known;
-
-    size_t shown = view->address + view->size - part->address;
-
-    if (shown < known)
-        return known;
-    *bytes = view->bytes + (part->address - view->address);
-    return shown;
-}
-
-/* What the pointers promise, preferring one that the header bears out; else what that says. */
-static const struct zf_layout *choose_layout(const struct zf_ws_part *part,
-                                             const struct zf_layout *by_header)
-{
-    const struct zf_layout *promised = NULL;
-
-    if (part->address == 0)
-        return &zf_layouts[ZF_LAYOUT_CORE];
-    for (const struct zf_ws_pointer *pointer = NULL;
-         (pointer = zf_ws_next_pointer(part, pointer));) {
-        if (pointer->row->target >= ZF_LAYOUT_COUNT || zf_ws_leads_to_table(pointer->row))
-            continue;
-        promised = &zf_layouts[pointer->row->target];
-        if (promised == by_header)
-            break;
-    }
-    return promised ? promised : by_header;
-}
-
-static void place_structure(const struct zf_ws_view *view, struct zf_ws_place *place)
-{
-    const uint8_t *header;
-    size_t known = find_header(place->part, view, &header);
-    const struct zf_layout *by_header = zf_layout_of_structure(header, known);
-    const struct zf_layout *layout = choose_layout(place->part, by_header);
-    uint64_t stated = known >= ZF_HEADER_BYTES ? zf_pointer_get(header, ZF_HEADER_Size) : 0;
-
-    if (!layout) {
-        place->layout = zf_ws_header_layout();
-        place->name = wmem_strdup_printf(wmem_file_scope(), "Structure@0x%" PRIx64, place->address);
-        place->size = ZF_MAX(stated, ZF_HEADER_BYTES);
-        return;
-    }
-    place->layout = *layout;
-    place->name = layout->name;
-    if (place->part->iface >= 0)
-        place->name =
-            wmem_strdup_printf(wmem_file_scope(), "%s[%d]", layout->name, place->part->iface);
-    place->size = layout->bytes;
-    /* Some structures may end early, and the next may follow at once. */
-    if (layout == by_header && stated >= zf_layout_least_bytes(layout))
-        place->size = ZF_MIN(stated, layout->bytes);
-}
-
-static bool place_part(const struct zf_ws_map *map, const struct zf_ws_view *view,
-                       struct zf_ws_part *part, struct zf_ws_place *place)
-{
-    const struct zf_ws_pointer *pointer = zf_ws_next_pointer(part, NULL);
-
-    *place = (struct zf_ws_place){.address = part->address, .part = part};
-    if (!pointer && part != map->core)
-        return false;
-    if (pointer && zf_ws_leads_to_table(pointer->row))
-        return place_table(map, pointer, place);
-    place_structure(view, place);
-    return true;
-}
-
-static bool find_place(const struct zf_ws_map *map, const struct zf_ws_view *view, uint64_t at,
-                       struct zf_ws_place *place)
-{
-    uint32_t key = ZF_MIN(at, ADDRESS_MAX) / ZF_POINTER_UNIT;
-
-    if (at < ZF_CORE_BYTES && !zf_ws_part_at(map, at))
-        key = 0;
-    for (unsigned i = 0; i < LOOK_BACK_MAX; i++) {
-        struct zf_ws_part *part = wmem_tree_lookup32_le(map->parts, key);
-
-        if (place_part(map, view, part, place) && at - place->address < place->size)
-            return true;
-        if (part == map->core)
-            break;
-        key = part->address / ZF_POINTER_UNIT - 1;
-    }
-    return false;
-}
-
-void zf_ws_map_resolve(const struct zf_ws_map *map, struct zf_ws_view *view)
-{
-    struct zf_ws_place **tail = &view->places;
-    struct zf_ws_place place;
-
-    for (uint64_t at = view->address; at < view->address + view->size;) {
-        /* After the first, places can only begin where a pointer leads. */
-        if ((at == view->address || zf_ws_part_at(map, at)) && find_place(map, view, at, &place) &&
-            (at == view->address || place.address == at)) {
-            *tail = wmem_memdup(wmem_file_scope(), &place, sizeof(place));
-            tail = &(*tail)->next;
-            at = place.address + place.size;
-        } else {
-            at = ZF_ROUND_UP(at + 1, ZF_POINTER_UNIT);
-        }
-    }
 }
 
 static struct zf_ws_image *image_of(struct zf_ws_part *part)
@@ -240,7 +95,7 @@ static void follow(struct zf_ws_map *map, const struct zf_ws_record *record,
     struct zf_ws_pointer pointer = {.owner = owner, .layout = layout, .row = row};
     struct zf_ws_part *part = zf_ws_part_at(map, target);
 
-    if (!target || target > ADDRESS_MAX || row->target == ZF_LAYOUT_NONE)
+    if (!target || target > ZF_WS_ADDRESS_MAX || row->target == ZF_LAYOUT_NONE)
         return;
     if (!part)
         part = add_part(map, target);

@@ -2,8 +2,10 @@
 /* What a capture has shown of one component's Control Space, found by following its pointers. */
 #pragma once
 
-#include "control/layout/shape.h"
 #include "pcap-dissector/wireshark/view.h"
+
+/* Pointers beyond this are not followed. */
+#define ZF_WS_ADDRESS_MAX ((uint64_t)UINT32_MAX * ZF_POINTER_UNIT)
 
 /* Lists of pointers to one place are searched no further than this. */
 #define ZF_WS_POINTERS_MAX 16
@@ -43,8 +45,8 @@ struct zf_ws_map {
 
 void zf_ws_map_init(struct zf_ws_map *map);
 
-/* Gives the view its places. A header among its own bytes counts. */
-void zf_ws_map_resolve(const struct zf_ws_map *map, struct zf_ws_view *view);
+/* Adds the places that only `other` has, for it has turned out to be of the same component. */
+void zf_ws_map_adopt(struct zf_ws_map *map, const struct zf_ws_map *other);
 
 /* Takes in the bytes of a read response, and the pointers among them. */
 void zf_ws_map_read(struct zf_ws_map *map, const struct zf_ws_view *view);
@@ -63,10 +65,3 @@ bool zf_ws_part_get(const struct zf_ws_part *part, zf_control_field field, uint6
 struct zf_ws_part *zf_ws_part_at(const struct zf_ws_map *map, uint64_t address);
 
 bool zf_ws_leads_to_table(const struct zf_layout_row *pointer);
-
-/* False if the sizes that the capture has shown give the table no possible shape. */
-bool zf_ws_shape(const struct zf_ws_map *map, const struct zf_ws_pointer *pointer,
-                 struct zf_table_shape *shape);
-
-/* The fields that every structure starts with. */
-struct zf_layout zf_ws_header_layout(void);

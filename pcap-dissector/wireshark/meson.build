@@ -16,4 +16,4 @@ plugin_tables = files(
 
 plugin_sources = plugin_tables + files(
   'access.c', 'analysis.c', 'describe.c', 'exchange.c', 'faults.c', 'frame.c', 'map.c', 'message.c',
-  'packet.c', 'registers.c', 'registry.c', 'summary.c', 'version.c', 'view.c')
+  'packet.c', 'places.c', 'registers.c', 'registry.c', 'summary.c', 'version.c', 'view.c')

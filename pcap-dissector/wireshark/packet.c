@@ -17,8 +17,10 @@ static struct {
     int fields[ZF_F_COUNT];
     int kind, source, destination, endpoint, cid, pcrc_status, ecrc_status;
     int epoch, number, oldest, incarnation;
-    int subtree, sequence_subtree;
+    int subtree, header_subtree, sequence_subtree;
 } ids;
+
+static bool in_common_header[ZF_F_COUNT];
 
 static int register_wire_field(enum zf_wire_field_id id)
 {
@@ -61,7 +63,10 @@ void zf_ws_packet_register(void)
     ids.incarnation =
         zf_ws_field("seq.incarnation", "Responder's incarnation", FT_UINT32, BASE_HEX, NULL);
     ids.subtree = zf_ws_subtree();
+    ids.header_subtree = zf_ws_subtree();
     ids.sequence_subtree = zf_ws_subtree();
+    for (const struct zf_wire_part *part = zf_wire_common.parts; part->field != ZF_F_BODY; part++)
+        in_common_header[part->field] = true;
     zf_ws_analysis_register();
 }
 
@@ -146,9 +151,13 @@ static void add_verdict(const struct zf_ws_packet *packet, proto_tree *tree,
 
 static void add_fields(const struct zf_ws_packet *packet, proto_tree *tree)
 {
+    proto_tree *header = proto_tree_add_subtree_format(
+        tree, packet->tvb, 0, ZF_MIN(packet->captured, HEADER_SIZE), ids.header_subtree, NULL,
+        "Common header, VC: %u, Length: %u bytes", zf_packet_vc(packet->bytes), packet->size);
+
     for (size_t i = 0; tree && i < packet->wire.count; i++) {
         const struct zf_wire_value *value = &packet->wire.values[i];
-        proto_item *item = add_value(packet, tree, value);
+        proto_item *item = add_value(packet, in_common_header[value->field] ? header : tree, value);
 
         if (value->field == ZF_F_NEXT_HDR)
             add_sequence(packet, item, value->offset);

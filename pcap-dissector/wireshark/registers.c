@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "pcap-dissector/wireshark/registers.h"
 
-#include "pcap-dissector/wireshark/map.h"
+#include "pcap-dissector/wireshark/places.h"
 
 static struct {
-    int name, subtree, record_subtree, register_subtree;
+    int name, fault, subtree, record_subtree, register_subtree;
 } ids;
 
 /* Where a view's bytes are in the packet. */
@@ -63,6 +63,7 @@ void zf_ws_registers_register(void)
     struct zf_layout header = zf_ws_header_layout();
 
     ids.name = zf_ws_field("register", "Register", FT_STRING, BASE_NONE, NULL);
+    ids.fault = zf_ws_field("wrong_register.address", "Wrong value at", FT_UINT64, BASE_HEX, NULL);
     ids.subtree = zf_ws_subtree();
     ids.record_subtree = zf_ws_subtree();
     ids.register_subtree = zf_ws_subtree();
@@ -147,8 +148,14 @@ void zf_ws_registers_add(const struct zf_ws_packet *packet, const struct zf_ws_v
     bool carried = payload && view->bytes && payload->size == view->size;
     struct canvas canvas = {packet, view, carried ? payload : NULL};
 
-    for (const struct zf_ws_fault *fault = view->faults; fault; fault = fault->next)
-        zf_ws_report(packet->pinfo, tree, ZF_WS_WRONG_REGISTER, "%s", fault->text);
+    for (const struct zf_ws_fault *fault = view->faults; fault; fault = fault->next) {
+        proto_item *item =
+            proto_tree_add_uint64(tree, ids.fault, packet->tvb,
+                                  carried ? payload->offset + (fault->address - view->address) : 0,
+                                  carried, fault->address);
+
+        zf_ws_report(packet->pinfo, zf_ws_generated(item), ZF_WS_WRONG_REGISTER, "%s", fault->text);
+    }
     if (!proto_field_is_referenced(tree, zf_ws_protocol))
         return;
     tree = proto_tree_add_subtree_format(tree, packet->tvb, carried ? payload->offset : 0,

@@ -15,7 +15,10 @@ static void name_record(struct zf_ws_record *record)
 
     uint64_t index = (record->address - place->address) / place->entry_bytes;
 
-    if (place->columns > 1)
+    if (!place->columns)
+        snprintf(record->name, sizeof(record->name), "%s+0x%" PRIx64, place->name,
+                 record->address - place->address);
+    else if (place->columns > 1)
         snprintf(record->name, sizeof(record->name), "%s[%" PRIu64 "][%" PRIu64 "]", place->name,
                  index / place->columns, index % place->columns);
     else

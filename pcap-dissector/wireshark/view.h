@@ -11,8 +11,8 @@ struct zf_ws_place {
     struct zf_layout layout; /* of the structure or of each entry; its name is the filters' */
     uint64_t address;
     uint64_t size;
-    unsigned entry_bytes; /* 0 for a structure */
-    unsigned columns;
+    unsigned entry_bytes;    /* 0 for a structure */
+    unsigned columns;        /* 0 if they are not known */
     struct zf_ws_part *part; /* what is known of it by now: of use in the first pass only */
     struct zf_ws_place *next;
 };
@@ -41,7 +41,7 @@ struct zf_ws_view {
 struct zf_ws_record {
     const struct zf_ws_place *place;
     uint64_t address;
-    char name[96]; /* "Core", "SSDT[5][0]" */
+    char name[96]; /* "Core", "SSDT[5][0]", or without the columns "SSDT+0x50" */
     uint8_t bytes[ZF_LAYOUT_MAX_BYTES];
     bool present[ZF_LAYOUT_MAX_BYTES];
 };

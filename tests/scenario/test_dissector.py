@@ -19,7 +19,7 @@ from conftest import NOBODY
 from lab import PATIENCE, SOURCE, ZFAB, eventually
 from packets import ACK, INV_ACC_PERM, READ_RESPONSE, External, Packet, Target, frame, pcap
 from test_decode import CARRIERS, MACS, NAMES, PORT, vectors  # noqa: F401
-from test_decode import classic, flipped, interface, ipv4, pcapng, record, section, typed, udp
+from test_decode import classic, flipped, interface, ipv4, record, section, typed, udp
 
 BUILT = ZFAB.parent / "pcap-dissector"
 INFO = "_ws.col.Info"
@@ -150,11 +150,12 @@ def hops(*sightings):
 
 def test_installing_again_keeps_the_users_changes(user):
     profile = user.home / ".config" / "wireshark" / "profiles" / "Gen-Z"
-    extcap = Path(re.search(r"extcap: +(.*)", user.install())[1])
-    assert extcap.resolve() == user.home.resolve() / "build" / "pcap-dissector" / "zfab-extcap"
     with (profile / "preferences").open("a") as preferences:
         preferences.write("# mine\n")
-    assert "kept:" in user.install()
+    said = user.install()
+    extcap = Path(re.search(r"extcap: +(.*)", said)[1])
+    assert extcap.resolve() == user.home.resolve() / "build" / "pcap-dissector" / "zfab-extcap"
+    assert "kept:" in said
     assert (profile / "preferences").read_text().endswith("# mine\n")
     user.install("absent", status=1)
     assert "install libwireshark-dev" in user.err
@@ -184,12 +185,19 @@ def test_a_flipped_bit_is_flagged_in_every_vector(user, vectors):
     assert all("[Bad " in line for line in flagged)
 
 
-@pytest.mark.parametrize("link_type", [1, 113, 276])
-def test_bundles_in_every_carrier(user, link_type):
-    frames = CARRIERS[link_type]
-    for capture in (classic(frames, link_type, ">"), pcapng(frames, link_type)):
-        rows = user.fields(capture, "packet", ".ecrc.status", "_ws.malformed")
-        assert rows == [[",".join(NAMES), "1,1,1", ""]] * len(frames)
+def test_bundles_in_every_carrier(user):
+    interfaces = b"".join(interface(link_type, order=">") for link_type in CARRIERS)
+    records = [record(f, i, order=">") for i, frames in enumerate(CARRIERS.values()) for f in frames]
+    capture = section(">") + interfaces + b"".join(records)
+    rows = user.fields(capture, "packet", ".ecrc.status", "_ws.malformed")
+    assert rows == [[",".join(NAMES), "1,1,1", ""]] * len(records)
+
+
+def test_a_packet_on_two_interfaces_of_any_is_no_retransmission(user):
+    ours = typed(0x88B5, frame(Target(3, 0).read(1, 8).encode())[14:])
+    places = [(5, 4), (6, 4), (6, 0), (5, 4)]  # interface, and whether outgoing
+    cooked = [ours[:2] + struct.pack(">2xIHBB8x", i, 1, way, 6) + ours[2:] for i, way in places]
+    assert user.fields(classic(cooked, 276), "repeats") == [[""], [""], [""], ["1"]]
 
 
 def test_the_ethertype_and_port_are_preferences(user):
@@ -363,6 +371,21 @@ def test_registers_in_other_peoples_requests(user):
     assert rows[5][0].endswith("[4 bytes answer a read of 8]")
 
 
+def test_a_manager_that_reads_pointers_but_no_sizes(user):
+    """It addresses the component in C-CFG by its future CID, and then through a relay."""
+    space = control_space()
+    struct.pack_into("<I", space, 0x78, 0x40)  # CompDestPTR
+    struct.pack_into("<I", space, 0x420, 0x80)  # SSDTPTR
+    struct.pack_into("<I", space, 0x40C, 64 | 2 << 20)  # SSDTSize and MaxRoutes
+    claim = control(2, 0xC0, bytes([1, 2, 0, 0]), via=0)
+    route = control(2, 0x818, struct.pack("<I", 1 << 8 | 5 << 20))
+    packets = [*reading(space, 2, 0x78, 4), *reading(space, 2, 0x420, 4), claim, answer(claim)]
+    packets += [route, answer(route), *reading(space, 2, 0x40C, 4), route]
+    lines = user.info(frames_of(*packets))
+    assert lines[6] == "1 → 2 Control Write SSDT+0x18 = {V=1 EI=5}"
+    assert lines[10] == "1 → 2 Control Write SSDT[3][0] = {V=1 EI=5}"
+
+
 @pytest.fixture
 def demo(lab):
     lab.zfab("demo", "--capture", "demo.pcapng")
@@ -389,9 +412,9 @@ def test_the_demo_reads_as_a_story(user, demo):
     assert any('Regions[0] = {Name="scratch" Memory="mem0"' in line for line in lines)
     assert [line for line in lines if re.search(r"Control .*bytes? at 0x", line)] == []
 
-    # On a busy machine, a repeated request leaves a response that no one waits for.
+    # On a busy machine, requests are repeated, and the spare copies dropped.
     trouble = user.fields(demo, "_ws.expert.message", options=["-2", "-Y", f"{TROUBLE} || !genz"])
-    expected = "Refused with InvAccPerm|dropped: (bad-rkey|stale-)"
+    expected = "Refused with InvAccPerm|dropped: (bad-rkey|stale-|duplicate-)"
     assert trouble and [row for row in trouble if not re.search(expected, row[0])] == []
 
     names = [INFO, "request_in", "time", "register", ".reg.RouteEntry.EI"]
@@ -452,7 +475,7 @@ def play_external(wire, lie, stop):
 @pytest.mark.parametrize("lie", LIES.values(), ids=LIES)
 def test_the_capture_leads_to_the_register_that_an_external_answers_wrongly(namespace, lab, user, lie):
     def has_failed():
-        return any(row["name"] == "fpga" and row["error"] for row in lab.show("discovery"))
+        return re.search(r"fpga.*(Core|Interface)\.", (lab.directory / "node0.log").read_text())
 
     stop = threading.Event()
     external = threading.Thread(target=play_external, args=(namespace.wires[0], lie, stop))
@@ -466,10 +489,8 @@ def test_the_capture_leads_to_the_register_that_an_external_answers_wrongly(name
         stop.set()
         external.join()
     capture = (lab.directory / "fpga.pcapng").read_bytes()
-    lines = user.info(capture, "-Ygenz.wrong_register")
-    assert {finding for line in lines for finding in re.findall(r" \[(.*?)\](?= \[|$)", line)} - {
-        "Repeated response"
-    } == {lie[2]}
+    lines = user.info(capture, "-Ygenz.wrong_register && !genz.dropped && !genz.repeats")
+    assert lines and {line.split(" [", 1)[1] for line in lines} == {f"{lie[2]}]"}
 
 
 def test_nonsense_in_sound_packets_does_no_harm(user, demo):

@@ -16,6 +16,7 @@ static dissector_handle_t ethernet_handle, udp_handle;
 static unsigned ethertype = ZF_ETHERTYPE;
 static range_t *udp_ports;
 static unsigned first_fabric;
+static bool bundles_cut;
 
 static const value_string kinds[] = {
     {ZF_LINK_PACKETS, "Packets"}, {ZF_LINK_MESSAGE, "Link message"}, {0, NULL}};
@@ -31,9 +32,10 @@ static struct zf_ws_point locate(tvbuff_t *tvb, packet_info *pinfo,
     hop = zf_ws_hash(hop, pinfo->net_src.data, pinfo->net_src.len);
     if (!first_fabric)
         first_fabric = header->fabric_id;
-    return (struct zf_ws_point){origin.iface,
+    bundles_cut |= header->count > 1 && tvb_captured_length(tvb) < tvb_reported_length(tvb);
+return (struct zf_ws_point){origin.iface,
                                 header->fabric_id == first_fabric ? 0 : header->fabric_id, hop,
-                                origin.comment};
+                                origin.comment, bundles_cut};
 }
 
 static proto_item *add_header(tvbuff_t *tvb, proto_tree *root, const struct zf_link_header *header)
@@ -155,6 +157,7 @@ static void register_preferences(void)
 static void start_file(void)
 {
     first_fabric = 0;
+bundles_cut = false;
 }
 
 void zf_ws_register(void)

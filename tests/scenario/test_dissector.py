@@ -218,6 +218,14 @@ def test_a_snap_length_is_no_fault(user):
     assert int(rows[-1][3], 16) == 0x2000
 
 
+def test_a_response_that_a_snap_length_hides_is_not_missed(user):
+    reads = [Target(3, 0).read(1, 100, tag) for tag in (1, 2)]
+    responses = [answer(read, bytes(100)) for read in reads]
+    frames = [frame(*(packet.encode() for packet in bundle)) for bundle in (reads, responses)]
+    rows = user.fields(classic(frames, snap=96), "tag", "no_response", options=["-2"])
+    assert rows == [["1,2", ""], ["1", ""]]
+
+
 def test_standard_input_and_a_file_that_ends_mid_packet(user):
     capture = frames_of(*(Target(3, 0).read(1, 8, tag) for tag in range(3)))
     assert user.run("tshark", "-r-", "-Tfields", "-egenz.tag", stdin=capture).split() == ["0", "1", "2"]

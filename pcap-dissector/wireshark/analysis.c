@@ -39,7 +39,8 @@ static void add_request(const struct zf_ws_packet *packet, const struct zf_ws_si
 
     if (response)
         add_frame(packet, tree, ids.response_in, response);
-    else if (exchange->wants_response && PINFO_FD_VISITED(packet->pinfo) && !packet->point->incomplete)
+    else if (exchange->wants_response && PINFO_FD_VISITED(packet->pinfo) &&
+             !packet->point->incomplete)
         zf_ws_flag(packet->pinfo, tree, ZF_WS_NO_RESPONSE);
 }
 

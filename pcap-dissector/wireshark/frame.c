@@ -33,7 +33,7 @@ static struct zf_ws_point locate(tvbuff_t *tvb, packet_info *pinfo,
     if (!first_fabric)
         first_fabric = header->fabric_id;
     bundles_cut |= header->count > 1 && tvb_captured_length(tvb) < tvb_reported_length(tvb);
-return (struct zf_ws_point){origin.iface,
+    return (struct zf_ws_point){origin.iface,
                                 header->fabric_id == first_fabric ? 0 : header->fabric_id, hop,
                                 origin.comment, bundles_cut};
 }
@@ -157,7 +157,7 @@ static void register_preferences(void)
 static void start_file(void)
 {
     first_fabric = 0;
-bundles_cut = false;
+    bundles_cut = false;
 }
 
 void zf_ws_register(void)

@@ -10,7 +10,7 @@ struct zf_ws_point {
     uint16_t fabric;     /* 0 for the capture's first fabric, and for frames that name none */
     uint64_t hop;        /* differs between interfaces, directions, links and senders */
     const char *dropped; /* why the node dropped it, or NULL */
-bool incomplete; /* a snap length has hidden packets of some bundle in this file */
+    bool incomplete;     /* a snap length has hidden packets of some bundle in this file */
 };
 
 void zf_ws_register(void);

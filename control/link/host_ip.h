@@ -7,7 +7,7 @@
 
 struct zf_host_ip {
     int arp_fd;  /* receives the interface's ARP packets; does not block */
-    int sink_fd; /* holds the UDP port; -1 if the kernel does not have the address */
+    int sink_fd; /* holds the UDP port; -1 if the kernel cannot bind the address */
 };
 
 /* Addresses are in host byte order. On failure, nothing is left to close. */

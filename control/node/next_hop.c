@@ -32,12 +32,12 @@ static void send_arp(const struct zf_outlet *outlet, const uint8_t *to, const st
 
 void zf_outlet_take_arp(struct zf_outlet *outlet, const uint8_t *packet, size_t size)
 {
-    bool kernel_answers = outlet->arp_event && outlet->host.sink_fd >= 0;
     struct zf_arp arp;
 
     if (!zf_arp_parse(packet, size, &arp))
         return;
-    if (arp.is_request && arp.target.address == outlet->spec->address.address && !kernel_answers)
+    /* The kernel may gain or lose the address at any time, and a second answer does no harm. */
+    if (arp.is_request && arp.target.address == outlet->spec->address.address)
         send_arp(outlet, arp.sender.mac, &(struct zf_arp){false, own_station(outlet), arp.sender});
     for (uint32_t i = 0; i < outlet->neighbour_count; i++) {
         struct zf_neighbour *neighbour = outlet->neighbours[i];

@@ -94,6 +94,9 @@ class Servers:
             assert self.totals(name)["received"] > 0
             assert self.totals(name)["dropped"] == sum(row["count"] for row in self.show(name, "drops"))
 
+    def expect_none_lost(self):
+        assert not any("was lost" in log.read_text() for log in self.logs.values())
+
     def start_writing(self):
         """Returns once an endless write from node a is under way."""
         before = self.totals("a")["sent"]
@@ -252,6 +255,15 @@ def test_a_duplicate_node_is_refused_and_the_first_goes_on(bridged):
     assert "node b of fabric lab is already running" in second.err
     bridged.round_trip(MIB)
     assert "was lost" not in bridged.logs["a"].read_text()
+
+
+def test_a_router_that_forgets_a_node_finds_it_again(routed):
+    """Node c's kernel does not have its address, and yet lets zfab bind it."""
+    routed.start_all(over_udp())
+    routed.network.core.ip("neigh flush dev to-c")
+    known = ["ip", "neigh", "show", "10.0.3.2", "nud", "reachable"]
+    eventually(lambda: routed.network.core.run(*known), "node c has answered ARP")
+    routed.expect_none_lost()
 
 
 def test_a_narrow_hop_is_named_and_kept_to(routed):

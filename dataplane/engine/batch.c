@@ -1,7 +1,6 @@
 /* Takes a batch through its passes, and out to ports and other threads. */
 #include "base/doorbell.h"
 #include "dataplane/engine/private.h"
-#include "dataplane/wire/crc.h"
 
 /*
  * Enough for a request and its response to cross every component of a full subnet. Only packets
@@ -98,24 +97,17 @@ static void ring_other_threads(struct zf_worker_core *core)
 }
 
 /* Keeps the packets whose CRCs are good, in order, and returns how many those are. */
-static unsigned validate(struct zf_worker *worker, struct zf_batch *batch)
+static unsigned admit(struct zf_worker *worker, struct zf_batch *batch)
 {
-    struct zf_traffic *traffic = worker->counters.traffic;
     unsigned count = batch->count;
     unsigned kept = 0;
 
     for (unsigned i = 0; i < count; i++) {
-        struct zf_packet packet = batch->packets[i];
-
-        if (ZF_UNLIKELY(!zf_pcrc_ok(packet.bytes))) {
-            zf_drop(worker, &batch->packets[i], ZF_DROP_BAD_PCRC);
-        } else if (ZF_UNLIKELY(!zf_ecrc_ok(packet.bytes, packet.size))) {
-            zf_drop(worker, &batch->packets[i], ZF_DROP_BAD_ECRC);
-        } else {
-            zf_count_packet(&traffic[packet.iface].rx[zf_packet_is_request(packet.bytes)],
-                            packet.size);
-            batch->packets[kept++] = packet;
-        }
+        if (ZF_UNLIKELY(!zf_admit(worker, &batch->packets[i])))
+            continue;
+        if (ZF_UNLIKELY(kept != i))
+            batch->packets[kept] = batch->packets[i];
+        kept++;
     }
     return kept;
 }
@@ -139,7 +131,9 @@ static void run_stage(struct zf_worker_core *core, unsigned stage, bool looping)
     if (ZF_UNLIKELY(worker->taps))
         tap_arrivals(worker, batch);
     if (ZF_LIKELY(!looping)) {
-        worker->engine->stages[stage]->receive(worker, batch->packets, validate(worker, batch));
+        const struct zf_stage *owner = worker->engine->stages[stage];
+
+        owner->receive(worker, batch->packets, owner->admits ? batch->count : admit(worker, batch));
     } else {
         for (unsigned i = 0; i < batch->count; i++)
             zf_drop(worker, &batch->packets[i], ZF_DROP_FORWARDING_LOOP);
@@ -156,7 +150,7 @@ void zf_batch_run(struct zf_worker *worker)
         for (unsigned stages = worker->busy_stages; stages; stages &= stages - 1)
             run_stage(core, __builtin_ctz(stages), pass >= PASSES_MAX);
     }
-    if (worker->departure_count)
+    if (core->lanes_with_news)
         zf_ports_transmit(worker);
     worker->scratch = core->scratch;
     if (ZF_UNLIKELY(worker->taps))

@@ -57,6 +57,8 @@ static struct zf_worker_core *create_worker(struct zf_engine *engine, unsigned i
 
 static void destroy_worker(struct zf_worker_core *core)
 {
+    for (unsigned stage = 0; stage < ZF_STAGES_MAX; stage++)
+        free(core->worker.stage_memories[stage]);
     close(core->event_fd);
     close(core->epoll_fd);
     zf_sparse_free(core->delay_line, sizeof(*core->delay_line));
@@ -122,8 +124,11 @@ static unsigned stage_index(struct zf_engine *engine, const struct zf_stage *sta
         return 0;
     while (index < ZF_STAGES_MAX - 1 && engine->stages[index] && engine->stages[index] != stage)
         index++;
-    if (!engine->stages[index])
+    if (!engine->stages[index]) {
         engine->stages[index] = stage;
+        for (unsigned i = 0; stage->memory_size && i < engine->worker_count; i++)
+            engine->cores[i]->worker.stage_memories[index] = zf_alloc_aligned(stage->memory_size);
+    }
     assert(engine->stages[index] == stage);
     return index;
 }
@@ -181,7 +186,7 @@ void zf_engine_connect(struct zf_engine *engine, uint32_t iface, uint32_t peer)
 
 void zf_engine_disconnect(struct zf_engine *engine, uint32_t iface)
 {
-    zf_engine_retire(engine, (void *)atomic_exchange(&engine->ifaces[iface].link, NULL), free);
+    zf_engine_supersede(engine, atomic_exchange(&engine->ifaces[iface].link, NULL));
     atomic_fetch_add(&engine->ifaces[iface].generation, 1);
 }
 

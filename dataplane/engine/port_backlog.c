@@ -21,7 +21,8 @@ void zf_lane_send_frame(struct zf_lane *lane, const uint8_t *bytes, size_t size)
     memset(start, 0, ZF_FRAME_MIN);
     memcpy(start, bytes, size);
     frame->pkt_len = frame->data_len = ZF_MAX(size, ZF_FRAME_MIN);
-    zf_backlog_add(backlog, frame, (struct zf_cargo){lane->port->iface});
+    zf_backlog_add(backlog, frame, &(struct zf_cargo){lane->port->iface});
+    backlog->mixed = true;
 }
 
 /* Before they are offered, because the device frees the frames that it takes. */
@@ -46,12 +47,12 @@ static unsigned flush_backlog(struct zf_lane *lane, struct zf_worker *worker,
         unsigned offered = ZF_MIN(zf_backlog_length(backlog), ZF_BACKLOG - at);
         /* Some drivers take all or nothing, and have less room than a whole backlog. */
         unsigned taken = zf_device_transmit(lane->port->device, lane->tx_queue,
-                                            &backlog->frames[at], ZF_MIN(offered, 2 * ZF_BURST));
-        unsigned packets = 0;
+                                            &backlog->frames[at], ZF_MIN(offered, ZF_BURST));
+        unsigned packets = backlog->mixed ? 0 : taken;
 
         if (!taken)
             return total;
-        for (unsigned i = 0; i < taken; i++)
+        for (unsigned i = 0; backlog->mixed && i < taken; i++)
             packets += backlog->cargo[at + i].packets;
         zf_count(&worker->counters.totals.sent, packets);
         backlog->first += taken;
@@ -59,6 +60,7 @@ static unsigned flush_backlog(struct zf_lane *lane, struct zf_worker *worker,
     }
     /* Starting over keeps a backlog that never builds up within a few cache lines. */
     backlog->first = backlog->offered = backlog->end = 0;
+    backlog->mixed = false;
     return total;
 }
 

@@ -2,32 +2,16 @@
 #pragma once
 
 #include "dataplane/device/burst.h"
+#include "dataplane/engine/outlet.h"
 #include "dataplane/engine/port.h"
 #include "dataplane/engine/private.h"
 
 enum {
-    ZF_BURST = 32,
-    ZF_BACKLOG = 1024, /* frames that wait for the device, in each class */
+    ZF_BURST = 64,
     ZF_NO_QUEUE = 0xffff,
     ZF_LINK_IDS = 65536,
     /* A UDP link has this many source ports, and as many bundles may be growing at once. */
     ZF_FLOW_BUCKETS = 16,
-};
-
-/* What a queued frame carries. */
-struct zf_cargo {
-    uint32_t iface;
-    uint16_t packets; /* 0 in a link message */
-    uint16_t size;    /* of the packets */
-};
-
-/* Frames that the device has not yet taken. Positions wrap. */
-struct zf_backlog {
-    uint32_t first;
-    uint32_t offered; /* those before this have been offered to the device, and captured */
-    uint32_t end;
-    struct rte_mbuf *frames[ZF_BACKLOG];
-    struct zf_cargo cargo[ZF_BACKLOG];
 };
 
 /* A frame in the backlog that later packets of the same batch may still join. */
@@ -48,6 +32,7 @@ struct zf_lane {
     bool has_news;           /* frames were queued in this batch */
     uint32_t open_bundles;   /* a bit for each of `bundles` */
     uint32_t standing_bytes; /* of data that the device did not take when last offered */
+    struct zf_lane *next_with_news;
     uint64_t stalled_since;
     uint64_t rx_frames;
     uint64_t tx_frames;
@@ -151,21 +136,6 @@ static inline void zf_path_hear(struct zf_path *path)
 {
     if (!atomic_load_explicit(&path->heard, memory_order_relaxed))
         atomic_store_explicit(&path->heard, true, memory_order_relaxed);
-}
-
-static inline uint32_t zf_backlog_length(const struct zf_backlog *backlog)
-{
-    return backlog->end - backlog->first;
-}
-
-static inline struct zf_cargo *zf_backlog_add(struct zf_backlog *backlog, struct rte_mbuf *frame,
-                                              struct zf_cargo cargo)
-{
-    unsigned at = backlog->end++ % ZF_BACKLOG;
-
-    backlog->frames[at] = frame;
-    backlog->cargo[at] = cargo;
-    return &backlog->cargo[at];
 }
 
 static inline bool zf_lane_has_backlog(const struct zf_lane *lane)

@@ -7,12 +7,14 @@ struct load {
     uint32_t size;
     uint32_t count;
     uint32_t iface;
+    bool is_plain; /* untagged raw Ethernet */
 };
 
 /* One burst on its way in. */
 struct intake {
     struct zf_port *port;
     struct zf_worker *worker;
+    unsigned count;               /* of its frames */
     const struct rte_mbuf *frame; /* the one in hand */
     unsigned batched;             /* packets in the worker's batch */
     unsigned others;              /* frames that were not ours */
@@ -121,7 +123,8 @@ ZF_ALWAYS_INLINE bool open_frame(struct intake *intake, struct rte_mbuf *mbuf, s
         if (!header.link_id)
             learn_external(port, frame, view);
         *load = (struct load){frame + view.offset + ZF_LINK_HEADER_SIZE,
-                              view.size - ZF_LINK_HEADER_SIZE, header.count, bound - 1};
+                              view.size - ZF_LINK_HEADER_SIZE, header.count, bound - 1,
+                              view.offset == ZF_ETHERNET_SIZE};
         return true;
     }
     return false;
@@ -145,76 +148,123 @@ static void arrive_indirectly(const struct intake *intake, const struct zf_link 
         zf_hand_over(worker, target, packet);
 }
 
-ZF_ALWAYS_INLINE void split_load(const struct intake *intake, struct load load,
-                                 unsigned frame_index)
+/* The usual way in: all of a bundle's packets join one stage's next pass on this worker. */
+ZF_ALWAYS_INLINE void split_directly(struct zf_worker *worker, struct load *load, uint8_t frame)
+{
+    unsigned stage = worker->ifaces[load->iface].stage;
+    struct zf_batch *batch = worker->arrivals[stage];
+    struct zf_packet *next = &batch->packets[batch->count];
+
+    for (size_t size; load->count && (size = zf_bundle_next(load->packets, load->size));
+         load->count--) {
+        *next++ = (struct zf_packet){load->packets, load->iface, size, frame};
+        load->packets += size;
+        load->size -= size;
+    }
+    batch->count = next - batch->packets;
+    worker->busy_stages |= (unsigned)(batch->count > 0) << stage;
+}
+
+static void split_indirectly(const struct intake *intake, const struct zf_link *link,
+                             struct load *load, uint8_t frame)
+{
+    for (size_t size; load->count && (size = zf_bundle_next(load->packets, load->size));
+         load->count--) {
+        arrive_indirectly(intake, link,
+                          &(struct zf_packet){load->packets, load->iface, size, frame});
+        load->packets += size;
+        load->size -= size;
+    }
+}
+
+/* Offers the stage this frame and the rest of the burst whole. Returns how many it took. */
+ZF_ALWAYS_INLINE unsigned offer_frames(struct intake *intake, const struct load *load,
+                                       unsigned index)
 {
     struct zf_worker *worker = intake->worker;
-    const struct zf_link *link = zf_iface_link(&worker->ifaces[load.iface]);
-    uint16_t frame = load.count == 1 ? frame_index : ZF_NO_FRAME;
+    unsigned stage = worker->ifaces[load->iface].stage;
+    const struct zf_stage *owner = worker->engine->stages[stage];
 
-    zf_count(&worker->counters.totals.received, load.count);
+    /* They would overtake any packets that wait for the stage's next pass. */
+    if (!owner->receive_frames || load->count != 1 || !load->is_plain || worker->taps ||
+        worker->busy_stages >> stage & 1)
+        return 0;
+    return owner->receive_frames(worker, load->iface, worker->frames + index,
+                                 ZF_MIN(intake->count - index, ZF_BATCH_MAX - intake->batched));
+}
+
+/* Takes the frame at `index`, and perhaps more. Returns how many. */
+ZF_ALWAYS_INLINE unsigned take_load(struct intake *intake, struct load load, unsigned index)
+{
+    struct zf_worker *worker = intake->worker;
+    const struct zf_iface *iface = &worker->ifaces[load.iface];
+    const struct zf_link *link = zf_iface_link(iface);
+    bool direct = link && !intake->port->spread_over && !link->impairers[ZF_INBOUND] &&
+                  (iface->owner == ZF_ANY_WORKER || iface->owner == worker->index);
+    unsigned whole = direct ? offer_frames(intake, &load, index) : 0;
+    uint8_t frame = load.count == 1 ? index : ZF_NO_FRAME;
+
+    intake->batched += whole ? whole : load.count;
+    zf_count(&worker->counters.totals.received, whole ? whole : load.count);
     if (ZF_UNLIKELY(!link)) {
         drop_load(worker, load, ZF_DROP_LINK_DOWN);
-        return;
+        return 1;
     }
     if (link->path)
         zf_path_hear(link->path);
-
-    bool indirect = intake->port->spread_over || link->impairers[ZF_INBOUND];
-    for (; load.count; load.count--) {
-        size_t size = zf_bundle_next(load.packets, load.size);
-
-        /* With one length wrong there is no telling where the later packets start. */
-        if (ZF_UNLIKELY(!size)) {
-            drop_load(worker, load, ZF_DROP_BAD_LENGTH);
-            return;
-        }
-        if (ZF_UNLIKELY(indirect))
-            arrive_indirectly(intake, link,
-                              &(struct zf_packet){load.packets, load.iface, size, frame});
-        else
-            zf_arrive(worker, (struct zf_packet){load.packets, load.iface, size, frame});
-        load.packets += size;
-        load.size -= size;
-    }
+    if (whole)
+        return whole;
+    if (ZF_LIKELY(direct))
+        split_directly(worker, &load, frame);
+    else
+        split_indirectly(intake, link, &load, frame);
+    /* With one length wrong there is no telling where the later packets start. */
+    if (ZF_UNLIKELY(load.count))
+        drop_load(worker, load, ZF_DROP_BAD_LENGTH);
+    return 1;
 }
 
 /* Frames that were forwarded in place have been taken out of the burst. */
 static void free_remaining(struct rte_mbuf **frames, unsigned count)
 {
     unsigned remaining = 0;
+    uintptr_t any = 0;
 
+    for (unsigned i = 0; i < count; i++)
+        any |= (uintptr_t)frames[i];
+    if (!any)
+        return;
     for (unsigned i = 0; i < count; i++) {
         if (frames[i])
             frames[remaining++] = frames[i];
     }
-    if (remaining)
-        rte_pktmbuf_free_bulk(frames, remaining);
+    rte_pktmbuf_free_bulk(frames, remaining);
 }
 
 /* Returns how many frames were work: a keep-alive or a stranger's frame is no reason to spin. */
 static unsigned take_burst(struct zf_lane *lane, struct zf_worker *worker, struct rte_mbuf **frames,
                            unsigned count)
 {
-    struct intake intake = {lane->port, worker};
+    struct intake intake = {lane->port, worker, count};
 
     for (unsigned i = 0; i < count; i++)
         rte_prefetch0(rte_pktmbuf_mtod(frames[i], void *));
     worker->frames = frames;
-    for (unsigned i = 0; i < count; i++) {
+    for (unsigned i = 0; i < count;) {
         struct load load;
 
         intake.frame = frames[i];
         if (ZF_UNLIKELY(worker->taps))
             zf_tap_frame(worker, lane->port, frames[i], ZF_INBOUND);
-        if (ZF_UNLIKELY(!open_frame(&intake, frames[i], &load)))
+        if (ZF_UNLIKELY(!open_frame(&intake, frames[i], &load))) {
+            i++;
             continue;
+        }
         if (ZF_UNLIKELY(intake.batched + load.count > ZF_BATCH_MAX)) {
             zf_batch_run(worker);
             intake.batched = 0;
         }
-        intake.batched += load.count;
-        split_load(&intake, load, i);
+        i += take_load(&intake, load, i);
     }
     zf_batch_run(worker);
     worker->frames = NULL;

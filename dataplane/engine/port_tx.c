@@ -2,15 +2,19 @@
 #include "dataplane/engine/port_private.h"
 
 enum {
-    PLAIN_HEADER_SIZE = ZF_ETHERNET_SIZE + ZF_LINK_HEADER_SIZE,
     /* The most that a frame with one packet falls short of the Ethernet minimum. */
-    PADDING_MAX = ZF_FRAME_MIN - PLAIN_HEADER_SIZE - ZF_PACKET_MIN,
+    PADDING_MAX = ZF_FRAME_MIN - ZF_PLAIN_HEADER_SIZE - ZF_PACKET_MIN,
     FIRST_DYNAMIC_PORT = 49152,
+};
+
+struct departure {
+    struct zf_packet packet; /* with the interface by which it leaves */
+    const struct zf_link *link;
 };
 
 /* Takes over the frame in which the packet came, if it is alone there and the header fits. */
 static inline struct rte_mbuf *reuse_frame(struct zf_worker *worker,
-                                           const struct zf_departure *departure)
+                                           const struct departure *departure)
 {
     const struct zf_packet *packet = &departure->packet;
 
@@ -28,8 +32,7 @@ static inline struct rte_mbuf *reuse_frame(struct zf_worker *worker,
     return frame;
 }
 
-static struct rte_mbuf *copy_to_frame(struct rte_mempool *pool,
-                                      const struct zf_departure *departure)
+static struct rte_mbuf *copy_to_frame(struct rte_mempool *pool, const struct departure *departure)
 {
     struct rte_mbuf *frame = rte_pktmbuf_alloc(pool);
 
@@ -43,8 +46,8 @@ static inline uint8_t *store_header(struct rte_mbuf *frame, const struct zf_link
 {
     uint8_t *start = rte_pktmbuf_mtod(frame, uint8_t *);
 
-    if (ZF_LIKELY(link->header_size == PLAIN_HEADER_SIZE))
-        return memcpy(start, link->header, PLAIN_HEADER_SIZE);
+    if (ZF_LIKELY(link->header_size == ZF_PLAIN_HEADER_SIZE))
+        return memcpy(start, link->header, ZF_PLAIN_HEADER_SIZE);
     return memcpy(start, link->header, link->header_size);
 }
 
@@ -100,8 +103,8 @@ static void close_bundle(const struct zf_bundle *bundle)
 }
 
 static inline enum zf_drop start_frame(struct zf_lane *lane, struct zf_worker *worker,
-                                       const struct zf_departure *departure,
-                                       enum zf_frame_class kind, struct zf_bundle *started)
+                                       const struct departure *departure, enum zf_frame_class kind,
+                                       struct zf_bundle *started)
 {
     struct zf_backlog *backlog = &lane->backlogs[kind];
     struct zf_cargo cargo = {departure->packet.iface, 1, departure->packet.size};
@@ -114,7 +117,7 @@ static inline enum zf_drop start_frame(struct zf_lane *lane, struct zf_worker *w
         frame = copy_to_frame(lane->port->device->pools[kind], departure);
     if (ZF_UNLIKELY(!frame))
         return ZF_DROP_NO_BUFFER;
-    *started = (struct zf_bundle){departure->link, frame, zf_backlog_add(backlog, frame, cargo)};
+    *started = (struct zf_bundle){departure->link, frame, zf_backlog_add(backlog, frame, &cargo)};
     return ZF_DROP_NONE;
 }
 
@@ -132,7 +135,7 @@ static inline bool join_bundle(const struct zf_bundle *bundle, const struct zf_p
 }
 
 static enum zf_drop enqueue_for_node(struct zf_lane *lane, struct zf_worker *worker,
-                                     const struct zf_departure *departure, enum zf_frame_class kind)
+                                     const struct departure *departure, enum zf_frame_class kind)
 {
     const struct zf_link *link = departure->link;
     unsigned bucket = link->udp ? zf_flow_hash(departure->packet.bytes, ZF_FLOW_BUCKETS) : 0;
@@ -150,6 +153,7 @@ static enum zf_drop enqueue_for_node(struct zf_lane *lane, struct zf_worker *wor
     enum zf_drop drop = start_frame(lane, worker, departure, kind, bundle);
     if (ZF_UNLIKELY(drop))
         return drop;
+    lane->backlogs[kind].mixed = true;
     bundle->bucket = bucket;
     bundle->room = ZF_MIN(link->bundle_room,
                           bundle->frame->buf_len - bundle->frame->data_off - link->header_size);
@@ -158,7 +162,7 @@ static enum zf_drop enqueue_for_node(struct zf_lane *lane, struct zf_worker *wor
 }
 
 static inline enum zf_drop enqueue(struct zf_lane *lane, struct zf_worker *worker,
-                                   const struct zf_departure *departure)
+                                   const struct departure *departure)
 {
     const struct zf_packet *packet = &departure->packet;
     enum zf_frame_class kind =
@@ -176,38 +180,64 @@ static inline enum zf_drop enqueue(struct zf_lane *lane, struct zf_worker *worke
     return drop;
 }
 
-/* A bundle holds what one batch had for it: a frame never waits to be filled. */
-static void send_news(struct zf_lane *lane, struct zf_worker *worker)
+static inline void note_news(struct zf_lane *lane, struct zf_worker *worker)
 {
-    for (; lane->open_bundles; lane->open_bundles &= lane->open_bundles - 1)
-        close_bundle(&lane->bundles[__builtin_ctz(lane->open_bundles)]);
-    lane->has_news = false;
-    zf_lane_flush(lane, worker);
+    struct zf_worker_core *core = zf_core_of(worker);
+
+    if (lane->has_news)
+        return;
+    lane->has_news = true;
+    lane->next_with_news = core->lanes_with_news;
+    core->lanes_with_news = lane;
 }
 
+void zf_depart(struct zf_worker *worker, struct zf_packet packet, const struct zf_link *link)
+{
+    struct departure departure = {packet, link};
+    struct zf_lane *lane = &link->port->lanes[worker->index];
+
+    if (ZF_UNLIKELY(lane->tx_queue == ZF_NO_QUEUE)) {
+        zf_queue_for_worker(worker, link->port->home, &departure.packet, ZF_RECORD_DEPARTURE);
+        return;
+    }
+    note_news(lane, worker);
+
+    enum zf_drop drop = enqueue(lane, worker, &departure);
+    if (ZF_UNLIKELY(drop))
+        zf_drop_going(worker, &departure.packet, ZF_OUTBOUND, drop);
+}
+
+/* With no data left from earlier batches, there is room for all of this one, and no ECN to set. */
+void zf_outlet_open(struct zf_worker *worker, struct zf_outlet *outlet, uint32_t egress,
+                    const struct zf_link *link, size_t size)
+{
+    struct zf_port *port = link->port;
+    struct zf_lane *lane = &port->lanes[worker->index];
+    uint64_t external = atomic_load_explicit(&port->external[0], memory_order_relaxed);
+
+    outlet->backlog = NULL;
+    if (link->path || link->header_size != ZF_PLAIN_HEADER_SIZE || lane->tx_queue == ZF_NO_QUEUE ||
+        lane->standing_bytes)
+        return;
+    note_news(lane, worker);
+    outlet->backlog = &lane->backlogs[ZF_CLASS_DATA];
+    outlet->pool = port->device->pools[ZF_CLASS_DATA];
+    outlet->cargo = (struct zf_cargo){egress, 1, size};
+    outlet->frame_size = zf_plain_frame_size(size);
+    memcpy(outlet->header, link->header, ZF_PLAIN_HEADER_SIZE);
+    memcpy(outlet->header, &external, ZF_MAC_SIZE);
+}
+
+/* A bundle holds what one batch had for it: a frame never waits to be filled. */
 void zf_ports_transmit(struct zf_worker *worker)
 {
-    struct zf_lane *touched[ZF_BATCH_MAX];
-    unsigned touched_count = 0;
+    struct zf_worker_core *core = zf_core_of(worker);
 
-    for (unsigned i = 0; i < worker->departure_count; i++) {
-        const struct zf_departure *departure = &worker->departures[i];
-        struct zf_port *port = departure->link->port;
-        struct zf_lane *lane = &port->lanes[worker->index];
-
-        if (ZF_UNLIKELY(lane->tx_queue == ZF_NO_QUEUE)) {
-            zf_queue_for_worker(worker, port->home, &departure->packet, ZF_RECORD_DEPARTURE);
-            continue;
-        }
-        enum zf_drop drop = enqueue(lane, worker, departure);
-        if (ZF_UNLIKELY(drop))
-            zf_drop_going(worker, &departure->packet, ZF_OUTBOUND, drop);
-        if (!lane->has_news) {
-            lane->has_news = true;
-            touched[touched_count++] = lane;
-        }
+    for (struct zf_lane *lane = core->lanes_with_news; lane; lane = lane->next_with_news) {
+        for (; lane->open_bundles; lane->open_bundles &= lane->open_bundles - 1)
+            close_bundle(&lane->bundles[__builtin_ctz(lane->open_bundles)]);
+        lane->has_news = false;
+        zf_lane_flush(lane, worker);
     }
-    worker->departure_count = 0;
-    for (unsigned i = 0; i < touched_count; i++)
-        send_news(touched[i], worker);
+    core->lanes_with_news = NULL;
 }

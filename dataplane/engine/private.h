@@ -19,6 +19,7 @@ struct zf_worker_core {
     const void *_Atomic tasks; /* a struct zf_task_list */
     uint64_t workers_to_ring;  /* a bit for each worker that has new packets from this one */
     bool control_to_ring;
+    struct zf_lane *lanes_with_news; /* a list of those that frames were queued on in this batch */
     uint64_t busy_time;
     int epoll_fd;
     int event_fd;
@@ -55,6 +56,7 @@ struct zf_engine {
     struct zf_worker_core *cores[ZF_WORKERS_MAX];
     unsigned worker_count;
     const void *_Atomic taps; /* a struct zf_taps, or NULL while nothing is captured */
+    _Atomic uint64_t generation;
     struct rte_rcu_qsbr *rcu;
     enum zf_poll_mode poll_mode;
     _Atomic bool stopping;
@@ -97,6 +99,9 @@ void zf_worker_wake(struct zf_worker_core *core);
 /* publish.c */
 void zf_publishing_init(struct zf_engine *engine);
 void zf_publishing_release(struct zf_engine *engine);
+
+/* For a table, or NULL, that has just been swapped out. */
+void zf_engine_supersede(struct zf_engine *engine, const void *table);
 
 /* control_path.c: for the port that has the interface ID `iface` to send, on `worker`. */
 void zf_engine_queue_frame(struct zf_engine *engine, unsigned worker, uint32_t iface,
@@ -161,5 +166,5 @@ void zf_queue_for_worker(struct zf_worker *worker, unsigned target, const struct
 /* worker.c: arms the doorbells, and returns when the worker must run again at the latest. */
 uint64_t zf_worker_rest(struct zf_worker *worker);
 
-/* port_tx.c: sends, and empties, `worker->departures`. */
+/* port_tx.c: offers the devices what this batch queued for them. */
 void zf_ports_transmit(struct zf_worker *worker);

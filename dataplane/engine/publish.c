@@ -9,6 +9,7 @@
 
 void zf_publishing_init(struct zf_engine *engine)
 {
+    engine->generation = 1; /* so that zeroed memory is never of the current one */
     engine->rcu = zf_alloc_aligned(rte_rcu_qsbr_get_memsize(ZF_WORKERS_MAX));
     rte_rcu_qsbr_init(engine->rcu, ZF_WORKERS_MAX);
     for (unsigned i = 0; i < engine->worker_count; i++)
@@ -29,7 +30,14 @@ void zf_engine_publish(struct zf_engine *engine, const void *_Atomic *slot, cons
     if (old && memcmp(old, table, size) == 0)
         return;
     atomic_store(slot, memcpy(zf_alloc_aligned(size), table, size));
-    zf_engine_retire(engine, (void *)old, free);
+    zf_engine_supersede(engine, old);
+}
+
+/* In this order: a worker that has passed the grace period knows that the table is gone. */
+void zf_engine_supersede(struct zf_engine *engine, const void *table)
+{
+    atomic_fetch_add(&engine->generation, 1);
+    zf_engine_retire(engine, (void *)table, free);
 }
 
 void zf_engine_publish_iface(struct zf_engine *engine, uint32_t iface, const void *table,

@@ -1,34 +1,48 @@
 /*
  * The workers' side of the engine: what a stage or a task may call.
  *
- * A worker takes a batch of packets to completion. Each pass checks the CRCs of the packets that
- * have arrived at a stage's interfaces and hands them to the stage, which forwards, consumes or
- * drops each; those that cross a link in memory make up the next pass. Nothing outlives the
- * batch, so a descriptor owns nothing, and a packet that must wait is copied to a queue.
+ * A worker takes a batch of packets to completion. Each pass admits the packets that have arrived
+ * at a stage's interfaces and hands them to the stage, which forwards, consumes or drops each;
+ * those that cross a link in memory make up the next pass. Nothing outlives the batch, so a
+ * descriptor owns nothing, and a packet that must wait is copied to a queue.
  */
 #pragma once
 
 #include <stdatomic.h>
 
 #include "dataplane/engine/engine.h"
+#include "dataplane/wire/crc.h"
 #include "dataplane/wire/frame.h"
 
 enum {
     /* A source adds at most this many packets, and a stage makes at most one from each. */
     ZF_BATCH_MAX = 256,
     ZF_STAGES_MAX = 8,
-    ZF_NO_FRAME = 0xffff,
+    ZF_NO_FRAME = 0xff,
 };
 
 struct zf_packet {
     uint8_t *bytes;
     uint32_t iface; /* where it arrived */
     uint16_t size;
-    uint16_t frame; /* its frame's place in the receive burst if it is alone there */
+    uint8_t frame; /* its frame's place in the receive burst if it is alone there */
+    bool checked;  /* its CRCs were good earlier in this batch, and nothing since can damage it */
 };
+
+struct rte_mbuf;
 
 struct zf_stage {
     void (*receive)(struct zf_worker *worker, const struct zf_packet *packets, unsigned count);
+    /*
+     * Optional: takes frames from the receive burst as they are, with no descriptors. The first is
+     * untagged raw Ethernet with one packet for `iface`, and no capture runs. It goes on while they
+     * have the same header and a sound length, and returns how many those were. A frame that it
+     * sends on, it replaces by NULL.
+     */
+    unsigned (*receive_frames)(struct zf_worker *worker, uint32_t iface, struct rte_mbuf **frames,
+                               unsigned count);
+    bool admits;        /* it does the work of zf_admit() itself */
+    size_t memory_size; /* of zf_stage_memory() */
 };
 
 /* Work that no arriving packet triggers: polling a port or a program's queue, and timers. */
@@ -67,11 +81,6 @@ struct zf_batch {
     struct zf_packet packets[ZF_BATCH_MAX];
 };
 
-struct zf_departure {
-    struct zf_packet packet; /* with the interface by which it leaves */
-    const struct zf_link *link;
-};
-
 struct zf_worker {
     struct zf_engine *engine;
     const struct zf_iface *ifaces;
@@ -79,14 +88,15 @@ struct zf_worker {
     struct zf_counters counters;
     uint64_t now;        /* read once a round */
     uint64_t idle_since; /* when it last found work */
+    uint64_t
+        generation; /* the engine's, read once a round: it grows whenever a table is replaced */
     unsigned index;
 
     unsigned busy_stages; /* a bit for each stage that has arrivals */
     struct zf_batch *arrivals[ZF_STAGES_MAX];
     uint8_t *scratch; /* room for the next packet that a component makes */
     struct rte_mbuf **frames;
-    unsigned departure_count;
-    struct zf_departure departures[ZF_BATCH_MAX];
+    void *stage_memories[ZF_STAGES_MAX];
 };
 
 /* Takes the packets that were added so far to completion. A task calls this, a stage never. */
@@ -101,6 +111,9 @@ void zf_to_control(struct zf_worker *worker, const struct zf_packet *packet);
 /* Has the worker `owner` continue as if the packet had arrived there. */
 void zf_hand_over(struct zf_worker *worker, unsigned owner, const struct zf_packet *packet);
 
+/* Queues a packet for the port of `link`, which is that of `packet.iface`. */
+void zf_depart(struct zf_worker *worker, struct zf_packet packet, const struct zf_link *link);
+
 /* The rest of zf_forward(), for a link that is impaired or while a capture runs. */
 void zf_forward_watched(struct zf_worker *worker, struct zf_packet packet,
                         const struct zf_link *link);
@@ -113,6 +126,30 @@ static inline const struct zf_link *zf_iface_link(const struct zf_iface *iface)
 static inline const void *zf_iface_table(const struct zf_iface *iface)
 {
     return atomic_load_explicit(&iface->table, memory_order_acquire);
+}
+
+/* This worker's own memory for the stage that owns `iface`. It starts as zeros. */
+static inline void *zf_stage_memory(const struct zf_worker *worker, uint32_t iface)
+{
+    return worker->stage_memories[worker->ifaces[iface].stage];
+}
+
+/* Checks both CRCs, and counts the packet as arrived. False if it has been dropped. */
+ZF_ALWAYS_INLINE bool zf_admit(struct zf_worker *worker, struct zf_packet *packet)
+{
+    if (!packet->checked) {
+        bool pcrc_ok = zf_pcrc_ok(packet->bytes);
+
+        if (ZF_UNLIKELY(!pcrc_ok || !zf_ecrc_ok(packet->bytes, packet->size))) {
+            zf_drop(worker, packet, pcrc_ok ? ZF_DROP_BAD_ECRC : ZF_DROP_BAD_PCRC);
+            return false;
+        }
+        packet->checked = true;
+    }
+    zf_count_packet(
+        &worker->counters.traffic[packet->iface].rx[zf_packet_is_request(packet->bytes)],
+        packet->size);
+    return true;
 }
 
 static inline void zf_consume(struct zf_worker *worker)
@@ -141,7 +178,7 @@ ZF_ALWAYS_INLINE void zf_cross(struct zf_worker *worker, struct zf_packet packet
                                const struct zf_link *link)
 {
     if (link->port) {
-        worker->departures[worker->departure_count++] = (struct zf_departure){packet, link};
+        zf_depart(worker, packet, link);
     } else {
         packet.iface = link->peer;
         zf_arrive(worker, packet);

@@ -69,6 +69,7 @@ unsigned zf_worker_poll(struct zf_worker *worker, uint64_t now)
     const struct zf_task_list *list = atomic_load_explicit(&core->tasks, memory_order_acquire);
 
     worker->now = now;
+    worker->generation = atomic_load_explicit(&worker->engine->generation, memory_order_acquire);
     worker->taps = atomic_load_explicit(&worker->engine->taps, memory_order_acquire);
     unsigned work = drain(worker, core->from_control);
     for (unsigned i = 0; i < worker->engine->worker_count; i++) {

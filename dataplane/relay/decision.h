@@ -78,20 +78,24 @@ ZF_ALWAYS_INLINE enum zf_drop zf_relay_admit(const struct zf_relay_table *ingres
     return ZF_DROP_NONE;
 }
 
-ZF_ALWAYS_INLINE struct zf_verdict zf_relay_by_lprt(const struct zf_iface *ifaces,
-                                                    const struct zf_relay_table *ingress,
-                                                    const uint8_t *packet)
+/* The routes for the packet, in the order in which they are tried. */
+ZF_ALWAYS_INLINE uint64_t zf_relay_row(const struct zf_relay_table *ingress, const uint8_t *packet)
+{
+    unsigned dcid = zf_packet_dcid(packet);
+
+    return zf_routes_spread(zf_routes_row(ingress->settings.lprt, dcid), zf_packet_scid(packet),
+                            dcid, ingress->settings.cid);
+}
+
+/* shortcut.h relies on this reading no field of the packet but those in its key. */
+ZF_ALWAYS_INLINE struct zf_verdict zf_relay_by_row(const struct zf_iface *ifaces,
+                                                   const struct zf_relay_table *ingress,
+                                                   const uint8_t *packet, uint64_t row)
 {
     enum zf_drop refusal = zf_relay_admit(ingress, packet);
-    if (ZF_UNLIKELY(refusal))
-        return zf_verdict_drop(refusal);
 
-    unsigned dcid = zf_packet_dcid(packet);
-    uint64_t row = zf_routes_row(ingress->settings.lprt, dcid);
-    if (ZF_UNLIKELY(!row))
-        return zf_verdict_drop(ZF_DROP_NO_ROUTE);
-
-    row = zf_routes_spread(row, zf_packet_scid(packet), dcid, ingress->settings.cid);
+    if (ZF_UNLIKELY(refusal || !row))
+        return zf_verdict_drop(refusal ? refusal : ZF_DROP_NO_ROUTE);
     for (;;) {
         struct zf_verdict verdict = zf_relay_try_route(ifaces, ingress, packet, (uint16_t)row);
 
@@ -101,13 +105,25 @@ ZF_ALWAYS_INLINE struct zf_verdict zf_relay_by_lprt(const struct zf_iface *iface
     }
 }
 
+ZF_ALWAYS_INLINE struct zf_verdict zf_relay_by_lprt(const struct zf_iface *ifaces,
+                                                    const struct zf_relay_table *ingress,
+                                                    const uint8_t *packet)
+{
+    return zf_relay_by_row(ifaces, ingress, packet, zf_relay_row(ingress, packet));
+}
+
+ZF_ALWAYS_INLINE bool zf_relay_is_plain(const struct zf_relay_table *ingress, const uint8_t *packet)
+{
+    return (ingress->plain_ocls >> zf_packet_ocl(packet) & 1) && !zf_packet_gc(packet) &&
+           zf_packet_dcid(packet) != ingress->settings.cid;
+}
+
 ZF_ALWAYS_INLINE struct zf_verdict zf_relay_decide(const struct zf_iface *ifaces, uint32_t iface,
                                                    const uint8_t *packet, size_t size)
 {
     const struct zf_relay_table *ingress = zf_iface_table(&ifaces[iface]);
 
-    if (ZF_UNLIKELY(!(ingress->plain_ocls >> zf_packet_ocl(packet) & 1) || zf_packet_gc(packet) ||
-                    zf_packet_dcid(packet) == ingress->settings.cid))
+    if (ZF_UNLIKELY(!zf_relay_is_plain(ingress, packet)))
         return zf_relay_decide_special(ifaces, ingress, packet, size);
     return zf_relay_by_lprt(ifaces, ingress, packet);
 }

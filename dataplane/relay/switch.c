@@ -4,6 +4,7 @@
 
 #include "base/alloc.h"
 #include "dataplane/relay/decision.h"
+#include "dataplane/relay/loops.h"
 
 struct zf_switch {
     struct zf_engine *engine;
@@ -11,40 +12,35 @@ struct zf_switch {
     uint32_t iface_count;
 };
 
-ZF_ALWAYS_INLINE void forward(struct zf_worker *worker, struct zf_packet packet,
-                              const struct zf_verdict *verdict)
+const struct zf_stage *zf_switch_stage_at(size_t index)
 {
-    zf_relay_rewrite(packet.bytes, packet.size, verdict);
-    zf_forward(worker, packet, verdict->egress, verdict->link);
+#ifdef __x86_64__
+    /* AMD's first two Zens have PEXT only as slow microcode. */
+    if (index == 1 && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2") &&
+        __builtin_cpu_supports("pclmul") && !__builtin_cpu_is("amdfam17h"))
+        return &zf_switch_stage_avx2;
+#endif
+    return index == 0 ? &zf_switch_stage_portable : NULL;
 }
-
-static void relay(struct zf_worker *worker, const struct zf_packet *packets, unsigned count)
-{
-    const struct zf_iface *ifaces = worker->ifaces;
-
-    for (const struct zf_packet *packet = packets; packet < packets + count; packet++) {
-        struct zf_verdict verdict =
-            zf_relay_decide(ifaces, packet->iface, packet->bytes, packet->size);
-
-        if (ZF_LIKELY(verdict.action == ZF_RELAY_FORWARD))
-            forward(worker, *packet, &verdict);
-        else if (verdict.action == ZF_RELAY_TO_SWITCH)
-            zf_to_control(worker, packet);
-        else
-            zf_drop(worker, packet, verdict.drop);
-    }
-}
-
-static const struct zf_stage switch_stage = {.receive = relay};
 
 struct zf_switch *zf_switch_create(struct zf_engine *engine, unsigned iface_count)
+{
+    size_t fastest = 0;
+
+    while (zf_switch_stage_at(fastest + 1))
+        fastest++;
+    return zf_switch_create_on(engine, iface_count, zf_switch_stage_at(fastest));
+}
+
+struct zf_switch *zf_switch_create_on(struct zf_engine *engine, unsigned iface_count,
+                                      const struct zf_stage *stage)
 {
     static const struct zf_switch_iface in_reset = {.cid = ZF_CID_NONE, .peer_cid = ZF_CID_NONE};
     struct zf_switch *sw = zf_alloc(1, sizeof(*sw));
 
     sw->engine = engine;
     sw->iface_count = iface_count;
-    sw->first_iface = zf_engine_add_ifaces(engine, &switch_stage, sw, iface_count, ZF_ANY_WORKER);
+    sw->first_iface = zf_engine_add_ifaces(engine, stage, sw, iface_count, ZF_ANY_WORKER);
     for (unsigned number = 0; number < iface_count; number++)
         zf_switch_set_iface(sw, number, &in_reset);
     return sw;

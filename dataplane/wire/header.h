@@ -27,6 +27,9 @@
 /* The offset of the third word, which ends in twelve bits that depend on the opcode. */
 #define ZF_FLAGS_OFFSET 8
 
+/* Where the first word has the DCID. */
+#define ZF_DCID_BITS 0x70f1fU
+
 struct zf_header {
     uint16_t dcid, scid, tag, deadline;
     uint16_t dsid, ssid; /* 0 unless `gc` */
@@ -72,7 +75,11 @@ static inline unsigned zf_packet_dcid(const uint8_t *packet)
 {
     uint32_t word = zf_load32(packet);
 
+#ifdef __BMI2__
+    return __builtin_ia32_pext_si(word, ZF_DCID_BITS);
+#else
     return (word & 0x1f) | (word >> 3 & 0x1e0) | (word >> 7 & 0xe00);
+#endif
 }
 
 /* The `len` field in bytes, unchecked: 0 to 508. Reads only the first word. */

@@ -1,0 +1,104 @@
+#include "dataplane/relay/shortcut.h"
+
+#include "dataplane/wire/crc.h"
+
+static void update_for(const struct zf_verdict *verdict, uint8_t *packet, size_t size)
+{
+    unsigned deadline = zf_packet_deadline(packet);
+
+    zf_packet_relay_update(packet, size, verdict->vc, deadline - (deadline != 0),
+                           zf_packet_ecn(packet));
+}
+
+void zf_relay_in_full(struct zf_worker *worker, struct zf_packet packet)
+{
+    if (!zf_admit(worker, &packet))
+        return;
+
+    struct zf_verdict verdict =
+        zf_relay_decide(worker->ifaces, packet.iface, packet.bytes, packet.size);
+    if (verdict.action == ZF_RELAY_FORWARD) {
+        update_for(&verdict, packet.bytes, packet.size);
+        zf_forward(worker, packet, verdict.egress, verdict.link);
+    } else if (verdict.action == ZF_RELAY_TO_SWITCH) {
+        zf_to_control(worker, &packet);
+    } else {
+        zf_drop(worker, &packet, verdict.drop);
+    }
+}
+
+static void count_volume(struct zf_volume *volume, const struct zf_shortcut *shortcut)
+{
+    zf_count(&volume->packets, shortcut->packets);
+    zf_count(&volume->bytes, (uint64_t)shortcut->packets * shortcut->size);
+}
+
+static void settle(struct zf_worker *worker, struct zf_shortcut *shortcut)
+{
+    struct zf_traffic *traffic = worker->counters.traffic;
+
+    if (!shortcut->packets)
+        return;
+    count_volume(&traffic[shortcut->key.ingress % ZF_IFACES_MAX].rx[shortcut->is_request],
+                 shortcut);
+    count_volume(&traffic[shortcut->egress].tx[shortcut->is_request], shortcut);
+    shortcut->packets = 0;
+}
+
+/* The update is linear, so what it does to a packet with no body it does to any. */
+static void note_flips(struct zf_shortcut *shortcut, const struct zf_verdict *verdict,
+                       const uint8_t *packet)
+{
+    const size_t header_size = ZF_FLAGS_OFFSET + 4;
+    uint8_t sample[ZF_PACKET_MAX];
+    uint8_t *last = sample + shortcut->size - 4;
+    uint8_t flips[sizeof(shortcut->flips)] = {0};
+
+    memcpy(sample, packet, header_size);
+    zf_store32(last, 0);
+    update_for(verdict, sample, shortcut->size);
+    for (size_t at = 0; at < header_size; at += 4)
+        zf_store32(flips + at, zf_load32(sample + at) ^ zf_load32(packet + at));
+    memcpy(&shortcut->flips, flips, sizeof(flips));
+    shortcut->last_flips = zf_load32(last);
+}
+
+bool zf_shortcut_learn(struct zf_worker *worker, struct zf_shortcut *slot,
+                       const struct zf_shortcut_key *key, const struct zf_relay_table *ingress,
+                       const uint8_t *packet)
+{
+    size_t size = zf_bundle_next(packet, ZF_PACKET_MAX);
+
+    if (!zf_pcrc_ok(packet) || !size || !zf_relay_is_plain(ingress, packet))
+        return false;
+
+    /* By the key's own row, since the table's may have been rewritten since. */
+    struct zf_verdict verdict = zf_relay_by_row(worker->ifaces, ingress, packet, key->row);
+    if (verdict.action != ZF_RELAY_FORWARD || verdict.link->impairers[ZF_OUTBOUND])
+        return false;
+    settle(worker, slot);
+    slot->key = *key;
+    slot->size = size;
+    slot->frame_size = zf_plain_frame_size(size);
+    slot->egress = verdict.egress;
+    slot->link = verdict.link;
+    slot->is_request = zf_packet_is_request(packet);
+    note_flips(slot, &verdict, packet);
+    return true;
+}
+
+void zf_shortcut_open(struct zf_worker *worker, struct zf_shortcuts *shortcuts,
+                      struct zf_shortcut *shortcut)
+{
+    shortcuts->used[shortcuts->used_count++] = shortcut;
+    shortcut->outlet.backlog = NULL;
+    if (shortcut->link->port)
+        zf_outlet_open(worker, &shortcut->outlet, shortcut->egress, shortcut->link, shortcut->size);
+}
+
+void zf_shortcuts_settle(struct zf_worker *worker, struct zf_shortcuts *shortcuts)
+{
+    for (unsigned i = 0; i < shortcuts->used_count; i++)
+        settle(worker, shortcuts->used[i]);
+    shortcuts->used_count = 0;
+}

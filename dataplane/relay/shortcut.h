@@ -1,0 +1,112 @@
+/*
+ * A worker's memory of what its switches decided for plain data packets.
+ *
+ * Beside the DCID, which counts only through its LPRT row, a decision depends on a few header
+ * fields. Packets that agree in those and in the row share one shortcut, however many destinations
+ * they have. The fields include the PCRC and all that it covers, so a match is its check as well.
+ * A shortcut dies whenever anything is published, and a rewritten row simply finds another.
+ */
+#pragma once
+
+#include "dataplane/engine/outlet.h"
+#include "dataplane/relay/decision.h"
+
+enum {
+    ZF_SHORTCUT_BITS = 9
+};
+
+struct zf_shortcut_key {
+    uint64_t fields; /* length, VC, PCRC, opcode, OpClass, Access Key, deadline, ECN and GC */
+    uint64_t row;
+    uint64_t ingress; /* the interface's ID, under the engine's generation */
+};
+
+/* The first 16 bytes of a packet. */
+typedef uint64_t zf_packet_head __attribute__((vector_size(16), aligned(1), may_alias));
+
+struct zf_shortcut {
+    struct zf_shortcut_key key;
+    uint16_t size;
+    uint16_t frame_size;  /* of a plain frame that holds just such a packet, with its padding */
+    uint32_t packets;     /* not yet added to the counters */
+    zf_packet_head flips; /* lowers the deadline, and moves the VC and the PCRC */
+    uint32_t last_flips;  /* moves the ECRC to match */
+    uint32_t egress;
+    const struct zf_link *link;
+    bool is_request;
+    struct zf_outlet outlet; /* open while `packets` is not 0 */
+} ZF_CACHE_ALIGNED;
+
+struct zf_shortcuts {
+    struct zf_shortcut slots[1 << ZF_SHORTCUT_BITS];
+    unsigned used_count;
+    struct zf_shortcut *used[ZF_BATCH_MAX];
+};
+
+/* Has `slot` hold the decision for `key`, which is the packet's. False if it is not to be kept. */
+bool zf_shortcut_learn(struct zf_worker *worker, struct zf_shortcut *slot,
+                       const struct zf_shortcut_key *key, const struct zf_relay_table *ingress,
+                       const uint8_t *packet);
+
+/* For the first packet that takes a shortcut since the last zf_shortcuts_settle(). */
+void zf_shortcut_open(struct zf_worker *worker, struct zf_shortcuts *shortcuts,
+                      struct zf_shortcut *shortcut);
+
+/* Counts the packets that took shortcuts. */
+void zf_shortcuts_settle(struct zf_worker *worker, struct zf_shortcuts *shortcuts);
+
+/* Checks, decides and sends one packet, with no shortcut. */
+void zf_relay_in_full(struct zf_worker *worker, struct zf_packet packet);
+
+static inline uint64_t zf_shortcut_ingress(const struct zf_worker *worker, uint32_t iface)
+{
+    return worker->generation * ZF_IFACES_MAX + iface;
+}
+
+ZF_ALWAYS_INLINE uint64_t zf_shortcut_fields(const uint8_t *packet)
+{
+    const uint64_t up_to_the_tag = (UINT64_C(1) << 40) - 1;
+
+    /* The shift leaves out all that follows the GC bit. */
+    return (zf_load64(packet) & up_to_the_tag & ~(uint64_t)ZF_DCID_BITS) |
+           (uint64_t)zf_packet_flags(packet) << 46;
+}
+
+/* The packet's shortcut, or NULL if it must be relayed in full. */
+ZF_ALWAYS_INLINE struct zf_shortcut *zf_shortcut_find(struct zf_worker *worker,
+                                                      struct zf_shortcuts *shortcuts,
+                                                      const struct zf_relay_table *table,
+                                                      uint64_t ingress, const uint8_t *packet)
+{
+    if (ZF_UNLIKELY(zf_packet_dcid(packet) == table->settings.cid))
+        return NULL;
+
+    uint64_t fields = zf_shortcut_fields(packet);
+    uint64_t row = zf_relay_row(table, packet);
+    uint64_t hash = (fields ^ row) * ((2 * ingress + 1) * UINT64_C(0x9e3779b97f4a7c15));
+    struct zf_shortcut *slot = &shortcuts->slots[hash >> (64 - ZF_SHORTCUT_BITS)];
+
+    if (ZF_LIKELY(slot->key.fields == fields) && ZF_LIKELY(slot->key.row == row) &&
+        ZF_LIKELY(slot->key.ingress == ingress))
+        return slot;
+
+    struct zf_shortcut_key key = {fields, row, ingress};
+    return zf_shortcut_learn(worker, slot, &key, table, packet) ? slot : NULL;
+}
+
+ZF_ALWAYS_INLINE void zf_shortcut_count(struct zf_worker *worker, struct zf_shortcuts *shortcuts,
+                                        struct zf_shortcut *shortcut)
+{
+    if (ZF_UNLIKELY(shortcut->packets++ == 0))
+        zf_shortcut_open(worker, shortcuts, shortcut);
+}
+
+/* Writes at `to` the parts of the packet at `from` that relaying changes. The two may be one. */
+ZF_ALWAYS_INLINE void zf_shortcut_update(const struct zf_shortcut *shortcut, uint8_t *to,
+                                         const uint8_t *from, size_t size)
+{
+    uint32_t last = zf_load32(from + size - 4) ^ shortcut->last_flips;
+
+    *(zf_packet_head *)to = *(const zf_packet_head *)from ^ shortcut->flips;
+    zf_store32(to + size - 4, last);
+}

@@ -48,42 +48,56 @@ static inline size_t zf_plain_frame_size(size_t packet_size)
     return ZF_MAX(ZF_PLAIN_HEADER_SIZE + packet_size, ZF_FRAME_MIN);
 }
 
-static inline uint32_t zf_backlog_length(const struct zf_backlog *backlog)
+/* Queues `count` frames, and returns where to put them. */
+ZF_ALWAYS_INLINE struct rte_mbuf **zf_outlet_add(const struct zf_outlet *outlet, unsigned count)
 {
-    return backlog->end - backlog->first;
+    struct zf_backlog *backlog = outlet->backlog;
+    size_t first = backlog->end;
+    uint64_t cargo;
+
+    memcpy(&cargo, &outlet->cargo, sizeof(cargo));
+    for (size_t i = 0; i < count; i++)
+        memcpy(&backlog->cargo[first + i], &cargo, sizeof(cargo));
+    backlog->end += count;
+    return &backlog->frames[first];
 }
 
-ZF_ALWAYS_INLINE struct zf_cargo *zf_backlog_add(struct zf_backlog *backlog, struct rte_mbuf *frame,
-                                                 const struct zf_cargo *cargo)
+/* Queues `count` new buffers, and returns them; or NULL if there are too few. */
+ZF_ALWAYS_INLINE struct rte_mbuf **zf_outlet_add_new(const struct zf_outlet *outlet, unsigned count)
 {
-    size_t at = backlog->end++ % ZF_BACKLOG;
+    struct zf_backlog *backlog = outlet->backlog;
 
-    backlog->frames[at] = frame;
-    backlog->cargo[at] = *cargo;
-    return &backlog->cargo[at];
-}
-
-/* Sends `frame`, whose data begins at `start` and has the packet and any padding in place. */
-ZF_ALWAYS_INLINE void zf_outlet_send(const struct zf_outlet *outlet, struct rte_mbuf *frame,
-                                     uint8_t *start)
-{
-    uint32_t size = outlet->frame_size;
-
-    frame->ol_flags &= RTE_MBUF_F_EXTERNAL | RTE_MBUF_F_INDIRECT;
-    frame->pkt_len = size;
-    frame->data_len = size;
-    zf_backlog_add(outlet->backlog, frame, &outlet->cargo);
-    memcpy(start, outlet->header, ZF_PLAIN_HEADER_SIZE);
-}
-
-/* A buffer whose padding is in place, or NULL. Only what a driver reads of it is set. */
-ZF_ALWAYS_INLINE struct rte_mbuf *zf_outlet_new_frame(const struct zf_outlet *outlet)
-{
-    struct rte_mbuf *frame = rte_mbuf_raw_alloc(outlet->pool);
-
-    if (ZF_UNLIKELY(!frame))
+    if (ZF_UNLIKELY(rte_mempool_get_bulk(outlet->pool, (void **)&backlog->frames[backlog->end], count)))
         return NULL;
+    return zf_outlet_add(outlet, count);
+}
+
+ZF_ALWAYS_INLINE uint8_t *zf_outlet_fill(const struct zf_outlet *outlet, struct rte_mbuf *frame,
+                                         uint8_t *start)
+{
+    frame->pkt_len = outlet->frame_size;
+    frame->data_len = outlet->frame_size;
+    return (uint8_t *)memcpy(start, outlet->header, ZF_PLAIN_HEADER_SIZE) + ZF_PLAIN_HEADER_SIZE;
+}
+
+/* These give a queued frame all but its packet, and return the packet's place. */
+
+/* For a plain frame that came with its padding. */
+ZF_ALWAYS_INLINE uint8_t *zf_outlet_fill_received(const struct zf_outlet *outlet,
+                                                  struct rte_mbuf *frame)
+{
+    frame->ol_flags &= RTE_MBUF_F_EXTERNAL | RTE_MBUF_F_INDIRECT;
+    return zf_outlet_fill(outlet, frame, rte_pktmbuf_mtod(frame, uint8_t *));
+}
+
+/* Sets only what a driver reads of the mbuf. */
+ZF_ALWAYS_INLINE uint8_t *zf_outlet_fill_new(const struct zf_outlet *outlet, struct rte_mbuf *frame)
+{
+    uint8_t *start = (uint8_t *)frame->buf_addr + RTE_PKTMBUF_HEADROOM;
+
     frame->data_off = RTE_PKTMBUF_HEADROOM;
-    memset(rte_pktmbuf_mtod_offset(frame, void *, ZF_FRAME_MIN - 32), 0, 32);
-    return frame;
+    frame->ol_flags = 0;
+    if (outlet->cargo.size < ZF_FRAME_MIN - ZF_PLAIN_HEADER_SIZE)
+        memset(start + 32, 0, 32);
+    return zf_outlet_fill(outlet, frame, start);
 }

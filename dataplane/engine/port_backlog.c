@@ -34,6 +34,13 @@ static void tap_new_frames(const struct zf_lane *lane, const struct zf_worker *w
     zf_taps_commit(worker->taps, worker->index);
 }
 
+/* A backlog that was empty before a batch never wraps in it, which outlets rely on. */
+static void start_over(struct zf_backlog *backlog)
+{
+    backlog->first = backlog->offered = backlog->end = 0;
+    backlog->mixed = false;
+}
+
 static unsigned flush_backlog(struct zf_lane *lane, struct zf_worker *worker,
                               struct zf_backlog *backlog)
 {
@@ -58,9 +65,7 @@ static unsigned flush_backlog(struct zf_lane *lane, struct zf_worker *worker,
         backlog->first += taken;
         total += taken;
     }
-    /* Starting over keeps a backlog that never builds up within a few cache lines. */
-    backlog->first = backlog->offered = backlog->end = 0;
-    backlog->mixed = false;
+    start_over(backlog);
     return total;
 }
 
@@ -100,7 +105,7 @@ void zf_lane_discard(struct zf_lane *lane, struct zf_counters *counters)
             zf_count_drops(counters, cargo->iface, ZF_DROP_EGRESS_QUEUE_FULL, cargo->packets);
             rte_pktmbuf_free(backlog->frames[backlog->first % ZF_BACKLOG]);
         }
-        backlog->offered = backlog->end;
+        start_over(backlog);
     }
     lane->stalled_since = 0;
 }

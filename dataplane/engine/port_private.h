@@ -138,6 +138,21 @@ static inline void zf_path_hear(struct zf_path *path)
         atomic_store_explicit(&path->heard, true, memory_order_relaxed);
 }
 
+static inline uint32_t zf_backlog_length(const struct zf_backlog *backlog)
+{
+    return backlog->end - backlog->first;
+}
+
+static inline struct zf_cargo *zf_backlog_add(struct zf_backlog *backlog, struct rte_mbuf *frame,
+                                              const struct zf_cargo *cargo)
+{
+    unsigned at = backlog->end++ % ZF_BACKLOG;
+
+    backlog->frames[at] = frame;
+    backlog->cargo[at] = *cargo;
+    return &backlog->cargo[at];
+}
+
 static inline bool zf_lane_has_backlog(const struct zf_lane *lane)
 {
     return zf_backlog_length(&lane->backlogs[ZF_CLASS_CONTROL]) ||

@@ -148,21 +148,33 @@ static void arrive_indirectly(const struct intake *intake, const struct zf_link 
         zf_hand_over(worker, target, packet);
 }
 
-/* The usual way in: all of a bundle's packets join one stage's next pass on this worker. */
+/*
+ * The usual way in: all of a bundle's packets join one stage's next pass on this worker. Guessing
+ * that each is as long as the last spares the CPU a wait for the length at every step.
+ */
 ZF_ALWAYS_INLINE void split_directly(struct zf_worker *worker, struct load *load, uint8_t frame)
 {
     unsigned stage = worker->ifaces[load->iface].stage;
     struct zf_batch *batch = worker->arrivals[stage];
-    struct zf_packet *next = &batch->packets[batch->count];
+    struct zf_packet *first = &batch->packets[batch->count];
+    struct zf_packet *next = first;
+    uint8_t *at = load->packets;
+    const uint8_t *end = at + load->size;
 
-    for (size_t size; load->count && (size = zf_bundle_next(load->packets, load->size));
-         load->count--) {
-        *next++ = (struct zf_packet){load->packets, load->iface, size, frame};
-        load->packets += size;
-        load->size -= size;
+    for (size_t size; next < first + load->count && (size = zf_bundle_next(at, end - at));) {
+        struct zf_packet packet = {at, load->iface, size, frame};
+        uint32_t length = zf_load32(at) & ZF_LENGTH_BITS;
+
+        do {
+            *next = packet;
+            next++->bytes = at;
+            at += size;
+        } while (next < first + load->count && size <= (size_t)(end - at) &&
+                 (zf_load32(at) & ZF_LENGTH_BITS) == length);
     }
-    batch->count = next - batch->packets;
-    worker->busy_stages |= (unsigned)(batch->count > 0) << stage;
+    batch->count += next - first;
+    worker->busy_stages |= (unsigned)(next > first) << stage;
+    *load = (struct load){at, end - at, load->count - (next - first), load->iface};
 }
 
 static void split_indirectly(const struct intake *intake, const struct zf_link *link,
@@ -260,7 +272,8 @@ static unsigned take_burst(struct zf_lane *lane, struct zf_worker *worker, struc
             i++;
             continue;
         }
-        if (ZF_UNLIKELY(intake.batched + load.count > ZF_BATCH_MAX)) {
+        /* Bundles make batches that are larger than a burst, but these should stay in cache. */
+        if (ZF_UNLIKELY(intake.batched >= ZF_BURST || intake.batched + load.count > ZF_BATCH_MAX)) {
             zf_batch_run(worker);
             intake.batched = 0;
         }

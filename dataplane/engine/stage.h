@@ -157,20 +157,36 @@ static inline void zf_consume(struct zf_worker *worker)
     zf_count(&worker->counters.totals.consumed, 1);
 }
 
-/* Adds a packet to the next pass of the stage that owns `packet.iface`. */
+/*
+ * Adds `count` packets to the next pass of the stage that owns `iface`, and returns where to put
+ * them; or NULL if that is another worker's.
+ */
+ZF_ALWAYS_INLINE struct zf_packet *zf_arrivals(struct zf_worker *worker, uint32_t iface,
+                                               unsigned count)
+{
+    unsigned owner = worker->ifaces[iface].owner;
+    unsigned stage = worker->ifaces[iface].stage;
+
+    if (ZF_UNLIKELY(owner != ZF_ANY_WORKER && owner != worker->index))
+        return NULL;
+
+    struct zf_batch *batch = worker->arrivals[stage];
+    worker->busy_stages |= 1U << stage;
+    batch->count += count;
+    return &batch->packets[batch->count - count];
+}
+
 ZF_ALWAYS_INLINE void zf_arrive(struct zf_worker *worker, struct zf_packet packet)
 {
-    const struct zf_iface *iface = &worker->ifaces[packet.iface];
+    struct zf_packet *arrival = zf_arrivals(worker, packet.iface, 1);
 
-    if (ZF_UNLIKELY(iface->owner != ZF_ANY_WORKER && iface->owner != worker->index)) {
+    if (ZF_LIKELY(arrival)) {
+        *arrival = packet;
+    } else {
         struct zf_packet copy = packet; /* so that `packet` can stay in registers */
 
-        zf_hand_over(worker, iface->owner, &copy);
-        return;
+        zf_hand_over(worker, worker->ifaces[copy.iface].owner, &copy);
     }
-    struct zf_batch *batch = worker->arrivals[iface->stage];
-    batch->packets[batch->count++] = packet;
-    worker->busy_stages |= 1U << iface->stage;
 }
 
 /* Puts a packet on `link`, which is that of `packet.iface`. */

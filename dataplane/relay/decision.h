@@ -79,12 +79,12 @@ ZF_ALWAYS_INLINE enum zf_drop zf_relay_admit(const struct zf_relay_table *ingres
 }
 
 /* The routes for the packet, in the order in which they are tried. */
-ZF_ALWAYS_INLINE uint64_t zf_relay_row(const struct zf_relay_table *ingress, const uint8_t *packet)
+ZF_ALWAYS_INLINE uint64_t zf_relay_row(const struct zf_routes *lprt, unsigned own_cid,
+                                       const uint8_t *packet)
 {
     unsigned dcid = zf_packet_dcid(packet);
 
-    return zf_routes_spread(zf_routes_row(ingress->settings.lprt, dcid), zf_packet_scid(packet),
-                            dcid, ingress->settings.cid);
+    return zf_routes_spread(zf_routes_row(lprt, dcid), zf_packet_scid(packet), dcid, own_cid);
 }
 
 /* shortcut.h relies on this reading no field of the packet but those in its key. */
@@ -109,7 +109,9 @@ ZF_ALWAYS_INLINE struct zf_verdict zf_relay_by_lprt(const struct zf_iface *iface
                                                     const struct zf_relay_table *ingress,
                                                     const uint8_t *packet)
 {
-    return zf_relay_by_row(ifaces, ingress, packet, zf_relay_row(ingress, packet));
+    uint64_t row = zf_relay_row(ingress->settings.lprt, ingress->settings.cid, packet);
+
+    return zf_relay_by_row(ifaces, ingress, packet, row);
 }
 
 ZF_ALWAYS_INLINE bool zf_relay_is_plain(const struct zf_relay_table *ingress, const uint8_t *packet)

@@ -52,15 +52,15 @@ static void note_flips(struct zf_shortcut *shortcut, const struct zf_verdict *ve
     const size_t header_size = ZF_FLAGS_OFFSET + 4;
     uint8_t sample[ZF_PACKET_MAX];
     uint8_t *last = sample + shortcut->size - 4;
-    uint8_t flips[sizeof(shortcut->flips)] = {0};
+    uint8_t flips[sizeof(shortcut->flips.head)] = {0};
 
     memcpy(sample, packet, header_size);
     zf_store32(last, 0);
     update_for(verdict, sample, shortcut->size);
     for (size_t at = 0; at < header_size; at += 4)
         zf_store32(flips + at, zf_load32(sample + at) ^ zf_load32(packet + at));
-    memcpy(&shortcut->flips, flips, sizeof(flips));
-    shortcut->last_flips = zf_load32(last);
+    memcpy(&shortcut->flips.head, flips, sizeof(flips));
+    shortcut->flips.last = zf_load32(last);
 }
 
 bool zf_shortcut_learn(struct zf_worker *worker, struct zf_shortcut *slot,

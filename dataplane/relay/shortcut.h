@@ -24,13 +24,18 @@ struct zf_shortcut_key {
 /* The first 16 bytes of a packet. */
 typedef uint64_t zf_packet_head __attribute__((vector_size(16), aligned(1), may_alias));
 
+/* The bits of a packet that relaying it changes. */
+struct zf_relay_flips {
+    zf_packet_head head; /* lowers the deadline, and moves the VC and the PCRC */
+    uint32_t last;       /* moves the ECRC to match */
+};
+
 struct zf_shortcut {
     struct zf_shortcut_key key;
     uint16_t size;
-    uint16_t frame_size;  /* of a plain frame that holds just such a packet, with its padding */
-    uint32_t packets;     /* not yet added to the counters */
-    zf_packet_head flips; /* lowers the deadline, and moves the VC and the PCRC */
-    uint32_t last_flips;  /* moves the ECRC to match */
+    uint16_t frame_size; /* of a plain frame that holds just such a packet, with its padding */
+    uint32_t packets;    /* not yet added to the counters */
+    struct zf_relay_flips flips;
     uint32_t egress;
     const struct zf_link *link;
     bool is_request;
@@ -58,11 +63,6 @@ void zf_shortcuts_settle(struct zf_worker *worker, struct zf_shortcuts *shortcut
 /* Checks, decides and sends one packet, with no shortcut. */
 void zf_relay_in_full(struct zf_worker *worker, struct zf_packet packet);
 
-static inline uint64_t zf_shortcut_ingress(const struct zf_worker *worker, uint32_t iface)
-{
-    return worker->generation * ZF_IFACES_MAX + iface;
-}
-
 ZF_ALWAYS_INLINE uint64_t zf_shortcut_fields(const uint8_t *packet)
 {
     const uint64_t up_to_the_tag = (UINT64_C(1) << 40) - 1;
@@ -76,14 +76,15 @@ ZF_ALWAYS_INLINE uint64_t zf_shortcut_fields(const uint8_t *packet)
 ZF_ALWAYS_INLINE struct zf_shortcut *zf_shortcut_find(struct zf_worker *worker,
                                                       struct zf_shortcuts *shortcuts,
                                                       const struct zf_relay_table *table,
-                                                      uint64_t ingress, const uint8_t *packet)
+                                                      uint32_t iface, const uint8_t *packet)
 {
     if (ZF_UNLIKELY(zf_packet_dcid(packet) == table->settings.cid))
         return NULL;
 
+    uint64_t ingress = worker->generation * ZF_IFACES_MAX + iface;
     uint64_t fields = zf_shortcut_fields(packet);
-    uint64_t row = zf_relay_row(table, packet);
-    uint64_t hash = (fields ^ row) * ((2 * ingress + 1) * UINT64_C(0x9e3779b97f4a7c15));
+    uint64_t row = zf_relay_row(table->settings.lprt, table->settings.cid, packet);
+    uint64_t hash = (fields ^ row ^ (uint64_t)iface << 24) * UINT64_C(0x9e3779b97f4a7c15);
     struct zf_shortcut *slot = &shortcuts->slots[hash >> (64 - ZF_SHORTCUT_BITS)];
 
     if (ZF_LIKELY(slot->key.fields == fields) && ZF_LIKELY(slot->key.row == row) &&
@@ -94,19 +95,42 @@ ZF_ALWAYS_INLINE struct zf_shortcut *zf_shortcut_find(struct zf_worker *worker,
     return zf_shortcut_learn(worker, slot, &key, table, packet) ? slot : NULL;
 }
 
-ZF_ALWAYS_INLINE void zf_shortcut_count(struct zf_worker *worker, struct zf_shortcuts *shortcuts,
-                                        struct zf_shortcut *shortcut)
+/* What another packet from the same interface needs to take the same shortcut. */
+struct zf_shortcut_test {
+    uint64_t fields;
+    uint64_t row;
+    const struct zf_routes *lprt;
+    unsigned own_cid;
+};
+
+ZF_ALWAYS_INLINE struct zf_shortcut_test zf_shortcut_test_of(const struct zf_shortcut *shortcut,
+                                                             const struct zf_relay_table *table)
 {
-    if (ZF_UNLIKELY(shortcut->packets++ == 0))
+    return (struct zf_shortcut_test){shortcut->key.fields, shortcut->key.row, table->settings.lprt,
+                                     table->settings.cid};
+}
+
+ZF_ALWAYS_INLINE bool zf_shortcut_fits(const struct zf_shortcut_test *test, const uint8_t *packet)
+{
+    return ZF_LIKELY(zf_shortcut_fields(packet) == test->fields) &&
+           ZF_LIKELY(zf_packet_dcid(packet) != test->own_cid) &&
+           ZF_LIKELY(zf_relay_row(test->lprt, test->own_cid, packet) == test->row);
+}
+
+ZF_ALWAYS_INLINE void zf_shortcut_count(struct zf_worker *worker, struct zf_shortcuts *shortcuts,
+                                        struct zf_shortcut *shortcut, unsigned packets)
+{
+    if (!shortcut->packets)
         zf_shortcut_open(worker, shortcuts, shortcut);
+    shortcut->packets += packets;
 }
 
 /* Writes at `to` the parts of the packet at `from` that relaying changes. The two may be one. */
-ZF_ALWAYS_INLINE void zf_shortcut_update(const struct zf_shortcut *shortcut, uint8_t *to,
-                                         const uint8_t *from, size_t size)
+ZF_ALWAYS_INLINE void zf_relay_flip(const struct zf_relay_flips *flips, uint8_t *to,
+                                    const uint8_t *from, size_t size)
 {
-    uint32_t last = zf_load32(from + size - 4) ^ shortcut->last_flips;
+    uint32_t last = zf_load32(from + size - 4) ^ flips->last;
 
-    *(zf_packet_head *)to = *(const zf_packet_head *)from ^ shortcut->flips;
+    *(zf_packet_head *)to = *(const zf_packet_head *)from ^ flips->head;
     zf_store32(to + size - 4, last);
 }

@@ -27,8 +27,9 @@
 /* The offset of the third word, which ends in twelve bits that depend on the opcode. */
 #define ZF_FLAGS_OFFSET 8
 
-/* Where the first word has the DCID. */
+/* Where the first word has the DCID and the length. */
 #define ZF_DCID_BITS 0x70f1fU
+#define ZF_LENGTH_BITS 0xf0e0U
 
 struct zf_header {
     uint16_t dcid, scid, tag, deadline;
@@ -87,7 +88,11 @@ static inline size_t zf_packet_size(const uint8_t *packet)
 {
     uint32_t word = zf_load32(packet);
 
+#ifdef __BMI2__
+    return 4 * (size_t)__builtin_ia32_pext_si(word, ZF_LENGTH_BITS);
+#else
     return (word >> 3 & 0x1c) | (word >> 7 & 0x1e0);
+#endif
 }
 
 static inline unsigned zf_packet_vc(const uint8_t *packet)

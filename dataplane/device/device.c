@@ -2,7 +2,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include <rte_errno.h>
 #include <rte_mbuf.h>
 
 #include "base/alloc.h"
@@ -17,49 +16,10 @@
 #define HOLDER_POLL (5 * ZF_MILLISECOND)
 
 enum {
-    CONTROL_BUFFERS = 2047,
-    POOL_CACHE = 256,
     /* Kernel interfaces keep no mbufs in their rings, so these are for the workers' backlogs. */
     NETDEV_BUFFERS = 4095,
     NETDEV_BUFFERS_PER_WORKER = 2048,
 };
-
-/* Some NICs count their buffers in whole KiB. */
-unsigned zf_device_frame_room(unsigned mtu)
-{
-    return ZF_MAX(ZF_ROUND_UP(mtu + 128, 1024), RTE_MBUF_DEFAULT_DATAROOM);
-}
-
-bool zf_device_create_pools(struct zf_device *device, unsigned buffers, int numa_node,
-                            struct zf_error *error)
-{
-    static unsigned serial;
-    const unsigned counts[ZF_CLASSES] = {CONTROL_BUFFERS, buffers};
-    unsigned size = RTE_PKTMBUF_HEADROOM + zf_device_frame_room(device->mtu);
-
-    for (unsigned kind = 0; kind < ZF_CLASSES; kind++) {
-        unsigned cache = kind == ZF_CLASS_DATA ? POOL_CACHE : 0;
-        char name[RTE_MEMPOOL_NAMESIZE];
-
-        snprintf(name, sizeof(name), "zf_%u", serial++);
-        device->pools[kind] =
-            rte_pktmbuf_pool_create(name, counts[kind], cache, 0, size, numa_node);
-        if (!device->pools[kind] && numa_node != SOCKET_ID_ANY) {
-            zf_log(ZF_LOG_WARNING,
-                   "NUMA node %d has too few hugepages for its NIC, which will be "
-                   "slower with memory from another node",
-                   numa_node);
-            numa_node = SOCKET_ID_ANY;
-            device->pools[kind] =
-                rte_pktmbuf_pool_create(name, counts[kind], cache, 0, size, numa_node);
-        }
-        if (!device->pools[kind])
-            return zf_fail(error,
-                           "no memory for its buffers (%s); give DPDK more, as by -- -m 1024",
-                           rte_strerror(rte_errno));
-    }
-    return true;
-}
 
 bool zf_opened_netdev_carrier(struct zf_opened *opened)
 {
@@ -135,7 +95,7 @@ static bool open_netdev(struct zf_opened *opened, const struct zf_device_config 
     memcpy(device->mac, opened->netdev.mac, ZF_MAC_SIZE);
     opened->promiscuous_fd = zf_netdev_hold_promiscuous(&opened->netdev, error);
     if (opened->promiscuous_fd < 0 ||
-        !zf_device_create_pools(device, buffers, SOCKET_ID_ANY, error))
+        !zf_device_create_pools(device, buffers, true, SOCKET_ID_ANY, error))
         return false;
     if (config->driver == ZF_DEVICE_BEST)
         return open_best(opened, config, error);

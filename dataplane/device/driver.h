@@ -37,9 +37,12 @@ static inline struct zf_opened *zf_opened_of(struct zf_device *device)
 /* The room for a frame in each buffer of a device with this MTU. */
 unsigned zf_device_frame_room(unsigned mtu);
 
+/* Whether the virtual device does no more with a buffer than copy frames to and from it. */
+bool zf_vdev_only_copies(const char *devargs);
+
 /* For `device->mtu`, with at least `buffers` for data, on a NUMA node or SOCKET_ID_ANY. */
-bool zf_device_create_pools(struct zf_device *device, unsigned buffers, int numa_node,
-                            struct zf_error *error);
+bool zf_device_create_pools(struct zf_device *device, unsigned buffers, bool only_copies,
+                            int numa_node, struct zf_error *error);
 
 /* The `carrier` of af_packet and af_xdp. */
 bool zf_opened_netdev_carrier(struct zf_opened *opened);

@@ -108,8 +108,10 @@ static bool refuse(int status, const char *what, struct zf_error *error)
     return zf_fail(error, "the device %s (%s)", what, zf_eal_take_error(rte_strerror(-status)));
 }
 
-static bool set_up_queues(struct zf_device *device, bool nic, struct zf_error *error)
+static bool set_up_queues(struct zf_device *device, const struct zf_device_config *config,
+                          struct zf_error *error)
 {
+    bool nic = config->driver == ZF_DEVICE_PCI;
     int numa_node = nic ? rte_eth_dev_socket_id(device->ethdev) : SOCKET_ID_ANY;
     uint16_t rx_size = DESCRIPTORS;
     uint16_t tx_size = DESCRIPTORS;
@@ -118,7 +120,8 @@ static bool set_up_queues(struct zf_device *device, bool nic, struct zf_error *e
     unsigned needed =
         device->rx_queues * rx_size + device->tx_queues * (tx_size + BUFFERS_PER_QUEUE);
 
-    if (!zf_device_create_pools(device, ZF_MAX(least, needed), numa_node, error))
+    if (!zf_device_create_pools(device, ZF_MAX(least, needed), zf_vdev_only_copies(config->name),
+                                numa_node, error))
         return false;
 
     struct rte_mempool *pool = device->pools[ZF_CLASS_DATA];
@@ -151,7 +154,7 @@ bool zf_ethdev_prepare(struct zf_opened *opened, const struct zf_device_config *
     if (status)
         return refuse(status, "refuses its settings", error);
     rte_eth_macaddr_get(device->ethdev, (struct rte_ether_addr *)device->mac);
-    return set_up_queues(device, nic, error);
+    return set_up_queues(device, config, error);
 }
 
 bool zf_ethdev_start(struct zf_device *device, struct zf_error *error)

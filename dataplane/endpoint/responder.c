@@ -4,6 +4,11 @@
 #include "dataplane/endpoint/what_if.h"
 #include "dataplane/wire/core64.h"
 
+/* Requests that take about as long to serve as a read from DRAM does. */
+enum {
+    PREFETCH_AHEAD = 6
+};
+
 /* The media that a request covers: two pieces if it crosses from one page into the next. */
 struct extent {
     uint8_t *first;
@@ -242,13 +247,36 @@ static inline enum zf_drop answer(struct zf_worker *worker, struct access *acces
     return drop;
 }
 
+/* A guess is enough here, so it checks only what keeps it inside the packet and the media. */
+static inline void prefetch_media(const struct zf_worker *worker, const struct zf_packet *packet)
+{
+    const struct zf_memory *memory =
+        ZF_CONTAINER(worker->ifaces[packet->iface].component, struct zf_memory, endpoint);
+    size_t at = zf_body_offset(zf_packet_gc(packet->bytes)) +
+                (zf_packet_flags(packet->bytes) & ZF_FLAG_RK ? 4 : 0);
+
+    if (ZF_UNLIKELY(at + 8 > packet->size))
+        return;
+
+    uint64_t words = zf_load64(packet->bytes + at);
+    uint64_t address = zf_zmmu_translate(&memory->endpoint.zmmu, words << 32 | words >> 32).address;
+    if (ZF_LIKELY(address + ZF_CACHE_LINE <= memory->size)) {
+        __builtin_prefetch(memory->media + address);
+        __builtin_prefetch(memory->media + address + ZF_CACHE_LINE - 1);
+    }
+}
+
 static void respond(struct zf_worker *worker, const struct zf_packet *packets, unsigned count)
 {
     struct access access;
 
+    for (unsigned i = 1; i < ZF_MIN(count, PREFETCH_AHEAD); i++)
+        prefetch_media(worker, &packets[i]);
     for (const struct zf_packet *packet = packets; packet < packets + count; packet++) {
         struct zf_endpoint *endpoint = worker->ifaces[packet->iface].component;
 
+        if (packets + count - packet > PREFETCH_AHEAD)
+            prefetch_media(worker, packet + PREFETCH_AHEAD);
         access.memory = ZF_CONTAINER(endpoint, struct zf_memory, endpoint);
         access.settings = zf_endpoint_settings(endpoint);
         if (!zf_endpoint_admit(worker, access.settings, packet))

@@ -9,6 +9,7 @@
 #include "dataplane/engine/stage.h"
 
 enum {
+    ZF_BURST = 64,
     ZF_BACKLOG = 1024, /* frames that wait for the device, in each class */
     /* All that precedes the packets in an untagged frame of raw Ethernet. */
     ZF_PLAIN_HEADER_SIZE = ZF_ETHERNET_SIZE + ZF_LINK_HEADER_SIZE,
@@ -35,7 +36,6 @@ struct zf_outlet {
     struct zf_backlog *backlog; /* NULL if the packets must take the long way, by zf_cross() */
     struct rte_mempool *pool;
     struct zf_cargo cargo;
-    uint32_t frame_size;
     uint8_t header[ZF_PLAIN_HEADER_SIZE];
 };
 
@@ -67,37 +67,47 @@ ZF_ALWAYS_INLINE struct rte_mbuf **zf_outlet_add_new(const struct zf_outlet *out
 {
     struct zf_backlog *backlog = outlet->backlog;
 
-    if (ZF_UNLIKELY(rte_mempool_get_bulk(outlet->pool, (void **)&backlog->frames[backlog->end], count)))
+    if (ZF_UNLIKELY(
+            rte_mempool_get_bulk(outlet->pool, (void **)&backlog->frames[backlog->end], count)))
         return NULL;
     return zf_outlet_add(outlet, count);
 }
 
+/* Gives such a buffer all but its packet, and returns the packet's place. */
 ZF_ALWAYS_INLINE uint8_t *zf_outlet_fill(const struct zf_outlet *outlet, struct rte_mbuf *frame,
-                                         uint8_t *start)
-{
-    frame->pkt_len = outlet->frame_size;
-    frame->data_len = outlet->frame_size;
-    return (uint8_t *)memcpy(start, outlet->header, ZF_PLAIN_HEADER_SIZE) + ZF_PLAIN_HEADER_SIZE;
-}
-
-/* These give a queued frame all but its packet, and return the packet's place. */
-
-/* For a plain frame that came with its padding. */
-ZF_ALWAYS_INLINE uint8_t *zf_outlet_fill_received(const struct zf_outlet *outlet,
-                                                  struct rte_mbuf *frame)
-{
-    frame->ol_flags &= RTE_MBUF_F_EXTERNAL | RTE_MBUF_F_INDIRECT;
-    return zf_outlet_fill(outlet, frame, rte_pktmbuf_mtod(frame, uint8_t *));
-}
-
-/* Sets only what a driver reads of the mbuf. */
-ZF_ALWAYS_INLINE uint8_t *zf_outlet_fill_new(const struct zf_outlet *outlet, struct rte_mbuf *frame)
+                                         size_t packet_size)
 {
     uint8_t *start = (uint8_t *)frame->buf_addr + RTE_PKTMBUF_HEADROOM;
 
+    /* No more of the mbuf than a driver reads. */
     frame->data_off = RTE_PKTMBUF_HEADROOM;
     frame->ol_flags = 0;
-    if (outlet->cargo.size < ZF_FRAME_MIN - ZF_PLAIN_HEADER_SIZE)
+    frame->pkt_len = frame->data_len = zf_plain_frame_size(packet_size);
+    if (packet_size < ZF_FRAME_MIN - ZF_PLAIN_HEADER_SIZE)
         memset(start + 32, 0, 32);
-    return zf_outlet_fill(outlet, frame, start);
+    memcpy(start, outlet->header, ZF_PLAIN_HEADER_SIZE);
+    return start + ZF_PLAIN_HEADER_SIZE;
+}
+
+/* Readies a frame that was received for being sent. */
+ZF_ALWAYS_INLINE void zf_frame_trim(struct rte_mbuf *frame, uint32_t size)
+{
+    if (ZF_UNLIKELY(frame->ol_flags & RTE_MBUF_F_TX_OFFLOAD_MASK))
+        frame->ol_flags &= ~RTE_MBUF_F_TX_OFFLOAD_MASK;
+    frame->pkt_len = frame->data_len = size;
+}
+
+/* Queues received frames that have been trimmed and given the header, and leaves NULLs. */
+ZF_ALWAYS_INLINE void zf_outlet_take(const struct zf_outlet *outlet, struct rte_mbuf **frames,
+                                     unsigned count)
+{
+    struct rte_mbuf **queued = zf_outlet_add(outlet, count);
+
+    if (count == 1) {
+        *queued = *frames;
+        *frames = NULL;
+    } else {
+        memcpy(queued, frames, count * sizeof(void *));
+        memset(frames, 0, count * sizeof(void *));
+    }
 }

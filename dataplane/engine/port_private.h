@@ -7,7 +7,6 @@
 #include "dataplane/engine/private.h"
 
 enum {
-    ZF_BURST = 64,
     ZF_NO_QUEUE = 0xffff,
     ZF_LINK_IDS = 65536,
     /* A UDP link has this many source ports, and as many bundles may be growing at once. */

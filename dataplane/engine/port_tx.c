@@ -212,18 +212,19 @@ void zf_outlet_open(struct zf_worker *worker, struct zf_outlet *outlet, uint32_t
                     const struct zf_link *link, size_t size)
 {
     struct zf_port *port = link->port;
-    struct zf_lane *lane = &port->lanes[worker->index];
-    uint64_t external = atomic_load_explicit(&port->external[0], memory_order_relaxed);
 
     outlet->backlog = NULL;
-    if (link->path || link->header_size != ZF_PLAIN_HEADER_SIZE || lane->tx_queue == ZF_NO_QUEUE ||
-        lane->standing_bytes)
+    if (!port || link->path || link->header_size != ZF_PLAIN_HEADER_SIZE)
+        return;
+
+    struct zf_lane *lane = &port->lanes[worker->index];
+    uint64_t external = atomic_load_explicit(&port->external[0], memory_order_relaxed);
+    if (lane->tx_queue == ZF_NO_QUEUE || lane->standing_bytes)
         return;
     note_news(lane, worker);
     outlet->backlog = &lane->backlogs[ZF_CLASS_DATA];
     outlet->pool = port->device->pools[ZF_CLASS_DATA];
     outlet->cargo = (struct zf_cargo){egress, 1, size};
-    outlet->frame_size = zf_plain_frame_size(size);
     memcpy(outlet->header, link->header, ZF_PLAIN_HEADER_SIZE);
     memcpy(outlet->header, &external, ZF_MAC_SIZE);
 }

@@ -1,4 +1,4 @@
-/* The switch as a stage. loops.c is compiled once for each of these. */
+/* The switch as a stage, in a variant for each kind of CPU. */
 #pragma once
 
 #include "dataplane/engine/stage.h"

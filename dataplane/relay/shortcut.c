@@ -2,14 +2,6 @@
 
 #include "dataplane/wire/crc.h"
 
-static void update_for(const struct zf_verdict *verdict, uint8_t *packet, size_t size)
-{
-    unsigned deadline = zf_packet_deadline(packet);
-
-    zf_packet_relay_update(packet, size, verdict->vc, deadline - (deadline != 0),
-                           zf_packet_ecn(packet));
-}
-
 void zf_relay_in_full(struct zf_worker *worker, struct zf_packet packet)
 {
     if (!zf_admit(worker, &packet))
@@ -18,7 +10,7 @@ void zf_relay_in_full(struct zf_worker *worker, struct zf_packet packet)
     struct zf_verdict verdict =
         zf_relay_decide(worker->ifaces, packet.iface, packet.bytes, packet.size);
     if (verdict.action == ZF_RELAY_FORWARD) {
-        update_for(&verdict, packet.bytes, packet.size);
+        zf_relay_rewrite(packet.bytes, packet.size, &verdict);
         zf_forward(worker, packet, verdict.egress, verdict.link);
     } else if (verdict.action == ZF_RELAY_TO_SWITCH) {
         zf_to_control(worker, &packet);
@@ -37,12 +29,13 @@ static void settle(struct zf_worker *worker, struct zf_shortcut *shortcut)
 {
     struct zf_traffic *traffic = worker->counters.traffic;
 
-    if (!shortcut->packets)
+    if (!shortcut->is_open)
         return;
     count_volume(&traffic[shortcut->key.ingress % ZF_IFACES_MAX].rx[shortcut->is_request],
                  shortcut);
     count_volume(&traffic[shortcut->egress].tx[shortcut->is_request], shortcut);
     shortcut->packets = 0;
+    shortcut->is_open = false;
 }
 
 /* The update is linear, so what it does to a packet with no body it does to any. */
@@ -56,7 +49,7 @@ static void note_flips(struct zf_shortcut *shortcut, const struct zf_verdict *ve
 
     memcpy(sample, packet, header_size);
     zf_store32(last, 0);
-    update_for(verdict, sample, shortcut->size);
+    zf_relay_rewrite(sample, shortcut->size, verdict);
     for (size_t at = 0; at < header_size; at += 4)
         zf_store32(flips + at, zf_load32(sample + at) ^ zf_load32(packet + at));
     memcpy(&shortcut->flips.head, flips, sizeof(flips));
@@ -87,18 +80,9 @@ bool zf_shortcut_learn(struct zf_worker *worker, struct zf_shortcut *slot,
     return true;
 }
 
-void zf_shortcut_open(struct zf_worker *worker, struct zf_shortcuts *shortcuts,
-                      struct zf_shortcut *shortcut)
-{
-    shortcuts->used[shortcuts->used_count++] = shortcut;
-    shortcut->outlet.backlog = NULL;
-    if (shortcut->link->port)
-        zf_outlet_open(worker, &shortcut->outlet, shortcut->egress, shortcut->link, shortcut->size);
-}
-
 void zf_shortcuts_settle(struct zf_worker *worker, struct zf_shortcuts *shortcuts)
 {
-    for (unsigned i = 0; i < shortcuts->used_count; i++)
-        settle(worker, shortcuts->used[i]);
-    shortcuts->used_count = 0;
+    for (unsigned i = 0; i < shortcuts->open_count; i++)
+        settle(worker, shortcuts->open[i]);
+    shortcuts->open_count = 0;
 }

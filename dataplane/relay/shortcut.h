@@ -15,6 +15,10 @@ enum {
     ZF_SHORTCUT_BITS = 9
 };
 
+/* The fields' bits in a packet's first two words, and in its third. */
+#define ZF_SHORTCUT_WORD_BITS (UINT64_C(0xffffffffff) & ~(uint64_t)ZF_DCID_BITS)
+#define ZF_SHORTCUT_FLAG_BITS 0x3ffffU
+
 struct zf_shortcut_key {
     uint64_t fields; /* length, VC, PCRC, opcode, OpClass, Access Key, deadline, ECN and GC */
     uint64_t row;
@@ -39,23 +43,20 @@ struct zf_shortcut {
     uint32_t egress;
     const struct zf_link *link;
     bool is_request;
-    struct zf_outlet outlet; /* open while `packets` is not 0 */
+    bool is_open;
+    struct zf_outlet outlet;
 } ZF_CACHE_ALIGNED;
 
 struct zf_shortcuts {
     struct zf_shortcut slots[1 << ZF_SHORTCUT_BITS];
-    unsigned used_count;
-    struct zf_shortcut *used[ZF_BATCH_MAX];
+    unsigned open_count;
+    struct zf_shortcut *open[ZF_BATCH_MAX];
 };
 
 /* Has `slot` hold the decision for `key`, which is the packet's. False if it is not to be kept. */
 bool zf_shortcut_learn(struct zf_worker *worker, struct zf_shortcut *slot,
                        const struct zf_shortcut_key *key, const struct zf_relay_table *ingress,
                        const uint8_t *packet);
-
-/* For the first packet that takes a shortcut since the last zf_shortcuts_settle(). */
-void zf_shortcut_open(struct zf_worker *worker, struct zf_shortcuts *shortcuts,
-                      struct zf_shortcut *shortcut);
 
 /* Counts the packets that took shortcuts. */
 void zf_shortcuts_settle(struct zf_worker *worker, struct zf_shortcuts *shortcuts);
@@ -65,11 +66,8 @@ void zf_relay_in_full(struct zf_worker *worker, struct zf_packet packet);
 
 ZF_ALWAYS_INLINE uint64_t zf_shortcut_fields(const uint8_t *packet)
 {
-    const uint64_t up_to_the_tag = (UINT64_C(1) << 40) - 1;
-
-    /* The shift leaves out all that follows the GC bit. */
-    return (zf_load64(packet) & up_to_the_tag & ~(uint64_t)ZF_DCID_BITS) |
-           (uint64_t)zf_packet_flags(packet) << 46;
+    return (zf_load64(packet) & ZF_SHORTCUT_WORD_BITS) |
+           (uint64_t)(zf_packet_flags(packet) & ZF_SHORTCUT_FLAG_BITS) << 46;
 }
 
 /* The packet's shortcut, or NULL if it must be relayed in full. */
@@ -110,19 +108,28 @@ ZF_ALWAYS_INLINE struct zf_shortcut_test zf_shortcut_test_of(const struct zf_sho
                                      table->settings.cid};
 }
 
-ZF_ALWAYS_INLINE bool zf_shortcut_fits(const struct zf_shortcut_test *test, const uint8_t *packet)
+ZF_ALWAYS_INLINE bool zf_shortcut_fits_route(const struct zf_shortcut_test *test,
+                                             const uint8_t *packet)
 {
-    return ZF_LIKELY(zf_shortcut_fields(packet) == test->fields) &&
-           ZF_LIKELY(zf_packet_dcid(packet) != test->own_cid) &&
+    return ZF_LIKELY(zf_packet_dcid(packet) != test->own_cid) &&
            ZF_LIKELY(zf_relay_row(test->lprt, test->own_cid, packet) == test->row);
 }
 
-ZF_ALWAYS_INLINE void zf_shortcut_count(struct zf_worker *worker, struct zf_shortcuts *shortcuts,
-                                        struct zf_shortcut *shortcut, unsigned packets)
+ZF_ALWAYS_INLINE bool zf_shortcut_fits(const struct zf_shortcut_test *test, const uint8_t *packet)
 {
-    if (!shortcut->packets)
-        zf_shortcut_open(worker, shortcuts, shortcut);
-    shortcut->packets += packets;
+    return ZF_LIKELY(zf_shortcut_fields(packet) == test->fields) &&
+           zf_shortcut_fits_route(test, packet);
+}
+
+/* Before packets take the shortcut. It stays open until zf_shortcuts_settle(). */
+ZF_ALWAYS_INLINE void zf_shortcut_open(struct zf_worker *worker, struct zf_shortcuts *shortcuts,
+                                       struct zf_shortcut *shortcut)
+{
+    if (shortcut->is_open)
+        return;
+    shortcut->is_open = true;
+    shortcuts->open[shortcuts->open_count++] = shortcut;
+    zf_outlet_open(worker, &shortcut->outlet, shortcut->egress, shortcut->link, shortcut->size);
 }
 
 /* Writes at `to` the parts of the packet at `from` that relaying changes. The two may be one. */

@@ -7,8 +7,18 @@
 #include "base/sparse.h"
 #include "base/text.h"
 #include "dataplane/endpoint/responder.h"
+#include "dataplane/engine/variant.h"
 
 #define DUPLICATES_SIZE (ZF_CID_COUNT * sizeof(struct zf_duplicates))
+
+static const struct zf_stage *fastest_stage(void)
+{
+#ifdef __x86_64__
+    if (zf_cpu_suits_avx2())
+        return &zf_responder_stage_avx2;
+#endif
+    return &zf_responder_stage_portable;
+}
 
 struct zf_memory *zf_memory_create(struct zf_engine *engine, const struct zf_memory_config *config,
                                    struct zf_error *error)
@@ -29,8 +39,8 @@ struct zf_memory *zf_memory_create(struct zf_engine *engine, const struct zf_mem
     memory->media = media;
     memory->size = config->size;
     memory->duplicates = zf_sparse_alloc(DUPLICATES_SIZE);
-    zf_endpoint_init(&memory->endpoint, engine, &zf_responder_stage, config->iface_count,
-                     config->worker);
+    zf_endpoint_init(&memory->endpoint, engine, config->stage ? config->stage : fastest_stage(),
+                     config->iface_count, config->worker);
     return memory;
 }
 

@@ -10,7 +10,8 @@ struct zf_memory_config {
     unsigned iface_count;
     unsigned worker;
     uint64_t size;
-    bool dense; /* use transparent hugepages: faster, but a touch costs 2 MiB */
+    bool dense;                   /* use transparent hugepages: faster, but a touch costs 2 MiB */
+    const struct zf_stage *stage; /* NULL for the fastest that the CPU can run */
 };
 
 struct zf_memory;

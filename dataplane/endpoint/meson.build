@@ -1,5 +1,10 @@
+endpoint_variants = []
+if host_machine.cpu_family() == 'x86_64'
+  endpoint_variants += static_library('endpoint_avx2', 'series.c',
+    c_args: avx2_args, dependencies: [engine_dep, dpdk])
+endif
 endpoint_lib = static_library('endpoint',
   'bridge.c', 'endpoint.c', 'memory.c', 'operations.c', 'requests.c', 'responder.c', 'responses.c',
-  'stream.c', 'zmmu.c',
-  dependencies: engine_dep)
+  'series.c', 'stream.c', 'zmmu.c',
+  link_whole: endpoint_variants, dependencies: [engine_dep, dpdk])
 endpoint_dep = declare_dependency(link_with: endpoint_lib, dependencies: engine_dep)

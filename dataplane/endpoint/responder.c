@@ -4,11 +4,6 @@
 #include "dataplane/endpoint/what_if.h"
 #include "dataplane/wire/core64.h"
 
-/* Requests that take about as long to serve as a read from DRAM does. */
-enum {
-    PREFETCH_AHEAD = 6
-};
-
 /* The media that a request covers: two pieces if it crosses from one page into the next. */
 struct extent {
     uint8_t *first;
@@ -28,7 +23,7 @@ struct access {
     uint8_t echo[ZF_NEXT_HEADER_SIZE];
 };
 
-static const uint8_t reason_for[ZF_DROP_COUNT] = {
+const uint8_t zf_reason_for[ZF_DROP_COUNT] = {
     [ZF_DROP_MALFORMED] = ZF_REASON_MALFORMED_PKT,
     [ZF_DROP_BAD_AKEY] = ZF_REASON_INV_ACC_KEY,
     [ZF_DROP_UNSUPPORTED_OPCODE] = ZF_REASON_UNSUPPORTED_REQ,
@@ -37,31 +32,13 @@ static const uint8_t reason_for[ZF_DROP_COUNT] = {
     [ZF_DROP_PEER_NOT_PERMITTED] = ZF_REASON_INV_ACC_PERM,
 };
 
-/* A page that holds the default key is open to all. */
-static inline bool key_opens(uint32_t lock, uint32_t key)
-{
-    return lock == ZF_RKEY_DEFAULT || (lock == key && lock != ZF_RKEY_NO_ACCESS);
-}
-
-/* Finds the media behind `address`, and trims `*size` to what lies in its page. */
 static inline enum zf_drop locate_piece(const struct access *access, uint64_t address,
                                         uint8_t **media, unsigned *size)
 {
-    const struct zf_memory *memory = access->memory;
     const struct zf_request *request = &access->request;
-    struct zf_translation page = zf_zmmu_translate(&memory->endpoint.zmmu, address);
 
-    if (ZF_UNLIKELY(!page.pte))
-        return ZF_DROP_BAD_ADDRESS;
-    if (ZF_UNLIKELY(
-            !key_opens(page.pte->rw_rkey, request->rkey) &&
-            !(request->header.opcode == ZF_OP_READ && key_opens(page.pte->ro_rkey, request->rkey))))
-        return ZF_DROP_BAD_RKEY;
-    *size = ZF_MIN(*size, page.span);
-    if (ZF_UNLIKELY(page.address >= memory->size || *size > memory->size - page.address))
-        return ZF_DROP_BAD_ADDRESS;
-    *media = memory->media + page.address;
-    return ZF_DROP_NONE;
+    return zf_memory_locate(access->memory, address, request->rkey,
+                            request->header.opcode == ZF_OP_READ, media, size);
 }
 
 /* Checks every byte before any is touched, so that a refused request changes nothing. */
@@ -181,7 +158,7 @@ static inline enum zf_drop execute_once(struct access *access, const struct zf_s
     if (ZF_LIKELY(!drop))
         drop = execute(access);
     if (access->request.header.opcode != ZF_OP_READ)
-        zf_duplicates_save(record, sequence, reason_for[drop]);
+        zf_duplicates_save(record, sequence, zf_reason_for[drop]);
     return drop;
 }
 
@@ -192,6 +169,11 @@ static inline void start_response(struct access *access)
     access->response.header.deadline = access->settings->deadline;
 }
 
+static inline bool is_sequenced(const struct access *access)
+{
+    return access->request.next_header && access->settings->next_header && access->peer.next_header;
+}
+
 /* Fills in the response, and returns why the request was not executed, if it was not. */
 static inline enum zf_drop serve(struct access *access, bool well_formed, uint64_t now)
 {
@@ -199,7 +181,7 @@ static inline enum zf_drop serve(struct access *access, bool well_formed, uint64
     enum zf_drop drop = screen(access, well_formed);
 
     start_response(access);
-    if (access->request.next_header && settings->next_header && access->peer.next_header) {
+    if (is_sequenced(access)) {
         struct zf_sequence sequence = zf_sequence_load(access->request.next_header);
 
         /* A packet with the wrong Access Key may be anyone's, so it must not touch the record. */
@@ -211,8 +193,8 @@ static inline enum zf_drop serve(struct access *access, bool well_formed, uint64
     } else if (!drop) {
         drop = execute(access);
     }
-    if (ZF_UNLIKELY(reason_for[drop]))
-        access->response.reason = reason_for[drop];
+    if (ZF_UNLIKELY(zf_reason_for[drop]))
+        access->response.reason = zf_reason_for[drop];
     return drop;
 }
 
@@ -236,7 +218,6 @@ static inline enum zf_drop answer(struct zf_worker *worker, struct access *acces
     if (ZF_UNLIKELY(egress.drop))
         return egress.drop;
 
-    access->peer = zf_endpoint_peer(endpoint, requester);
     bool well_formed = zf_core64_parse_request(packet->bytes, packet->size, &access->request);
     enum zf_drop drop = serve(access, well_formed, worker->now);
     if (ZF_LIKELY(drop != ZF_DROP_STALE_REQUEST)) {
@@ -247,50 +228,62 @@ static inline enum zf_drop answer(struct zf_worker *worker, struct access *acces
     return drop;
 }
 
-/* A guess is enough here, so it checks only what keeps it inside the packet and the media. */
-static inline void prefetch_media(const struct zf_worker *worker, const struct zf_packet *packet)
+static inline void start_access(struct access *access, const struct zf_iface *ifaces,
+                                const struct zf_packet *packet)
 {
-    const struct zf_memory *memory =
-        ZF_CONTAINER(worker->ifaces[packet->iface].component, struct zf_memory, endpoint);
-    size_t at = zf_body_offset(zf_packet_gc(packet->bytes)) +
-                (zf_packet_flags(packet->bytes) & ZF_FLAG_RK ? 4 : 0);
+    struct zf_endpoint *endpoint = ifaces[packet->iface].component;
 
-    if (ZF_UNLIKELY(at + 8 > packet->size))
-        return;
-
-    uint64_t words = zf_load64(packet->bytes + at);
-    uint64_t address = zf_zmmu_translate(&memory->endpoint.zmmu, words << 32 | words >> 32).address;
-    if (ZF_LIKELY(address + ZF_CACHE_LINE <= memory->size)) {
-        __builtin_prefetch(memory->media + address);
-        __builtin_prefetch(memory->media + address + ZF_CACHE_LINE - 1);
-    }
+    access->memory = ZF_CONTAINER(endpoint, struct zf_memory, endpoint);
+    access->settings = zf_endpoint_settings(endpoint);
+    access->peer = zf_endpoint_peer(endpoint, zf_packet_scid(packet->bytes));
 }
 
-static void respond(struct zf_worker *worker, const struct zf_packet *packets, unsigned count)
+void zf_respond_in_full(struct zf_worker *worker, struct zf_packet packet)
 {
     struct access access;
 
-    for (unsigned i = 1; i < ZF_MIN(count, PREFETCH_AHEAD); i++)
-        prefetch_media(worker, &packets[i]);
-    for (const struct zf_packet *packet = packets; packet < packets + count; packet++) {
-        struct zf_endpoint *endpoint = worker->ifaces[packet->iface].component;
+    start_access(&access, worker->ifaces, &packet);
+    if (!zf_admit(worker, &packet) || !zf_endpoint_admit(worker, access.settings, &packet))
+        return;
 
-        if (packets + count - packet > PREFETCH_AHEAD)
-            prefetch_media(worker, packet + PREFETCH_AHEAD);
-        access.memory = ZF_CONTAINER(endpoint, struct zf_memory, endpoint);
-        access.settings = zf_endpoint_settings(endpoint);
-        if (!zf_endpoint_admit(worker, access.settings, packet))
-            continue;
-
-        enum zf_drop drop = answer(worker, &access, packet);
-        if (ZF_UNLIKELY(drop))
-            zf_drop(worker, packet, drop);
-        else
-            zf_consume(worker);
-    }
+    enum zf_drop drop = answer(worker, &access, &packet);
+    if (ZF_UNLIKELY(drop))
+        zf_drop(worker, &packet, drop);
+    else
+        zf_consume(worker);
 }
 
-const struct zf_stage zf_responder_stage = {.receive = respond};
+bool zf_series_open(const struct zf_worker *worker, const struct zf_packet *packet,
+                    struct zf_series *series)
+{
+    const uint8_t *bytes = packet->bytes;
+    struct access access;
+    const struct zf_request *request = &access.request;
+
+    start_access(&access, worker->ifaces, packet);
+    if (!zf_pcrc_ok(bytes) || zf_packet_gc(bytes) ||
+        zf_endpoint_screen(access.settings, worker->ifaces[packet->iface].number, bytes) ||
+        screen(&access, zf_core64_parse_request(bytes, packet->size, &access.request)) ||
+        request->header.opcode == ZF_OP_WRITE_PARTIAL)
+        return false;
+
+    unsigned requester = request->header.scid;
+    *series = (struct zf_series){
+        .memory = access.memory,
+        .duplicates = is_sequenced(&access) ? &access.memory->duplicates[requester] : NULL,
+        .egress = zf_endpoint_route(worker->ifaces, &access.memory->endpoint, access.settings,
+                                    requester, request->header.vc),
+        .reply = zf_header_reply(&request->header),
+        .incarnation = access.settings->incarnation,
+        .size = request->size,
+        .payload_at = request->payload ? request->payload - bytes : 0,
+        .is_read = request->header.opcode == ZF_OP_READ,
+        .has_rkey = request->has_rkey,
+    };
+    series->reply.vc = series->egress.vc;
+    series->reply.deadline = access.settings->deadline;
+    return !series->egress.drop && !series->egress.link->impairers[ZF_OUTBOUND];
+}
 
 ZF_COLD struct zf_ruling zf_responder_what_if(const struct zf_iface *ifaces,
                                               const struct zf_packet *packet, bool check_address)
@@ -314,7 +307,7 @@ ZF_COLD struct zf_ruling zf_responder_what_if(const struct zf_iface *ifaces,
         drop = locate(&access, 0, access.request.size, &extent);
     start_response(&access);
     access.response.header.vc = egress.vc;
-    access.response.reason = reason_for[drop];
+    access.response.reason = zf_reason_for[drop];
     if (!drop && access.request.header.opcode == ZF_OP_READ) {
         access.response.header.opcode = ZF_OP_READ_RESPONSE;
         access.response.size = access.request.size;

@@ -54,10 +54,15 @@ static inline uint64_t zf_counter_read(const uint64_t *counter)
     return __atomic_load_n(counter, __ATOMIC_RELAXED);
 }
 
+static inline void zf_count_packets(struct zf_volume *volume, uint64_t count, uint64_t size)
+{
+    zf_count(&volume->packets, count);
+    zf_count(&volume->bytes, count * size);
+}
+
 static inline void zf_count_packet(struct zf_volume *volume, uint64_t size)
 {
-    zf_count(&volume->packets, 1);
-    zf_count(&volume->bytes, size);
+    zf_count_packets(volume, 1, size);
 }
 
 static inline void zf_count_drops(struct zf_counters *counters, uint32_t iface, enum zf_drop reason,

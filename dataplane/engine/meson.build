@@ -4,3 +4,6 @@ engine_lib = static_library('engine',
   'routes.c', 'tap.c', 'worker.c',
   dependencies: [device_dep, dpdk, threads])
 engine_dep = declare_dependency(link_with: engine_lib, dependencies: device_dep)
+
+# For the stages' loops: see variant.h.
+avx2_args = ['-DZF_FOR_AVX2', '-mavx2', '-mbmi', '-mbmi2', '-mpclmul', '-mtune=haswell']

@@ -34,7 +34,7 @@ static void tap_new_frames(const struct zf_lane *lane, const struct zf_worker *w
     zf_taps_commit(worker->taps, worker->index);
 }
 
-/* A backlog that was empty before a batch never wraps in it, which outlets rely on. */
+/* A backlog that was empty before a batch never wraps in it, which chutes rely on. */
 static void start_over(struct zf_backlog *backlog)
 {
     backlog->first = backlog->offered = backlog->end = 0;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "dataplane/device/burst.h"
-#include "dataplane/engine/outlet.h"
+#include "dataplane/engine/chute.h"
 #include "dataplane/engine/port.h"
 #include "dataplane/engine/private.h"
 

@@ -189,20 +189,52 @@ static void split_indirectly(const struct intake *intake, const struct zf_link *
     }
 }
 
-/* Offers the stage this frame and the rest of the burst whole. Returns how many it took. */
-ZF_ALWAYS_INLINE unsigned offer_frames(struct intake *intake, const struct load *load,
-                                       unsigned index)
+/*
+ * Frames from `index` on that have the same header, and one sound packet each, join the next pass
+ * with no second look at that header. Returns how many.
+ */
+ZF_ALWAYS_INLINE unsigned split_like_frames(struct zf_worker *worker, uint32_t iface,
+                                            unsigned index, unsigned count)
+{
+    struct rte_mbuf **frames = worker->frames;
+    unsigned stage = worker->ifaces[iface].stage;
+    struct zf_batch *batch = worker->arrivals[stage];
+    struct zf_packet *next = &batch->packets[batch->count];
+    uint8_t header[ZF_PLAIN_HEADER_SIZE];
+    unsigned at = index;
+
+    memcpy(header, rte_pktmbuf_mtod(frames[index], void *), sizeof(header));
+    for (; at < index + count; at++) {
+        const struct rte_mbuf *frame = frames[at];
+        uint8_t *packet = rte_pktmbuf_mtod_offset(frame, uint8_t *, sizeof(header));
+        size_t room = ZF_MAX(frame->data_len, sizeof(header)) - sizeof(header);
+        size_t size = zf_bundle_next(packet, room);
+
+        if (ZF_UNLIKELY(!size || frame->nb_segs != 1 ||
+                        memcmp(packet - sizeof(header), header, sizeof(header)) != 0))
+            break;
+        *next++ = (struct zf_packet){packet, iface, size, at};
+    }
+    batch->count += at - index;
+    worker->busy_stages |= (unsigned)(at > index) << stage;
+    return at - index;
+}
+
+/* Takes this frame and those like it in one go, if it can. Returns how many. */
+ZF_ALWAYS_INLINE unsigned take_like_frames(struct intake *intake, const struct load *load,
+                                           unsigned index)
 {
     struct zf_worker *worker = intake->worker;
     unsigned stage = worker->ifaces[load->iface].stage;
     const struct zf_stage *owner = worker->engine->stages[stage];
+    unsigned count = ZF_MIN(intake->count - index, ZF_BATCH_MAX - intake->batched);
 
-    /* They would overtake any packets that wait for the stage's next pass. */
-    if (!owner->receive_frames || load->count != 1 || !load->is_plain || worker->taps ||
-        worker->busy_stages >> stage & 1)
+    if (load->count != 1 || !load->is_plain || worker->taps)
         return 0;
-    return owner->receive_frames(worker, load->iface, worker->frames + index,
-                                 ZF_MIN(intake->count - index, ZF_BATCH_MAX - intake->batched));
+    /* Whole frames would overtake any packets that wait for the stage's next pass. */
+    if (owner->receive_frames && !(worker->busy_stages >> stage & 1))
+        return owner->receive_frames(worker, load->iface, worker->frames + index, count);
+    return split_like_frames(worker, load->iface, index, count);
 }
 
 /* Takes the frame at `index`, and perhaps more. Returns how many. */
@@ -213,7 +245,7 @@ ZF_ALWAYS_INLINE unsigned take_load(struct intake *intake, struct load load, uns
     const struct zf_link *link = zf_iface_link(iface);
     bool direct = link && !intake->port->spread_over && !link->impairers[ZF_INBOUND] &&
                   (iface->owner == ZF_ANY_WORKER || iface->owner == worker->index);
-    unsigned whole = direct ? offer_frames(intake, &load, index) : 0;
+    unsigned whole = direct ? take_like_frames(intake, &load, index) : 0;
     uint8_t frame = load.count == 1 ? index : ZF_NO_FRAME;
 
     intake->batched += whole ? whole : load.count;

@@ -208,12 +208,12 @@ void zf_depart(struct zf_worker *worker, struct zf_packet packet, const struct z
 }
 
 /* With no data left from earlier batches, there is room for all of this one, and no ECN to set. */
-void zf_outlet_open(struct zf_worker *worker, struct zf_outlet *outlet, uint32_t egress,
-                    const struct zf_link *link, size_t size)
+void zf_chute_open(struct zf_worker *worker, struct zf_chute *chute, uint32_t egress,
+                   const struct zf_link *link, size_t size)
 {
     struct zf_port *port = link->port;
 
-    outlet->backlog = NULL;
+    chute->backlog = NULL;
     if (!port || link->path || link->header_size != ZF_PLAIN_HEADER_SIZE)
         return;
 
@@ -222,11 +222,11 @@ void zf_outlet_open(struct zf_worker *worker, struct zf_outlet *outlet, uint32_t
     if (lane->tx_queue == ZF_NO_QUEUE || lane->standing_bytes)
         return;
     note_news(lane, worker);
-    outlet->backlog = &lane->backlogs[ZF_CLASS_DATA];
-    outlet->pool = port->device->pools[ZF_CLASS_DATA];
-    outlet->cargo = (struct zf_cargo){egress, 1, size};
-    memcpy(outlet->header, link->header, ZF_PLAIN_HEADER_SIZE);
-    memcpy(outlet->header, &external, ZF_MAC_SIZE);
+    chute->backlog = &lane->backlogs[ZF_CLASS_DATA];
+    chute->pool = port->device->pools[ZF_CLASS_DATA];
+    chute->cargo = (struct zf_cargo){egress, 1, size};
+    memcpy(chute->header, link->header, ZF_PLAIN_HEADER_SIZE);
+    memcpy(chute->header, &external, ZF_MAC_SIZE);
 }
 
 /* A bundle holds what one batch had for it: a frame never waits to be filled. */

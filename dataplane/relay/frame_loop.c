@@ -71,7 +71,7 @@ ZF_ALWAYS_INLINE struct run take_run(const struct pattern *pattern, size_t size,
     return (struct run){i, damaged};
 }
 
-/* Where the frames leave by an outlet, the flips turn their header into its header too. */
+/* Where the frames leave by a chute, the flips turn their header into its header too. */
 static __attribute__((noinline)) struct run take_run_like_first(const struct zf_ingress *ingress,
                                                                 const struct zf_shortcut *shortcut,
                                                                 struct rte_mbuf **frames,
@@ -83,8 +83,7 @@ static __attribute__((noinline)) struct run take_run_like_first(const struct zf_
         .last_flips = shortcut->flips.last,
         .frame_size = shortcut->frame_size,
     };
-    const uint8_t *header =
-        shortcut->outlet.backlog ? shortcut->outlet.header : pattern.like.header;
+    const uint8_t *header = shortcut->chute.backlog ? shortcut->chute.header : pattern.like.header;
     size_t size = shortcut->size;
 
     for (size_t at = 0; at < ZF_PLAIN_HEADER_SIZE; at += 4)
@@ -101,8 +100,8 @@ ZF_ALWAYS_INLINE void send_on(struct zf_worker *worker, const struct zf_shortcut
     const struct zf_link *link = shortcut->link;
     struct zf_packet packet = {NULL, link->peer, shortcut->size, frames - worker->frames, true};
 
-    if (ZF_LIKELY(shortcut->outlet.backlog)) {
-        zf_outlet_take(&shortcut->outlet, frames, count);
+    if (ZF_LIKELY(shortcut->chute.backlog)) {
+        zf_chute_take(&shortcut->chute, frames, count);
         return;
     }
 

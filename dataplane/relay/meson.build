@@ -2,8 +2,7 @@ relay_loops = files('frame_loop.c', 'packet_loop.c')
 relay_variants = []
 if host_machine.cpu_family() == 'x86_64'
   relay_variants += static_library('relay_avx2', relay_loops,
-    c_args: ['-DZF_FOR_AVX2', '-mavx2', '-mbmi', '-mbmi2', '-mpclmul', '-mtune=haswell'],
-    dependencies: [engine_dep, dpdk])
+    c_args: avx2_args, dependencies: [engine_dep, dpdk])
 endif
 relay_lib = static_library('relay', 'decision.c', 'shortcut.c', 'switch.c', relay_loops,
   link_whole: relay_variants, dependencies: [engine_dep, dpdk])

@@ -52,12 +52,12 @@ ZF_ALWAYS_INLINE void copy_sized(const struct zf_shortcut *shortcut, size_t size
                                  struct rte_mbuf **frames, const struct zf_packet *packets,
                                  unsigned count)
 {
-    const struct zf_outlet outlet = shortcut->outlet;
+    const struct zf_chute chute = shortcut->chute;
     const struct zf_relay_flips flips = shortcut->flips;
 
     for (size_t i = 0; i < count; i++) {
         const uint8_t *from = packets[i].bytes;
-        uint8_t *to = zf_outlet_fill(&outlet, frames[i], size);
+        uint8_t *to = zf_chute_fill(&chute, frames[i], size);
 
         copy_after_head(to, from, size);
         zf_relay_flip(&flips, to, from, size);
@@ -68,7 +68,7 @@ ZF_ALWAYS_INLINE void copy_sized(const struct zf_shortcut *shortcut, size_t size
 static __attribute__((noinline)) bool send_copies(const struct zf_shortcut *shortcut,
                                                   const struct zf_packet *packets, unsigned count)
 {
-    struct rte_mbuf **frames = zf_outlet_add_new(&shortcut->outlet, count);
+    struct rte_mbuf **frames = zf_chute_add_new(&shortcut->chute, count);
     size_t size = shortcut->size;
 
     if (ZF_LIKELY(frames))
@@ -97,8 +97,8 @@ ZF_ALWAYS_INLINE bool pass_on(struct zf_worker *worker, const struct zf_shortcut
 ZF_ALWAYS_INLINE void send_on(struct zf_worker *worker, const struct zf_shortcut *shortcut,
                               const struct zf_packet *packets, unsigned count)
 {
-    if (shortcut->outlet.backlog ? send_copies(shortcut, packets, count)
-                                 : pass_on(worker, shortcut, packets, count))
+    if (shortcut->chute.backlog ? send_copies(shortcut, packets, count)
+                                : pass_on(worker, shortcut, packets, count))
         return;
     for (unsigned i = 0; i < count; i++) {
         struct zf_packet packet = {packets[i].bytes, shortcut->egress, shortcut->size,

@@ -19,21 +19,16 @@ void zf_relay_in_full(struct zf_worker *worker, struct zf_packet packet)
     }
 }
 
-static void count_volume(struct zf_volume *volume, const struct zf_shortcut *shortcut)
-{
-    zf_count(&volume->packets, shortcut->packets);
-    zf_count(&volume->bytes, (uint64_t)shortcut->packets * shortcut->size);
-}
-
 static void settle(struct zf_worker *worker, struct zf_shortcut *shortcut)
 {
     struct zf_traffic *traffic = worker->counters.traffic;
 
     if (!shortcut->is_open)
         return;
-    count_volume(&traffic[shortcut->key.ingress % ZF_IFACES_MAX].rx[shortcut->is_request],
-                 shortcut);
-    count_volume(&traffic[shortcut->egress].tx[shortcut->is_request], shortcut);
+    zf_count_packets(&traffic[shortcut->key.ingress % ZF_IFACES_MAX].rx[shortcut->is_request],
+                     shortcut->packets, shortcut->size);
+    zf_count_packets(&traffic[shortcut->egress].tx[shortcut->is_request], shortcut->packets,
+                     shortcut->size);
     shortcut->packets = 0;
     shortcut->is_open = false;
 }

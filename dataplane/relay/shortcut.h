@@ -8,7 +8,7 @@
  */
 #pragma once
 
-#include "dataplane/engine/outlet.h"
+#include "dataplane/engine/chute.h"
 #include "dataplane/relay/decision.h"
 
 enum {
@@ -44,7 +44,7 @@ struct zf_shortcut {
     const struct zf_link *link;
     bool is_request;
     bool is_open;
-    struct zf_outlet outlet;
+    struct zf_chute chute;
 } ZF_CACHE_ALIGNED;
 
 struct zf_shortcuts {
@@ -129,7 +129,7 @@ ZF_ALWAYS_INLINE void zf_shortcut_open(struct zf_worker *worker, struct zf_short
         return;
     shortcut->is_open = true;
     shortcuts->open[shortcuts->open_count++] = shortcut;
-    zf_outlet_open(worker, &shortcut->outlet, shortcut->egress, shortcut->link, shortcut->size);
+    zf_chute_open(worker, &shortcut->chute, shortcut->egress, shortcut->link, shortcut->size);
 }
 
 /* Writes at `to` the parts of the packet at `from` that relaying changes. The two may be one. */

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
+#include "dataplane/engine/variant.h"
 #include "dataplane/relay/decision.h"
 #include "dataplane/relay/loops.h"
 
@@ -15,9 +16,7 @@ struct zf_switch {
 const struct zf_stage *zf_switch_stage_at(size_t index)
 {
 #ifdef __x86_64__
-    /* AMD's first two Zens have PEXT only as slow microcode. */
-    if (index == 1 && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2") &&
-        __builtin_cpu_supports("pclmul") && !__builtin_cpu_is("amdfam17h"))
+    if (index == 1 && zf_cpu_suits_avx2())
         return &zf_switch_stage_avx2;
 #endif
     return index == 0 ? &zf_switch_stage_portable : NULL;

@@ -9,7 +9,8 @@
 /* Write Partial has one bit of its mask for each byte of payload. */
 #define ZF_PARTIAL_MAX 64
 
-/* The bit of the third word that says a Read or Write carries an R-Key. */
+/* The bits of the third word that say there is a Next Header, and that a request has an R-Key. */
+#define ZF_FLAG_NH (1U << 18)
 #define ZF_FLAG_RK (1U << 22)
 
 /* The part of a body that is still unread. `size` is negative if the packet is too short. */
@@ -130,7 +131,7 @@ static inline size_t zf_body_close(uint8_t *out, uint8_t *end, const struct zf_h
     if (next_header) {
         memcpy(end, next_header, ZF_NEXT_HEADER_SIZE);
         end += ZF_NEXT_HEADER_SIZE;
-        flags |= 1U << 18;
+        flags |= ZF_FLAG_NH;
     }
     *end = last_byte;
 

@@ -71,16 +71,12 @@ static inline uint32_t zf_packet_flags(const uint8_t *packet)
     return zf_load32(packet + ZF_FLAGS_OFFSET);
 }
 
-/* In the Multicast OpClass this is the group's ID. */
+/* In the Multicast OpClass this is the group's ID. PEXT would do, but early Zens microcode it. */
 static inline unsigned zf_packet_dcid(const uint8_t *packet)
 {
     uint32_t word = zf_load32(packet);
 
-#ifdef __BMI2__
-    return __builtin_ia32_pext_si(word, ZF_DCID_BITS);
-#else
     return (word & 0x1f) | (word >> 3 & 0x1e0) | (word >> 7 & 0xe00);
-#endif
 }
 
 /* The `len` field in bytes, unchecked: 0 to 508. Reads only the first word. */
@@ -88,11 +84,7 @@ static inline size_t zf_packet_size(const uint8_t *packet)
 {
     uint32_t word = zf_load32(packet);
 
-#ifdef __BMI2__
-    return 4 * (size_t)__builtin_ia32_pext_si(word, ZF_LENGTH_BITS);
-#else
     return (word >> 3 & 0x1c) | (word >> 7 & 0x1e0);
-#endif
 }
 
 static inline unsigned zf_packet_vc(const uint8_t *packet)

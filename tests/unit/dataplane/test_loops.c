@@ -6,11 +6,9 @@
 
 #include "base/random.h"
 #include "dataplane/device/eal.h"
-#include "dataplane/engine/outlet.h"
-#include "dataplane/engine/port.h"
 #include "dataplane/relay/decision.h"
 #include "dataplane/relay/loops.h"
-#include "tests/unit/dataplane/rig.h"
+#include "tests/unit/dataplane/mock_port.h"
 
 enum {
     PORTS = 3, /* on the switch's first interfaces; frames come in by the first */
@@ -22,87 +20,20 @@ enum {
     ROUNDS = 600,
 };
 
-struct record {
-    size_t size;
-    uint8_t bytes[BURST * BUNDLE_MAX * ZF_PACKET_MAX];
-};
-
 static struct rig *rig;
 static struct zf_switch *sw;
 static struct zf_routes *lprt;
-static struct zf_port *ports[PORTS];
+static struct mock_port ports[PORTS];
 static uint32_t first_iface;
 static uint64_t seed;
 
-static struct rte_mbuf *incoming[BURST];
-static unsigned incoming_count;
-static struct record sent[IFACES], expected[IFACES];
+static struct record probed, expected[IFACES];
 static struct zf_drops expected_drops;
 static struct zf_traffic expected_traffic[IFACES];
 
 static unsigned below(unsigned limit)
 {
     return zf_random_below(&seed, limit);
-}
-
-static void append(struct record *record, const uint8_t *bytes, size_t size)
-{
-    memcpy(record->bytes + record->size, bytes, size);
-    record->size += size;
-}
-
-static unsigned receive(struct zf_device *device, unsigned queue ZF_UNUSED,
-                        struct rte_mbuf **frames, unsigned room)
-{
-    unsigned count = device == zf_port_device(ports[0]) ? incoming_count : 0;
-
-    ck_assert_uint_ge(room, count);
-    memcpy(frames, incoming, count * sizeof(void *));
-    incoming_count -= count;
-    return count;
-}
-
-static unsigned transmit(struct zf_device *device, unsigned queue ZF_UNUSED,
-                         struct rte_mbuf **frames, unsigned count)
-{
-    static const uint8_t zeros[ZF_FRAME_MIN];
-    unsigned port = 0;
-
-    while (device != zf_port_device(ports[port]))
-        port++;
-    for (unsigned i = 0; i < count; i++) {
-        const uint8_t *frame = rte_pktmbuf_mtod(frames[i], uint8_t *);
-        size_t size = zf_packet_size(frame + ZF_PLAIN_HEADER_SIZE);
-        size_t end = ZF_PLAIN_HEADER_SIZE + size;
-
-        if (frames[i]->pkt_len != zf_plain_frame_size(size) ||
-            frames[i]->data_len != frames[i]->pkt_len ||
-            memcmp(frame + ZF_MAC_SIZE, device->mac, ZF_MAC_SIZE) != 0 ||
-            zf_link_header_load(frame + ZF_ETHERNET_SIZE).count != 1 ||
-            memcmp(frame + end, zeros, frames[i]->pkt_len - end) != 0)
-            ck_abort_msg("a frame of port %u is badly framed", port);
-        append(&sent[port], frame + ZF_PLAIN_HEADER_SIZE, size);
-        rte_pktmbuf_free(frames[i]);
-    }
-    return count;
-}
-
-static void open_port(unsigned number)
-{
-    char name[] = {"net_nullN"};
-    struct zf_port_config config = {
-        .device = {name, ZF_DEVICE_VDEV, .framing.ethertype = ZF_ETHERTYPE, .workers = 1}};
-    struct zf_error error;
-
-    name[strlen(name) - 1] = (char)('0' + number);
-    ports[number] = zf_port_open(rig->engine, &config, &error);
-    ck_assert_msg(ports[number], "%s", error.text);
-
-    struct zf_device *device = (struct zf_device *)zf_port_device(ports[number]);
-    device->receive = receive;
-    device->transmit = transmit;
-    zf_port_bind(ports[number], 0, first_iface + number);
-    zf_port_connect_external(ports[number], first_iface + number);
 }
 
 static void change_iface(unsigned number)
@@ -139,7 +70,7 @@ static void change_something(void)
     else if (below(2))
         change_iface(below(IFACES));
     else if (below(2))
-        zf_port_connect_external(ports[1], first_iface + 1);
+        zf_port_connect_external(ports[1].port, first_iface + 1);
     else
         zf_engine_disconnect(rig->engine, first_iface + 1);
 }
@@ -198,7 +129,7 @@ static enum zf_drop model(const uint8_t *original, size_t size)
     zf_header_store(packet, size, &header, zf_packet_flags(packet) >> 18 << 18);
     zf_store32(packet + size - 4,
                zf_ecrc_portable(packet, size - ZF_ECRC_SIZE) << 8 | packet[size - 4]);
-    append(&expected[verdict.egress - first_iface], packet, size);
+    record_append(&expected[verdict.egress - first_iface], packet, size);
     count(expected_traffic[verdict.egress - first_iface].tx, packet, size);
     return ZF_DROP_NONE;
 }
@@ -206,7 +137,7 @@ static enum zf_drop model(const uint8_t *original, size_t size)
 /* `variety` is how often, in 16, a frame is a bundle, has another sender, or is cut short. */
 static struct rte_mbuf *make_frame(unsigned variety)
 {
-    const struct zf_device *device = zf_port_device(ports[0]);
+    const struct zf_device *device = zf_port_device(ports[0].port);
     struct rte_mbuf *frame = rte_pktmbuf_alloc(device->pools[ZF_CLASS_DATA]);
     struct zf_link_header link = {ZF_LINK_VERSION, .count = 1};
     struct zf_framing sender = {{2, 0, 0, 0, 0, below(16) < variety}, ZF_ETHERTYPE};
@@ -236,17 +167,14 @@ static void run_round(void)
 {
     unsigned variety = below(2) ? 0 : below(8);
 
-    for (incoming_count = 0; incoming_count < BURST; incoming_count++)
-        incoming[incoming_count] = make_frame(variety);
+    for (unsigned i = 0; i < BURST; i++)
+        mock_port_feed(&ports[0], make_frame(variety));
     rig->captured_count = 0;
     rig_settle(rig);
     for (size_t i = 0; i < rig->captured_count; i++)
-        append(&sent[PORTS], rig->captured[i].bytes, rig->captured[i].size);
-    for (unsigned i = 0; i < IFACES; i++) {
-        ck_assert_uint_eq(sent[i].size, expected[i].size);
-        ck_assert_mem_eq(sent[i].bytes, expected[i].bytes, sent[i].size);
-        sent[i].size = expected[i].size = 0;
-    }
+        record_append(&probed, rig->captured[i].bytes, rig->captured[i].size);
+    for (unsigned i = 0; i < IFACES; i++)
+        record_expect_same(i < PORTS ? &ports[i].sent : &probed, &expected[i]);
 }
 
 static void check_counters(void)
@@ -276,7 +204,7 @@ ZF_TEST_LOOP(every_loop_agrees_with_the_model, 2)
     lprt = zf_routes_create();
     rig_probe(rig, first_iface + PORTS);
     for (unsigned i = 0; i < PORTS; i++)
-        open_port(i);
+        mock_port_open(&ports[i], rig, i, first_iface + i);
     for (unsigned i = 0; i < IFACES; i++)
         change_iface(i);
     for (unsigned round = 0; round < ROUNDS; round++) {
@@ -286,9 +214,7 @@ ZF_TEST_LOOP(every_loop_agrees_with_the_model, 2)
     }
     check_counters();
     for (unsigned i = 0; i < PORTS; i++)
-        ck_assert_uint_eq(zf_port_status(ports[i]).buffers_in_use, 0);
-    for (unsigned i = 0; i < PORTS; i++)
-        zf_port_close(ports[i]);
+        mock_port_close(&ports[i]);
     zf_switch_destroy(sw);
     zf_routes_destroy(lprt);
     rig_destroy(rig);

@@ -32,7 +32,7 @@ struct zf_backlog {
     struct zf_cargo cargo[ZF_BACKLOG];
 };
 
-struct zf_outlet {
+struct zf_chute {
     struct zf_backlog *backlog; /* NULL if the packets must take the long way, by zf_cross() */
     struct rte_mempool *pool;
     struct zf_cargo cargo;
@@ -40,8 +40,8 @@ struct zf_outlet {
 };
 
 /* For data packets of `size` bytes that leave by `egress`. It holds until the batch ends. */
-void zf_outlet_open(struct zf_worker *worker, struct zf_outlet *outlet, uint32_t egress,
-                    const struct zf_link *link, size_t size);
+void zf_chute_open(struct zf_worker *worker, struct zf_chute *chute, uint32_t egress,
+                   const struct zf_link *link, size_t size);
 
 static inline size_t zf_plain_frame_size(size_t packet_size)
 {
@@ -49,13 +49,13 @@ static inline size_t zf_plain_frame_size(size_t packet_size)
 }
 
 /* Queues `count` frames, and returns where to put them. */
-ZF_ALWAYS_INLINE struct rte_mbuf **zf_outlet_add(const struct zf_outlet *outlet, unsigned count)
+ZF_ALWAYS_INLINE struct rte_mbuf **zf_chute_add(const struct zf_chute *chute, unsigned count)
 {
-    struct zf_backlog *backlog = outlet->backlog;
+    struct zf_backlog *backlog = chute->backlog;
     size_t first = backlog->end;
     uint64_t cargo;
 
-    memcpy(&cargo, &outlet->cargo, sizeof(cargo));
+    memcpy(&cargo, &chute->cargo, sizeof(cargo));
     for (size_t i = 0; i < count; i++)
         memcpy(&backlog->cargo[first + i], &cargo, sizeof(cargo));
     backlog->end += count;
@@ -63,19 +63,19 @@ ZF_ALWAYS_INLINE struct rte_mbuf **zf_outlet_add(const struct zf_outlet *outlet,
 }
 
 /* Queues `count` new buffers, and returns them; or NULL if there are too few. */
-ZF_ALWAYS_INLINE struct rte_mbuf **zf_outlet_add_new(const struct zf_outlet *outlet, unsigned count)
+ZF_ALWAYS_INLINE struct rte_mbuf **zf_chute_add_new(const struct zf_chute *chute, unsigned count)
 {
-    struct zf_backlog *backlog = outlet->backlog;
+    struct zf_backlog *backlog = chute->backlog;
 
     if (ZF_UNLIKELY(
-            rte_mempool_get_bulk(outlet->pool, (void **)&backlog->frames[backlog->end], count)))
+            rte_mempool_get_bulk(chute->pool, (void **)&backlog->frames[backlog->end], count)))
         return NULL;
-    return zf_outlet_add(outlet, count);
+    return zf_chute_add(chute, count);
 }
 
 /* Gives such a buffer all but its packet, and returns the packet's place. */
-ZF_ALWAYS_INLINE uint8_t *zf_outlet_fill(const struct zf_outlet *outlet, struct rte_mbuf *frame,
-                                         size_t packet_size)
+ZF_ALWAYS_INLINE uint8_t *zf_chute_fill(const struct zf_chute *chute, struct rte_mbuf *frame,
+                                        size_t packet_size)
 {
     uint8_t *start = (uint8_t *)frame->buf_addr + RTE_PKTMBUF_HEADROOM;
 
@@ -85,7 +85,7 @@ ZF_ALWAYS_INLINE uint8_t *zf_outlet_fill(const struct zf_outlet *outlet, struct 
     frame->pkt_len = frame->data_len = zf_plain_frame_size(packet_size);
     if (packet_size < ZF_FRAME_MIN - ZF_PLAIN_HEADER_SIZE)
         memset(start + 32, 0, 32);
-    memcpy(start, outlet->header, ZF_PLAIN_HEADER_SIZE);
+    memcpy(start, chute->header, ZF_PLAIN_HEADER_SIZE);
     return start + ZF_PLAIN_HEADER_SIZE;
 }
 
@@ -98,10 +98,10 @@ ZF_ALWAYS_INLINE void zf_frame_trim(struct rte_mbuf *frame, uint32_t size)
 }
 
 /* Queues received frames that have been trimmed and given the header, and leaves NULLs. */
-ZF_ALWAYS_INLINE void zf_outlet_take(const struct zf_outlet *outlet, struct rte_mbuf **frames,
-                                     unsigned count)
+ZF_ALWAYS_INLINE void zf_chute_take(const struct zf_chute *chute, struct rte_mbuf **frames,
+                                    unsigned count)
 {
-    struct rte_mbuf **queued = zf_outlet_add(outlet, count);
+    struct rte_mbuf **queued = zf_chute_add(chute, count);
 
     if (count == 1) {
         *queued = *frames;

@@ -50,17 +50,28 @@ struct zf_device_config zf_ports_device_config(const struct zf_topology *topolog
     };
 }
 
-static bool open_outlet(struct zf_ports *ports, uint32_t index, unsigned ordinal, unsigned total,
-                        struct zf_error *error)
+/* How many of its node's ports before `end` are like this one in whether they ever receive. */
+static unsigned count_alike(const struct zf_topology *topology, uint32_t port, uint32_t end)
+{
+    const struct zf_port_spec *specs = topology->ports;
+    unsigned count = 0;
+
+    for (uint32_t i = 0; i < end; i++)
+        count += specs[i].node == specs[port].node &&
+                 zf_vdev_is_sink(specs[i].vdev) == zf_vdev_is_sink(specs[port].vdev);
+    return count;
+}
+
+static bool open_outlet(struct zf_ports *ports, uint32_t index, struct zf_error *error)
 {
     struct zf_outlet *outlet = &ports->outlets[index];
     unsigned workers = zf_engine_worker_count(ports->engine);
     struct zf_port_config config = {
         .device = zf_ports_device_config(ports->topology, index, workers),
         .fabric_id = ports->topology->fabric_id,
-        .home = ordinal % workers,
+        .home = count_alike(ports->topology, index, index) % workers,
         /* With a port for every worker, dealing packets out would only add a copy. */
-        .spread_flows = workers > total,
+        .spread_flows = workers > count_alike(ports->topology, index, ports->topology->port_count),
     };
 
     *outlet = (struct zf_outlet){ports, &ports->topology->ports[index], .external_link = ZF_NONE};
@@ -153,8 +164,6 @@ struct zf_ports *zf_ports_open(const struct zf_fabric_config *config, struct zf_
 {
     const struct zf_topology *topology = config->topology;
     struct zf_ports *ports = zf_alloc(1, sizeof(*ports));
-    unsigned total = zf_topology_ports_on(topology, config->node);
-    unsigned ordinal = 0;
 
     *ports =
         (struct zf_ports){topology,
@@ -165,8 +174,7 @@ struct zf_ports *zf_ports_open(const struct zf_fabric_config *config, struct zf_
     ports->outlets = zf_alloc(topology->port_count, sizeof(*ports->outlets));
     ports->places = zf_alloc(topology->link_count, sizeof(*ports->places));
     for (uint32_t i = 0; i < topology->port_count; i++) {
-        if (topology->ports[i].node == config->node &&
-            !open_outlet(ports, i, ordinal++, total, error)) {
+        if (topology->ports[i].node == config->node && !open_outlet(ports, i, error)) {
             zf_ports_close(ports);
             return NULL;
         }

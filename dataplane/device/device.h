@@ -81,3 +81,6 @@ struct zf_device_drops {
 };
 
 struct zf_device_drops zf_device_drops(struct zf_device *device);
+
+/* True for a virtual device that only transmits. `devargs` may be NULL. */
+bool zf_vdev_is_sink(const char *devargs);

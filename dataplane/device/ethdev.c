@@ -72,6 +72,14 @@ static bool choose_mtu(struct zf_device *device, const struct zf_device_config *
     return true;
 }
 
+bool zf_vdev_is_sink(const char *devargs)
+{
+    if (devargs && strncmp(devargs, "net_pcap", strlen("net_pcap")) == 0)
+        return !strstr(devargs, ",rx_") && !strstr(devargs, ",iface=");
+    return devargs && strncmp(devargs, "net_null", strlen("net_null")) == 0 &&
+           strstr(devargs, ",no-rx=1");
+}
+
 /* A NIC can hash only UDP, so raw frames would all reach its first queue anyway. */
 static bool choose_queues(struct zf_device *device, const struct zf_device_config *config,
                           const struct rte_eth_dev_info *info, struct zf_error *error)
@@ -85,6 +93,8 @@ static bool choose_queues(struct zf_device *device, const struct zf_device_confi
         return zf_fail(error, "it asks for %u `queues`, but the device has %u; lower that",
                        config->queues, ZF_MAX(info->max_rx_queues, info->max_tx_queues));
     device->rx_queues = nic && !hashes ? 1 : ZF_MIN(wanted, info->max_rx_queues);
+    if (zf_vdev_is_sink(config->name))
+        wanted = ZF_MAX(wanted, config->workers);
     device->tx_queues = ZF_MIN(wanted, info->max_tx_queues);
     device->spreads_flows = device->rx_queues > 1;
     return true;

@@ -157,7 +157,6 @@ def rewritten(rig: Rig) -> Sample:
 
 
 def two_workers(rig: Rig) -> Sample:
-    """Ports are dealt to workers in turn, so this order gives each a replay and its null port."""
     replays = [captures.small(rig, sink_cid=SINK_CID + n) for n in range(2)]
     inputs = [{"vdev": capture.replay(n)} for n, capture in enumerate(replays)]
     outputs = [{"vdev": null_port(n)} for n in range(2)]

@@ -16,6 +16,7 @@ static const struct {
     {ZF_LAYOUT_CORE, ZF_CORE_CStatus_CState},
     {ZF_LAYOUT_CORE, ZF_CORE_BaseCClass},
     {ZF_LAYOUT_CORE, ZF_CORE_MaxInterface},
+    {ZF_LAYOUT_CORE, ZF_CORE_MaxData},
     {ZF_LAYOUT_CORE, ZF_CORE_CID0},
     {ZF_LAYOUT_CORE, ZF_CORE_SerialNumber},
     {ZF_LAYOUT_IFACE, ZF_IFACE_IStatus_IState},

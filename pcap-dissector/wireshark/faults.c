@@ -6,6 +6,8 @@
 
 /* A reset undoes every write at once, and the first few say enough. */
 #define FAULTS_MAX 4
+/* A structure of a later version may be laid out otherwise. */
+#define VERSION_MAX 1
 
 struct check {
     wmem_allocator_t *pool;
@@ -98,11 +100,16 @@ static bool check_type(struct check *check)
     return place->layout.type == ZF_NO_TYPE || type == place->layout.type;
 }
 
-static void check_size(struct check *check, const struct zf_layout *layout)
+static void check_header(struct check *check, const struct zf_layout *layout)
 {
-    uint64_t size;
+    uint64_t version, size;
 
-    if (layout->type != ZF_NO_TYPE && shown(check, ZF_HEADER_Size, &size) &&
+    if (layout->type == ZF_NO_TYPE)
+        return;
+    if (shown(check, ZF_HEADER_Vers, &version) && version > VERSION_MAX)
+        fault(check, ZF_HEADER_Vers, "%s.Vers is %" PRIu64 ", but the latest known is %d",
+              check->record.name, version, VERSION_MAX);
+    if (shown(check, ZF_HEADER_Size, &size) &&
         size * ZF_POINTER_UNIT < zf_layout_least_bytes(layout))
         fault(check, ZF_HEADER_Size, "%s.Size gives %" PRIu64 " bytes, but that structure has %zu",
               check->record.name, size * ZF_POINTER_UNIT, zf_layout_least_bytes(layout));
@@ -191,7 +198,7 @@ void zf_ws_check_values(wmem_allocator_t *pool, const struct zf_ws_map *map,
 
         if (check.record.place->entry_bytes || !check_type(&check) || layout == ZF_LAYOUT_NONE)
             continue;
-        check_size(&check, &zf_layouts[layout]);
+        check_header(&check, &zf_layouts[layout]);
         if (check.record.place->part == map->core)
             check_core(&check);
         if (layout == ZF_LAYOUT_IFACE)

@@ -1,5 +1,6 @@
 """Captures of live fabrics: zfab capture, run --capture, and Wireshark's extcap."""
 
+import contextlib
 import os
 import pty
 import re
@@ -12,6 +13,7 @@ from pathlib import Path
 
 import pytest
 
+import wireshark
 from lab import MIB, PATIENCE, RACK, UNMANAGED, ZFAB, eventually
 from packets import PACKETS_OFFSET, External, Target, frame, pcap
 from pcapng import Capture
@@ -46,7 +48,7 @@ class Running:
         self.path = lab.directory / f"{name}.pcapng"
         with self.log.open("wb") as log:
             self.process = lab.spawn("capture", "-w", to or self.path, *words, stderr=log, **options)
-        eventually(self.log.read_text, "the capture begins")
+        eventually(lambda: "\n" in self.log.read_text(), "the capture begins")
         assert "capturing on" in self.log.read_text()
 
     def wait(self, status=0):
@@ -381,27 +383,26 @@ def test_extcap_lists_what_is_running(lab):
     assert "wrong" in extcap(lab, *check, "ether ether")
 
 
-@needs_tshark
-def test_tshark_captures_live_through_extcap(ordinary):
-    lab = ordinary
-    lab.start(UNMANAGED.replace("host0: {kind: bridge}", "host0: {kind: bridge, manager: primary}"))
-    folder = lab.directory / "extcap"
-    folder.mkdir()
-    shutil.copy(EXTCAP, folder)
-    lab.environment.update(HOME=str(lab.directory), WIRESHARK_EXTCAP_DIR=str(folder))
-    as_user = lab.program[:-1]
-    if subprocess.run([*as_user, "sh", "-c", 'test -x "$(which dumpcap)"'], check=False).returncode:
+def test_tshark_lists_and_captures_live_through_the_installed_extcap(ordinary):
+    lab, user = ordinary, wireshark.reader()
+    if subprocess.run([*user.prefix, "sh", "-c", 'test -x "$(which dumpcap)"'], check=False).returncode:
         pytest.skip("this user may not run dumpcap")
-    words = [*as_user, "tshark", "-i", "zfab:bare", "-f", "ether proto 0x88b5", "-c", "1"]
+    lab.start(UNMANAGED.replace("host0: {kind: bridge}", "host0: {kind: bridge, manager: primary}"))
+    how = {"env": user.environment | lab.environment | {"HOME": str(user.home)}, "stdout": subprocess.PIPE}
+    listing = subprocess.run([*user.prefix, "tshark", "-D"], timeout=PATIENCE, check=True, **how)
+    assert b" zfab:bare:sw0.0 (" in listing.stdout
+
+    words = [*user.prefix, "tshark", "-n", "-i", "zfab:bare", "-f", "ether proto 0x88b5", "-c", "1"]
     words += ["-oextcap.zfab_bare.interfaces:sw0", "-oextcap.zfab_bare.direction:out"]
-    words += ["-Tfields", "-eframe.interface_name", "-eframe.packet_flags_direction"]
-    tshark = subprocess.Popen(words, env=lab.environment, stdout=subprocess.PIPE)
+    words += ["-Tfields", "-eframe.interface_name", "-eframe.packet_flags_direction", "-egenz.packet"]
+    tshark = subprocess.Popen(words, **how)
     lab.processes.append(tshark)
 
     def captured():
         lab.zfab("control", "read", "sw0", 0, 16)
-        time.sleep(0.1)
-        return tshark.poll() is not None
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            tshark.wait(0.3)
+        return tshark.returncode is not None
 
     eventually(captured, "tshark has its packet")
-    assert (tshark.communicate()[0], tshark.returncode) == (b"sw0.0\t0x00000002\n", 0)
+    assert (tshark.communicate()[0], tshark.returncode) == (b"sw0.0\t0x00000002\tcontrol.read_response\n", 0)

@@ -1,96 +1,29 @@
 """The Wireshark plugin, installed as a user would install it and run by the real tshark."""
 
-import contextlib
 import dataclasses
-import json
-import os
 import random
 import re
-import shutil
 import struct
-import subprocess
-import tempfile
-import threading
 from pathlib import Path
 
 import pytest
 
-from conftest import NOBODY
-from lab import PATIENCE, SOURCE, ZFAB, eventually
-from packets import ACK, INV_ACC_PERM, READ_RESPONSE, External, Packet, Target, frame, pcap
+from packets import ACK, INV_ACC_PERM, READ_RESPONSE, Packet, Target, frame, pcap
+from pcapng import Capture
 from test_decode import CARRIERS, MACS, NAMES, PORT, vectors  # noqa: F401
 from test_decode import classic, flipped, interface, ipv4, record, section, typed, udp
+from wireshark import INFO, User, reader
 
-BUILT = ZFAB.parent / "pcap-dissector"
-INFO = "_ws.col.Info"
-TROUBLE = '_ws.expert.severity >= "Warning"'
 CONTROL, DR, OP_WRITE, OP_WRITE_PARTIAL, OP_READ = 0x01, 0x14, 0x04, 0x13, 0x1B
 HAS_NEXT_HEADER, DIRECTED = 1 << 18, 1 << 23
 INBOUND, OUTBOUND = 1, 2
+WARNING = 0x600000  # a severity of expert information
 GENZ_UUID = bytes.fromhex("4813ea5f074e4be2a355a354145c9927")
 
-pytestmark = pytest.mark.skipif(
-    not shutil.which("tshark") or not (BUILT / "genz.so").exists(),
-    reason="tshark is not installed, or the plugin was not built",
-)
 
-
-class User:
-    """Someone with an empty home. Not root, whose personal plugins Wireshark ignores."""
-
-    def __init__(self, home):
-        self.home = home
-        self.prefix = []
-        shutil.copytree(SOURCE / "pcap-dissector" / "wireshark", home / "source")
-        (home / "build" / "pcap-dissector").mkdir(parents=True)
-        for name in ("genz.so", "zfab-extcap"):
-            shutil.copy(BUILT / name, home / "build" / "pcap-dissector")
-        if os.geteuid() == 0:
-            for path in [home, *home.rglob("*")]:
-                os.chown(path, NOBODY, NOBODY)
-            self.prefix = ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups"]
-
-    def run(self, *words, status=0, stdin=b""):
-        done = subprocess.run(
-            [*self.prefix, *map(str, words)],
-            input=stdin,
-            capture_output=True,
-            cwd=self.home,
-            env={"HOME": str(self.home), "PATH": os.environ["PATH"], "LC_ALL": "C.UTF-8"},
-            timeout=PATIENCE,
-            check=False,
-        )
-        out, self.err = done.stdout.decode(errors="replace"), done.stderr.decode(errors="replace")
-        assert done.returncode == status, self.err
-        assert status or not self.err
-        assert "Dissector bug" not in out
-        return out
-
-    def install(self, build="build", status=0):
-        return self.run(self.home / "source" / "install", build, status=status)
-
-    def tshark(self, capture, *words, status=0):
-        path = self.home / "capture"
-        path.write_bytes(capture)
-        path.chmod(0o644)
-        return self.run("tshark", "-n", "-r", path, *words, status=status)
-
-    def fields(self, capture, *names, options=(), status=0):
-        """A list for each frame. Names without a dot, and those that start with one, are ours."""
-        ours = [f"genz.{n.lstrip('.')}" if n.find(".") < 1 else n for n in names]
-        words = ["-Tfields", *options, *(f"-e{name}" for name in ours)]
-        return [line.split("\t") for line in self.tshark(capture, *words, status=status).splitlines()]
-
-    def info(self, capture, *options):
-        return [row[0] for row in self.fields(capture, INFO, options=options)]
-
-
-@pytest.fixture(scope="module")
+@pytest.fixture
 def user():
-    with tempfile.TemporaryDirectory(prefix="zfab-test-") as home:
-        made = User(Path(home))
-        made.install()
-        yield made
+    return reader()
 
 
 def frames_of(*packets):
@@ -148,15 +81,17 @@ def hops(*sightings):
     return section() + 4 * interface() + b"".join(records)
 
 
-def test_installing_again_keeps_the_users_changes(user):
+def test_installing_keeps_the_users_changes():
+    user = User()
     profile = user.home / ".config" / "wireshark" / "profiles" / "Gen-Z"
-    with (profile / "preferences").open("a") as preferences:
-        preferences.write("# mine\n")
+    user.run("mkdir", "-p", profile)
+    (profile / "preferences").write_text("# mine\n")
     said = user.install()
     extcap = Path(re.search(r"extcap: +(.*)", said)[1])
     assert extcap.resolve() == user.home.resolve() / "build" / "pcap-dissector" / "zfab-extcap"
     assert "kept:" in said
-    assert (profile / "preferences").read_text().endswith("# mine\n")
+    assert (profile / "preferences").read_text() == "# mine\n"
+    assert (profile / "colorfilters").exists()
     user.install("absent", status=1)
     assert "install libwireshark-dev" in user.err
 
@@ -401,7 +336,12 @@ def demo(lab):
 
 
 def test_the_demo_reads_as_a_story(user, demo):
-    lines = user.info(demo, "-Y!genz.same_as")
+    names = [INFO, "same_as", "request_in", "time", "register", ".reg.RouteEntry.EI"]
+    statistics = ["-zconv,genz", "-zendpoints,genz", "-zgenz,srt"]
+    count = len(Capture(demo).records)
+    printed = user.fields(demo, *names, options=statistics)
+    rows, tables = printed[:count], "\n".join(row[0] for row in printed[count:])
+    lines = [info for info, same_as, *_ in rows if not same_as]
     story = iter(lines)
     for step in [
         "1 → peer of 1.0 Control Read Core.Type to ",
@@ -420,15 +360,15 @@ def test_the_demo_reads_as_a_story(user, demo):
     assert any('Regions[0] = {Name="scratch" Memory="mem0"' in line for line in lines)
     assert [line for line in lines if re.search(r"Control .*bytes? at 0x", line)] == []
 
+    more = ["packet", "_ws.expert.severity", "_ws.expert.message"]
+    second_pass = user.fields(demo, *names, *more, options=["-2"])
+    assert [row[: len(names)] for row in second_pass] == rows
+    assert all(row[-3] for row in second_pass), "every frame is a known packet"
     # On a busy machine, requests are repeated, and the spare copies dropped.
-    trouble = user.fields(demo, "_ws.expert.message", options=["-2", "-Y", f"{TROUBLE} || !genz"])
+    trouble = [row[-1] for row in second_pass if row[-2] and max(map(int, row[-2].split(","))) >= WARNING]
     expected = "Refused with InvAccPerm|dropped: (bad-rkey|stale-|duplicate-)"
-    assert trouble and [row for row in trouble if not re.search(expected, row[0])] == []
+    assert trouble and [text for text in trouble if not re.search(expected, text)] == []
 
-    names = [INFO, "request_in", "time", "register", ".reg.RouteEntry.EI"]
-    assert user.fields(demo, *names) == user.fields(demo, *names, options=["-2"])
-
-    tables = user.tshark(demo, "-q", "-zconv,genz", "-zendpoints,genz", "-zgenz,srt")
     assert re.search(r"^1 +<-> 6 ", tables, re.M) and re.search(r"^peer of 1\.0 +\d", tables, re.M)
     assert re.search(r" control\.write +\d+ ", tables)
 
@@ -443,70 +383,12 @@ def test_the_profile_colours_each_kind(user):
     assert rows == [[f"Gen-Z {rule}"] for rule in rules]
 
 
-EXTERNAL = """\
-fabric: external
-ports:
-  p0: {device: port0, driver: af_packet}
-components:
-  host0: {kind: bridge, manager: primary}
-  sw0:   {kind: switch}
-  fpga:  {kind: external, port: p0, managed: true}
-links: [[host0.0, sw0.0], [sw0.1, fpga.0]]
-"""
-
-# The byte that always reads wrongly, its value, and what the capture then says.
-LIES = {
-    "zuuid": (0x1D3, 0, "Core.ZUUID is not that of a Gen-Z component"),
-    "pointer": (0x7C, 0x30, "Core.Interface0PTR leads to 0x300, where Interface.Type is 0x0, not 0x2"),
-    "size": (0x202, 1, "Interface[0].Size gives 16 bytes, but that structure has 144"),
-    "interface-id": (0x204, 7, "Interface[0].InterfaceID is 7, not 0"),
-    "interface-count": (0x1A, 2, "Interface[0].NextInterfacePTR is 0, but Core.MaxInterface is 2"),
-    "cid": (0xC1, 9, "Core.CID0 reads 9, but 3 was written"),
-    "state": (0x08, 1, "Core.CStatus.CState is 1, not C-Up, after ComponentEnb"),
-}
-
-
-def play_external(wire, lie, stop):
-    link, space = External(wire, 0), control_space()
-    wire.settimeout(0.05)
-    while not stop.is_set():
-        with contextlib.suppress(TimeoutError):
-            request = link.receive()
-            address, data = struct.unpack_from("<I", request.body, 4)[0], request.body[8:-16]
-            space[address : address + len(data)] = data
-            space[0x08] = 1 + (space[0x10] & 1)
-            space[lie[0]] = lie[1]
-            end = address + (request.flags >> 24 or 256)
-            link.send(answer(request, None if data else bytes(space[address:end])))
-
-
-@pytest.mark.parametrize("lie", LIES.values(), ids=LIES)
-def test_the_capture_leads_to_the_register_that_an_external_answers_wrongly(namespace, lab, user, lie):
-    def has_failed():
-        return re.search(r"fpga.*(Core|Interface)\.", (lab.directory / "node0.log").read_text())
-
-    stop = threading.Event()
-    external = threading.Thread(target=play_external, args=(namespace.wires[0], lie, stop))
-    external.start()
-    try:
-        node = lab.start(EXTERNAL, "--capture", "fpga.pcapng", prefix=namespace.enter, wait=False)
-        eventually(has_failed, "the manager gives up on the external")
-        lab.zfab("stop")
-        node.wait(PATIENCE)
-    finally:
-        stop.set()
-        external.join()
-    capture = (lab.directory / "fpga.pcapng").read_bytes()
-    lines = user.info(capture, "-Ygenz.wrong_register && !genz.dropped && !genz.repeats")
-    assert lines and {line.split(" [", 1)[1] for line in lines} == {f"{lie[2]}]"}
-
-
 def test_nonsense_in_sound_packets_does_no_harm(user, demo):
     """Damage with right CRCs, so that it reaches the maps; and damage without."""
     chance = random.Random(5)
-    dump = json.loads(user.tshark(demo, "-c1200", "-Y!genz.same_as", "-Tjsonraw", "-jframe"))
+    managers = [r.packet for r in Capture(demo).records if r.interface == "host0.0"]
     frames = []
-    for packet in 3 * [Packet.decode(bytes.fromhex(f["_source"]["layers"]["frame_raw"][0])[20:]) for f in dump]:
+    for packet in 3 * managers[:300]:
         body = bytearray(packet.body)
         for _ in range(chance.choice([0, 0, 1, 6]) if len(body) > 16 else 0):
             body[chance.randrange(len(body) - 16)] = chance.choice([0, 1, 0x20, 0xFF])

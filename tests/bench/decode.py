@@ -48,13 +48,27 @@ def tshark_with(plugin: Path, directory: Path) -> list[str]:
 
 
 def measure(command: list[str]) -> tuple[float, float]:
-    """Seconds and peak MiB. The peak is never below what this script had when it forked."""
+    """Seconds and peak MiB. By GNU time, since a child of this script would inherit its peak."""
     start = time.monotonic()
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"{' '.join(command)} failed")
-    return time.monotonic() - start, usage.ru_maxrss / 1024
+    done = subprocess.run(
+        ["time", "--format=%M", *command],
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+        text=True,
+        check=False,
+    )
+    if done.returncode:
+        sys.exit(f"{' '.join(command)} failed: {done.stderr}")
+    return time.monotonic() - start, int(done.stderr.split()[-1]) / 1024
+
+
+def compare(zfab: Path, tshark: list[str], capture: Path) -> None:
+    baseline, memory = measure([*tshark, "-r", str(capture)])
+    print(f"{'tshark':20}{baseline:8.2f} s{memory:8.1f} MiB")
+    for words in (["decode"], ["decode", "--json"]):
+        seconds, memory = measure([str(zfab), *words, str(capture)])
+        label, ratio = " ".join(["zfab", *words]), baseline / seconds
+        print(f"{label:20}{seconds:8.2f} s{memory:8.1f} MiB{ratio:8.1f} times as fast")
 
 
 def main() -> None:
@@ -62,25 +76,26 @@ def main() -> None:
     parser.add_argument("--count", type=int, default=1_000_000)
     parser.add_argument("--build", type=Path, default=SOURCE / "build")
     options = parser.parse_args()
+    plugin = options.build / "pcap-dissector/genz.so"
+    if not plugin.exists():
+        sys.exit(f"there is no {plugin}; run ./dev build")
+    for program in ("tshark", "time"):
+        if not shutil.which(program):
+            sys.exit(f"this needs {program}; install the package of that name")
     with tempfile.TemporaryDirectory() as name:
         os.umask(0o022)
         directory = Path(name)
         directory.chmod(0o755)
         capture = directory / "bench.pcap"
-        write_capture(capture, options.count)
-        tshark = tshark_with(options.build / "pcap-dissector/genz.so", directory)
-        tshark += ["-r", str(capture)]
-        if not subprocess.check_output([*tshark, "-c", "1", "-Y", "genz"]):
+        tshark = tshark_with(plugin, directory)
+        write_capture(capture, 1)
+        if not subprocess.check_output([*tshark, "-r", str(capture), "-Y", "genz"]):
             sys.exit("tshark did not load the plugin")
-
-        zfab = [str(options.build / "zfab"), "decode", str(capture)]
-        baseline, memory = measure(tshark)
-        print(f"{options.count} packets")
-        print(f"{'tshark':20}{baseline:8.2f} s{memory:8.1f} MiB")
-        for label, command in (("zfab decode", zfab), ("zfab decode --json", [*zfab, "--json"])):
-            seconds, memory = measure(command)
-            ratio = baseline / seconds
-            print(f"{label:20}{seconds:8.2f} s{memory:8.1f} MiB{ratio:8.1f} times as fast")
+        # The smaller file shows whose memory grows with the input.
+        for count in (options.count // 10, options.count):
+            print(f"{count} packets")
+            write_capture(capture, count)
+            compare(options.build / "zfab", tshark, capture)
 
 
 if __name__ == "__main__":

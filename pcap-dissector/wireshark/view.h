@@ -76,6 +76,6 @@ bool zf_ws_row_is_zero(const struct zf_layout_row *row, const uint8_t *bytes);
 /* Keys, masks, addresses and pointers read best in hexadecimal. */
 bool zf_ws_row_is_hexadecimal(const struct zf_layout_row *row);
 
-#define ZF_WS_FOR_ROWS(row, layout)                        \
-    for (const struct zf_layout_row *row = (layout)->rows; \
+#define ZF_WS_FOR_ROWS(row, layout)                          \
+    for (const struct zf_layout_row *(row) = (layout)->rows; \
          (row) < (layout)->rows + (layout)->row_count; (row)++)

@@ -17,6 +17,7 @@ import wireshark
 from lab import MIB, PATIENCE, RACK, UNMANAGED, ZFAB, eventually
 from packets import PACKETS_OFFSET, External, Target, frame, pcap
 from pcapng import Capture
+from test_trace import EXTERNALS
 
 EXTCAP = ZFAB.parent / "pcap-dissector" / "zfab-extcap"
 CORE64, CONTROL = 0, 1
@@ -315,6 +316,30 @@ def test_a_port_shows_its_frames_as_they_came(lab, namespace):
         (asked, ""),
         (lost, "dropped: no-route"),
     ]
+
+
+def test_runs_of_like_frames_are_seen_though_the_switch_has_a_shortcut(lab, namespace):
+    lab.start(EXTERNALS, prefix=namespace.enter)
+    left, right = External(namespace.wires[0], 100).wire, External(namespace.wires[1], 200).wire
+    sent = [Target(200, 64 * tag).read(100, 4, tag).encode() for tag in range(64)]
+    damaged = sent[0][:-1] + bytes([sent[0][-1] ^ 1])
+
+    def relay():
+        for packet in [damaged, *sent]:
+            left.send(frame(packet))
+        return [right.recv(2000) for _ in sent]
+
+    unwatched = relay()
+    running = Running(lab, "sw0.1", "sw0.2", "--port", "p0", "--port", "p1")
+    assert relay() == unwatched
+    capture = running.interrupt()
+    assert relay() == unwatched
+
+    arrived = [(r.frame[PACKETS_OFFSET:], r.comment) for r in capture.on("sw0.1", inbound=True)]
+    assert arrived == [(damaged, "dropped: bad-ecrc"), *((packet, "") for packet in sent)]
+    assert [r.frame for r in capture.on("p0", inbound=True)] == list(map(frame, [damaged, *sent]))
+    assert [r.packet.tag for r in capture.on("sw0.2", inbound=False)] == list(range(64))
+    assert [r.frame for r in capture.on("p1", inbound=False)] == unwatched
 
 
 def test_wrong_calls_name_the_fix_and_keep_the_file(lab):

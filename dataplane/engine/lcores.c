@@ -17,6 +17,14 @@
 /* Longer than a round trip through a program or the control thread, which is what comes next. */
 #define SPIN_BEFORE_SLEEP (100 * ZF_MICROSECOND)
 
+/* A yield that takes this long went to another program, and each further one would cost a turn. */
+#define LONG_YIELD (2 * ZF_MILLISECOND)
+#define CROWDED_MAX ZF_SECOND
+
+enum {
+    CROWDED_FACTOR = 20 /* so that long yields take a twentieth of the time at most */
+};
+
 static void report_grace(struct zf_worker_core *core)
 {
     if (ZF_UNLIKELY(atomic_load_explicit(&core->report_grace, memory_order_relaxed))) {
@@ -51,12 +59,29 @@ static void sleep_until_needed(struct zf_worker_core *core)
     atomic_store_explicit(&core->asleep, 0, memory_order_relaxed);
 }
 
+/*
+ * Whoever has the next work may be waiting for this very core. On a crowded one, though, a thread
+ * that yields goes to the back of the queue, so that its packets and keep-alives are late, while
+ * one that sleeps runs soon after it is woken.
+ */
+static void give_way(struct zf_worker_core *core)
+{
+    sched_yield();
+
+    uint64_t away = zf_now() - core->worker.now;
+    if (away > LONG_YIELD)
+        core->crowded_until = core->worker.now + away + ZF_MIN(CROWDED_FACTOR * away, CROWDED_MAX);
+}
+
 static void idle(struct zf_worker_core *core)
 {
-    if (core->worker.engine->poll_mode == ZF_POLL_BUSY)
+    const struct zf_worker *worker = &core->worker;
+
+    if (worker->engine->poll_mode == ZF_POLL_BUSY)
         rte_pause();
-    else if (core->worker.now - core->worker.idle_since < SPIN_BEFORE_SLEEP)
-        sched_yield(); /* whoever has the next work may be waiting for this very core */
+    else if (worker->now - worker->idle_since < SPIN_BEFORE_SLEEP &&
+             worker->now >= core->crowded_until)
+        give_way(core);
     else
         sleep_until_needed(core);
 }

@@ -21,6 +21,7 @@ struct zf_worker_core {
     bool control_to_ring;
     struct zf_lane *lanes_with_news; /* a list of those that frames were queued on in this batch */
     uint64_t busy_time;
+    uint64_t crowded_until; /* till then other programs want its CPU, and it sleeps when idle */
     int epoll_fd;
     int event_fd;
 

@@ -45,11 +45,11 @@ links: [[host0.0, sw0.0]]
 Row = dict[str, Any]
 
 
-def eventually(condition: Callable[[], object], what: str) -> None:
+def eventually(condition: Callable[[], object], what: str, period: float = 0.02) -> None:
     deadline = time.monotonic() + PATIENCE / 3
     while not condition():
         assert time.monotonic() < deadline, f"gave up waiting until {what}"
-        time.sleep(0.02)
+        time.sleep(period)
 
 
 def process_lives(pid: int) -> bool:

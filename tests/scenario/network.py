@@ -16,7 +16,7 @@ class Host:
     def __init__(self) -> None:
         self.holder = subprocess.Popen(["unshare", "--net", "cat"], stdin=subprocess.PIPE)
         ours = os.readlink("/proc/self/ns/net")
-        eventually(lambda: os.readlink(f"/proc/{self.holder.pid}/ns/net") != ours, "it is made")
+        eventually(lambda: os.readlink(f"/proc/{self.holder.pid}/ns/net") != ours, "it is made", 0.002)
         #: Put before a command to run it inside.
         self.enter = ["nsenter", f"--target={self.holder.pid}", "--net"]
 

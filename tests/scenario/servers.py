@@ -19,6 +19,7 @@ AuthorizedKeysFile {directory}/user_key.pub
 PidFile none
 StrictModes no
 UsePAM no
+Subsystem sftp internal-sftp
 AuthenticationMethods publickey
 SetEnv {environment}
 """
@@ -61,6 +62,8 @@ class Server:
         network.hosts[name].ip(f"address add {address}/24 dev eth0")
         passed_on = ("ASAN_OPTIONS", "UBSAN_OPTIONS")
         environment = " ".join(f"{key}={lab.environment[key]}" for key in passed_on)
+        # Otherwise every command would run the start-up files of this machine's root.
+        environment += f" HOME={self.home}"
         config = self.home / "sshd_config"
         config.write_text(
             SSHD_CONFIG.format(address=address, directory=lab.directory, environment=environment)

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from accounts import drops, expect_balance, socket_of
 from cabling import shell
 from lab import eventually
 from packets import (
@@ -75,21 +76,6 @@ def tagged(whole, vlan):
     return whole[:12] + struct.pack(">HH", 0x8100, vlan) + whole[12:]
 
 
-def drops(lab):
-    """Leaves out the manager's own repeats, which a busy machine causes."""
-    repeats = ("duplicate-request", "stale-request", "stale-response")
-    return {place: count for place, count in lab.drops().items() if place[1] not in repeats}
-
-
-def expect_balance(lab):
-    def balanced():
-        node = lab.show("counters")[0]
-        ended = node["sent"] + node["consumed"] + node["dropped"]
-        return node["received"] + node["originated"] == ended
-
-    eventually(balanced, "every packet is accounted for")
-
-
 def expect_sleep(node):
     def busy():
         threads = Path(f"/proc/{node.pid}/task").glob("*/schedstat")
@@ -138,7 +124,7 @@ def test_a_script_is_relayed_and_uses_a_region_beside_the_kernel(cabling, lab, d
     assert left.ask(bad.write(LEFT, b"HELLO", tag=2)).reason == INV_ACC_PERM
     assert left.ask(bad.read(LEFT, 5, tag=3)).reason == INV_ACC_PERM
     assert left.ask(good.read(LEFT, 5, tag=4)).payload == b"hello" == lab.read("shared", 0, 5)
-    expect_balance(lab)
+    expect_balance(socket_of(lab))
     assert sum(drops(lab).values()) == 2
     expect_sleep(node)
 
@@ -195,7 +181,7 @@ def test_workers_share_the_flows_and_keep_each_in_order(cabling, lab, driver, ud
         packet = Packet.decode(right.wire.recv(2048)[PACKETS_OFFSET:])
         tags[packet.scid].append(packet.tag)
     assert tags == {flow: list(rounds) for flow in flows}
-    expect_balance(lab)
+    expect_balance(socket_of(lab))
     assert drops(lab) == {}
     workers = [row for row in lab.show("counters") if row["where"].startswith("worker")]
     assert sum(row["sent"] > 0 for row in workers) > 1
@@ -227,7 +213,7 @@ def test_frames_that_the_kernel_drops_are_counted(cabling, lab, driver):
     left.send(request(3))
     assert right.receive() == request(3)
     eventually(lambda: ("port p1", "nic-tx-error") in lab.drops(), "the refusal is counted")
-    expect_balance(lab)
+    expect_balance(socket_of(lab))
 
 
 def test_the_interface_is_put_right_after_exit_and_after_sigkill(cabling, lab):

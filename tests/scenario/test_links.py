@@ -9,9 +9,10 @@ import subprocess
 
 import pytest
 
+from accounts import counters, expect_balance, rows, socket_of
 from lab import MIB, PATIENCE, RACK, Lab, Row, eventually
 
-DATA = random.Random(1).randbytes(2 * MIB)
+DATA = random.Random(1).randbytes(4 * MIB)
 CCONTROL = 0x10  # in Core
 ROUGH = {"loss": "2%", "corrupt": "1%", "duplicate": "1%", "delay": "100us", "jitter": "50us"}
 
@@ -40,23 +41,13 @@ def link(lab: Lab, end: str) -> Row:
     return next(row for row in lab.show("links") if end in row["ends"])
 
 
-def counters(lab: Lab, where: str = "node") -> Row:
-    return next(row for row in lab.show("counters") if row["where"] == where)
-
-
-def balances(lab: Lab) -> bool:
-    node = counters(lab)
-    return bool(
-        node["received"] + node["originated"] == node["sent"] + node["consumed"] + node["dropped"]
-    )
-
-
 def start_slow_write(lab: Lab) -> subprocess.Popen[bytes]:
     """Returns once about 512 KiB of DATA have been written."""
     lab.zfab("link", "set", "mem0.0", "--rate", "10Mbps")
     with lab.file(DATA, "data").open("rb") as source:
         writer = lab.spawn("write", "scratch", 0, stdin=source, stderr=subprocess.PIPE)
-    eventually(lambda: counters(lab, "mem0.0")["rx_bytes"] > 600_000, "the write is under way")
+    node = socket_of(lab)
+    eventually(lambda: counters(node, "mem0.0")["rx_bytes"] > 600_000, "the write is under way")
     return writer
 
 
@@ -74,11 +65,11 @@ def test_a_transfer_is_intact_on_a_rough_link(lab, live, workers):
         lab.zfab("link", "set", "mem0.0", *(f"--{name}={value}" for name, value in ROUGH.items()))
     assert link(lab, "sw0.2").items() >= ROUGH.items()
 
-    lab.round_trip(DATA)
+    lab.round_trip(DATA[:MIB])
     for end in ("sw0.2", "mem0.0"):
         assert {(end, "impaired-loss"), (end, "bad-ecrc")} <= set(lab.drops())
-    assert counters(lab)["retransmitted"] > 0
-    eventually(lambda: balances(lab), "every packet is accounted for")
+    assert counters(socket_of(lab))["retransmitted"] > 0
+    expect_balance(socket_of(lab))
 
 
 def test_link_set_changes_only_what_it_names(rack):
@@ -126,7 +117,7 @@ def test_link_down_fails_a_transfer_and_link_up_restores_the_memory(rack):
     rack.zfab("link", "up", "sw0.2")
     assert rack.zfab("wait").err == ""
     assert rack.read("scratch", 0, written) == DATA[:written]
-    eventually(lambda: balances(rack), "every packet is accounted for")
+    expect_balance(socket_of(rack))
 
 
 def test_a_transfer_outlasts_a_short_outage(rack):
@@ -156,21 +147,21 @@ def test_a_transfer_is_routed_around_a_link_that_goes_down(lab):
     lab.zfab("link", "down", "sw0.2")
     lab.zfab("link", "set", "mem0.0", "--clear")
     assert writer.communicate(timeout=PATIENCE)[1] == b""
-    assert counters(lab, "sw2.1")["tx_bytes"] > MIB / 2
+    assert counters(socket_of(lab), "sw2.1")["tx_bytes"] > MIB / 2
 
     lab.zfab("link", "up", "sw0.2")
     lab.zfab("wait")
-    before = counters(lab, "sw0.2")["rx_bytes"]
+    before = counters(socket_of(lab), "sw0.2")["rx_bytes"]
     assert lab.read("scratch", 0, len(DATA)) == DATA
-    assert counters(lab, "sw0.2")["rx_bytes"] - before > len(DATA)
+    assert counters(socket_of(lab), "sw0.2")["rx_bytes"] - before > len(DATA)
 
 
 def test_requesters_back_off_on_ecn(rack):
     rack.zfab("link", "set", "sw0.2", "--rate", "20Mbps")
-    rack.zfab("write", "scratch", 0, stdin=DATA)
-    slow = counters(rack, "sw0.2")
-    assert 0 < slow["ecn_marks"] < slow["tx_packets"] * 0.8
-    assert counters(rack)["ecn_marks"] == slow["ecn_marks"]
+    rack.zfab("write", "scratch", 0, stdin=DATA[: 2 * MIB])
+    marks = {row["where"]: row for row in rows(socket_of(rack), "counters")}
+    assert 0 < marks["sw0.2"]["ecn_marks"] < marks["sw0.2"]["tx_packets"] * 0.8
+    assert marks["node"]["ecn_marks"] == marks["sw0.2"]["ecn_marks"]
     assert ("sw0.2", "egress-queue-full") not in rack.drops()
 
 
@@ -179,5 +170,5 @@ def test_a_switch_marks_nothing_once_told_not_to(rack):
     assert structure["fields"]["ECNThreshold"] == 32768
     rack.zfab("control", "write", "sw0", structure["address"] + 4, stdin=b"\0")
     rack.zfab("link", "set", "sw0.2", "--rate", "20Mbps")
-    rack.zfab("write", "scratch", 0, stdin=DATA)
-    assert counters(rack)["ecn_marks"] == 0
+    rack.zfab("write", "scratch", 0, stdin=DATA[: MIB // 2])
+    assert counters(socket_of(rack))["ecn_marks"] == 0

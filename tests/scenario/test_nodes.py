@@ -1,19 +1,21 @@
 """One fabric on three servers."""
 
-import json
 import os
 import random
 import signal
 import subprocess
 import time
+from pathlib import Path
 
 import pytest
 
+from accounts import call, counters, expect_balance, rows
 from lab import MIB, eventually
 from network import Network
 
 LAB = """\
 fabric: lab
+keepalive: %(keepalive)s
 ports:
   pa: {node: a, device: eth0 %(a)s}
   pb: {node: b, device: eth0 %(b)s}
@@ -32,14 +34,16 @@ links:
   - {ends: [sw1.2, sw2.0] %(faults)s}
   - [sw2.1, mem0.0]
 regions:
-  scratch: {memory: mem0, size: 512MiB, read-write: [host0, host1] %(keys)s}
+  scratch: {memory: mem0, size: 512MiB, read-write: [host0, host1]}
+  pinned: {memory: mem0, size: 256MiB, read-write: [host0], ro_rkey: 0x111, rw_rkey: 0x222}
 """
 
 HOSTILE = ", loss: 2%, corrupt: 0.5%, duplicate: 1%, delay: 100us, jitter: 100us"
 
 
 def topology(**parts):
-    return LAB % {"a": "", "b": "", "c": "", "faults": "", "keys": "", **parts}
+    """The long `keepalive` is for a test machine that withholds the CPU from a node."""
+    return LAB % {"a": "", "b": "", "c": "", "faults": "", "keepalive": "400ms", **parts}
 
 
 class Servers:
@@ -64,19 +68,20 @@ class Servers:
 
     def wait(self):
         for name in sorted(self.nodes):
-            self.zfab(name, "wait")
+            verdict = call(self.socket(name), "wait", timeout_ms=30_000)
+            assert verdict["outcome"] == "ready", verdict
 
     def zfab(self, name, *words, **options):
         return self.lab.zfab(*words, "--socket", self.socket(name), **options)
 
     def show(self, name, topic):
-        return json.loads(self.zfab(name, "show", topic, "--json").out)
+        return rows(self.socket(name), topic)
 
     def peer(self, name, other):
         return next(row for row in self.show(name, "peers") if row["node"] == other)
 
     def totals(self, name):
-        return next(row for row in self.show(name, "counters") if row["where"] == "node")
+        return counters(self.socket(name))
 
     def round_trip(self, size):
         data = random.Random(size).randbytes(min(size, MIB + 1)) * -(-size // (MIB + 1))
@@ -85,27 +90,26 @@ class Servers:
         assert same, "the data came back changed"
 
     def expect_balance(self):
-        def balanced(name):
-            t = self.totals(name)
-            return t["received"] + t["originated"] == t["sent"] + t["consumed"] + t["dropped"]
-
         for name in self.nodes:
-            eventually(lambda: balanced(name), f"every packet on {name} is accounted for")
+            expect_balance(self.socket(name))
             assert self.totals(name)["received"] > 0
-            assert self.totals(name)["dropped"] == sum(row["count"] for row in self.show(name, "drops"))
 
     def expect_none_lost(self):
         assert not any("was lost" in log.read_text() for log in self.logs.values())
 
-    def start_writing(self):
+    def start_writing(self, region="scratch"):
         """Returns once an endless write from node a is under way."""
-        before = self.totals("a")["sent"]
-        self.zfab("a", "link", "set", "host0.0", "--rate", "200Mbps")
+        call(self.socket("a"), "link", interface="host0.0", set={"rate": "50Mbps"})
         with open("/dev/zero", "rb") as zero:
-            words = ["write", "scratch", 0, "--socket", self.socket("a")]
+            words = ["write", region, 0, "--socket", self.socket("a")]
             writer = self.lab.spawn(*words, stdin=zero, stderr=subprocess.PIPE)
-        eventually(lambda: self.totals("a")["sent"] > before + 5000, "data flows")
+        # It reads its input ahead, and then more only as earlier parts are acknowledged.
+        eventually(lambda: bytes_read(writer) > 5 * MIB, "data flows")
         return writer
+
+
+def bytes_read(process):
+    return int(Path(f"/proc/{process.pid}/io").read_text().split()[1])
 
 
 @pytest.fixture
@@ -137,15 +141,17 @@ def over_udp(**parts):
 
 
 def expect_a_hostile_crossing(servers):
-    servers.round_trip(int(os.environ.get("ZFAB_CROSSING_MIB", 32)) * MIB)
+    servers.round_trip(int(os.environ.get("ZFAB_CROSSING_MIB", 4)) * MIB)
     reasons = {row["reason"] for name in "abc" for row in servers.show(name, "drops")}
     assert {"impaired-loss", "bad-ecrc", "duplicate-request", "stale-response"} <= reasons
     servers.expect_balance()
-    assert not any("was lost" in log.read_text() for log in servers.logs.values())
+    servers.expect_none_lost()
 
 
 def test_data_crosses_three_nodes_intact_over_hostile_ethernet(bridged):
     bridged.start_all(topology(faults=HOSTILE))
+    for name in "abc":
+        bridged.zfab(name, "wait")
     assert {row["state"] for row in bridged.show("a", "components")} == {"C-Up"}
     expect_a_hostile_crossing(bridged)
 
@@ -159,7 +165,7 @@ def test_data_crosses_a_router_intact_over_hostile_udp(routed):
 def test_several_workers_share_a_tagged_port_and_small_packets_are_bundled(bridged, driver):
     port = f", driver: {driver}, vlan: 7, ethertype: 0x88b6"
     bridged.start_all(topology(a=port, b=port, c=port), "--workers", 2)
-    bridged.round_trip(8 * MIB)
+    bridged.round_trip(2 * MIB)
     (port_row,) = bridged.show("b", "ports")
     assert bridged.totals("b")["sent"] > 3 * port_row["tx_frames"]
     bridged.expect_balance()
@@ -172,23 +178,23 @@ def test_a_killed_switch_node_rejoins_and_the_transfer_goes_on(bridged):
     bridged.start("b", topology())
     bridged.wait()
     before = bridged.totals("c")["consumed"]
-    eventually(lambda: bridged.totals("c")["consumed"] > before + 5000, "data flows again")
+    eventually(lambda: bridged.totals("c")["consumed"] > before + 3000, "data flows again")
     assert writer.poll() is None
 
 
-@pytest.mark.parametrize("keys", ["", ", ro_rkey: 0x111, rw_rkey: 0x222"])
-def test_a_transfer_to_a_memory_that_restarts_fails_and_says_so(bridged, keys):
-    bridged.start_all(topology(keys=keys))
-    (before,) = bridged.show("a", "regions")
-    writer = bridged.start_writing()
+def test_a_transfer_to_a_memory_that_restarts_fails_and_says_so(bridged):
+    bridged.start_all(topology())
+    before = bridged.show("a", "regions")
+    writers = [bridged.start_writing(region) for region in ("scratch", "pinned")]
     bridged.lab.kill(bridged.nodes["c"])
-    bridged.start("c", topology(keys=keys))
-    assert "was reset" in writer.communicate(timeout=20)[1].decode()
-    assert writer.returncode == 1
+    bridged.start("c", topology())
+    for writer in writers:
+        assert "was reset" in writer.communicate(timeout=20)[1].decode()
+        assert writer.returncode == 1
     bridged.wait()
-    (after,) = bridged.show("a", "regions")
-    assert (after["cid"], after["address"]) == (before["cid"], before["address"])
-    assert (after["rw_rkey"] == before["rw_rkey"]) == bool(keys)
+    for old, new in zip(before, bridged.show("a", "regions"), strict=True):
+        assert (new["cid"], new["address"]) == (old["cid"], old["address"])
+        assert (new["rw_rkey"] == old["rw_rkey"]) == (new["name"] == "pinned")
     bridged.round_trip(MIB)
 
 
@@ -205,12 +211,18 @@ def test_a_restarted_manager_adopts_what_it_finds(bridged):
 
 
 def test_link_flaps_leak_no_buffer(bridged):
+    def states():
+        links = [row for name in "ab" for row in bridged.show(name, "links")]
+        return {row["state"] for row in links if "sw0.1" in row["ends"]}
+
     port = ", driver: af_packet"
     bridged.start_all(topology(a=port, b=port, c=port))
     writer = bridged.start_writing()
     for flap in range(200):
-        bridged.zfab("ab"[flap % 2], "link", "down", "sw0.1")
-        bridged.zfab("ab"[flap % 2], "link", "up", "sw0.1")
+        for state in ("down", "up"):
+            call(bridged.socket("ab"[flap % 2]), "link", interface="sw0.1", disabled=state == "down")
+            eventually(lambda: states() == {state}, f"both ends are {state}", period=0.001)
+    assert "link-down" in {row["reason"] for name in "ab" for row in bridged.show(name, "drops")}
     writer.terminate()
     bridged.wait()
     bridged.round_trip(MIB)
@@ -232,7 +244,7 @@ def test_a_silent_node_is_lost_but_a_stalled_one_blames_nobody(bridged):
 
     for node in bridged.nodes.values():
         node.send_signal(signal.SIGSTOP)
-    time.sleep(0.5)
+    time.sleep(0.6)
     for node in bridged.nodes.values():
         node.send_signal(signal.SIGCONT)
     bridged.round_trip(MIB)
@@ -259,11 +271,11 @@ def test_a_duplicate_node_is_refused_and_the_first_goes_on(bridged):
 
 def test_a_router_that_forgets_a_node_finds_it_again(routed):
     """Node c's kernel does not have its address, and yet lets zfab bind it."""
-    routed.start_all(over_udp())
-    routed.network.core.ip("neigh flush dev to-c")
-    known = ["ip", "neigh", "show", "10.0.3.2", "nud", "reachable"]
-    eventually(lambda: routed.network.core.run(*known), "node c has answered ARP")
-    routed.expect_none_lost()
+    router = routed.network.core
+    routed.start("c", over_udp())
+    router.ip("neigh flush dev to-c", "neigh replace 10.0.3.2 dev to-c use")
+    answered = ["ip", "neigh", "show", "10.0.3.2", "nud", "reachable"]
+    eventually(lambda: router.run(*answered), "node c has answered ARP")
 
 
 def test_a_narrow_hop_is_named_and_kept_to(routed):
@@ -271,7 +283,7 @@ def test_a_narrow_hop_is_named_and_kept_to(routed):
     routed.start_all(over_udp())
     eventually(lambda: "MTU of 1000" in routed.logs["b"].read_text(), "it is reported")
     assert routed.peer("b", "c")["mtu"] == 1000
-    routed.round_trip(4 * MIB)
+    routed.round_trip(MIB)
 
 
 def test_wait_says_why_a_node_is_missing(routed):

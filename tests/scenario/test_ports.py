@@ -5,6 +5,7 @@ import random
 
 import pytest
 
+from accounts import drops, expect_balance, socket_of
 from lab import eventually
 from packets import (
     ACK,
@@ -81,9 +82,7 @@ def test_malformed_frames_are_counted_by_reason(lab):
     }
     expected = {reason: count for count, reason in enumerate(frames, start=1)}
     replay(lab, [frames[reason] for reason, count in expected.items() for _ in range(count)])
-    found = {reason: count for (_, reason), count in lab.drops().items()}
-    found.pop("stale-response", None)  # on a busy machine, the manager repeats requests
-    assert found == expected
+    assert {reason: count for (_, reason), count in drops(lab).items()} == expected
 
 
 def test_mangled_frames_never_crash_the_node(lab):
@@ -102,13 +101,7 @@ def test_mangled_frames_never_crash_the_node(lab):
     frames = [frame(packet) for packet in packets]
     frames += [flipped(whole, chance.randrange(14, 60), chance.randrange(256)) for whole in frames]
     replay(lab, frames)
-
-    def balanced():
-        node = lab.show("counters")[0]
-        ended = node["sent"] + node["consumed"] + node["dropped"]
-        return node["received"] + node["originated"] == ended
-
-    eventually(balanced, "every packet is accounted for")
+    expect_balance(socket_of(lab))
 
 
 @pytest.fixture
@@ -129,7 +122,7 @@ def test_two_externals_are_relayed(externals, lab):
     right.send(answer)
     assert left.receive() == answer
     dropped = {("sw0.1", "deadline-expired"): 1, ("sw0.1", "no-route"): 1}
-    eventually(lambda: lab.drops() == dropped, "both drops are counted")
+    eventually(lambda: drops(lab) == dropped, "both drops are counted")
 
     port = lab.by_name("ports")["p0"]
     assert (port["driver"], port["rx_frames"], port["tx_frames"]) == ("af_packet", 2, 1)

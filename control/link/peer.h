@@ -44,11 +44,20 @@ struct zf_peer_link {
     bool reset_is_wanted; /* likewise: the other end asks for our component to be reset */
 };
 
+/* The check that the MTU which was found still holds. */
+struct zf_mtu_watch {
+    bool confirmed;
+    unsigned asked; /* times since the last answer */
+    unsigned strikes;
+    uint64_t due;
+};
+
 /* The search for the path's MTU. */
 struct zf_probing {
     unsigned mtu; /* the most that has crossed; 0 while nothing has */
     unsigned rounds;
     uint64_t due;
+    struct zf_mtu_watch watch;
 };
 
 /* The walk through the peer's file, beside ours. */

@@ -2,13 +2,15 @@
 #include "control/link/peer_private.h"
 #include "dataplane/wire/frame.h"
 
-/* Each round settles at least one more bit of the answer, unless its probes are lost. */
 enum {
-    ROUNDS = 20
+    ROUNDS = 20,     /* each settles at least one more bit of the answer, unless it is lost */
+    UNPADDED = 0,    /* the `mtu` of a probe that crosses any hop */
+    STRIKES_MAX = 10 /* unpadded probes that may cross while full ones do not */
 };
 
 #define ROUND_PERIOD (25 * ZF_MILLISECOND)
 #define RECHECK_PERIOD (2 * ZF_SECOND)
+#define WATCH_PERIOD ZF_SECOND
 
 static unsigned ceiling(const struct zf_peer *peer)
 {
@@ -22,13 +24,41 @@ static void probe(const struct zf_peer *peer, unsigned mtu)
 
 void zf_peer_take_probe_ack(struct zf_peer *peer, unsigned mtu)
 {
-    if (mtu > peer->probing.mtu && mtu <= ceiling(peer)) {
-        peer->probing.mtu = mtu;
+    struct zf_probing *probing = &peer->probing;
+
+    if (mtu != UNPADDED && mtu >= probing->mtu && mtu <= ceiling(peer)) {
+        peer->changed |= mtu > probing->mtu;
+        probing->mtu = mtu;
+        probing->watch = (struct zf_mtu_watch){.confirmed = true};
+    } else if (mtu == UNPADDED && probing->watch.asked && ++probing->watch.strikes == STRIKES_MAX) {
+        /* The links stay up during the new search, unless even the least MTU has failed. */
+        *probing = (struct zf_probing){probing->mtu > ZF_MTU_MIN ? ZF_MTU_MIN : 0};
         peer->changed = true;
     }
 }
 
-uint64_t zf_peer_run_probes(struct zf_peer *peer, uint64_t now)
+/*
+ * A change of route can narrow a path, and keep-alives would still cross it. Loss and load take
+ * short probes as well as full ones, so only the answer to a short one counts against the MTU.
+ */
+static uint64_t watch_mtu(struct zf_peer *peer, uint64_t now)
+{
+    struct zf_mtu_watch *watch = &peer->probing.watch;
+
+    if (!peer->probing.mtu)
+        return ZF_NEVER;
+    if (watch->confirmed)
+        *watch = (struct zf_mtu_watch){.due = now + WATCH_PERIOD};
+    if (now < watch->due)
+        return watch->due;
+    probe(peer, peer->probing.mtu);
+    if (watch->asked)
+        probe(peer, UNPADDED);
+    watch->due = now + zf_repeat_period(watch->asked++);
+    return watch->due;
+}
+
+static uint64_t search(struct zf_peer *peer, uint64_t now)
 {
     struct zf_probing *probing = &peer->probing;
 
@@ -46,6 +76,14 @@ uint64_t zf_peer_run_probes(struct zf_peer *peer, uint64_t now)
     peer->changed |= probing->rounds == ROUNDS;
     probing->due = now + (probing->rounds < ROUNDS ? ROUND_PERIOD : RECHECK_PERIOD);
     return probing->due;
+}
+
+uint64_t zf_peer_run_probes(struct zf_peer *peer, uint64_t now)
+{
+    uint64_t search_due = search(peer, now);
+    uint64_t watch_due = watch_mtu(peer, now);
+
+    return ZF_MIN(search_due, watch_due);
 }
 
 bool zf_peer_mtu_problem(const struct zf_peer *peer, struct zf_error *problem)

@@ -115,14 +115,16 @@ static void start_both(unsigned links)
     start(1, 2000, links);
 }
 
-ZF_TEST(two_nodes_agree_at_once_and_then_say_nothing)
+ZF_TEST(two_nodes_agree_at_once_and_then_say_little)
 {
     start_both(1000);
     run_for(19 * ZF_MILLISECOND);
     expect_agreement(1000);
     ck_assert_uint_eq(sides[0].peer.probing.mtu, 1500);
-    run_for(ZF_SECOND);
-    ck_assert(sides[0].due == ZF_NEVER && sides[1].due == ZF_NEVER);
+    run_for(ZF_SECOND / 2);
+    size_t before = sides[0].sent;
+    run_for(10 * ZF_SECOND);
+    ck_assert_uint_le(sides[0].sent - before, 20); /* a probe and an answer each second */
 }
 
 ZF_TEST_LOOP(they_agree_again_after_any_change_loss_or_restart, 10)
@@ -198,6 +200,32 @@ ZF_TEST_LOOP(a_narrow_hop_is_measured_exactly, 4)
     run_for(3 * ZF_SECOND);
     ck_assert(!zf_peer_mtu_problem(&sides[0].peer, &problem));
     ck_assert_uint_eq(sides[0].peer.probing.mtu, 1500);
+}
+
+ZF_TEST_LOOP(a_hop_that_narrows_later_is_measured_too, 3)
+{
+    struct zf_error problem;
+
+    start_both(1);
+    run_for(ZF_SECOND);
+    wire.mtu = (const unsigned[]){1499, 576, 575}[_i];
+    for (unsigned tick = 0; tick < 3000; tick++) {
+        run_for(ZF_MILLISECOND);
+        ck_assert(zf_peer_is_usable(&sides[0].peer) || wire.mtu < 576);
+    }
+    ck_assert_uint_eq(sides[0].peer.probing.mtu, wire.mtu < 576 ? 0 : wire.mtu);
+    ck_assert(zf_peer_mtu_problem(&sides[0].peer, &problem));
+}
+
+ZF_TEST(loss_is_not_taken_for_a_narrow_hop)
+{
+    start_both(1);
+    run_for(ZF_SECOND);
+    wire.loss = 10;
+    for (unsigned tick = 0; tick < 10000; tick++) {
+        run_for(10 * ZF_MILLISECOND);
+        ck_assert_uint_eq(sides[0].peer.probing.mtu, 1500);
+    }
 }
 
 ZF_TEST(files_that_differ_are_told_apart_by_name)

@@ -5,6 +5,9 @@
 #include "base/clock.h"
 #include "control/node/ports_private.h"
 
+/* In a refusal: whichever incarnation gets it. */
+#define ANY_INCARNATION 0
+
 static bool has_established_peer(const struct zf_ports *ports)
 {
     for (uint32_t i = 0; i < ports->neighbour_count; i++) {
@@ -15,19 +18,28 @@ static bool has_established_peer(const struct zf_ports *ports)
 }
 
 static void refuse_impostor(struct zf_outlet *outlet, const struct zf_station *source,
-                            const struct zf_message_hello *hello)
+                            const char *node, uint64_t incarnation)
 {
-    struct zf_message_record record = {ZF_MESSAGE_DUPLICATE, .duplicate = {hello->incarnation}};
+    struct zf_message_record record = {ZF_MESSAGE_DUPLICATE, .duplicate = {incarnation}};
     struct zf_message message = {0};
     struct zf_station to = *source;
 
     to.udp_port = outlet->spec->udp_port;
-    memcpy(record.duplicate.node, hello->node, sizeof(hello->node));
+    snprintf(record.duplicate.node, sizeof(record.duplicate.node), "%s", node);
     zf_message_add(&message, &record);
     zf_port_send_message(outlet->port, &to, 0, &message, 0);
     if (zf_log_allowed(&outlet->ports->strangers, outlet->ports->now))
-        zf_log(ZF_LOG_WARNING, "refused a second process that claims to be node %s, on port %s",
-               hello->node, outlet->spec->name);
+        zf_log(ZF_LOG_WARNING, "refused a second process that claims %s node %s, on port %s",
+               incarnation == ANY_INCARNATION ? "the address of" : "to be", node,
+               outlet->spec->name);
+}
+
+bool zf_outlet_refuse_rival(struct zf_outlet *outlet, const struct zf_station *rival)
+{
+    if (!has_established_peer(outlet->ports))
+        return false;
+    refuse_impostor(outlet, rival, outlet->ports->self.node, ANY_INCARNATION);
+    return true;
 }
 
 /* A node that is already part of a lab is never the one to leave. */
@@ -35,7 +47,8 @@ static void take_refusal(struct zf_outlet *outlet, const struct zf_message_dupli
 {
     struct zf_ports *ports = outlet->ports;
 
-    if (duplicate->incarnation == ports->self.incarnation &&
+    if ((duplicate->incarnation == ports->self.incarnation ||
+         duplicate->incarnation == ANY_INCARNATION) &&
         strcmp(duplicate->node, ports->self.node) == 0 && !has_established_peer(ports))
         zf_error_set(&ports->usurped,
                      "node %s of fabric %s is already running on another server, as heard on port "
@@ -77,7 +90,7 @@ static void take_hello_for_us(struct zf_outlet *outlet, const struct zf_station 
 
     enum zf_greeting greeting = zf_peer_take_hello(&neighbour->peer, hello, ports->now);
     if (greeting == ZF_GREETING_IMPOSTOR)
-        refuse_impostor(outlet, source, hello);
+        refuse_impostor(outlet, source, hello->node, hello->incarnation);
     /* Over UDP the frame came from a router, which will do until ARP names a better one. */
     else if (greeting == ZF_GREETING_ACCEPTED &&
              (!neighbour->mac_known || (!outlet->spec->udp && !outlet->spec->has_peer_mac)))
@@ -93,7 +106,7 @@ static void take_hello(struct zf_outlet *outlet, const struct zf_station *source
         take_hello_for_us(outlet, source, hello);
     else if (strcmp(hello->node, self->node) == 0 && hello->incarnation != self->incarnation &&
              (hello->incarnation > self->incarnation || has_established_peer(outlet->ports)))
-        refuse_impostor(outlet, source, hello);
+        refuse_impostor(outlet, source, hello->node, hello->incarnation);
 }
 
 bool zf_outlet_listen(void *context, const struct zf_port_message *message)

@@ -1,5 +1,6 @@
 /* For UDP ports: which address a neighbour's frames go to first, and what its MAC is. */
 #include <event2/event.h>
+#include <string.h>
 #include <sys/socket.h>
 
 #include "base/clock.h"
@@ -7,6 +8,7 @@
 #include "control/node/ports_private.h"
 
 #define ASKING_PERIOD (100 * ZF_MILLISECOND)
+#define RECLAIMING_DELAY (5 * ZF_MILLISECOND)
 #define DOUBTING_PERIOD ZF_SECOND
 #define REFRESH_PERIOD (30 * ZF_SECOND)
 
@@ -30,12 +32,29 @@ static void send_arp(const struct zf_outlet *outlet, const uint8_t *to, const st
     zf_port_send_arp(outlet->port, to, packet, sizeof(packet));
 }
 
+/* A second process of this node has just drawn our frames to itself. Asking draws them back. */
+static void reclaim_address(struct zf_outlet *outlet, const struct zf_station *rival)
+{
+    if (!zf_outlet_refuse_rival(outlet, rival))
+        return;
+    for (uint32_t i = 0; i < outlet->neighbour_count; i++) {
+        struct zf_neighbour *neighbour = outlet->neighbours[i];
+
+        neighbour->arp_due = ZF_MIN(neighbour->arp_due, zf_now() + RECLAIMING_DELAY);
+    }
+}
+
 void zf_outlet_take_arp(struct zf_outlet *outlet, const uint8_t *packet, size_t size)
 {
     struct zf_arp arp;
 
     if (!zf_arp_parse(packet, size, &arp))
         return;
+    if (arp.is_request && arp.sender.address == outlet->spec->address.address &&
+        memcmp(arp.sender.mac, own_station(outlet).mac, ZF_MAC_SIZE) != 0) {
+        reclaim_address(outlet, &arp.sender);
+        return;
+    }
     /* The kernel may gain or lose the address at any time, and a second answer does no harm. */
     if (arp.is_request && arp.target.address == outlet->spec->address.address)
         send_arp(outlet, arp.sender.mac, &(struct zf_arp){false, own_station(outlet), arp.sender});
@@ -101,6 +120,8 @@ uint64_t zf_neighbour_resolve(struct zf_neighbour *neighbour)
 
     if (!outlet->spec->udp || outlet->spec->has_peer_mac || !outlet->carrier)
         return ZF_NEVER;
+    if (!neighbour->peer.established)
+        neighbour->arp_due = ZF_MIN(neighbour->arp_due, now + DOUBTING_PERIOD);
     if (now < neighbour->arp_due)
         return neighbour->arp_due;
     neighbour->next_hop = choose_next_hop(neighbour);

@@ -63,6 +63,9 @@ void zf_neighbour_set_mac(struct zf_neighbour *neighbour, const uint8_t *mac);
 /* greetings.c: a zf_port_listener whose context is an outlet */
 bool zf_outlet_listen(void *context, const struct zf_port_message *message);
 
+/* Tells a station that has this port's address to leave. False if this node is as new as that. */
+bool zf_outlet_refuse_rival(struct zf_outlet *outlet, const struct zf_station *rival);
+
 /* far_links.c */
 void zf_far_link_add(struct zf_neighbour *neighbour, uint32_t link);
 void zf_far_link_describe(struct zf_ports *ports, uint32_t link);

@@ -259,14 +259,17 @@ def test_files_that_differ_are_reported_by_name(bridged):
         assert "component mem0" in bridged.logs[name].read_text()
 
 
-def test_a_duplicate_node_is_refused_and_the_first_goes_on(bridged):
-    bridged.start_all(topology())
+@pytest.mark.parametrize("udp", [False, True], ids=["raw", "udp"])
+def test_a_duplicate_node_is_refused_and_the_first_goes_on(bridged, udp):
+    addresses = {name: f", address: 10.0.0.{n}/24" for n, name in enumerate("abc", start=1)}
+    text = topology(**addresses) if udp else topology()
+    bridged.start_all(text)
     bridged.network.bridged("d")
-    words = ["run", bridged.lab.file(topology()), "--node", "b"]
+    words = ["run", bridged.lab.file(text), "--node", "b"]
     second = bridged.zfab("d", *words, prefix=bridged.network.hosts["d"].enter, status=1)
     assert "node b of fabric lab is already running" in second.err
     bridged.round_trip(MIB)
-    assert "was lost" not in bridged.logs["a"].read_text()
+    bridged.expect_none_lost()
 
 
 def test_a_router_that_forgets_a_node_finds_it_again(routed):
@@ -284,6 +287,11 @@ def test_a_narrow_hop_is_named_and_kept_to(routed):
     eventually(lambda: "MTU of 1000" in routed.logs["b"].read_text(), "it is reported")
     assert routed.peer("b", "c")["mtu"] == 1000
     routed.round_trip(MIB)
+
+    routed.network.core.ip("route change 10.0.3.0/24 dev to-c mtu lock 700")
+    eventually(lambda: "MTU of 700" in routed.logs["b"].read_text(), "the change is reported")
+    routed.round_trip(MIB)
+    routed.expect_none_lost()
 
 
 def test_wait_says_why_a_node_is_missing(routed):

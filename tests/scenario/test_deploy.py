@@ -73,9 +73,10 @@ def test_the_playbook_runs_a_lab_over_ssh(site, lab):
     same = lab.zfab("read", "scratch", 0, MIB, prefix=b.enter).bytes == data
     assert same, "the data came back changed"
 
-    site.play(lab.file(TWO_SERVERS.replace("host1", "renamed"), topology.name))
-    assert "renamed" in lab.zfab("show", "components", prefix=b.enter).out
-    nodes = [first_a, first_b, *a.nodes(), *b.nodes()]
+    site.play(lab.file(TWO_SERVERS + "# edited\n", topology.name), "--limit", "b")
+    assert (b.home / "etc/two-servers.yaml").read_text().endswith("# edited\n")
+    assert b.nodes() != [first_b]
+    nodes = [first_a, first_b, *b.nodes()]
 
     assert changes(site.play(topology, "--tags", "stop")) == [1, 1]
     assert not any(map(process_lives, nodes))

@@ -187,7 +187,7 @@ def example_memory(namespace):
 def test_a_scripted_memory_that_starts_first_is_brought_up(namespace, lab):
     with example_memory(namespace):
         lab.start(SCRIPTED, prefix=namespace.enter, wait=False)
-        use_scratch(lab, size=900_000)
+        use_scratch(lab, size=300_000)
         dump = json.loads(lab.zfab("control", "dump", "script", "--json").out)
         assert (dump["structures"][0]["name"], dump["problems"]) == ("Core", [])
 

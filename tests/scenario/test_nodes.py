@@ -59,7 +59,8 @@ class Servers:
     def start(self, name, text, *options):
         self.logs[name] = self.lab.directory / f"node{len(self.lab.processes)}.log"
         words = ["--node", name, "--socket", self.socket(name), *options]
-        self.nodes[name] = self.lab.start(text, *words, prefix=self.network.hosts[name].enter, wait=False)
+        enter = self.network.hosts[name].enter
+        self.nodes[name] = self.lab.start(text, *words, prefix=enter, wait=False)
 
     def start_all(self, text, *options, order="cab"):
         for name in order:
@@ -137,7 +138,8 @@ def routed(network, lab):
 
 def over_udp(**parts):
     ports = {"a": "10.0.1.2/24", "b": "10.0.2.2/24", "c": "10.0.3.2/24, gateway: 10.0.3.1"}
-    return topology(**{name: f", address: {ports[name]}{parts.pop(name, '')}" for name in ports}, **parts)
+    settings = {name: f", address: {ports[name]}{parts.pop(name, '')}" for name in ports}
+    return topology(**settings, **parts)
 
 
 def expect_a_hostile_crossing(servers):
@@ -219,8 +221,9 @@ def test_link_flaps_leak_no_buffer(bridged):
     bridged.start_all(topology(a=port, b=port, c=port))
     writer = bridged.start_writing()
     for flap in range(200):
+        node = bridged.socket("ab"[flap % 2])
         for state in ("down", "up"):
-            call(bridged.socket("ab"[flap % 2]), "link", interface="sw0.1", disabled=state == "down")
+            call(node, "link", interface="sw0.1", disabled=state == "down")
             eventually(lambda: states() == {state}, f"both ends are {state}", period=0.001)
     assert "link-down" in {row["reason"] for name in "ab" for row in bridged.show(name, "drops")}
     writer.terminate()

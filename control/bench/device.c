@@ -58,7 +58,7 @@ static bool open_ports(struct zf_bench *bench, const struct zf_bench_cabling *ca
     bench->tx = zf_device_open(&tx, error);
     if (bench->tx)
         bench->rx = count_ports(cabling) == 1 ? bench->tx : zf_device_open(&rx, error);
-    if (!bench->rx) {
+    if (!bench->tx || !bench->rx) {
         zf_error_prefix(error, bench->tx ? "--rx" : "--tx");
         return false;
     }

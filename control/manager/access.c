@@ -133,9 +133,11 @@ static struct zf_access *first_finished(const struct zf_manager *manager)
 {
     struct zf_access *access;
 
-    LIST_FOREACH(access, &manager->accesses, in_manager)
-    if (zf_batch_idle(&access->batch) || access->life != access->member->life)
-        return access;
+    LIST_FOREACH (access, &manager->accesses, in_manager) {
+        /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it does not see LIST_REMOVE move the head. */
+        if (access->life != access->member->life || zf_batch_idle(&access->batch))
+            return access;
+    }
     return NULL;
 }
 

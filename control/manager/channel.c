@@ -138,11 +138,11 @@ uint64_t zf_batch_lowest_unfinished(const struct zf_batch *batch)
     const struct zf_transaction *request;
     uint64_t lowest = UINT64_MAX;
 
-    TAILQ_FOREACH(request, &batch->waiting, in_order)
-    lowest = ZF_MIN(lowest, request->address);
-    TAILQ_FOREACH(request, &batch->peer->flying, in_order)
-    if (request->batch == batch)
+    TAILQ_FOREACH (request, &batch->waiting, in_order)
         lowest = ZF_MIN(lowest, request->address);
+    TAILQ_FOREACH (request, &batch->peer->flying, in_order)
+        if (request->batch == batch)
+            lowest = ZF_MIN(lowest, request->address);
     return lowest;
 }
 
@@ -320,8 +320,7 @@ static struct zf_transaction *serve_timers(struct zf_channel *channel)
     struct zf_transaction *request;
 
     channel->due = ZF_NEVER;
-    TAILQ_FOREACH(request, &channel->flying, in_channel)
-    {
+    TAILQ_FOREACH (request, &channel->flying, in_channel) {
         if (request->due > channel->now)
             channel->due = ZF_MIN(channel->due, request->due);
         else if (request->tries < TRIES_TO_GIVE_UP || channel->now - request->first_sent < PATIENCE)

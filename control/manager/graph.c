@@ -146,7 +146,7 @@ void zf_graph_search(struct zf_manager *manager)
     manager->routes_stale = true;
     for (size_t i = 0; i < count; i++)
         connect_member(order[i]);
-    LIST_FOREACH(probe, &manager->probes, in_manager)
-    probe->peer.address = zf_port_address(probe->port);
+    LIST_FOREACH (probe, &manager->probes, in_manager)
+        probe->peer.address = zf_port_address(probe->port);
     free(order);
 }

@@ -155,8 +155,7 @@ static struct activity observe(const struct zf_manager *manager)
 
     for (size_t i = 0; i < manager->members.count; i++)
         observe_member(manager->members.items[i], &activity);
-    LIST_FOREACH(probe, &manager->probes, in_manager)
-    {
+    LIST_FOREACH (probe, &manager->probes, in_manager) {
         activity.searching |= !probe->retry;
         activity.discovering |= !probe->retry && !probe->batch.stalled;
     }

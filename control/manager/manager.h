@@ -119,7 +119,7 @@ struct zf_region_status {
     const char *error; /* why it is not mapped; NULL if it is */
 };
 
-struct zf_region_status zf_manager_region(const struct zf_manager *manager, uint32_t region);
+struct zf_region_status zf_manager_region(const struct zf_manager *manager, uint32_t index);
 
 struct zf_manager_counts {
     uint64_t sent;     /* control packets, repeats included */

@@ -301,9 +301,9 @@ void zf_probes_collect(struct zf_manager *manager)
     size_t count = 0;
 
     /* Concluding one probe may end others, so they are found again by their ports. */
-    LIST_FOREACH(probe, &manager->probes, in_manager)
-    if (zf_batch_idle(&probe->batch))
-        *ZF_APPEND(done, count) = probe->port;
+    LIST_FOREACH (probe, &manager->probes, in_manager)
+        if (zf_batch_idle(&probe->batch))
+            *ZF_APPEND(done, count) = probe->port;
     while (count-- > 0)
         if (done[count]->probe)
             conclude(done[count]->probe);

@@ -31,7 +31,11 @@ static void list_trunks(struct planner *planner)
 {
     const struct zf_member_list *members = &planner->manager->members;
     size_t count = 0;
+    size_t ports = 0;
 
+    for (size_t i = 0; i < members->count; i++)
+        ports += members->items[i]->port_count;
+    planner->trunks = zf_alloc(ports, sizeof(struct trunk));
     for (size_t i = 0; i < members->count; i++) {
         struct zf_member *member = members->items[i];
 
@@ -43,8 +47,7 @@ static void list_trunks(struct planner *planner)
 
             if (zf_link_usable(port) && port->peer->owner != member &&
                 zf_member_relays(port->peer->owner))
-                *ZF_APPEND(planner->trunks, count) =
-                    (struct trunk){port->peer->owner->index, port->number};
+                planner->trunks[count++] = (struct trunk){port->peer->owner->index, port->number};
         }
     }
     planner->first_trunk[members->count] = count;

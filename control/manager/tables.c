@@ -132,32 +132,32 @@ void zf_lprt_track(struct zf_member_port *port)
     zf_graph_touch(member->manager);
 }
 
-/* Counts through the tables that follow the routes, and gives NULL after the last. */
+/* These two count through the tables that follow the routes. */
+static size_t route_table_count(const struct zf_member *member)
+{
+    return ZF_ROUTE_TABLE_COUNT + member->lprt_count;
+}
+
 static struct zf_shadow *route_table(struct zf_member *member, size_t index)
 {
     if (index < ZF_ROUTE_TABLE_COUNT)
         return &member->tables[index];
-    index -= ZF_ROUTE_TABLE_COUNT;
-    return index < member->lprt_count ? &member->lprts[index]->shadow : NULL;
+    return &member->lprts[index - ZF_ROUTE_TABLE_COUNT]->shadow;
 }
 
 void zf_tables_flush(struct zf_member *member)
 {
-    struct zf_shadow *table;
-
     zf_batch_cancel(&member->manager->channel, &member->routing);
-    for (size_t i = 0; (table = route_table(member, i)); i++)
-        zf_shadow_flush(table, &member->manager->channel, &member->routing);
+    for (size_t i = 0; i < route_table_count(member); i++)
+        zf_shadow_flush(route_table(member, i), &member->manager->channel, &member->routing);
     member->routes_changed = false;
     member->routes_flying = !zf_batch_idle(&member->routing);
 }
 
 void zf_tables_confirm(struct zf_member *member)
 {
-    struct zf_shadow *table;
-
-    for (size_t i = 0; (table = route_table(member, i)); i++)
-        zf_shadow_confirm(table);
+    for (size_t i = 0; i < route_table_count(member); i++)
+        zf_shadow_confirm(route_table(member, i));
     member->routes_flying = false;
 }
 

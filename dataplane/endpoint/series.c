@@ -22,7 +22,7 @@ struct taken {
     unsigned count;
     unsigned damaged; /* passed over for a bad ECRC */
     enum zf_drop refusal;
-    const uint8_t *requests[SERIES_MAX];
+    const struct zf_packet *requests[SERIES_MAX];
     uint8_t *media[SERIES_MAX];
 };
 
@@ -87,14 +87,13 @@ ZF_ALWAYS_INLINE void take(const struct zf_series *shared, size_t size,
             (series.duplicates &&
              !note_sequence(&series, next_header_of(request, size), refusal, now)))
             break;
-        if (ZF_LIKELY(!refusal)) {
-            __builtin_prefetch(media);
-            __builtin_prefetch(media + in_page - 1);
-        }
-        taken->requests[kept] = request;
+        taken->requests[kept] = packet;
         taken->media[kept++] = media;
     }
     taken->count = kept;
+    /* Back to back, so that as many misses overlap as the CPU allows. */
+    for (unsigned i = 0; !taken->refusal && i < kept; i++)
+        __builtin_prefetch(taken->media[i]);
 }
 
 /* A call to memcpy() would cost more than most payloads do. */
@@ -138,6 +137,7 @@ ZF_ALWAYS_INLINE struct form form_of(const struct zf_series *series, enum zf_dro
     return form;
 }
 
+/* A response may be built over its request. */
 ZF_ALWAYS_INLINE void fill(const struct zf_series *shared, const struct form *shared_form,
                            const struct taken *taken, size_t request_size, uint8_t **responses)
 {
@@ -145,23 +145,24 @@ ZF_ALWAYS_INLINE void fill(const struct zf_series *shared, const struct form *sh
     const struct form form = *shared_form;
 
     for (unsigned i = 0; i < taken->count; i++) {
-        const uint8_t *request = taken->requests[i];
+        const uint8_t *request = taken->requests[i]->bytes;
         uint8_t *response = responses[i];
 
+        if (series.duplicates) {
+            struct zf_sequence sequence = zf_sequence_load(next_header_of(request, request_size));
+
+            sequence.incarnation = series.incarnation;
+            zf_sequence_store(response + form.size - 4 - ZF_NEXT_HEADER_SIZE, &sequence);
+        }
         zf_store64(response, zf_load64(form.header) | (zf_load64(request) & TAG_BITS));
         memcpy(response + ZF_FLAGS_OFFSET, form.header + ZF_FLAGS_OFFSET, 4);
         if (form.payload_size) {
             zf_store32(response + HEADER_SIZE + (form.payload_size - 1) / 4 * 4, 0);
             copy_payload(response + HEADER_SIZE, taken->media[i], form.payload_size);
         }
-        if (series.duplicates) {
-            uint8_t *echo = response + form.size - 4 - ZF_NEXT_HEADER_SIZE;
-            struct zf_sequence sequence = zf_sequence_load(next_header_of(request, request_size));
-
-            sequence.incarnation = series.incarnation;
-            zf_sequence_store(echo, &sequence);
-        }
         zf_store32(response + form.size - 4, 0);
+        if (form.size < ZF_PLAIN_PACKET_MIN)
+            memset(response + form.size, 0, ZF_PLAIN_PACKET_MIN - ZF_PACKET_MIN);
     }
 }
 
@@ -173,11 +174,24 @@ ZF_ALWAYS_INLINE void seal(uint8_t **responses, unsigned count, size_t size)
 
 /* Says where to build the responses. True if that is in frames which are already queued. */
 ZF_ALWAYS_INLINE bool place(struct zf_worker *worker, const struct zf_egress *egress, size_t size,
-                            uint8_t **responses, unsigned count)
+                            const struct taken *taken, uint8_t **responses)
 {
     struct zf_chute chute;
+    unsigned count = taken->count;
+    bool reusable = true;
 
     zf_chute_open(worker, &chute, egress->iface, egress->link, size);
+    for (unsigned i = 0; chute.backlog && reusable && i < count; i++)
+        reusable = zf_frame_is_reusable(worker, taken->requests[i]);
+    if (chute.backlog && reusable) {
+        struct rte_mbuf **frames = zf_chute_add(&chute, count);
+
+        for (unsigned i = 0; i < count; i++) {
+            frames[i] = zf_chute_reuse(worker, &chute, taken->requests[i], size);
+            responses[i] = taken->requests[i]->bytes;
+        }
+        return true;
+    }
 
     struct rte_mbuf **frames = chute.backlog ? zf_chute_add_new(&chute, count) : NULL;
     for (unsigned i = 0; frames && i < count; i++)
@@ -196,7 +210,7 @@ static __attribute__((noinline)) void answer(struct zf_worker *worker,
     const struct zf_egress *egress = &series->egress;
     const struct form form = form_of(series, taken->refusal);
     uint8_t *responses[SERIES_MAX];
-    bool queued = place(worker, egress, form.size, responses, taken->count);
+    bool queued = place(worker, egress, form.size, taken, responses);
 
     fill(series, &form, taken, request_size, responses);
     ZF_BY_SIZE(form.size, seal(responses, taken->count, form.size));
@@ -231,7 +245,7 @@ static unsigned serve_series(struct zf_worker *worker, const struct zf_packet *p
     else
         zf_count(&counters->totals.consumed, taken.count);
     for (unsigned i = 0; !series.is_read && !taken.refusal && i < taken.count; i++)
-        copy_payload(taken.media[i], taken.requests[i] + series.payload_at, series.size);
+        copy_payload(taken.media[i], taken.requests[i]->bytes + series.payload_at, series.size);
     answer(worker, &series, &taken, size);
     return taken.count + taken.damaged;
 }

@@ -13,6 +13,7 @@ enum {
     ZF_BACKLOG = 1024, /* frames that wait for the device, in each class */
     /* All that precedes the packets in an untagged frame of raw Ethernet. */
     ZF_PLAIN_HEADER_SIZE = ZF_ETHERNET_SIZE + ZF_LINK_HEADER_SIZE,
+    ZF_PLAIN_PACKET_MIN = ZF_FRAME_MIN - ZF_PLAIN_HEADER_SIZE, /* that needs no padding */
 };
 
 /* What a queued frame carries. */
@@ -83,7 +84,7 @@ ZF_ALWAYS_INLINE uint8_t *zf_chute_fill(const struct zf_chute *chute, struct rte
     frame->data_off = RTE_PKTMBUF_HEADROOM;
     frame->ol_flags = 0;
     frame->pkt_len = frame->data_len = zf_plain_frame_size(packet_size);
-    if (packet_size < ZF_FRAME_MIN - ZF_PLAIN_HEADER_SIZE)
+    if (packet_size < ZF_PLAIN_PACKET_MIN)
         memset(start + 32, 0, 32);
     memcpy(start, chute->header, ZF_PLAIN_HEADER_SIZE);
     return start + ZF_PLAIN_HEADER_SIZE;
@@ -95,6 +96,31 @@ ZF_ALWAYS_INLINE void zf_frame_trim(struct rte_mbuf *frame, uint32_t size)
     if (ZF_UNLIKELY(frame->ol_flags & RTE_MBUF_F_TX_OFFLOAD_MASK))
         frame->ol_flags &= ~RTE_MBUF_F_TX_OFFLOAD_MASK;
     frame->pkt_len = frame->data_len = size;
+}
+
+/* Whether a packet of any size can be built over this one, and leave in its frame. */
+ZF_ALWAYS_INLINE bool zf_frame_is_reusable(const struct zf_worker *worker,
+                                           const struct zf_packet *packet)
+{
+    if (packet->frame == ZF_NO_FRAME)
+        return false;
+
+    const struct rte_mbuf *frame = worker->frames[packet->frame];
+    return packet->bytes == rte_pktmbuf_mtod_offset(frame, uint8_t *, ZF_PLAIN_HEADER_SIZE) &&
+           frame->data_off + ZF_PLAIN_HEADER_SIZE + ZF_PACKET_MAX <= frame->buf_len;
+}
+
+/* Takes such a frame out of the burst, and readies all but the new packet and its padding. */
+ZF_ALWAYS_INLINE struct rte_mbuf *zf_chute_reuse(struct zf_worker *worker,
+                                                 const struct zf_chute *chute,
+                                                 const struct zf_packet *old, size_t size)
+{
+    struct rte_mbuf *frame = worker->frames[old->frame];
+
+    worker->frames[old->frame] = NULL;
+    memcpy(old->bytes - ZF_PLAIN_HEADER_SIZE, chute->header, ZF_PLAIN_HEADER_SIZE);
+    zf_frame_trim(frame, zf_plain_frame_size(size));
+    return frame;
 }
 
 /* Queues received frames that have been trimmed and given the header, and leaves NULLs. */

@@ -24,10 +24,11 @@ static inline bool zf_cpu_suits_avx2(void)
 
 #define ZF_VARIANT(name) name##_avx2
 
-/* Only a long packet repays the call, which may have wider vectors. */
+/* Only wider vectors repay a call, and only for a long packet. */
 ZF_ALWAYS_INLINE uint32_t zf_loop_syndrome(const uint8_t *packet, size_t size)
 {
-    return size > 96 ? zf_ecrc_best.syndrome(packet, size) : zf_clmul_syndrome(packet, size);
+    return size > 96 && zf_ecrc_best.is_wide ? zf_ecrc_best.syndrome(packet, size)
+                                             : zf_clmul_syndrome(packet, size);
 }
 
 ZF_ALWAYS_INLINE bool zf_bytes32_agree(const zf_bytes32 *a, const zf_bytes32 *b,
@@ -61,11 +62,21 @@ ZF_ALWAYS_INLINE bool zf_loop_ecrc_ok(const uint8_t *packet, size_t size)
 }
 
 /*
- * Evaluates `call`, which inlines a loop, in a branch of its own for the smallest sizes. The
+ * Runs `call`, which inlines a loop, in a branch of its own for the smallest sizes. The
  * compiler then knows how many vectors the ECRC takes, and leaves no test of that in the loop.
  */
-#define ZF_BY_SIZE(size, call)                                   \
-    ((size) <= 16   ? (call)                                     \
-     : (size) <= 32 ? (call) /* NOLINT(bugprone-branch-clone) */ \
-     : (size) <= 48 ? (call)                                     \
-                    : (call))
+#define ZF_BY_SIZE(size, call)                                              \
+    do {                                                                    \
+        /* NOLINTBEGIN(bugprone-branch-clone) */                            \
+        if ((size) == 28) /* a Read */                                      \
+            call;                                                           \
+        else if ((size) == 40) /* the most that the smallest frame holds */ \
+            call;                                                           \
+        else if ((size) <= 32)                                              \
+            call;                                                           \
+        else if ((size) <= 48)                                              \
+            call;                                                           \
+        else                                                                \
+            call;                                                           \
+        /* NOLINTEND(bugprone-branch-clone) */                              \
+    } while (0)

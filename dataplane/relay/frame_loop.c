@@ -23,7 +23,8 @@ struct pattern {
 
 struct run {
     unsigned count;
-    uint64_t damaged; /* a bit for each frame whose ECRC is bad */
+    unsigned bad_pcrcs;
+    uint64_t damaged; /* a bit for each frame with a bad CRC */
 };
 
 ZF_ALWAYS_INLINE uint8_t *start_of(const struct rte_mbuf *frame)
@@ -34,6 +35,15 @@ ZF_ALWAYS_INLINE uint8_t *start_of(const struct rte_mbuf *frame)
 ZF_ALWAYS_INLINE uint8_t *packet_in(const struct rte_mbuf *frame)
 {
     return start_of(frame) + ZF_PLAIN_HEADER_SIZE;
+}
+
+/* Such a frame need not end a run, or a flood of them would cost more than good traffic does. */
+ZF_ALWAYS_INLINE bool has_only_bad_pcrc(const struct rte_mbuf *frame, const union front *like)
+{
+    size_t room = ZF_MAX(frame->data_len, ZF_PLAIN_HEADER_SIZE) - ZF_PLAIN_HEADER_SIZE;
+
+    return !zf_pcrc_ok(packet_in(frame)) && zf_bundle_next(packet_in(frame), room) &&
+           frame->nb_segs == 1 && memcmp(start_of(frame), like->header, sizeof(like->header)) == 0;
 }
 
 /* Checks and updates frames for as long as they fit. Each keeps the padding that it came with. */
@@ -47,6 +57,7 @@ ZF_ALWAYS_INLINE struct run take_run(const struct pattern *pattern, size_t size,
     const struct zf_shortcut_test test = pattern->test;
     const uint32_t frame_size = pattern->frame_size;
     uint64_t damaged = 0;
+    unsigned bad_pcrcs = 0;
     size_t i = 0;
 
     memset(counts.header, 0xff, sizeof(counts.header));
@@ -58,8 +69,13 @@ ZF_ALWAYS_INLINE struct run take_run(const struct pattern *pattern, size_t size,
 
         if (ZF_UNLIKELY(!zf_bytes32_agree(&front, &like, &mask)) ||
             ZF_UNLIKELY(frame->data_len < frame_size) || ZF_UNLIKELY(frame->nb_segs != 1) ||
-            !zf_shortcut_fits_route(&test, packet))
-            break;
+            ZF_UNLIKELY(!zf_shortcut_fits_route(&test, packet))) {
+            if (!has_only_bad_pcrc(frame, &pattern->like))
+                break;
+            bad_pcrcs++;
+            damaged |= UINT64_C(1) << i;
+            continue;
+        }
         if (ZF_UNLIKELY(!zf_loop_ecrc_ok(packet, size))) {
             damaged |= UINT64_C(1) << i;
             continue;
@@ -68,7 +84,7 @@ ZF_ALWAYS_INLINE struct run take_run(const struct pattern *pattern, size_t size,
         *(zf_bytes32 *)start = front ^ flips;
         zf_frame_trim(frame, frame_size);
     }
-    return (struct run){i, damaged};
+    return (struct run){i, bad_pcrcs, damaged};
 }
 
 /* Where the frames leave by a chute, the flips turn their header into its header too. */
@@ -85,12 +101,14 @@ static __attribute__((noinline)) struct run take_run_like_first(const struct zf_
     };
     const uint8_t *header = shortcut->chute.backlog ? shortcut->chute.header : pattern.like.header;
     size_t size = shortcut->size;
+    struct run run;
 
     for (size_t at = 0; at < ZF_PLAIN_HEADER_SIZE; at += 4)
         zf_store32(pattern.flips.header + at,
                    zf_load32(pattern.like.header + at) ^ zf_load32(header + at));
     memcpy(&pattern.flips.words, &shortcut->flips.head, sizeof(union front) - ZF_PLAIN_HEADER_SIZE);
-    return ZF_BY_SIZE(size, take_run(&pattern, size, frames, count));
+    ZF_BY_SIZE(size, run = take_run(&pattern, size, frames, count));
+    return run;
 }
 
 /* For frames that have been updated. */
@@ -151,7 +169,9 @@ ZF_ALWAYS_INLINE unsigned relay_run(const struct zf_ingress *ingress, struct rte
         send_on(ingress->worker, shortcut, frames, run.count);
         return run.count;
     }
-    zf_count_drops(&ingress->worker->counters, ingress->iface, ZF_DROP_BAD_ECRC, damaged);
+    zf_count_drops(&ingress->worker->counters, ingress->iface, ZF_DROP_BAD_PCRC, run.bad_pcrcs);
+    zf_count_drops(&ingress->worker->counters, ingress->iface, ZF_DROP_BAD_ECRC,
+                   damaged - run.bad_pcrcs);
     for (unsigned i = 0; damaged < run.count && i < run.count; i++) {
         if (!(run.damaged >> i & 1))
             send_on(ingress->worker, shortcut, frames + i, 1);

@@ -30,8 +30,10 @@ static __attribute__((noinline)) struct run measure(const struct zf_ingress *ing
 {
     struct zf_shortcut_test test = zf_shortcut_test_of(shortcut, ingress->table);
     size_t size = shortcut->size;
+    struct run run;
 
-    return ZF_BY_SIZE(size, measure_sized(&test, size, packets, count));
+    ZF_BY_SIZE(size, run = measure_sized(&test, size, packets, count));
+    return run;
 }
 
 /* A call to memcpy() would cost more than the copy of a small packet does. */

@@ -21,6 +21,7 @@ struct zf_ecrc_method {
     const char *name;
     /* The ECRC that the packet holds XOR the one that it should hold. */
     uint32_t (*syndrome)(const uint8_t *packet, size_t size);
+    bool is_wide; /* it multiplies more than 16 bytes at once */
 };
 
 /* For the inline functions below. Filled before main() and never written again. */

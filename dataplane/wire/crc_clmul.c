@@ -115,7 +115,7 @@ size_t zf_ecrc_find_vector_methods(struct zf_ecrc_method found[ZF_ECRC_VECTOR_ME
     found[1] = (struct zf_ecrc_method){"pclmulqdq", avx_syndrome};
     if (!__builtin_cpu_supports("avx512f") || !__builtin_cpu_supports("vpclmulqdq"))
         return 2;
-    found[2] = (struct zf_ecrc_method){"vpclmulqdq", wide_syndrome};
+    found[2] = (struct zf_ecrc_method){"vpclmulqdq", wide_syndrome, true};
     return 3;
 }
 

@@ -39,6 +39,15 @@ ZF_CLMUL ZF_ALWAYS_INLINE __m128i zf_clmul_tail(const uint8_t *end, size_t vecto
                           zf_ecrc_constants.tail_factors[vectors_after]);
 }
 
+/* The last chunk's factor is a single power, so moving its bytes will do. */
+ZF_CLMUL ZF_ALWAYS_INLINE __m128i zf_clmul_last(const uint8_t *end)
+{
+    __m128i chunks = _mm_loadu_si128((const void *)(end - 16));
+
+    return _mm_clmulepi64_si128(chunks, zf_ecrc_constants.tail_factors[0], 0x00) ^
+           _mm_slli_si128(_mm_srli_si128(chunks, 8), 3);
+}
+
 /* Adds the multiple of the polynomial that clears the low 64 bits, which leaves the remainder. */
 ZF_CLMUL ZF_ALWAYS_INLINE uint32_t zf_clmul_reduce(__m128i sum, size_t size)
 {
@@ -52,15 +61,18 @@ ZF_CLMUL ZF_ALWAYS_INLINE uint32_t zf_clmul_syndrome(const uint8_t *packet, size
 {
     const struct zf_ecrc_plan *plan = &zf_ecrc_constants.plans[size / 4];
     const uint8_t *end = packet + size;
-    __m128i sum =
-        zf_clmul_weigh(_mm_loadu_si128((const void *)packet) & plan->head_mask, plan->head_factors);
+    __m128i head = _mm_loadu_si128((const void *)packet) & plan->head_mask;
+    __m128i sum = _mm_clmulepi64_si128(head, plan->head_factors, 0x00);
+
+    if ((size - 1) % 16 >= 8)
+        sum ^= _mm_clmulepi64_si128(head, plan->head_factors, 0x11);
 
     /* Unrolled whole, each vector costs one compare beside its arithmetic. */
 #pragma GCC unroll 32
     for (size_t i = 0; i < ZF_PACKET_MAX / 16; i++) {
         if (size <= 16 * (i + 1))
             break;
-        sum ^= zf_clmul_tail(end, i);
+        sum ^= i ? zf_clmul_tail(end, i) : zf_clmul_last(end);
     }
     return zf_clmul_reduce(sum, size);
 }

@@ -2,11 +2,13 @@
 
 #include "dataplane/wire/frame.h"
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): the name of a member takes none. */
 #define FIELD(record, member, text)                                   \
     {                                                                 \
 #member, offsetof(struct zf_message_record, record.member),   \
             sizeof((struct zf_message_record){0}.record.member), text \
     }
+/* NOLINTEND(bugprone-macro-parentheses) */
 #define NUMBER(record, member) FIELD(record, member, false)
 #define TEXT(record, member) FIELD(record, member, true)
 #define LAYOUT(name, fields)           \

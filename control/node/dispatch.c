@@ -48,12 +48,13 @@ void zf_fabric_forget_deferred(struct zf_fabric *fabric)
 }
 
 /* A response queues behind earlier ones, so that it cannot betray a write that is still held. */
-static void send_from(const struct zf_member *member, unsigned number, const uint8_t *packet,
+static void send_from(const struct zf_resident *resident, unsigned number, const uint8_t *packet,
                       size_t size, bool needs_grace)
 {
-    struct zf_deferred *item = defer(member->fabric, needs_grace, size);
+    struct zf_deferred *item = defer(resident->fabric, needs_grace, size);
 
-    item->iface = number == ZF_SPACE_LOCAL ? ZF_MANAGER_LOCAL : member->hosted.first_iface + number;
+    item->iface =
+        number == ZF_SPACE_LOCAL ? ZF_MANAGER_LOCAL : resident->hosted.first_iface + number;
     memcpy(item->packet, packet, size);
 }
 
@@ -79,36 +80,36 @@ static bool release_deferred(struct zf_fabric *fabric)
     return manager_was_fed;
 }
 
-static enum zf_drop execute(const struct zf_member *member, unsigned number, const uint8_t *packet,
-                            size_t size)
+static enum zf_drop execute(const struct zf_resident *resident, unsigned number,
+                            const uint8_t *packet, size_t size)
 {
     struct zf_space_response response;
 
-    if (member->fabric->deferred_count >= DEFERRED_MAX)
+    if (resident->fabric->deferred_count >= DEFERRED_MAX)
         return ZF_DROP_CONTROL_QUEUE_FULL;
 
-    enum zf_drop drop = zf_space_execute(member->hosted.space, number, packet, size,
-                                         member->fabric->now, &response);
+    enum zf_drop drop = zf_space_execute(resident->hosted.space, number, packet, size,
+                                         resident->fabric->now, &response);
     if (response.size)
-        send_from(member, response.iface, response.packet, response.size, response.wrote);
+        send_from(resident, response.iface, response.packet, response.size, response.wrote);
     return drop;
 }
 
-static bool is_for_manager(const struct zf_member *member, const uint8_t *packet)
+static bool is_for_manager(const struct zf_resident *resident, const uint8_t *packet)
 {
-    const struct zf_fabric *fabric = member->fabric;
+    const struct zf_fabric *fabric = resident->fabric;
 
-    return fabric->manager && member->index == fabric->topology->primary &&
+    return fabric->manager && resident->index == fabric->topology->primary &&
            (!zf_packet_is_request(packet) || zf_packet_opcode(packet) == ZF_OP_UNSOLICITED_EVENT);
 }
 
 static enum zf_drop on_packet(void *context, uint32_t iface, const uint8_t *packet, size_t size)
 {
     struct zf_fabric *fabric = context;
-    const struct zf_member *member = &fabric->members[fabric->owners[iface]];
+    const struct zf_resident *resident = &fabric->residents[fabric->owners[iface]];
 
-    if (!is_for_manager(member, packet))
-        return execute(member, iface - member->hosted.first_iface, packet, size);
+    if (!is_for_manager(resident, packet))
+        return execute(resident, iface - resident->hosted.first_iface, packet, size);
     return zf_manager_receive(fabric->manager, packet, size, fabric->now) ? ZF_DROP_NONE
                                                                           : ZF_DROP_STALE_RESPONSE;
 }
@@ -116,7 +117,7 @@ static enum zf_drop on_packet(void *context, uint32_t iface, const uint8_t *pack
 static void send_for_manager(void *context, uint32_t number, const uint8_t *packet, size_t size)
 {
     struct zf_fabric *fabric = context;
-    const struct zf_member *bridge = &fabric->members[fabric->topology->primary];
+    const struct zf_resident *bridge = &fabric->residents[fabric->topology->primary];
 
     if (number == ZF_MANAGER_LOCAL)
         execute(bridge, ZF_SPACE_LOCAL, packet, size);
@@ -141,53 +142,53 @@ struct zf_manager *zf_fabric_manager(const struct zf_fabric *fabric)
     return fabric->manager;
 }
 
-void zf_member_send_event(void *context, unsigned iface, const uint8_t *packet, size_t size)
+void zf_resident_send_event(void *context, unsigned iface, const uint8_t *packet, size_t size)
 {
     send_from(context, iface, packet, size, false);
 }
 
-void zf_member_write_refused(void *context, const struct zf_space_refusal *refusal)
+void zf_resident_write_refused(void *context, const struct zf_space_refusal *refusal)
 {
-    const struct zf_member *member = context;
-    struct zf_fabric *fabric = member->fabric;
+    const struct zf_resident *resident = context;
+    struct zf_fabric *fabric = resident->fabric;
 
     if (zf_log_allowed(&fabric->refusals, fabric->now))
         zf_log(ZF_LOG_WARNING, "%s refused a Control Write from CID %u to %s (0x%llx) with %s: %s",
-               fabric->topology->components[member->index].name, refusal->scid, refusal->name,
+               fabric->topology->components[resident->index].name, refusal->scid, refusal->name,
                (unsigned long long)refusal->address, zf_reason_name(refusal->reason), refusal->why);
 }
 
-void zf_member_timer_armed(void *context, uint64_t due ZF_UNUSED)
+void zf_resident_timer_armed(void *context, uint64_t due ZF_UNUSED)
 {
-    struct zf_member *member = context;
+    struct zf_resident *resident = context;
 
-    if (!member->timed) {
-        member->timed = true;
-        member->fabric->timed[member->fabric->timed_count++] = member->index;
+    if (!resident->timed) {
+        resident->timed = true;
+        resident->fabric->timed[resident->fabric->timed_count++] = resident->index;
     }
 }
 
 static void tick_spaces(const struct zf_fabric *fabric)
 {
     for (uint32_t i = 0; i < fabric->timed_count; i++) {
-        struct zf_space *space = fabric->members[fabric->timed[i]].hosted.space;
+        struct zf_space *space = fabric->residents[fabric->timed[i]].hosted.space;
 
         if (zf_space_next_due(space) <= fabric->now)
             zf_space_tick(space, fabric->now);
     }
 }
 
-/* Also takes the members that have no timer left off the list. */
+/* Also takes the residents that have no timer left off the list. */
 static uint64_t next_space_timer(struct zf_fabric *fabric)
 {
     uint64_t earliest = ZF_NEVER;
 
     for (uint32_t i = fabric->timed_count; i-- > 0;) {
-        struct zf_member *member = &fabric->members[fabric->timed[i]];
-        uint64_t due = zf_space_next_due(member->hosted.space);
+        struct zf_resident *resident = &fabric->residents[fabric->timed[i]];
+        uint64_t due = zf_space_next_due(resident->hosted.space);
 
         if (due == ZF_NEVER) {
-            member->timed = false;
+            resident->timed = false;
             fabric->timed[i] = fabric->timed[--fabric->timed_count];
         }
         earliest = ZF_MIN(earliest, due);

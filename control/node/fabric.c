@@ -43,14 +43,14 @@ static bool survey(struct builder *builder, struct zf_error *error)
     return true;
 }
 
-static bool create_stage(struct builder *builder, struct zf_member *member,
+static bool create_stage(struct builder *builder, struct zf_resident *resident,
                          const struct zf_component_spec *spec, struct zf_error *error)
 {
     struct zf_engine *engine = builder->fabric->engine;
 
-    member->hosted.first_iface = zf_engine_iface_count(engine);
+    resident->hosted.first_iface = zf_engine_iface_count(engine);
     if (spec->kind == ZF_KIND_SWITCH) {
-        member->sw = zf_switch_create(engine, spec->interfaces);
+        resident->sw = zf_switch_create(engine, spec->interfaces);
         return true;
     }
 
@@ -58,43 +58,43 @@ static bool create_stage(struct builder *builder, struct zf_member *member,
     if (spec->kind == ZF_KIND_BRIDGE) {
         struct zf_bridge_config bridge = {spec->interfaces, worker, builder->epoch};
 
-        member->hosted.bridge = zf_bridge_create(engine, &bridge);
+        resident->hosted.bridge = zf_bridge_create(engine, &bridge);
         return true;
     }
 
     struct zf_memory_config memory = {spec->interfaces, worker, spec->size, builder->dense_media};
-    member->memory = zf_memory_create(engine, &memory, error);
-    if (!member->memory)
+    resident->memory = zf_memory_create(engine, &memory, error);
+    if (!resident->memory)
         zf_error_prefix(error, "memory %s", spec->name);
-    return member->memory;
+    return resident->memory;
 }
 
-static bool create_member(struct builder *builder, uint32_t index, struct zf_error *error)
+static bool create_resident(struct builder *builder, uint32_t index, struct zf_error *error)
 {
     struct zf_fabric *fabric = builder->fabric;
     const struct zf_component_spec *spec = &fabric->topology->components[index];
-    struct zf_member *member = &fabric->members[index];
+    struct zf_resident *resident = &fabric->residents[index];
 
-    *member = (struct zf_member){.fabric = fabric, .index = index};
-    if (!create_stage(builder, member, spec, error))
+    *resident = (struct zf_resident){.fabric = fabric, .index = index};
+    if (!create_stage(builder, resident, spec, error))
         return false;
     for (uint32_t number = 0; number < spec->interfaces; number++)
-        fabric->owners[member->hosted.first_iface + number] = index;
-    member->hosted.space = zf_space_create(&(struct zf_space_config){
+        fabric->owners[resident->hosted.first_iface + number] = index;
+    resident->hosted.space = zf_space_create(&(struct zf_space_config){
         .engine = fabric->engine,
-        .sw = member->sw,
-        .bridge = member->hosted.bridge,
-        .memory = member->memory,
+        .sw = resident->sw,
+        .bridge = resident->hosted.bridge,
+        .memory = resident->memory,
         .iface_count = spec->interfaces,
         .lprt_per_iface = spec->lprt == ZF_LPRT_PER_INTERFACE,
         .serial_number = spec->serial,
         .max_data = spec->size,
-        .hooks = {.attributes_changed = zf_member_attributes_changed,
-                  .reset_peer = zf_member_reset_peer,
-                  .timer_armed = zf_member_timer_armed,
-                  .send_event = zf_member_send_event,
-                  .write_refused = zf_member_write_refused},
-        .context = member,
+        .hooks = {.attributes_changed = zf_resident_attributes_changed,
+                  .reset_peer = zf_resident_reset_peer,
+                  .timer_armed = zf_resident_timer_armed,
+                  .send_event = zf_resident_send_event,
+                  .write_refused = zf_resident_write_refused},
+        .context = resident,
     });
     return true;
 }
@@ -107,7 +107,7 @@ static bool build(struct builder *builder, uint64_t now, struct zf_error *error)
     if (!survey(builder, error))
         return false;
     for (uint32_t i = 0; i < topology->component_count; i++) {
-        if (is_hosted(fabric, &topology->components[i]) && !create_member(builder, i, error))
+        if (is_hosted(fabric, &topology->components[i]) && !create_resident(builder, i, error))
             return false;
     }
     for (uint32_t i = 0; i < topology->link_count; i++) {
@@ -130,7 +130,7 @@ struct zf_fabric *zf_fabric_create(const struct zf_fabric_config *config, uint64
         .engine = config->engine,
         .node = config->node,
         .now = now,
-        .members = zf_alloc(topology->component_count, sizeof(struct zf_member)),
+        .residents = zf_alloc(topology->component_count, sizeof(struct zf_resident)),
         .timed = zf_alloc(topology->component_count, sizeof(uint32_t)),
         .links_up = zf_alloc(topology->link_count, sizeof(bool)),
         .link_settings = zf_alloc(topology->link_count, sizeof(struct zf_link_settings)),
@@ -142,15 +142,15 @@ struct zf_fabric *zf_fabric_create(const struct zf_fabric_config *config, uint64
     return fabric;
 }
 
-static void destroy_member(struct zf_member *member)
+static void destroy_resident(struct zf_resident *resident)
 {
-    zf_space_destroy(member->hosted.space);
-    if (member->sw)
-        zf_switch_destroy(member->sw);
-    if (member->hosted.bridge)
-        zf_bridge_destroy(member->hosted.bridge);
-    if (member->memory)
-        zf_memory_destroy(member->memory);
+    zf_space_destroy(resident->hosted.space);
+    if (resident->sw)
+        zf_switch_destroy(resident->sw);
+    if (resident->hosted.bridge)
+        zf_bridge_destroy(resident->hosted.bridge);
+    if (resident->memory)
+        zf_memory_destroy(resident->memory);
 }
 
 void zf_fabric_destroy(struct zf_fabric *fabric)
@@ -159,8 +159,8 @@ void zf_fabric_destroy(struct zf_fabric *fabric)
     zf_policy_release(&fabric->policy);
     zf_fabric_forget_deferred(fabric);
     for (uint32_t i = 0; i < fabric->topology->component_count; i++)
-        destroy_member(&fabric->members[i]);
-    free(fabric->members);
+        destroy_resident(&fabric->residents[i]);
+    free(fabric->residents);
     free(fabric->owners);
     free(fabric->timed);
     free(fabric->links_up);
@@ -170,7 +170,7 @@ void zf_fabric_destroy(struct zf_fabric *fabric)
 
 const struct zf_hosted *zf_fabric_hosted(const struct zf_fabric *fabric, uint32_t component)
 {
-    const struct zf_hosted *hosted = &fabric->members[component].hosted;
+    const struct zf_hosted *hosted = &fabric->residents[component].hosted;
 
     return hosted->space ? hosted : NULL;
 }

@@ -6,13 +6,13 @@
 #include "control/node/fabric.h"
 #include "control/space/space.h"
 
-struct zf_member {
+struct zf_resident {
     struct zf_hosted hosted; /* its `space` is NULL unless the component is hosted here */
     struct zf_fabric *fabric;
     struct zf_switch *sw;
     struct zf_memory *memory;
     uint32_t index;
-    bool timed; /* it is in the fabric's list of members with timers */
+    bool timed; /* it is in the fabric's list of residents with timers */
 };
 
 /* A packet or a call that waits its turn, and perhaps for a grace period. */
@@ -32,8 +32,8 @@ struct zf_fabric {
     uint32_t node;
     uint64_t now; /* of the call in progress, for callbacks that are not told */
 
-    struct zf_member *members; /* by component */
-    uint32_t *owners;          /* the component that has each of the engine's interface IDs */
+    struct zf_resident *residents; /* by component */
+    uint32_t *owners;              /* the component that has each of the engine's interface IDs */
     uint32_t owner_count;
     bool *links_up;
     struct zf_link_settings *link_settings;
@@ -55,12 +55,12 @@ struct zf_fabric {
 struct zf_policy zf_policy_from_topology(const struct zf_topology *topology, uint64_t epoch);
 void zf_policy_release(struct zf_policy *policy);
 
-/* wiring.c: hooks whose context is a member */
-void zf_member_attributes_changed(void *context, uint64_t now);
-bool zf_member_reset_peer(void *context, unsigned iface, uint64_t now);
+/* wiring.c: hooks whose context is a resident */
+void zf_resident_attributes_changed(void *context, uint64_t now);
+bool zf_resident_reset_peer(void *context, unsigned iface, uint64_t now);
 
 /* dispatch.c: likewise */
-void zf_member_timer_armed(void *context, uint64_t due);
-void zf_member_send_event(void *context, unsigned iface, const uint8_t *packet, size_t size);
-void zf_member_write_refused(void *context, const struct zf_space_refusal *refusal);
+void zf_resident_timer_armed(void *context, uint64_t due);
+void zf_resident_send_event(void *context, unsigned iface, const uint8_t *packet, size_t size);
+void zf_resident_write_refused(void *context, const struct zf_space_refusal *refusal);
 void zf_fabric_forget_deferred(struct zf_fabric *fabric);

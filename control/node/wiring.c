@@ -4,7 +4,7 @@
 
 static struct zf_space *space_at(const struct zf_fabric *fabric, const struct zf_link_end *end)
 {
-    return fabric->members[end->component].hosted.space;
+    return fabric->residents[end->component].hosted.space;
 }
 
 const struct zf_link_end *zf_fabric_near_end(const struct zf_fabric *fabric, uint32_t link)
@@ -18,7 +18,7 @@ const struct zf_link_end *zf_fabric_near_end(const struct zf_fabric *fabric, uin
 
 uint32_t zf_fabric_iface(const struct zf_fabric *fabric, const struct zf_link_end *end)
 {
-    return fabric->members[end->component].hosted.first_iface + end->interface;
+    return fabric->residents[end->component].hosted.first_iface + end->interface;
 }
 
 bool zf_fabric_link_up(const struct zf_fabric *fabric, uint32_t link)
@@ -132,15 +132,15 @@ static const struct zf_link_end *other_end(const struct zf_link_spec *link,
                        link->ends[0].interface == end->interface];
 }
 
-void zf_member_attributes_changed(void *context, uint64_t now)
+void zf_resident_attributes_changed(void *context, uint64_t now)
 {
-    const struct zf_member *member = context;
-    const struct zf_fabric *fabric = member->fabric;
+    const struct zf_resident *resident = context;
+    const struct zf_fabric *fabric = resident->fabric;
     const struct zf_topology *topology = fabric->topology;
 
-    for (uint32_t number = 0; number < topology->components[member->index].interfaces; number++) {
-        struct zf_link_end end = {member->index, number};
-        uint32_t link = zf_topology_link_at(topology, member->index, number);
+    for (uint32_t number = 0; number < topology->components[resident->index].interfaces; number++) {
+        struct zf_link_end end = {resident->index, number};
+        uint32_t link = zf_topology_link_at(topology, resident->index, number);
 
         if (link == ZF_NONE)
             continue;
@@ -151,11 +151,11 @@ void zf_member_attributes_changed(void *context, uint64_t now)
     }
 }
 
-bool zf_member_reset_peer(void *context, unsigned iface, uint64_t now)
+bool zf_resident_reset_peer(void *context, unsigned iface, uint64_t now)
 {
-    const struct zf_member *member = context;
-    const struct zf_fabric *fabric = member->fabric;
-    uint32_t link = zf_topology_link_at(fabric->topology, member->index, iface);
+    const struct zf_resident *resident = context;
+    const struct zf_fabric *fabric = resident->fabric;
+    uint32_t link = zf_topology_link_at(fabric->topology, resident->index, iface);
 
     if (link == ZF_NONE || !fabric->links_up[link])
         return false;
@@ -164,6 +164,6 @@ bool zf_member_reset_peer(void *context, unsigned iface, uint64_t now)
                fabric->watcher.reset_peer(fabric->watcher.context, link);
 
     const struct zf_link_end *far =
-        other_end(&fabric->topology->links[link], &(struct zf_link_end){member->index, iface});
+        other_end(&fabric->topology->links[link], &(struct zf_link_end){resident->index, iface});
     return zf_space_reset_by_peer(space_at(fabric, far), far->interface, now);
 }

@@ -54,6 +54,11 @@ static bool asks_for_reset(uint64_t address, const uint8_t *source, size_t lengt
     return kind != ZF_RESET_NONE && kind != ZF_RESET_CONTENT;
 }
 
+/* Accesses are collected in every run, and no member needs to be looked at for them. */
+static void ignore_news(ZF_UNUSED void *owner)
+{
+}
+
 static struct zf_access *start(struct zf_manager *manager, uint32_t component, uint64_t address,
                                const void *source, size_t length, zf_access_done *done,
                                void *context, struct zf_error *error)
@@ -73,6 +78,7 @@ static struct zf_access *start(struct zf_manager *manager, uint32_t component, u
                                  .done = done,
                                  .context = context};
     zf_batch_init(&access->batch, &member->peer);
+    access->batch.notify = ignore_news;
     if (source) {
         access->batch.window = 1;
         zf_batch_write(&manager->channel, &access->batch, label, address, source, length);

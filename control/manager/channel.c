@@ -69,6 +69,14 @@ void zf_batch_init(struct zf_batch *batch, struct zf_channel_peer *peer)
     TAILQ_INIT(&batch->waiting);
 }
 
+static void announce(struct zf_channel *channel, const struct zf_batch *batch)
+{
+    if (batch->notify)
+        batch->notify(batch->owner);
+    else
+        channel->news = true;
+}
+
 static void offer_turn(struct zf_channel *channel, struct zf_batch *batch)
 {
     if (batch->ready || TAILQ_EMPTY(&batch->waiting) || batch->in_flight >= batch->window)
@@ -179,7 +187,7 @@ static void fail(struct zf_channel *channel, struct zf_transaction *request,
     zf_batch_cancel(channel, batch);
     batch->failed = true;
     batch->failure = failure;
-    channel->news = true;
+    announce(channel, batch);
 }
 
 /* Jacobson's estimator, with TCP's gains. */
@@ -310,8 +318,10 @@ static void repeat(struct zf_channel *channel, struct zf_transaction *request)
     channel->counts.repeated++;
     transmit(channel, request);
     channel->stalled += request->tries == TRIES_TO_STALL;
-    if (request->tries >= TRIES_TO_STALL && !request->batch->stalled)
-        channel->news = request->batch->stalled = true;
+    if (request->tries >= TRIES_TO_STALL && !request->batch->stalled) {
+        request->batch->stalled = true;
+        announce(channel, request->batch);
+    }
 }
 
 /* Returns a request that is to be given up, or NULL once every timer has been served. */
@@ -394,9 +404,11 @@ static void complete(struct zf_channel *channel, struct zf_transaction *request)
         peer->least_timeout = ZF_MIN(elapsed + TIMEOUT_MIN, 2 * timeout_of(channel, peer, 1));
     }
     retire(channel, request, true);
-    batch->stalled = false;
     offer_turn(channel, batch);
-    channel->news |= zf_batch_idle(batch);
+    if (batch->stalled || zf_batch_idle(batch)) {
+        batch->stalled = false;
+        announce(channel, batch);
+    }
 }
 
 bool zf_channel_receive(struct zf_channel *channel, const uint8_t *packet, size_t size,

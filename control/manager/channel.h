@@ -74,6 +74,10 @@ struct zf_batch {
     unsigned window; /* 1 keeps the requests in order */
     bool urgent;     /* goes before other batches */
 
+    /* Called, if set, in place of setting the channel's `news`. It must not use the channel. */
+    void (*notify)(void *owner);
+    void *owner;
+
     bool stalled; /* a request has gone unanswered several times */
     bool failed;  /* until zf_batch_cancel() */
     struct zf_failure failure;

@@ -79,13 +79,15 @@ static enum zf_outcome give_way_back(struct zf_member *member)
     member->claimed = member->routes_changed = member->needs_path = true;
     zf_ssap_set(member, manager->self->cid, member->peer.sequenced);
     zf_deadlines_set(member);
-    zf_graph_touch(manager);
+    zf_graph_grow(member);
     return ZF_NEXT;
 }
 
 static enum zf_outcome await_routes(struct zf_member *member)
 {
-    return member->needs_path || zf_tables_pending(member) ? ZF_LATER : ZF_NEXT;
+    if (member->needs_path || zf_tables_pending(member) || !zf_path_written(member))
+        return ZF_LATER;
+    return ZF_NEXT;
 }
 
 /* Hardware that captured the MGR-UUID need not let it be written. */
@@ -131,7 +133,6 @@ static enum zf_outcome undo_late_writes(struct zf_member *member)
 {
     if (member->exposed && !member->tables_held)
         zf_tables_distrust(member);
-    member->manager->stirred |= member->routes_changed;
     return ZF_NEXT;
 }
 

@@ -61,10 +61,21 @@ static void reach(struct zf_member_port *from)
     struct zf_member *member = from->peer->owner;
     uint32_t gateway = parent == parent->manager->self ? from->number : parent->gateway;
 
-    member->moved = parent->moved || member->uplink != from->peer || member->gateway != gateway;
+    member->moved |= parent->moved || member->uplink != from->peer || member->gateway != gateway;
     member->uplink = from->peer;
     member->gateway = gateway;
     member->depth = parent->depth + 1;
+}
+
+/* Of equal ways back a member keeps the one that it has, so that nothing is written again. */
+static struct zf_member_port *usual_way(struct zf_member_port *found)
+{
+    const struct zf_member_port *uplink = found->peer->owner->uplink;
+
+    if (uplink && zf_link_usable(uplink) && zf_member_explores(uplink->peer->owner) &&
+        uplink->peer->owner->depth == found->owner->depth)
+        return uplink->peer;
+    return found;
 }
 
 /* Fills `order` with the members that can be reached, nearest first, and returns their number. */
@@ -83,12 +94,40 @@ static size_t search(struct zf_manager *manager, struct zf_member **order)
             struct zf_member_port *port = member->ports[i];
 
             if (zf_link_usable(port) && port->peer->owner->depth == ZF_UNREACHED) {
-                reach(port);
+                reach(usual_way(port));
                 order[count++] = port->peer->owner;
             }
         }
     }
     return count;
+}
+
+/* False if the relay has no row for the member. */
+static bool lay_row(struct zf_member *relay, struct zf_member *member, const struct zf_hops *hops)
+{
+    bool was_changed = relay->routes_changed;
+    bool harmless = relay->only_adding || !zf_tables_pending(relay);
+
+    relay->routes_changed = false;
+
+    bool fits = zf_lprt_set(relay, member->cid, hops);
+    if (relay->routes_changed) {
+        relay->only_adding = harmless && !member->direct;
+        member->path_stamp = ++member->manager->stamps;
+        zf_member_wake(relay);
+    }
+    relay->routes_changed |= was_changed;
+    return fits;
+}
+
+bool zf_path_written(const struct zf_member *member)
+{
+    for (const struct zf_member *at = member; at->uplink && at->uplink->peer;) {
+        at = at->uplink->peer->owner;
+        if (zf_tables_pending(at) && at->written_stamp < member->path_stamp)
+            return false;
+    }
+    return true;
 }
 
 static void lay_path(struct zf_member *member)
@@ -106,7 +145,7 @@ static void lay_path(struct zf_member *member)
     for (const struct zf_member_port *port = member->uplink->peer; port->owner != self;
          port = port->owner->uplink->peer) {
         hops.egress[0] = port->number;
-        if (!zf_lprt_set(port->owner, member->cid, &hops) && member->phase == ZF_STARTING)
+        if (!lay_row(port->owner, member, &hops) && member->phase == ZF_STARTING)
             zf_member_fail(
                 member, "in %s, %s, which leaves no row for its CID, %u", port->owner->name,
                 zf_register_text(port->owner->parts[ZF_PART_SWITCH], ZF_SWITCH_LPRTSize).text,
@@ -121,32 +160,104 @@ static void connect_member(struct zf_member *member)
     /* After a loss all routes are planned at once, and the path is among them. */
     bool follows = member->moved && !(manager->graph_shrank && member->phase == ZF_UP);
 
+    member->only_adding = member->grown = false;
     zf_member_aim(member);
     if (member->managed && zf_member_active(member)) {
         zf_event_path_set(member);
         if (member != manager->self && (member->needs_path || follows))
             lay_path(member);
     }
-    member->needs_path = false;
+    member->needs_path = member->moved = false;
+    for (size_t i = 0; zf_member_explores(member) && i < member->iface_count; i++)
+        if (member->ports[i]->probe)
+            member->ports[i]->probe->peer.address = zf_port_address(member->ports[i]);
 }
 
-void zf_graph_search(struct zf_manager *manager)
+static void search_afresh(struct zf_manager *manager)
 {
     struct zf_member **order = zf_alloc(manager->members.count, sizeof(struct zf_member *));
     size_t count = search(manager, order);
-    struct zf_probe *probe;
 
     for (size_t i = 0; i < manager->members.count; i++) {
         struct zf_member *member = manager->members.items[i];
 
         if (member->depth == ZF_UNREACHED && member->phase != ZF_ABSENT)
             zf_member_lose(member);
+        member->grown = false;
     }
     manager->graph_changed = false;
-    manager->routes_stale = true;
+    manager->stirred = true;
     for (size_t i = 0; i < count; i++)
         connect_member(order[i]);
-    LIST_FOREACH (probe, &manager->probes, in_manager)
-        probe->peer.address = zf_port_address(probe->port);
     free(order);
+}
+
+/* Takes the link if that brings its far end nearer, which then has to pass the gain on. */
+static void try_link(struct zf_member_port *from, struct zf_member_list *changed)
+{
+    struct zf_member *member = from->peer->owner;
+
+    if (!zf_member_explores(from->owner) || from->owner->depth == ZF_UNREACHED ||
+        from->owner->depth + 1 >= member->depth)
+        return;
+    reach(from);
+    member->moved = true;
+    zf_graph_grow(member);
+    *ZF_APPEND(changed->items, changed->count) = member;
+}
+
+/* As a member comes up, its interfaces that are not enabled cease to be usable. */
+static bool keeps_its_way(const struct zf_member *member)
+{
+    if (member == member->manager->self)
+        return member->depth == 0;
+    return member->depth == ZF_UNREACHED || (member->uplink && zf_link_usable(member->uplink));
+}
+
+/* Carries the last search on from the members that have grown. */
+static void extend_search(struct zf_manager *manager, struct zf_member_list *changed)
+{
+    for (size_t i = 0; i < changed->count; i++) {
+        const struct zf_member *member = changed->items[i];
+
+        for (size_t j = 0; j < member->port_count; j++) {
+            if (zf_link_usable(member->ports[j])) {
+                try_link(member->ports[j]->peer, changed);
+                try_link(member->ports[j], changed);
+            }
+        }
+    }
+    for (size_t i = 0; i < changed->count; i++)
+        manager->graph_changed |= changed->items[i]->depth == ZF_UNREACHED;
+    for (size_t i = 0; i < changed->count && !manager->graph_changed; i++)
+        if (changed->items[i]->grown)
+            connect_member(changed->items[i]);
+}
+
+/* Returns whether there was anything to do. */
+static bool update_once(struct zf_manager *manager)
+{
+    struct zf_member_list grown = {0};
+    struct zf_member *member;
+
+    ZF_FOR_AWAKE (member, manager) {
+        if (!member->grown)
+            continue;
+        *ZF_APPEND(grown.items, grown.count) = member;
+        manager->graph_changed |= !keeps_its_way(member);
+    }
+
+    bool changed = manager->graph_changed || grown.count;
+    if (manager->graph_changed)
+        search_afresh(manager);
+    else
+        extend_search(manager, &grown);
+    free(grown.items);
+    return changed;
+}
+
+void zf_graph_update(struct zf_manager *manager)
+{
+    while (update_once(manager))
+        manager->routes_stale = true;
 }

@@ -12,17 +12,17 @@ static zf_step *const *const job_steps[ZF_JOB_COUNT] = {
     [ZF_JOB_SERVE] = zf_serve_steps,         [ZF_JOB_REACH] = zf_reach_steps,
 };
 
-/* What is going on, leaving out new tries at what has failed. */
+/* What members may do now. New tries at what has failed are left out of the reckoning. */
 struct activity {
     /*
      * Control packets cross only switches that are nearer than their target. So tables are
      * written outwards, and members deeper than this wait for those that their packets need.
      */
     uint32_t open_depth;
-    bool searching;   /* discovery is under way, if only by waiting for what may never answer */
-    bool discovering; /* and more of the graph can be expected at once */
-    bool routing;
-    bool serving;
+    bool searching; /* these two as in enum zf_doing */
+    bool discovering;
+    /* Regions wait for routes, and bridges for memories, so that a name that appears is usable. */
+    unsigned open_jobs;
     bool busy;
 };
 
@@ -54,6 +54,8 @@ struct zf_manager *zf_manager_create(const struct zf_policy *policy, struct zf_t
     struct zf_manager *manager = zf_alloc(1, sizeof(*manager));
 
     manager->policy = *policy;
+    zf_agenda_init(&manager->agenda);
+    TAILQ_INIT(&manager->probes_with_news);
     add_members(manager);
     zf_cids_reserve(manager);
     zf_regions_init(manager);
@@ -72,6 +74,7 @@ void zf_manager_destroy(struct zf_manager *manager)
     for (size_t i = 0; i < manager->members.count; i++)
         zf_member_free(manager->members.items[i]);
     zf_regions_release(manager);
+    zf_agenda_release(&manager->agenda);
     free(manager->members.items);
     free(manager->troubled);
     free(manager->why_missing);
@@ -106,6 +109,20 @@ static bool is_polled(const struct zf_member *member)
     return member->external && member->managed && member->phase == ZF_UP;
 }
 
+static void flush_tables(struct zf_member *member)
+{
+    member->flushed_stamp = ++member->manager->stamps;
+    zf_tables_flush(member);
+    if (!member->routes_flying)
+        zf_member_wake(member);
+}
+
+static void confirm_tables(struct zf_member *member)
+{
+    member->written_stamp = member->flushed_stamp;
+    zf_tables_confirm(member);
+}
+
 static void collect(struct zf_member *member)
 {
     if (member->routing.failed)
@@ -113,7 +130,7 @@ static void collect(struct zf_member *member)
     else if (member->work.failed)
         zf_member_fail_batch(member, &member->work);
     else if (member->routes_flying && zf_batch_idle(&member->routing))
-        zf_tables_confirm(member);
+        confirm_tables(member);
     if (member->retry_at <= member->manager->now)
         retry(member);
     if (is_polled(member) && member->poll_at <= member->manager->now) {
@@ -123,57 +140,65 @@ static void collect(struct zf_member *member)
     }
 }
 
-static unsigned open_jobs(const struct zf_member *member)
+static unsigned unfinished_jobs(const struct zf_member *member)
 {
     return member->jobs | (member->next_step ? ZF_JOB_BIT(member->job) : 0);
 }
 
-static void observe_member(const struct zf_member *member, struct activity *activity)
+static bool wants_to_explore(const struct zf_member *member)
 {
-    unsigned jobs = open_jobs(member);
-    bool routing = zf_tables_pending(member);
-
-    if (routing && zf_member_relays(member))
-        activity->open_depth = ZF_MIN(activity->open_depth, member->depth);
-    if (member->phase == ZF_STARTING && member->failures)
-        return;
-
-    bool searching = (jobs & ~ZF_MAPPING_JOBS) ||
-                     (member->phase == ZF_UP && member->explore_at <= member->manager->now);
-    bool stalled = member->work.stalled || member->routing.stalled;
-    activity->searching |= searching;
-    activity->discovering |= searching && !stalled;
-    activity->routing |= routing && !stalled;
-    activity->serving |= (jobs & ZF_JOB_BIT(ZF_JOB_SERVE)) && !stalled;
-    activity->busy |= jobs || routing || searching;
+    return member->phase == ZF_UP && member->explore_at <= member->manager->now;
 }
 
-static struct activity observe(const struct zf_manager *manager)
+static void observe_member(struct zf_member *member)
 {
-    struct activity activity = {.open_depth = ZF_UNREACHED - 1};
-    const struct zf_probe *probe;
+    unsigned jobs = unfinished_jobs(member);
+    bool routing = zf_tables_pending(member);
+    bool searching = (jobs & ~ZF_MAPPING_JOBS) || wants_to_explore(member);
+    bool stalled = member->work.stalled || member->routing.stalled;
+    unsigned doing = searching << ZF_SEARCHING | (searching && !stalled) << ZF_DISCOVERING |
+                     (routing && !stalled) << ZF_ROUTING |
+                     ((jobs & ZF_JOB_BIT(ZF_JOB_SERVE)) && !stalled) << ZF_SERVING |
+                     (jobs || routing || searching) << ZF_BUSY;
 
-    for (size_t i = 0; i < manager->members.count; i++)
-        observe_member(manager->members.items[i], &activity);
-    LIST_FOREACH (probe, &manager->probes, in_manager) {
+    member->only_adding &= routing;
+    zf_agenda_count(member, member->phase == ZF_STARTING && member->failures ? 0 : doing,
+                    routing && zf_member_relays(member) && !member->only_adding);
+}
+
+static struct activity observe(struct zf_manager *manager)
+{
+    const uint32_t *doing = manager->agenda.doing;
+    struct zf_member *member;
+
+    ZF_FOR_AWAKE (member, manager)
+        observe_member(member);
+
+    struct activity activity = {
+        .open_depth = zf_agenda_open_depth(&manager->agenda, ZF_UNREACHED - 1),
+        .searching = doing[ZF_SEARCHING],
+        .discovering = doing[ZF_DISCOVERING],
+        .open_jobs = ~0U,
+    };
+    for (const struct zf_probe *probe = LIST_FIRST(&manager->probes);
+         probe && !activity.discovering; probe = LIST_NEXT(probe, in_manager)) {
         activity.searching |= !probe->retry;
         activity.discovering |= !probe->retry && !probe->batch.stalled;
     }
-    activity.busy |= activity.searching || manager->routes_stale || manager->scrub_due;
+    if (activity.discovering || doing[ZF_ROUTING] || manager->routes_stale)
+        activity.open_jobs &= ~ZF_MAPPING_JOBS;
+    if (doing[ZF_SERVING])
+        activity.open_jobs &= ~ZF_JOB_BIT(ZF_JOB_REACH);
+    activity.busy =
+        doing[ZF_BUSY] || activity.searching || manager->routes_stale || manager->scrub_due;
     return activity;
 }
 
-/* Regions wait for routes, and bridges for memories, so that a name that appears can be used. */
 static bool start_job(struct zf_member *member, const struct activity *activity)
 {
-    if (!member->jobs)
-        return false;
-
     enum zf_job_id job = __builtin_ctz(member->jobs);
-    if ((ZF_JOB_BIT(job) & ZF_MAPPING_JOBS) &&
-        (activity->discovering || activity->routing || member->manager->routes_stale))
-        return false;
-    if (job == ZF_JOB_REACH && activity->serving)
+
+    if (!(activity->open_jobs & ZF_JOB_BIT(job)))
         return false;
     member->jobs &= ~ZF_JOB_BIT(job);
     member->job = job;
@@ -181,42 +206,45 @@ static bool start_job(struct zf_member *member, const struct activity *activity)
     return true;
 }
 
-static void work(struct zf_member *member, const struct activity *activity)
+/* This and advance() return the queue in which the member is to wait. */
+static enum zf_queue_id work(struct zf_member *member, const struct activity *activity)
 {
-    while (zf_batch_idle(&member->work) && (member->next_step || start_job(member, activity))) {
+    while (zf_batch_idle(&member->work) && (member->next_step || member->jobs)) {
+        if (!member->next_step && !start_job(member, activity))
+            return ZF_QUEUE_HELD;
         if (!*member->next_step) {
             member->next_step = NULL;
-            member->manager->stirred = true;
+            zf_member_wake(member);
             continue;
         }
 
         enum zf_outcome outcome = (*member->next_step)(member);
-        if (outcome == ZF_STOPPED || outcome == ZF_LATER)
-            return;
+        if (outcome == ZF_STOPPED)
+            break;
+        if (outcome == ZF_LATER)
+            return ZF_QUEUE_LATER;
         member->next_step += outcome == ZF_NEXT;
     }
+    return ZF_QUEUE_VISITED;
 }
 
-static void advance(struct zf_member *member, const struct activity *activity)
+static enum zf_queue_id advance(struct zf_member *member, const struct activity *activity)
 {
-    struct zf_manager *manager = member->manager;
-
-    if (!zf_member_active(member) || member->depth > activity->open_depth)
-        return;
+    if (!zf_member_active(member))
+        return ZF_QUEUE_VISITED;
+    if (member->depth > activity->open_depth)
+        return unfinished_jobs(member) || member->entry.doing ? ZF_QUEUE_DEEP : ZF_QUEUE_VISITED;
     /* Writes that go unanswered may be waiting for the very change that has come since. */
     if (member->claimed && member->routes_changed &&
-        (!member->routes_flying || member->routing.stalled)) {
-        zf_tables_flush(member);
-        manager->stirred |= !member->routes_flying;
-    }
+        (!member->routes_flying || member->routing.stalled))
+        flush_tables(member);
     /* A probe's answer needs the member's own tables, and a survey may yet change its ports. */
-    if (member->phase == ZF_UP && member->explore_at <= manager->now &&
-        !zf_tables_pending(member) && !member->needs_path &&
+    if (wants_to_explore(member) && !zf_tables_pending(member) && !member->needs_path &&
         !(member->next_step && member->job == ZF_JOB_SURVEY)) {
         zf_explore(member);
-        manager->stirred = true;
+        zf_member_wake(member);
     }
-    work(member, activity);
+    return work(member, activity);
 }
 
 /* Rows that no one set are cleared only once nothing more can be found behind them. */
@@ -235,35 +263,90 @@ static bool plan(struct zf_manager *manager, const struct activity *activity)
     return true;
 }
 
+static void wake_all(struct zf_manager *manager)
+{
+    manager->stirred = false;
+    manager->due = ZF_NEVER;
+    for (size_t i = 0; i < manager->members.count; i++) {
+        manager->members.items[i]->only_adding = false;
+        zf_member_wake(manager->members.items[i]);
+    }
+}
+
+static void note_timers(const struct zf_member *member)
+{
+    struct zf_manager *manager = member->manager;
+
+    manager->due = ZF_MIN(manager->due, member->retry_at);
+    if (is_polled(member))
+        manager->due = ZF_MIN(manager->due, member->poll_at);
+    if (member->explore_at > manager->now)
+        manager->due = ZF_MIN(manager->due, member->explore_at);
+}
+
+static void wake_waiters(struct zf_manager *manager, const struct activity *activity)
+{
+    struct zf_agenda *agenda = &manager->agenda;
+
+    zf_agenda_wake_queue(agenda, ZF_QUEUE_LATER);
+    if (activity->open_depth > agenda->open_depth)
+        zf_agenda_wake_queue(agenda, ZF_QUEUE_DEEP);
+    if (activity->open_jobs & ~agenda->open_jobs)
+        zf_agenda_wake_queue(agenda, ZF_QUEUE_HELD);
+    agenda->open_depth = activity->open_depth;
+    agenda->open_jobs = activity->open_jobs;
+}
+
+/* A member that is woken after its visit has begun is left for the next turn. */
+static void visit_awake(struct zf_manager *manager, const struct activity *activity)
+{
+    struct zf_member_queue *awake = &manager->agenda.queues[ZF_QUEUE_AWAKE];
+    const struct zf_member *last = TAILQ_LAST(awake, zf_member_queue);
+
+    for (struct zf_member *member = NULL; member != last;) {
+        member = TAILQ_FIRST(awake);
+        zf_agenda_move(member, ZF_QUEUE_NONE);
+
+        enum zf_queue_id queue = advance(member, activity);
+        observe_member(member);
+        note_timers(member);
+        if (member->grown)
+            zf_member_wake(member);
+        else if (member->entry.queue == ZF_QUEUE_NONE)
+            zf_agenda_move(member, queue);
+    }
+}
+
 static struct activity take_turn(struct zf_manager *manager)
 {
+    struct zf_member *member;
+
     zf_probes_collect(manager);
-    for (size_t i = 0; i < manager->members.count; i++)
-        collect(manager->members.items[i]);
-    while (manager->graph_changed)
-        zf_graph_search(manager);
-    manager->stirred = false;
+    if (manager->stirred)
+        wake_all(manager);
+    ZF_FOR_AWAKE (member, manager)
+        collect(member);
+    zf_graph_update(manager);
+    if (manager->stirred)
+        wake_all(manager);
 
     struct activity activity = observe(manager);
-    while (plan(manager, &activity))
+    while (plan(manager, &activity)) {
+        wake_all(manager);
         activity = observe(manager);
-    for (size_t i = 0; i < manager->members.count; i++)
-        advance(manager->members.items[i], &activity);
+    }
+    wake_waiters(manager, &activity);
+    visit_awake(manager, &activity);
     return activity;
 }
 
 static void conclude(struct zf_manager *manager, const struct activity *activity)
 {
-    manager->due = ZF_NEVER;
-    for (size_t i = 0; i < manager->members.count; i++) {
-        struct zf_member *member = manager->members.items[i];
+    struct zf_member *member;
 
-        manager->due = ZF_MIN(manager->due, member->retry_at);
-        if (is_polled(member))
-            manager->due = ZF_MIN(manager->due, member->poll_at);
-        if (member->explore_at > manager->now)
-            manager->due = ZF_MIN(manager->due, member->explore_at);
-        if (member->phase != ZF_UP || open_jobs(member) || zf_tables_pending(member) ||
+    while ((member = TAILQ_FIRST(&manager->agenda.queues[ZF_QUEUE_VISITED]))) {
+        zf_agenda_move(member, ZF_QUEUE_NONE);
+        if (member->phase != ZF_UP || unfinished_jobs(member) || zf_tables_pending(member) ||
             manager->routes_stale)
             continue;
         member->step = member->shortfall ? ZF_STEP_PROGRAM : ZF_STEP_READY;
@@ -275,28 +358,35 @@ static void conclude(struct zf_manager *manager, const struct activity *activity
         zf_status_review(manager);
 }
 
+static bool has_work(const struct zf_manager *manager)
+{
+    return manager->stirred || !TAILQ_EMPTY(&manager->agenda.queues[ZF_QUEUE_AWAKE]) ||
+           !TAILQ_EMPTY(&manager->probes_with_news);
+}
+
 uint64_t zf_manager_run(struct zf_manager *manager, uint64_t now)
 {
     manager->now = now;
     zf_channel_expire(&manager->channel, now);
-    if (manager->channel.news || manager->stirred || manager->due <= now) {
+    manager->stirred |= manager->channel.news || manager->due <= now;
+    manager->channel.news = false;
+    if (has_work(manager)) {
         struct activity activity;
 
-        manager->channel.news = false;
         do
             activity = take_turn(manager);
-        while (manager->stirred);
+        while (has_work(manager));
         conclude(manager, &activity);
-        zf_accesses_collect(manager);
     }
+    zf_accesses_collect(manager);
 
     uint64_t due = zf_channel_send(&manager->channel, now);
-    return manager->stirred ? now : ZF_MIN(due, manager->due);
+    return has_work(manager) ? now : ZF_MIN(due, manager->due);
 }
 
 bool zf_manager_settled(const struct zf_manager *manager)
 {
-    return manager->settled && !manager->stirred;
+    return manager->settled && !has_work(manager);
 }
 
 void zf_manager_sweep(struct zf_manager *manager)

@@ -25,6 +25,11 @@ bool zf_text_replace(char **text, char *replacement)
     return !same;
 }
 
+static void wake(void *member)
+{
+    zf_member_wake(member);
+}
+
 struct zf_member *zf_member_add(struct zf_manager *manager, const char *name)
 {
     struct zf_member *member = zf_alloc(1, sizeof(*member));
@@ -39,6 +44,8 @@ struct zf_member *zf_member_add(struct zf_manager *manager, const char *name)
     zf_batch_init(&member->work, &member->peer);
     zf_batch_init(&member->routing, &member->peer);
     member->routing.urgent = true;
+    member->work.notify = member->routing.notify = wake;
+    member->work.owner = member->routing.owner = member;
     *ZF_APPEND(manager->members.items, manager->members.count) = member;
     return member;
 }
@@ -93,7 +100,8 @@ void zf_link_make(struct zf_member_port *near, struct zf_member_port *far)
     far->peer = near;
     if (!far->enabled && far->owner->managed)
         zf_member_schedule(far->owner, ZF_JOB_SURVEY);
-    zf_graph_touch(near->owner->manager);
+    zf_graph_grow(near->owner);
+    zf_graph_grow(far->owner);
 }
 
 void zf_link_break(struct zf_member_port *port)
@@ -114,7 +122,7 @@ void zf_member_schedule(struct zf_member *member, enum zf_job_id job)
     if (!zf_member_active(member))
         return;
     member->jobs |= ZF_JOB_BIT(job);
-    member->manager->stirred = true;
+    zf_member_wake(member);
 }
 
 /* Ends all that is in progress. */
@@ -122,7 +130,10 @@ static void enter_phase(struct zf_member *member, enum zf_phase phase)
 {
     struct zf_manager *manager = member->manager;
 
-    manager->graph_shrank |= zf_member_explores(member);
+    if (zf_member_explores(member)) {
+        manager->graph_shrank = true;
+        zf_graph_touch(manager);
+    }
     zf_batch_cancel(&manager->channel, &member->work);
     zf_batch_cancel(&manager->channel, &member->routing);
     for (size_t i = 0; i < member->port_count; i++) {
@@ -136,7 +147,7 @@ static void enter_phase(struct zf_member *member, enum zf_phase phase)
     member->next_step = NULL;
     member->claimed = member->routes_flying = member->routes_changed = false;
     member->retry_at = member->explore_at = ZF_NEVER;
-    zf_graph_touch(manager);
+    zf_graph_grow(member);
 }
 
 static void release_structures(struct zf_member *member)
@@ -265,6 +276,7 @@ void zf_member_fail_batch(struct zf_member *member, const struct zf_batch *batch
 void zf_member_free(struct zf_member *member)
 {
     enter_phase(member, ZF_ABSENT);
+    zf_agenda_forget(member);
     if (member->serial)
         tdelete(&member->serial, &member->manager->by_serial, compare_serials);
     for (size_t i = 0; i < member->port_count; i++) {

@@ -3,7 +3,8 @@
  *
  * Nothing waits for the whole fabric. Each member works through its own jobs, a step at a time,
  * and each interface with an unknown peer has its own probe, so one silent component holds up no
- * other. manager.c decides who may take a step, and when routes are planned.
+ * other. manager.c decides who may take a step, and when routes are planned. It looks only at the
+ * members that have been woken: see agenda.h.
  */
 #pragma once
 
@@ -11,6 +12,7 @@
 #include "base/clock.h"
 #include "control/layout/shape.h"
 #include "control/layout/values.h"
+#include "control/manager/agenda.h"
 #include "control/manager/shadow.h"
 
 /* The depth of a member to which no path leads. */
@@ -146,6 +148,7 @@ struct zf_member_list {
 /* A component: one that the policy names, found or not, or a stranger that was found. */
 struct zf_member {
     struct zf_manager *manager;
+    struct zf_agenda_entry entry;
     uint32_t index;
     char *name;
     uint64_t serial;
@@ -205,6 +208,11 @@ struct zf_member {
     struct zf_member_port *uplink; /* its own end of the first link of the way back */
     bool moved;                    /* the last search of the graph changed that way */
     bool needs_path;
+    bool grown;             /* its links may lead further than at the last search */
+    bool only_adding;       /* its pending rows are all for members that nothing is sent to yet */
+    uint64_t path_stamp;    /* when the switches on the way were last given such a row for it */
+    uint64_t flushed_stamp; /* when its tables were last sent */
+    uint64_t written_stamp; /* its tables hold all that was set before this */
 
     struct zf_shadow tables[ZF_TABLE_COUNT];
     struct zf_lprt **lprts;
@@ -227,12 +235,14 @@ struct zf_manager {
     void *issued_keys;
     struct zf_region *regions;
     LIST_HEAD(, zf_probe) probes;
+    TAILQ_HEAD(, zf_probe) probes_with_news;
+    struct zf_agenda agenda;
     LIST_HEAD(, zf_access) accesses;
 
     uint64_t now;
     uint64_t due; /* of the next retry */
     uint64_t stamps;
-    bool stirred; /* something may be able to advance */
+    bool stirred; /* any member may be able to advance */
     bool settled;
     bool graph_changed;
     bool graph_shrank; /* programmed routes may lead nowhere */
@@ -266,9 +276,17 @@ static inline bool zf_tables_pending(const struct zf_member *member)
     return member->claimed && (member->routes_changed || member->routes_flying);
 }
 
+/* After any change to links or phases. */
 static inline void zf_graph_touch(struct zf_manager *manager)
 {
     manager->graph_changed = manager->stirred = true;
+}
+
+/* Much cheaper, after a change to one member that can have cut off no other. */
+static inline void zf_graph_grow(struct zf_member *member)
+{
+    member->grown = true;
+    zf_member_wake(member);
 }
 
 /* member.c: identities, links, and the phases of a member's life. */
@@ -401,6 +419,8 @@ bool zf_events_receive(struct zf_manager *manager, const struct zf_unsolicited_e
 
 struct zf_probe {
     LIST_ENTRY(zf_probe) in_manager;
+    TAILQ_ENTRY(zf_probe) in_news;
+    bool has_news;
     struct zf_member_port *port;
     uint64_t stamp;
     bool retry; /* of something that failed before */
@@ -421,8 +441,11 @@ void zf_port_forget(struct zf_member_port *port);
 
 bool zf_link_usable(const struct zf_member_port *port);
 
-/* Finds a shortest path to each member and sets the rows for it. Those without one are lost. */
-void zf_graph_search(struct zf_manager *manager);
+/* Gives each member a shortest path and sets the rows for it. Those without one are lost. */
+void zf_graph_update(struct zf_manager *manager);
+
+/* Whether every switch on the way to a member that is starting has its row for it. */
+bool zf_path_written(const struct zf_member *member);
 struct zf_address zf_port_address(const struct zf_member_port *port);
 
 /* The external that the policy places on the port, or NULL. */

@@ -8,8 +8,25 @@
 #include "base/log.h"
 #include "control/manager/model.h"
 
+static void note_news(void *owner)
+{
+    struct zf_probe *probe = owner;
+
+    if (!probe->has_news)
+        TAILQ_INSERT_TAIL(&probe->port->owner->manager->probes_with_news, probe, in_news);
+    probe->has_news = true;
+}
+
+static void clear_news(struct zf_probe *probe)
+{
+    if (probe->has_news)
+        TAILQ_REMOVE(&probe->port->owner->manager->probes_with_news, probe, in_news);
+    probe->has_news = false;
+}
+
 static void end_probe(struct zf_probe *probe)
 {
+    clear_news(probe);
     zf_batch_cancel(&probe->port->owner->manager->channel, &probe->batch);
     LIST_REMOVE(probe, in_manager);
     probe->port->probe = NULL;
@@ -32,7 +49,7 @@ void zf_port_doubt(struct zf_member_port *port)
 {
     port->suspect = port->peer != NULL;
     port->owner->explore_at = 0;
-    port->owner->manager->stirred = true;
+    zf_member_wake(port->owner);
 }
 
 /* Takes `text`. */
@@ -45,6 +62,7 @@ static void report(struct zf_member_port *port, char *text, bool retry)
         zf_log(ZF_LOG_WARNING, "manager: %s: %s", port->trouble_name, port->trouble);
     port->retry_at = retry ? zf_retry_time(member->manager, ++port->failures) : ZF_NEVER;
     member->explore_at = ZF_MIN(member->explore_at, port->retry_at);
+    zf_member_wake(member);
 }
 
 static void join(struct zf_member_port *port, struct zf_member_port *far)
@@ -90,6 +108,7 @@ static void attach_unmanaged(struct zf_member_port *port, struct zf_member *memb
     member->cid_fixed = member->has_cid;
     member->step = ZF_STEP_PROGRAM;
     zf_member_schedule(member, ZF_JOB_SERVE);
+    zf_graph_grow(member);
 }
 
 static void start_probe(struct zf_member_port *port)
@@ -104,6 +123,8 @@ static void start_probe(struct zf_member_port *port)
     zf_channel_peer_init(&probe->peer);
     probe->peer.address = zf_port_address(port);
     zf_batch_init(&probe->batch, &probe->peer);
+    probe->batch.notify = note_news;
+    probe->batch.owner = probe;
     zf_batch_read(&manager->channel, &probe->batch, (struct zf_label){.table = "Core"}, 0,
                   probe->core, sizeof(probe->core));
     LIST_INSERT_HEAD(&manager->probes, probe, in_manager);
@@ -296,16 +317,11 @@ static void conclude(struct zf_probe *probe)
 
 void zf_probes_collect(struct zf_manager *manager)
 {
-    struct zf_member_port **done = NULL;
-    struct zf_probe *probe;
-    size_t count = 0;
-
-    /* Concluding one probe may end others, so they are found again by their ports. */
-    LIST_FOREACH (probe, &manager->probes, in_manager)
+    for (struct zf_probe *probe; (probe = TAILQ_FIRST(&manager->probes_with_news));) {
+        /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it does not see the head move. */
+        clear_news(probe);
+        zf_member_wake(probe->port->owner);
         if (zf_batch_idle(&probe->batch))
-            *ZF_APPEND(done, count) = probe->port;
-    while (count-- > 0)
-        if (done[count]->probe)
-            conclude(done[count]->probe);
-    free(done);
+            conclude(probe);
+    }
 }

@@ -223,7 +223,7 @@ enum zf_outcome zf_ports_confirm(struct zf_member *member)
         port->touched = false;
         port->enabled = true;
         if (port->peer)
-            zf_graph_touch(member->manager);
+            zf_graph_grow(member);
     }
     return ZF_NEXT;
 }
@@ -234,14 +234,13 @@ static enum zf_outcome finish_survey(struct zf_member *member)
 
     member->work.urgent = false;
     member->explore_at = 0;
-    manager->stirred = true;
     if (member->phase == ZF_STARTING) {
         member->phase = ZF_UP;
         member->step = ZF_STEP_PROGRAM;
         member->stamp = ++manager->stamps;
         member->tables_held = true;
         manager->scrub_due |= !member->pristine || member->exposed;
-        zf_graph_touch(manager);
+        zf_graph_grow(member);
     }
     return ZF_NEXT;
 }

@@ -129,7 +129,7 @@ void zf_lprt_track(struct zf_member_port *port)
     *ZF_APPEND(member->lprts, member->lprt_count) = lprt;
     member->needs_path = true;
     member->manager->scrub_due |= !blank;
-    zf_graph_touch(member->manager);
+    zf_graph_grow(member);
 }
 
 /* These two count through the tables that follow the routes. */

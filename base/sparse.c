@@ -4,8 +4,15 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "base/log.h"
+
+#define RUN_MAX (256 * ZF_MIB)
+
+enum {
+    RUN_SIZES = 16
+};
 
 void *zf_sparse_try_alloc(size_t size)
 {
@@ -20,9 +27,45 @@ void *zf_sparse_try_alloc(size_t size)
     return memory;
 }
 
+/*
+ * Thousands of components ask for tables of the same few sizes. So each size is mapped in runs that
+ * grow in length, which saves system calls and page tables. A piece is still unmapped by itself.
+ */
+static void *take_from_run(size_t size)
+{
+    static _Thread_local struct run {
+        size_t size;
+        char *next;
+        size_t left;
+        size_t taken;
+    } runs[RUN_SIZES];
+    struct run *run = runs;
+
+    while (run < runs + RUN_SIZES && run->size && run->size != size)
+        run++;
+    if (run == runs + RUN_SIZES)
+        return NULL;
+    run->size = size;
+    if (!run->left) {
+        size_t count = ZF_MIN(run->taken / 4 + 1, RUN_MAX / size);
+
+        run->next = count ? zf_sparse_try_alloc(count * size) : NULL;
+        if (!run->next)
+            return NULL;
+        run->left = count;
+    }
+    run->left--;
+    run->taken++;
+    run->next += size;
+    return run->next - size;
+}
+
 void *zf_sparse_alloc(size_t size)
 {
-    void *memory = zf_sparse_try_alloc(size);
+    void *memory = take_from_run(ZF_ROUND_UP(size, (size_t)getpagesize()));
+
+    if (!memory)
+        memory = zf_sparse_try_alloc(size);
 
     if (!memory) {
         zf_log(ZF_LOG_ERROR,

@@ -6,6 +6,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "control/manager/manager.h"
 
 uint32_t zf_api_component(const struct zf_api *api, struct zf_call *call, const json_t *request,
                           const char *key)
@@ -62,13 +63,24 @@ void zf_api_reply_after_grace(const struct zf_api *api, struct zf_call *call)
     zf_node_after_grace(api->node, reply_empty, call);
 }
 
+static json_t *manager_counts(const struct zf_manager *manager)
+{
+    if (!manager)
+        return NULL;
+
+    struct zf_manager_counts counts = zf_manager_counts(manager);
+    return json_pack("{s:I, s:I, s:I}", "sent", (json_int_t)counts.sent, "repeated",
+                     (json_int_t)counts.repeated, "given_up", (json_int_t)counts.given_up);
+}
+
 static void handle_status(void *context, struct zf_call *call, ZF_UNUSED const json_t *request)
 {
     const struct zf_api *api = context;
     const char *node = api->topology->nodes[zf_node_index(api->node)].name;
 
-    zf_call_reply(call, json_pack("{s:s, s:s?, s:i, s:s}", "fabric", api->topology->fabric, "node",
-                                  *node ? node : NULL, "pid", getpid(), "zfab", ZF_VERSION));
+    zf_call_reply(call, json_pack("{s:s, s:s?, s:i, s:s, s:o?}", "fabric", api->topology->fabric,
+                                  "node", *node ? node : NULL, "pid", getpid(), "zfab", ZF_VERSION,
+                                  "manager", manager_counts(zf_node_manager(api->node))));
 }
 
 static void handle_stop(void *context, struct zf_call *call, ZF_UNUSED const json_t *request)

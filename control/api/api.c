@@ -101,6 +101,7 @@ static const struct zf_handler handlers[] = {
     {"control-read", zf_handle_control_read},
     {"control-write", zf_handle_control_write},
     {"link", zf_handle_link},
+    {"component", zf_handle_component},
     {"trace", zf_handle_trace},
     {"bridges", zf_handle_bridges},
     {"attach", zf_handle_attach},

@@ -20,6 +20,7 @@ void zf_handle_settle(void *context, struct zf_call *call, const json_t *request
 void zf_handle_control_read(void *context, struct zf_call *call, const json_t *request);
 void zf_handle_control_write(void *context, struct zf_call *call, const json_t *request);
 void zf_handle_link(void *context, struct zf_call *call, const json_t *request);
+void zf_handle_component(void *context, struct zf_call *call, const json_t *request);
 void zf_handle_trace(void *context, struct zf_call *call, const json_t *request);
 void zf_handle_bridges(void *context, struct zf_call *call, const json_t *request);
 void zf_handle_interfaces(void *context, struct zf_call *call, const json_t *request);

@@ -6,6 +6,7 @@
 #include "base/alloc.h"
 #include "control/api/handlers.h"
 #include "control/manager/manager.h"
+#include "control/space/space.h"
 
 bool zf_api_explores(const struct zf_topology *topology, uint32_t component)
 {
@@ -56,14 +57,32 @@ static void explain_path(const struct zf_node *node, uint32_t port, uint32_t pee
     }
 }
 
+uint32_t zf_api_end_without_power(const struct zf_node *node, uint32_t link)
+{
+    const struct zf_link_end *ends = zf_node_topology(node)->links[link].ends;
+
+    for (unsigned side = 0; side < 2; side++) {
+        const struct zf_hosted *hosted = zf_node_hosted(node, ends[side].component);
+
+        if (hosted && zf_space_state(hosted->space) == ZF_CSTATE_DOWN)
+            return ends[side].component;
+        if (hosted && zf_peer_is_off(zf_space_peer(hosted->space, ends[side].interface)))
+            return ends[!side].component;
+    }
+    return ZF_NONE;
+}
+
 void zf_api_explain_link(const struct zf_node *node, uint32_t link, struct zf_error *why)
 {
     const struct zf_topology *topology = zf_node_topology(node);
     const struct zf_link_spec *spec = &topology->links[link];
     unsigned near = !zf_node_hosted(node, spec->ends[0].component);
+    uint32_t off = zf_api_end_without_power(node, link);
 
     if (zf_node_link_settings(node, link)->disabled)
         zf_error_set(why, "it was taken down by 'zfab link down'");
+    else if (off != ZF_NONE)
+        zf_error_set(why, "%s has no power", topology->components[off].name);
     else if (spec->kind == ZF_LINK_TO_EXTERNAL)
         zf_error_set(why, "port %s has no carrier", topology->ports[spec->ends[near].port].name);
     else

@@ -11,3 +11,6 @@ bool *zf_api_found_links(const struct zf_node *node);
 
 /* For a link with an end on this node, that is down. */
 void zf_api_explain_link(const struct zf_node *node, uint32_t link, struct zf_error *why);
+
+/* The component at an end of the link that this node knows to be C-Down, or ZF_NONE. */
+uint32_t zf_api_end_without_power(const struct zf_node *node, uint32_t link);

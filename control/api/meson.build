@@ -8,6 +8,7 @@ server_dep = declare_dependency(link_with: server_lib, dependencies: [protocol_d
 
 api_lib = static_library('api',
   'capture.c',
+  'component.c',
   'access.c', 'api.c', 'attach.c', 'links.c', 'readiness.c', 'roll_call.c', 'show.c',
   'show_links.c', 'show_routes.c', 'wait.c',
   'show_discovery.c', 'trace.c', 'trace_ends.c', 'trace_path.c', 'trace_report.c',

@@ -59,7 +59,7 @@ static bool is_cut(const struct survey *survey, uint32_t link)
     const struct zf_component_spec *components = survey->topology->components;
 
     if (settings)
-        return settings->disabled;
+        return settings->disabled || zf_api_end_without_power(survey->node, link) != ZF_NONE;
     if (survey->found[link] || survey->troubled || spec->kind == ZF_LINK_TO_EXTERNAL ||
         !survey->alive[components[spec->ends[0].component].node] ||
         !survey->alive[components[spec->ends[1].component].node])
@@ -132,7 +132,7 @@ static void survey_link(const struct survey *survey, uint32_t link)
 
     bool up = zf_node_link_up(survey->node, link);
     survey->result->doubtful |= news_is_due(survey, link, up);
-    if (up || settings->disabled || spec->kind != ZF_LINK_BETWEEN_NODES)
+    if (up || is_cut(survey, link) || spec->kind != ZF_LINK_BETWEEN_NODES)
         return;
 
     struct zf_error why;
@@ -184,6 +184,12 @@ static void survey_component(const struct survey *survey, uint32_t component)
     unsigned state = hosted ? zf_space_state(hosted->space) : status.state;
     if (state == ZF_CSTATE_UP && (!survey->manager || status.step == ZF_STEP_READY))
         return;
+    if (hosted && state == ZF_CSTATE_DOWN) {
+        survey->result->doubtful |= status.step == ZF_STEP_READY;
+        note(survey->result->unreachable_list, spec->name, zf_api_state_name(state),
+             "it has no power; 'zfab component restore' gives it back");
+        return;
+    }
     if (topology->primary != ZF_NONE && !survey->wired[component] && !status.found) {
         note(survey->result->unreachable_list, spec->name, zf_api_state_name(state),
              survey->links_cut ? "the links that were left up give the manager no path to it"

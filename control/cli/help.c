@@ -29,7 +29,7 @@ static void print_examples(FILE *out, const char *examples)
 
 static void print_summary(FILE *out, const struct zf_command *command)
 {
-    fprintf(out, "  %-15s %s\n", command->name, command->summary);
+    fprintf(out, "  %-18s %s\n", command->name, command->summary);
 }
 
 void zf_print_overview(FILE *out)

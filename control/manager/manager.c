@@ -78,6 +78,7 @@ void zf_manager_destroy(struct zf_manager *manager)
     free(manager->members.items);
     free(manager->troubled);
     free(manager->why_missing);
+    zf_journal_release(manager);
     free(manager);
 }
 

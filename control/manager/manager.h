@@ -53,6 +53,9 @@ bool zf_manager_settled(const struct zf_manager *manager);
 /* Has it examine every component again, and put right each table that differs from its plan. */
 void zf_manager_sweep(struct zf_manager *manager);
 
+/* A component has lost or regained power. It heeds only its own bridge, which no event tells of. */
+void zf_manager_notice_power(struct zf_manager *manager, uint32_t component, bool on);
+
 /* What it knows. Texts are valid until the manager is next run or fed. */
 
 enum zf_manager_step {

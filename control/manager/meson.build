@@ -3,6 +3,7 @@ manager_lib = static_library('manager',
   'access.c', 'channel.c', 'cids.c', 'claim.c', 'graph.c', 'inspect.c', 'manager.c', 'mapping.c',
   'member.c', 'probe.c', 'regions.c', 'registers.c', 'routing.c', 'shadow.c', 'status.c',
   'survey.c', 'tables.c',
+  'journal.c', 'power.c',
   dependencies: [base_dep, wire_dep, layout_dep])
 manager_dep = declare_dependency(link_with: manager_lib,
   dependencies: [base_dep, wire_dep, layout_dep])

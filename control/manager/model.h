@@ -13,6 +13,7 @@
 #include "control/layout/shape.h"
 #include "control/layout/values.h"
 #include "control/manager/agenda.h"
+#include "control/manager/journal.h"
 #include "control/manager/shadow.h"
 
 /* The depth of a member to which no path leads. */
@@ -253,6 +254,9 @@ struct zf_manager {
     struct zf_member_port **troubled; /* as of when it last settled */
     size_t troubled_count;
     char *why_missing;
+
+    struct zf_journal_entry *journal;
+    uint32_t journal_end;
 };
 
 static inline bool zf_member_active(const struct zf_member *member)

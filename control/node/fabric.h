@@ -84,7 +84,10 @@ struct zf_far_link_watcher {
 
 void zf_fabric_watch_far_links(struct zf_fabric *fabric, struct zf_far_link_watcher watcher);
 
-/* For a link with both ends here. */
+/* Whether that end's component is here, and has no power. */
+bool zf_fabric_is_off(const struct zf_fabric *fabric, const struct zf_link_end *end);
+
+/* For a link with both ends here. It stays down while either has no power. */
 void zf_fabric_set_link(struct zf_fabric *fabric, uint32_t link, bool up, uint64_t now);
 
 /* The end of a link that is hosted here, the first if both are; or NULL. */
@@ -94,8 +97,8 @@ const struct zf_link_end *zf_fabric_near_end(const struct zf_fabric *fabric, uin
 uint32_t zf_fabric_iface(const struct zf_fabric *fabric, const struct zf_link_end *end);
 
 /*
- * For a link with one end here: it is up with `peer` at its far end, or down if that is NULL. To
- * bring it up, first connect the near end to its port.
+ * For a link with one end here: it is up with `peer` at its far end, or down if that is NULL or
+ * C-Down. To bring it up, first connect the near end to its port.
  */
 void zf_fabric_set_far_end(struct zf_fabric *fabric, uint32_t link,
                            const struct zf_peer_attributes *peer, uint64_t now);

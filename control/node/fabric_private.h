@@ -12,6 +12,7 @@ struct zf_resident {
     struct zf_switch *sw;
     struct zf_memory *memory;
     uint32_t index;
+    bool off;   /* its links were last told that it has no power */
     bool timed; /* it is in the fabric's list of residents with timers */
 };
 

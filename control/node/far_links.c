@@ -79,7 +79,8 @@ void zf_far_link_describe(struct zf_ports *ports, uint32_t link)
     struct zf_peer_attributes attributes =
         zf_space_describe(near_space(ports, near), near->interface);
 
-    if (settings->disabled != state->ours.disabled)
+    if (settings->disabled != state->ours.disabled ||
+        (attributes.state == ZF_CSTATE_DOWN) != (state->ours.c_state == ZF_CSTATE_DOWN))
         state->changed = peer->changed = true;
     store_attributes(&state->ours, &attributes);
     store_settings(&state->ours, settings);
@@ -141,14 +142,14 @@ void zf_far_link_follow(struct zf_neighbour *neighbour, struct zf_peer_link *lin
     if (link->heard)
         obey_peer(ports, link);
 
-    bool up = zf_peer_is_usable(&neighbour->peer) && link->heard && !link->ours.disabled;
+    struct zf_peer_attributes attributes = load_attributes(&link->theirs);
+    bool joined = zf_peer_is_usable(&neighbour->peer) && link->heard && !link->ours.disabled &&
+                  !zf_fabric_is_off(ports->fabric, near);
+    bool up = joined && !zf_peer_is_off(&attributes);
     if (up)
         zf_path_connect(neighbour->path, zf_fabric_iface(ports->fabric, near), link->theirs.link_id,
                         neighbour->peer.probing.mtu);
-    if (link->changed || up != zf_fabric_link_up(ports->fabric, link->index)) {
-        struct zf_peer_attributes attributes = load_attributes(&link->theirs);
-
-        zf_fabric_set_far_end(ports->fabric, link->index, up ? &attributes : NULL, ports->now);
-    }
+    if (link->changed || up != zf_fabric_link_up(ports->fabric, link->index))
+        zf_fabric_set_far_end(ports->fabric, link->index, joined ? &attributes : NULL, ports->now);
     link->changed = false;
 }

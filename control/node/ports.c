@@ -116,7 +116,8 @@ static void follow_external(struct zf_outlet *outlet)
 {
     struct zf_ports *ports = outlet->ports;
     uint32_t link = outlet->external_link;
-    bool up = outlet->carrier && !zf_fabric_link_settings(ports->fabric, link)->disabled;
+    bool up = outlet->carrier && !zf_fabric_link_settings(ports->fabric, link)->disabled &&
+              !zf_fabric_is_off(ports->fabric, zf_fabric_near_end(ports->fabric, link));
 
     if (up == zf_fabric_link_up(ports->fabric, link))
         return;

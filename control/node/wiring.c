@@ -41,10 +41,16 @@ static void lose_peer(const struct zf_fabric *fabric, const struct zf_link_end *
     zf_space_set_peer(space_at(fabric, end), end->interface, NULL, now);
 }
 
+bool zf_fabric_is_off(const struct zf_fabric *fabric, const struct zf_link_end *end)
+{
+    return space_at(fabric, end) && zf_space_state(space_at(fabric, end)) == ZF_CSTATE_DOWN;
+}
+
 void zf_fabric_set_link(struct zf_fabric *fabric, uint32_t link, bool up, uint64_t now)
 {
     const struct zf_link_end *ends = fabric->topology->links[link].ends;
 
+    up = up && !zf_fabric_is_off(fabric, &ends[0]) && !zf_fabric_is_off(fabric, &ends[1]);
     if (fabric->links_up[link] == up)
         return;
     fabric->links_up[link] = up;
@@ -65,11 +71,10 @@ void zf_fabric_set_far_end(struct zf_fabric *fabric, uint32_t link,
     const struct zf_link_end *end = zf_fabric_near_end(fabric, link);
     bool was_up = fabric->links_up[link];
 
-    fabric->links_up[link] = peer;
-    if (peer)
-        zf_space_set_peer(space_at(fabric, end), end->interface, peer, now);
-    else if (was_up)
-        lose_peer(fabric, end, now);
+    fabric->links_up[link] = peer && !zf_peer_is_off(peer);
+    if (was_up && !fabric->links_up[link])
+        zf_engine_disconnect(fabric->engine, zf_fabric_iface(fabric, end));
+    zf_space_set_peer(space_at(fabric, end), end->interface, peer, now);
 }
 
 const struct zf_link_settings *zf_fabric_link_settings(const struct zf_fabric *fabric,
@@ -134,19 +139,26 @@ static const struct zf_link_end *other_end(const struct zf_link_spec *link,
 
 void zf_resident_attributes_changed(void *context, uint64_t now)
 {
-    const struct zf_resident *resident = context;
-    const struct zf_fabric *fabric = resident->fabric;
+    struct zf_resident *resident = context;
+    struct zf_fabric *fabric = resident->fabric;
     const struct zf_topology *topology = fabric->topology;
+    bool off = zf_space_state(resident->hosted.space) == ZF_CSTATE_DOWN;
+    bool switched = off != resident->off;
 
+    resident->off = off;
+    if (switched && fabric->manager)
+        zf_manager_notice_power(fabric->manager, resident->index, !off);
     for (uint32_t number = 0; number < topology->components[resident->index].interfaces; number++) {
         struct zf_link_end end = {resident->index, number};
         uint32_t link = zf_topology_link_at(topology, resident->index, number);
 
         if (link == ZF_NONE)
             continue;
-        if (topology->links[link].kind == ZF_LINK_BETWEEN_NODES)
+        if (topology->links[link].kind != ZF_LINK_IN_NODE)
             tell_watcher(fabric, link);
-        else if (topology->links[link].kind == ZF_LINK_IN_NODE && fabric->links_up[link])
+        else if (switched)
+            zf_fabric_set_link(fabric, link, !fabric->link_settings[link].disabled, now);
+        else if (fabric->links_up[link])
             introduce(fabric, &end, other_end(&topology->links[link], &end), now);
     }
 }

@@ -146,6 +146,8 @@ enum zf_reason zf_space_write(struct zf_space *space, uint64_t address, const vo
 {
     enum zf_reason reason = check_out_of_band(space, address, size);
 
+    if (zf_space_state(space) == ZF_CSTATE_DOWN)
+        return ZF_REASON_COMP_PWR_OFF_TRANS;
     if (reason == ZF_REASON_NO_ERROR) {
         zf_space_put(space, address, bytes, size, UINT64_MAX, now);
         zf_space_settle(space, now);

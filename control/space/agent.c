@@ -221,6 +221,8 @@ static enum zf_drop check_addressed(const struct zf_space *space, const struct e
 {
     const struct zf_header *header = &exchange->request.header;
 
+    if (zf_space_state(space) == ZF_CSTATE_DOWN)
+        return ZF_DROP_COMPONENT_DISABLED;
     if (header->opcode < ZF_OP_WRITE)
         return ZF_DROP_STALE_RESPONSE;
     if (header->opcode == ZF_OP_UNSOLICITED_EVENT || header->opcode == ZF_OP_UNREL_WRITE_MSG)

@@ -42,7 +42,7 @@ void zf_space_show_link(struct zf_space *space, unsigned iface)
 
     zf_field_set(state->bytes, ZF_IFACE_IStatus_IState, state->link_up ? when_up : ZF_ISTATE_DOWN);
     show_phy(state->phy, state->link_up);
-    show_peer(state->bytes, &state->peer);
+    show_peer(state->bytes, state->link_up ? &state->peer : &(struct zf_peer_attributes){0});
 }
 
 static void lose_peer(struct zf_space_iface *state)
@@ -58,16 +58,18 @@ void zf_space_set_peer(struct zf_space *space, unsigned iface,
 {
     struct zf_space_iface *state = &space->ifaces[iface];
     bool was_up = state->link_up;
-    bool replaced = was_up && peer && peer->incarnation && state->peer.incarnation &&
+    bool up = peer && !zf_peer_is_off(peer);
+    bool replaced = was_up && up && peer->incarnation && state->peer.incarnation &&
                     peer->incarnation != state->peer.incarnation;
 
-    state->link_up = peer != NULL;
+    state->link_up = up;
+    state->occupied |= peer != NULL;
     state->peer = peer ? *peer : (struct zf_peer_attributes){0};
-    if (replaced || (was_up && !peer))
+    if (replaced || (was_up && !up))
         lose_peer(state);
-    if (was_up && !peer)
+    if (was_up && !up)
         zf_space_raise(space, ZF_LINK_EVENT_DOWN, iface, now);
-    if (replaced || (!was_up && peer)) {
+    if (replaced || (!was_up && up)) {
         zf_field_set(state->bytes, ZF_IFACE_IStatus_PeerLinkRFCReady,
                      peer->state_valid && peer->state == ZF_CSTATE_CFG);
         zf_space_raise(space, ZF_LINK_EVENT_NEW_PEER, iface, now);
@@ -77,12 +79,17 @@ void zf_space_set_peer(struct zf_space *space, unsigned iface,
     zf_space_settle(space, now);
 }
 
+void zf_space_plug(struct zf_space *space, unsigned iface, bool inserted, uint64_t now)
+{
+    space->ifaces[iface].occupied = inserted;
+    zf_space_settle(space, now);
+}
+
 bool zf_space_reset_by_peer(struct zf_space *space, unsigned iface, uint64_t now)
 {
     if (!zf_field_get(space->ifaces[iface].bytes, ZF_IFACE_LinkCTLControl_RecvPeerCResetEnb))
         return false;
-    space->wanted_reset = ZF_RESET_FULL;
-    zf_space_settle(space, now);
+    zf_space_reset(space, now);
     return true;
 }
 

@@ -20,6 +20,7 @@ struct zf_space_iface {
     uint8_t stats[ZF_ISTATS_BYTES];
 
     bool link_up;
+    bool occupied; /* something is plugged in, working or not */
     struct zf_peer_attributes peer;
     uint8_t pending_events; /* bit N: enum zf_link_event N waits to be sent */
     struct zf_routes *lprt; /* NULL while empty; interface 0 holds a shared one */

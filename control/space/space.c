@@ -238,6 +238,26 @@ void zf_space_settle(struct zf_space *space, uint64_t now)
     announce_timer(space);
 }
 
+void zf_space_reset(struct zf_space *space, uint64_t now)
+{
+    if (zf_space_state(space) == ZF_CSTATE_DOWN)
+        return;
+    space->wanted_reset = ZF_RESET_FULL;
+    zf_space_settle(space, now);
+}
+
+void zf_space_set_power(struct zf_space *space, bool on, uint64_t now)
+{
+    if (on == (zf_space_state(space) != ZF_CSTATE_DOWN))
+        return;
+    reset(space, false);
+    if (!on)
+        zf_field_set(space->core, ZF_CORE_CStatus_CState, ZF_CSTATE_DOWN);
+    if (space->kind == ZF_SPACE_MEMORY)
+        zf_memory_erase(space->config.memory);
+    zf_space_settle(space, now);
+}
+
 void zf_space_tick(struct zf_space *space, uint64_t now)
 {
     if (configuration_due(space) <= now)

@@ -37,6 +37,11 @@ struct zf_peer_attributes {
     bool nonce_valid;
 };
 
+static inline bool zf_peer_is_off(const struct zf_peer_attributes *peer)
+{
+    return peer->state_valid && peer->state == ZF_CSTATE_DOWN;
+}
+
 /* A Control Write that was refused. */
 struct zf_space_refusal {
     unsigned scid;
@@ -48,7 +53,10 @@ struct zf_space_refusal {
 
 /* Any may be NULL. They may call into any space, this one too. None runs in zf_space_create(). */
 struct zf_space_hooks {
-    /* zf_space_describe() now gives something else: pass it on to each link's other end. */
+    /*
+     * zf_space_describe() now gives something else: pass it on to each link's other end. While it
+     * says C-Down, the component's links must be down.
+     */
     void (*attributes_changed)(void *context, uint64_t now);
     /* PeerCReset: return zf_space_reset_by_peer() of the link's other end, or false. */
     bool (*reset_peer)(void *context, unsigned iface, uint64_t now);
@@ -78,6 +86,15 @@ struct zf_space *zf_space_create(const struct zf_space_config *config);
 
 /* Only once the workers have stopped. `space` may be NULL. */
 void zf_space_destroy(struct zf_space *space);
+
+/*
+ * Without power it is C-Down and answers no packet, and has lost its registers and its media. With
+ * power again it starts in reset.
+ */
+void zf_space_set_power(struct zf_space *space, bool on, uint64_t now);
+
+/* A full reset, as by a reset pin. It does nothing in C-Down. */
+void zf_space_reset(struct zf_space *space, uint64_t now);
 
 /* Out-of-band access, of any length and alignment. It needs no authority and captures nothing. */
 enum zf_reason zf_space_read(struct zf_space *space, uint64_t address, void *bytes, size_t size);
@@ -112,9 +129,17 @@ struct zf_peer_attributes zf_space_describe(const struct zf_space *space, unsign
 /*
  * The link at `iface` is up and has this at its other end, or is down if `peer` is NULL. Peer
  * State follows at once. With IControl.AutoStop, losing the link or the peer clears IfaceEnb.
+ * The link is also down if `peer` is known to be C-Down, which zf_space_peer() then tells.
  */
 void zf_space_set_peer(struct zf_space *space, unsigned iface,
                        const struct zf_peer_attributes *peer, uint64_t now);
+
+/*
+ * Hot-plug: something was plugged into `iface` of this running component, or pulled out for good.
+ * Its Mechanical structure records that and sends an event. Links are a separate matter: call this
+ * before bringing the new one up, or after taking the old one down.
+ */
+void zf_space_plug(struct zf_space *space, unsigned iface, bool inserted, uint64_t now);
 
 /* The peer at `iface` asks for a reset. False if LinkCTLControl forbids it. */
 bool zf_space_reset_by_peer(struct zf_space *space, unsigned iface, uint64_t now);

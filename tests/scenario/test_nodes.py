@@ -303,3 +303,24 @@ def test_wait_says_why_a_node_is_missing(routed):
     routed.start("a", over_udp())
     eventually(lambda: routed.peer("a", "b")["mac"], "the router answers")
     assert "node b is not heard" in routed.zfab("a", "wait", "--timeout", 0.3, status=1).err
+
+
+def test_a_component_fails_on_another_node(bridged):
+    bridged.start_all(topology())
+    before = bridged.show("a", "components")
+    assert "run the command there" in bridged.zfab("a", "component", "fail", "sw1", status=1).err
+    bridged.zfab("b", "component", "fail", "sw1")
+    for name in "ac":
+        eventually(
+            lambda name=name: "sw1 has no power" in [r["why"] for r in bridged.show(name, "links")],
+            "its neighbours know",
+        )
+    assert "sw1 is C-Down" in bridged.zfab("a", "wait").err
+    bridged.zfab("b", "component", "restore", "sw1")
+    eventually(lambda: bridged.show("a", "components") == before, "it is back")
+    bridged.wait()
+    key = bridged.show("a", "regions")[0]["rw_rkey"]
+    bridged.zfab("a", "component", "reset", "mem0")
+    eventually(lambda: bridged.show("a", "regions")[0]["rw_rkey"] not in (key, None), "it is reset")
+    bridged.wait()
+    bridged.round_trip(MIB)

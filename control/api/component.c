@@ -1,0 +1,79 @@
+/* The call that fails, restores or resets a component. */
+#include "control/api/handlers.h"
+
+#include <string.h>
+
+#include "base/clock.h"
+#include "control/layout/layout.h"
+#include "control/manager/manager.h"
+#include "control/space/space.h"
+
+static void finish_reset(void *call, const struct zf_access_result *result)
+{
+    if (result->error)
+        zf_call_fail(call, "cannot reset it: %s", result->error);
+    else
+        zf_call_reply(call, json_object());
+}
+
+static void reset_in_band(const struct zf_api *api, struct zf_call *call, uint32_t component)
+{
+    const unsigned at = ZF_FIELD_BYTE(ZF_CORE_CControl);
+    uint8_t core[ZF_CORE_BYTES] = {0};
+    struct zf_error error;
+
+    zf_field_set(core, ZF_CORE_CControl_ComponentReset, ZF_RESET_FULL);
+    if (zf_manager_control_write(zf_node_manager(api->node), component, at, core + at,
+                                 ZF_FIELD_SPAN(ZF_CORE_CControl), finish_reset, call, &error))
+        zf_node_wake(api->node);
+    else
+        zf_call_fail(call, "%s", error.text);
+}
+
+static void reset(const struct zf_api *api, struct zf_call *call, uint32_t component)
+{
+    const char *name = api->topology->components[component].name;
+
+    if (zf_node_manager(api->node) && !zf_node_hosted(api->node, component)) {
+        reset_in_band(api, call, component);
+        return;
+    }
+
+    const struct zf_hosted *hosted = zf_api_hosted(api, call, component);
+    if (!hosted)
+        return;
+    if (zf_space_state(hosted->space) == ZF_CSTATE_DOWN) {
+        zf_call_fail(call, "%s has no power; 'zfab component restore' brings it back in reset",
+                     name);
+        return;
+    }
+    zf_space_reset(hosted->space, zf_now());
+    zf_api_reply_after_grace(api, call);
+}
+
+static void switch_power(const struct zf_api *api, struct zf_call *call, uint32_t component,
+                         bool on)
+{
+    const struct zf_hosted *hosted = zf_api_hosted(api, call, component);
+
+    if (!hosted)
+        return;
+    zf_space_set_power(hosted->space, on, zf_now());
+    zf_api_reply_after_grace(api, call);
+}
+
+void zf_handle_component(void *context, struct zf_call *call, const json_t *request)
+{
+    const struct zf_api *api = context;
+    const char *action = zf_json_member(request, "action");
+    uint32_t component = zf_api_component(api, call, request, "component");
+
+    if (component == ZF_NONE)
+        return;
+    if (action && strcmp(action, "reset") == 0)
+        reset(api, call, component);
+    else if (action && (strcmp(action, "fail") == 0 || strcmp(action, "restore") == 0))
+        switch_power(api, call, component, strcmp(action, "restore") == 0);
+    else
+        zf_call_reject(call, "the request needs an \"action\": fail, restore or reset");
+}

@@ -76,7 +76,7 @@ static void fail_without_manager(const struct access *access)
         zf_call_fail(access->call,
                      "the manager is on node '%s'; run the command there, or use --out-of-band to "
                      "reach a component on this node",
-                     zf_api_node_of(topology, topology->primary));
+                     zf_api_manager_node(access->api->node));
 }
 
 static void access_in_band(struct access *access)

@@ -41,5 +41,8 @@ const char *zf_api_state_name(unsigned state);
 /* The name of the node that has `component`. */
 const char *zf_api_node_of(const struct zf_topology *topology, uint32_t component);
 
+/* The name of the node that has the active manager, as far as `node` knows. */
+const char *zf_api_manager_node(const struct zf_node *node);
+
 /* Answers the call once the workers have seen every change made so far. */
 void zf_api_reply_after_grace(const struct zf_api *api, struct zf_call *call);

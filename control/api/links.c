@@ -5,15 +5,16 @@
 
 #include "base/alloc.h"
 #include "control/api/handlers.h"
-#include "control/manager/manager.h"
+#include "control/node/managers.h"
 #include "control/space/space.h"
 
-bool zf_api_explores(const struct zf_topology *topology, uint32_t component)
+bool zf_api_explores(const struct zf_node *node, uint32_t component)
 {
-    const struct zf_component_spec *spec = &topology->components[component];
+    const struct zf_component_spec *spec = &zf_node_topology(node)->components[component];
 
-    return component == topology->primary || spec->kind == ZF_KIND_SWITCH ||
-           (spec->kind == ZF_KIND_EXTERNAL && spec->managed);
+    if (spec->manager != ZF_ROLE_NONE)
+        return component == zf_fabric_active_bridge(zf_node_fabric(node));
+    return spec->kind == ZF_KIND_SWITCH || (spec->kind == ZF_KIND_EXTERNAL && spec->managed);
 }
 
 bool *zf_api_found_links(const struct zf_node *node)

@@ -4,7 +4,7 @@
 #include "control/node/node.h"
 
 /* Whether the manager looks for other components beyond this one's interfaces. */
-bool zf_api_explores(const struct zf_topology *topology, uint32_t component);
+bool zf_api_explores(const struct zf_node *node, uint32_t component);
 
 /* By link: the manager has found it to be up. All false with no manager here. Free it. */
 bool *zf_api_found_links(const struct zf_node *node);

@@ -6,7 +6,7 @@
 #include "control/api/handlers.h"
 #include "control/api/links.h"
 #include "control/layout/directory.h"
-#include "control/manager/manager.h"
+#include "control/node/managers.h"
 #include "control/space/space.h"
 
 struct survey {
@@ -14,11 +14,13 @@ struct survey {
     const struct zf_node *node;
     const struct zf_topology *topology;
     const struct zf_manager *manager;
-    bool troubled;  /* the manager has met something that it cannot identify */
-    bool links_cut; /* some link is not waited for */
-    bool *found;    /* by link: the manager has it as up */
-    bool *alive;    /* by node: the manager reaches a component there */
-    bool *wired;    /* by component: links that are waited for lead to it from the manager */
+    uint32_t root;      /* the active manager's bridge */
+    uint32_t lost_node; /* the primary's, if it has gone and the secondary has taken over */
+    bool troubled;      /* the manager has met something that it cannot identify */
+    bool links_cut;     /* some link is not waited for */
+    bool *found;        /* by link: the manager has it as up */
+    bool *alive;        /* by node: the manager reaches a component there */
+    bool *wired;        /* by component: links that are waited for lead to it from the manager */
 };
 
 static void note(json_t *list, const char *name, const char *state, const char *why)
@@ -48,6 +50,27 @@ static void mark_alive(struct survey *survey)
     }
 }
 
+/* A secondary that has never heard the primary waits for its node, as for any that starts late. */
+static void allow_for_takeover(struct survey *survey)
+{
+    const struct zf_topology *topology = survey->topology;
+    const struct zf_seat *seat = zf_fabric_seat(zf_node_fabric(survey->node), survey->root);
+    uint32_t node = topology->components[topology->primary].node;
+
+    if (zf_seat_status(seat).heard_at && !survey->alive[node])
+        survey->lost_node = node;
+    /* The primary is about to take the fabric back. */
+    survey->result->doubtful |= zf_manager_component(survey->manager, topology->primary).found;
+}
+
+static bool leads_to_lost_node(const struct survey *survey, uint32_t link)
+{
+    const struct zf_link_end *ends = survey->topology->links[link].ends;
+
+    return survey->topology->components[ends[0].component].node == survey->lost_node ||
+           survey->topology->components[ends[1].component].node == survey->lost_node;
+}
+
 /*
  * Whether a link was taken down by command. Of one with no end here, the manager can only presume
  * so: it is down, though every node that has an end of it runs.
@@ -58,6 +81,8 @@ static bool is_cut(const struct survey *survey, uint32_t link)
     const struct zf_link_spec *spec = &survey->topology->links[link];
     const struct zf_component_spec *components = survey->topology->components;
 
+    if (leads_to_lost_node(survey, link))
+        return true;
     if (settings)
         return settings->disabled || zf_api_end_without_power(survey->node, link) != ZF_NONE;
     if (survey->found[link] || survey->troubled || spec->kind == ZF_LINK_TO_EXTERNAL ||
@@ -74,8 +99,8 @@ static void mark_wired(struct survey *survey)
     uint32_t *queue = zf_alloc(topology->component_count, sizeof(*queue));
     uint32_t queued = 0;
 
-    queue[queued++] = topology->primary;
-    survey->wired[topology->primary] = true;
+    queue[queued++] = survey->root;
+    survey->wired[survey->root] = true;
     for (uint32_t next = 0; next < queued; next++) {
         uint32_t from = queue[next];
 
@@ -90,7 +115,7 @@ static void mark_wired(struct survey *survey)
 
             const struct zf_link_end *ends = topology->links[link].ends;
             uint32_t to = ends[ends[0].component == from].component;
-            if (!survey->wired[to] && zf_api_explores(topology, to))
+            if (!survey->wired[to] && zf_api_explores(survey->node, to))
                 queue[queued++] = to;
             survey->wired[to] = true;
         }
@@ -100,7 +125,7 @@ static void mark_wired(struct survey *survey)
 
 static bool manager_sees(const struct survey *survey, const struct zf_link_end *end)
 {
-    return survey->wired[end->component] && zf_api_explores(survey->topology, end->component);
+    return survey->wired[end->component] && zf_api_explores(survey->node, end->component);
 }
 
 /* News of a link takes a moment to reach the manager, and the manager's work to reach a peer. */
@@ -155,7 +180,7 @@ static void explain_component(const struct survey *survey, uint32_t component,
         zf_error_set(why, "the file names no manager, and no outside one has enabled it");
     else if (!survey->manager)
         zf_error_set(why, "the manager, on node %s, has not enabled it",
-                     zf_api_node_of(topology, topology->primary));
+                     zf_api_node_of(topology, survey->root));
     else if (topology->node_count > 1 && !survey->troubled &&
              !survey->alive[topology->components[component].node])
         zf_error_set(why, "node %s has not started, or no working link leads to it", node);
@@ -166,6 +191,14 @@ static void explain_component(const struct survey *survey, uint32_t component,
     else
         zf_error_set(why, status->found ? "the manager is still configuring it"
                                         : "the manager has not found it");
+}
+
+static const char *why_unreachable(const struct survey *survey)
+{
+    if (survey->lost_node != ZF_NONE)
+        return "the primary manager's node is silent, and the secondary has no other path to it";
+    return survey->links_cut ? "the links that were left up give the manager no path to it"
+                             : "the file's links give the manager no path to it";
 }
 
 static void survey_component(const struct survey *survey, uint32_t component)
@@ -192,8 +225,7 @@ static void survey_component(const struct survey *survey, uint32_t component)
     }
     if (topology->primary != ZF_NONE && !survey->wired[component] && !status.found) {
         note(survey->result->unreachable_list, spec->name, zf_api_state_name(state),
-             survey->links_cut ? "the links that were left up give the manager no path to it"
-                               : "the file's links give the manager no path to it");
+             why_unreachable(survey));
         return;
     }
     survey->result->awaits_outside |=
@@ -284,6 +316,8 @@ void zf_readiness_survey(const struct zf_node *node, struct zf_readiness *readin
         node,
         topology,
         zf_node_manager(node),
+        .root = zf_fabric_active_bridge(zf_node_fabric(node)),
+        .lost_node = ZF_NONE,
         .found = zf_api_found_links(node),
         .alive = zf_alloc(topology->node_count, sizeof(bool)),
         .wired = zf_alloc(topology->component_count, sizeof(bool)),
@@ -291,6 +325,8 @@ void zf_readiness_survey(const struct zf_node *node, struct zf_readiness *readin
 
     if (survey.manager)
         mark_alive(&survey);
+    if (survey.manager && survey.root == topology->secondary)
+        allow_for_takeover(&survey);
     if (topology->primary != ZF_NONE)
         mark_wired(&survey);
     for (uint32_t i = 0; i < topology->link_count; i++)

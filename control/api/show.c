@@ -66,7 +66,7 @@ void zf_view_defer_to_manager(struct zf_view *view, const char *what)
         zf_error_set(
             &view->note,
             "this node does not know %s; run the command on node '%s', which has the manager", what,
-            zf_api_node_of(topology, topology->primary));
+            zf_api_manager_node(view->node));
 }
 
 static const char *component_state(const struct zf_view *view, uint32_t component)
@@ -238,6 +238,8 @@ const struct zf_topic zf_topics[] = {
      zf_routes_add_rows},
     {"discovery", "How far the manager got with each component, and what stopped it", true,
      zf_discovery_count_items, zf_discovery_add_rows},
+    {"managers", "The primary and secondary managers, and which is active", false,
+     zf_managers_count_items, zf_managers_add_rows},
     {"counters", "Packets of the node, each worker and each linked interface", false,
      count_counters, add_counters},
     {NULL},

@@ -27,8 +27,8 @@ static const char *link_state(const struct zf_view *view, uint32_t link, struct 
     }
     if (((const bool *)view->index)[link])
         return "up";
-    if (!view->manager || !(zf_api_explores(view->topology, ends[0].component) ||
-                            zf_api_explores(view->topology, ends[1].component)))
+    if (!view->manager || !(zf_api_explores(view->node, ends[0].component) ||
+                            zf_api_explores(view->node, ends[1].component)))
         return NULL;
 
     unsigned side = !zf_manager_component(view->manager, ends[0].component).found;

@@ -3,7 +3,7 @@
 
 #include "base/clock.h"
 #include "control/api/readiness.h"
-#include "control/manager/manager.h"
+#include "control/node/managers.h"
 
 #define CHECK_INTERVAL (5 * ZF_MILLISECOND)
 
@@ -31,9 +31,20 @@ struct waiter {
 
 static bool manager_is_busy(const struct zf_api *api)
 {
-    const struct zf_manager *manager = zf_node_manager(api->node);
+    return !zf_fabric_managers_settled(zf_node_fabric(api->node));
+}
 
-    return manager && !zf_manager_settled(manager);
+/* Until its next heartbeat, a secondary that stands by here may be about to take over. */
+static bool may_take_over(const struct waiter *waiter)
+{
+    const struct zf_seat *seat =
+        zf_fabric_seat(zf_node_fabric(waiter->api->node), waiter->api->topology->secondary);
+    if (!seat)
+        return false;
+
+    struct zf_seat_status status = zf_seat_status(seat);
+    return status.state == ZF_SEAT_WAITING ||
+           (status.state == ZF_SEAT_STANDBY && status.heard_at < waiter->began);
 }
 
 static void conclude(const struct waiter *waiter, const char *outcome)
@@ -69,7 +80,7 @@ static const char *judge_complete(struct waiter *waiter, bool doubtful, uint64_t
 static const char *judge(struct waiter *waiter, uint64_t now)
 {
     struct zf_readiness readiness = {0};
-    bool busy = manager_is_busy(waiter->api);
+    bool busy = manager_is_busy(waiter->api) || (may_take_over(waiter) && now < waiter->deadline);
 
     if (!busy)
         zf_readiness_survey(waiter->api->node, &readiness);

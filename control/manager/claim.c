@@ -33,6 +33,8 @@ static enum zf_outcome give_cid(struct zf_member *member)
 {
     member->step = ZF_STEP_CLAIM;
     member->peer.sequenced = sequenced_entry(member) != 0;
+    if (member->manager->seat)
+        return zf_ownership_take(member);
     zf_structure_update(member, core_of(member),
                         ZF_SETTINGS({ZF_CORE_CV, 1}, {ZF_CORE_CID0, member->cid}));
     return ZF_NEXT;
@@ -78,6 +80,8 @@ static enum zf_outcome give_way_back(struct zf_member *member)
 
     member->claimed = member->routes_changed = member->needs_path = true;
     zf_ssap_set(member, manager->self->cid, member->peer.sequenced);
+    if (manager->seat)
+        zf_ownership_taken(member);
     zf_deadlines_set(member);
     zf_graph_grow(member);
     return ZF_NEXT;
@@ -116,6 +120,10 @@ static enum zf_outcome lock_to_manager(struct zf_member *member)
 {
     const struct zf_member *self = member->manager->self;
 
+    if (member->manager->seat) {
+        zf_ownership_lock(member);
+        return ZF_NEXT;
+    }
     zf_structure_update(
         member, core_of(member),
         ZF_SETTINGS(

@@ -49,10 +49,9 @@ static void add_members(struct zf_manager *manager)
     manager->self = manager->members.items[policy->self];
 }
 
-struct zf_manager *zf_manager_create(const struct zf_policy *policy, struct zf_transport transport)
+static void begin_life(struct zf_manager *manager, const struct zf_policy *policy,
+                       struct zf_transport transport)
 {
-    struct zf_manager *manager = zf_alloc(1, sizeof(*manager));
-
     manager->policy = *policy;
     zf_agenda_init(&manager->agenda);
     TAILQ_INIT(&manager->probes_with_news);
@@ -63,13 +62,10 @@ struct zf_manager *zf_manager_create(const struct zf_policy *policy, struct zf_t
                     manager->self->cid);
     manager->channel.counts.sweeps = 1;
     zf_member_begin(manager->self, NULL);
-    return manager;
 }
 
-void zf_manager_destroy(struct zf_manager *manager)
+static void end_life(struct zf_manager *manager)
 {
-    if (!manager)
-        return;
     zf_accesses_release(manager);
     for (size_t i = 0; i < manager->members.count; i++)
         zf_member_free(manager->members.items[i]);
@@ -78,6 +74,48 @@ void zf_manager_destroy(struct zf_manager *manager)
     free(manager->members.items);
     free(manager->troubled);
     free(manager->why_missing);
+}
+
+struct zf_manager *zf_manager_create(const struct zf_policy *policy, struct zf_transport transport)
+{
+    struct zf_manager *manager = zf_alloc(1, sizeof(*manager));
+
+    begin_life(manager, policy, transport);
+    return manager;
+}
+
+void zf_manager_restart(struct zf_manager *manager)
+{
+    for (size_t i = 0; i < manager->members.count; i++) {
+        manager->members.items[i]->life++;
+        manager->members.items[i]->depth = ZF_UNREACHED;
+    }
+    zf_accesses_collect(manager);
+
+    struct zf_policy policy = manager->policy;
+    struct zf_transport transport = manager->channel.transport;
+    struct zf_manager_counts counts = manager->channel.counts;
+    struct zf_seat *seat = manager->seat;
+    struct zf_journal_entry *journal = manager->journal;
+    uint32_t journal_end = manager->journal_end;
+    unsigned next_tag = manager->channel.next_tag;
+
+    policy.epoch = manager->channel.epoch + 1;
+    end_life(manager);
+    memset(manager, 0, sizeof(*manager));
+    begin_life(manager, &policy, transport);
+    manager->seat = seat;
+    manager->journal = journal;
+    manager->journal_end = journal_end;
+    manager->channel.counts = counts;
+    manager->channel.next_tag = next_tag;
+}
+
+void zf_manager_destroy(struct zf_manager *manager)
+{
+    if (!manager)
+        return;
+    end_life(manager);
     zf_journal_release(manager);
     free(manager);
 }
@@ -387,7 +425,7 @@ uint64_t zf_manager_run(struct zf_manager *manager, uint64_t now)
 
 bool zf_manager_settled(const struct zf_manager *manager)
 {
-    return manager->settled && !has_work(manager);
+    return manager->settled && !manager->auditing && !has_work(manager);
 }
 
 void zf_manager_sweep(struct zf_manager *manager)

@@ -34,6 +34,9 @@ struct zf_manager;
 /* All that `policy` points at must outlive the manager. Nothing is sent until it is run. */
 struct zf_manager *zf_manager_create(const struct zf_policy *policy, struct zf_transport transport);
 
+/* Fails its accesses, and begins again with a later epoch. It keeps only its log and its counts. */
+void zf_manager_restart(struct zf_manager *manager);
+
 /* No callback runs during or after this. `manager` may be NULL. */
 void zf_manager_destroy(struct zf_manager *manager);
 

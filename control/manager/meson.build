@@ -4,6 +4,7 @@ manager_lib = static_library('manager',
   'member.c', 'probe.c', 'regions.c', 'registers.c', 'routing.c', 'shadow.c', 'status.c',
   'survey.c', 'tables.c',
   'journal.c', 'power.c',
+  'audit.c', 'heartbeat.c', 'ownership.c', 'seat.c',
   dependencies: [base_dep, wire_dep, layout_dep])
 manager_dep = declare_dependency(link_with: manager_lib,
   dependencies: [base_dep, wire_dep, layout_dep])

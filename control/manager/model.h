@@ -184,6 +184,7 @@ struct zf_member {
     bool keys_held;     /* its regions' keys were chosen, or read back, since then */
     bool port_guessed;  /* its neighbour did not say at which interface their link ends */
     bool event_pending; /* an Unsolicited Event is yet to be halted */
+    bool owned;         /* it has named this manager as its PFM, in a fabric with two */
     uint16_t last_event;
 
     struct zf_structure *parts[ZF_PART_COUNT]; /* NULL where absent */
@@ -230,6 +231,7 @@ struct zf_manager {
     struct zf_policy policy;
     struct zf_channel channel;
     struct zf_member *self;
+    struct zf_seat *seat; /* NULL unless there are two managers */
     struct zf_member_list members;
     struct zf_member *by_cid[ZF_CID_COUNT];
     void *by_serial; /* trees of tsearch() */
@@ -245,6 +247,7 @@ struct zf_manager {
     uint64_t stamps;
     bool stirred; /* any member may be able to advance */
     bool settled;
+    bool auditing; /* the other manager may have taken members unnoticed */
     bool graph_changed;
     bool graph_shrank; /* programmed routes may lead nowhere */
     bool routes_stale;
@@ -258,6 +261,17 @@ struct zf_manager {
     struct zf_journal_entry *journal;
     uint32_t journal_end;
 };
+
+/* The other manager's bridge, or NULL. */
+static inline struct zf_member *zf_rival(const struct zf_manager *manager)
+{
+    const struct zf_policy *policy = &manager->policy;
+
+    if (!policy->paired)
+        return NULL;
+    return manager->members
+        .items[policy->self == policy->primary ? policy->secondary : policy->primary];
+}
 
 static inline bool zf_member_active(const struct zf_member *member)
 {
@@ -460,6 +474,7 @@ void zf_member_aim(struct zf_member *member);
 
 enum {
     ZF_HOPS_MAX = 16,    /* equal routes in one row, however many columns it has */
+    ZF_STANDBY_SLOT = 3, /* the event path that leads to the Secondary Fabric Manager */
     ZF_PA_SEQUENCED = 1, /* the PA entry that enables the Next Header; entry 0 does not */
 };
 
@@ -475,6 +490,7 @@ bool zf_lprt_set(struct zf_member *member, uint16_t cid, const struct zf_hops *h
 bool zf_ssdt_set(struct zf_member *member, uint16_t cid, const struct zf_hops *hops);
 void zf_ssap_set(struct zf_member *member, uint16_t cid, bool sequenced);
 void zf_event_path_set(struct zf_member *member);
+void zf_standby_path_set(struct zf_member *member, const struct zf_hops *hops);
 void zf_deadlines_set(struct zf_member *member);
 uint16_t zf_deadline_for(uint32_t links);
 
@@ -518,6 +534,15 @@ unsigned zf_windows_place(const struct zf_manager *manager, struct zf_windows *w
 
 /* The pinned key if there is one, else the found one if it will do, else a new one. */
 uint32_t zf_key_choose(struct zf_manager *manager, uint32_t pinned, uint32_t found);
+
+/* ownership.c: the parts of a claim that differ where there are two managers. */
+
+/* Queues the first write, which gives the CID and names both managers; or says to wait. */
+zf_step zf_ownership_take;
+
+/* Once that write has been acknowledged. */
+void zf_ownership_taken(struct zf_member *member);
+void zf_ownership_lock(struct zf_member *member);
 
 /* access.c */
 

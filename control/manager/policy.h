@@ -48,4 +48,10 @@ struct zf_policy {
     const struct zf_policy_region *regions;
     uint32_t component_count;
     uint32_t region_count;
+
+    /* The rest is for a fabric with two managers. `self` is one, and both have pinned CIDs. */
+    bool paired;
+    uint32_t primary;
+    uint32_t secondary;
+    uint64_t keepalive; /* how long a link may be dead before its ends know */
 };

@@ -147,6 +147,8 @@ static void route_own_packets(struct planner *planner, struct zf_member *source)
 
     struct zf_hops hops = choose_hops(planner, source, source->ssdt_columns);
     zf_ssdt_set(source, planner->destination->cid, &hops);
+    if (planner->destination == zf_rival(planner->manager))
+        zf_standby_path_set(source, &hops);
 }
 
 /*
@@ -157,8 +159,9 @@ static void plan_destination(struct planner *planner, struct zf_member *destinat
                              uint32_t beyond)
 {
     struct zf_manager *manager = planner->manager;
-    const struct zf_member_list *sources =
-        destination == manager->self ? &manager->members : &destination->partners;
+    struct zf_member *rival = zf_rival(manager);
+    bool manages = destination == manager->self || destination == rival;
+    const struct zf_member_list *sources = manages ? &manager->members : &destination->partners;
 
     if (!destination->cid_fixed)
         return;
@@ -173,6 +176,8 @@ static void plan_destination(struct planner *planner, struct zf_member *destinat
         zf_lprt_set(relay, destination->cid, &hops);
     }
     route_own_packets(planner, manager->self);
+    if (rival)
+        route_own_packets(planner, rival);
     for (size_t i = 0; i < sources->count; i++)
         route_own_packets(planner, sources->items[i]);
 }

@@ -86,6 +86,13 @@ void zf_event_path_set(struct zf_member *member)
                           {ZF_SIGNAL_MgmtIface0, member->uplink ? member->uplink->number : 0}));
 }
 
+void zf_standby_path_set(struct zf_member *member, const struct zf_hops *hops)
+{
+    set_field(member, ZF_TABLE_EVENT_PATH, ZF_PART_SIGNAL,
+              ZF_SETTINGS({ZF_SIGNAL_MV3, hops->count > 0}, {ZF_SIGNAL_MgmtVC3, 0},
+                          {ZF_SIGNAL_MgmtIface3, hops->egress[0]}));
+}
+
 /* The longest deadline still ends a packet that loops. Where it is too short, there is none. */
 uint16_t zf_deadline_for(uint32_t links)
 {

@@ -1,4 +1,4 @@
-/* Carries control packets between the engine, the Control Spaces and the manager. */
+/* Carries control packets between the engine, the Control Spaces and the managers. */
 #include <stdlib.h>
 
 #include "base/alloc.h"
@@ -55,6 +55,7 @@ static void send_from(const struct zf_resident *resident, unsigned number, const
 
     item->iface =
         number == ZF_SPACE_LOCAL ? ZF_MANAGER_LOCAL : resident->hosted.first_iface + number;
+    item->bridge = resident->index;
     memcpy(item->packet, packet, size);
 }
 
@@ -72,8 +73,9 @@ static bool release_deferred(struct zf_fabric *fabric)
             item->call(item->context);
         else if (item->iface != ZF_MANAGER_LOCAL)
             zf_engine_transmit(fabric->engine, item->iface, item->packet, item->size);
-        else if (fabric->manager)
-            zf_manager_receive(fabric->manager, item->packet, item->size, fabric->now);
+        else if (zf_fabric_seat(fabric, item->bridge))
+            zf_seat_receive(zf_fabric_seat(fabric, item->bridge), item->packet, item->size,
+                            fabric->now);
         manager_was_fed |= item->call || item->iface == ZF_MANAGER_LOCAL;
         free(item);
     }
@@ -95,51 +97,34 @@ static enum zf_drop execute(const struct zf_resident *resident, unsigned number,
     return drop;
 }
 
-static bool is_for_manager(const struct zf_resident *resident, const uint8_t *packet)
+static bool is_for_manager(const uint8_t *packet)
 {
-    const struct zf_fabric *fabric = resident->fabric;
-
-    return fabric->manager && resident->index == fabric->topology->primary &&
-           (!zf_packet_is_request(packet) || zf_packet_opcode(packet) == ZF_OP_UNSOLICITED_EVENT);
+    return !zf_packet_is_request(packet) || zf_packet_opcode(packet) == ZF_OP_UNSOLICITED_EVENT;
 }
 
 static enum zf_drop on_packet(void *context, uint32_t iface, const uint8_t *packet, size_t size)
 {
     struct zf_fabric *fabric = context;
     const struct zf_resident *resident = &fabric->residents[fabric->owners[iface]];
+    struct zf_seat *seat = zf_fabric_seat(fabric, resident->index);
 
-    if (!is_for_manager(resident, packet))
-        return execute(resident, iface - resident->hosted.first_iface, packet, size);
-    return zf_manager_receive(fabric->manager, packet, size, fabric->now) ? ZF_DROP_NONE
-                                                                          : ZF_DROP_STALE_RESPONSE;
+    if (seat && is_for_manager(packet))
+        return zf_seat_receive(seat, packet, size, fabric->now) ? ZF_DROP_NONE
+                                                                : ZF_DROP_STALE_RESPONSE;
+    if (seat)
+        zf_seat_overhear(seat, packet, size, fabric->now);
+    return execute(resident, iface - resident->hosted.first_iface, packet, size);
 }
 
-static void send_for_manager(void *context, uint32_t number, const uint8_t *packet, size_t size)
+void zf_resident_send_for_manager(const struct zf_resident *bridge, uint32_t number,
+                                  const uint8_t *packet, size_t size)
 {
-    struct zf_fabric *fabric = context;
-    const struct zf_resident *bridge = &fabric->residents[fabric->topology->primary];
+    const struct zf_fabric *fabric = bridge->fabric;
 
     if (number == ZF_MANAGER_LOCAL)
         execute(bridge, ZF_SPACE_LOCAL, packet, size);
     else if (number < fabric->topology->components[bridge->index].interfaces)
         zf_engine_transmit(fabric->engine, bridge->hosted.first_iface + number, packet, size);
-}
-
-void zf_fabric_start_manager(struct zf_fabric *fabric, uint64_t epoch)
-{
-    if (fabric->topology->primary == ZF_NONE ||
-        !zf_fabric_hosted(fabric, fabric->topology->primary))
-        return;
-    zf_manager_destroy(fabric->manager);
-    zf_policy_release(&fabric->policy);
-    fabric->policy = zf_policy_from_topology(fabric->topology, epoch);
-    fabric->manager =
-        zf_manager_create(&fabric->policy, (struct zf_transport){send_for_manager, fabric});
-}
-
-struct zf_manager *zf_fabric_manager(const struct zf_fabric *fabric)
-{
-    return fabric->manager;
 }
 
 void zf_resident_send_event(void *context, unsigned iface, const uint8_t *packet, size_t size)
@@ -203,7 +188,7 @@ uint64_t zf_fabric_run(struct zf_fabric *fabric, uint64_t now)
     tick_spaces(fabric);
     release_deferred(fabric);
 
-    uint64_t manager_due = fabric->manager ? zf_manager_run(fabric->manager, now) : ZF_NEVER;
+    uint64_t manager_due = zf_fabric_run_managers(fabric);
     /* What the manager asked of its own bridge may be answered already. */
     if (release_deferred(fabric))
         manager_due = now;

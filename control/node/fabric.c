@@ -155,8 +155,8 @@ static void destroy_resident(struct zf_resident *resident)
 
 void zf_fabric_destroy(struct zf_fabric *fabric)
 {
-    zf_manager_destroy(fabric->manager);
-    zf_policy_release(&fabric->policy);
+    zf_fabric_stop_manager_on(fabric, fabric->topology->secondary);
+    zf_fabric_stop_manager_on(fabric, fabric->topology->primary);
     zf_fabric_forget_deferred(fabric);
     for (uint32_t i = 0; i < fabric->topology->component_count; i++)
         destroy_resident(&fabric->residents[i]);

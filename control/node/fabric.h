@@ -28,10 +28,10 @@ struct zf_fabric *zf_fabric_create(const struct zf_fabric_config *config, uint64
 /* Only once the workers have stopped, and before the engine is destroyed. */
 void zf_fabric_destroy(struct zf_fabric *fabric);
 
-/* If the file's manager is on this node, starts it, in place of any that runs. */
+/* Starts those of the file's managers that are on this node, in place of any that run. */
 void zf_fabric_start_manager(struct zf_fabric *fabric, uint64_t epoch);
 
-/* NULL unless one was started. */
+/* NULL unless one was started, and is in charge. */
 struct zf_manager *zf_fabric_manager(const struct zf_fabric *fabric);
 
 /*

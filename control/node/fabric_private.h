@@ -2,8 +2,7 @@
 #pragma once
 
 #include "base/log.h"
-#include "control/manager/manager.h"
-#include "control/node/fabric.h"
+#include "control/node/managers.h"
 #include "control/space/space.h"
 
 struct zf_resident {
@@ -22,9 +21,17 @@ struct zf_deferred {
     uint64_t token; /* 0 if it needs no grace period */
     void (*call)(void *context);
     void *context;
-    uint32_t iface; /* or ZF_MANAGER_LOCAL */
+    uint32_t iface;  /* or ZF_MANAGER_LOCAL */
+    uint32_t bridge; /* whose manager a local packet is for */
     size_t size;
     uint8_t packet[];
+};
+
+/* One of the file's managers. */
+struct zf_posting {
+    struct zf_fabric *fabric;
+    struct zf_policy policy;
+    struct zf_seat *seat; /* NULL unless it runs here */
 };
 
 struct zf_fabric {
@@ -47,14 +54,17 @@ struct zf_fabric {
     struct zf_deferred *deferred_last;
     size_t deferred_count;
 
-    struct zf_policy policy;
-    struct zf_manager *manager;
+    struct zf_posting postings[2]; /* the primary and the secondary */
+    struct zf_manager *manager;    /* the one that is in charge, if it is here */
     struct zf_log_limit refusals;
 };
 
 /* policy.c */
 struct zf_policy zf_policy_from_topology(const struct zf_topology *topology, uint64_t epoch);
 void zf_policy_release(struct zf_policy *policy);
+
+/* managers.c */
+uint64_t zf_fabric_run_managers(struct zf_fabric *fabric);
 
 /* wiring.c: hooks whose context is a resident */
 void zf_resident_attributes_changed(void *context, uint64_t now);
@@ -64,4 +74,6 @@ bool zf_resident_reset_peer(void *context, unsigned iface, uint64_t now);
 void zf_resident_timer_armed(void *context, uint64_t due);
 void zf_resident_send_event(void *context, unsigned iface, const uint8_t *packet, size_t size);
 void zf_resident_write_refused(void *context, const struct zf_space_refusal *refusal);
+void zf_resident_send_for_manager(const struct zf_resident *bridge, uint32_t number,
+                                  const uint8_t *packet, size_t size);
 void zf_fabric_forget_deferred(struct zf_fabric *fabric);

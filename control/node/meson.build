@@ -5,5 +5,6 @@ node_needs = [
 node_lib = static_library('node',
   'dispatch.c', 'fabric.c', 'far_links.c', 'greetings.c', 'neighbours.c', 'next_hop.c', 'node.c',
   'policy.c', 'ports.c', 'wiring.c',
+  'managers.c',
   dependencies: node_needs)
 node_dep = declare_dependency(link_with: node_lib, dependencies: node_needs)

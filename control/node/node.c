@@ -11,6 +11,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "control/node/managers.h"
 
 #define OBJECTION_WAIT (80 * ZF_MILLISECOND)
 
@@ -191,6 +192,11 @@ struct zf_engine *zf_node_engine(const struct zf_node *node)
 uint32_t zf_node_index(const struct zf_node *node)
 {
     return node->config.node;
+}
+
+const struct zf_fabric *zf_node_fabric(const struct zf_node *node)
+{
+    return node->fabric;
 }
 
 struct zf_manager *zf_node_manager(const struct zf_node *node)

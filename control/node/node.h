@@ -45,7 +45,7 @@ struct zf_engine *zf_node_engine(const struct zf_node *node);
 /* This node's index in the topology. */
 uint32_t zf_node_index(const struct zf_node *node);
 
-/* NULL unless the file's manager is on this node. Call zf_node_wake() after asking it to act. */
+/* NULL unless the active manager is on this node. Call zf_node_wake() after asking it to act. */
 struct zf_manager *zf_node_manager(const struct zf_node *node);
 
 /* Has the node send what was queued and look at its timers, in this turn of the event loop. */

@@ -56,6 +56,43 @@ static struct zf_policy_region region_policy(const struct zf_region_spec *spec)
     };
 }
 
+static bool is_pinned(const struct zf_topology *topology, unsigned cid)
+{
+    for (uint32_t i = 0; i < topology->component_count; i++)
+        if (topology->components[i].has_cid && topology->components[i].cid == cid)
+            return true;
+    return false;
+}
+
+/* A manager that starts must know the CIDs by which components know it, so they come first. */
+uint16_t zf_manager_cid(const struct zf_topology *topology, uint32_t bridge)
+{
+    bool is_second =
+        bridge == topology->secondary && !topology->components[topology->primary].has_cid;
+    unsigned cid = 0;
+
+    if (topology->components[bridge].has_cid)
+        return topology->components[bridge].cid;
+    for (unsigned left = 1 + is_second; left > 0; left -= !is_pinned(topology, cid))
+        cid = (cid + 1) % ZF_TOPOLOGY_CIDS;
+    return cid;
+}
+
+static void pair_managers(const struct zf_topology *topology, struct zf_policy *policy,
+                          struct zf_policy_component *components)
+{
+    const uint32_t bridges[] = {topology->primary, topology->secondary};
+
+    policy->paired = true;
+    policy->primary = topology->primary;
+    policy->secondary = topology->secondary;
+    policy->keepalive = topology->keepalive;
+    for (size_t i = 0; i < ZF_COUNT(bridges); i++) {
+        components[bridges[i]].has_cid = true;
+        components[bridges[i]].cid = zf_manager_cid(topology, bridges[i]);
+    }
+}
+
 struct zf_policy zf_policy_from_topology(const struct zf_topology *topology, uint64_t epoch)
 {
     struct zf_policy_component *components =
@@ -75,6 +112,8 @@ struct zf_policy zf_policy_from_topology(const struct zf_topology *topology, uin
         components[i] = component_policy(topology, i);
     for (uint32_t i = 0; i < topology->region_count; i++)
         regions[i] = region_policy(&topology->regions[i]);
+    if (topology->secondary != ZF_NONE)
+        pair_managers(topology, &policy, components);
     return policy;
 }
 

@@ -146,8 +146,8 @@ void zf_resident_attributes_changed(void *context, uint64_t now)
     bool switched = off != resident->off;
 
     resident->off = off;
-    if (switched && fabric->manager)
-        zf_manager_notice_power(fabric->manager, resident->index, !off);
+    if (switched && zf_fabric_seat(fabric, resident->index))
+        zf_seat_notice_power(zf_fabric_seat(fabric, resident->index), !off);
     for (uint32_t number = 0; number < topology->components[resident->index].interfaces; number++) {
         struct zf_link_end end = {resident->index, number};
         uint32_t link = zf_topology_link_at(topology, resident->index, number);

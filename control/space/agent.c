@@ -23,6 +23,8 @@ static const struct refusal wrong_uuid = {ZF_REASON_INV_ACC_PERM, ZF_DROP_NOT_TH
                                           "the MGR-UUID is not the component's"};
 static const struct refusal wrong_cid = {ZF_REASON_INV_ACC_PERM, ZF_DROP_NOT_THE_MANAGER,
                                          "the writer is not the component's manager"};
+static const struct refusal deposed = {ZF_REASON_INV_ACC_PERM, ZF_DROP_NOT_THE_MANAGER,
+                                       "the other fabric manager has taken the component over"};
 static const struct refusal out_of_range = {ZF_REASON_UNSUP_SERV_ADDR_RES, ZF_DROP_BAD_ADDRESS,
                                             "the range passes the end of Control Space"};
 
@@ -54,6 +56,34 @@ static bool is_manager(const struct zf_space *space, unsigned cid)
     return false;
 }
 
+static bool has_uuid(const struct zf_space *space, const struct zf_control_request *request)
+{
+    return !memcmp(request->mgr_uuid, space->core + ZF_FIELD_BYTE(ZF_CORE_MGRUUID), ZF_UUID_BYTES);
+}
+
+static bool names_pfm(const struct zf_control_request *request)
+{
+    return zf_field_overlaps(ZF_CORE_PFMCID, request->address, request->size);
+}
+
+/*
+ * Two of our own managers, known by the Next Header, take turns: only the PFM may write, but either
+ * may make itself the PFM. It may also do so where the other was captured and got no further.
+ */
+static const struct refusal *check_turn(const struct zf_space *space,
+                                        const struct zf_control_request *request)
+{
+    const uint8_t *core = space->core;
+    bool has_pfm = zf_field_get(core, ZF_CORE_CAP2Control_PFMCIDValid);
+
+    if (!is_manager(space, request->header.scid))
+        return !has_pfm && names_pfm(request) && has_uuid(space, request) ? &accepted : &wrong_cid;
+    if (has_pfm && request->header.scid != zf_field_get(core, ZF_CORE_PFMCID) &&
+        request->header.scid == zf_field_get(core, ZF_CORE_SFMCID) && !names_pfm(request))
+        return &deposed;
+    return &accepted;
+}
+
 static const struct refusal *check_authority(const struct zf_space *space,
                                              const struct exchange *exchange)
 {
@@ -66,9 +96,10 @@ static const struct refusal *check_authority(const struct zf_space *space,
     if (remote && zf_field_get(space->pa, ZF_PA_PACAP1Control_AKeyEnb) &&
         request->header.akey != zf_space_peer_policy(space, request->header.scid).akey)
         return &wrong_akey;
-    if (locked &&
-        memcmp(request->mgr_uuid, space->core + ZF_FIELD_BYTE(ZF_CORE_MGRUUID), ZF_UUID_BYTES) != 0)
+    if (locked && !has_uuid(space, request))
         return &wrong_uuid;
+    if (remote && exchange->is_write && request->next_header && zf_space_has_manager(space))
+        return check_turn(space, request);
     if (remote && (locked || exchange->is_write) && zf_space_has_manager(space) &&
         !is_manager(space, request->header.scid))
         return &wrong_cid;

@@ -1,4 +1,4 @@
-/* Each component has a node, an identity and a CID of its own, and at most one is the primary. */
+/* Each component has a node, an identity and a CID of its own, and each manager is named once. */
 #include "control/topology/private.h"
 
 #define refuse_component(reader, index, key, ...) \
@@ -11,23 +11,39 @@ struct claims {
     uint32_t routed;
 };
 
-static bool find_primary(struct zf_reader *reader)
+static bool find_manager(struct zf_reader *reader, enum zf_manager_role role, const char *title,
+                         uint32_t *found)
+{
+    const struct zf_topology *topology = reader->topology;
+
+    *found = ZF_NONE;
+    for (uint32_t i = 0; i < topology->component_count; i++) {
+        if (topology->components[i].manager != role)
+            continue;
+        if (*found != ZF_NONE)
+            return refuse_component(
+                reader, i, "manager", "'%s' and '%s' are both the %s manager; keep one",
+                topology->components[*found].name, topology->components[i].name, title);
+        *found = i;
+    }
+    return true;
+}
+
+static bool find_managers(struct zf_reader *reader)
 {
     struct zf_topology *topology = reader->topology;
 
-    topology->primary = ZF_NONE;
-    for (uint32_t i = 0; i < topology->component_count; i++) {
-        const struct zf_component_spec *component = &topology->components[i];
-
-        if (component->manager != ZF_ROLE_PRIMARY)
-            continue;
-        if (topology->primary != ZF_NONE)
-            return refuse_component(reader, i, "manager",
-                                    "'%s' and '%s' are both the primary manager; keep one",
-                                    topology->components[topology->primary].name, component->name);
-        topology->primary = i;
-        zf_derive_mgr_uuid(topology->fabric, component->name, topology->mgr_uuid);
-    }
+    if (!find_manager(reader, ZF_ROLE_PRIMARY, "primary", &topology->primary) ||
+        !find_manager(reader, ZF_ROLE_SECONDARY, "secondary", &topology->secondary))
+        return false;
+    if (topology->primary != ZF_NONE)
+        zf_derive_mgr_uuid(topology->fabric, topology->components[topology->primary].name,
+                           topology->mgr_uuid);
+    else if (topology->secondary != ZF_NONE)
+        return refuse_component(reader, topology->secondary, "manager",
+                                "'%s' is the secondary manager, but there is no primary; give a "
+                                "bridge 'manager: primary'",
+                                topology->components[topology->secondary].name);
     return true;
 }
 
@@ -121,7 +137,7 @@ static void fill_defaults(struct zf_reader *reader, uint32_t index)
 bool zf_check_components(struct zf_reader *reader)
 {
     struct claims claims = {0};
-    bool valid = find_primary(reader);
+    bool valid = find_managers(reader);
 
     for (uint32_t i = 0; valid && i < reader->topology->component_count; i++) {
         fill_defaults(reader, i);

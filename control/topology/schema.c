@@ -22,7 +22,7 @@
 
 static const char *const kind_names[] = {"bridge", "switch", "memory", "external", NULL};
 static const char *const lprt_names[] = {"shared", "per-interface", NULL};
-static const char *const role_names[] = {"", "primary", NULL};
+static const char *const role_names[] = {"", "primary", "secondary", NULL};
 static const char *const driver_names[] = {"auto", "af_packet", "af_xdp", "pci", NULL};
 
 static const struct zf_key file_keys[] = {

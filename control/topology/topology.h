@@ -40,6 +40,7 @@ enum zf_lprt_mode {
 enum zf_manager_role {
     ZF_ROLE_NONE,
     ZF_ROLE_PRIMARY,
+    ZF_ROLE_SECONDARY,
 };
 
 struct zf_component_spec {
@@ -142,6 +143,7 @@ struct zf_topology {
     uint16_t fabric_id;   /* from the name; never 0 */
     uint8_t mgr_uuid[16]; /* from the fabric's and the primary's names; zero with no primary */
     uint32_t primary;     /* the component that is primary manager, or ZF_NONE */
+    uint32_t secondary;   /* likewise; there is none without a primary */
     uint64_t keepalive;   /* how long a silent link between nodes stays up */
     uint64_t seed;
 

@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/random.h"
+#include "control/node/managers.h"
 #include "tests/unit/manager/rig.h"
 
 static bool is_switch(uint32_t component)
@@ -76,7 +77,7 @@ static void check_links(const uint32_t *depth)
 
 void rig_check_all_ready(void)
 {
-    uint32_t *depth = distances_to(rig.topology->primary, NULL);
+    uint32_t *depth = distances_to(zf_fabric_active_bridge(rig.fabric), NULL);
 
     for (uint32_t i = 0; i < rig.topology->component_count; i++) {
         struct zf_component_status status = zf_manager_component(rig.manager, i);
@@ -142,7 +143,7 @@ static void check_lprts(uint32_t relay, unsigned cid, const uint32_t *distance)
 void rig_check_routes(void)
 {
     uint32_t total = rig.topology->component_count;
-    uint32_t *depth = distances_to(rig.topology->primary, NULL);
+    uint32_t *depth = distances_to(zf_fabric_active_bridge(rig.fabric), NULL);
 
     for (uint32_t to = 0; to < total; to++) {
         struct zf_component_status status = zf_manager_component(rig.manager, to);
@@ -193,7 +194,7 @@ static void check_region(const struct zf_region_spec *region, const uint32_t *de
 
 void rig_check_traffic(void)
 {
-    uint32_t *depth = distances_to(rig.topology->primary, NULL);
+    uint32_t *depth = distances_to(zf_fabric_active_bridge(rig.fabric), NULL);
 
     for (uint32_t i = 0; i < rig.topology->region_count; i++)
         if (depth[rig.topology->regions[i].memory] != ZF_NONE)

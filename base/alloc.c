@@ -5,6 +5,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum {
+    CACHED_MAX = 1024
+};
+
 void *zf_or_exit(void *memory)
 {
     if (!memory) {
@@ -16,7 +20,15 @@ void *zf_or_exit(void *memory)
 
 void *zf_alloc(size_t count, size_t size)
 {
-    return zf_or_exit(calloc(ZF_MAX(count, 1), ZF_MAX(size, 1)));
+    size_t bytes;
+
+    if (__builtin_mul_overflow(count, size, &bytes) || bytes == 0 || bytes > CACHED_MAX)
+        return zf_or_exit(calloc(ZF_MAX(count, 1), ZF_MAX(size, 1)));
+
+    /* glibc's calloc() passes by the thread's cache, and the compiler would make one of memset(). */
+    void *memory = zf_or_exit(malloc(bytes));
+    explicit_bzero(memory, bytes);
+    return memory;
 }
 
 void *zf_alloc_aligned(size_t size)

@@ -48,6 +48,7 @@ void zf_channel_init(struct zf_channel *channel, struct zf_transport transport,
     channel->next_tag = epoch % (ZF_TAG_COUNT - 1);
     TAILQ_INIT(&channel->flying);
     TAILQ_INIT(&channel->ready);
+    TAILQ_INIT(&channel->patient);
 }
 
 void zf_channel_peer_init(struct zf_channel_peer *peer)
@@ -77,21 +78,26 @@ static void announce(struct zf_channel *channel, const struct zf_batch *batch)
         channel->news = true;
 }
 
+static struct zf_batches *line_of(struct zf_channel *channel, const struct zf_batch *batch)
+{
+    return batch->patient ? &channel->patient : &channel->ready;
+}
+
 static void offer_turn(struct zf_channel *channel, struct zf_batch *batch)
 {
     if (batch->ready || TAILQ_EMPTY(&batch->waiting) || batch->in_flight >= batch->window)
         return;
     batch->ready = true;
     if (batch->urgent)
-        TAILQ_INSERT_HEAD(&channel->ready, batch, turn);
+        TAILQ_INSERT_HEAD(line_of(channel, batch), batch, turn);
     else
-        TAILQ_INSERT_TAIL(&channel->ready, batch, turn);
+        TAILQ_INSERT_TAIL(line_of(channel, batch), batch, turn);
 }
 
 static void end_turn(struct zf_channel *channel, struct zf_batch *batch)
 {
     if (batch->ready)
-        TAILQ_REMOVE(&channel->ready, batch, turn);
+        TAILQ_REMOVE(line_of(channel, batch), batch, turn);
     batch->ready = false;
 }
 
@@ -289,12 +295,11 @@ static bool out_of_numbers(const struct zf_channel_peer *peer)
            peer->next_number - TAILQ_FIRST(&peer->flying)->number >= ZF_SEQUENCE_WINDOW;
 }
 
-uint64_t zf_channel_send(struct zf_channel *channel, uint64_t now)
+static void serve_line(struct zf_channel *channel, struct zf_batches *line, unsigned most)
 {
-    struct zf_batch *batch = TAILQ_FIRST(&channel->ready);
+    struct zf_batch *batch = TAILQ_FIRST(line);
 
-    channel->now = now;
-    while (batch && channel->in_flight < ZF_CHANNEL_LIMIT &&
+    while (batch && most && channel->in_flight < ZF_CHANNEL_LIMIT &&
            channel->in_flight - channel->stalled < ZF_CHANNEL_WINDOW) {
         struct zf_batch *next = TAILQ_NEXT(batch, turn);
 
@@ -303,11 +308,21 @@ uint64_t zf_channel_send(struct zf_channel *channel, uint64_t now)
             continue;
         }
         launch(channel, batch);
+        most--;
+        channel->passed_over = batch->patient ? 0 : channel->passed_over + 1;
         if (TAILQ_EMPTY(&batch->waiting) || batch->in_flight >= batch->window) {
             end_turn(channel, batch);
             batch = next;
         }
     }
+}
+
+uint64_t zf_channel_send(struct zf_channel *channel, uint64_t now)
+{
+    channel->now = now;
+    serve_line(channel, &channel->patient, channel->passed_over >= ZF_CHANNEL_WINDOW);
+    serve_line(channel, &channel->ready, ZF_CHANNEL_LIMIT);
+    serve_line(channel, &channel->patient, ZF_CHANNEL_LIMIT);
     if (channel->in_flight == 0)
         channel->due = ZF_NEVER;
     return channel->due;

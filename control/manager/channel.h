@@ -73,6 +73,7 @@ struct zf_batch {
     struct zf_channel_peer *peer;
     unsigned window; /* 1 keeps the requests in order */
     bool urgent;     /* goes before other batches */
+    bool patient;    /* waits for other batches to run dry, though not for ever */
 
     /* Called, if set, in place of setting the channel's `news`. It must not use the channel. */
     void (*notify)(void *owner);
@@ -103,7 +104,9 @@ struct zf_channel {
     unsigned next_tag;
     struct zf_round_trip round_trip;
     struct zf_transactions flying;
-    TAILQ_HEAD(, zf_batch) ready;
+    TAILQ_HEAD(zf_batches, zf_batch) ready;
+    struct zf_batches patient;
+    unsigned passed_over; /* requests that have been sent since a patient one was */
     struct zf_transaction *by_tag[ZF_TAG_COUNT];
     uint64_t tag_rests_until[ZF_TAG_COUNT];
     uint64_t now;

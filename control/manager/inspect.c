@@ -271,11 +271,10 @@ static bool check_table(struct zf_member *member, const struct zf_structure *own
     if (!owner || !zf_pointer_get(owner->bytes, pointer))
         return true;
 
-    struct zf_label_text origin = zf_register_text(owner, pointer);
     uint64_t address = zf_table_find(member, owner, pointer, &shape);
     if (!address || shape.entry_bytes % 4 != 0) {
         zf_member_fail(member, "%s, and the table there has an impossible size: see %s",
-                       origin.text, sizes);
+                       zf_register_text(owner, pointer).text, sizes);
         return false;
     }
     /* MaxCTL may be the size of Control Space or its last address. */
@@ -283,7 +282,7 @@ static bool check_table(struct zf_member *member, const struct zf_structure *own
         zf_member_fail(member,
                        "%s, and by %s the table there has %" PRIu64
                        " bytes, which pass the end of Control Space: %s",
-                       origin.text, sizes, (uint64_t)shape.rows * shape.columns * shape.entry_bytes,
+                       zf_register_text(owner, pointer).text, sizes, (uint64_t)shape.rows * shape.columns * shape.entry_bytes,
                        zf_register_text(member->parts[ZF_PART_CORE], ZF_CORE_MaxCTL).text);
         return false;
     }

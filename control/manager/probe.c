@@ -123,6 +123,8 @@ static void start_probe(struct zf_member_port *port)
     zf_channel_peer_init(&probe->peer);
     probe->peer.address = zf_port_address(port);
     zf_batch_init(&probe->batch, &probe->peer);
+    /* Finishing with some members before beginning others keeps them in the CPU's cache. */
+    probe->batch.patient = true;
     probe->batch.notify = note_news;
     probe->batch.owner = probe;
     zf_batch_read(&manager->channel, &probe->batch, (struct zf_label){.table = "Core"}, 0,

@@ -18,9 +18,13 @@ unsigned zf_space_enabled_roles(const struct zf_space *space, unsigned ocl, unsi
 static void compile_vcat(const struct zf_space *space, uint64_t vcat,
                          uint8_t masks[ZF_VCS][ZF_VC_ACTIONS])
 {
+    uint8_t entries[ZF_VCS][ZF_VC_ACTIONS][ZF_VCAT_ENTRY_BYTES];
+
+    zf_space_load(space, vcat, entries, sizeof(entries));
     for (unsigned vc = 0; vc < ZF_VCS; vc++)
         for (unsigned action = 0; action < ZF_VC_ACTIONS; action++)
-            masks[vc][action] = zf_space_vc_mask(space, vcat + vc * ZF_VCAT_ROW_BYTES, action);
+            masks[vc][action] =
+                zf_field_get(entries[vc][action], ZF_VCAT_ENTRY_VCM) & ((1U << ZF_VCS) - 1);
 }
 
 /* The engine takes 0 for never, so the lowest threshold is one byte: any queue at all. */
@@ -157,7 +161,7 @@ void zf_space_opcodes_changed(struct zf_space *space, const struct zf_change *ch
 
         uint64_t value = zf_field_get(space->opcodes, row->field);
 
-        if (strncmp(row->name, "Enabled", strlen("Enabled")) == 0)
+        if (value & ~supported && strncmp(row->name, "Enabled", strlen("Enabled")) == 0)
             zf_field_set(space->opcodes, row->field, value & supported);
         supported = value;
     }

@@ -1,6 +1,5 @@
 #include "control/space/store.h"
 
-#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -27,6 +26,11 @@ static struct zf_store_page *find_page(const struct zf_store *store, uint64_t ad
     return store->slots ? *slot_of(store, address / ZF_STORE_PAGE) : NULL;
 }
 
+bool zf_store_holds(const struct zf_store *store, uint64_t address)
+{
+    return find_page(store, address) != NULL;
+}
+
 static void grow(struct zf_store *store)
 {
     struct zf_store old = *store;
@@ -43,6 +47,10 @@ static void fill(uint8_t *bytes, uint64_t address, size_t size, uint32_t blank)
 {
     size_t done = 0;
 
+    if (!blank) {
+        memset(bytes, 0, size);
+        return;
+    }
     for (; done < ZF_MIN(size, sizeof(blank)); done++)
         bytes[done] = (uint8_t)(blank >> (8 * ((address + done) % sizeof(blank))));
     for (; done < size; done *= 2)

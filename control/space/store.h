@@ -1,6 +1,7 @@
 /* The bytes of a component's tables, in small pages that exist only once they have been changed. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -18,6 +19,9 @@ void zf_store_read(const struct zf_store *store, uint64_t address, void *bytes, 
                    uint32_t blank);
 void zf_store_write(struct zf_store *store, uint64_t address, const void *bytes, size_t size,
                     uint32_t blank);
+
+/* Whether the page of `address` has been changed. */
+bool zf_store_holds(const struct zf_store *store, uint64_t address);
 
 /* Frees every page. */
 void zf_store_clear(struct zf_store *store);

@@ -92,12 +92,19 @@ void zf_space_ssap_changed(struct zf_space *space, const struct zf_change *chang
 
 static void compile_peers_using(struct zf_space *space, const bool changed[ZF_PA_ROWS])
 {
-    uint8_t ssap[ZF_CID_COUNT][ZF_SSAP_ENTRY_BYTES];
+    uint8_t entries[ZF_STORE_PAGE / ZF_SSAP_ENTRY_BYTES][ZF_SSAP_ENTRY_BYTES];
 
-    zf_space_load(space, ZF_AT_SSAP, ssap, sizeof(ssap));
-    for (unsigned cid = 0; cid < ZF_CID_COUNT; cid++)
-        if (changed[zf_field_get(ssap[cid], ZF_SSAP_ENTRY_PAIdx)])
-            zf_endpoint_set_peer(space->endpoint, cid, policy_of(space, ssap[cid]));
+    for (unsigned first = 0; first < ZF_CID_COUNT; first += ZF_COUNT(entries)) {
+        uint64_t address = ZF_AT_SSAP + first * ZF_SSAP_ENTRY_BYTES;
+
+        /* Entries that were never written use row 0. */
+        if (!changed[0] && !zf_store_holds(&space->tables, address))
+            continue;
+        zf_space_load(space, address, entries, sizeof(entries));
+        for (unsigned i = 0; i < ZF_COUNT(entries); i++)
+            if (changed[zf_field_get(entries[i], ZF_SSAP_ENTRY_PAIdx)])
+                zf_endpoint_set_peer(space->endpoint, first + i, policy_of(space, entries[i]));
+    }
 }
 
 void zf_space_pa_table_changed(struct zf_space *space, const struct zf_change *change)

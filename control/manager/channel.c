@@ -1,9 +1,7 @@
 #include "control/manager/channel.h"
 
-#include <stdlib.h>
-
-#include "base/alloc.h"
 #include "base/clock.h"
+#include "base/recycle.h"
 #include "dataplane/wire/sequence.h"
 
 #define TIMEOUT_MIN (5 * ZF_MILLISECOND)
@@ -106,7 +104,7 @@ static void enqueue(struct zf_channel *channel, struct zf_batch *batch, struct z
 {
     for (size_t done = 0; done < size; done += ZF_PAYLOAD_MAX) {
         size_t part = ZF_MIN(size - done, (size_t)ZF_PAYLOAD_MAX);
-        struct zf_transaction *request = zf_alloc(1, sizeof(*request) + (source ? part : 0));
+        struct zf_transaction *request = zf_recycled_alloc(sizeof(*request) + (source ? part : 0));
 
         request->batch = batch;
         request->label = label;
@@ -133,6 +131,11 @@ void zf_batch_write(struct zf_channel *channel, struct zf_batch *batch, struct z
     enqueue(channel, batch, label, address, NULL, bytes, size);
 }
 
+static void discard(struct zf_transaction *request)
+{
+    zf_recycle(request, sizeof(*request) + (request->destination ? 0 : request->size));
+}
+
 /* A tag rests while more answers may come, since not every peer echoes a sequence number. */
 static void retire(struct zf_channel *channel, struct zf_transaction *request, bool answered)
 {
@@ -144,7 +147,7 @@ static void retire(struct zf_channel *channel, struct zf_transaction *request, b
     request->batch->in_flight--;
     TAILQ_REMOVE(&channel->flying, request, in_channel);
     TAILQ_REMOVE(&request->batch->peer->flying, request, in_order);
-    free(request);
+    discard(request);
 }
 
 uint64_t zf_batch_lowest_unfinished(const struct zf_batch *batch)
@@ -166,7 +169,7 @@ void zf_batch_cancel(struct zf_channel *channel, struct zf_batch *batch)
 
     for (struct zf_transaction *request = TAILQ_FIRST(&batch->waiting); request; request = next) {
         next = TAILQ_NEXT(request, in_order);
-        free(request);
+        discard(request);
     }
     TAILQ_INIT(&batch->waiting);
     for (struct zf_transaction *request = TAILQ_FIRST(&batch->peer->flying); request;

@@ -282,7 +282,8 @@ static bool check_table(struct zf_member *member, const struct zf_structure *own
         zf_member_fail(member,
                        "%s, and by %s the table there has %" PRIu64
                        " bytes, which pass the end of Control Space: %s",
-                       zf_register_text(owner, pointer).text, sizes, (uint64_t)shape.rows * shape.columns * shape.entry_bytes,
+                       zf_register_text(owner, pointer).text, sizes,
+                       (uint64_t)shape.rows * shape.columns * shape.entry_bytes,
                        zf_register_text(member->parts[ZF_PART_CORE], ZF_CORE_MaxCTL).text);
         return false;
     }

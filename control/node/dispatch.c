@@ -1,8 +1,8 @@
 /* Carries control packets between the engine, the Control Spaces and the managers. */
 #include <stdlib.h>
 
-#include "base/alloc.h"
 #include "base/clock.h"
+#include "base/recycle.h"
 #include "control/node/fabric_private.h"
 
 /* Far above what managers keep in flight. It bounds memory while a worker is stalled. */
@@ -12,7 +12,7 @@ enum {
 
 static struct zf_deferred *defer(struct zf_fabric *fabric, bool needs_grace, size_t size)
 {
-    struct zf_deferred *item = zf_alloc(1, sizeof(*item) + size);
+    struct zf_deferred *item = zf_recycled_alloc(sizeof(*item) + size);
 
     item->token = needs_grace ? zf_engine_grace_start(fabric->engine) : 0;
     item->size = size;
@@ -77,7 +77,7 @@ static bool release_deferred(struct zf_fabric *fabric)
             zf_seat_receive(zf_fabric_seat(fabric, item->bridge), item->packet, item->size,
                             fabric->now);
         manager_was_fed |= item->call || item->iface == ZF_MANAGER_LOCAL;
-        free(item);
+        zf_recycle(item, sizeof(*item) + item->size);
     }
     return manager_was_fed;
 }

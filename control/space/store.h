@@ -12,7 +12,7 @@ struct zf_store {
     size_t page_count;
 };
 
-#define ZF_STORE_PAGE 512
+#define ZF_STORE_PAGE 256
 
 /* `blank` is what each aligned 32-bit word holds until it is written: the same for a whole page. */
 void zf_store_read(const struct zf_store *store, uint64_t address, void *bytes, size_t size,

@@ -12,30 +12,40 @@ static struct rows touched(const struct zf_change *change, unsigned row_bytes)
                          (change->offset + change->size - 1) / row_bytes + 1};
 }
 
+static void decode_row(const uint8_t *row, struct zf_route routes[ZF_ROUTES_MAX])
+{
+    for (unsigned i = 0; i < ZF_ROUTES_MAX; i++, row += ZF_ROUTE_ENTRY_BYTES)
+        routes[i] = (struct zf_route){
+            .valid = zf_field_get(row, ZF_ROUTE_ENTRY_V),
+            .hops = zf_field_get(row, ZF_ROUTE_ENTRY_HC),
+            .vc_action = zf_field_get(row, ZF_ROUTE_ENTRY_VCA),
+            .egress = zf_field_get(row, ZF_ROUTE_ENTRY_EI),
+        };
+}
+
 void zf_space_load_routes(const struct zf_space *space, uint64_t table, unsigned cid,
                           struct zf_route routes[ZF_ROUTES_MAX])
 {
-    uint8_t row[ZF_ROUTES_MAX][ZF_ROUTE_ENTRY_BYTES];
+    uint8_t row[ZF_ROUTE_ROW_BYTES];
 
     zf_space_load(space, table + cid * sizeof(row), row, sizeof(row));
-    for (unsigned i = 0; i < ZF_ROUTES_MAX; i++)
-        routes[i] = (struct zf_route){
-            .valid = zf_field_get(row[i], ZF_ROUTE_ENTRY_V),
-            .hops = zf_field_get(row[i], ZF_ROUTE_ENTRY_HC),
-            .vc_action = zf_field_get(row[i], ZF_ROUTE_ENTRY_VCA),
-            .egress = zf_field_get(row[i], ZF_ROUTE_ENTRY_EI),
-        };
+    decode_row(row, routes);
 }
 
 static void compile_routes(const struct zf_space *space, uint64_t table,
                            const struct zf_change *change, struct zf_routes *compiled)
 {
     struct rows rows = touched(change, ZF_ROUTE_ROW_BYTES);
+    uint8_t bytes[ZF_STORE_PAGE / ZF_ROUTE_ROW_BYTES][ZF_ROUTE_ROW_BYTES];
     struct zf_route routes[ZF_ROUTES_MAX];
 
-    for (unsigned cid = rows.first; cid < rows.end; cid++) {
-        zf_space_load_routes(space, table, cid, routes);
-        zf_routes_set(compiled, cid, routes);
+    for (unsigned first = rows.first, count; first < rows.end; first += count) {
+        count = ZF_MIN(rows.end - first, (unsigned)ZF_COUNT(bytes));
+        zf_space_load(space, table + first * sizeof(bytes[0]), bytes, count * sizeof(bytes[0]));
+        for (unsigned i = 0; i < count; i++) {
+            decode_row(bytes[i], routes);
+            zf_routes_set(compiled, first + i, routes);
+        }
     }
 }
 

@@ -5,7 +5,12 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "base/random.h"
 #include "control/topology/topology.h"
+
+enum {
+    TREES = 4096
+};
 
 struct mapping {
     const void *key;
@@ -24,6 +29,15 @@ static int compare_keys(const void *left, const void *right)
     return memcmp(a->key, b->key, a->size);
 }
 
+static void **tree_of(const struct zf_index *index, const uint8_t *key, size_t size)
+{
+    uint64_t hash = 0;
+
+    for (size_t i = 0; i < size; i++)
+        hash = hash * 257 + key[i];
+    return &index->trees[zf_mix64(hash) % TREES];
+}
+
 uint32_t zf_index_add(struct zf_index *index, const void *key, size_t size, uint32_t value)
 {
     struct mapping *entry = zf_alloc(1, sizeof(*entry) + size);
@@ -31,8 +45,10 @@ uint32_t zf_index_add(struct zf_index *index, const void *key, size_t size, uint
     entry->key = memcpy(entry->copy, key, size);
     entry->size = size;
     entry->value = value;
+    if (!index->trees)
+        index->trees = zf_alloc(TREES, sizeof(void *));
 
-    struct mapping **found = zf_or_exit(tsearch(entry, &index->root, compare_keys));
+    struct mapping **found = zf_or_exit(tsearch(entry, tree_of(index, key, size), compare_keys));
     if (*found == entry)
         return ZF_NONE;
     free(entry);
@@ -47,7 +63,8 @@ uint32_t zf_index_add_name(struct zf_index *index, const char *name, uint32_t va
 uint32_t zf_index_find(const struct zf_index *index, const void *key, size_t size)
 {
     struct mapping wanted = {.key = key, .size = size};
-    struct mapping **found = tfind(&wanted, &index->root, compare_keys);
+    struct mapping **found =
+        index->trees ? tfind(&wanted, tree_of(index, key, size), compare_keys) : NULL;
 
     return found ? (*found)->value : ZF_NONE;
 }
@@ -59,8 +76,10 @@ uint32_t zf_index_find_name(const struct zf_index *index, const char *name)
 
 void zf_index_clear(struct zf_index *index)
 {
-    tdestroy(index->root, free);
-    index->root = NULL;
+    for (size_t i = 0; index->trees && i < TREES; i++)
+        tdestroy(index->trees[i], free);
+    free(index->trees);
+    index->trees = NULL;
 }
 
 unsigned zf_topology_ports_on(const struct zf_topology *topology, uint32_t node)

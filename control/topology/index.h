@@ -6,7 +6,7 @@
 
 /* Zeroed memory is an empty index. */
 struct zf_index {
-    void *root;
+    void **trees; /* a hash chooses one, so most are tiny */
 };
 
 /* Copies a new key and returns ZF_NONE. A known key keeps its value, which is returned. */

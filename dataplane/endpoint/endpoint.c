@@ -42,12 +42,15 @@ void zf_endpoint_configure(struct zf_endpoint *endpoint,
     zf_engine_publish(endpoint->engine, &endpoint->settings, &table, sizeof(table));
 }
 
+static bool is_default(struct zf_peer_policy policy)
+{
+    return memcmp(&policy, &(struct zf_peer_policy){0}, sizeof(policy)) == 0;
+}
+
 void zf_endpoint_set_peer(struct zf_endpoint *endpoint, unsigned cid, struct zf_peer_policy policy)
 {
-    struct zf_peer_policy old = zf_endpoint_peer(endpoint, cid);
-
-    /* Storing an equal entry would make an untouched page resident. */
-    if (memcmp(&old, &policy, sizeof(policy)) != 0)
+    /* As in zf_routes_set(). */
+    if (!is_default(policy) || !is_default(zf_endpoint_peer(endpoint, cid)))
         atomic_store(&endpoint->peers[cid], policy);
 }
 

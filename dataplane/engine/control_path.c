@@ -7,6 +7,11 @@ enum {
     RECEIVE_BUDGET = 512
 };
 
+/* The worker starts on this many packets while the control thread makes the next. */
+enum {
+    TRANSMIT_BURST = 64
+};
+
 int zf_engine_event_fd(const struct zf_engine *engine)
 {
     return engine->event_fd;
@@ -87,6 +92,8 @@ void zf_engine_transmit(struct zf_engine *engine, uint32_t iface, const uint8_t 
     if (!zf_queue_put(engine->cores[0]->from_control, &record, packet))
         zf_count_drops(&engine->counters, iface, ZF_DROP_CONTROL_QUEUE_FULL, 1);
     engine->unflushed |= 1;
+    if (zf_counter_read(&engine->counters.totals.originated) % TRANSMIT_BURST == 0)
+        zf_engine_flush(engine);
 }
 
 void zf_engine_queue_frame(struct zf_engine *engine, unsigned worker, uint32_t iface,

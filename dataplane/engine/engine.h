@@ -141,7 +141,7 @@ typedef enum zf_drop zf_control_handler(void *context, uint32_t iface, const uin
  */
 unsigned zf_engine_receive(struct zf_engine *engine, zf_control_handler *handler, void *context);
 
-/* Queues a copy of a packet to leave by `iface`, ahead of data. zf_engine_flush() sends it. */
+/* Queues a copy of a packet to leave by `iface`, ahead of data. It may wait for a flush. */
 void zf_engine_transmit(struct zf_engine *engine, uint32_t iface, const uint8_t *packet,
                         size_t size);
 void zf_engine_flush(struct zf_engine *engine);

@@ -47,7 +47,7 @@ void zf_routes_set(struct zf_routes *routes, unsigned cid,
             route |= ZF_ROUTE_SHORTEST;
         row |= route << (i * ZF_ROUTE_BITS);
     }
-    /* Storing an equal row would make an untouched page resident. */
-    if (row != zf_routes_row(routes, cid))
+    /* An empty row must not make an untouched page resident, and reading one costs a fault too. */
+    if (row || zf_routes_row(routes, cid))
         atomic_store_explicit(&routes->rows[cid], row, memory_order_relaxed);
 }

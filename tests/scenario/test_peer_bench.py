@@ -8,7 +8,7 @@ from functools import partial
 from xml.etree import ElementTree
 
 import pytest
-from peers import captures, plot, relay, report, responder, transfer
+from peers import captures, discovery, opensm, plot, relay, report, responder, transfer
 from peers.results import Comparison, Row, measure
 from peers.rig import Invalid, Rig, Sample, Unavailable
 from peers.window import Window
@@ -76,12 +76,30 @@ RUNS = {
     "responder": partial(responder.random_reads, bundled=True),
     "wrong-rkeys": partial(responder.probed, wrong_key=True),
     "transfer": transfer.reading,
+    "discovery": partial(discovery.bringing_up, 60),
 }
 
 
 @pytest.mark.parametrize("name", RUNS)
 def test_a_run_passes_its_own_checks(rig, name):
     assert RUNS[name](rig).rate > 0
+
+
+def test_opensm_brings_up_the_same_graph(rig):
+    try:
+        sample = opensm.bringing_up(60, rig)
+    except Unavailable as cause:
+        pytest.skip(f"{cause}; ./dev bench fetches them")
+    assert sample.figures["control packets sent"] > 60
+
+
+def test_ibsim_is_given_each_link_at_both_ends_and_the_manager_first():
+    components = {
+        "sw": {"kind": "switch", "interfaces": 2},
+        "host": {"kind": "bridge", "interfaces": 1, "manager": "primary"},
+    }
+    network = opensm.network({"components": components, "links": [{"ends": ["sw.1", "host.0"]}]})
+    assert network == 'Hca\t1 "host"\n[1]\t"sw"[2]\n\nSwitch\t2 "sw"\n[2]\t"host"[1]\n'
 
 
 def test_a_run_that_drops_its_packets_has_no_rate(rig):

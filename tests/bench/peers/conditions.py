@@ -8,7 +8,7 @@ import platform
 import re
 from pathlib import Path
 
-from . import ovs
+from . import opensm, ovs
 from .captures import SEED
 from .node import Json
 from .rig import Invalid, Rig, Unavailable, output_of
@@ -33,6 +33,13 @@ def ovs_version() -> str:
         return "none"
 
 
+def opensm_version() -> str:
+    try:
+        return opensm.version()
+    except (Unavailable, Invalid, OSError):
+        return "none"
+
+
 def describe(rig: Rig, repeats: int) -> Json:
     git = ["git", "-C", Path(__file__).parent]
     return {
@@ -45,6 +52,7 @@ def describe(rig: Rig, repeats: int) -> Json:
         "checkout": first_line(*git, "describe", "--always", "--dirty"),
         "dpdk": first_line("pkg-config", "--modversion", "libdpdk"),
         "open vswitch": ovs_version(),
+        "opensm": opensm_version(),
         "seconds a run": rig.duration,
         "repeats": repeats,
         "seed": SEED,

@@ -99,20 +99,27 @@ def connect(rig: Rig, process: subprocess.Popen[bytes], log: Path) -> socket.soc
 
 
 @contextlib.contextmanager
-def started(
-    rig: Rig, topology: Json, workers: int = 1, prefix: Sequence[str] = ()
-) -> Iterator[Node]:
-    """A node whose manager has brought the fabric up."""
-    file, log = rig.directory / "fabric.json", rig.directory / "zfab.log"
-    file.write_text(json.dumps(topology))
-    options = ["--socket", socket_of(rig), "--poll", "busy", "--workers", workers]
-    command = [*prefix, rig.zfab, "run", file, *options, "--", rig.lcores(workers)]
-    with running(command, log) as process, connect(rig, process, log) as connection:
+def ready(rig: Rig, process: subprocess.Popen[bytes], log: Path) -> Iterator[Node]:
+    """The node that `process` runs, once its manager has brought the fabric up."""
+    with connect(rig, process, log) as connection:
         node = Node(rig, process.pid, connection)
         with node.replies:
             waited = node.call("wait", timeout_ms=1000 * PATIENCE)
             if waited["outcome"] != "ready":
                 raise Invalid(f"the fabric did not come up: {waited}")
             yield node
+
+
+@contextlib.contextmanager
+def started(
+    rig: Rig, topology: Json, workers: int = 1, prefix: Sequence[str] = ()
+) -> Iterator[Node]:
+    """A node with pinned, busy workers, whose fabric is up."""
+    file, log = rig.directory / "fabric.json", rig.directory / "zfab.log"
+    file.write_text(json.dumps(topology))
+    options = ["--socket", socket_of(rig), "--poll", "busy", "--workers", workers]
+    command = [*prefix, rig.zfab, "run", file, *options, "--", rig.lcores(workers)]
+    with running(command, log) as process, ready(rig, process, log) as node:
+        yield node
     if process.returncode:
         raise Invalid(f"zfab exited with {process.returncode}: {last_words(log)}")

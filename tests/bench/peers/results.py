@@ -11,8 +11,8 @@ from statistics import median
 
 from .rig import Invalid, Rig, Run, Sample, Unavailable
 
-MPPS, GBPS = "Mpps", "GB/s"
-SCALES = {MPPS: 1e6, GBPS: 1e9}
+MPPS, GBPS, COMPONENTS = "Mpps", "GB/s", "components/ms"
+SCALES = {MPPS: 1e6, GBPS: 1e9, COMPONENTS: 1e3}
 #: Worst first, since a row is as good as the worst of its comparisons.
 VERDICTS = ["failed", "short", "skipped", "met"]
 

@@ -48,7 +48,7 @@ class Rig:
 
 @dataclass
 class Sample:
-    #: Packets a second, or bytes a second for a transfer.
+    #: Packets a second; or bytes for a transfer, or components for discovery.
     rate: float
     #: Other figures, each under a name that ends in its unit.
     figures: dict[str, float] = field(default_factory=dict)
@@ -84,7 +84,7 @@ def wait_until(condition: Callable[[], object], what: str) -> None:
     while not condition():
         if time.monotonic() > deadline:
             raise Invalid(f"gave up waiting until {what}")
-        time.sleep(0.01)
+        time.sleep(0.005)
 
 
 def last_words(log: Path) -> str:

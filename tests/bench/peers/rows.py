@@ -1,11 +1,11 @@
-"""The ten targets: what each runs, and what it must reach."""
+"""The targets: what each runs, and what it must reach."""
 
 from __future__ import annotations
 
 from functools import partial
 
-from . import captures, ovs, relay, responder, testpmd, transfer, veth
-from .results import GBPS, Comparison, Row
+from . import captures, discovery, opensm, ovs, relay, responder, testpmd, transfer, veth
+from .results import COMPONENTS, GBPS, Comparison, Row
 
 ROWS = [
     Row(
@@ -119,5 +119,24 @@ ROWS = [
         {"write": transfer.writing, "read": transfer.reading},
         [Comparison("write", None, 1), Comparison("read", None, 1)],
         unit=GBPS,
+    ),
+    Row(
+        "discovery",
+        "Bring-up of a leaf-spine",
+        "`zfab generate leaf-spine` of 400 and of 4,000 components, from the start of `zfab run`, "
+        "with its default polling, until `wait` answers. OpenSM gets the same graph on an ibsim "
+        "that is already running, and its memory includes ibsim's. Both may use all the cores.",
+        {
+            "zfab, 4,000": partial(discovery.bringing_up, 4000),
+            "OpenSM, 4,000": partial(opensm.bringing_up, 4000),
+            "zfab, 400": partial(discovery.bringing_up, 400),
+            "OpenSM, 400": partial(opensm.bringing_up, 400),
+        },
+        [
+            Comparison("zfab, 4,000", "OpenSM, 4,000", 2),
+            Comparison("zfab, 400", "OpenSM, 400", 1),
+            Comparison("zfab, 4,000", "zfab, 400", 1),
+        ],
+        unit=COMPONENTS,
     ),
 ]

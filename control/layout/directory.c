@@ -27,6 +27,9 @@ void zf_directory_entry_encode(const struct zf_directory_entry *entry,
     zf_field_set(bytes, ZF_REGION_ENTRY_Address, entry->address);
     zf_field_set(bytes, ZF_REGION_ENTRY_Length, entry->size);
     zf_field_set(bytes, ZF_REGION_ENTRY_Writable, entry->writable);
+    zf_field_set(bytes, ZF_REGION_ENTRY_PageSz, entry->page_shift);
+    zf_field_set(bytes, ZF_REGION_ENTRY_FirstPTE, entry->first_pte);
+    zf_field_set(bytes, ZF_REGION_ENTRY_MediaOffset, entry->media_offset);
 }
 
 void zf_directory_entry_decode(const uint8_t bytes[ZF_REGION_ENTRY_BYTES],
@@ -36,6 +39,9 @@ void zf_directory_entry_decode(const uint8_t bytes[ZF_REGION_ENTRY_BYTES],
         .address = zf_field_get(bytes, ZF_REGION_ENTRY_Address),
         .size = zf_field_get(bytes, ZF_REGION_ENTRY_Length),
         .writable = zf_field_get(bytes, ZF_REGION_ENTRY_Writable),
+        .page_shift = zf_field_get(bytes, ZF_REGION_ENTRY_PageSz),
+        .first_pte = zf_field_get(bytes, ZF_REGION_ENTRY_FirstPTE),
+        .media_offset = zf_field_get(bytes, ZF_REGION_ENTRY_MediaOffset),
     };
     memcpy(entry->name, bytes + ZF_FIELD_BYTE(ZF_REGION_ENTRY_Name), ZF_DIRECTORY_NAME_BYTES);
     memcpy(entry->memory, bytes + ZF_FIELD_BYTE(ZF_REGION_ENTRY_Memory), ZF_DIRECTORY_NAME_BYTES);
@@ -58,7 +64,8 @@ static bool find_directory(const struct zf_control_reader *reader,
         if (zf_is_directory(directory))
             return true;
     }
-    return zf_fail(error, "it has no directory of regions; only a zfab bridge has one");
+    return zf_fail(error,
+                   "it has no directory of regions; only zfab's bridges and memories have one");
 }
 
 /* Appends the named ones among the directory's entries. */

@@ -1,7 +1,8 @@
 /*
- * The directory of regions, our own Vendor-Defined structure on each bridge. One of Core's free
- * pointers leads to it (ZF_DIRECTORY_*), and its TablePTR to the entries (ZF_REGION_ENTRY_*), of
- * which the first Count are in use. A manager writes the entries before it raises Count.
+ * The directory of regions, our own Vendor-Defined structure on each bridge and memory. One of
+ * Core's free pointers leads to it (ZF_DIRECTORY_*), and its TablePTR to the entries
+ * (ZF_REGION_ENTRY_*), of which the first Count are in use, unless their name is empty. A manager
+ * writes the entries before it raises Count.
  */
 #pragma once
 
@@ -17,9 +18,13 @@ extern const uint8_t zf_directory_uuid[ZF_UUID_BYTES];
 struct zf_directory_entry {
     char name[ZF_DIRECTORY_NAME_BYTES + 1];
     char memory[ZF_DIRECTORY_NAME_BYTES + 1];
-    uint64_t address; /* in the bridge's requester ZMMU */
+    uint64_t address; /* in the component's own ZMMU */
     uint64_t size;
     bool writable;
+    /* For a manager that takes over. */
+    uint8_t page_shift;
+    uint32_t first_pte;
+    uint64_t media_offset; /* on a memory */
 };
 
 /* Whether the structure that starts with these bytes is a directory. */

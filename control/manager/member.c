@@ -30,6 +30,12 @@ static void wake(void *member)
     zf_member_wake(member);
 }
 
+uint8_t *zf_member_buffer(struct zf_member *member, size_t size)
+{
+    free(member->buffer);
+    return member->buffer = zf_alloc(1, size);
+}
+
 struct zf_member *zf_member_add(struct zf_manager *manager, const char *name)
 {
     struct zf_member *member = zf_alloc(1, sizeof(*member));
@@ -198,10 +204,9 @@ static void judge_history(struct zf_member *member, bool running)
                        !zf_core_get(member, ZF_CORE_CAP2Control_PFMCIDValid);
     if (member->tables_held && running && zf_core_get(member, ZF_CORE_CID0) == member->cid)
         return;
-    member->tables_held = member->keys_held = false;
+    member->tables_held = false;
     zf_tables_release(member);
-    for (size_t i = 0; i < member->served.count; i++)
-        member->manager->regions[member->served.items[i].region].mapped = false;
+    zf_regions_doubt(member);
 }
 
 bool zf_member_admit(struct zf_member *member)
@@ -289,7 +294,11 @@ void zf_member_free(struct zf_member *member)
     free(member->partners.items);
     free(member->attached.items);
     free(member->served.items);
+    free(member->served.grids);
     free(member->granted.items);
+    free(member->granted.grids);
+    free(member->discards);
+    free(member->buffer);
     free(member->shortfall);
     free(member->error);
     free(member->name);

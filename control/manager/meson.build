@@ -1,4 +1,5 @@
 manager_lib = static_library('manager',
+  'listing.c', 'placement.c',
   'agenda.c',
   'access.c', 'channel.c', 'cids.c', 'claim.c', 'graph.c', 'inspect.c', 'manager.c', 'mapping.c',
   'member.c', 'probe.c', 'regions.c', 'registers.c', 'routing.c', 'shadow.c', 'status.c',

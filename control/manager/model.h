@@ -14,6 +14,7 @@
 #include "control/layout/values.h"
 #include "control/manager/agenda.h"
 #include "control/manager/journal.h"
+#include "control/manager/placement.h"
 #include "control/manager/shadow.h"
 
 /* The depth of a member to which no path leads. */
@@ -114,31 +115,19 @@ enum zf_outcome {
 /* A job is an array of steps that ends with NULL. Steps queue requests on the member's `work`. */
 typedef enum zf_outcome zf_step(struct zf_member *member);
 
-/* A region as one member sees it: as its memory, or through a grant. */
-struct zf_window {
-    uint32_t region;
-    bool writable;
-    bool placed; /* in the member's ZMMU, as follows */
-    uint8_t page_shift;
-    uint32_t first_pte;
-    uint64_t address;
-};
-
-struct zf_windows {
-    struct zf_window *items;
-    size_t count;
-};
-
 struct zf_region {
     const struct zf_policy_region *policy;
+    struct zf_member *memory;
+    bool sited;         /* `media_offset` has been chosen, or read back */
+    bool may_have_keys; /* in its memory, from an earlier manager */
+    bool keyed;         /* its keys were chosen, or read back, since the memory was last reset */
+    bool known;         /* the address and keys can be used; they outlast a loss of the memory */
+    bool mapped;        /* and the memory holds them */
     uint64_t media_offset;
-    bool known;  /* the address and keys have been chosen; they outlast a loss of the memory */
-    bool mapped; /* and the memory holds them */
     uint64_t address;
     uint32_t ro_rkey;
     uint32_t rw_rkey;
     char *error;
-    uint8_t *found_pte; /* while its keys are read back from the memory */
 };
 
 struct zf_member_list {
@@ -163,6 +152,9 @@ struct zf_member {
     struct zf_member_list attached; /* the externals that the policy places on its interfaces */
     struct zf_windows served;
     struct zf_windows granted;
+    struct zf_site *discards; /* parts of its media that are yet to be erased */
+    size_t discard_count;
+    uint8_t *buffer; /* for what a step reads */
 
     enum zf_phase phase;
     enum zf_manager_step step;
@@ -181,7 +173,6 @@ struct zf_member {
     bool pristine;      /* found as a reset leaves it */
     bool exposed;       /* found while copies of earlier writes might still be on their way */
     bool tables_held;   /* it was up once, and is not known to have been reset since */
-    bool keys_held;     /* its regions' keys were chosen, or read back, since then */
     bool port_guessed;  /* its neighbour did not say at which interface their link ends */
     bool event_pending; /* an Unsolicited Event is yet to be halted */
     bool owned;         /* it has named this manager as its PFM, in a fabric with two */
@@ -236,6 +227,7 @@ struct zf_manager {
     struct zf_member *by_cid[ZF_CID_COUNT];
     void *by_serial; /* trees of tsearch() */
     void *issued_keys;
+    void *regions_by_name;
     struct zf_region *regions;
     LIST_HEAD(, zf_probe) probes;
     TAILQ_HEAD(, zf_probe) probes_with_news;
@@ -327,6 +319,9 @@ void zf_member_lose(struct zf_member *member);
 enum zf_outcome zf_member_fail(struct zf_member *member, const char *format, ...) ZF_PRINTF(2);
 void zf_member_fail_batch(struct zf_member *member, const struct zf_batch *batch);
 void zf_member_schedule(struct zf_member *member, enum zf_job_id job);
+
+/* Replaces its `buffer` by `size` zeros. Only while its `work` is idle. */
+uint8_t *zf_member_buffer(struct zf_member *member, size_t size);
 
 /* When to try again after this many failures in a row. */
 uint64_t zf_retry_time(const struct zf_manager *manager, unsigned failures);
@@ -505,32 +500,27 @@ void zf_tables_release(struct zf_member *member);
 /* routing.c: sets every row of every route table from the graph. */
 void zf_routing_plan(struct zf_manager *manager);
 
-/* regions.c: where regions lie, and their keys. */
+/* regions.c: the policy's regions, and their keys. */
 
-struct zf_grid {
-    uint64_t base;
-    uint32_t page_count;
-    uint32_t first_pte;
-    uint8_t page_shift;
-};
-
-enum {
-    ZF_PAGE_SIZES = 64 - ZF_PAGE_ADDRESS_SHIFT
-};
-
-struct zf_zmmu_limits {
-    uint64_t page_sizes; /* bit N: pages of 2^N bytes */
-    uint64_t grids;
-    uint64_t ptes;
-    unsigned window_bits; /* a larger page cannot end early, so must divide its region */
-};
-
+/* Also gives members, which must have none, their windows and partners. */
 void zf_regions_init(struct zf_manager *manager);
 void zf_regions_release(struct zf_manager *manager);
 
-/* Places the windows for which there is room, and returns the number of grids that it used. */
-unsigned zf_windows_place(const struct zf_manager *manager, struct zf_windows *windows,
-                          struct zf_zmmu_limits limits, struct zf_grid grids[ZF_PAGE_SIZES]);
+/* The two halves of that, for regions that are still needed while the next are made. */
+struct zf_region *zf_regions_detach(struct zf_manager *manager);
+void zf_regions_free(struct zf_region *regions, uint32_t count);
+
+/* Both return NULL if there is none. `region` may be NULL. */
+struct zf_region *zf_region_by_name(const struct zf_manager *manager, const char *name);
+struct zf_window *zf_window_on(const struct zf_manager *manager, const struct zf_windows *windows,
+                               const struct zf_region *region);
+
+/* The member may have been reset, or programmed by another manager: ask it where regions are. */
+void zf_regions_doubt(struct zf_member *member);
+
+/* Finds room in the media for those of its regions that have none. */
+void zf_regions_site(struct zf_member *memory);
+void zf_media_discard(struct zf_member *memory, uint64_t offset, uint64_t size);
 
 /* The pinned key if there is one, else the found one if it will do, else a new one. */
 uint32_t zf_key_choose(struct zf_manager *manager, uint32_t pinned, uint32_t found);
@@ -543,6 +533,37 @@ zf_step zf_ownership_take;
 /* Once that write has been acknowledged. */
 void zf_ownership_taken(struct zf_member *member);
 void zf_ownership_lock(struct zf_member *member);
+
+/* listing.c: a member's directory. `windows` are its served or its granted ones. */
+
+static inline struct zf_shadow *zf_ptes_of(struct zf_member *member,
+                                           const struct zf_windows *windows)
+{
+    return &member->tables[windows == &member->served ? ZF_TABLE_RESPONDER_PTES
+                                                      : ZF_TABLE_REQUESTER_PTES];
+}
+
+/* A member has one directory at most. It lists what a requester reaches, or else what it serves. */
+static inline bool zf_listing_is_for(const struct zf_member *member,
+                                     const struct zf_windows *windows)
+{
+    return member->parts[ZF_PART_DIRECTORY] &&
+           (windows == &member->granted) == (member->parts[ZF_PART_REQUESTER_GRID] != NULL);
+}
+
+/* For windows that are not `recovered`: reads the directory, and then takes their places from it.
+ */
+void zf_listing_fetch(struct zf_member *member, struct zf_windows *windows);
+void zf_listing_adopt(struct zf_member *member, struct zf_windows *windows,
+                      const struct zf_zmmu_limits *limits);
+
+/* Sets the entries in the shadow: first without new names, then with. False if some do not fit. */
+bool zf_listing_set(struct zf_member *member, struct zf_windows *windows, bool with_names);
+void zf_listing_write_count(struct zf_member *member, const struct zf_windows *windows);
+
+/* Clears, in the shadows, the PTEs and the entry of a window that is no longer among `windows`. */
+void zf_window_withdraw(struct zf_member *member, const struct zf_windows *windows,
+                        const struct zf_window *window);
 
 /* access.c */
 

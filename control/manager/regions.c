@@ -1,12 +1,11 @@
-/* Addresses follow from the policy and the ZMMU's limits alone, so they are the same every time. */
+/* The policy's regions: their keys, their sites in the media, and each member's windows on them. */
 #include <search.h>
 #include <stdlib.h>
 
+#include "base/log.h"
 #include "base/random.h"
+#include "base/text.h"
 #include "control/manager/model.h"
-
-#define MEDIA_UNIT (4 * ZF_KIB)
-#define PAGE_COUNT_MAX ((1U << ZF_FIELD_WIDTH(ZF_GRID_ENTRY_PageCount)) - 1)
 
 enum {
     KEY_DOMAIN_SHIFT = 20,
@@ -41,6 +40,39 @@ uint32_t zf_key_choose(struct zf_manager *manager, uint32_t pinned, uint32_t fou
     return key;
 }
 
+static int compare_names(const void *a, const void *b)
+{
+    return strcmp(((const struct zf_policy_region *)a)->name,
+                  ((const struct zf_policy_region *)b)->name);
+}
+
+struct zf_region *zf_region_by_name(const struct zf_manager *manager, const char *name)
+{
+    const struct zf_policy_region **found =
+        tfind(&(struct zf_policy_region){name}, &manager->regions_by_name, compare_names);
+
+    return found ? &manager->regions[*found - manager->policy.regions] : NULL;
+}
+
+static int compare_windows(const void *region, const void *window)
+{
+    uint32_t left = *(const uint32_t *)region;
+    uint32_t right = ((const struct zf_window *)window)->region;
+
+    return (left > right) - (left < right);
+}
+
+struct zf_window *zf_window_on(const struct zf_manager *manager, const struct zf_windows *windows,
+                               const struct zf_region *region)
+{
+    uint32_t index = region ? region - manager->regions : ZF_POLICY_NONE;
+
+    if (!windows->count)
+        return NULL;
+    return bsearch(&index, windows->items, windows->count, sizeof(struct zf_window),
+                   compare_windows);
+}
+
 static void add_partner(struct zf_member *member, struct zf_member *partner)
 {
     struct zf_member_list *partners = &member->partners;
@@ -52,115 +84,93 @@ static void add_partner(struct zf_member *member, struct zf_member *partner)
 void zf_regions_init(struct zf_manager *manager)
 {
     const struct zf_policy *policy = &manager->policy;
-    uint64_t *used = zf_alloc(policy->component_count, sizeof(*used));
 
     manager->regions = zf_alloc(policy->region_count, sizeof(*manager->regions));
+    manager->issued_keys = manager->regions_by_name = NULL;
     for (uint32_t i = 0; i < policy->region_count; i++) {
         const struct zf_policy_region *region = &policy->regions[i];
         struct zf_member *memory = manager->members.items[region->memory];
 
-        manager->regions[i].policy = region;
-        manager->regions[i].media_offset = used[region->memory];
-        used[region->memory] += ZF_ROUND_UP(region->size, MEDIA_UNIT);
+        manager->regions[i] = (struct zf_region){.policy = region, .memory = memory};
+        tsearch(region, &manager->regions_by_name, compare_names);
         issue_key(manager, region->ro_rkey);
         issue_key(manager, region->rw_rkey);
-        ZF_APPEND(memory->served.items, memory->served.count)->region = i;
+        *ZF_APPEND(memory->served.items, memory->served.count) =
+            (struct zf_window){i, region->size, .writable = true};
         for (uint32_t j = 0; j < region->grant_count; j++) {
             struct zf_member *user = manager->members.items[region->grants[j].component];
 
             *ZF_APPEND(user->granted.items, user->granted.count) =
-                (struct zf_window){.region = i, .writable = region->grants[j].writable};
+                (struct zf_window){i, region->size, region->grants[j].writable};
             add_partner(user, memory);
             add_partner(memory, user);
         }
     }
-    free(used);
+}
+
+static void keep_item(ZF_UNUSED void *item)
+{
+}
+
+void zf_regions_free(struct zf_region *regions, uint32_t count)
+{
+    for (uint32_t i = 0; i < count; i++)
+        free(regions[i].error);
+    free(regions);
+}
+
+struct zf_region *zf_regions_detach(struct zf_manager *manager)
+{
+    tdestroy(manager->regions_by_name, keep_item);
+    tdestroy(manager->issued_keys, free);
+    return manager->regions;
 }
 
 void zf_regions_release(struct zf_manager *manager)
 {
-    for (uint32_t i = 0; i < manager->policy.region_count; i++) {
-        free(manager->regions[i].error);
-        free(manager->regions[i].found_pte);
+    zf_regions_free(zf_regions_detach(manager), manager->policy.region_count);
+}
+
+void zf_regions_doubt(struct zf_member *member)
+{
+    member->served.recovered = member->granted.recovered = false;
+    for (size_t i = 0; i < member->served.count; i++) {
+        struct zf_region *region = &member->manager->regions[member->served.items[i].region];
+
+        region->mapped = region->keyed = false;
     }
-    free(manager->regions);
-    tdestroy(manager->issued_keys, free);
 }
 
-/* The largest page that is not above the region's size, or else the smallest. */
-static unsigned page_shift_for(uint64_t size, const struct zf_zmmu_limits *limits)
+void zf_media_discard(struct zf_member *memory, uint64_t offset, uint64_t size)
 {
-    unsigned smallest = __builtin_ctzll(limits->page_sizes);
-
-    for (unsigned shift = 63; shift > smallest; shift--) {
-        uint64_t page = UINT64_C(1) << shift;
-
-        if ((limits->page_sizes & page) && page <= size &&
-            (shift <= limits->window_bits || ZF_ROUND_UP(size, MEDIA_UNIT) % page == 0))
-            return shift;
-    }
-    return smallest;
+    if (size)
+        *ZF_APPEND(memory->discards, memory->discard_count) = (struct zf_site){offset, size};
 }
 
-static uint64_t pages_of(const struct zf_manager *manager, const struct zf_window *window)
+void zf_regions_site(struct zf_member *memory)
 {
-    return ((manager->regions[window->region].policy->size - 1) >> window->page_shift) + 1;
-}
-
-/* Gives each window its page size, and returns the set of those that are in use. */
-static uint64_t choose_page_sizes(const struct zf_manager *manager, struct zf_windows *windows,
-                                  const struct zf_zmmu_limits *limits)
-{
-    uint64_t ptes_left = limits->ptes;
-    uint64_t pages[64] = {0};
-    uint64_t sizes = 0;
+    struct zf_windows *windows = &memory->served;
+    struct zf_site *sites = zf_alloc(windows->count, sizeof(*sites));
+    uint64_t media = zf_core_get(memory, ZF_CORE_MaxData);
 
     for (size_t i = 0; i < windows->count; i++) {
-        struct zf_window *window = &windows->items[i];
+        const struct zf_region *region = &memory->manager->regions[windows->items[i].region];
 
-        window->page_shift = page_shift_for(manager->regions[window->region].policy->size, limits);
+        sites[i] = (struct zf_site){region->media_offset, region->policy->size, region->sited};
+    }
+    zf_sites_choose(sites, windows->count);
+    for (size_t i = 0; i < windows->count; i++) {
+        struct zf_region *region = &memory->manager->regions[windows->items[i].region];
 
-        uint64_t count = pages_of(manager, window);
-        window->placed = count <= ptes_left && pages[window->page_shift] + count <= PAGE_COUNT_MAX;
-        if (window->placed) {
-            ptes_left -= count;
-            pages[window->page_shift] += count;
-            sizes |= UINT64_C(1) << window->page_shift;
+        if (sites[i].room) {
+            zf_log(ZF_LOG_WARNING, "manager: region %s has outgrown its %s in %s, and starts empty",
+                   region->policy->name, zf_size_text(sites[i].room).text, memory->name);
+            zf_media_discard(memory, region->media_offset, sites[i].room);
         }
+        region->media_offset = sites[i].offset;
+        region->sited = !media || sites[i].offset + sites[i].size - 1 <= media;
+        windows->items[i].barred = !region->sited;
+        windows->items[i].placed &= region->sited;
     }
-    return sizes;
-}
-
-/* Larger pages come first, so that each grid is aligned with no gap before it. */
-unsigned zf_windows_place(const struct zf_manager *manager, struct zf_windows *windows,
-                          struct zf_zmmu_limits limits, struct zf_grid grids[ZF_PAGE_SIZES])
-{
-    struct zf_grid next = {0};
-    unsigned count = 0;
-
-    if (!limits.page_sizes || !limits.grids)
-        limits = (struct zf_zmmu_limits){.page_sizes = MEDIA_UNIT};
-
-    uint64_t sizes = choose_page_sizes(manager, windows, &limits);
-    while ((uint64_t)__builtin_popcountll(sizes) > limits.grids) {
-        limits.page_sizes &= ~(UINT64_C(1) << (63 - __builtin_clzll(sizes)));
-        sizes = choose_page_sizes(manager, windows, &limits);
-    }
-    for (; sizes; sizes &= ~(UINT64_C(1) << next.page_shift)) {
-        next.page_shift = 63 - __builtin_clzll(sizes);
-        grids[count] = next;
-        for (size_t i = 0; i < windows->count; i++) {
-            struct zf_window *window = &windows->items[i];
-
-            if (!window->placed || window->page_shift != next.page_shift)
-                continue;
-            window->address = next.base;
-            window->first_pte = next.first_pte;
-            next.base += pages_of(manager, window) << next.page_shift;
-            next.first_pte += pages_of(manager, window);
-        }
-        grids[count].page_count = next.first_pte - grids[count].first_pte;
-        count++;
-    }
-    return count;
+    free(sites);
 }

@@ -105,7 +105,7 @@ static void default_core(struct zf_space *space)
     point(core, ZF_CORE_StructPTR0,
           space->kind == ZF_SPACE_SWITCH ? ZF_AT_SWITCH : ZF_AT_PAGE_GRID);
     point(core, ZF_CORE_StructPTR1, ZF_AT_PA);
-    if (space->kind == ZF_SPACE_BRIDGE)
+    if (space->kind != ZF_SPACE_SWITCH)
         point(core, ZF_CORE_StructPTR2, ZF_AT_DIRECTORY);
     if (space->kind == ZF_SPACE_SWITCH)
         point(core, ZF_CORE_StructPTR2, ZF_AT_CONGESTION);
@@ -241,9 +241,8 @@ void zf_space_default_structures(struct zf_space *space)
         default_congestion(space->congestion);
     } else {
         default_page_grid(space);
-    }
-    if (space->kind == ZF_SPACE_BRIDGE)
         default_directory(space->directory);
+    }
     default_core(space);
     default_opcodes(space);
     default_destinations(space);

@@ -4,7 +4,6 @@
 
 enum {
     SWITCH = ZF_SPACE_SWITCH,
-    BRIDGE = ZF_SPACE_BRIDGE,
     ENDPOINT = ZF_SPACE_BRIDGE | ZF_SPACE_MEMORY,
     ALL = SWITCH | ENDPOINT,
 };
@@ -28,7 +27,7 @@ static const struct zf_area_type types[] = {
     STRUCTURE("Switch",      SWITCH,   SWITCH,       relay,      zf_space_relay_changed),
     STRUCTURE("Congestion",  SWITCH,   CONGESTION,   congestion, zf_space_congestion_changed),
     STRUCTURE("PageGrid",    ENDPOINT, PAGE_GRID,    page_grid,  NULL),
-    STRUCTURE("Directory",   BRIDGE,   DIRECTORY,    directory,  NULL),
+    STRUCTURE("Directory",   ENDPOINT, DIRECTORY,    directory,  zf_space_directory_changed),
 
     IFACE_STRUCTURE("Interface",  IFACE,  bytes, zf_space_iface_changed),
     IFACE_STRUCTURE("PHY",        PHY,    phy,   NULL),
@@ -48,7 +47,7 @@ static const struct zf_area_type types[] = {
     TABLE("PA", ALL, PA_ENTRY, PA_TABLE, 0, ZF_PA_ROWS, 1, zf_space_pa_table_changed),
     TABLE("PageGrids", ENDPOINT, GRID_ENTRY, GRIDS, 0, ZF_ZMMU_GRIDS, 1, zf_space_grids_changed),
     TABLE("PTEs", ENDPOINT, PTE, PTES, 0, ZF_ZMMU_PTES, 1, zf_space_ptes_changed),
-    TABLE("Regions", BRIDGE, REGION_ENTRY, REGIONS, 0, ZF_DIRECTORY_MAX_ENTRIES, 1, NULL),
+    TABLE("Regions", ENDPOINT, REGION_ENTRY, REGIONS, 0, ZF_DIRECTORY_MAX_ENTRIES, 1, NULL),
 };
 /* clang-format on */
 

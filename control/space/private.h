@@ -172,3 +172,4 @@ void zf_space_ssap_changed(struct zf_space *space, const struct zf_change *chang
 void zf_space_pa_table_changed(struct zf_space *space, const struct zf_change *change);
 void zf_space_grids_changed(struct zf_space *space, const struct zf_change *change);
 void zf_space_ptes_changed(struct zf_space *space, const struct zf_change *change);
+void zf_space_directory_changed(struct zf_space *space, const struct zf_change *change);

@@ -1,5 +1,6 @@
 /* Compiles the rows that a write touched into the tables that workers read. */
 #include "control/space/private.h"
+#include "dataplane/endpoint/memory.h"
 
 struct rows {
     unsigned first;
@@ -190,6 +191,14 @@ void zf_space_ptes_changed(struct zf_space *space, const struct zf_change *chang
             ptes[i] = compile_pte(space, first + i);
         zf_zmmu_set_ptes(zf_endpoint_zmmu(space->endpoint), first, ptes, count);
     }
+}
+
+void zf_space_directory_changed(struct zf_space *space, const struct zf_change *change)
+{
+    if (space->config.memory && zf_field_get(change->actions, ZF_DIRECTORY_Erase))
+        zf_memory_erase_part(space->config.memory,
+                             zf_field_get(space->directory, ZF_DIRECTORY_EraseOffset),
+                             zf_field_get(space->directory, ZF_DIRECTORY_EraseLength));
 }
 
 bool zf_space_has_route(const struct zf_space *space, unsigned cid)

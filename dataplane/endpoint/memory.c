@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "base/sparse.h"
 #include "base/text.h"
@@ -60,4 +61,19 @@ struct zf_endpoint *zf_memory_endpoint(struct zf_memory *memory)
 void zf_memory_erase(struct zf_memory *memory)
 {
     zf_sparse_clear(memory->media, memory->size);
+}
+
+void zf_memory_erase_part(struct zf_memory *memory, uint64_t offset, uint64_t size)
+{
+    if (offset >= memory->size)
+        return;
+
+    uint64_t page = getpagesize();
+    uint64_t end = offset + ZF_MIN(size, memory->size - offset);
+    uint64_t first_whole = ZF_MIN(ZF_ROUND_UP(offset, page), end);
+    uint64_t end_whole = ZF_MAX(end / page * page, first_whole);
+
+    memset(memory->media + offset, 0, first_whole - offset);
+    zf_sparse_clear(memory->media + first_whole, end_whole - first_whole);
+    memset(memory->media + end_whole, 0, end - end_whole);
 }

@@ -26,3 +26,6 @@ struct zf_endpoint *zf_memory_endpoint(struct zf_memory *memory);
 
 /* Zeroes the media. */
 void zf_memory_erase(struct zf_memory *memory);
+
+/* What lies beyond the media is ignored. */
+void zf_memory_erase_part(struct zf_memory *memory, uint64_t offset, uint64_t size);

@@ -118,7 +118,7 @@ ZF_TEST_LOOP(pointers_lead_to_everything, 2)
         {"SSDT", {1, 1, 1}},           {"SSAP", {1, 1, 1}},
         {"RSP-VCAT", {1, 1, 1}},       {"VCAT", {0, 4, 0}},
         {"LPRT", {0, _i ? 4 : 1, 0}},  {"PTEs", {1, 0, 1}},
-        {"Regions", {1, 0, 0}},        {"Unknown", {0, 0, 0}},
+        {"Regions", {1, 0, 1}},        {"Unknown", {0, 0, 0}},
     };
 
     rig_start(_i);

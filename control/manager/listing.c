@@ -1,0 +1,206 @@
+/*
+ * A member's directory of regions. It tells programs where a bridge has each, and a later manager
+ * where they all are: in that ZMMU and, on a memory, in the media.
+ *
+ * An entry keeps its slot, so that a reader never misses one that stays. It appears and disappears
+ * by the first word of its name, which is written alone, so that a reader never sees half of one.
+ */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "control/layout/directory.h"
+#include "control/manager/model.h"
+
+enum {
+    NAME_WORD = 4
+};
+
+static uint64_t directory_get(const struct zf_member *member, zf_control_field field)
+{
+    return zf_part_get(member, ZF_PART_DIRECTORY, field);
+}
+
+static uint64_t entries_in_use(const struct zf_member *member)
+{
+    return ZF_MIN(directory_get(member, ZF_DIRECTORY_Count),
+                  directory_get(member, ZF_DIRECTORY_Capacity));
+}
+
+void zf_window_withdraw(struct zf_member *member, const struct zf_windows *windows,
+                        const struct zf_window *window)
+{
+    static const uint8_t zeros[ZF_PACKED_MAX_BYTES];
+    struct zf_shadow *ptes = zf_ptes_of(member, windows);
+
+    for (uint64_t i = 0; window->placed && windows->pte_bytes && i < zf_window_pages(window); i++)
+        zf_shadow_set(ptes, (window->first_pte + i) * windows->pte_bytes, zeros,
+                      windows->pte_bytes);
+    if (window->has_slot)
+        zf_shadow_set(&member->tables[ZF_TABLE_DIRECTORY],
+                      (uint64_t)window->slot * windows->entry_bytes, zeros, NAME_WORD);
+}
+
+void zf_listing_fetch(struct zf_member *member, struct zf_windows *windows)
+{
+    const struct zf_shadow *table = &member->tables[ZF_TABLE_DIRECTORY];
+
+    windows->entry_bytes = directory_get(member, ZF_DIRECTORY_EntrySize);
+    if (windows->recovered || !zf_listing_is_for(member, windows) || !entries_in_use(member))
+        return;
+    zf_batch_read(&member->manager->channel, &member->work, (struct zf_label){.table = table->name},
+                  table->address,
+                  zf_member_buffer(member, entries_in_use(member) * windows->entry_bytes),
+                  entries_in_use(member) * windows->entry_bytes);
+}
+
+/* What a region no longer covers is erased. `region` is NULL if the policy has none such. */
+static void adopt_site(struct zf_member *memory, struct zf_region *region,
+                       const struct zf_directory_entry *entry)
+{
+    uint64_t media = zf_core_get(memory, ZF_CORE_MaxData);
+    uint64_t kept = region ? ZF_MIN(region->policy->size, entry->size) : 0;
+
+    if (entry->media_offset % ZF_MEDIA_UNIT || entry->media_offset > media ||
+        entry->size > media - entry->media_offset)
+        return;
+    if (region && region->policy->size > media - entry->media_offset)
+        kept = 0;
+    zf_media_discard(memory, entry->media_offset + kept, entry->size - kept);
+    if (kept) {
+        region->media_offset = entry->media_offset;
+        region->sited = true;
+    }
+}
+
+static void adopt_entry(struct zf_member *member, struct zf_windows *windows, uint32_t slot,
+                        const struct zf_zmmu_limits *limits)
+{
+    struct zf_directory_entry entry;
+
+    zf_directory_entry_decode(member->buffer + (size_t)slot * windows->entry_bytes, &entry);
+
+    struct zf_region *region = zf_region_by_name(member->manager, entry.name);
+    struct zf_window *window = zf_window_on(member->manager, windows, region);
+    struct zf_window found = {.size = entry.size,
+                              .page_shift = entry.page_shift,
+                              .first_pte = entry.first_pte,
+                              .address = entry.address,
+                              .has_slot = true,
+                              .listed = true,
+                              .slot = slot};
+
+    if (window && (window->has_slot || strcmp(entry.memory, region->memory->name) != 0))
+        window = NULL;
+    found.placed = zf_window_is_possible(&found, limits);
+    if (found.placed)
+        zf_windows_avoid(windows, found.address);
+    if (found.placed && windows == &member->served)
+        adopt_site(member, window ? region : NULL, &entry);
+    if (!window || !found.placed || window->size != found.size) {
+        zf_window_withdraw(member, windows, &found);
+        return;
+    }
+    found.region = window->region;
+    found.writable = window->writable;
+    *window = found;
+}
+
+/* An empty directory has been reset, and gets again what this manager knows to have been there. */
+void zf_listing_adopt(struct zf_member *member, struct zf_windows *windows,
+                      const struct zf_zmmu_limits *limits)
+{
+    uint64_t count = zf_listing_is_for(member, windows) ? entries_in_use(member) : 0;
+
+    for (size_t i = 0; i < windows->count; i++) {
+        struct zf_window *window = &windows->items[i];
+
+        window->has_slot = window->listed = false;
+        window->placed &= !count;
+        if (windows == &member->served)
+            member->manager->regions[window->region].sited &= !count;
+    }
+    for (uint32_t slot = 0; slot < count; slot++)
+        if (member->buffer[(size_t)slot * windows->entry_bytes])
+            adopt_entry(member, windows, slot, limits);
+    if (count)
+        zf_windows_derive_grids(windows);
+}
+
+/* False if the directory is too small. */
+static bool assign_slots(const struct zf_member *member, struct zf_windows *windows)
+{
+    uint64_t capacity = directory_get(member, ZF_DIRECTORY_Capacity);
+    bool *taken = zf_alloc(windows->count, sizeof(bool));
+    bool enough = true;
+    uint32_t next = 0;
+
+    for (size_t i = 0; i < windows->count; i++)
+        if (windows->items[i].has_slot && windows->items[i].slot < windows->count)
+            taken[windows->items[i].slot] = true;
+    for (size_t i = 0; i < windows->count; i++) {
+        struct zf_window *window = &windows->items[i];
+
+        if (window->has_slot || !window->placed)
+            continue;
+        while (taken[next])
+            next++;
+        window->slot = next++;
+        window->has_slot = window->slot < capacity;
+        enough &= window->has_slot;
+    }
+    free(taken);
+    return enough;
+}
+
+static void set_entry(struct zf_member *member, const struct zf_windows *windows,
+                      const struct zf_window *window)
+{
+    const struct zf_region *region = &member->manager->regions[window->region];
+    struct zf_directory_entry entry = {
+        .address = window->address,
+        .size = window->size,
+        .writable = window->writable,
+        .page_shift = window->page_shift,
+        .first_pte = window->first_pte,
+        .media_offset = windows == &member->served ? region->media_offset : 0,
+    };
+    uint8_t bytes[ZF_REGION_ENTRY_BYTES];
+
+    snprintf(entry.name, sizeof(entry.name), "%s", region->policy->name);
+    snprintf(entry.memory, sizeof(entry.memory), "%s", region->memory->name);
+    zf_directory_entry_encode(&entry, bytes);
+    if (!window->listed || !window->placed)
+        memset(bytes, 0, NAME_WORD);
+    zf_shadow_set(&member->tables[ZF_TABLE_DIRECTORY],
+                  (uint64_t)window->slot * windows->entry_bytes, bytes, sizeof(bytes));
+}
+
+bool zf_listing_set(struct zf_member *member, struct zf_windows *windows, bool with_names)
+{
+    if (!zf_listing_is_for(member, windows))
+        return true;
+
+    bool enough = assign_slots(member, windows);
+    for (size_t i = 0; i < windows->count; i++) {
+        struct zf_window *window = &windows->items[i];
+
+        if (!window->has_slot)
+            continue;
+        /* No one reads beyond Count. */
+        window->listed |= with_names || window->slot >= entries_in_use(member);
+        set_entry(member, windows, window);
+    }
+    return enough;
+}
+
+void zf_listing_write_count(struct zf_member *member, const struct zf_windows *windows)
+{
+    uint32_t count = 0;
+
+    for (size_t i = 0; i < windows->count; i++)
+        if (windows->items[i].has_slot)
+            count = ZF_MAX(count, windows->items[i].slot + 1);
+    if (zf_listing_is_for(member, windows))
+        zf_structure_update(member, member->parts[ZF_PART_DIRECTORY],
+                            ZF_SETTINGS({ZF_DIRECTORY_Count, count}));
+}

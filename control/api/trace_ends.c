@@ -24,7 +24,7 @@ static json_t *describe_way_out(const struct zf_trace *trace, const struct zf_en
 
     alone.data_ifaces &= 1U << number;
 
-    struct zf_egress egress = zf_endpoint_route(trace->ifaces, endpoint, &alone, dcid, vc);
+    struct zf_egress egress = zf_endpoint_route(trace->ifaces, endpoint, &alone, dcid, vc, 0);
     if (!egress.drop)
         return json_sprintf("SSDT[%u]: RIT[%u]: interface %u%s, VCAT[%u][%u]: VC %u", dcid,
                             zf_route_egress(route), number,

@@ -4,6 +4,7 @@
 #include "base/alloc.h"
 #include "base/text.h"
 #include "control/api/trace.h"
+#include "dataplane/endpoint/private.h"
 #include "dataplane/relay/decision.h"
 
 /* A switch decides by nothing else that changes on the way, except that the deadline runs out. */
@@ -172,6 +173,14 @@ static void hand_on(struct zf_trace *trace)
                                   zf_json_bytes(trace->bytes, trace->size)));
 }
 
+static bool passes_through_endpoint(const struct zf_trace *trace, uint32_t iface)
+{
+    return zf_endpoint_offers_to_relay(zf_endpoint_settings(trace->ifaces[iface].component),
+                                       trace->bytes) &&
+           zf_relay_decide(trace->ifaces, iface, trace->bytes, trace->size).action !=
+               ZF_RELAY_TO_SWITCH;
+}
+
 void zf_trace_follow(struct zf_trace *trace)
 {
     struct visits visits = {0};
@@ -184,7 +193,8 @@ void zf_trace_follow(struct zf_trace *trace)
             zf_trace_reach_external(trace);
         } else if (!hosted) {
             hand_on(trace);
-        } else if (kind != ZF_KIND_SWITCH) {
+        } else if (kind != ZF_KIND_SWITCH &&
+                   !passes_through_endpoint(trace, hosted->first_iface + trace->at.interface)) {
             zf_trace_reach_endpoint(trace);
         } else {
             if (!trace->looping)

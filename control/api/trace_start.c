@@ -180,7 +180,7 @@ static void start_at_memory(struct zf_trace *trace, const struct zf_question *qu
     const struct zf_endpoint *endpoint = zf_trace_endpoint(trace, question->from);
     const struct zf_endpoint_settings *settings = zf_endpoint_settings(endpoint);
     unsigned dcid = question->request.header.dcid;
-    struct zf_egress egress = zf_endpoint_route(trace->ifaces, endpoint, settings, dcid, 0);
+    struct zf_egress egress = zf_endpoint_route(trace->ifaces, endpoint, settings, dcid, 0, 0);
     struct zf_response response = {{.dcid = dcid,
                                     .scid = settings->cid,
                                     .deadline = settings->deadline,

@@ -102,24 +102,6 @@ static size_t search(struct zf_manager *manager, struct zf_member **order)
     return count;
 }
 
-/* False if the relay has no row for the member. */
-static bool lay_row(struct zf_member *relay, struct zf_member *member, const struct zf_hops *hops)
-{
-    bool was_changed = relay->routes_changed;
-    bool harmless = relay->only_adding || !zf_tables_pending(relay);
-
-    relay->routes_changed = false;
-
-    bool fits = zf_lprt_set(relay, member->cid, hops);
-    if (relay->routes_changed) {
-        relay->only_adding = harmless && !member->direct;
-        member->path_stamp = ++member->manager->stamps;
-        zf_member_wake(relay);
-    }
-    relay->routes_changed |= was_changed;
-    return fits;
-}
-
 bool zf_path_written(const struct zf_member *member)
 {
     for (const struct zf_member *at = member; at->uplink && at->uplink->peer;) {
@@ -130,44 +112,23 @@ bool zf_path_written(const struct zf_member *member)
     return true;
 }
 
-static void lay_path(struct zf_member *member)
-{
-    const struct zf_member *self = member->manager->self;
-    struct zf_hops hops = {1, member->depth - 1, {member->uplink->number}};
-
-    zf_lprt_set(member, self->cid, &hops);
-    if (!zf_ssdt_set(member, self->cid, &hops) && member->phase == ZF_STARTING)
-        zf_member_fail(member, "%s, which leaves no row for the manager's CID, %u",
-                       zf_register_text(member->parts[ZF_PART_DEST], ZF_DEST_SSDTSize).text,
-                       self->cid);
-
-    hops.switches_ahead = 0;
-    for (const struct zf_member_port *port = member->uplink->peer; port->owner != self;
-         port = port->owner->uplink->peer) {
-        hops.egress[0] = port->number;
-        if (!lay_row(port->owner, member, &hops) && member->phase == ZF_STARTING)
-            zf_member_fail(
-                member, "in %s, %s, which leaves no row for its CID, %u", port->owner->name,
-                zf_register_text(port->owner->parts[ZF_PART_SWITCH], ZF_SWITCH_LPRTSize).text,
-                member->cid);
-        hops.switches_ahead++;
-    }
-}
-
 static void connect_member(struct zf_member *member)
 {
     struct zf_manager *manager = member->manager;
     /* After a loss all routes are planned at once, and the path is among them. */
     bool follows = member->moved && !(manager->graph_shrank && member->phase == ZF_UP);
+    bool laid = true;
 
     member->only_adding = member->grown = false;
     zf_member_aim(member);
     if (member->managed && zf_member_active(member)) {
         zf_event_path_set(member);
         if (member != manager->self && (member->needs_path || follows))
-            lay_path(member);
+            laid = zf_rows_lay_path(member);
     }
-    member->needs_path = member->moved = false;
+    member->moved = false;
+    member->needs_path = !laid;
+    manager->paths_deferred |= !laid;
     for (size_t i = 0; zf_member_explores(member) && i < member->iface_count; i++)
         if (member->ports[i]->probe)
             member->ports[i]->probe->peer.address = zf_port_address(member->ports[i]);
@@ -185,7 +146,7 @@ static void search_afresh(struct zf_manager *manager)
             zf_member_lose(member);
         member->grown = false;
     }
-    manager->graph_changed = false;
+    manager->graph_changed = manager->paths_deferred = false;
     manager->stirred = true;
     for (size_t i = 0; i < count; i++)
         connect_member(order[i]);

@@ -219,17 +219,19 @@ static struct activity observe(struct zf_manager *manager)
         .discovering = doing[ZF_DISCOVERING],
         .open_jobs = ~0U,
     };
+    if (manager->routes_deferred)
+        activity.open_depth = ZF_MIN(activity.open_depth, manager->routed_depth);
     for (const struct zf_probe *probe = LIST_FIRST(&manager->probes);
          probe && !activity.discovering; probe = LIST_NEXT(probe, in_manager)) {
         activity.searching |= !probe->retry;
         activity.discovering |= !probe->retry && !probe->batch.stalled;
     }
-    if (activity.discovering || doing[ZF_ROUTING] || manager->routes_stale)
+    if (activity.discovering || doing[ZF_ROUTING] || zf_routes_unfinished(manager))
         activity.open_jobs &= ~ZF_MAPPING_JOBS;
     if (doing[ZF_SERVING])
         activity.open_jobs &= ~ZF_JOB_BIT(ZF_JOB_REACH);
     activity.busy =
-        doing[ZF_BUSY] || activity.searching || manager->routes_stale || manager->scrub_due;
+        doing[ZF_BUSY] || activity.searching || zf_routes_unfinished(manager) || manager->scrub_due;
     return activity;
 }
 
@@ -289,11 +291,15 @@ static enum zf_queue_id advance(struct zf_member *member, const struct activity 
 /* Rows that no one set are cleared only once nothing more can be found behind them. */
 static bool plan(struct zf_manager *manager, const struct activity *activity)
 {
-    if (manager->graph_shrank || (manager->routes_stale && !activity->discovering)) {
-        zf_routing_plan(manager);
+    bool due = manager->routes_stale && !activity->discovering;
+
+    if (due && zf_chains_review(manager))
+        return false;
+    if (due || manager->graph_shrank || zf_routing_can_go_on(manager)) {
+        zf_routing_plan(manager, due);
         return true;
     }
-    if (!manager->scrub_due || activity->searching)
+    if (!manager->scrub_due || activity->searching || manager->routes_deferred)
         return false;
     manager->scrub_due = false;
     for (size_t i = 0; i < manager->members.count; i++)
@@ -386,7 +392,7 @@ static void conclude(struct zf_manager *manager, const struct activity *activity
     while ((member = TAILQ_FIRST(&manager->agenda.queues[ZF_QUEUE_VISITED]))) {
         zf_agenda_move(member, ZF_QUEUE_NONE);
         if (member->phase != ZF_UP || unfinished_jobs(member) || zf_tables_pending(member) ||
-            manager->routes_stale)
+            zf_routes_unfinished(manager))
             continue;
         member->step = member->shortfall ? ZF_STEP_PROGRAM : ZF_STEP_READY;
         member->failures = 0;

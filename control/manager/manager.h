@@ -81,7 +81,8 @@ struct zf_component_status {
     bool has_cid;
     uint16_t cid;
     uint8_t state; /* its C-State when last seen, as in CStatus; 0 (C-Down) unless `found` */
-    bool relays;   /* it has a Component Switch structure */
+    bool relays;   /* it is a switch, and no endpoint */
+    bool transit;  /* routes may lead through it */
     enum zf_manager_step step;
     const char *error; /* why it is not ZF_STEP_READY; NULL if it is, or is on its way */
 };

@@ -1,6 +1,7 @@
 manager_lib = static_library('manager',
   'listing.c', 'placement.c',
   'agenda.c',
+  'chains.c', 'paths.c', 'rows.c',
   'access.c', 'channel.c', 'cids.c', 'claim.c', 'graph.c', 'inspect.c', 'manager.c', 'mapping.c',
   'member.c', 'probe.c', 'regions.c', 'registers.c', 'routing.c', 'shadow.c', 'status.c',
   'survey.c', 'tables.c',

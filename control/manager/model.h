@@ -201,6 +201,8 @@ struct zf_member {
     struct zf_member_port *uplink; /* its own end of the first link of the way back */
     bool moved;                    /* the last search of the graph changed that way */
     bool needs_path;
+    bool transit;           /* an endpoint whose integrated switch routes may lead through */
+    bool has_carried;       /* it has been one, so its LPRT is kept right from then on */
     bool grown;             /* its links may lead further than at the last search */
     bool only_adding;       /* its pending rows are all for members that nothing is sent to yet */
     uint64_t path_stamp;    /* when the switches on the way were last given such a row for it */
@@ -243,6 +245,10 @@ struct zf_manager {
     bool graph_changed;
     bool graph_shrank; /* programmed routes may lead nowhere */
     bool routes_stale;
+    bool routes_deferred;  /* some rows must wait for others to arrive */
+    bool paths_deferred;   /* likewise, on the way to a member that is starting */
+    bool rows_confirmed;   /* some have arrived since */
+    uint32_t routed_depth; /* meanwhile control packets get this far, and back */
     bool scrub_due;
     uint32_t longest_route; /* in links */
 
@@ -270,15 +276,36 @@ static inline bool zf_member_active(const struct zf_member *member)
     return member->phase == ZF_STARTING || member->phase == ZF_UP;
 }
 
+/* As opposed to an endpoint, which may have a switch within. */
+static inline bool zf_member_is_switch(const struct zf_member *member)
+{
+    return member->parts[ZF_PART_SWITCH] && !member->parts[ZF_PART_REQUESTER_GRID] &&
+           !member->parts[ZF_PART_RESPONDER_GRID];
+}
+
+/* Whether it has an LPRT row for every destination. */
 static inline bool zf_member_relays(const struct zf_member *member)
 {
-    return member->phase == ZF_UP && member->parts[ZF_PART_SWITCH];
+    return member->phase == ZF_UP && member->parts[ZF_PART_SWITCH] &&
+           (member->has_carried || zf_member_is_switch(member));
+}
+
+/* Whether routes may lead through it. */
+static inline bool zf_member_carries_transit(const struct zf_member *member)
+{
+    return zf_member_relays(member) && (member->transit || zf_member_is_switch(member));
 }
 
 /* Whether the manager can send directed requests out of the member's interfaces. */
 static inline bool zf_member_explores(const struct zf_member *member)
 {
-    return zf_member_relays(member) || (member == member->manager->self && member->phase == ZF_UP);
+    return zf_member_carries_transit(member) ||
+           (member == member->manager->self && member->phase == ZF_UP);
+}
+
+static inline bool zf_routes_unfinished(const struct zf_manager *manager)
+{
+    return manager->routes_stale || manager->routes_deferred;
 }
 
 static inline bool zf_tables_pending(const struct zf_member *member)
@@ -445,6 +472,9 @@ struct zf_probe {
 /* Identifies, or starts to, the peer of each interface whose peer is unknown or in doubt. */
 void zf_explore(struct zf_member *member);
 void zf_probes_collect(struct zf_manager *manager);
+
+/* The running member that the port's Peer State names, or NULL. */
+struct zf_member *zf_member_in_peer_state(const struct zf_member_port *port);
 void zf_port_doubt(struct zf_member_port *port);
 
 /* Ends the port's probe and forgets its failures. */
@@ -473,12 +503,29 @@ enum {
     ZF_PA_SEQUENCED = 1, /* the PA entry that enables the Next Header; entry 0 does not */
 };
 
-/* Equal routes to one destination. */
+/* Routes to one destination, the shortest first. */
 struct zf_hops {
     unsigned count;
     uint32_t switches_ahead;
     uint16_t egress[ZF_HOPS_MAX];
+    uint8_t detour[ZF_HOPS_MAX]; /* switches beyond `switches_ahead` */
 };
+
+/* The routes that were last set in a row, in any of a member's tables of one kind. */
+struct zf_held_row {
+    bool absent;    /* the tables are too short to have it */
+    bool known;     /* otherwise it holds whatever an earlier manager left */
+    bool confirmed; /* the component has acknowledged it */
+    bool uniform;   /* it is the same in every table */
+    unsigned count;
+    uint16_t egress[2 * ZF_HOPS_MAX];
+};
+
+void zf_lprt_held(const struct zf_member *member, uint16_t cid, struct zf_held_row *row);
+void zf_ssdt_held(const struct zf_member *member, uint16_t cid, struct zf_held_row *row);
+
+/* As zf_lprt_set(), but leaves alone a row that has routes: changing those takes care. */
+bool zf_lprt_fill(struct zf_member *member, uint16_t cid, const struct zf_hops *hops);
 
 /* False if the table has no row for `cid`. */
 bool zf_lprt_set(struct zf_member *member, uint16_t cid, const struct zf_hops *hops);
@@ -498,7 +545,16 @@ void zf_tables_distrust(struct zf_member *member);
 void zf_tables_release(struct zf_member *member);
 
 /* routing.c: sets every row of every route table from the graph. */
-void zf_routing_plan(struct zf_manager *manager);
+void zf_routing_plan(struct zf_manager *manager, bool is_final);
+
+/* Whether another plan would set rows that the last one had to defer. */
+bool zf_routing_can_go_on(const struct zf_manager *manager);
+
+/* rows.c: sets the rows between the manager and one member. False if some have to wait. */
+bool zf_rows_lay_path(struct zf_member *member);
+
+/* chains.c: decides which endpoints carry transit traffic. Returns whether that has changed. */
+bool zf_chains_review(struct zf_manager *manager);
 
 /* regions.c: the policy's regions, and their keys. */
 

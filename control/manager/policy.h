@@ -40,6 +40,11 @@ struct zf_policy_region {
     uint32_t grant_count;
 };
 
+enum zf_policy_routing {
+    ZF_POLICY_SHORTEST,
+    ZF_POLICY_UP_DOWN,
+};
+
 struct zf_policy {
     uint8_t mgr_uuid[16];
     uint64_t epoch; /* not 0, and greater than in any earlier life: the wall-clock time will do */
@@ -48,6 +53,7 @@ struct zf_policy {
     const struct zf_policy_region *regions;
     uint32_t component_count;
     uint32_t region_count;
+    enum zf_policy_routing routing;
 
     /* The rest is for a fabric with two managers. `self` is one, and both have pinned CIDs. */
     bool paired;

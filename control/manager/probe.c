@@ -71,7 +71,7 @@ static void join(struct zf_member_port *port, struct zf_member_port *far)
     zf_link_make(port, far);
 }
 
-static struct zf_member *member_in_peer_state(const struct zf_member_port *port)
+struct zf_member *zf_member_in_peer_state(const struct zf_member_port *port)
 {
     if (zf_port_get(port, ZF_IFACE_PeerState_PeerCState) != ZF_CSTATE_UP ||
         !zf_port_get(port, ZF_IFACE_PeerState_PeerCIDValid))
@@ -82,7 +82,7 @@ static struct zf_member *member_in_peer_state(const struct zf_member_port *port)
 /* The free interface of a running member that the Peer State names, or NULL. */
 static struct zf_member_port *port_in_peer_state(const struct zf_member_port *port)
 {
-    struct zf_member *member = member_in_peer_state(port);
+    struct zf_member *member = zf_member_in_peer_state(port);
     unsigned number = zf_port_get(port, ZF_IFACE_PeerInterfaceID);
 
     if (!member || !zf_member_active(member) || number >= member->iface_count ||
@@ -132,20 +132,23 @@ static void start_probe(struct zf_member_port *port)
     LIST_INSERT_HEAD(&manager->probes, probe, in_manager);
 }
 
-/* An endpoint cannot relay a probe, so only its Peer State can show a link to another endpoint. */
+/* An endpoint that relays no probes has only its Peer State to show a link to another endpoint. */
 static void explore_from_endpoint(struct zf_member_port *port)
 {
     struct zf_member_port *far = port_in_peer_state(port);
 
     port->suspect = false;
-    if (far && !far->owner->parts[ZF_PART_SWITCH] && far->owner != far->owner->manager->self)
+    if (far && !zf_member_is_switch(far->owner) && !zf_member_explores(far->owner) &&
+        far->owner != far->owner->manager->self)
         join(port, far);
+    else if (port->owner->parts[ZF_PART_SWITCH])
+        port->owner->manager->routes_stale = true; /* so that chains are reviewed */
 }
 
 static void explore_port(struct zf_member_port *port)
 {
     struct zf_member *external = zf_port_external(port);
-    struct zf_member *named = member_in_peer_state(port);
+    struct zf_member *named = zf_member_in_peer_state(port);
     struct zf_member_port *far = port_in_peer_state(port);
 
     if (!external && zf_port_get(port, ZF_IFACE_PeerState_PeerInbandMgmtDisabled)) {

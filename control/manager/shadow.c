@@ -96,6 +96,28 @@ uint32_t zf_shadow_word(const struct zf_shadow *shadow, uint64_t offset)
     return block ? block->words[offset % BLOCK / WORD] : 0;
 }
 
+enum zf_shadow_state zf_shadow_get(const struct zf_shadow *shadow, uint64_t offset, void *bytes,
+                                   size_t size)
+{
+    bool known = true;
+    bool confirmed = true;
+
+    for (size_t at = 0, piece; at < size; at += piece) {
+        const struct zf_shadow_block *block = block_at(shadow, (offset + at) / BLOCK);
+        unsigned word = (offset + at) % BLOCK / WORD;
+
+        piece = ZF_MIN(size - at, (size_t)(BLOCK_WORDS - word) * WORD);
+        for (size_t i = 0; i < piece / WORD; i++)
+            memcpy((uint8_t *)bytes + at + i * WORD,
+                   &(uint32_t){block ? block->words[word + i] : 0}, WORD);
+
+        uint64_t mask = UINT64_MAX >> (BLOCK_WORDS - piece / WORD) << word;
+        known &= block ? (block->known & mask) == mask : shadow->blank;
+        confirmed &= !block || !((block->changed | block->sent) & mask);
+    }
+    return !known ? ZF_SHADOW_UNKNOWN : confirmed ? ZF_SHADOW_CONFIRMED : ZF_SHADOW_UNCONFIRMED;
+}
+
 bool zf_shadow_scrub(struct zf_shadow *shadow)
 {
     shadow->scrub_wanted = shadow->size > 0 && !shadow->blank;

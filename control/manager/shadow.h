@@ -33,6 +33,16 @@ bool zf_shadow_set(struct zf_shadow *shadow, uint64_t offset, const void *bytes,
 /* 0 for a word that was never set. */
 uint32_t zf_shadow_word(const struct zf_shadow *shadow, uint64_t offset);
 
+enum zf_shadow_state {
+    ZF_SHADOW_UNKNOWN,
+    ZF_SHADOW_UNCONFIRMED,
+    ZF_SHADOW_CONFIRMED,
+};
+
+/* Copies what was set, or zeros. Returns the least that can be said of all those words. */
+enum zf_shadow_state zf_shadow_get(const struct zf_shadow *shadow, uint64_t offset, void *bytes,
+                                   size_t size);
+
 /* Has the next flush zero the words that were never set. False if they are zero already. */
 bool zf_shadow_scrub(struct zf_shadow *shadow);
 

@@ -26,10 +26,10 @@ static char *explain_missing(const struct zf_manager *manager,
         return zf_format("not found; it may be behind %s, which did not come up",
                          failed_relay->name);
     if (dead_end)
-        return zf_format("not found; it may be behind %s.%u, but only switches relay, so link it "
+        return zf_format("not found; it may be behind %s.%u, which cannot relay, so link it "
                          "to a switch or to %s",
                          dead_end->owner->name, dead_end->number, manager->self->name);
-    return zf_format("not found: no chain of switches and working links leads to it from %s",
+    return zf_format("not found: no chain of working links leads to it from %s",
                      manager->self->name);
 }
 
@@ -47,7 +47,7 @@ static void explain_externals(const struct zf_member *member)
                         zf_format("not found: it is attached to %s.%u, %s", member->name, number,
                                   member->phase != ZF_UP       ? "and that component is not up"
                                   : zf_member_explores(member) ? "whose link is down"
-                                                               : "but only switches relay"));
+                                                               : "which cannot relay"));
     }
 }
 
@@ -114,7 +114,8 @@ struct zf_component_status zf_manager_component(const struct zf_manager *manager
         .has_cid = member->has_cid && (member->cid_fixed || member->pinned),
         .cid = member->cid,
         .state = found ? member->state : ZF_CSTATE_DOWN,
-        .relays = member->parts[ZF_PART_SWITCH] != NULL,
+        .relays = zf_member_is_switch(member),
+        .transit = zf_member_carries_transit(member),
         .step = member->step,
         .error = error_of(member),
     };

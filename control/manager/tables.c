@@ -18,7 +18,8 @@ static size_t encode_row(uint8_t row[ZF_HOPS_MAX][ZF_ROUTE_ENTRY_BYTES], unsigne
     for (unsigned i = 0; i < ZF_MIN(hops->count, columns); i++) {
         zf_field_set(row[i], ZF_ROUTE_ENTRY_V, 1);
         zf_field_set(row[i], ZF_ROUTE_ENTRY_MHC, i == 0 ? hop_count : 0);
-        zf_field_set(row[i], ZF_ROUTE_ENTRY_HC, hop_count);
+        zf_field_set(row[i], ZF_ROUTE_ENTRY_HC,
+                     ZF_MIN(hop_count + hops->detour[i], (unsigned)HOP_COUNT_MAX));
         zf_field_set(row[i], ZF_ROUTE_ENTRY_EI, hops->egress[i]);
     }
     return columns * ZF_ROUTE_ENTRY_BYTES;
@@ -42,6 +43,70 @@ bool zf_lprt_set(struct zf_member *member, uint16_t cid, const struct zf_hops *h
     for (size_t i = 0; i < member->lprt_count; i++)
         fits &= set_row(member, &member->lprts[i]->shadow, member->lprt_columns, cid, row, size);
     return fits;
+}
+
+static void add_held(struct zf_held_row *row, const struct zf_shadow *table, unsigned columns,
+                     uint16_t cid)
+{
+    uint8_t entries[ZF_HOPS_MAX][ZF_ROUTE_ENTRY_BYTES];
+    unsigned used = ZF_MIN(columns, (unsigned)ZF_HOPS_MAX);
+    uint64_t offset = (uint64_t)cid * columns * ZF_ROUTE_ENTRY_BYTES;
+    unsigned before = row->count;
+    unsigned valid = 0;
+
+    if (offset >= table->size)
+        return;
+
+    enum zf_shadow_state state = zf_shadow_get(table, offset, entries, used * ZF_ROUTE_ENTRY_BYTES);
+    for (unsigned i = 0; i < used; i++) {
+        uint16_t egress = zf_field_get(entries[i], ZF_ROUTE_ENTRY_EI);
+        unsigned at = 0;
+
+        if (!zf_field_get(entries[i], ZF_ROUTE_ENTRY_V))
+            continue;
+        valid++;
+        while (at < before && row->egress[at] != egress)
+            at++;
+        if (at == before && row->count < ZF_COUNT(row->egress))
+            row->egress[row->count++] = egress;
+    }
+    row->uniform &= row->absent || (valid == before && row->count == before);
+    row->known &= state != ZF_SHADOW_UNKNOWN;
+    row->confirmed &= state == ZF_SHADOW_CONFIRMED;
+    row->absent = false;
+}
+
+static void start_held(struct zf_held_row *row)
+{
+    row->absent = row->known = row->confirmed = row->uniform = true;
+    row->count = 0;
+}
+
+void zf_lprt_held(const struct zf_member *member, uint16_t cid, struct zf_held_row *row)
+{
+    start_held(row);
+    for (size_t i = 0; i < member->lprt_count; i++)
+        add_held(row, &member->lprts[i]->shadow, member->lprt_columns, cid);
+}
+
+void zf_ssdt_held(const struct zf_member *member, uint16_t cid, struct zf_held_row *row)
+{
+    start_held(row);
+    add_held(row, &member->tables[ZF_TABLE_SSDT], member->ssdt_columns, cid);
+}
+
+/* A table that is new gets the routes that the others have. */
+bool zf_lprt_fill(struct zf_member *member, uint16_t cid, const struct zf_hops *hops)
+{
+    struct zf_hops same = {.switches_ahead = hops->switches_ahead};
+    struct zf_held_row row;
+
+    zf_lprt_held(member, cid, &row);
+    if (row.count && row.uniform)
+        return true;
+    same.count = ZF_MIN(row.count, (unsigned)ZF_HOPS_MAX);
+    memcpy(same.egress, row.egress, same.count * sizeof(*same.egress));
+    return zf_lprt_set(member, cid, row.count ? &same : hops);
 }
 
 bool zf_ssdt_set(struct zf_member *member, uint16_t cid, const struct zf_hops *hops)
@@ -166,6 +231,9 @@ void zf_tables_confirm(struct zf_member *member)
     for (size_t i = 0; i < route_table_count(member); i++)
         zf_shadow_confirm(route_table(member, i));
     member->routes_flying = false;
+    member->manager->rows_confirmed = true;
+    if (member->manager->paths_deferred)
+        zf_graph_touch(member->manager);
 }
 
 void zf_tables_scrub(struct zf_member *member)

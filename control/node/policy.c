@@ -105,6 +105,7 @@ struct zf_policy zf_policy_from_topology(const struct zf_topology *topology, uin
         .regions = regions,
         .component_count = topology->component_count,
         .region_count = topology->region_count,
+        .routing = topology->routing == ZF_ROUTING_UP_DOWN ? ZF_POLICY_UP_DOWN : ZF_POLICY_SHORTEST,
     };
 
     memcpy(policy.mgr_uuid, topology->mgr_uuid, sizeof(policy.mgr_uuid));

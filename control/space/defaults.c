@@ -109,6 +109,8 @@ static void default_core(struct zf_space *space)
         point(core, ZF_CORE_StructPTR2, ZF_AT_DIRECTORY);
     if (space->kind == ZF_SPACE_SWITCH)
         point(core, ZF_CORE_StructPTR2, ZF_AT_CONGESTION);
+    if (zf_space_integrates_switch(space))
+        point(core, ZF_CORE_StructPTR14, ZF_AT_INTEGRATED_SWITCH);
 }
 
 /* Spreads a set of opcodes over two bits each. */
@@ -236,8 +238,8 @@ static void default_directory(uint8_t *directory)
 
 void zf_space_default_structures(struct zf_space *space)
 {
+    default_switch(space->relay);
     if (space->kind == ZF_SPACE_SWITCH) {
-        default_switch(space->relay);
         default_congestion(space->congestion);
     } else {
         default_page_grid(space);
@@ -253,14 +255,14 @@ void zf_space_default_structures(struct zf_space *space)
 
 static void default_relay_fields(const struct zf_space *space, unsigned iface, uint8_t *bytes)
 {
-    uint64_t lprt = space->config.lprt_per_iface ? iface : 0;
+    unsigned lprt = space->config.lprt_per_iface ? iface : 0;
 
     zf_field_set(bytes, ZF_IFACE_ICAP1_PktRelayAKeyFields, 1);
     zf_field_set(bytes, ZF_IFACE_ICAP1_IfaceAKeyValidationSup, 1);
     zf_field_set(bytes, ZF_IFACE_IngressAKeyMask, UINT64_MAX);
     zf_field_set(bytes, ZF_IFACE_EgressAKeyMask, UINT64_MAX);
     point(bytes, ZF_IFACE_VCATPTR, ZF_AT_VCAT + iface * ZF_IFACE_STRIDE);
-    point(bytes, ZF_IFACE_LPRTPTR, ZF_AT_LPRT + lprt * ZF_ROUTE_TABLE_BYTES);
+    point(bytes, ZF_IFACE_LPRTPTR, zf_space_lprt_address(space, lprt));
 }
 
 void zf_space_default_iface(struct zf_space *space, unsigned iface)
@@ -286,7 +288,7 @@ void zf_space_default_iface(struct zf_space *space, unsigned iface)
     point(bytes, ZF_IFACE_ISTATSPTR, ZF_AT_ISTATS + shift);
     if (iface + 1 < space->config.iface_count)
         point(bytes, ZF_IFACE_NextInterfacePTR, ZF_AT_IFACE + shift + ZF_IFACE_STRIDE);
-    if (space->kind == ZF_SPACE_SWITCH)
+    if (zf_space_relays(space))
         default_relay_fields(space, iface, bytes);
     else
         zf_field_set(bytes, ZF_HEADER_Size, ZF_IFACE_SHORT_BYTES / ZF_POINTER_UNIT);

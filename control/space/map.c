@@ -5,6 +5,7 @@
 enum {
     SWITCH = ZF_SPACE_SWITCH,
     ENDPOINT = ZF_SPACE_BRIDGE | ZF_SPACE_MEMORY,
+    INTEGRATED = ZF_SPACE_INTEGRATED,
     ALL = SWITCH | ENDPOINT,
 };
 
@@ -33,9 +34,13 @@ static const struct zf_area_type types[] = {
     IFACE_STRUCTURE("PHY",        PHY,    phy,   NULL),
     IFACE_STRUCTURE("Statistics", ISTATS, stats, zf_space_statistics_changed),
 
-    TABLE("VCAT", SWITCH, VCAT_ENTRY, VCAT, ZF_IFACE_STRIDE, ZF_VCS, ZF_VC_ACTIONS,
+    TABLE("VCAT", SWITCH | INTEGRATED, VCAT_ENTRY, VCAT, ZF_IFACE_STRIDE, ZF_VCS, ZF_VC_ACTIONS,
           zf_space_vcat_changed),
     TABLE("LPRT", SWITCH, ROUTE_ENTRY, LPRT, ZF_ROUTE_TABLE_BYTES, ZF_CID_COUNT, ZF_ROUTES_MAX,
+          zf_space_lprt_changed),
+    {"Switch", INTEGRATED, ZF_LAYOUT_SWITCH, ZF_AT_INTEGRATED_SWITCH, 0, zf_space_relay_changed,
+     offsetof(struct zf_space, relay)},
+    TABLE("LPRT", INTEGRATED, ROUTE_ENTRY, INTEGRATED_LPRT, 0, ZF_CID_COUNT, ZF_ROUTES_MAX,
           zf_space_lprt_changed),
     TABLE("SSDT", ALL, ROUTE_ENTRY, SSDT, 0, ZF_CID_COUNT, ZF_ROUTES_MAX, zf_space_ssdt_changed),
     TABLE("RIT", ALL, RIT_ENTRY, RIT, 0, ZF_RIT_ROWS, 1, zf_space_settings_changed),
@@ -75,7 +80,7 @@ static unsigned entry_bytes(const struct zf_space *space, enum zf_layout_id id)
 {
     if (id == ZF_LAYOUT_PTE)
         return space->pte.bytes;
-    if (id == ZF_LAYOUT_IFACE && space->kind != ZF_SPACE_SWITCH)
+    if (id == ZF_LAYOUT_IFACE && !zf_space_relays(space))
         return ZF_IFACE_SHORT_BYTES;
     return zf_layouts[id].bytes;
 }
@@ -89,8 +94,10 @@ static unsigned instances(const struct zf_space *space, const struct zf_area_typ
 
 bool zf_area_find(struct zf_space *space, uint64_t address, struct zf_area *area)
 {
+    unsigned kinds = space->kind | (zf_space_integrates_switch(space) ? INTEGRATED : 0);
+
     for (const struct zf_area_type *type = types; type < types + ZF_COUNT(types); type++) {
-        if (!(type->kinds & space->kind) || address < type->address)
+        if (!(type->kinds & kinds) || address < type->address)
             continue;
 
         uint64_t iface = type->stride ? (address - type->address) / type->stride : 0;

@@ -31,8 +31,10 @@ enum {
     ZF_AT_VCAT = 0x11c0,
     ZF_IFACE_STRIDE = 0x200,
 
+    ZF_AT_INTEGRATED_SWITCH = 0x20f000,
     ZF_AT_SSAP = 0x210000,
     ZF_AT_SSDT = 0x220000,
+    ZF_AT_INTEGRATED_LPRT = 0x230000,
     ZF_AT_REGIONS = 0x240000,
     ZF_AT_LPRT = 0x300000, /* a switch's, one after another */
     ZF_AT_PTES = 0x300000,
@@ -53,6 +55,7 @@ enum zf_space_kind {
     ZF_SPACE_SWITCH = 1,
     ZF_SPACE_BRIDGE = 2,
     ZF_SPACE_MEMORY = 4,
+    ZF_SPACE_INTEGRATED = 8, /* only in an area's `kinds`: endpoints that have a switch within */
 };
 
 /* What a write did to one structure or table. */

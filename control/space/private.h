@@ -87,6 +87,23 @@ struct zf_space {
     uint64_t announced_due;
 };
 
+/* An endpoint with several interfaces has an integrated switch, so that it can be daisy-chained. */
+static inline bool zf_space_integrates_switch(const struct zf_space *space)
+{
+    return space->endpoint && space->config.iface_count > 1;
+}
+
+static inline bool zf_space_relays(const struct zf_space *space)
+{
+    return !space->endpoint || zf_space_integrates_switch(space);
+}
+
+static inline uint64_t zf_space_lprt_address(const struct zf_space *space, unsigned index)
+{
+    return space->endpoint ? ZF_AT_INTEGRATED_LPRT
+                           : ZF_AT_LPRT + (uint64_t)index * ZF_ROUTE_TABLE_BYTES;
+}
+
 static inline unsigned zf_space_lprt_count(const struct zf_space *space)
 {
     return space->config.lprt_per_iface ? space->config.iface_count : 1;

@@ -60,7 +60,8 @@ static void publish_switch_iface(struct zf_space *space, unsigned iface)
     };
 
     compile_vcat(space, ZF_AT_VCAT + iface * ZF_IFACE_STRIDE, settings.vc_masks);
-    zf_switch_set_iface(space->config.sw, iface, &settings);
+    zf_relay_publish(space->config.engine, space->first_iface, space->config.iface_count, iface,
+                     &settings);
     zf_engine_set_ecn_threshold(space->config.engine, space->first_iface + iface,
                                 ecn_threshold(space->congestion));
 }
@@ -98,6 +99,8 @@ static void publish_endpoint(struct zf_space *space)
         .max_requests = zf_field_get(core, ZF_CORE_MaxRequests),
     };
 
+    if (zf_field_get(space->relay, ZF_SWITCH_SwitchOpCTL_PktRelayEnb))
+        settings.relay = zf_relay_pass_on;
     /* An endpoint supports each opcode in one role only, so any role that is enabled is its own. */
     for (unsigned opcode = ZF_OP_WRITE; opcode < ZF_OPCODE_COUNT; opcode++)
         if (zf_space_enabled_roles(space, ZF_OCL_CORE64, opcode))
@@ -109,18 +112,18 @@ static void publish_endpoint(struct zf_space *space)
 
 void zf_space_publish_iface(struct zf_space *space, unsigned iface)
 {
+    if (zf_space_relays(space))
+        publish_switch_iface(space, iface);
     if (space->endpoint)
         publish_endpoint(space);
-    else
-        publish_switch_iface(space, iface);
 }
 
 void zf_space_publish(struct zf_space *space)
 {
-    unsigned count = space->endpoint ? 1 : space->config.iface_count;
-
-    for (unsigned i = 0; i < count; i++)
-        zf_space_publish_iface(space, i);
+    for (unsigned i = 0; zf_space_relays(space) && i < space->config.iface_count; i++)
+        publish_switch_iface(space, i);
+    if (space->endpoint)
+        publish_endpoint(space);
 }
 
 /* For what a switch's workers never use. */

@@ -109,12 +109,9 @@ static void reset(struct zf_space *space, bool warm)
     /* Event IDs go on counting, or a manager would take the next event for a repeat. */
     space->events = (struct zf_event_sender){.due = ZF_NEVER, .id = space->events.id};
     space->captured_at = ZF_NEVER;
-    if (space->endpoint) {
+    if (space->endpoint)
         zf_endpoint_reset(space->endpoint);
-        zf_space_publish(space);
-    } else {
-        retire_lprts(space);
-    }
+    retire_lprts(space);
 }
 
 struct zf_space *zf_space_create(const struct zf_space_config *config)
@@ -130,6 +127,7 @@ struct zf_space *zf_space_create(const struct zf_space_config *config)
         space->kind = config->bridge ? ZF_SPACE_BRIDGE : ZF_SPACE_MEMORY;
         space->endpoint = config->bridge ? zf_bridge_endpoint(config->bridge)
                                          : zf_memory_endpoint(config->memory);
+        space->config.lprt_per_iface = false;
         space->first_iface = zf_endpoint_first_iface(space->endpoint);
     }
     reset(space, false);
@@ -152,7 +150,7 @@ void zf_space_destroy(struct zf_space *space)
 
 static void request_reset(struct zf_space *space, enum zf_component_reset kind)
 {
-    /* A switch has nothing but its switching to reset, and an endpoint has none to spare. */
+    /* A switch has nothing but its switching to reset, and an endpoint's is reset with it. */
     if (kind == ZF_RESET_WARM_NON_SWITCH && space->kind != ZF_SPACE_SWITCH)
         kind = ZF_RESET_WARM;
     if (kind == ZF_RESET_FULL || kind == ZF_RESET_WARM)

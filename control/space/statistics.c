@@ -52,7 +52,7 @@ static void collect_drops(const struct zf_space *space, struct zf_space_iface *s
         [DEADLINE_DISCARDS] = count[ZF_DROP_DEADLINE_EXPIRED],
         [AKEY_VIOLATIONS] = count[ZF_DROP_BAD_AKEY],
         [ECN_MARKS] = drops->ecn_marks,
-        [RELAY_FAILURES] = space->kind == ZF_SPACE_SWITCH ? unrelayed : 0,
+        [RELAY_FAILURES] = zf_space_relays(space) ? unrelayed : 0,
     };
 
     for (size_t i = 0; i < ZF_DROP_TALLIES; i++) {

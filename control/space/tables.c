@@ -57,8 +57,7 @@ void zf_space_lprt_changed(struct zf_space *space, const struct zf_change *chang
 
     if (first_use)
         holder->lprt = zf_routes_create();
-    compile_routes(space, ZF_AT_LPRT + (uint64_t)change->iface * ZF_ROUTE_TABLE_BYTES, change,
-                   holder->lprt);
+    compile_routes(space, zf_space_lprt_address(space, change->iface), change, holder->lprt);
     if (first_use && space->config.lprt_per_iface)
         zf_space_publish_iface(space, change->iface);
     else if (first_use)

@@ -23,12 +23,14 @@
 static const char *const kind_names[] = {"bridge", "switch", "memory", "external", NULL};
 static const char *const lprt_names[] = {"shared", "per-interface", NULL};
 static const char *const role_names[] = {"", "primary", "secondary", NULL};
+static const char *const routing_names[] = {"shortest", "up-down", NULL};
 static const char *const driver_names[] = {"auto", "af_packet", "af_xdp", "pci", NULL};
 
 static const struct zf_key file_keys[] = {
     {"fabric", ZF_KEY_NAME, TOP(fabric), .example = "rack"},
     {"keepalive", ZF_KEY_DURATION, TOP(keepalive), .min = ZF_MILLISECOND, .max = 3600 * ZF_SECOND,
      .initial = 100 * ZF_MILLISECOND, .example = "100ms"},
+    {"routing", ZF_KEY_KEYWORD, TOP(routing), .keywords = routing_names, .example = "up-down"},
     {"seed", ZF_KEY_NUMBER, TOP(seed), .max = UINT64_MAX, .example = "1"},
     {"ports", ZF_KEY_SECTION, .example = "{p0: {device: eth1}}"},
     {"components", ZF_KEY_SECTION, .required = ALWAYS, .example = "{host0: {kind: bridge}}"},

@@ -32,6 +32,11 @@ enum zf_component_kind {
     ZF_KIND_EXTERNAL,
 };
 
+enum zf_routing_engine {
+    ZF_ROUTING_SHORTEST,
+    ZF_ROUTING_UP_DOWN,
+};
+
 enum zf_lprt_mode {
     ZF_LPRT_SHARED,
     ZF_LPRT_PER_INTERFACE,
@@ -145,6 +150,7 @@ struct zf_topology {
     uint32_t primary;     /* the component that is primary manager, or ZF_NONE */
     uint32_t secondary;   /* likewise; there is none without a primary */
     uint64_t keepalive;   /* how long a silent link between nodes stays up */
+    enum zf_routing_engine routing;
     uint64_t seed;
 
     const struct zf_component_spec *components;

@@ -12,7 +12,11 @@ enum {
     ZF_ENDPOINT_IFACES_MAX = 32
 };
 
+struct zf_packet;
+
 struct zf_endpoint_settings {
+    /* Its integrated switch, or NULL while that is off. False if the packet is to stay. */
+    bool (*relay)(struct zf_worker *worker, const struct zf_packet *packet);
     bool up;          /* C-Up, with a valid CID */
     bool check_akey;  /* AKeyEnb */
     bool next_header; /* NextHdrEnb */

@@ -47,11 +47,22 @@ static inline enum zf_drop zf_endpoint_screen(const struct zf_endpoint_settings 
     return ZF_DROP_NONE;
 }
 
-/* True for a data packet that is for this endpoint. Any other is sent up or dropped. */
+/* A control packet with the endpoint's own CID may be one for directed relay. */
+static inline bool zf_endpoint_offers_to_relay(const struct zf_endpoint_settings *settings,
+                                               const uint8_t *packet)
+{
+    return settings->relay &&
+           (zf_packet_dcid(packet) != settings->cid || zf_packet_is_control(packet));
+}
+
+/* True for a data packet that is for this endpoint. Any other is relayed, sent up or dropped. */
 static inline bool zf_endpoint_admit(struct zf_worker *worker,
                                      const struct zf_endpoint_settings *settings,
                                      const struct zf_packet *packet)
 {
+    if (ZF_UNLIKELY(zf_endpoint_offers_to_relay(settings, packet->bytes)) &&
+        settings->relay(worker, packet))
+        return false;
     if (ZF_UNLIKELY(zf_packet_is_control(packet->bytes))) {
         zf_to_control(worker, packet);
         return false;
@@ -71,13 +82,14 @@ struct zf_egress {
     const struct zf_link *link;
 };
 
-/* By the SSDT, the RIT, and row `vc` of the VCAT. */
+/* By the SSDT, the RIT, and row `vc` of the VCAT. `lot` is as zf_packet_lot() gives. */
 static inline struct zf_egress zf_endpoint_route(const struct zf_iface *ifaces,
                                                  const struct zf_endpoint *endpoint,
                                                  const struct zf_endpoint_settings *settings,
-                                                 unsigned dcid, unsigned vc)
+                                                 unsigned dcid, unsigned vc, unsigned lot)
 {
-    uint64_t row = zf_routes_spread(zf_routes_row(endpoint->ssdt, dcid), settings->cid, dcid, 0);
+    uint64_t row =
+        zf_routes_spread(zf_routes_row(endpoint->ssdt, dcid), settings->cid, dcid, lot, 0);
     enum zf_drop drop = row ? ZF_DROP_EGRESS_DOWN : ZF_DROP_NO_ROUTE;
 
     for (; row; row >>= ZF_ROUTE_BITS) {

@@ -18,8 +18,16 @@ struct sender {
     unsigned cid;
     struct zf_stream *stream;
     struct zf_peer_policy peer;
-    struct zf_egress egress;
+    unsigned lot;
+    struct zf_egress egress; /* for that lot */
 };
+
+static void choose_egress(struct sender *sender, unsigned lot)
+{
+    sender->lot = lot;
+    sender->egress = zf_endpoint_route(sender->worker->ifaces, &sender->bridge->endpoint,
+                                       sender->settings, sender->cid, 0, lot);
+}
 
 static void aim(struct sender *sender, unsigned cid)
 {
@@ -28,7 +36,7 @@ static void aim(struct sender *sender, unsigned cid)
     sender->cid = cid;
     sender->stream = &sender->bridge->tables->streams[cid];
     sender->peer = zf_endpoint_peer(endpoint, cid);
-    sender->egress = zf_endpoint_route(sender->worker->ifaces, endpoint, sender->settings, cid, 0);
+    choose_egress(sender, 0);
 }
 
 static inline struct zf_header header_for(const struct sender *sender, unsigned opcode,
@@ -51,7 +59,10 @@ static inline void send_request(struct sender *sender, uint32_t number,
     const struct zf_operation *operation = &sender->bridge->tables->operations[flight->operation];
     struct zf_sequence sequence = {sender->bridge->epoch, number, {sender->stream->oldest}};
     uint8_t next_header[ZF_NEXT_HEADER_SIZE];
+    unsigned lot = flight->sequenced ? number % ZF_TAG_COUNT / ZF_LOT_TAGS : 0;
 
+    if (ZF_UNLIKELY(lot != sender->lot))
+        choose_egress(sender, lot);
     if (ZF_UNLIKELY(sender->egress.drop)) {
         zf_originate_dropped(sender->worker, sender->bridge->endpoint.first_iface,
                              sender->egress.drop);
@@ -276,7 +287,8 @@ ZF_COLD enum zf_host_status zf_requester_what_if(const struct zf_iface *ifaces,
                             .peer = zf_endpoint_peer(endpoint, header->dcid)};
     enum zf_host_status status = check_ready(&sender, header->opcode);
 
-    *egress = sender.egress = zf_endpoint_route(ifaces, endpoint, sender.settings, sender.cid, 0);
+    *egress = sender.egress =
+        zf_endpoint_route(ifaces, endpoint, sender.settings, sender.cid, 0, 0);
     *header = header_for(&sender, header->opcode, 0);
     return status == ZF_HOST_OK && is_forbidden(&sender, has_rkey) ? ZF_HOST_NOT_PERMITTED : status;
 }

@@ -213,8 +213,9 @@ static inline enum zf_drop answer(struct zf_worker *worker, struct access *acces
         return ZF_DROP_UNSUPPORTED_OPCODE;
 
     /* A request that cannot be answered is not executed either. */
-    struct zf_egress egress = zf_endpoint_route(worker->ifaces, endpoint, access->settings,
-                                                requester, zf_packet_vc(packet->bytes));
+    struct zf_egress egress =
+        zf_endpoint_route(worker->ifaces, endpoint, access->settings, requester,
+                          zf_packet_vc(packet->bytes), zf_packet_lot(packet->bytes));
     if (ZF_UNLIKELY(egress.drop))
         return egress.drop;
 
@@ -272,7 +273,7 @@ bool zf_series_open(const struct zf_worker *worker, const struct zf_packet *pack
         .memory = access.memory,
         .duplicates = is_sequenced(&access) ? &access.memory->duplicates[requester] : NULL,
         .egress = zf_endpoint_route(worker->ifaces, &access.memory->endpoint, access.settings,
-                                    requester, request->header.vc),
+                                    requester, request->header.vc, zf_packet_lot(bytes)),
         .reply = zf_header_reply(&request->header),
         .incarnation = access.settings->incarnation,
         .size = request->size,
@@ -298,8 +299,9 @@ ZF_COLD struct zf_ruling zf_responder_what_if(const struct zf_iface *ifaces,
     if (!expects_response(packet->bytes))
         return (struct zf_ruling){.drop = ZF_DROP_UNSUPPORTED_OPCODE};
 
-    struct zf_egress egress = zf_endpoint_route(ifaces, endpoint, access.settings, requester,
-                                                zf_packet_vc(packet->bytes));
+    struct zf_egress egress =
+        zf_endpoint_route(ifaces, endpoint, access.settings, requester, zf_packet_vc(packet->bytes),
+                          zf_packet_lot(packet->bytes));
     enum zf_drop drop =
         screen(&access, zf_core64_parse_request(packet->bytes, packet->size, &access.request));
 

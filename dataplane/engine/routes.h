@@ -64,17 +64,34 @@ static inline unsigned zf_route_vc_action(uint16_t route)
 }
 
 /*
- * Rotates the shortest routes of a row by a hash of the flow. Trying a row's routes from its low
- * bits up then spreads flows over equal routes, and keeps each flow on one. `salt` differs from
- * switch to switch, or all flows that chose alike at one would choose alike at the next.
+ * One flow stays on one route, and so in order, unless its data packets have the Next Header. Those
+ * are numbered and may arrive in any order, so each lot of this many tags chooses afresh.
  */
-static inline uint64_t zf_routes_spread(uint64_t row, unsigned scid, unsigned dcid, uint32_t salt)
+enum {
+    ZF_LOT_TAGS = 64
+};
+
+static inline unsigned zf_packet_lot(const uint8_t *packet)
+{
+    return zf_packet_nh(packet) && !zf_packet_is_control(packet)
+               ? zf_packet_tag(packet) / ZF_LOT_TAGS
+               : 0;
+}
+
+/*
+ * Rotates the shortest routes of a row by a hash of the flow and the lot. Trying a row's routes
+ * from its low bits up then spreads traffic over equal routes. `salt` differs from switch to
+ * switch, or all flows that chose alike at one would choose alike at the next.
+ */
+static inline uint64_t zf_routes_spread(uint64_t row, unsigned scid, unsigned dcid, unsigned lot,
+                                        uint32_t salt)
 {
     if (ZF_LIKELY(!(row & ((uint64_t)ZF_ROUTE_SHORTEST << ZF_ROUTE_BITS))))
         return row;
 
     unsigned equal = 2 + ((row >> 46) & 1) + ((row >> 62) & 1);
-    uint32_t hash = ((scid << 12 | dcid) ^ (salt * 0x85ebca6bU)) * 0x9e3779b1U;
+    uint32_t hash = ((lot << 24 | scid << 12 | dcid) ^ (salt * 0x85ebca6bU)) * 0x9e3779b1U;
+    hash = (hash ^ hash >> 16) * 0xc2b2ae35U;
     unsigned shift = (unsigned)(((uint64_t)hash * equal) >> 32) * ZF_ROUTE_BITS;
     if (shift == 0)
         return row;

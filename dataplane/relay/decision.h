@@ -84,7 +84,8 @@ ZF_ALWAYS_INLINE uint64_t zf_relay_row(const struct zf_routes *lprt, unsigned ow
 {
     unsigned dcid = zf_packet_dcid(packet);
 
-    return zf_routes_spread(zf_routes_row(lprt, dcid), zf_packet_scid(packet), dcid, own_cid);
+    return zf_routes_spread(zf_routes_row(lprt, dcid), zf_packet_scid(packet), dcid,
+                            zf_packet_lot(packet), own_cid);
 }
 
 /* shortcut.h relies on this reading no field of the packet but those in its key. */

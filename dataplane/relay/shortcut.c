@@ -2,21 +2,24 @@
 
 #include "dataplane/wire/crc.h"
 
+bool zf_relay_pass_on(struct zf_worker *worker, const struct zf_packet *packet)
+{
+    struct zf_verdict verdict =
+        zf_relay_decide(worker->ifaces, packet->iface, packet->bytes, packet->size);
+
+    if (verdict.action == ZF_RELAY_FORWARD) {
+        zf_relay_rewrite(packet->bytes, packet->size, &verdict);
+        zf_forward(worker, *packet, verdict.egress, verdict.link);
+    } else if (verdict.action == ZF_RELAY_DROP) {
+        zf_drop(worker, packet, verdict.drop);
+    }
+    return verdict.action != ZF_RELAY_TO_SWITCH;
+}
+
 void zf_relay_in_full(struct zf_worker *worker, struct zf_packet packet)
 {
-    if (!zf_admit(worker, &packet))
-        return;
-
-    struct zf_verdict verdict =
-        zf_relay_decide(worker->ifaces, packet.iface, packet.bytes, packet.size);
-    if (verdict.action == ZF_RELAY_FORWARD) {
-        zf_relay_rewrite(packet.bytes, packet.size, &verdict);
-        zf_forward(worker, packet, verdict.egress, verdict.link);
-    } else if (verdict.action == ZF_RELAY_TO_SWITCH) {
+    if (zf_admit(worker, &packet) && !zf_relay_pass_on(worker, &packet))
         zf_to_control(worker, &packet);
-    } else {
-        zf_drop(worker, &packet, verdict.drop);
-    }
 }
 
 static void settle(struct zf_worker *worker, struct zf_shortcut *shortcut)

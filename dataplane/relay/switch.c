@@ -58,13 +58,19 @@ uint32_t zf_switch_first_iface(const struct zf_switch *sw)
 void zf_switch_set_iface(struct zf_switch *sw, unsigned number,
                          const struct zf_switch_iface *settings)
 {
+    zf_relay_publish(sw->engine, sw->first_iface, sw->iface_count, number, settings);
+}
+
+void zf_relay_publish(struct zf_engine *engine, uint32_t first_iface, unsigned iface_count,
+                      unsigned number, const struct zf_switch_iface *settings)
+{
     static struct zf_routes no_routes; /* not const, or the binary would carry its 32 KiB */
     bool relays_data =
         settings->component_up && settings->up && settings->relay && !settings->control_only;
     struct zf_relay_table table = {
         .plain_ocls = relays_data ? ~(ZF_CONTROL_OCLS | 1U << ZF_OCL_MULTICAST) : 0,
-        .first_iface = sw->first_iface,
-        .iface_count = sw->iface_count,
+        .first_iface = first_iface,
+        .iface_count = iface_count,
         .settings = *settings,
     };
 
@@ -72,5 +78,5 @@ void zf_switch_set_iface(struct zf_switch *sw, unsigned number,
         table.egress_ocls = settings->control_only ? ZF_CONTROL_OCLS : UINT32_MAX;
     if (!settings->lprt)
         table.settings.lprt = &no_routes;
-    zf_engine_publish_iface(sw->engine, sw->first_iface + number, &table, sizeof(table));
+    zf_engine_publish_iface(engine, first_iface + number, &table, sizeof(table));
 }

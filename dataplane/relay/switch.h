@@ -38,3 +38,13 @@ uint32_t zf_switch_first_iface(const struct zf_switch *sw);
 /* Cheap when nothing has changed. */
 void zf_switch_set_iface(struct zf_switch *sw, unsigned number,
                          const struct zf_switch_iface *settings);
+
+/* For a switch that is part of an endpoint, and shares its interfaces. */
+
+void zf_relay_publish(struct zf_engine *engine, uint32_t first_iface, unsigned iface_count,
+                      unsigned number, const struct zf_switch_iface *settings);
+
+struct zf_packet;
+
+/* Forwards or drops a packet whose CRCs are good. False if it is for the component itself. */
+bool zf_relay_pass_on(struct zf_worker *worker, const struct zf_packet *packet);

@@ -211,6 +211,6 @@ def test_a_component_that_was_never_reached(lab):
     lab.start(RACK.replace("  - [host1.0, sw0.1]\n", ""))
     found = progress(lab)
     step, error = found.pop("host1")
-    assert step == "search" and "no chain of switches" in error
+    assert step == "search" and "no chain of working links" in error
     assert found == dict.fromkeys(["host0", "sw0", "mem0"], ("ready", None))
     assert "search" in lab.zfab("show", "discovery", "host1").out

@@ -132,8 +132,8 @@ def test_among_equal_routes_it_picks_the_one_that_traffic_takes(lab):
 
     for host, region in (("host0", "shared"), ("host1", "shared"), ("host1", "dataset")):
         result, before = trace(lab, host, region), sent()
-        lab.read(region, 0, 1 << 16, "--as", host)
-        busy = {where for where, count in sent().items() if count - before[where] >= 256}
+        lab.read(region, 0, 1 << 14, "--as", host)  # the first lot of tags
+        busy = {where for where, count in sent().items() if count - before[where] >= 64}
         assert busy == set(exits(result))
     hop = trace(lab, "host0", "mem0")["hops"][1]
     assert (hop["component"], len(hop["alternatives"])) == ("leaf0", 3)

@@ -22,7 +22,6 @@ from .window import Prober, Window, watch
 # From the map in docs/control-space.md, and control/layout/tables/access.def.
 PA_CONTROL, AKEY_ENABLE_BIT = 0x288, 0
 SINK_AKEY = 0x210000 + 4 * SINK_CID + 1
-SINK_ROUTE, ROUTE_VALID, ROUTE_EGRESS = 0x220000 + 16 * SINK_CID, 1 << 8, 1 << 20
 
 EMPTY_RESPONSE = 16
 FLOODED_REGION = 4 * MIB
@@ -46,11 +45,6 @@ def topology(capture: Capture, size: int) -> Json:
     }
 
 
-def route_to_sink(node: Node) -> None:
-    """The manager routes only to externals that a switch or its own bridge leads to."""
-    node.control_write("mem0", SINK_ROUTE, (ROUTE_VALID | 2 * ROUTE_EGRESS).to_bytes(4, "little"))
-
-
 def validate_keys(node: Node) -> None:
     node.set_bit("mem0", PA_CONTROL, AKEY_ENABLE_BIT)
     (right,) = node.control_read("mem0", SINK_AKEY, 1)
@@ -63,7 +57,6 @@ def validate_keys(node: Node) -> None:
 def serving(rig: Rig, capture: Capture) -> Iterator[Node]:
     with started(rig, topology(capture, rig.region_size)) as node:
         transfer.fill(node)
-        route_to_sink(node)
         validate_keys(node)
         yield node
 

@@ -5,9 +5,9 @@
 #include "control/node/managers.h"
 #include "tests/unit/manager/rig.h"
 
-static bool is_switch(uint32_t component)
+static bool carries_transit(uint32_t component)
 {
-    return rig.topology->components[component].kind == ZF_KIND_SWITCH;
+    return zf_manager_component(rig.manager, component).transit;
 }
 
 /* The component at the other end of a link that is up, or ZF_NONE. */
@@ -22,7 +22,10 @@ static uint32_t neighbour(uint32_t component, uint32_t number)
     return ends[ends[0].component == component].component;
 }
 
-/* Links from each component to `origin` by switches, or ZF_NONE. `among` may be NULL. */
+/*
+ * Links from each component to `origin`, or ZF_NONE. With no `among`, by any way at all; with it,
+ * only by those that the manager has chosen to relay.
+ */
 static uint32_t *distances_to(uint32_t origin, const uint32_t *among)
 {
     uint32_t total = rig.topology->component_count;
@@ -34,8 +37,9 @@ static uint32_t *distances_to(uint32_t origin, const uint32_t *among)
     for (uint32_t next = 0; next < count; next++) {
         uint32_t at = queue[next];
 
-        for (uint32_t i = 0;
-             (!next || is_switch(at)) && i < rig.topology->components[at].interfaces; i++) {
+        for (uint32_t i = 0; (!next || !among || carries_transit(at)) &&
+                             i < rig.topology->components[at].interfaces;
+             i++) {
             uint32_t to = neighbour(at, i);
 
             if (to != ZF_NONE && distance[to] == ZF_NONE && (!among || among[to] != ZF_NONE))
@@ -102,7 +106,7 @@ static bool leads_closer(uint32_t from, uint32_t number, const uint32_t *distanc
     uint32_t next = neighbour(from, number);
 
     return next != ZF_NONE && distance[next] != ZF_NONE && distance[next] + 1 == distance[from] &&
-           (is_switch(next) || distance[next] == 0);
+           (carries_transit(next) || distance[next] == 0);
 }
 
 static void check_row(uint32_t relay, uint64_t row, const uint32_t *distance)
@@ -152,7 +156,7 @@ void rig_check_routes(void)
         if (depth[to] == ZF_NONE)
             memset(distance, 0xff, total * sizeof(*distance));
         for (uint32_t relay = 0; status.has_cid && relay < total; relay++)
-            if (is_switch(relay) && depth[relay] != ZF_NONE)
+            if (carries_transit(relay) && depth[relay] != ZF_NONE)
                 check_lprts(relay, status.cid, distance);
         free(distance);
     }

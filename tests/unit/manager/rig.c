@@ -80,6 +80,8 @@ enum zf_drop __wrap_zf_space_execute(struct zf_space *space, unsigned iface, con
     rig.writes += write;
 
     enum zf_drop drop = __real_zf_space_execute(space, iface, packet, size, now, response);
+    if (write && rig.after_write)
+        rig.after_write();
     if (odd && response->size)
         tell_lies(&request, response);
     return drop;

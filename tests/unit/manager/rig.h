@@ -40,6 +40,7 @@ struct rig {
     uint64_t random;
     struct misbehaviour odd;
     void (*edit_policy)(struct zf_policy *policy);
+    void (*after_write)(void);
     uint64_t writes; /* Control Writes that reached a component */
 };
 
@@ -81,7 +82,7 @@ struct zf_host_completion rig_transfer(uint32_t bridge, enum zf_host_op op, cons
 
 /* checks.c: each compares the components with the topology and the links that are up. */
 
-/* Exactly those that a chain of switches leads to are ready, and all their links are known. */
+/* Exactly those that any links lead to are ready, and all their links are known. */
 void rig_check_all_ready(void);
 void rig_check_routes(void);
 
@@ -96,6 +97,7 @@ void rig_check_traffic(void);
 /* The manager's bridge reaches everything through switches. All bridges share every region. */
 const char *rig_random_topology(uint64_t seed, unsigned components);
 const char *rig_chain_topology(unsigned switches);
+const char *rig_ring_topology(unsigned switches);
 const char *rig_leaf_spine_topology(unsigned spines, unsigned leaves, unsigned memories_each);
 
 /* host0 and host1 on sw0, which has two ways to sw3 and its mem0, by sw1 and by sw2. */

@@ -122,3 +122,15 @@ const char *rig_leaf_spine_topology(unsigned spines, unsigned leaves, unsigned m
     }
     return end();
 }
+
+const char *rig_ring_topology(unsigned switches)
+{
+    begin(2, switches, switches, NULL);
+    join(0, 2);
+    join(1, 2 + switches / 2);
+    for (unsigned i = 0; i < switches; i++) {
+        join(2 + i, 2 + (i + 1) % switches);
+        join(2 + i, 2 + switches + i);
+    }
+    return end();
+}

@@ -94,15 +94,16 @@ ZF_TEST(cids_follow_the_file_and_avoid_pinned_ones)
     ck_assert_uint_eq(rig_status("m").cid, 3);
     ck_assert_uint_eq(rig_status("sw").cid, 5);
     ck_assert_uint_eq(rig_status("b").cid, 4095);
-    ck_assert_mentions(rig_status("gone").error, "no chain of switches");
+    ck_assert_mentions(rig_status("gone").error, "no chain of working links");
     rig_check_routes();
 }
 
-ZF_TEST(what_lies_behind_an_endpoint_is_said_to_be_out_of_reach)
+ZF_TEST(what_lies_behind_an_endpoint_is_reached_through_it)
 {
     rig_bring_up(HOST "  m: {kind: memory, size: 1MiB}\n  behind: {kind: memory, size: 1MiB}\n"
                       "links: [[host0.0, m.0], [m.1, behind.0]]\n");
-    ck_assert_mentions(rig_status("behind").error, "behind m.1, but only switches relay");
+    ck_assert_int_eq(rig_status("behind").step, ZF_STEP_READY);
+    rig_check_routes();
 }
 
 ZF_TEST(components_are_locked_to_the_manager)

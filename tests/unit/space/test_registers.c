@@ -116,8 +116,8 @@ ZF_TEST_LOOP(pointers_lead_to_everything, 2)
         {"OpCodeSetTable", {1, 1, 1}}, {"ComponentErrorSignal", {1, 1, 1}},
         {"InterfacePHY", {2, 4, 1}},   {"InterfaceStatistics", {2, 4, 1}},
         {"SSDT", {1, 1, 1}},           {"SSAP", {1, 1, 1}},
-        {"RSP-VCAT", {1, 1, 1}},       {"VCAT", {0, 4, 0}},
-        {"LPRT", {0, _i ? 4 : 1, 0}},  {"PTEs", {1, 0, 1}},
+        {"RSP-VCAT", {1, 1, 1}},       {"VCAT", {2, 4, 0}},
+        {"LPRT", {1, _i ? 4 : 1, 0}},  {"PTEs", {1, 0, 1}},
         {"Regions", {1, 0, 1}},        {"Unknown", {0, 0, 0}},
     };
 

@@ -1,0 +1,121 @@
+/*
+ * Which endpoints carry other components' traffic through their integrated switches: those in
+ * daisy chains, and as few others as it takes to join the fabric and to explore all of it. One that
+ * is merely dual-homed needs no LPRT rows, so tables do not grow as endpoints squared.
+ */
+#include <stdlib.h>
+
+#include "control/manager/model.h"
+
+static bool can_be_chosen(const struct zf_member *member)
+{
+    return member->phase == ZF_UP && member->parts[ZF_PART_SWITCH] && !zf_member_is_switch(member);
+}
+
+static bool is_chained(const struct zf_member *member)
+{
+    for (size_t i = 0; i < member->iface_count; i++) {
+        const struct zf_member_port *port = member->ports[i];
+
+        if (zf_link_usable(port) && port->peer->owner != member &&
+            !zf_member_is_switch(port->peer->owner))
+            return true;
+    }
+    return false;
+}
+
+/* A link to a switch that is running will be found from that end. */
+static bool leads_to_unknown(const struct zf_member_port *port)
+{
+    const struct zf_member *named = zf_member_in_peer_state(port);
+
+    return port->enabled && !port->peer && !(named && zf_member_explores(named));
+}
+
+/* One endpoint is enough to explore a switch, on which there may be many. */
+static bool must_explore(const struct zf_member *member, bool *switch_explorer_added)
+{
+    for (size_t i = 0; i < member->iface_count; i++) {
+        const struct zf_member_port *port = member->ports[i];
+
+        if (!leads_to_unknown(port))
+            continue;
+        if (member->transit || zf_port_get(port, ZF_IFACE_PeerBaseCClass) != ZF_BASE_CLASS_SWITCH)
+            return true;
+        if (!*switch_explorer_added)
+            return *switch_explorer_added = true;
+    }
+    return false;
+}
+
+static uint32_t island_of(uint32_t *islands, uint32_t member)
+{
+    while (islands[member] != member)
+        member = islands[member] = islands[islands[member]];
+    return member;
+}
+
+/* Returns how many islands of carriers it has joined to the member's. */
+static unsigned join_neighbours(uint32_t *islands, const bool *carries,
+                                const struct zf_member *member)
+{
+    unsigned joined = 0;
+
+    for (size_t i = 0; i < member->iface_count; i++) {
+        const struct zf_member_port *port = member->ports[i];
+
+        if (!zf_link_usable(port) || !carries[port->peer->owner->index])
+            continue;
+
+        uint32_t theirs = island_of(islands, port->peer->owner->index);
+        joined += theirs != island_of(islands, member->index);
+        islands[theirs] = island_of(islands, member->index);
+    }
+    return joined;
+}
+
+static void choose(const struct zf_manager *manager, bool *carries)
+{
+    const struct zf_member_list *members = &manager->members;
+    uint32_t *islands = zf_alloc(members->count, sizeof(uint32_t));
+    bool switch_explorer_added = false;
+
+    for (size_t i = 0; i < members->count; i++) {
+        const struct zf_member *member = members->items[i];
+        /* Up-down needs a single root. */
+        bool is_root = member == manager->self && manager->policy.routing == ZF_POLICY_UP_DOWN;
+
+        islands[i] = i;
+        carries[i] = can_be_chosen(member) ? is_root || is_chained(member) ||
+                                                 must_explore(member, &switch_explorer_added)
+                                           : zf_member_carries_transit(member);
+    }
+    for (size_t i = 0; i < members->count; i++)
+        if (carries[i])
+            join_neighbours(islands, carries, members->items[i]);
+    for (size_t i = 0; i < members->count; i++)
+        if (!carries[i] && can_be_chosen(members->items[i]))
+            carries[i] = join_neighbours(islands, carries, members->items[i]) > 1;
+    free(islands);
+}
+
+bool zf_chains_review(struct zf_manager *manager)
+{
+    bool *carries = zf_alloc(manager->members.count, sizeof(bool));
+    bool changed = false;
+
+    choose(manager, carries);
+    for (size_t i = 0; i < manager->members.count; i++) {
+        struct zf_member *member = manager->members.items[i];
+
+        if (!can_be_chosen(member) || member->transit == carries[i])
+            continue;
+        member->transit = carries[i];
+        member->has_carried = changed = true;
+        member->explore_at = 0;
+    }
+    free(carries);
+    if (changed)
+        zf_graph_touch(manager);
+    return changed;
+}

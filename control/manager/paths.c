@@ -1,0 +1,223 @@
+/*
+ * The routing engines. Both route by destination alone.
+ *
+ * Up-down ranks the relays by their depth from the manager, and never takes a link up after one
+ * down, so no cycle of links can wait on itself. A relay cannot know how a packet came, so it goes
+ * down wherever that leads to the destination at all.
+ */
+#include <stdlib.h>
+
+#include "base/random.h"
+#include "control/manager/planner.h"
+
+static int compare_depths(const void *a, const void *b)
+{
+    const struct zf_member *left = *(struct zf_member *const *)a;
+    const struct zf_member *right = *(struct zf_member *const *)b;
+
+    if (left->depth != right->depth)
+        return left->depth < right->depth ? -1 : 1;
+    return left->index < right->index ? -1 : 1;
+}
+
+static void list_trunks(struct zf_planner *planner)
+{
+    const struct zf_member_list *members = &planner->manager->members;
+    size_t count = 0;
+
+    for (size_t i = 0; i < members->count; i++) {
+        const struct zf_member *member = members->items[i];
+
+        planner->points[i].first_trunk = count;
+        for (size_t j = 0; j < member->port_count; j++) {
+            const struct zf_member_port *port = member->ports[j];
+
+            if (zf_link_usable(port) && port->peer->owner != member &&
+                zf_member_carries_transit(port->peer->owner))
+                planner->trunks[count++] =
+                    (struct zf_trunk){port->peer->owner->index, port->number};
+        }
+    }
+    planner->points[members->count].first_trunk = count;
+}
+
+void zf_planner_open(struct zf_planner *planner, struct zf_manager *manager)
+{
+    const struct zf_member_list *members = &manager->members;
+    struct zf_member **relays = zf_alloc(members->count, sizeof(struct zf_member *));
+    size_t relay_count = 0;
+    size_t ports = 0;
+
+    for (size_t i = 0; i < members->count; i++) {
+        ports += members->items[i]->port_count;
+        if (zf_member_relays(members->items[i]))
+            relays[relay_count++] = members->items[i];
+    }
+    qsort(relays, relay_count, sizeof(struct zf_member *), compare_depths);
+    *planner = (struct zf_planner){
+        .manager = manager,
+        .points = zf_alloc(members->count + 1, sizeof(struct zf_waypoint)),
+        .trunks = zf_alloc(ports, sizeof(struct zf_trunk)),
+        .choices = zf_alloc(ports, sizeof(struct zf_trunk)),
+        .relays = {relays, relay_count},
+        .order = zf_alloc(relay_count, sizeof(struct zf_member *)),
+    };
+    for (size_t i = 0; i < relay_count; i++)
+        zf_waypoint_of(planner, relays[i])->rank = i;
+    list_trunks(planner);
+}
+
+void zf_planner_close(struct zf_planner *planner)
+{
+    free(planner->points);
+    free(planner->trunks);
+    free(planner->choices);
+    free(planner->relays.items);
+    free(planner->order);
+}
+
+static bool is_up_down(const struct zf_planner *planner)
+{
+    return planner->manager->policy.routing == ZF_POLICY_UP_DOWN;
+}
+
+/* Goes backwards from `from`, to the relays for which the link is one down. Returns the new count.
+ */
+static size_t climb(struct zf_planner *planner, const struct zf_member *from, size_t count)
+{
+    const struct zf_waypoint *here = zf_waypoint_of(planner, from);
+    bool any_way = !is_up_down(planner) || !zf_member_carries_transit(from);
+
+    for (size_t i = here->first_trunk; i < here[1].first_trunk; i++) {
+        struct zf_waypoint *next = &planner->points[planner->trunks[i].member];
+
+        if (next->descends || !(any_way || next->rank < here->rank))
+            continue;
+        next->descends = true;
+        next->distance = here->distance + 1;
+        planner->order[count++] = planner->manager->members.items[planner->trunks[i].member];
+    }
+    return count;
+}
+
+static bool may_follow(const struct zf_planner *planner, const struct zf_member *source,
+                       const struct zf_waypoint *next)
+{
+    const struct zf_waypoint *here = zf_waypoint_of(planner, source);
+
+    if (!is_up_down(planner) || !zf_member_carries_transit(source))
+        return true;
+    return here->descends ? next->descends && next->rank > here->rank : next->rank < here->rank;
+}
+
+/* Lists the source's trunks that lead on soonest, and returns the distance beyond them. */
+static uint32_t list_choices(struct zf_planner *planner, const struct zf_member *source)
+{
+    struct zf_waypoint *here = zf_waypoint_of(planner, source);
+    uint32_t least = ZF_UNREACHED;
+
+    here->choices = 0;
+    for (size_t i = here->first_trunk; i < here[1].first_trunk; i++) {
+        const struct zf_waypoint *next = &planner->points[planner->trunks[i].member];
+
+        if (next->distance > least || next->distance == ZF_UNREACHED ||
+            !may_follow(planner, source, next))
+            continue;
+        if (next->distance < least)
+            here->choices = 0;
+        least = next->distance;
+        planner->choices[here->first_trunk + here->choices++] = planner->trunks[i];
+    }
+    return least;
+}
+
+void zf_paths_search(struct zf_planner *planner, const struct zf_member *origin)
+{
+    size_t count = 0;
+
+    for (size_t i = 0; i < planner->relays.count; i++) {
+        zf_waypoint_of(planner, planner->relays.items[i])->distance = ZF_UNREACHED;
+        zf_waypoint_of(planner, planner->relays.items[i])->descends = false;
+    }
+    zf_waypoint_of(planner, origin)->distance = 0;
+    zf_waypoint_of(planner, origin)->descends = true;
+    if (zf_member_relays(origin))
+        planner->order[count++] = planner->manager->members.items[origin->index];
+
+    size_t next = count;
+    for (count = climb(planner, origin, count); next < count; next++)
+        count = climb(planner, planner->order[next], count);
+    for (size_t i = 0; i < planner->relays.count; i++) {
+        struct zf_member *relay = planner->relays.items[i];
+        struct zf_waypoint *point = zf_waypoint_of(planner, relay);
+        uint32_t least = list_choices(planner, relay);
+
+        if (point->descends || !zf_member_carries_transit(relay))
+            continue;
+        point->distance = least == ZF_UNREACHED ? least : least + 1;
+        planner->order[count++] = relay;
+    }
+    for (size_t i = 0; count < planner->relays.count; i++) {
+        if (planner->relays.items[i] != origin &&
+            !zf_member_carries_transit(planner->relays.items[i]))
+            planner->order[count++] = planner->relays.items[i];
+    }
+}
+
+static void choose_direct_links(const struct zf_member *source, const struct zf_member *destination,
+                                unsigned columns, struct zf_hops *hops)
+{
+    for (size_t i = 0; i < destination->port_count && hops->count < columns; i++) {
+        const struct zf_member_port *port = destination->ports[i];
+
+        if (port->peer && port->peer->owner == source && zf_link_usable(port))
+            hops->egress[hops->count++] = port->peer->number;
+    }
+}
+
+/* Where there are more equal routes than columns, each destination gets its own few. */
+void zf_paths_choose(struct zf_planner *planner, const struct zf_member *source, unsigned columns,
+                     struct zf_hops *hops)
+{
+    const struct zf_member *destination = planner->destination;
+    const struct zf_waypoint *here = zf_waypoint_of(planner, source);
+    const struct zf_trunk *choices = &planner->choices[here->first_trunk];
+
+    *hops = (struct zf_hops){0};
+    columns = ZF_MIN(columns, (unsigned)ZF_HOPS_MAX);
+    if (!zf_member_carries_transit(destination))
+        choose_direct_links(source, destination, columns, hops);
+    if (hops->count || source == destination)
+        return;
+    if (!zf_member_carries_transit(source))
+        list_choices(planner, source);
+    if (!here->choices)
+        return;
+
+    unsigned next = 0;
+    if (here->choices > columns)
+        next = (uint32_t)zf_mix64(source->cid << 16 | destination->cid) % here->choices;
+    for (; hops->count < ZF_MIN(here->choices, columns); hops->count++) {
+        hops->egress[hops->count] = choices[next].egress;
+        next = next + 1 == here->choices ? 0 : next + 1;
+    }
+    hops->switches_ahead = planner->points[choices->member].distance + planner->beyond;
+    planner->longest = ZF_MAX(planner->longest, hops->switches_ahead + 2);
+}
+
+void zf_paths_add_detours(const struct zf_planner *planner, const struct zf_member *source,
+                          unsigned columns, struct zf_hops *hops)
+{
+    const struct zf_waypoint *here = zf_waypoint_of(planner, source);
+
+    columns = ZF_MIN(columns, (unsigned)ZF_HOPS_MAX);
+    for (size_t i = here->first_trunk; i < here[1].first_trunk && hops->count < columns; i++) {
+        uint32_t distance = planner->points[planner->trunks[i].member].distance;
+
+        if (distance == ZF_UNREACHED || distance + planner->beyond <= hops->switches_ahead)
+            continue;
+        hops->detour[hops->count] =
+            ZF_MIN(distance + planner->beyond - hops->switches_ahead, (uint32_t)UINT8_MAX);
+        hops->egress[hops->count++] = planner->trunks[i].egress;
+    }
+}

@@ -1,0 +1,63 @@
+/* What the files that plan routes share: paths.c finds them, rows.c puts them in a safe order. */
+#pragma once
+
+#include "control/manager/model.h"
+
+/* A usable link to a member that carries transit traffic. */
+struct zf_trunk {
+    uint32_t member;
+    uint16_t egress;
+};
+
+/* One member's part in the routes to the destination in hand. */
+struct zf_waypoint {
+    size_t first_trunk; /* its trunks end where the next member's begin */
+    uint32_t rank;      /* up-down: a link leads up if it leads to a lower rank */
+    uint32_t distance;  /* links to the origin of the last search */
+    bool descends;      /* it gets there by going only down; always so for shortest paths */
+    unsigned choices;   /* how many of its trunks lead on */
+
+    /* Neither its row nor any that follows it can send a packet backwards, whatever has arrived. */
+    bool loop_free;
+    bool settled; /* and all of them are known to be in place */
+};
+
+struct zf_planner {
+    struct zf_manager *manager;
+    struct zf_waypoint *points; /* by member, and one more */
+    struct zf_trunk *trunks;
+    struct zf_trunk *choices;     /* each member's lie where its trunks do */
+    struct zf_member_list relays; /* in order of rank */
+    struct zf_member **order;     /* the same, each after all that it leads to */
+    uint32_t longest;
+
+    struct zf_member *destination;
+    uint32_t beyond; /* links from the origin to the destination */
+};
+
+static inline struct zf_waypoint *zf_waypoint_of(const struct zf_planner *planner,
+                                                 const struct zf_member *member)
+{
+    return &planner->points[member->index];
+}
+
+/* paths.c */
+
+void zf_planner_open(struct zf_planner *planner, struct zf_manager *manager);
+void zf_planner_close(struct zf_planner *planner);
+
+/* Works out every relay's ways to `origin`. */
+void zf_paths_search(struct zf_planner *planner, const struct zf_member *origin);
+
+/* The routes from `source` to the destination, for a row of `columns`. */
+void zf_paths_choose(struct zf_planner *planner, const struct zf_member *source, unsigned columns,
+                     struct zf_hops *hops);
+
+/* Adds longer routes, for an endpoint to fall back on while a link of its own is down. */
+void zf_paths_add_detours(const struct zf_planner *planner, const struct zf_member *source,
+                          unsigned columns, struct zf_hops *hops);
+
+/* rows.c: each sets as much of a row as is safe yet, and notes what has to wait. */
+
+void zf_rows_relay(struct zf_planner *planner, struct zf_member *relay);
+void zf_rows_originate(struct zf_planner *planner, struct zf_member *source);

@@ -1,0 +1,221 @@
+/*
+ * The order in which routes change. Writes to different switches arrive in any order, so a row
+ * gains a route only once no mix of old and new rows beyond it can lead back. A row that still
+ * carries traffic waits longer, until all beyond it have been acknowledged, so that no packet is
+ * sent to a switch that is not ready for it. Taking a route away is always safe.
+ *
+ * What has to wait is planned again when the rest has arrived.
+ */
+#include "control/manager/planner.h"
+
+static const struct zf_waypoint arrival = {.loop_free = true, .settled = true};
+static const struct zf_waypoint unknown;
+
+/* With AutoStop, an interface whose link failed stays shut until the manager enables it again. */
+static bool is_shut(const struct zf_member *member, uint16_t egress)
+{
+    return egress >= member->port_count || !member->ports[egress]->enabled;
+}
+
+static const struct zf_waypoint *behind(const struct zf_planner *planner,
+                                        const struct zf_member *member, uint16_t egress)
+{
+    const struct zf_member_port *far = member->ports[egress]->peer;
+
+    if (!far)
+        return &unknown;
+    return far->owner == planner->destination ? &arrival : zf_waypoint_of(planner, far->owner);
+}
+
+static bool holds(const struct zf_held_row *row, uint16_t egress)
+{
+    for (unsigned i = 0; i < row->count; i++)
+        if (row->egress[i] == egress)
+            return true;
+    return false;
+}
+
+static bool may_carry_traffic(const struct zf_member *member, const struct zf_held_row *row)
+{
+    for (unsigned i = 0; i < row->count; i++)
+        if (!is_shut(member, row->egress[i]))
+            return true;
+    return !row->known;
+}
+
+/* Keeps the routes that may be set now. Returns whether that is all of them. */
+static bool keep_safe(const struct zf_planner *planner, const struct zf_member *member,
+                      const struct zf_held_row *row, struct zf_hops *hops)
+{
+    bool in_use = may_carry_traffic(member, row);
+    unsigned wanted = hops->count;
+
+    hops->count = 0;
+    for (unsigned i = 0; i < wanted; i++) {
+        const struct zf_waypoint *next = behind(planner, member, hops->egress[i]);
+
+        if (!(in_use ? next->settled : next->loop_free) && !holds(row, hops->egress[i]))
+            continue;
+        /* A detour by itself would count as the shortest route. */
+        if (hops->detour[i] && !hops->count)
+            break;
+        hops->detour[hops->count] = hops->detour[i];
+        hops->egress[hops->count++] = hops->egress[i];
+    }
+    return hops->count == wanted;
+}
+
+/* Control packets would meet this row as it was, so those who need it must wait too. */
+static void hold_back_control(const struct zf_planner *planner, const struct zf_member *member,
+                              const struct zf_hops *hops, bool relayed)
+{
+    struct zf_manager *manager = planner->manager;
+    const struct zf_member *destination = planner->destination;
+    uint32_t links = hops->switches_ahead + 1;
+
+    if (destination == manager->self)
+        manager->routed_depth = ZF_MIN(manager->routed_depth, member->depth - 1);
+    else if (relayed && member != manager->self && destination->managed &&
+             member->depth + links == destination->depth)
+        manager->routed_depth = ZF_MIN(manager->routed_depth, destination->depth - 1);
+}
+
+/* An interface may be enabled again meanwhile, so a row that waits gives up its dead routes. */
+static bool prune(const struct zf_member *member, const struct zf_held_row *row,
+                  struct zf_hops *hops)
+{
+    *hops = (struct zf_hops){.switches_ahead = hops->switches_ahead};
+    for (unsigned i = 0; i < row->count && hops->count < ZF_HOPS_MAX; i++)
+        if (!is_shut(member, row->egress[i]))
+            hops->egress[hops->count++] = row->egress[i];
+    return hops->count < row->count;
+}
+
+enum progress {
+    UNTOUCHED,
+    PARTLY_SET,
+    SET,
+};
+
+static enum progress screen(const struct zf_planner *planner, const struct zf_member *member,
+                            const struct zf_held_row *row, struct zf_hops *hops, bool relayed)
+{
+    if (keep_safe(planner, member, row, hops))
+        return SET;
+    planner->manager->routes_deferred = true;
+    if (hops->count)
+        return PARTLY_SET;
+    hold_back_control(planner, member, hops, relayed);
+    return prune(member, row, hops) ? PARTLY_SET : UNTOUCHED;
+}
+
+void zf_rows_relay(struct zf_planner *planner, struct zf_member *relay)
+{
+    uint16_t cid = planner->destination->cid;
+    struct zf_waypoint *here = zf_waypoint_of(planner, relay);
+    struct zf_held_row row;
+    struct zf_hops hops;
+
+    zf_paths_choose(planner, relay, relay->lprt_columns, &hops);
+    zf_lprt_held(relay, cid, &row);
+
+    enum progress progress = screen(planner, relay, &row, &hops, true);
+    bool loop_free = progress != UNTOUCHED && row.confirmed;
+    bool settled = loop_free && progress == SET && row.count == hops.count && row.uniform;
+
+    if (progress != UNTOUCHED)
+        zf_lprt_set(relay, cid, &hops);
+    for (unsigned i = 0; loop_free && i < row.count; i++)
+        loop_free =
+            is_shut(relay, row.egress[i]) || behind(planner, relay, row.egress[i])->loop_free;
+    for (unsigned i = 0; settled && i < hops.count; i++)
+        settled = holds(&row, hops.egress[i]) && behind(planner, relay, hops.egress[i])->settled;
+    here->loop_free = loop_free || row.absent;
+    here->settled = settled || row.absent;
+}
+
+void zf_rows_originate(struct zf_planner *planner, struct zf_member *source)
+{
+    uint16_t cid = planner->destination->cid;
+    struct zf_held_row row;
+    struct zf_hops hops;
+
+    zf_paths_choose(planner, source, source->ssdt_columns, &hops);
+    if (hops.count && !zf_member_is_switch(source) && !source->transit)
+        zf_paths_add_detours(planner, source, source->ssdt_columns, &hops);
+    zf_ssdt_held(source, cid, &row);
+    if (screen(planner, source, &row, &hops, false) == UNTOUCHED)
+        return;
+    zf_ssdt_set(source, cid, &hops);
+    if (planner->destination == zf_rival(planner->manager))
+        zf_standby_path_set(source, &hops);
+}
+
+/* False if the relay has no row for the member. */
+static bool lay_row(struct zf_member *relay, struct zf_member *member, const struct zf_hops *hops)
+{
+    bool was_changed = relay->routes_changed;
+    bool harmless = relay->only_adding || !zf_tables_pending(relay);
+
+    relay->routes_changed = false;
+
+    bool fits = member->phase == ZF_STARTING ? zf_lprt_set(relay, member->cid, hops)
+                                             : zf_lprt_fill(relay, member->cid, hops);
+    if (relay->routes_changed) {
+        relay->only_adding = harmless && !member->direct;
+        member->path_stamp = ++member->manager->stamps;
+        zf_member_wake(relay);
+    }
+    relay->routes_changed |= was_changed;
+    return fits;
+}
+
+static void lay_way_back(struct zf_member *member)
+{
+    const struct zf_member *self = member->manager->self;
+    struct zf_hops hops = {1, member->depth - 1, {member->uplink->number}};
+
+    if (member->phase == ZF_UP) {
+        zf_lprt_fill(member, self->cid, &hops);
+        return;
+    }
+    zf_lprt_set(member, self->cid, &hops);
+    if (!zf_ssdt_set(member, self->cid, &hops))
+        zf_member_fail(member, "%s, which leaves no row for the manager's CID, %u",
+                       zf_register_text(member->parts[ZF_PART_DEST], ZF_DEST_SSDTSize).text,
+                       self->cid);
+}
+
+/*
+ * Nothing is routed through a member that is starting, but switches that were cut off may still
+ * have rows for it. Those are turned round from its end. One that is up has rows that work.
+ */
+bool zf_rows_lay_path(struct zf_member *member)
+{
+    const struct zf_member *self = member->manager->self;
+    struct zf_hops hops = {1};
+    bool leads_only_there = true;
+
+    lay_way_back(member);
+    for (const struct zf_member_port *port = member->uplink->peer; port->owner != self;
+         port = port->owner->uplink->peer, hops.switches_ahead++) {
+        struct zf_member *relay = port->owner;
+        struct zf_held_row row;
+
+        hops.egress[0] = port->number;
+        if (member->phase != ZF_STARTING) {
+            lay_row(relay, member, &hops);
+            continue;
+        }
+        zf_lprt_held(relay, member->cid, &row);
+        if (!leads_only_there && !holds(&row, port->number))
+            return false;
+        leads_only_there &=
+            !row.known || (row.confirmed && row.count == (unsigned)holds(&row, port->number));
+        if (!lay_row(relay, member, &hops))
+            zf_member_fail(member, "in %s, %s, which leaves no row for its CID, %u", relay->name,
+                           zf_register_text(relay->parts[ZF_PART_SWITCH], ZF_SWITCH_LPRTSize).text,
+                           member->cid);
+    }
+    return true;
+}

@@ -257,14 +257,14 @@ ZF_TEST(each_part_of_a_partition_is_managed_until_it_heals)
     ck_assert_uint_eq(zf_manager_region(rig.manager, 1).rw_rkey, key);
 }
 
-ZF_TEST(a_memory_that_both_reach_stays_with_the_primary)
+ZF_TEST(a_memory_that_both_reach_joins_the_two_sides_under_the_primary)
 {
     bring_up_pair(edited(two_racks, "links: [", "links: [[sw1.3, mem0.1], "));
     rig_set_link("sw0.2", false);
     rig_run_for(3 * ZF_SECOND);
     for (unsigned i = 0; i < 20; i++) {
         rig_run_for(500 * ZF_MILLISECOND);
-        ck_assert(names(rig_index("mem0"), PRIMARY) && names(rig_index("mem1"), SECONDARY));
+        ck_assert(names(rig_index("mem0"), PRIMARY) && names(rig_index("mem1"), PRIMARY));
         read_without_pause("host2", "r0", 1);
     }
     rig_set_link("sw0.2", true);

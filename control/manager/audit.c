@@ -6,12 +6,10 @@
 
 /* No network holds a packet so long. */
 #define LATEST_WRITE ZF_SECOND
-#define BORDER_INTERVAL ZF_SECOND
 
 void zf_audit_plan(struct zf_seat *seat, uint64_t due)
 {
     seat->audit.due = ZF_MIN(seat->audit.due, due);
-    seat->audit.everyone = true;
 }
 
 void zf_audit_demand(struct zf_seat *seat)
@@ -32,15 +30,6 @@ static void take_answer(void *context, const struct zf_access_result *result)
     question->member = NULL;
 }
 
-/* It does not relay, so both managers may reach it while neither reaches the other. */
-static bool may_be_on_border(const struct zf_member *member)
-{
-    for (size_t i = 0; !member->parts[ZF_PART_SWITCH] && i < member->iface_count; i++)
-        if (member->ports[i]->up && !member->ports[i]->peer)
-            return true;
-    return false;
-}
-
 /* False if no member is left to ask. */
 static bool ask_next(struct zf_seat *seat, struct zf_audit_question *question)
 {
@@ -51,7 +40,7 @@ static bool ask_next(struct zf_seat *seat, struct zf_audit_question *question)
     while (audit->next < manager->members.count) {
         struct zf_member *member = manager->members.items[audit->next++];
 
-        if (member->owned && member->claimed && (audit->thorough || may_be_on_border(member)) &&
+        if (member->owned && member->claimed &&
             zf_manager_control_read(manager, member->index, ZF_OWNER_AT, ZF_OWNER_BYTES,
                                     take_answer, question, &error)) {
             *question = (struct zf_audit_question){seat, member};
@@ -59,15 +48,6 @@ static bool ask_next(struct zf_seat *seat, struct zf_audit_question *question)
         }
     }
     return false;
-}
-
-static void begin(struct zf_audit *audit)
-{
-    audit->running = true;
-    audit->thorough = audit->everyone;
-    audit->everyone = false;
-    audit->next = 0;
-    audit->due = ZF_NEVER;
 }
 
 static void finish(struct zf_seat *seat)
@@ -91,10 +71,11 @@ uint64_t zf_audit_run(struct zf_seat *seat)
     bool asked = false;
     bool awaited = false;
 
-    if (!audit->running && audit->due <= now)
-        begin(audit);
-    if (!seat->hears_rival)
-        audit->due = ZF_MIN(audit->due, now + BORDER_INTERVAL);
+    if (!audit->running && audit->due <= now) {
+        audit->running = true;
+        audit->next = 0;
+        audit->due = ZF_NEVER;
+    }
     if (!audit->running)
         return audit->due;
     for (size_t i = 0; i < ZF_AUDIT_WINDOW; i++) {

@@ -291,6 +291,13 @@ static void launch(struct zf_channel *channel, struct zf_batch *batch)
     transmit(channel, request);
 }
 
+void zf_batch_hasten(struct zf_channel *channel, struct zf_batch *batch)
+{
+    end_turn(channel, batch);
+    launch(channel, batch);
+    offer_turn(channel, batch);
+}
+
 /* A peer remembers only so many numbers past the oldest that is unanswered. */
 static bool out_of_numbers(const struct zf_channel_peer *peer)
 {

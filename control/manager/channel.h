@@ -142,6 +142,9 @@ void zf_batch_cancel(struct zf_channel *channel, struct zf_batch *batch);
 bool zf_channel_receive(struct zf_channel *channel, const uint8_t *packet, size_t size,
                         uint64_t now);
 
+/* Sends the batch's next request at once, however many others wait or are in flight. */
+void zf_batch_hasten(struct zf_channel *channel, struct zf_batch *batch);
+
 /* Repeats or gives up the requests whose time has come. */
 void zf_channel_expire(struct zf_channel *channel, uint64_t now);
 

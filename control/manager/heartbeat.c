@@ -9,7 +9,6 @@ void zf_heartbeat_init(struct zf_heartbeat *heartbeat)
 {
     zf_channel_peer_init(&heartbeat->peer);
     zf_batch_init(&heartbeat->batch, &heartbeat->peer);
-    heartbeat->batch.urgent = true;
 }
 
 void zf_heartbeat_stop(struct zf_seat *seat)
@@ -40,10 +39,8 @@ static bool aim(struct zf_seat *seat)
     const struct zf_member *rival = zf_rival(seat->manager);
     struct zf_address *address = &seat->heartbeat.peer.address;
 
-    address->dcid = rival->cid;
-    address->deadline = zf_deadline_for(seat->manager->longest_route);
-    if (rival->phase == ZF_UP) {
-        address->iface = rival->gateway;
+    if (zf_member_active(rival) && rival->depth != ZF_UNREACHED) {
+        *address = rival->peer.address;
         return true;
     }
     if (seat->has_settled || self->phase != ZF_UP || self->pristine)
@@ -52,7 +49,11 @@ static bool aim(struct zf_seat *seat)
         uint32_t iface = (address->iface + seat->heartbeat.flying + i) % self->iface_count;
 
         if (self->ports[iface]->up) {
-            address->iface = iface;
+            *address = (struct zf_address){
+                .iface = iface,
+                .dcid = rival->cid,
+                .deadline = ZF_DEADLINE_MAX,
+            };
             return true;
         }
     }
@@ -67,7 +68,7 @@ uint64_t zf_heartbeat_run(struct zf_seat *seat)
     if (manager->now < heartbeat->due)
         return heartbeat->due;
     heartbeat->due = manager->now + ZF_HEARTBEAT_INTERVAL;
-    /* If the secondary is alive, it takes over about now, and may reach some of what we do. */
+    /* If the secondary is alive, it takes over about now, and may yet reach some of our members. */
     if (seat->hears_rival && manager->now - seat->heard_at > zf_seat_patience(seat)) {
         seat->hears_rival = false;
         zf_audit_plan(seat, manager->now + ZF_HEARTBEAT_INTERVAL);
@@ -82,6 +83,7 @@ uint64_t zf_heartbeat_run(struct zf_seat *seat)
         heartbeat->peer.least_timeout = 0;
         zf_batch_read(&manager->channel, &heartbeat->batch, (struct zf_label){.table = "Core"},
                       ZF_OWNER_AT, heartbeat->owner, sizeof(heartbeat->owner));
+        zf_batch_hasten(&manager->channel, &heartbeat->batch);
     }
     return heartbeat->due;
 }

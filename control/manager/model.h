@@ -176,6 +176,7 @@ struct zf_member {
     bool port_guessed;  /* its neighbour did not say at which interface their link ends */
     bool event_pending; /* an Unsolicited Event is yet to be halted */
     bool owned;         /* it has named this manager as its PFM, in a fabric with two */
+    bool inherited;     /* one of the two had set it up, so its SSDT holds no stranger's rows */
     uint16_t last_event;
 
     struct zf_structure *parts[ZF_PART_COUNT]; /* NULL where absent */

@@ -38,6 +38,9 @@ enum zf_outcome zf_ownership_take(struct zf_member *member)
     seat->overruled |= contested && member->owned;
     if (seat->overruled || (contested && yields(seat)))
         return ZF_LATER;
+    /* Clearing every SSDT would be nine tenths of a takeover's packets. */
+    member->inherited = zf_core_get(member, ZF_CORE_CAP2Control_SFMCIDValid) &&
+                        member->state == ZF_CSTATE_UP && member != manager->self && member != rival;
     if (member == rival)
         seat->rival_was_active = contested;
     zf_structure_update(

@@ -24,11 +24,9 @@ struct zf_heartbeat {
 
 struct zf_audit {
     uint64_t due;
-    bool everyone; /* is to be asked then; otherwise only those that both managers may reach */
-    bool encore;   /* and again, once no late write can be left */
+    bool encore; /* another follows, once no late write can be left */
 
     bool running;
-    bool thorough;
     size_t next;
     struct zf_audit_question {
         struct zf_seat *seat;

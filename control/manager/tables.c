@@ -238,7 +238,8 @@ void zf_tables_confirm(struct zf_member *member)
 
 void zf_tables_scrub(struct zf_member *member)
 {
-    member->routes_changed |= zf_shadow_scrub(&member->tables[ZF_TABLE_SSDT]);
+    if (!member->inherited)
+        member->routes_changed |= zf_shadow_scrub(&member->tables[ZF_TABLE_SSDT]);
     for (size_t i = 0; i < member->lprt_count; i++)
         member->routes_changed |= zf_shadow_scrub(&member->lprts[i]->shadow);
 }
@@ -250,6 +251,7 @@ void zf_tables_distrust(struct zf_member *member)
     for (size_t i = 0; i < member->lprt_count; i++)
         zf_shadow_distrust(&member->lprts[i]->shadow);
     member->routes_changed = member->manager->scrub_due = true;
+    member->inherited = false;
 }
 
 void zf_tables_release(struct zf_member *member)

@@ -149,7 +149,7 @@ ZF_TEST(an_idle_pair_costs_ten_packets_a_second)
     uint64_t sent = zf_manager_counts(rig.manager).sent;
     uint64_t writes = rig.writes;
     rig_run_for(10 * ZF_SECOND);
-    ck_assert_uint_le(zf_manager_counts(rig.manager).sent - sent, 101 + 20);
+    ck_assert_uint_le(zf_manager_counts(rig.manager).sent - sent, 101);
     ck_assert_uint_eq(zf_manager_counts(manager_of(SECONDARY)).sent, 0);
     ck_assert_uint_eq(rig.writes, writes);
     ck_assert_uint_eq(zf_engine_totals(rig.engine).dropped, 0);
@@ -195,6 +195,17 @@ ZF_TEST(the_fabric_changes_hands_and_back_with_nothing_else_changed)
             ck_assert_uint_eq(zf_space_cid(rig_space(i)), cids[i]);
     }
     ck_assert_uint_eq(status_of(SECONDARY).takeovers, 2);
+}
+
+ZF_TEST(a_takeover_costs_little_more_than_a_bring_up)
+{
+    bring_up_pair(paired(rig_leaf_spine_topology(2, 2, 40)));
+
+    uint64_t bring_up = zf_manager_counts(rig.manager).sent;
+    set_power(PRIMARY, false);
+    rig_run_for(ZF_SECOND);
+    ck_assert_uint_lt(zf_manager_counts(manager_of(SECONDARY)).sent, 2 * bring_up);
+    check_in_charge(SECONDARY);
 }
 
 ZF_TEST(the_secondary_starts_alone_and_the_primary_later)
@@ -277,7 +288,7 @@ static void keep_reason(void *reason, const struct zf_access_result *result)
     *(int *)reason = result->timed_out ? -1 : result->reason;
 }
 
-/* The secondary takes over while the primary is not run, which then carries on where it was. */
+/* The switch is handed to the secondary behind the primary's back. */
 ZF_TEST(a_deposed_managers_write_is_refused)
 {
     const uint32_t nothing = 0;

@@ -93,7 +93,8 @@ ZF_ALWAYS_INLINE void take(const struct zf_series *shared, size_t size,
     taken->count = kept;
     /* Back to back, so that as many misses overlap as the CPU allows. */
     for (unsigned i = 0; !taken->refusal && i < kept; i++)
-        __builtin_prefetch(taken->media[i]);
+        for (size_t at = 0; at < series.size; at += ZF_CACHE_LINE)
+            __builtin_prefetch(taken->media[i] + at);
 }
 
 /* A call to memcpy() would cost more than most payloads do. */

@@ -6,6 +6,7 @@
 #include "dataplane/wire/crc_clmul.h"
 
 #define AVX __attribute__((target("pclmul,avx")))
+#define DOUBLE __attribute__((target("pclmul,avx2,vpclmulqdq")))
 #define WIDE __attribute__((target("pclmul,avx512f,vpclmulqdq")))
 
 enum {
@@ -34,6 +35,32 @@ ZF_CLMUL static uint32_t sse_syndrome(const uint8_t *packet, size_t size)
 AVX static uint32_t avx_syndrome(const uint8_t *packet, size_t size)
 {
     return zf_clmul_syndrome(packet, size);
+}
+
+DOUBLE static inline __m256i weigh_double(__m256i chunks, const uint64_t *factor)
+{
+    __m256i pairs = _mm256_loadu_si256((const void *)factor);
+
+    return _mm256_clmulepi64_epi128(chunks, pairs, 0x00) ^
+           _mm256_clmulepi64_epi128(chunks, pairs, 0x11);
+}
+
+/* For CPUs that have VPCLMULQDQ but no AVX-512. */
+DOUBLE static uint32_t double_syndrome(const uint8_t *packet, size_t size)
+{
+    if (size <= NARROW_SIZE_MAX)
+        return zf_clmul_syndrome(packet, size);
+
+    size_t head = (size - 1) % 32 + 1;
+    __m256i in_head =
+        _mm256_cmpgt_epi32(_mm256_set1_epi32(head / 4), _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));
+    __m256i sum =
+        weigh_double(_mm256_loadu_si256((const void *)packet) & in_head, factors_from(size));
+    const uint64_t *factor = factors_from(size - head);
+
+    for (size_t at = head; at < size; at += 32, factor += 4)
+        sum ^= weigh_double(_mm256_loadu_si256((const void *)(packet + at)), factor);
+    return zf_clmul_reduce(_mm256_castsi256_si128(sum) ^ _mm256_extracti128_si256(sum, 1), size);
 }
 
 WIDE static inline __m512i weigh_wide(__m512i chunks, const uint64_t *factor)
@@ -113,10 +140,13 @@ size_t zf_ecrc_find_vector_methods(struct zf_ecrc_method found[ZF_ECRC_VECTOR_ME
     if (!__builtin_cpu_supports("avx"))
         return 1;
     found[1] = (struct zf_ecrc_method){"pclmulqdq", avx_syndrome};
-    if (!__builtin_cpu_supports("avx512f") || !__builtin_cpu_supports("vpclmulqdq"))
+    if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("vpclmulqdq"))
         return 2;
-    found[2] = (struct zf_ecrc_method){"vpclmulqdq", wide_syndrome, true};
-    return 3;
+    found[2] = (struct zf_ecrc_method){"vpclmulqdq", double_syndrome, true};
+    if (!__builtin_cpu_supports("avx512f"))
+        return 3;
+    found[3] = (struct zf_ecrc_method){"vpclmulqdq", wide_syndrome, true};
+    return 4;
 }
 
 #else

@@ -5,7 +5,7 @@
 
 #define ZF_ECRC_POLYNOMIAL 0xaf23da
 #define ZF_ECRC_ONES 0xffffff /* the initial value and the final XOR */
-#define ZF_ECRC_VECTOR_METHODS 3
+#define ZF_ECRC_VECTOR_METHODS 4
 
 /* Multiplies a remainder by x^32, as four zero bytes passing through the CRC do. */
 uint32_t zf_ecrc_advance(uint32_t remainder);

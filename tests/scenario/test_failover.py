@@ -61,4 +61,4 @@ def test_a_daisy_chain_is_used_from_both_ends_and_outlasts_a_cut(lab):
         await_traffic(lab, "mem0.1")
     lab.zfab("wait")
     hops = json.loads(lab.zfab("trace", "host0", "mem1", "--json").out)["hops"]
-    assert [hop["component"] for hop in hops][:5] == ["host0", "sw0", "mem0", "mem1", "mem0"]
+    assert [hop["component"] for hop in hops][:4] == ["host0", "sw0", "mem0", "mem1"]

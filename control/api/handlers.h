@@ -19,6 +19,9 @@ void zf_handle_wait(void *context, struct zf_call *call, const json_t *request);
 void zf_handle_settle(void *context, struct zf_call *call, const json_t *request);
 void zf_handle_control_read(void *context, struct zf_call *call, const json_t *request);
 void zf_handle_control_write(void *context, struct zf_call *call, const json_t *request);
+void zf_handle_control_gather(void *context, struct zf_call *call, const json_t *request);
+void zf_handle_roster(void *context, struct zf_call *call, const json_t *request);
+void zf_handle_topology(void *context, struct zf_call *call, const json_t *request);
 void zf_handle_link(void *context, struct zf_call *call, const json_t *request);
 void zf_handle_component(void *context, struct zf_call *call, const json_t *request);
 void zf_handle_trace(void *context, struct zf_call *call, const json_t *request);
@@ -43,6 +46,9 @@ const char *zf_api_node_of(const struct zf_topology *topology, uint32_t componen
 
 /* The name of the node that has the active manager, as far as `node` knows. */
 const char *zf_api_manager_node(const struct zf_node *node);
+
+/* If the file has a manager but none is active here, fails the call, saying where to go. */
+bool zf_api_refuse_far_manager(const struct zf_api *api, struct zf_call *call);
 
 /* Answers the call once the workers have seen every change made so far. */
 void zf_api_reply_after_grace(const struct zf_api *api, struct zf_call *call);

@@ -18,7 +18,9 @@ enum {
     ZF_API_VERSION = 1,
     ZF_API_REQUEST_MAX = 65536, /* bytes in a line */
     ZF_API_CONTROL_MAX = 4096,  /* bytes of Control Space in one call */
-    ZF_API_FDS_MAX = 2,         /* passed with one reply */
+    ZF_API_GATHER_READS = 1024, /* in one call of many reads, and their bytes */
+    ZF_API_GATHER_BYTES = 512 * 1024,
+    ZF_API_FDS_MAX = 2, /* passed with one reply */
 };
 
 #define ZF_API_CAPTURE_BUFFER_MAX (4 * ZF_GIB)

@@ -242,6 +242,7 @@ const struct zf_topic zf_topics[] = {
      zf_managers_count_items, zf_managers_add_rows},
     {"counters", "Packets of the node, each worker and each linked interface", false,
      count_counters, add_counters},
+    {"topology", "What was discovered, as a file that 'run' accepts"},
     {NULL},
 };
 
@@ -300,6 +301,8 @@ void zf_handle_show(void *context, struct zf_call *call, const json_t *request)
 
     if (!topic) {
         zf_call_reject(call, "%s", error.text);
+    } else if (!topic->add_rows) {
+        zf_call_reject(call, "'%s' has no rows; it is a call of its own", name);
     } else if (!json_object_get(request, "component")) {
         uint64_t from = json_integer_value(json_object_get(request, "from"));
 

@@ -21,7 +21,7 @@ struct zf_topic {
     bool by_component; /* item N is component N, so one can be asked for by name */
     /* Called once for each page, before its items. */
     uint32_t (*count_items)(struct zf_view *view);
-    void (*add_rows)(struct zf_view *view, uint32_t item);
+    void (*add_rows)(struct zf_view *view, uint32_t item); /* NULL for `topology`, a file */
 };
 
 /* Ends with a NULL name. */

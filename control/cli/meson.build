@@ -2,14 +2,14 @@ cli_needs = [api_dep, client_dep]
 cli_needs += [bench_dep, libm]
 cli_needs += [capture_dep, threads]
 cli_needs += [decode_dep]
-cli_needs += [generate_dep]
+cli_needs += [generate_dep, verify_dep]
 cli_lib = static_library('cli',
   'capture.c', 'capture_thread.c',
   'bench.c', 'bench_options.c', 'bench_output.c', 'bench_plot.c', 'bench_rfc2544.c',
   'bench_rfc2544_forms.c', 'bench_rfc2544_options.c', 'bench_rfc2544_ports.c',
   'bench_rfc2544_report.c',
   'decode.c', 'trace.c',
-  'generate.c',
+  'fetch_topology.c', 'generate.c', 'verify.c', 'verify_output.c',
   'component.c',
   'doctor.c', 'doctor_peers.c',
   'cli.c', 'commands.c', 'connect.c', 'control.c', 'data.c', 'demo.c', 'help.c', 'link.c',

@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "control/api/socket.h"
 #include "control/cli/commands.h"
+#include "control/cli/fetch_topology.h"
 #include "control/cli/output.h"
 #include "control/cli/serve.h"
 
@@ -27,14 +28,7 @@ static enum zf_exit run_check(const struct zf_invocation *invocation,
 
     if (!topology)
         return ZF_EXIT_USAGE;
-    if (zf_option_value(invocation, "json")) {
-        json_t *json = zf_topology_to_json(topology);
-
-        zf_print_json(json);
-        json_decref(json);
-    } else {
-        zf_topology_print(topology, stdout);
-    }
+    zf_print_topology(topology, zf_option_value(invocation, "json"));
     zf_topology_free(topology);
     return ZF_EXIT_OK;
 }

@@ -2,6 +2,7 @@
 
 #include "control/cli/commands.h"
 #include "control/cli/connect.h"
+#include "control/cli/fetch_topology.h"
 #include "control/cli/output.h"
 
 static bool fetch_rows(struct zf_client *client, const char *topic, const char *component,
@@ -48,10 +49,36 @@ static bool show(struct zf_client *client, const struct zf_invocation *invocatio
     return fetched;
 }
 
+static bool show_topology(struct zf_client *client, const struct zf_invocation *invocation,
+                          ZF_UNUSED void *context, struct zf_error *error)
+{
+    struct zf_error note = {""};
+
+    if (invocation->arguments[1]) {
+        zf_client_mark_invalid(client);
+        return zf_fail(error, "'show topology' takes no component");
+    }
+
+    struct zf_topology *topology = zf_call_plain(client, "settle", error)
+                                       ? zf_fetch_topology(client, true, &note, error)
+                                       : NULL;
+    if (!topology)
+        return false;
+    zf_print_topology(topology, zf_option_value(invocation, "json"));
+    zf_topology_free(topology);
+
+    bool printed = zf_output_flush(error);
+    if (note.text[0])
+        zf_say("zfab: %s", note.text);
+    return printed;
+}
+
 static enum zf_exit run_show(const struct zf_invocation *invocation, struct zf_error *error)
 {
-    if (zf_topic_find(invocation->arguments[0], error))
-        return zf_with_node(invocation, show, NULL, error);
+    const struct zf_topic *topic = zf_topic_find(invocation->arguments[0], error);
+
+    if (topic)
+        return zf_with_node(invocation, topic->add_rows ? show : show_topology, NULL, error);
     zf_say("zfab: %s\nSee 'zfab show --help' for the topics.", error->text);
     error->text[0] = '\0';
     return ZF_EXIT_USAGE;

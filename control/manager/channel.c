@@ -128,6 +128,7 @@ void zf_batch_read(struct zf_channel *channel, struct zf_batch *batch, struct zf
 void zf_batch_write(struct zf_channel *channel, struct zf_batch *batch, struct zf_label label,
                     uint64_t address, const void *bytes, size_t size)
 {
+    channel->counts.writes++;
     enqueue(channel, batch, label, address, NULL, bytes, size);
 }
 

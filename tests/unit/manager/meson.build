@@ -1,9 +1,10 @@
 unit_tests += {'manager': {
   'sources': files(
+    'test_verify.c', 'verified.c',
     'checks.c', 'rig.c', 'shapes.c', 'test_access.c', 'test_channel.c', 'test_discovery.c',
     'test_healing.c', 'test_regions.c', 'test_routing.c', 'test_shadow.c', 'test_standby.c',
     'test_strangers.c'),
-  'dependencies': [node_dep],
+  'dependencies': [node_dep, generate_dep, verify_dep],
   # The rig stands between the node and these, to lose packets and make components misbehave.
   'link_args': [
     '-Wl,--wrap=zf_engine_transmit', '-Wl,--wrap=zf_space_execute', '-Wl,--wrap=zf_space_describe',

@@ -1,0 +1,192 @@
+/*
+ * The running file, whole or cut down to what was discovered. Components and links come from the
+ * manager. What no register tells, such as ports, grants and pinned keys, is the file's.
+ */
+#include "control/api/handlers.h"
+
+#include <stdlib.h>
+
+#include "base/alloc.h"
+#include "control/manager/manager.h"
+
+struct discovery {
+    const struct zf_topology *topology;
+    json_t *file;
+    bool *found; /* by component */
+    json_t *links;
+    size_t strangers;
+};
+
+static void keep_link(struct discovery *discovery, uint32_t link)
+{
+    json_array_append(discovery->links,
+                      json_array_get(json_object_get(discovery->file, "links"), link));
+}
+
+static uint32_t link_in_file(const struct zf_topology *topology, const struct zf_link_end *ends)
+{
+    uint32_t link = zf_topology_link_at(topology, ends[0].component, ends[0].interface);
+
+    /* Nothing tells at which of an external's interfaces its link ends. */
+    for (unsigned i = 0; i < 2; i++)
+        if (topology->components[ends[i].component].kind == ZF_KIND_EXTERNAL)
+            return zf_topology_link_at(topology, ends[!i].component, ends[!i].interface);
+    return link == zf_topology_link_at(topology, ends[1].component, ends[1].interface) ? link
+                                                                                       : ZF_NONE;
+}
+
+static void take_links(struct discovery *discovery, const struct zf_manager *manager,
+                       const uint32_t *in_file)
+{
+    const struct zf_topology *topology = discovery->topology;
+    bool *up = zf_alloc(topology->link_count, sizeof(bool));
+    json_t *unplanned = json_array();
+    size_t count;
+    struct zf_found_link *links = zf_manager_links(manager, &count);
+
+    for (const struct zf_found_link *found = links; count--; found++) {
+        const struct zf_link_end ends[2] = {
+            {in_file[found->ends[0].component], found->ends[0].interface},
+            {in_file[found->ends[1].component], found->ends[1].interface},
+        };
+        if (ends[0].component == ZF_NONE || ends[1].component == ZF_NONE)
+            continue;
+
+        uint32_t link = link_in_file(topology, ends);
+        if (link != ZF_NONE)
+            up[link] = true;
+        else
+            json_array_append_new(unplanned,
+                                  json_pack("[ss]", zf_topology_end_text(topology, &ends[0]).text,
+                                            zf_topology_end_text(topology, &ends[1]).text));
+    }
+    for (uint32_t i = 0; i < topology->link_count; i++)
+        if (up[i])
+            keep_link(discovery, i);
+    json_array_extend(discovery->links, unplanned);
+    json_decref(unplanned);
+    free(links);
+    free(up);
+}
+
+static void ask_manager(struct discovery *discovery, const struct zf_manager *manager)
+{
+    uint32_t count = zf_manager_component_count(manager);
+    uint32_t *in_file = zf_alloc(count, sizeof(*in_file));
+
+    for (uint32_t i = 0; i < count; i++) {
+        struct zf_component_status status = zf_manager_component(manager, i);
+
+        in_file[i] = status.found
+                         ? zf_topology_find_component(discovery->topology, status.name, NULL)
+                         : ZF_NONE;
+        if (in_file[i] != ZF_NONE)
+            discovery->found[in_file[i]] = true;
+        else
+            discovery->strangers += status.found;
+    }
+    take_links(discovery, manager, in_file);
+    free(in_file);
+}
+
+/* With no manager nothing is discovered, so only what this node sees to be down is left out. */
+static void ask_node(struct discovery *discovery, const struct zf_node *node)
+{
+    const struct zf_topology *topology = discovery->topology;
+
+    for (uint32_t i = 0; i < topology->component_count; i++)
+        discovery->found[i] = topology->components[i].kind != ZF_KIND_EXTERNAL;
+    for (uint32_t i = 0; i < topology->link_count; i++) {
+        const struct zf_link_end *ends = topology->links[i].ends;
+
+        if (zf_node_link_settings(node, i) && !zf_node_link_up(node, i))
+            continue;
+        discovery->found[ends[0].component] = discovery->found[ends[1].component] = true;
+        keep_link(discovery, i);
+    }
+}
+
+static void drop_absent_users(const json_t *components, json_t *users)
+{
+    for (size_t i = json_array_size(users); i-- > 0;)
+        if (!json_object_get(components, json_string_value(json_array_get(users, i))))
+            json_array_remove(users, i);
+}
+
+static void drop_absent(const struct discovery *discovery)
+{
+    const struct zf_topology *topology = discovery->topology;
+    json_t *components = json_object_get(discovery->file, "components");
+    json_t *regions = json_object_get(discovery->file, "regions");
+    bool *inhabited = zf_alloc(topology->node_count, sizeof(bool));
+
+    for (uint32_t i = 0; i < topology->component_count; i++) {
+        inhabited[topology->components[i].node] |= discovery->found[i];
+        if (!discovery->found[i])
+            json_object_del(components, topology->components[i].name);
+    }
+    for (uint32_t i = 0; i < topology->port_count; i++)
+        if (!inhabited[topology->ports[i].node])
+            json_object_del(json_object_get(discovery->file, "ports"), topology->ports[i].name);
+    for (uint32_t i = 0; i < topology->region_count; i++) {
+        const json_t *region = json_object_get(regions, topology->regions[i].name);
+
+        drop_absent_users(components, json_object_get(region, "read-write"));
+        drop_absent_users(components, json_object_get(region, "read-only"));
+        if (!discovery->found[topology->regions[i].memory])
+            json_object_del(regions, topology->regions[i].name);
+    }
+    /* A file has no secondary manager without a primary. */
+    if (topology->secondary != ZF_NONE && !discovery->found[topology->primary])
+        json_object_set_new(
+            json_object_get(components, topology->components[topology->secondary].name), "manager",
+            json_string("primary"));
+    free(inhabited);
+}
+
+static json_t *describe_gaps(const struct discovery *discovery)
+{
+    const struct zf_topology *topology = discovery->topology;
+    size_t components = json_object_size(json_object_get(discovery->file, "components"));
+    size_t links = json_array_size(discovery->links);
+
+    if (components == topology->component_count && links == topology->link_count &&
+        !discovery->strangers)
+        return json_null();
+
+    char *strangers =
+        zf_format(", and leaves out %zu that the file does not name", discovery->strangers);
+    json_t *note = json_sprintf("this has %zu of the file's %u links and %zu of its %u "
+                                "components%s; 'zfab verify' says why",
+                                links, topology->link_count, components, topology->component_count,
+                                discovery->strangers ? strangers : "");
+    free(strangers);
+    return note;
+}
+
+static json_t *discovered(const struct zf_api *api)
+{
+    const struct zf_manager *manager = zf_node_manager(api->node);
+    struct discovery discovery = {api->topology, zf_topology_to_json(api->topology),
+                                  zf_alloc(api->topology->component_count, sizeof(bool)),
+                                  json_array()};
+
+    if (manager)
+        ask_manager(&discovery, manager);
+    else
+        ask_node(&discovery, api->node);
+    drop_absent(&discovery);
+    json_object_set_new(discovery.file, "links", discovery.links);
+    free(discovery.found);
+    return json_pack("{s:o, s:o}", "file", discovery.file, "note", describe_gaps(&discovery));
+}
+
+void zf_handle_topology(void *context, struct zf_call *call, const json_t *request)
+{
+    const struct zf_api *api = context;
+
+    if (!json_is_true(json_object_get(request, "discovered")))
+        zf_call_reply(call, json_pack("{s:o}", "file", zf_topology_to_json(api->topology)));
+    else if (!zf_api_refuse_far_manager(api, call))
+        zf_call_reply(call, discovered(api));
+}

@@ -1,0 +1,417 @@
+/*
+ * Follows a flow along every valid route, as workers would: one whose interface, VC or key is not
+ * usable is passed over, and any other may be taken. What happens from each channel on is kept, so
+ * all the sources of one flow cost one search of the fabric.
+ */
+#include "control/verify/picture.h"
+
+enum obstacle {
+    NO_OBSTACLE,
+    NO_SUCH_IFACE,
+    NOT_UP,
+    CONTROL_ONLY,
+    KEY_BARRED,
+    NO_VC,
+    EMPTY_RIT_ROW,
+};
+
+/* One way out of a component, and what stands in it. */
+struct attempt {
+    enum obstacle obstacle;
+    struct zf_seen *owner;
+    unsigned number; /* of the interface, or of the RIT's row */
+    const struct zf_table_copy *vcat;
+    unsigned vc_in;
+    unsigned action;
+    unsigned vc;
+};
+
+struct channel {
+    uint32_t aim; /* the rest holds if this is the walker's */
+    bool open;    /* it is on the path that is being followed */
+    struct zf_fate fate;
+};
+
+/* A row whose routes are being tried. */
+struct frame {
+    struct zf_seen_iface *ingress;
+    struct channel *channel;
+    unsigned vc;
+    unsigned column;
+    bool any_usable;
+    struct attempt passed_over;
+};
+
+struct zf_walker {
+    struct zf_picture *picture;
+    struct zf_flow_kind flow;
+    uint32_t aim;
+    uint32_t source_vcs;
+    const struct zf_seen *source; /* of the packet, unless it is imagined */
+    struct channel *channels;
+    uint8_t **turns;
+    struct frame *frames;
+    size_t depth;
+};
+
+struct zf_walker *zf_walker_create(struct zf_picture *picture)
+{
+    struct zf_walker *walker = zf_alloc(1, sizeof(*walker));
+    size_t channels = (size_t)picture->iface_count * picture->vcs;
+
+    walker->picture = picture;
+    walker->channels = zf_alloc(channels, sizeof(*walker->channels));
+    walker->turns = zf_alloc(channels, sizeof(*walker->turns));
+    walker->frames = zf_alloc(channels, sizeof(*walker->frames));
+    return walker;
+}
+
+void zf_walker_destroy(struct zf_walker *walker)
+{
+    for (size_t i = 0; i < (size_t)walker->picture->iface_count * walker->picture->vcs; i++)
+        free(walker->turns[i]);
+    free(walker->turns);
+    free(walker->channels);
+    free(walker->frames);
+    free(walker);
+}
+
+void zf_walker_aim(struct zf_walker *walker, struct zf_flow_kind flow)
+{
+    const struct zf_flow_kind *last = &walker->flow;
+
+    walker->aim += last->destination != flow.destination || last->akey != flow.akey ||
+                   last->control != flow.control || last->imagined != flow.imagined;
+    walker->flow = flow;
+}
+
+uint32_t zf_walker_vcs(const struct zf_walker *walker)
+{
+    return walker->source_vcs;
+}
+
+const uint8_t *zf_walker_turns(const struct zf_walker *walker, uint32_t channel)
+{
+    return walker->turns[channel];
+}
+
+static struct zf_finding *blame(struct zf_walker *walker, enum zf_finding_kind kind,
+                                const struct zf_seen *component, const char *what, const char *why)
+{
+    struct zf_finding *finding =
+        zf_find(walker->picture, walker->flow.imagined ? ZF_FINDING_GAP : kind, component, "%s%s",
+                what, why);
+
+    if (!walker->flow.imagined)
+        zf_finding_separates(finding, walker->source, walker->flow.destination);
+    return finding;
+}
+
+static void merge(struct zf_fate *fate, struct zf_fate other, unsigned relays_between)
+{
+    fate->fault = fate->fault ? fate->fault : other.fault;
+    fate->vcs |= other.vcs;
+    fate->relays = ZF_MAX(fate->relays, other.relays + relays_between);
+}
+
+static bool admits(const struct zf_walker *walker, uint64_t akeys)
+{
+    return walker->flow.imagined || (akeys >> walker->flow.akey & 1);
+}
+
+/* A packet keeps its VC if the VCAT offers it, and else takes the lowest. */
+static inline void judge(const struct zf_walker *walker, struct attempt *attempt, bool relayed)
+{
+    const struct zf_seen *owner = attempt->owner;
+    const struct zf_seen_iface *egress =
+        attempt->number < owner->iface_count ? &owner->ifaces[attempt->number] : NULL;
+    uint32_t vcs = 1U << attempt->vc_in;
+
+    if (attempt->vcat && attempt->vcat->address)
+        vcs = zf_field_get(zf_table_entry(attempt->vcat, attempt->vc_in, attempt->action),
+                           ZF_VCAT_ENTRY_VCM) &
+              ((UINT64_C(1) << walker->picture->vcs) - 1);
+    if (!egress)
+        attempt->obstacle = NO_SUCH_IFACE;
+    else if (egress->state != ZF_ISTATE_UP)
+        attempt->obstacle = NOT_UP;
+    else if (egress->control_only && !walker->flow.control)
+        attempt->obstacle = CONTROL_ONLY;
+    else if (relayed && !admits(walker, egress->egress_akeys))
+        attempt->obstacle = KEY_BARRED;
+    else if (!vcs)
+        attempt->obstacle = NO_VC;
+    else
+        attempt->vc = vcs >> attempt->vc_in & 1 ? attempt->vc_in : (unsigned)__builtin_ctz(vcs);
+}
+
+static struct zf_words obstacle_words(const struct zf_walker *walker, const struct attempt *attempt)
+{
+    const struct zf_seen *owner = attempt->owner;
+
+    switch (attempt->obstacle) {
+    case NO_SUCH_IFACE:
+        return zf_words("%s has no interface %u", owner->name, attempt->number);
+    case NOT_UP:
+        return zf_iface_state_words(&owner->ifaces[attempt->number]);
+    case CONTROL_ONLY:
+        return zf_words("%s.%u passes only control packets, by CtlOpClassPktFiltEnb", owner->name,
+                        attempt->number);
+    case KEY_BARRED:
+        return zf_words("the EgressAKeyMask of %s.%u bars Access Key %u", owner->name,
+                        attempt->number, walker->flow.akey);
+    case NO_VC:
+        return zf_words("row %u of the %s of %s (at 0x%" PRIx64 ") has no VC in column %u",
+                        attempt->vc_in, attempt->vcat->name, owner->name,
+                        zf_table_row_address(attempt->vcat, attempt->vc_in), attempt->action);
+    default:
+        return zf_words("row %u of the RIT of %s (at 0x%" PRIx64 ") names no interface",
+                        attempt->number, owner->name,
+                        zf_table_row_address(&owner->rit, attempt->number));
+    }
+}
+
+/* Once a row's routes have been tried. Returns the fault if none could be used. */
+static struct zf_finding *close_row(struct zf_walker *walker, const struct zf_seen *owner,
+                                    const struct zf_table_copy *table, const struct frame *row)
+{
+    struct zf_picture *picture = walker->picture;
+    enum obstacle obstacle = row->passed_over.obstacle;
+
+    if (!row->any_usable) {
+        struct zf_words why = obstacle ? zf_words(" has no route that can be used: %s",
+                                                  obstacle_words(walker, &row->passed_over).text)
+                                       : zf_words(" has no valid route");
+
+        return blame(walker, ZF_FINDING_ROUTE, owner,
+                     zf_row_words(picture, owner, table, walker->flow.destination->cid).text,
+                     why.text);
+    }
+    /* loops.c has warned of the LPRTs' routes to interfaces that are not up. */
+    if (!walker->flow.imagined && (obstacle > NOT_UP || (obstacle && !row->ingress)))
+        zf_find(picture, ZF_FINDING_DEAD_ROUTE, owner,
+                "an %s of %s has a route that cannot be used: %s", table->name, owner->name,
+                obstacle_words(walker, &row->passed_over).text);
+    return NULL;
+}
+
+/* Why the interface drops the packet whatever its DCID, or NULL. */
+static struct zf_finding *check_ingress(struct zf_walker *walker,
+                                        const struct zf_seen_iface *ingress)
+{
+    const struct zf_seen *owner = ingress->owner;
+    bool passing = owner != walker->flow.destination;
+    struct zf_words words;
+
+    if (!owner->up)
+        words = zf_state_words(owner);
+    else if (ingress->state != ZF_ISTATE_UP)
+        words = zf_iface_state_words(ingress);
+    else if (ingress->control_only && !walker->flow.control)
+        words = obstacle_words(walker,
+                               &(struct attempt){CONTROL_ONLY, ingress->owner, ingress->number});
+    else if (passing && !owner->relays)
+        words = zf_words("%s does not relay: its SwitchOpCTL.PktRelayEnb is 0", owner->name);
+    else if (passing && (!ingress->lprt_enabled || !ingress->lprt))
+        words = zf_words("%s does not relay: %s", zf_iface_words(ingress).text,
+                         ingress->lprt ? "its ICAP1Control.LPRTEnb is 0" : "it has no LPRT");
+    else if (passing && !admits(walker, ingress->ingress_akeys))
+        words = zf_words("the IngressAKeyMask of %s bars Access Key %u",
+                         zf_iface_words(ingress).text, walker->flow.akey);
+    else
+        return NULL;
+    return blame(walker, ZF_FINDING_REGISTER, owner, words.text, "");
+}
+
+/* True if the packet's fate is known. Otherwise a frame for the interface's row is pushed. */
+static bool arrive(struct zf_walker *walker, struct zf_seen_iface *ingress, unsigned vc,
+                   struct zf_fate *fate)
+{
+    struct channel *channel = &walker->channels[(size_t)ingress->id * walker->picture->vcs + vc];
+    const struct zf_seen *owner = ingress->owner;
+
+    if (channel->aim != walker->aim) {
+        *channel = (struct channel){walker->aim};
+        if (owner->read)
+            channel->fate.fault = check_ingress(walker, ingress);
+        else if (owner != walker->flow.destination)
+            channel->fate.fault = owner->absence;
+        if (owner == walker->flow.destination) {
+            channel->fate.vcs = 1U << vc;
+        } else if (owner->read && !channel->fate.fault) {
+            channel->open = true;
+            walker->frames[walker->depth++] = (struct frame){ingress, channel, vc};
+            return false;
+        }
+    }
+    *fate = channel->open ? (struct zf_fate){walker->picture->loops[walker->flow.destination->cid]}
+                          : channel->fate;
+    return true;
+}
+
+static bool leads_astray(const struct zf_walker *walker, const struct zf_seen_iface *egress)
+{
+    const struct zf_seen *next = egress->peer ? egress->peer->owner : NULL;
+
+    return !next || (next != walker->flow.destination && !next->can_relay && !next->absence);
+}
+
+static struct zf_fate blame_astray(struct zf_walker *walker, const struct zf_table_copy *table,
+                                   const struct zf_seen_iface *egress)
+{
+    struct zf_words row =
+        zf_row_words(walker->picture, egress->owner, table, walker->flow.destination->cid);
+    struct zf_words where =
+        egress->peer
+            ? zf_words(" leads by %s to %s, which does not relay", zf_iface_words(egress).text,
+                       egress->peer->owner->name)
+            : zf_words(" leads by %s to an unknown component", zf_iface_words(egress).text);
+
+    return (struct zf_fate){blame(walker, ZF_FINDING_ROUTE, egress->owner, row.text, where.text)};
+}
+
+/* Only a channel between two relays can be part of a cycle. */
+static void note_turn(struct zf_walker *walker, const struct frame *frame,
+                      const struct zf_seen_iface *egress, unsigned vc)
+{
+    const struct zf_seen_iface *from = frame->ingress->peer;
+    uint8_t **turns = &walker->turns[frame->channel - walker->channels];
+    unsigned vcs = walker->picture->vcs, bit = egress->number * vcs + vc;
+
+    if (!from || !from->owner->relays || !egress->peer->owner->relays)
+        return;
+    if (!*turns)
+        *turns = zf_alloc(1, (egress->owner->iface_count * vcs + 7) / 8);
+    (*turns)[bit / 8] |= 1U << bit % 8;
+}
+
+static void try_route(struct zf_walker *walker, struct frame *frame, const uint8_t *entry)
+{
+    struct zf_seen_iface *ingress = frame->ingress;
+    struct attempt attempt = {
+        .owner = ingress->owner,
+        .number = zf_field_get(entry, ZF_ROUTE_ENTRY_EI),
+        .vcat = &ingress->vcat,
+        .vc_in = frame->vc,
+        .action = zf_field_get(entry, ZF_ROUTE_ENTRY_VCA),
+    };
+    struct zf_fate fate;
+
+    judge(walker, &attempt, true);
+    if (attempt.obstacle) {
+        frame->passed_over = attempt;
+        return;
+    }
+
+    const struct zf_seen_iface *egress = &ingress->owner->ifaces[attempt.number];
+    frame->any_usable = true;
+    if (leads_astray(walker, egress)) {
+        struct zf_table_copy table = zf_lprt_of(ingress);
+
+        merge(&frame->channel->fate, blame_astray(walker, &table, egress), 1);
+        return;
+    }
+    note_turn(walker, frame, egress, attempt.vc);
+    if (arrive(walker, egress->peer, attempt.vc, &fate))
+        merge(&frame->channel->fate, fate, 1);
+}
+
+struct zf_fate zf_walk_into(struct zf_walker *walker, struct zf_seen_iface *ingress, unsigned vc)
+{
+    struct zf_fate fate = {0};
+
+    arrive(walker, ingress, vc, &fate);
+    while (walker->depth) {
+        struct frame *frame = &walker->frames[walker->depth - 1];
+        const struct zf_table_copy *lprt = &frame->ingress->lprt->table;
+
+        if (frame->column < lprt->columns) {
+            const uint8_t *entry =
+                zf_table_entry(lprt, walker->flow.destination->cid, frame->column++);
+
+            if (zf_field_get(entry, ZF_ROUTE_ENTRY_V))
+                try_route(walker, frame, entry);
+            continue;
+        }
+        fate = frame->channel->fate;
+        if (!frame->any_usable || frame->passed_over.obstacle) {
+            struct zf_table_copy table = zf_lprt_of(frame->ingress);
+
+            merge(&fate, (struct zf_fate){close_row(walker, frame->ingress->owner, &table, frame)},
+                  0);
+        }
+        *frame->channel = (struct channel){walker->aim, false, fate};
+        if (--walker->depth)
+            merge(&frame[-1].channel->fate, fate, 1);
+    }
+    return fate;
+}
+
+static void try_own_route(struct zf_walker *walker, struct frame *row, struct attempt attempt,
+                          struct zf_fate *fate)
+{
+    judge(walker, &attempt, false);
+    if (attempt.obstacle) {
+        row->passed_over = attempt;
+        return;
+    }
+
+    const struct zf_seen_iface *egress = &attempt.owner->ifaces[attempt.number];
+    row->any_usable = true;
+    walker->source_vcs |= 1U << attempt.vc;
+    merge(fate,
+          leads_astray(walker, egress) ? blame_astray(walker, &attempt.owner->ssdt, egress)
+                                       : zf_walk_into(walker, egress->peer, attempt.vc),
+          0);
+}
+
+/* With no tables to go by, it may send by any link that could lead to the destination. */
+static struct zf_fate walk_from_all_links(struct zf_walker *walker, const struct zf_seen *source,
+                                          unsigned vc)
+{
+    const struct zf_seen *destination = walker->flow.destination;
+    struct zf_fate fate = {0};
+
+    ZF_EACH_IFACE (iface, source) {
+        const struct zf_seen *next = iface->peer ? iface->peer->owner : NULL;
+
+        if (next == destination ||
+            (next && next->can_relay && zf_touches_island(destination, next->island)))
+            merge(&fate, zf_walk_into(walker, iface->peer, vc), 0);
+    }
+    return fate;
+}
+
+struct zf_fate zf_walk_from(struct zf_walker *walker, struct zf_seen *source,
+                            const struct zf_table_copy *vcat, unsigned vc)
+{
+    struct zf_fate fate = {0};
+    struct frame row = {0};
+
+    walker->source = source;
+    if (!source->ssdt.address)
+        return walk_from_all_links(walker, source, vc);
+    for (unsigned column = 0; column < source->ssdt.columns; column++) {
+        const uint8_t *entry = zf_table_entry(&source->ssdt, walker->flow.destination->cid, column);
+        struct attempt attempt = {NO_OBSTACLE, source, zf_field_get(entry, ZF_ROUTE_ENTRY_EI),
+                                  vcat,        vc,     zf_field_get(entry, ZF_ROUTE_ENTRY_VCA)};
+
+        if (!zf_field_get(entry, ZF_ROUTE_ENTRY_V))
+            continue;
+        if (!source->rit.address) {
+            try_own_route(walker, &row, attempt, &fate);
+            continue;
+        }
+
+        uint32_t mask =
+            zf_field_get(zf_table_entry(&source->rit, attempt.number, 0), ZF_RIT_ENTRY_EIM);
+        if (!mask)
+            row.passed_over = (struct attempt){EMPTY_RIT_ROW, source, attempt.number};
+        for (; mask; mask &= mask - 1) {
+            attempt.number = __builtin_ctz(mask);
+            try_own_route(walker, &row, attempt, &fate);
+        }
+    }
+    merge(&fate, (struct zf_fate){close_row(walker, source, &source->ssdt, &row)}, 0);
+    return fate;
+}

@@ -57,8 +57,13 @@ static bool parse_recipe(const struct zf_invocation *invocation, struct zf_recip
 
     *recipe = (struct zf_recipe){
         .shape = invocation->arguments[0],
+        .routing = zf_option_value(invocation, "routing"),
         .dual_homed = zf_option_value(invocation, "dual-homed"),
     };
+    if (recipe->routing && strcmp(recipe->routing, "shortest") != 0 &&
+        strcmp(recipe->routing, "up-down") != 0)
+        return zf_fail(error, "--routing must be 'shortest' or 'up-down', not '%s'",
+                       recipe->routing);
     return shape && refuse_foreign_options(invocation, shape, error) &&
            zf_option_number(invocation, "components", 1, most, &recipe->components, error) &&
            zf_option_number(invocation, "seed", 0, UINT64_MAX, &recipe->seed, error) &&
@@ -131,6 +136,7 @@ const struct zf_command zf_generate_command = {
             {"components", "N", "How many in all, up to 4096 (default: 32, or to suit the shape)"},
             {"seed", "N", "Chooses the random graph, and seeds impairments (default: 0)"},
             {"output", "FILE", "Write to FILE, in place of standard output", 'o'},
+            {"routing", "shortest|up-down", "The manager's routing engine (default: shortest)"},
             {"regions", "N", "Regions, each on its own memory, for four bridges (default: 1)"},
             {"dual-homed", NULL, "Link each endpoint to two switches"},
             {"leaves", "N", "leaf-spine: leaves (default: one for 50 components)"},

@@ -62,7 +62,8 @@ def test_each_shape_is_what_its_name_says(lab):
 def test_seed_regions_and_dual_homing(lab):
     first, again, other = (generate(lab, f"random --seed {seed}") for seed in (1, 1, 2))
     assert first == again and first["links"] != other["links"]
-    file = generate(lab, "ring --regions 5 --dual-homed")
+    file = generate(lab, "ring --regions 5 --dual-homed --routing up-down")
+    assert file["routing"] == "up-down"
     assert len({region["memory"] for region in file["regions"].values()}) == 5
     assert len(set(neighbours(file)["mem3"])) == 2
 
@@ -73,6 +74,7 @@ def test_seed_regions_and_dual_homing(lab):
         ("leafspine", "did you mean 'leaf-spine'?"),
         ("ring --components 4097", "from 1 to 4096"),
         ("ring --spines 2", "--spines is for a leaf-spine"),
+        ("ring --routing fast", "'shortest' or 'up-down'"),
         ("fat-tree --radix 5", "must be even"),
         ("torus --grid 4", "such as 4x4"),
         ("torus --grid 4096x4096x4096", "a subnet holds 4096"),

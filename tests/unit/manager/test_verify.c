@@ -255,6 +255,35 @@ ZF_TEST_LOOP(shortest_paths_have_dependency_cycles_only_where_links_form_rings, 
     ck_assert_int_eq(rig_check_verified(), _i >= 2);
 }
 
+ZF_TEST_LOOP(up_down_has_no_dependency_cycle, 6)
+{
+    const char *shapes[] = {"ring", "torus", "random"};
+    struct zf_error error;
+    char *text = zf_generate(
+        &(struct zf_recipe){shapes[_i / 2], "up-down", .components = 48, .dual_homed = _i % 2},
+        &error);
+
+    rig_bring_up(text);
+    free(text);
+    ck_assert(!rig_check_verified());
+}
+
+ZF_TEST(endpoints_in_a_daisy_chain_are_relays)
+{
+    rig_bring_up("components:\n"
+                 "  host0: {kind: bridge, manager: primary}\n"
+                 "  mem0: {kind: memory, size: 1MiB}\n"
+                 "  mem1: {kind: memory, size: 1MiB}\n"
+                 "links: [[host0.0, mem0.0], [mem0.1, mem1.0]]\n"
+                 "regions: {far: {memory: mem1, size: 4KiB, read-write: [host0]}}\n");
+    rig_check_verified();
+    apply(&(struct edit){"mem0", LPRT, 0, "mem1", ZF_ROUTE_ENTRY_V, 0});
+
+    struct zf_verify_report *report = rig_verify(NULL, false);
+    expect(report, ZF_FINDING_ROUTE, "the LPRT row of mem0 for mem1");
+    zf_verify_report_free(report);
+}
+
 ZF_TEST_LOOP(a_component_that_lies_is_reported, 4)
 {
     rig_bring_up(rig_diamond);

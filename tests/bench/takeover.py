@@ -63,7 +63,7 @@ def is_ready(socket: Path) -> bool:
     return bool(call(socket, "wait", timeout_ms=30_000)["outcome"] == "ready")
 
 
-def measure(lab: Lab, network: Network, components: int) -> dict[str, float]:
+def measure(lab: Lab, network: Network, components: int) -> dict[str, object]:
     text = topology(lab, components)
     a, b = (lab.directory / f"{name}.sock" for name in "ab")
 
@@ -93,6 +93,7 @@ def measure(lab: Lab, network: Network, components: int) -> dict[str, float]:
         "takeovers": rows(b, "managers")[1]["takeovers"],
         "failed_reads": reader.failures,
         "retransmitted": counters(b)["retransmitted"],
+        "drops": sorted({row["reason"] for row in rows(b, "drops")}),
     }
 
 

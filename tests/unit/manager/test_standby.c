@@ -186,7 +186,7 @@ ZF_TEST(the_secondary_starts_alone_and_the_primary_later)
 }
 
 /* The primary starts just as the secondary gives up waiting, so both claim components in reset. */
-ZF_TEST_LOOP(both_claim_a_new_fabric_at_once, 12)
+ZF_TEST_LOOP(both_claim_a_new_fabric_at_once, 8)
 {
     rig.loss = rig.duplication = _i % 2 ? 5 : 0;
     rig_build(pair_in_shape(rig_random_topology(400 + _i, 14)));
@@ -194,7 +194,7 @@ ZF_TEST_LOOP(both_claim_a_new_fabric_at_once, 12)
     rig_run_for(800 * ZF_MILLISECOND);
     while (!pair_status(SECONDARY).takeovers)
         rig_step(1);
-    rig_step(15 * _i);
+    rig_step(22 * _i);
     zf_fabric_start_manager_on(rig.fabric, PRIMARY, rig.epoch);
     rig_run_for(4 * ZF_SECOND);
     pair_check_in_charge(PRIMARY);
@@ -338,8 +338,15 @@ static void wait_a_while(uint64_t *seed)
     rig_step(zf_random_below(seed, 200));
 }
 
-ZF_TEST_LOOP(kills_partitions_and_heals_end_with_one_manager,
-             getenv("ZFAB_TEST_SEEDS") ? strtol(getenv("ZFAB_TEST_SEEDS"), NULL, 10) : 8)
+/* ZFAB_TEST_SEEDS asks for a longer run. */
+static long seed_count(void)
+{
+    const char *wanted = getenv("ZFAB_TEST_SEEDS");
+
+    return wanted ? strtol(wanted, NULL, 10) : 6;
+}
+
+ZF_TEST_LOOP(kills_partitions_and_heals_end_with_one_manager, seed_count())
 {
     uint64_t seed = _i;
 

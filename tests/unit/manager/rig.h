@@ -96,6 +96,9 @@ void rig_check_traffic(void);
 
 /* The manager's bridge reaches everything through switches. All bridges share every region. */
 const char *rig_random_topology(uint64_t seed, unsigned components);
+
+/* The same with more links, between any two components. */
+const char *rig_chained_topology(uint64_t seed, unsigned components);
 const char *rig_chain_topology(unsigned switches);
 const char *rig_ring_topology(unsigned switches);
 const char *rig_leaf_spine_topology(unsigned spines, unsigned leaves, unsigned memories_each);

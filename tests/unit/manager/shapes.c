@@ -71,7 +71,7 @@ static const char *end(void)
     return shape.text;
 }
 
-const char *rig_random_topology(uint64_t seed, unsigned components)
+static void draw_random(uint64_t seed, unsigned components)
 {
     unsigned switches = 1 + zf_random_below(&seed, components / 2);
     unsigned bridges = 2 + zf_random_below(&seed, ZF_MIN(components / 4, BRIDGES_MAX - 1U));
@@ -94,6 +94,22 @@ const char *rig_random_topology(uint64_t seed, unsigned components)
     }
     if (zf_random_below(&seed, 2))
         join(zf_random_below(&seed, bridges), components - 1);
+}
+
+const char *rig_random_topology(uint64_t seed, unsigned components)
+{
+    draw_random(seed, components);
+    return end();
+}
+
+const char *rig_chained_topology(uint64_t seed, unsigned components)
+{
+    draw_random(seed, components);
+    for (unsigned extra = 0; extra < components / 6; extra++) {
+        unsigned from = zf_random_below(&seed, components);
+
+        join(from, (from + 1 + zf_random_below(&seed, components - 1)) % components);
+    }
     return end();
 }
 

@@ -1,0 +1,97 @@
+/* Hundreds of random faults and repairs on random graphs, with control packets being lost. */
+#include <stdlib.h>
+
+#include "base/random.h"
+#include "base/text.h"
+#include "tests/unit/manager/verified.h"
+
+enum {
+    GRAPHS = 12,
+    CHANGES = 40
+};
+
+static uint64_t seed;
+
+static uint32_t below(uint32_t limit)
+{
+    return zf_random_below(&seed, limit);
+}
+
+static void set_link(uint32_t link, bool up)
+{
+    struct zf_link_settings settings = *zf_fabric_link_settings(rig.fabric, link);
+
+    settings.disabled = !up;
+    zf_fabric_change_link(rig.fabric, link, &settings, rig.now);
+}
+
+static bool is_off(uint32_t component)
+{
+    return zf_space_state(rig_space(component)) == ZF_CSTATE_DOWN;
+}
+
+/* The first thing that is broken, from a random place on. */
+static void repair(void)
+{
+    uint32_t links = rig.topology->link_count;
+    uint32_t total = links + rig.topology->component_count;
+
+    for (uint32_t i = 0, start = below(total); i < total; i++) {
+        uint32_t at = (start + i) % total;
+
+        if (at < links && zf_fabric_link_settings(rig.fabric, at)->disabled) {
+            set_link(at, true);
+            return;
+        }
+        if (at >= links && is_off(at - links)) {
+            zf_space_set_power(rig_space(at - links), true, rig.now);
+            return;
+        }
+    }
+}
+
+static void change_something(void)
+{
+    uint32_t component = below(rig.topology->component_count);
+    unsigned kind = below(20);
+
+    if (kind < 5)
+        set_link(below(rig.topology->link_count), false);
+    else if (kind < 8 && component != rig.topology->primary)
+        zf_space_set_power(rig_space(component), false, rig.now);
+    else if (kind < 10 && component != rig.topology->primary && !is_off(component))
+        rig_reset(component);
+    else if (kind == 10)
+        rig_start_manager();
+    else
+        repair();
+}
+
+/* A third of the changes strike while the one before is still being dealt with. */
+ZF_TEST_LOOP(verify_passes_after_each_of_many_faults_and_repairs, GRAPHS)
+{
+    const char *offset = getenv("ZFAB_TEST_SEED");
+    bool up_down = _i % 3 == 0;
+
+    seed = _i + (offset ? strtoull(offset, NULL, 0) * GRAPHS : 0);
+
+    char *text = zf_format("routing: %s\n%s", up_down ? "up-down" : "shortest",
+                           rig_chained_topology(seed, 12 + below(14)));
+    rig.loss = 5;
+    rig.duplication = _i % 2 ? 5 : 0;
+    rig_bring_up(text);
+    free(text);
+    for (unsigned i = 0; i < CHANGES; i++) {
+        change_something();
+        if (!below(3)) {
+            rig_step(below(100));
+            change_something();
+        }
+        rig_settle();
+        rig_check_all_ready();
+
+        bool has_cycle = rig_check_verified();
+        ck_assert(!(up_down && has_cycle));
+    }
+    rig_check_traffic();
+}

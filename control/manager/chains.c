@@ -111,7 +111,7 @@ bool zf_chains_review(struct zf_manager *manager)
         if (!can_be_chosen(member) || member->transit == carries[i])
             continue;
         member->transit = carries[i];
-        member->has_carried = changed = true;
+        member->has_carried = member->needs_path = changed = true;
         member->explore_at = 0;
     }
     free(carries);

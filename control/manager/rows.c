@@ -175,12 +175,11 @@ static void lay_way_back(struct zf_member *member)
     const struct zf_member *self = member->manager->self;
     struct zf_hops hops = {1, member->depth - 1, {member->uplink->number}};
 
-    if (member->phase == ZF_UP) {
+    if (zf_member_relays(member))
         zf_lprt_fill(member, self->cid, &hops);
-        return;
-    }
-    zf_lprt_set(member, self->cid, &hops);
-    if (!zf_ssdt_set(member, self->cid, &hops))
+    else if (member->has_carried || zf_member_is_switch(member))
+        zf_lprt_set(member, self->cid, &hops);
+    if (member->phase != ZF_UP && !zf_ssdt_set(member, self->cid, &hops))
         zf_member_fail(member, "%s, which leaves no row for the manager's CID, %u",
                        zf_register_text(member->parts[ZF_PART_DEST], ZF_DEST_SSDTSize).text,
                        self->cid);

@@ -1,8 +1,8 @@
 /* Hundreds of random faults and repairs on random graphs, with control packets being lost. */
 #include <stdlib.h>
 
+#include "base/alloc.h"
 #include "base/random.h"
-#include "base/text.h"
 #include "tests/unit/manager/verified.h"
 
 enum {

@@ -202,6 +202,7 @@ static void judge_history(struct zf_member *member, bool running)
     member->pristine = member->state == ZF_CSTATE_CFG && !zf_core_get(member, ZF_CORE_CV) &&
                        !zf_core_get(member, ZF_CORE_CAP2Control_PMCIDValid) &&
                        !zf_core_get(member, ZF_CORE_CAP2Control_PFMCIDValid);
+    member->unrouted = member->pristine;
     if (member->tables_held && running && zf_core_get(member, ZF_CORE_CID0) == member->cid)
         return;
     member->tables_held = false;

@@ -202,6 +202,8 @@ struct zf_member {
     struct zf_member_port *uplink; /* its own end of the first link of the way back */
     bool moved;                    /* the last search of the graph changed that way */
     bool needs_path;
+    bool unrouted;          /* found in reset, and reached by no one but the manager so far */
+    bool rows_deferred;     /* some rows that lead to it had to wait in the last plan */
     bool transit;           /* an endpoint whose integrated switch routes may lead through */
     bool has_carried;       /* it has been one, so its LPRT is kept right from then on */
     bool grown;             /* its links may lead further than at the last search */

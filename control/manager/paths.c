@@ -24,14 +24,18 @@ static void list_trunks(struct zf_planner *planner)
 {
     const struct zf_member_list *members = &planner->manager->members;
     size_t count = 0;
+    size_t outlets = 0;
 
     for (size_t i = 0; i < members->count; i++) {
         const struct zf_member *member = members->items[i];
 
         planner->points[i].first_trunk = count;
+        planner->points[i].first_outlet = outlets;
         for (size_t j = 0; j < member->port_count; j++) {
             const struct zf_member_port *port = member->ports[j];
 
+            planner->outlets[outlets++] = (struct zf_outlet){
+                port->peer ? port->peer->owner->index : ZF_POLICY_NONE, port->enabled};
             if (zf_link_usable(port) && port->peer->owner != member &&
                 zf_member_carries_transit(port->peer->owner))
                 planner->trunks[count++] =
@@ -39,6 +43,7 @@ static void list_trunks(struct zf_planner *planner)
         }
     }
     planner->points[members->count].first_trunk = count;
+    planner->points[members->count].first_outlet = outlets;
 }
 
 void zf_planner_open(struct zf_planner *planner, struct zf_manager *manager)
@@ -57,6 +62,7 @@ void zf_planner_open(struct zf_planner *planner, struct zf_manager *manager)
     *planner = (struct zf_planner){
         .manager = manager,
         .points = zf_alloc(members->count + 1, sizeof(struct zf_waypoint)),
+        .outlets = zf_alloc(ports, sizeof(struct zf_outlet)),
         .trunks = zf_alloc(ports, sizeof(struct zf_trunk)),
         .choices = zf_alloc(ports, sizeof(struct zf_trunk)),
         .relays = {relays, relay_count},
@@ -70,6 +76,7 @@ void zf_planner_open(struct zf_planner *planner, struct zf_manager *manager)
 void zf_planner_close(struct zf_planner *planner)
 {
     free(planner->points);
+    free(planner->outlets);
     free(planner->trunks);
     free(planner->choices);
     free(planner->relays.items);

@@ -9,13 +9,20 @@ struct zf_trunk {
     uint16_t egress;
 };
 
+/* Where an interface leads, apart from the model since every row asks. */
+struct zf_outlet {
+    uint32_t member; /* ZF_POLICY_NONE if that is not known */
+    bool enabled;
+};
+
 /* One member's part in the routes to the destination in hand. */
 struct zf_waypoint {
-    size_t first_trunk; /* its trunks end where the next member's begin */
-    uint32_t rank;      /* up-down: a link leads up if it leads to a lower rank */
-    uint32_t distance;  /* links to the origin of the last search */
-    bool descends;      /* it gets there by going only down; always so for shortest paths */
-    unsigned choices;   /* how many of its trunks lead on */
+    size_t first_trunk;  /* its trunks end where the next member's begin */
+    size_t first_outlet; /* likewise, one for each of its interfaces */
+    uint32_t rank;       /* up-down: a link leads up if it leads to a lower rank */
+    uint32_t distance;   /* links to the origin of the last search */
+    bool descends;       /* it gets there by going only down; always so for shortest paths */
+    unsigned choices;    /* how many of its trunks lead on */
 
     /* Neither its row nor any that follows it can send a packet backwards, whatever has arrived. */
     bool loop_free;
@@ -25,11 +32,13 @@ struct zf_waypoint {
 struct zf_planner {
     struct zf_manager *manager;
     struct zf_waypoint *points; /* by member, and one more */
+    struct zf_outlet *outlets;
     struct zf_trunk *trunks;
     struct zf_trunk *choices;     /* each member's lie where its trunks do */
     struct zf_member_list relays; /* in order of rank */
     struct zf_member **order;     /* the same, each after all that it leads to */
     uint32_t longest;
+    bool resumes; /* the graph is as in the last plan, so only what had to wait is left */
 
     struct zf_member *destination;
     uint32_t beyond; /* links from the origin to the destination */

@@ -11,6 +11,11 @@ static bool is_leaf(const struct zf_planner *planner, const struct zf_member *me
     return !zf_member_carries_transit(member) && point[1].first_trunk - point->first_trunk == 1;
 }
 
+static bool is_due(const struct zf_planner *planner, const struct zf_member *destination)
+{
+    return destination->cid_fixed && (!planner->resumes || destination->rows_deferred);
+}
+
 static void route_own_packets(struct zf_planner *planner, struct zf_member *source)
 {
     if (source->claimed && source != planner->destination)
@@ -29,8 +34,7 @@ static void plan_destination(struct zf_planner *planner, struct zf_member *desti
     bool manages = destination == manager->self || destination == rival;
     const struct zf_member_list *sources = manages ? &manager->members : &destination->partners;
 
-    if (!destination->cid_fixed)
-        return;
+    destination->rows_deferred = false;
     planner->destination = destination;
     planner->beyond = beyond;
     for (size_t i = 0; i < planner->relays.count; i++) {
@@ -49,13 +53,22 @@ static void plan_destination(struct zf_planner *planner, struct zf_member *desti
 
 static void plan_around(struct zf_planner *planner, struct zf_member *origin)
 {
-    zf_paths_search(planner, origin);
-    plan_destination(planner, origin, 0);
+    bool searched = is_due(planner, origin);
+
+    if (searched) {
+        zf_paths_search(planner, origin);
+        plan_destination(planner, origin, 0);
+    }
     for (size_t i = 0; zf_member_carries_transit(origin) && i < origin->iface_count; i++) {
         const struct zf_member_port *port = origin->ports[i];
 
-        if (zf_link_usable(port) && is_leaf(planner, port->peer->owner))
-            plan_destination(planner, port->peer->owner, 1);
+        if (!zf_link_usable(port) || !is_leaf(planner, port->peer->owner) ||
+            !is_due(planner, port->peer->owner))
+            continue;
+        if (!searched)
+            zf_paths_search(planner, origin);
+        searched = true;
+        plan_destination(planner, port->peer->owner, 1);
     }
 }
 
@@ -73,21 +86,31 @@ static void plan_peers(struct zf_member *member)
 void zf_routing_plan(struct zf_manager *manager, bool is_final)
 {
     const struct zf_member_list *members = &manager->members;
+    bool resumes = !manager->routes_stale && !manager->graph_shrank;
     struct zf_planner planner;
 
+    /* After a loss, control packets too may have to turn round, so every row is taken as in use. */
+    for (size_t i = 0; manager->graph_shrank && i < members->count; i++)
+        members->items[i]->unrouted = false;
     /* A plan that could not wait for discovery, or for chains to be reviewed, is not the last. */
     manager->routes_stale &= !is_final;
     manager->graph_shrank = false;
     manager->routes_deferred = manager->rows_confirmed = false;
     manager->routed_depth = ZF_UNREACHED;
     zf_planner_open(&planner, manager);
+    planner.resumes = resumes;
+    planner.longest = resumes ? manager->longest_route : 0;
     for (size_t i = 0; i < members->count; i++)
         if (members->items[i]->cid_fixed && !is_leaf(&planner, members->items[i]))
             plan_around(&planner, members->items[i]);
     manager->longest_route = planner.longest;
-    for (size_t i = 0; i < members->count; i++)
-        if (members->items[i]->claimed)
-            plan_peers(members->items[i]);
+    for (size_t i = 0; i < members->count; i++) {
+        struct zf_member *member = members->items[i];
+
+        member->unrouted &= member->phase != ZF_UP;
+        if (member->claimed)
+            plan_peers(member);
+    }
     zf_planner_close(&planner);
 }
 

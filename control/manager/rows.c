@@ -12,19 +12,23 @@ static const struct zf_waypoint arrival = {.loop_free = true, .settled = true};
 static const struct zf_waypoint unknown;
 
 /* With AutoStop, an interface whose link failed stays shut until the manager enables it again. */
-static bool is_shut(const struct zf_member *member, uint16_t egress)
+static bool is_shut(const struct zf_planner *planner, const struct zf_member *member,
+                    uint16_t egress)
 {
-    return egress >= member->port_count || !member->ports[egress]->enabled;
+    const struct zf_waypoint *here = zf_waypoint_of(planner, member);
+    size_t outlet = here->first_outlet + egress;
+
+    return outlet >= here[1].first_outlet || !planner->outlets[outlet].enabled;
 }
 
 static const struct zf_waypoint *behind(const struct zf_planner *planner,
                                         const struct zf_member *member, uint16_t egress)
 {
-    const struct zf_member_port *far = member->ports[egress]->peer;
+    uint32_t far = planner->outlets[zf_waypoint_of(planner, member)->first_outlet + egress].member;
 
-    if (!far)
+    if (far == ZF_POLICY_NONE)
         return &unknown;
-    return far->owner == planner->destination ? &arrival : zf_waypoint_of(planner, far->owner);
+    return far == planner->destination->index ? &arrival : &planner->points[far];
 }
 
 static bool holds(const struct zf_held_row *row, uint16_t egress)
@@ -35,10 +39,15 @@ static bool holds(const struct zf_held_row *row, uint16_t egress)
     return false;
 }
 
-static bool may_carry_traffic(const struct zf_member *member, const struct zf_held_row *row)
+/* Control packets do not count here: they wait for the switches that are nearer than their target.
+ */
+static bool may_carry_traffic(const struct zf_planner *planner, const struct zf_member *member,
+                              const struct zf_held_row *row)
 {
+    if (planner->destination->unrouted)
+        return !row->known;
     for (unsigned i = 0; i < row->count; i++)
-        if (!is_shut(member, row->egress[i]))
+        if (!is_shut(planner, member, row->egress[i]))
             return true;
     return !row->known;
 }
@@ -47,7 +56,7 @@ static bool may_carry_traffic(const struct zf_member *member, const struct zf_he
 static bool keep_safe(const struct zf_planner *planner, const struct zf_member *member,
                       const struct zf_held_row *row, struct zf_hops *hops)
 {
-    bool in_use = may_carry_traffic(member, row);
+    bool in_use = may_carry_traffic(planner, member, row);
     unsigned wanted = hops->count;
 
     hops->count = 0;
@@ -81,12 +90,12 @@ static void hold_back_control(const struct zf_planner *planner, const struct zf_
 }
 
 /* An interface may be enabled again meanwhile, so a row that waits gives up its dead routes. */
-static bool prune(const struct zf_member *member, const struct zf_held_row *row,
-                  struct zf_hops *hops)
+static bool prune(const struct zf_planner *planner, const struct zf_member *member,
+                  const struct zf_held_row *row, struct zf_hops *hops)
 {
     *hops = (struct zf_hops){.switches_ahead = hops->switches_ahead};
     for (unsigned i = 0; i < row->count && hops->count < ZF_HOPS_MAX; i++)
-        if (!is_shut(member, row->egress[i]))
+        if (!is_shut(planner, member, row->egress[i]))
             hops->egress[hops->count++] = row->egress[i];
     return hops->count < row->count;
 }
@@ -102,11 +111,11 @@ static enum progress screen(const struct zf_planner *planner, const struct zf_me
 {
     if (keep_safe(planner, member, row, hops))
         return SET;
-    planner->manager->routes_deferred = true;
+    planner->manager->routes_deferred = planner->destination->rows_deferred = true;
     if (hops->count)
         return PARTLY_SET;
     hold_back_control(planner, member, hops, relayed);
-    return prune(member, row, hops) ? PARTLY_SET : UNTOUCHED;
+    return prune(planner, member, row, hops) ? PARTLY_SET : UNTOUCHED;
 }
 
 void zf_rows_relay(struct zf_planner *planner, struct zf_member *relay)
@@ -126,8 +135,8 @@ void zf_rows_relay(struct zf_planner *planner, struct zf_member *relay)
     if (progress != UNTOUCHED)
         zf_lprt_set(relay, cid, &hops);
     for (unsigned i = 0; loop_free && i < row.count; i++)
-        loop_free =
-            is_shut(relay, row.egress[i]) || behind(planner, relay, row.egress[i])->loop_free;
+        loop_free = is_shut(planner, relay, row.egress[i]) ||
+                    behind(planner, relay, row.egress[i])->loop_free;
     for (unsigned i = 0; settled && i < hops.count; i++)
         settled = holds(&row, hops.egress[i]) && behind(planner, relay, hops.egress[i])->settled;
     here->loop_free = loop_free || row.absent;

@@ -35,6 +35,18 @@ void zf_structure_read(struct zf_member *member, struct zf_structure *structure,
                   structure->address + span.offset, structure->bytes + span.offset, span.size);
 }
 
+/* The bits that act when they are written. They should read as 0, but are not trusted to. */
+static const uint8_t *acting_bits(enum zf_layout_id layout)
+{
+    static struct zf_access_masks masks[ZF_LAYOUT_COUNT];
+    static bool known[ZF_LAYOUT_COUNT];
+
+    if (!known[layout])
+        zf_layout_masks(&zf_layouts[layout], &masks[layout]);
+    known[layout] = true;
+    return masks[layout].acting;
+}
+
 void zf_structure_write(struct zf_member *member, const struct zf_structure *structure,
                         const struct zf_setting *settings, size_t count)
 {
@@ -44,7 +56,9 @@ void zf_structure_write(struct zf_member *member, const struct zf_structure *str
         return;
 
     struct span span = span_of(structure, settings[0].field, settings[count - 1].field);
-    memcpy(bytes + span.offset, structure->bytes + span.offset, span.size);
+    const uint8_t *acting = acting_bits(structure->layout);
+    for (unsigned at = span.offset; at < span.offset + span.size; at++)
+        bytes[at] = structure->bytes[at] & ~acting[at];
     for (size_t i = 0; i < count; i++)
         zf_field_set(bytes, settings[i].field, settings[i].value);
     zf_batch_write(&member->manager->channel, &member->work, label_of(structure, settings[0].field),

@@ -8,6 +8,19 @@
 #include "control/cli/output.h"
 #include "control/cli/serve.h"
 
+/* An outside manager may spread its components over several subnets. */
+static void warn_of_too_few_cids(const struct zf_topology *topology)
+{
+    uint32_t wanted = 0;
+
+    for (uint32_t i = 0; i < topology->component_count; i++)
+        wanted += topology->components[i].managed || topology->components[i].has_cid;
+    if (wanted > ZF_TOPOLOGY_CIDS && topology->primary != ZF_NONE)
+        zf_say("zfab: warning: %u components need a CID and a subnet has %d, so %u will not come "
+               "up; remove some",
+               wanted, ZF_TOPOLOGY_CIDS, wanted - ZF_TOPOLOGY_CIDS);
+}
+
 /* A fault in the file is reported as a compiler would, with its place first, for editors. */
 struct zf_topology *zf_load_topology_argument(const struct zf_invocation *invocation)
 {
@@ -16,7 +29,9 @@ struct zf_topology *zf_load_topology_argument(const struct zf_invocation *invoca
     struct zf_topology *topology =
         zf_topology_load(strcmp(path, "-") ? path : "/dev/stdin", &error);
 
-    if (!topology)
+    if (topology)
+        warn_of_too_few_cids(topology);
+    else
         zf_say("%s", error.text);
     return topology;
 }

@@ -14,15 +14,34 @@ static void give(struct zf_member *member, uint16_t cid)
     member->cid = cid;
 }
 
-/* Gives it the first free CID from `*next` on. */
+/* Gives it the first free CID from `*next` on. 0 comes last, being what a reset leaves in CID0. */
 static bool give_free(struct zf_member *member, unsigned *next)
 {
-    while (*next < ZF_CID_COUNT && member->manager->by_cid[*next])
+    while (*next <= ZF_CID_COUNT && member->manager->by_cid[*next % ZF_CID_COUNT])
         ++*next;
-    if (*next == ZF_CID_COUNT)
+    if (*next > ZF_CID_COUNT)
         return false;
-    give(member, *next);
+    give(member, *next % ZF_CID_COUNT);
     return true;
+}
+
+static bool lacks_cid(const struct zf_member *member)
+{
+    return member->managed && !member->has_cid;
+}
+
+/* Where CIDs run short it is endpoints that go without, since nothing lies behind them. */
+static void give_in_order(struct zf_manager *manager, unsigned *next)
+{
+    const struct zf_policy *policy = &manager->policy;
+    struct zf_member **members = manager->members.items;
+    long for_endpoints = ZF_CID_COUNT;
+
+    for (uint32_t i = 0; i < policy->component_count; i++)
+        for_endpoints -= members[i]->has_cid || policy->components[i].relays;
+    for (uint32_t i = 0; i < policy->component_count; i++)
+        if (lacks_cid(members[i]) && (policy->components[i].relays || for_endpoints-- > 0))
+            give_free(members[i], next);
 }
 
 void zf_cids_reserve(struct zf_manager *manager)
@@ -39,9 +58,7 @@ void zf_cids_reserve(struct zf_manager *manager)
     if (!manager->self->has_cid && !give_free(manager->self, &next))
         give(manager->self, 0);
     manager->self->cid_fixed = true;
-    for (uint32_t i = 0; i < policy->component_count; i++)
-        if (!members[i]->has_cid && members[i]->managed)
-            give_free(members[i], &next);
+    give_in_order(manager, &next);
 }
 
 static bool may_change(const struct zf_member *member)

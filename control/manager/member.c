@@ -230,7 +230,9 @@ bool zf_member_admit(struct zf_member *member)
 
     bool running = member->state == ZF_CSTATE_UP && (zf_core_get(member, ZF_CORE_CV) & 1);
     if (!zf_cids_assign(member, running, zf_core_get(member, ZF_CORE_CID0))) {
-        zf_member_fail(member, "no CID is left for it: a subnet has %d", ZF_CID_COUNT - 1);
+        zf_member_fail(member,
+                       "no CID is left for it, since all %d are given out; remove some components",
+                       ZF_CID_COUNT);
         member->retry_at = ZF_NEVER;
         return false;
     }

@@ -30,6 +30,7 @@ static struct zf_policy_component component_policy(const struct zf_topology *top
         .serial = spec->serial,
         .has_cid = spec->has_cid,
         .cid = spec->cid,
+        .relays = spec->kind == ZF_KIND_SWITCH,
         .external = spec->kind == ZF_KIND_EXTERNAL,
         .managed = spec->managed,
     };

@@ -8,7 +8,6 @@
 struct claims {
     struct zf_index cids;
     struct zf_index ports;
-    uint32_t routed;
 };
 
 static bool find_manager(struct zf_reader *reader, enum zf_manager_role role, const char *title,
@@ -98,14 +97,6 @@ static bool claim_cid(struct zf_reader *reader, uint32_t index, struct claims *c
         return refuse_component(reader, index, "cid",
                                 "'%s' and '%s' both have CID %u; give each its own",
                                 topology->components[other].name, component->name, component->cid);
-
-    /* An outside manager may spread its components over several subnets. */
-    claims->routed += zf_component_is_routed(component);
-    if (claims->routed > ZF_TOPOLOGY_CIDS && topology->primary != ZF_NONE)
-        return refuse_component(reader, index, NULL,
-                                "there are more components than the %d CIDs that the manager can "
-                                "assign, from '%s' on; remove some",
-                                ZF_TOPOLOGY_CIDS, component->name);
     return true;
 }
 

@@ -32,7 +32,6 @@ static const struct {
     const char *after;
     const char *cause;
 } limits[] = {
-    {MANAGED, ZF_TOPOLOGY_CIDS - 1, "  s", ": {kind: switch}\n", "4096 CIDs"},
     {"components:\n", ZF_TOPOLOGY_MAX_COMPONENTS, "  s", ": {kind: switch}\n", "65536 components"},
     {MANAGED "  m: {kind: memory, size: 1T}\nregions:\n", ZF_TOPOLOGY_MAX_BRIDGE_REGIONS, "  r",
      ": {memory: m, size: 1, read-only: h}\n", "4096 regions"},

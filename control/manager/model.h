@@ -80,8 +80,13 @@ struct zf_member_port {
     struct zf_probe *probe;
     unsigned failures;
     uint64_t retry_at;
-    char *trouble;      /* why its peer could not be identified */
-    char *trouble_name; /* stands in for that peer's name */
+    char *trouble; /* why its peer could not be identified */
+    struct {
+        unsigned count;
+        uint64_t time;   /* of the last */
+        uint64_t events; /* the manager's count of them then */
+    } alarms;            /* its reports of a lost link or peer, with no event between them */
+    char *trouble_name;  /* stands in for that peer's name */
 };
 
 enum zf_phase {
@@ -479,6 +484,9 @@ void zf_probes_collect(struct zf_manager *manager);
 /* The running member that the port's Peer State names, or NULL. */
 struct zf_member *zf_member_in_peer_state(const struct zf_member_port *port);
 void zf_port_doubt(struct zf_member_port *port);
+
+/* `field` says that the link or its peer was lost. False if the member has failed for saying so. */
+bool zf_port_believe_alarm(struct zf_member_port *port, zf_control_field field);
 
 /* Ends the port's probe and forgets its failures. */
 void zf_port_forget(struct zf_member_port *port);

@@ -8,6 +8,13 @@
 #include "base/log.h"
 #include "control/manager/model.h"
 
+/* Longer than the longest wait between two tries at a member. */
+#define ALARM_MEMORY (5 * ZF_SECOND)
+
+enum {
+    ALARMS_BELIEVED = 4
+};
+
 static void note_news(void *owner)
 {
     struct zf_probe *probe = owner;
@@ -50,6 +57,25 @@ void zf_port_doubt(struct zf_member_port *port)
     port->suspect = port->peer != NULL;
     port->owner->explore_at = 0;
     zf_member_wake(port->owner);
+}
+
+/* A register that is stuck would have the link broken and found again without end. */
+bool zf_port_believe_alarm(struct zf_member_port *port, zf_control_field field)
+{
+    const struct zf_manager *manager = port->owner->manager;
+
+    if (!port->peer)
+        return true;
+    if (port->alarms.events != manager->channel.counts.events ||
+        manager->now - port->alarms.time > ALARM_MEMORY)
+        port->alarms.count = 0;
+    port->alarms.time = manager->now;
+    port->alarms.events = manager->channel.counts.events;
+    if (++port->alarms.count <= ALARMS_BELIEVED)
+        return true;
+    zf_member_fail(port->owner, "%s time after time, though its link to %s works",
+                   zf_register_text(&port->iface, field).text, port->peer->owner->name);
+    return false;
 }
 
 /* Takes `text`. */

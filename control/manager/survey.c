@@ -120,15 +120,16 @@ static void judge_port(struct zf_member_port *port)
         return;
     }
     port->up = state != ZF_ISTATE_DOWN;
-    if (!port->up || (port->enabled && state == ZF_ISTATE_CFG))
+    if ((!port->up || (port->enabled && state == ZF_ISTATE_CFG)) &&
+        zf_port_believe_alarm(port, ZF_IFACE_IStatus_IState))
         drop_link(port);
 }
 
 enum zf_outcome zf_ports_judge(struct zf_member *member)
 {
-    for (size_t i = 0; i < member->iface_count; i++)
+    for (size_t i = 0; i < member->iface_count && zf_member_active(member); i++)
         judge_port(member->ports[i]);
-    return ZF_NEXT;
+    return zf_member_active(member) ? ZF_NEXT : ZF_STOPPED;
 }
 
 /* A switch in reset executes whatever reaches it, so no route may lead there once it can. */
@@ -207,8 +208,11 @@ static enum zf_outcome notice_reset_peers(struct zf_member *member)
         const struct zf_member *peer = port->peer ? port->peer->owner : NULL;
 
         if (peer && peer->phase == ZF_UP && !peer->external && peer->stamp < member->survey_stamp &&
-            zf_port_get(port, ZF_IFACE_PeerState_PeerCState) == ZF_CSTATE_CFG)
+            zf_port_get(port, ZF_IFACE_PeerState_PeerCState) == ZF_CSTATE_CFG) {
+            if (!zf_port_believe_alarm(port, ZF_IFACE_PeerState_PeerCState))
+                return ZF_STOPPED;
             zf_link_break(port);
+        }
     }
     return ZF_NEXT;
 }

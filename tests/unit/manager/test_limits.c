@@ -54,6 +54,16 @@ ZF_TEST(it_is_the_last_endpoints_that_go_without_a_cid)
     ck_assert(!rig_transfer(0, ZF_HOST_WRITE, "a", 0, word, sizeof(word)).status);
 }
 
+ZF_TEST(a_reset_bit_that_reads_as_1_is_not_written_back)
+{
+    rig_build(rig_diamond);
+    rig.odd.space = rig_space(rig_index("mem0"));
+    rig.odd.lies[0] = (struct lie){0, ZF_CORE_CControl_ComponentReset, ZF_RESET_FULL};
+    rig_start_manager();
+    rig_settle();
+    rig_check_all_ready();
+}
+
 static uint64_t random_value(uint64_t *seed)
 {
     const uint64_t values[] = {0, UINT64_MAX, zf_random_below(seed, 4),
@@ -89,7 +99,7 @@ static struct lie random_lie(uint32_t component, bool relays, uint64_t *seed)
     return (struct lie){structures[which].address, row->field, random_value(seed)};
 }
 
-ZF_TEST_LOOP(random_nonsense_ends_in_a_report_and_spares_the_rest, 56)
+ZF_TEST_LOOP(random_nonsense_ends_in_a_report_and_spares_the_rest, 64)
 {
     bool relays = _i % 2;
     const char *liar = relays ? "sw3" : "mem0";

@@ -44,13 +44,14 @@ static struct lie nonsense(uint32_t relay, int which, const char **words)
         {{0, ZF_CORE_CStatus_CState, ZF_CSTATE_CFG}, "Core.CStatus.CState"},
         {{0, ZF_CORE_CID0, 77}, "Core.CID0 at 0xc1 reads 77"},
         {{0, ZF_CORE_Vers, 9}, "Core.Vers at 0x1 reads 9"},
+        {{first, ZF_IFACE_IStatus_IState, ZF_ISTATE_DOWN}, "IState at 0x1008 reads 0 time after"},
     };
 
     *words = cases[which].words;
     return cases[which].lie;
 }
 
-ZF_TEST_LOOP(nonsense_is_traced_to_its_register_and_the_rest_comes_up, 13)
+ZF_TEST_LOOP(nonsense_is_traced_to_its_register_and_the_rest_comes_up, 14)
 {
     const char *words;
 
@@ -60,6 +61,17 @@ ZF_TEST_LOOP(nonsense_is_traced_to_its_register_and_the_rest_comes_up, 13)
     ck_assert_int_ne(rig_status("sw1").step, ZF_STEP_READY);
     ck_assert_int_eq(rig_status("mem0").step, ZF_STEP_READY);
     rig_check_traffic();
+    rig.odd = (struct misbehaviour){0};
+    check_recovery();
+}
+
+ZF_TEST(a_peer_state_that_always_shows_a_reset_is_reported)
+{
+    uint64_t iface = rig_interface(build_with_odd("mem0"), 0);
+
+    rig.odd.lies[0] = (struct lie){iface, ZF_IFACE_PeerState_PeerCState, ZF_CSTATE_CFG};
+    start();
+    ck_assert_mentions(rig_status("mem0").error, "time after time, though its link to sw3 works");
     rig.odd = (struct misbehaviour){0};
     check_recovery();
 }

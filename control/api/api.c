@@ -104,6 +104,7 @@ static const struct zf_handler handlers[] = {
     {"roster", zf_handle_roster},
     {"topology", zf_handle_topology},
     {"link", zf_handle_link},
+    {"events", zf_handle_events},
     {"component", zf_handle_component},
     {"trace", zf_handle_trace},
     {"bridges", zf_handle_bridges},

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
+#include "base/clock.h"
+#include "control/space/space.h"
 #include "dataplane/endpoint/bridge.h"
 
 struct attachment {
@@ -136,8 +138,10 @@ static void detach(void *object)
     free(attachment);
 }
 
-static void open_session(struct zf_call *call, struct zf_bridge *bridge, uint64_t data_size)
+static void open_session(const struct zf_api *api, struct zf_call *call,
+                         const struct zf_hosted *hosted, uint64_t data_size)
 {
+    struct zf_bridge *bridge = hosted->bridge;
     struct zf_error error;
     struct attachment attachment = {bridge, zf_bridge_attach(bridge, data_size, &error)};
 
@@ -145,6 +149,8 @@ static void open_session(struct zf_call *call, struct zf_bridge *bridge, uint64_
         zf_call_fail(call, "%s", error.text);
         return;
     }
+    zf_space_demand(hosted->space, zf_now());
+    zf_node_wake(api->node);
     zf_call_hold(call, zf_copy(&attachment, sizeof(attachment)), detach);
     zf_call_pass_fd(call, attachment.session->memory_fd);
     zf_call_pass_fd(call, attachment.session->event_fd);
@@ -166,5 +172,5 @@ void zf_handle_attach(void *context, struct zf_call *call, const json_t *request
     else if (zf_call_holds(call))
         zf_call_reject(call, "a connection can attach only once");
     else
-        open_session(call, zf_node_hosted(api->node, bridge)->bridge, data_size);
+        open_session(api, call, zf_node_hosted(api->node, bridge), data_size);
 }

@@ -1,4 +1,4 @@
-/* The call that fails, restores or resets a component. */
+/* The call that fails, restores or resets a component, or changes its power state. */
 #include "control/api/handlers.h"
 
 #include <string.h>
@@ -62,6 +62,39 @@ static void switch_power(const struct zf_api *api, struct zf_call *call, uint32_
     zf_api_reply_after_grace(api, call);
 }
 
+static void finish_change(void *call, const char *error)
+{
+    if (error)
+        zf_call_fail(call, "cannot change its state: %s", error);
+    else
+        zf_call_reply(call, json_object());
+}
+
+static void change_state(const struct zf_api *api, struct zf_call *call, uint32_t component,
+                         const json_t *state)
+{
+    const struct zf_hosted *hosted = zf_node_hosted(api->node, component);
+    struct zf_manager *manager = zf_node_manager(api->node);
+    struct zf_error error;
+
+    if (!json_is_integer(state))
+        zf_call_reject(call, "the request needs the number of a C-State under \"state\"");
+    else if (api->topology->primary == ZF_NONE)
+        zf_call_fail(call, "the file names no manager to send control packets; write "
+                           "Core.CControl with 'zfab control write --out-of-band'");
+    else if (!manager)
+        zf_call_fail(call, "the manager is on node '%s'; run the command there",
+                     zf_api_manager_node(api->node));
+    else if (hosted && zf_space_state(hosted->space) == ZF_CSTATE_DOWN)
+        zf_call_fail(call, "%s has no power, so it hears no packet; use 'zfab component restore'",
+                     api->topology->components[component].name);
+    else if (zf_manager_set_power(manager, component, json_integer_value(state), finish_change,
+                                  call, zf_now(), &error))
+        zf_node_wake(api->node);
+    else
+        zf_call_fail(call, "%s", error.text);
+}
+
 void zf_handle_component(void *context, struct zf_call *call, const json_t *request)
 {
     const struct zf_api *api = context;
@@ -72,8 +105,10 @@ void zf_handle_component(void *context, struct zf_call *call, const json_t *requ
         return;
     if (action && strcmp(action, "reset") == 0)
         reset(api, call, component);
+    else if (action && strcmp(action, "power") == 0)
+        change_state(api, call, component, json_object_get(request, "state"));
     else if (action && (strcmp(action, "fail") == 0 || strcmp(action, "restore") == 0))
         switch_power(api, call, component, strcmp(action, "restore") == 0);
     else
-        zf_call_reject(call, "the request needs an \"action\": fail, restore or reset");
+        zf_call_reject(call, "the request needs an \"action\": fail, restore, reset or power");
 }

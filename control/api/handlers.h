@@ -23,6 +23,7 @@ void zf_handle_control_gather(void *context, struct zf_call *call, const json_t 
 void zf_handle_roster(void *context, struct zf_call *call, const json_t *request);
 void zf_handle_topology(void *context, struct zf_call *call, const json_t *request);
 void zf_handle_link(void *context, struct zf_call *call, const json_t *request);
+void zf_handle_events(void *context, struct zf_call *call, const json_t *request);
 void zf_handle_component(void *context, struct zf_call *call, const json_t *request);
 void zf_handle_trace(void *context, struct zf_call *call, const json_t *request);
 void zf_handle_bridges(void *context, struct zf_call *call, const json_t *request);

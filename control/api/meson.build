@@ -8,7 +8,7 @@ server_dep = declare_dependency(link_with: server_lib, dependencies: [protocol_d
 
 api_lib = static_library('api',
   'capture.c',
-  'component.c',
+  'component.c', 'show_events.c',
   'access.c', 'api.c', 'attach.c', 'links.c', 'readiness.c', 'roll_call.c', 'show.c',
   'show_managers.c',
   'readback.c', 'show_topology.c',

@@ -145,7 +145,7 @@ static bool news_is_due(const struct survey *survey, uint32_t link, bool up)
     unsigned near = !zf_node_hosted(survey->node, ends[0].component);
     const struct zf_space *space = zf_node_hosted(survey->node, ends[near].component)->space;
     return survey->wired[ends[!near].component] &&
-           zf_space_peer(space, ends[near].interface)->state != ZF_CSTATE_UP;
+           !zf_cstate_is_configured(zf_space_peer(space, ends[near].interface)->state);
 }
 
 static void survey_link(const struct survey *survey, uint32_t link)
@@ -215,8 +215,13 @@ static void survey_component(const struct survey *survey, uint32_t component)
         status = zf_manager_component(survey->manager, component);
 
     unsigned state = hosted ? zf_space_state(hosted->space) : status.state;
-    if (state == ZF_CSTATE_UP && (!survey->manager || status.step == ZF_STEP_READY))
+    if (zf_cstate_is_configured(state) && (!survey->manager || status.step == ZF_STEP_READY)) {
+        survey->result->doubtful |= survey->manager && status.state != state;
+        if (state != ZF_CSTATE_UP)
+            note(survey->result->missing_list, spec->name, zf_api_state_name(state),
+                 "it was put to sleep; 'zfab component power' wakes it");
         return;
+    }
     if (hosted && state == ZF_CSTATE_DOWN) {
         survey->result->doubtful |= status.step == ZF_STEP_READY;
         note(survey->result->unreachable_list, spec->name, zf_api_state_name(state),

@@ -27,7 +27,7 @@ static void take_answer(void *context, const struct zf_access_result *result)
 
     if (!result->error)
         memcpy(core, result->bytes, ASKED_BYTES);
-    if (zf_field_get(core, ZF_CORE_CStatus_CState) == ZF_CSTATE_UP)
+    if (zf_cstate_is_configured(zf_field_get(core, ZF_CORE_CStatus_CState)))
         entry->up_at = entry->asked_at;
     entry->asked_at = 0;
 }

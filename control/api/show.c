@@ -240,6 +240,8 @@ const struct zf_topic zf_topics[] = {
      zf_discovery_count_items, zf_discovery_add_rows},
     {"managers", "The primary and secondary managers, and which is active", false,
      zf_managers_count_items, zf_managers_add_rows},
+    {"events", "What has happened, and what the manager did about it", false, zf_events_count_items,
+     zf_events_add_rows},
     {"counters", "Packets of the node, each worker and each linked interface", false,
      count_counters, add_counters},
     {"topology", "What was discovered, as a file that 'run' accepts"},

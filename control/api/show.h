@@ -46,5 +46,7 @@ uint32_t zf_discovery_count_items(struct zf_view *view);
 void zf_discovery_add_rows(struct zf_view *view, uint32_t component);
 uint32_t zf_managers_count_items(struct zf_view *view);
 void zf_managers_add_rows(struct zf_view *view, uint32_t item);
+uint32_t zf_events_count_items(struct zf_view *view);
+void zf_events_add_rows(struct zf_view *view, uint32_t item);
 uint32_t zf_routes_count_items(struct zf_view *view);
 void zf_routes_add_rows(struct zf_view *view, uint32_t component);

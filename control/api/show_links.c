@@ -1,6 +1,7 @@
 /* The topics about what joins components and nodes: links, ports and peers. */
 #include <inttypes.h>
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "control/api/handlers.h"
 #include "control/api/links.h"
@@ -59,6 +60,22 @@ static json_t *impairments_json(const struct zf_impairment_spec *spec)
                      random ? json_sprintf("%" PRIu64, spec->seed) : json_null());
 }
 
+/* Null where there is nothing to say, which keeps the columns out of a healthy fabric's table. */
+static void add_standing(const struct zf_view *view, const struct zf_link_end *end, json_t *row)
+{
+    struct zf_link_standing standing = {0};
+
+    if (view->manager)
+        standing =
+            zf_manager_link_standing(view->manager, end->component, end->interface, zf_now());
+    json_object_set_new(row, "penalty",
+                        standing.damped ? json_integer(standing.penalty) : json_null());
+    json_object_set_new(row, "held",
+                        zf_json_text(!standing.held    ? NULL
+                                     : standing.damped ? "flapping"
+                                                       : "asleep"));
+}
+
 void zf_links_add_rows(struct zf_view *view, uint32_t link)
 {
     const struct zf_link_end *ends = view->topology->links[link].ends;
@@ -71,6 +88,7 @@ void zf_links_add_rows(struct zf_view *view, uint32_t link)
 
     json_object_update_new(
         row, impairments_json(settings ? &settings->impairments : &(struct zf_impairment_spec){0}));
+    add_standing(view, ends, row);
     json_object_set_new(row, "why", zf_json_text(why.text[0] ? why.text : NULL));
     json_array_append_new(view->rows, row);
     if (settings)

@@ -22,6 +22,7 @@ const struct zf_command *const zf_commands[] = {
     &zf_component_fail_command,
     &zf_component_restore_command,
     &zf_component_reset_command,
+    &zf_component_power_command,
     &zf_capture_command,
     &zf_decode_command,
     &zf_trace_command,

@@ -21,6 +21,7 @@ extern const struct zf_command zf_link_set_command;
 extern const struct zf_command zf_component_fail_command;
 extern const struct zf_command zf_component_restore_command;
 extern const struct zf_command zf_component_reset_command;
+extern const struct zf_command zf_component_power_command;
 extern const struct zf_command zf_capture_command;
 extern const struct zf_command zf_decode_command;
 extern const struct zf_command zf_trace_command;

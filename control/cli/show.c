@@ -1,7 +1,10 @@
 #include "control/api/show.h"
 
+#include <string.h>
+
 #include "control/cli/commands.h"
 #include "control/cli/connect.h"
+#include "control/cli/events.h"
 #include "control/cli/fetch_topology.h"
 #include "control/cli/output.h"
 
@@ -10,6 +13,8 @@ static bool fetch_rows(struct zf_client *client, const char *topic, const char *
 {
     json_int_t from = 0;
 
+    if (strcmp(topic, "events") == 0)
+        return zf_fetch_events(client, component, &from, rows, note, error);
     do {
         json_t *arguments = component
                                 ? json_pack("{s:s, s:s}", "topic", topic, "component", component)
@@ -73,10 +78,23 @@ static bool show_topology(struct zf_client *client, const struct zf_invocation *
     return printed;
 }
 
+static bool follow(struct zf_client *client, const struct zf_invocation *invocation,
+                   ZF_UNUSED void *context, struct zf_error *error)
+{
+    return zf_follow_events(client, invocation->arguments[1],
+                            zf_option_value(invocation, "json") != NULL, error);
+}
+
 static enum zf_exit run_show(const struct zf_invocation *invocation, struct zf_error *error)
 {
     const struct zf_topic *topic = zf_topic_find(invocation->arguments[0], error);
 
+    if (topic && zf_option_value(invocation, "follow")) {
+        if (strcmp(invocation->arguments[0], "events") == 0)
+            return zf_with_node(invocation, follow, NULL, error);
+        zf_error_set(error, "only 'show events' takes --follow");
+        return ZF_EXIT_USAGE;
+    }
     if (topic)
         return zf_with_node(invocation, topic->add_rows ? show : show_topology, NULL, error);
     zf_say("zfab: %s\nSee 'zfab show --help' for the topics.", error->text);
@@ -96,10 +114,16 @@ const struct zf_command zf_show_command = {
     .arguments = "TOPIC [COMPONENT]",
     .summary = "Show the components, links, regions, drops and more of a running fabric",
     .description =
-        "COMPONENT narrows 'components', 'routes' and 'discovery' to one. With --json\n"
-        "the result is one array of objects, in which what this node does not know is null.",
-    .examples = "zfab show components\nzfab show routes sw0\nzfab show drops --json",
-    .options = (const struct zf_option[]){ZF_JSON_OPTION, {NULL}},
+        "COMPONENT narrows 'components', 'routes', 'discovery' and 'events' to one. With\n"
+        "--json the result is one array of objects, in which what this node does not know is null.",
+    .examples = "zfab show components\nzfab show routes sw0\nzfab show drops --json\nzfab show "
+                "events --follow",
+    .options =
+        (const struct zf_option[]){
+            ZF_JSON_OPTION,
+            {"follow", NULL, "Go on printing events as they come; with --json, an object a line",
+             'f'},
+            {NULL}},
     .print_more_help = print_topics,
     .run = run_show,
 };

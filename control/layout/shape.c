@@ -107,6 +107,9 @@ bool zf_table_shape(const struct zf_table_owner *owner, zf_control_field pointer
         return peer_table(owner->bytes, pointer, shape);
     case ZF_LAYOUT_PAGE_GRID:
         return page_grid_table(owner->bytes, pointer, shape);
+    case ZF_LAYOUT_EVENTS:
+        return fixed(shape, "EventRecords", ZF_LAYOUT_EVENT_RECORD,
+                     zf_field_get(owner->bytes, ZF_EVENTS_Capacity), 1);
     case ZF_LAYOUT_DIRECTORY:
         return region_table(owner->bytes, shape);
     default:

@@ -1,6 +1,7 @@
 /* The values of Control Space's fields that code needs by name. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #define ZF_UUID_BYTES 16
@@ -10,6 +11,9 @@ extern const uint8_t zf_genz_uuid[ZF_UUID_BYTES];
 extern const uint8_t zf_requester_pte_uuid[ZF_UUID_BYTES];
 extern const uint8_t zf_responder_pte_uuid[ZF_UUID_BYTES];
 
+/* Tells our layout of the Event structure from any other. */
+extern const uint8_t zf_event_layout_uuid[ZF_UUID_BYTES];
+
 /* CStatus.CState and PeerState.PeerCState */
 enum zf_cstate {
     ZF_CSTATE_DOWN,
@@ -18,6 +22,17 @@ enum zf_cstate {
     ZF_CSTATE_LP,
     ZF_CSTATE_DLP,
 };
+
+static inline bool zf_cstate_is_asleep(unsigned state)
+{
+    return state == ZF_CSTATE_LP || state == ZF_CSTATE_DLP;
+}
+
+/* Whether it has been enabled, and keeps its CID and tables. */
+static inline bool zf_cstate_is_configured(unsigned state)
+{
+    return state == ZF_CSTATE_UP || zf_cstate_is_asleep(state);
+}
 
 /* IStatus.IState */
 enum zf_istate {
@@ -75,7 +90,7 @@ enum zf_access_control {
 /* The bit of a signal target that asks for an Unsolicited Event packet. */
 #define ZF_TARGET_UEP 4
 
-/* EControl.ErrUEPTgt and EventUEPTgt */
+/* EControl.ErrUEPTgt and its like */
 enum zf_uep_target {
     ZF_UEP_TO_PM,
     ZF_UEP_TO_PFM_SFM,

@@ -46,12 +46,13 @@ static bool asks_for_reset(uint64_t address, const uint8_t *source, size_t lengt
     const zf_control_field field = ZF_CORE_CControl_ComponentReset;
     uint8_t core[ZF_CORE_BYTES] = {0};
 
-    if (!source || !zf_field_overlaps(field, address, length))
+    if (!source || !zf_field_overlaps(ZF_CORE_CControl, address, length))
         return false;
     memcpy(core + address, source, ZF_MIN(length, sizeof(core) - address));
 
     uint64_t kind = zf_field_get(core, field);
-    return kind != ZF_RESET_NONE && kind != ZF_RESET_CONTENT;
+    return (kind != ZF_RESET_NONE && kind != ZF_RESET_CONTENT) ||
+           zf_field_get(core, ZF_CORE_CControl_TransitionCompPwrOff);
 }
 
 /* Accesses are collected in every run, and no member needs to be looked at for them. */

@@ -196,7 +196,7 @@ static enum zf_outcome check_state(struct zf_member *member)
     if (zf_core_get(member, ZF_CORE_CID0) != member->cid)
         return zf_member_fail(member, "%s, though %u was written",
                               zf_register_text(core_of(member), ZF_CORE_CID0).text, member->cid);
-    if (member->state != ZF_CSTATE_UP)
+    if (!zf_cstate_is_configured(member->state))
         return zf_member_fail(member, "%s, not %u (C-Up), after ComponentEnb",
                               zf_register_text(core_of(member), ZF_CORE_CStatus_CState).text,
                               ZF_CSTATE_UP);

@@ -12,9 +12,14 @@ static bool end_usable(const struct zf_member_port *port)
     return port->enabled || port->owner->phase != ZF_UP;
 }
 
-bool zf_link_usable(const struct zf_member_port *port)
+bool zf_link_works(const struct zf_member_port *port)
 {
     return port->peer && end_usable(port) && end_usable(port->peer);
+}
+
+bool zf_link_usable(const struct zf_member_port *port)
+{
+    return !port->watch.held && zf_link_works(port);
 }
 
 struct zf_member *zf_port_external(const struct zf_member_port *port)
@@ -209,6 +214,8 @@ static bool update_once(struct zf_manager *manager)
     }
 
     bool changed = manager->graph_changed || grown.count;
+    if (changed && zf_holds_review(manager))
+        manager->graph_changed = true;
     if (manager->graph_changed)
         search_afresh(manager);
     else

@@ -59,11 +59,13 @@ void zf_journal_add(struct zf_manager *manager, const struct zf_journal_entry *e
     }
     if (!manager->journal)
         manager->journal = zf_alloc(ZF_JOURNAL_ENTRIES, sizeof(*manager->journal));
+    uint64_t latest = slot(manager, manager->journal_end - 1)->time;
     kept = slot(manager, manager->journal_end++);
     release_entry(kept);
     *kept = *entry;
     kept->component = zf_strdup(entry->component);
     kept->detail = zf_strdup(entry->detail);
+    kept->time = ZF_MAX(entry->time, latest + 1);
     kept->count = 1;
 }
 

@@ -15,7 +15,7 @@ enum {
 #define ZF_JOURNAL_NO_IFACE UINT32_MAX
 
 struct zf_journal_entry {
-    uint64_t time; /* on the manager's clock */
+    uint64_t time; /* on the manager's clock, and later than the entry before */
     const char *component;
     uint32_t iface;
     const char *event;  /* "link-down"; a literal */

@@ -91,6 +91,7 @@ void zf_manager_restart(struct zf_manager *manager)
         manager->members.items[i]->depth = ZF_UNREACHED;
     }
     zf_accesses_collect(manager);
+    zf_power_abandon(manager);
 
     struct zf_policy policy = manager->policy;
     struct zf_transport transport = manager->channel.transport;
@@ -130,7 +131,8 @@ bool zf_manager_receive(struct zf_manager *manager, const uint8_t *packet, size_
         return false;
     if (!zf_packet_is_request(packet))
         return zf_channel_receive(&manager->channel, packet, size, now);
-    return zf_unsolicited_event_parse(packet, size, &event) && zf_events_receive(manager, &event);
+    return zf_unsolicited_event_parse(packet, size, &event) &&
+           zf_events_receive(manager, &event, now);
 }
 
 static void retry(struct zf_member *member)
@@ -166,7 +168,7 @@ static void collect(struct zf_member *member)
 {
     if (member->routing.failed)
         zf_member_fail_batch(member, &member->routing);
-    else if (member->work.failed)
+    else if (member->work.failed && !zf_sweep_excuses(member))
         zf_member_fail_batch(member, &member->work);
     else if (member->routes_flying && zf_batch_idle(&member->routing))
         confirm_tables(member);
@@ -296,6 +298,7 @@ static bool plan(struct zf_manager *manager, const struct activity *activity)
     if (due && zf_chains_review(manager))
         return false;
     if (due || manager->graph_shrank || zf_routing_can_go_on(manager)) {
+        manager->watch.episode.replanned = true;
         zf_routing_plan(manager, due);
         return true;
     }
@@ -412,6 +415,7 @@ static bool has_work(const struct zf_manager *manager)
 uint64_t zf_manager_run(struct zf_manager *manager, uint64_t now)
 {
     manager->now = now;
+    zf_watch_begin(manager);
     zf_channel_expire(&manager->channel, now);
     manager->stirred |= manager->channel.news || manager->due <= now;
     manager->channel.news = false;
@@ -425,7 +429,10 @@ uint64_t zf_manager_run(struct zf_manager *manager, uint64_t now)
     }
     zf_accesses_collect(manager);
 
+    uint64_t watch_due = zf_watch_end(manager);
     uint64_t due = zf_channel_send(&manager->channel, now);
+
+    due = ZF_MIN(due, watch_due);
     return has_work(manager) ? now : ZF_MIN(due, manager->due);
 }
 

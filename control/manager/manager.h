@@ -59,6 +59,16 @@ void zf_manager_sweep(struct zf_manager *manager);
 /* A component has lost or regained power. It heeds only its own bridge, which no event tells of. */
 void zf_manager_notice_power(struct zf_manager *manager, uint32_t component, bool on);
 
+/* `error` is NULL for success, and valid during the call. */
+typedef void zf_power_done(void *context, const char *error);
+
+/*
+ * Moves a component to C-Up, C-LP, C-DLP or C-Down, having first routed around it if it is a
+ * switch. Unless this fails, a later zf_manager_run() calls `done`.
+ */
+bool zf_manager_set_power(struct zf_manager *manager, uint32_t component, unsigned state,
+                          zf_power_done *done, void *context, uint64_t now, struct zf_error *error);
+
 /* What it knows. Texts are valid until the manager is next run or fed. */
 
 enum zf_manager_step {
@@ -104,6 +114,15 @@ struct zf_found_link {
 
 /* The links that are up, each once. Release the array with free(). */
 struct zf_found_link *zf_manager_links(const struct zf_manager *manager, size_t *count);
+
+struct zf_link_standing {
+    unsigned penalty; /* 1000 for each recent failure, decaying */
+    bool damped;
+    bool held; /* it is up, but no route uses it: it is damped, or a switch at one end sleeps */
+};
+
+struct zf_link_standing zf_manager_link_standing(const struct zf_manager *manager,
+                                                 uint32_t component, uint32_t iface, uint64_t now);
 
 struct zf_programmed_route {
     uint32_t ingress; /* the interface whose LPRT holds it; ZF_POLICY_NONE: the SSDT, or all */

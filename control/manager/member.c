@@ -150,6 +150,7 @@ static void enter_phase(struct zf_member *member, enum zf_phase phase)
     member->life++;
     member->stamp = ++manager->stamps;
     member->jobs = 0;
+    member->watch.swept = false;
     member->next_step = NULL;
     member->claimed = member->routes_flying = member->routes_changed = false;
     member->retry_at = member->explore_at = ZF_NEVER;
@@ -228,7 +229,7 @@ bool zf_member_admit(struct zf_member *member)
         return false;
     }
 
-    bool running = member->state == ZF_CSTATE_UP && (zf_core_get(member, ZF_CORE_CV) & 1);
+    bool running = zf_cstate_is_configured(member->state) && (zf_core_get(member, ZF_CORE_CV) & 1);
     if (!zf_cids_assign(member, running, zf_core_get(member, ZF_CORE_CID0))) {
         zf_member_fail(member,
                        "no CID is left for it, since all %d are given out; remove some components",
@@ -243,7 +244,7 @@ bool zf_member_admit(struct zf_member *member)
 void zf_member_lose(struct zf_member *member)
 {
     if (member->phase == ZF_UP)
-        zf_log(ZF_LOG_DEBUG, "manager: no path leads to %s any more", member->name);
+        zf_watch_lost(member);
     for (size_t i = 0; i < member->port_count; i++)
         zf_link_break(member->ports[i]);
     enter_phase(member, ZF_ABSENT);
@@ -261,8 +262,11 @@ enum zf_outcome zf_member_fail(struct zf_member *member, const char *format, ...
     va_start(arguments, format);
     vsnprintf(error.text, sizeof(error.text), format, arguments);
     va_end(arguments);
-    if (zf_text_replace(&member->error, zf_strdup(error.text)) && member->failures < 2)
+    if (zf_text_replace(&member->error, zf_strdup(error.text)) && member->failures < 2) {
         zf_log(ZF_LOG_WARNING, "manager: %s: %s", member->name, error.text);
+        zf_manager_record(member->manager, member->manager->now, member->name, "component-failed",
+                          "%s", error.text);
+    }
     if (member->step == ZF_STEP_READY)
         member->step = ZF_STEP_PROGRAM;
     enter_phase(member, ZF_FAILED);

@@ -16,6 +16,7 @@
 #include "control/manager/journal.h"
 #include "control/manager/placement.h"
 #include "control/manager/shadow.h"
+#include "control/manager/watch.h"
 
 /* The depth of a member to which no path leads. */
 #define ZF_UNREACHED UINT32_MAX
@@ -77,6 +78,7 @@ struct zf_member_port {
     bool enabled; /* by us, since its link last came up */
     bool touched; /* by the survey in progress */
     bool suspect; /* linked, but its peer is to be identified again */
+    struct zf_port_watch watch;
     struct zf_probe *probe;
     unsigned failures;
     uint64_t retry_at;
@@ -183,6 +185,7 @@ struct zf_member {
     bool owned;         /* it has named this manager as its PFM, in a fabric with two */
     bool inherited;     /* one of the two had set it up, so its SSDT holds no stranger's rows */
     uint16_t last_event;
+    struct zf_member_watch watch;
 
     struct zf_structure *parts[ZF_PART_COUNT]; /* NULL where absent */
     struct zf_structure **structures;          /* all that were read */
@@ -264,6 +267,7 @@ struct zf_manager {
     size_t troubled_count;
     char *why_missing;
 
+    struct zf_watch watch;
     struct zf_journal_entry *journal;
     uint32_t journal_end;
 };
@@ -458,10 +462,12 @@ zf_step zf_ports_prepare;
 zf_step zf_ports_enable;
 zf_step zf_ports_confirm;
 
+/* Those of events.c and power.c. */
 zf_step zf_events_enable;
-
-/* False if it is from no member that is being managed. */
-bool zf_events_receive(struct zf_manager *manager, const struct zf_unsolicited_event *event);
+zf_step zf_events_route;
+zf_step zf_events_halt;
+zf_step zf_events_clear_status;
+zf_step zf_power_wake_if_needed;
 
 /* probe.c: what is at the other end of an interface. */
 
@@ -493,6 +499,8 @@ void zf_port_forget(struct zf_member_port *port);
 
 /* graph.c: the paths between the manager and each member. */
 
+/* A link that works is usable unless it is held: see holds.c. */
+bool zf_link_works(const struct zf_member_port *port);
 bool zf_link_usable(const struct zf_member_port *port);
 
 /* Gives each member a shortest path and sets the rows for it. Those without one are lost. */

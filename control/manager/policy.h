@@ -56,6 +56,12 @@ struct zf_policy {
     uint32_t region_count;
     enum zf_policy_routing routing;
 
+    uint64_t sweep;   /* in which time each component is surveyed once; 0 for never */
+    uint64_t damping; /* the half-life of a flapping link's penalty; 0 for none */
+    /* Bit N: enum zf_event_kind N is not to go to the primary, or is to go to the secondary. */
+    unsigned unwanted_events;
+    unsigned copied_events;
+
     /* The rest is for a fabric with two managers. `self` is one, and both have pinned CIDs. */
     bool paired;
     uint32_t primary;

@@ -99,7 +99,7 @@ static void join(struct zf_member_port *port, struct zf_member_port *far)
 
 struct zf_member *zf_member_in_peer_state(const struct zf_member_port *port)
 {
-    if (zf_port_get(port, ZF_IFACE_PeerState_PeerCState) != ZF_CSTATE_UP ||
+    if (!zf_cstate_is_configured(zf_port_get(port, ZF_IFACE_PeerState_PeerCState)) ||
         !zf_port_get(port, ZF_IFACE_PeerState_PeerCIDValid))
         return NULL;
     return port->owner->manager->by_cid[zf_port_get(port, ZF_IFACE_PeerCID)];
@@ -249,7 +249,7 @@ static struct zf_member_port *far_end(const struct zf_member_port *port, struct 
 
 static bool shows_running(const struct zf_probe *probe, const struct zf_member *member)
 {
-    return zf_field_get(probe->core, ZF_CORE_CStatus_CState) == ZF_CSTATE_UP &&
+    return zf_cstate_is_configured(zf_field_get(probe->core, ZF_CORE_CStatus_CState)) &&
            (zf_field_get(probe->core, ZF_CORE_CV) & 1) &&
            zf_field_get(probe->core, ZF_CORE_CID0) == member->cid;
 }

@@ -158,7 +158,9 @@ bool zf_seat_receive(struct zf_seat *seat, const uint8_t *packet, size_t size, u
 {
     struct zf_response response;
 
-    if (seat->standing_by || !zf_manager_receive(seat->manager, packet, size, now))
+    if (seat->standing_by)
+        return zf_events_overhear(seat->manager, packet, size, now);
+    if (!zf_manager_receive(seat->manager, packet, size, now))
         return false;
     if (seat->manager->seat && !zf_packet_is_request(packet) &&
         zf_parse_response(packet, size, &response) && response.reason == ZF_REASON_INV_ACC_PERM)

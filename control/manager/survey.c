@@ -1,63 +1,14 @@
-/*
- * Interfaces, and the events that tell of their links. An event only says that something changed:
- * the member's interfaces are then all read again, so one that was lost or merged does no harm.
+/* Reads a member's interfaces and status, after an event or for the sweep, and enables new links.
  */
 #include "control/manager/model.h"
 
 enum {
-    OPCLASS_EXPLICIT = 1,
-    EVENT_REPEAT_MS = 50,
-    FIRST_EVENT_PATH = 1 << 0,
+    OPCLASS_EXPLICIT = 1
 };
 
-enum zf_outcome zf_events_enable(struct zf_member *member)
+static enum zf_outcome begin_survey(struct zf_member *member)
 {
-    struct zf_structure *signal = member->parts[ZF_PART_SIGNAL];
-
-    if (!signal)
-        return ZF_NEXT;
-    zf_structure_update(member, member->parts[ZF_PART_CORE],
-                        ZF_SETTINGS({ZF_CORE_UERT, EVENT_REPEAT_MS}));
-    zf_structure_update(member, signal,
-                        ZF_SETTINGS({ZF_SIGNAL_EControl_ErrUEPTgt, ZF_UEP_TO_PFM_SFM},
-                                    {ZF_SIGNAL_EControl_EventUEPTgt, ZF_UEP_TO_PFM_SFM}));
-    zf_structure_update(member, signal, ZF_SETTINGS({ZF_SIGNAL_PFMUEPMask, FIRST_EVENT_PATH}));
-    zf_structure_update(member, signal,
-                        ZF_SETTINGS({ZF_SIGNAL_IEventDetect_NewPeerComp, 1},
-                                    {ZF_SIGNAL_IEventSigTgt_NewPeerComp, ZF_TARGET_UEP}));
-    /* One may have been waiting since before we came. */
-    member->event_pending |= !member->pristine;
-    return ZF_NEXT;
-}
-
-bool zf_events_receive(struct zf_manager *manager, const struct zf_unsolicited_event *event)
-{
-    struct zf_member *member = manager->by_cid[event->header.scid];
-
-    if (!member || !member->managed || !zf_member_active(member) ||
-        event->header.dcid != manager->self->cid)
-        return false;
-    manager->channel.counts.events += event->event_id != member->last_event;
-    member->last_event = event->event_id;
-    member->event_pending = true;
-    zf_member_schedule(member, ZF_JOB_SURVEY);
-    /* Our own bridge cannot report its reset, but its neighbours notice. */
-    if (member->depth == 1)
-        zf_member_schedule(manager->self, ZF_JOB_SURVEY);
-    return true;
-}
-
-/* Every read that follows is later than any event which this halts, seen or not. */
-static enum zf_outcome halt_event(struct zf_member *member)
-{
-    member->work.urgent = member->phase == ZF_UP;
-    if (!member->event_pending)
-        return ZF_NEXT;
-    member->event_pending = false;
-    zf_structure_write(member, member->parts[ZF_PART_CORE],
-                       ZF_SETTINGS({ZF_CORE_CControl_HaltUERT, 1}));
-    zf_structure_write(member, member->parts[ZF_PART_SIGNAL],
-                       ZF_SETTINGS({ZF_SIGNAL_IEventStatus_NewPeerComp, 1}));
+    member->work.urgent = member->phase == ZF_UP && !member->watch.swept;
     return ZF_NEXT;
 }
 
@@ -75,6 +26,10 @@ static bool hides_resets(const struct zf_member *member)
 static enum zf_outcome read_ports(struct zf_member *member)
 {
     member->survey_stamp = ++member->manager->stamps;
+    if (member->phase == ZF_UP) {
+        zf_structure_read(member, member->parts[ZF_PART_CORE], ZF_CORE_CStatus, ZF_CORE_CStatus);
+        zf_events_read_status(member);
+    }
     if (hides_resets(member))
         zf_structure_read(member, member->parts[ZF_PART_CORE], ZF_CORE_CV, ZF_CORE_CID0);
     for (size_t i = 0; i < member->iface_count; i++)
@@ -93,8 +48,18 @@ static enum zf_outcome notice_own_reset(struct zf_member *member)
     return ZF_STOPPED;
 }
 
+static enum zf_outcome follow_state(struct zf_member *member)
+{
+    zf_power_follow(member);
+    return zf_events_clear_status(member);
+}
+
 static void drop_link(struct zf_member_port *port)
 {
+    if (port->peer) {
+        zf_events_found(port->owner, ZF_INCIDENT_LINK_DOWN, port->number);
+        zf_link_penalise(port);
+    }
     /* The other end has stopped too, but may have been enabled again already. */
     if (port->peer && port->peer->owner->managed) {
         port->peer->enabled = false;
@@ -119,6 +84,8 @@ static void judge_port(struct zf_member_port *port)
         port->up = true;
         return;
     }
+    if (!port->up && state != ZF_ISTATE_DOWN)
+        zf_events_found(member, ZF_INCIDENT_NEW_PEER, port->number);
     port->up = state != ZF_ISTATE_DOWN;
     if ((!port->up || (port->enabled && state == ZF_ISTATE_CFG)) &&
         zf_port_believe_alarm(port, ZF_IFACE_IStatus_IState))
@@ -144,15 +111,14 @@ static void prepare_port(struct zf_member_port *port)
     bool relays = member->parts[ZF_PART_SWITCH] != NULL;
     uint64_t statistics = zf_pointer_get(port->iface.bytes, ZF_IFACE_ISTATSPTR);
 
-    zf_structure_update(member, &port->iface,
-                        ZF_SETTINGS({ZF_IFACE_ICAP1Control_OpClassSelect, OPCLASS_EXPLICIT},
-                                    {ZF_IFACE_ICAP1Control_LPRTEnb, relays}));
-    if (member->parts[ZF_PART_SIGNAL])
-        zf_structure_write(
-            member, &port->iface,
-            ZF_SETTINGS({ZF_IFACE_IErrorStatus_UnexpectedPHYFailure, 1},
-                        {ZF_IFACE_IErrorDetect_UnexpectedPHYFailure, 1},
-                        {ZF_IFACE_IErrorSigTgt_UnexpectedPHYFailure, ZF_TARGET_UEP}));
+    zf_structure_update(
+        member, &port->iface,
+        ZF_SETTINGS({ZF_IFACE_ICAP1Control_TransientErrThreshEnb,
+                     zf_port_get(port, ZF_IFACE_ICAP1_TransientErrThreshSup)},
+                    {ZF_IFACE_ICAP1Control_OpClassSelect, OPCLASS_EXPLICIT},
+                    {ZF_IFACE_ICAP1Control_LPRTEnb, relays},
+                    /* Only our own components learn which nonce to expect. */
+                    {ZF_IFACE_ICAP1Control_PeerNonceValidationEnb, !member->external}));
     if (statistics) {
         uint8_t bytes[ZF_ISTATS_BYTES] = {0};
 
@@ -173,9 +139,7 @@ enum zf_outcome zf_ports_prepare(struct zf_member *member)
         port->touched = port->up && !port->enabled;
         if (port->touched)
             prepare_port(port);
-        else if (zf_port_get(port, ZF_IFACE_IErrorStatus_UnexpectedPHYFailure))
-            zf_structure_write(member, &port->iface,
-                               ZF_SETTINGS({ZF_IFACE_IErrorStatus_UnexpectedPHYFailure, 1}));
+        zf_port_clear_errors(port, port->touched);
     }
     return ZF_NEXT;
 }
@@ -236,13 +200,14 @@ static enum zf_outcome finish_survey(struct zf_member *member)
 {
     struct zf_manager *manager = member->manager;
 
-    member->work.urgent = false;
+    member->work.urgent = member->watch.swept = false;
     member->explore_at = 0;
     if (member->phase == ZF_STARTING) {
         member->phase = ZF_UP;
         member->step = ZF_STEP_PROGRAM;
         member->stamp = ++manager->stamps;
         member->tables_held = true;
+        zf_watch_gained(member);
         manager->scrub_due |= !member->pristine || member->exposed;
         zf_graph_grow(member);
     }
@@ -250,7 +215,8 @@ static enum zf_outcome finish_survey(struct zf_member *member)
 }
 
 zf_step *const zf_survey_steps[] = {
-    halt_event,         read_ports,       notice_own_reset, zf_ports_judge,
-    await_rerouting,    zf_ports_prepare, zf_ports_enable,  read_touched_ports,
-    notice_reset_peers, zf_ports_confirm, finish_survey,    NULL,
+    begin_survey,       zf_events_route,  zf_events_halt,  zf_power_wake_if_needed,
+    read_ports,         notice_own_reset, zf_ports_judge,  follow_state,
+    await_rerouting,    zf_ports_prepare, zf_ports_enable, read_touched_ports,
+    notice_reset_peers, zf_ports_confirm, finish_survey,   NULL,
 };

@@ -108,6 +108,8 @@ static enum zf_drop on_packet(void *context, uint32_t iface, const uint8_t *pack
     const struct zf_resident *resident = &fabric->residents[fabric->owners[iface]];
     struct zf_seat *seat = zf_fabric_seat(fabric, resident->index);
 
+    if (seat && zf_packet_opcode(packet) == ZF_OP_UNSOLICITED_EVENT)
+        zf_space_take_event(resident->hosted.space, packet, size, fabric->now);
     if (seat && is_for_manager(packet))
         return zf_seat_receive(seat, packet, size, fabric->now) ? ZF_DROP_NONE
                                                                 : ZF_DROP_STALE_RESPONSE;
@@ -181,10 +183,22 @@ static uint64_t next_space_timer(struct zf_fabric *fabric)
     return earliest;
 }
 
+static void review_drops(void *context, uint32_t iface)
+{
+    const struct zf_fabric *fabric = context;
+    struct zf_link_end end;
+
+    if (zf_fabric_locate(fabric, iface, &end))
+        zf_space_notice_drops(fabric->residents[end.component].hosted.space, end.interface,
+                              fabric->now);
+}
+
 uint64_t zf_fabric_run(struct zf_fabric *fabric, uint64_t now)
 {
     fabric->now = now;
     zf_engine_receive(fabric->engine, on_packet, fabric);
+
+    uint64_t review_due = zf_engine_review_drops(fabric->engine, now, review_drops, fabric);
     tick_spaces(fabric);
     release_deferred(fabric);
 
@@ -196,5 +210,6 @@ uint64_t zf_fabric_run(struct zf_fabric *fabric, uint64_t now)
     zf_engine_reclaim(fabric->engine);
 
     uint64_t space_due = next_space_timer(fabric);
+    manager_due = ZF_MIN(manager_due, review_due);
     return ZF_MIN(manager_due, space_due);
 }

@@ -15,7 +15,8 @@ static void store_attributes(struct zf_message_link *record, const struct zf_pee
                     (from->base_class_valid ? ZF_PEER_CLASS_VALID : 0) |
                     (from->nonce_valid ? ZF_PEER_NONCE_VALID : 0) |
                     (from->fabric_manager ? ZF_PEER_FABRIC_MANAGER : 0) |
-                    (from->in_band_disabled ? ZF_PEER_IN_BAND_DISABLED : 0);
+                    (from->in_band_disabled ? ZF_PEER_IN_BAND_DISABLED : 0) |
+                    (from->rfc_disabled ? ZF_PEER_RFC_DISABLED : 0);
     record->c_state = from->state;
     record->cid = from->cid;
     record->base_class = from->base_class;
@@ -34,6 +35,7 @@ static struct zf_peer_attributes load_attributes(const struct zf_message_link *r
         .state = record->c_state,
         .fabric_manager = record->flags & ZF_PEER_FABRIC_MANAGER,
         .in_band_disabled = record->flags & ZF_PEER_IN_BAND_DISABLED,
+        .rfc_disabled = record->flags & ZF_PEER_RFC_DISABLED,
         .state_valid = record->flags & ZF_PEER_STATE_VALID,
         .cid_valid = record->flags & ZF_PEER_CID_VALID,
         .iface_valid = true,

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
+#include "control/layout/incidents.h"
 #include "control/node/fabric_private.h"
 
 /* An external has no serial number that the file could know, so its place stands in for one. */
@@ -94,6 +95,22 @@ static void pair_managers(const struct zf_topology *topology, struct zf_policy *
     }
 }
 
+_Static_assert(ZF_TOPOLOGY_VITAL_EVENTS == (1U << ZF_EVENTS_OF_LINKS | 1U << ZF_EVENTS_OF_POWER),
+               "the file counts the kinds of event as the registers do");
+
+static void plan_watch(const struct zf_topology *topology, struct zf_policy *policy)
+{
+    const struct zf_component_spec *components = topology->components;
+
+    policy->sweep = topology->sweep;
+    policy->damping = topology->damping;
+    if (topology->primary != ZF_NONE && components[topology->primary].has_events)
+        policy->unwanted_events =
+            ~components[topology->primary].events & ((1U << ZF_EVENT_KINDS) - 1);
+    if (topology->secondary != ZF_NONE)
+        policy->copied_events = components[topology->secondary].events;
+}
+
 struct zf_policy zf_policy_from_topology(const struct zf_topology *topology, uint64_t epoch)
 {
     struct zf_policy_component *components =
@@ -114,6 +131,7 @@ struct zf_policy zf_policy_from_topology(const struct zf_topology *topology, uin
         components[i] = component_policy(topology, i);
     for (uint32_t i = 0; i < topology->region_count; i++)
         regions[i] = region_policy(&topology->regions[i]);
+    plan_watch(topology, &policy);
     if (topology->secondary != ZF_NONE)
         pair_managers(topology, &policy, components);
     return policy;

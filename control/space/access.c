@@ -45,6 +45,8 @@ static size_t next_part(struct zf_space *space, uint64_t address, size_t size, s
         (area->type->layout == ZF_LAYOUT_IFACE &&
          zf_field_overlaps(ZF_IFACE_IErrorStatus, address - area->address, size)))
         zf_space_collect(space, area->iface);
+    else if (area->type->layout == ZF_LAYOUT_CSTATS)
+        zf_space_collect_all(space);
     return ZF_MIN(size, area->address + area->size - address);
 }
 
@@ -114,7 +116,7 @@ void zf_space_put(struct zf_space *space, uint64_t address, const uint8_t *bytes
 
     for (size_t done = 0, part; done < size; done += part, address += part) {
         part = next_part(space, address, size - done, &area);
-        if (!area.type)
+        if (!area.type || area.type->layout == ZF_LAYOUT_EVENT_RECORD)
             continue;
 
         struct source source = {bytes + done, mask, done};

@@ -33,7 +33,8 @@ struct exchange {
     unsigned iface;
     bool well_formed;
     bool is_write;
-    bool sequenced; /* its Next Header is ours, and enabled for its source */
+    bool only_halts; /* its source may halt the outstanding event, and do nothing else */
+    bool sequenced;  /* its Next Header is ours, and enabled for its source */
     struct zf_sequence sequence;
     uint32_t incarnation; /* as the request found it */
     uint64_t now;
@@ -203,6 +204,11 @@ static enum zf_drop execute_write(struct zf_space *space, const struct exchange 
         report(space, request, refusal);
         return refusal->drop;
     }
+    if (exchange->only_halts) {
+        zf_space_halt_event(space, exchange->now);
+        zf_space_settle(space, exchange->now);
+        return ZF_DROP_NONE;
+    }
     if (!zf_space_has_manager(space))
         capture(space, exchange);
     zf_space_put(space, request->address, request->payload, request->size,
@@ -282,6 +288,33 @@ static void open_exchange(const struct zf_space *space, const uint8_t *packet, s
         exchange->sequence = zf_sequence_load(request->next_header);
 }
 
+/* The manager of a class of events need not be one of the component's managers. */
+static bool halts_own_event(const struct zf_space *space, const struct exchange *exchange)
+{
+    const struct zf_control_request *request = &exchange->request;
+
+    return request->header.opcode == ZF_OP_WRITE &&
+           request->address == ZF_FIELD_BYTE(ZF_CORE_CControl) &&
+           request->size <= ZF_FIELD_SPAN(ZF_CORE_CControl) &&
+           (request->payload[0] >> ZF_FIELD_OFFSET(ZF_CORE_CControl_HaltUERT) % 8 & 1) &&
+           request->header.scid == zf_space_event_recipient(space);
+}
+
+static void account(struct zf_space *space, const struct exchange *exchange, enum zf_drop drop)
+{
+    zf_control_field executed =
+        exchange->is_write ? ZF_CSTATS_ControlWrites : ZF_CSTATS_ControlReads;
+
+    zf_space_count_time(space, exchange->now);
+    if (drop != ZF_DROP_DUPLICATE_REQUEST)
+        zf_tally(space->statistics, drop ? ZF_CSTATS_ControlRefusals : executed, 1);
+    if (drop != ZF_DROP_NOT_THE_MANAGER || exchange->iface == ZF_SPACE_LOCAL)
+        return;
+    space->events.intruder = exchange->request.header.scid;
+    zf_space_raise(space, ZF_INCIDENT_REFUSED_CONTROL, exchange->iface, exchange->now);
+    zf_space_settle(space, exchange->now);
+}
+
 enum zf_drop zf_space_execute(struct zf_space *space, unsigned iface, const uint8_t *packet,
                               size_t size, uint64_t now, struct zf_space_response *response)
 {
@@ -292,6 +325,9 @@ enum zf_drop zf_space_execute(struct zf_space *space, unsigned iface, const uint
     response->size = 0;
     response->iface = iface;
     response->wrote = false;
+    if (zf_packet_opcode(packet) == ZF_OP_UNSOLICITED_EVENT &&
+        zf_space_take_event(space, packet, size, now))
+        return ZF_DROP_NONE;
     open_exchange(space, packet, size, &exchange);
 
     enum zf_drop drop = check_addressed(space, &exchange);
@@ -300,12 +336,18 @@ enum zf_drop zf_space_execute(struct zf_space *space, unsigned iface, const uint
         return drop;
 
     const struct refusal *refusal = check(space, &exchange);
+
+    exchange.only_halts = refusal == &wrong_cid && halts_own_event(space, &exchange);
+    if (exchange.only_halts)
+        refusal = &accepted;
+
     struct zf_response answer = {zf_header_reply(&request->header), refusal->reason};
 
     drop = exchange.is_write ? execute_write(space, &exchange, refusal, &answer.reason)
                              : refusal->drop;
     if (drop == ZF_DROP_STALE_REQUEST)
         return drop;
+    account(space, &exchange, drop);
     if (!exchange.is_write && refusal == &accepted) {
         zf_space_get(space, request->address, payload, request->size);
         answer.header.opcode = ZF_OP_READ_RESPONSE;

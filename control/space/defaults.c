@@ -1,4 +1,5 @@
 /* What Control Space holds after a reset. A capability is claimed only where it works. */
+#include "base/random.h"
 #include "control/space/private.h"
 #include "dataplane/endpoint/bridge.h"
 #include "dataplane/endpoint/memory.h"
@@ -11,6 +12,7 @@ enum {
     NULL_PHY = 5,
     HOP_COUNT_BITS = ZF_FIELD_WIDTH(ZF_ROUTE_ENTRY_HC),
     STATISTICS_REQ_RSP = 1,
+    HOLD_OFF_MS = 1000,
     ECN_THRESHOLD = 32 * ZF_KIB,
 };
 
@@ -59,6 +61,7 @@ static void default_identity(struct zf_space *space)
     zf_field_set(core, ZF_CORE_MaxInterface, space->config.iface_count);
     zf_field_set(core, ZF_CORE_MaxData, space->config.max_data);
     zf_field_set(core, ZF_CORE_SerialNumber, space->config.serial_number);
+    zf_field_set(core, ZF_CORE_CompNonce, zf_mix64(space->config.serial_number));
     set_uuid(core, ZF_CORE_ZUUID, zf_genz_uuid);
     memcpy(core + ZF_FIELD_BYTE(ZF_CORE_CUUID), component_uuid, sizeof(component_uuid));
     core[ZF_FIELD_BYTE(ZF_CORE_CUUID) + sizeof(component_uuid)] = base_class;
@@ -81,6 +84,8 @@ static void default_capabilities(struct zf_space *space)
     zf_field_set(core, ZF_CORE_CAP1_FabricMgrSup, bridge);
     zf_field_set(core, ZF_CORE_CAP1_CtlTimerUnit, CONTROL_TIMER_UNIT_1MS);
     zf_field_set(core, ZF_CORE_CAP1_TimerUnit, TIMER_UNIT_1US);
+    zf_field_set(core, ZF_CORE_CAP1_MgmtCLPSup, 1);
+    zf_field_set(core, ZF_CORE_CAP1_MgmtCDLPSup, 1);
     zf_field_set(core, ZF_CORE_CAP2_RKeySup, data_role(space));
 }
 
@@ -101,6 +106,7 @@ static void default_core(struct zf_space *space)
     point(core, ZF_CORE_OpcodeSetPTR, ZF_AT_OPCODE_SET);
     point(core, ZF_CORE_CompDestPTR, ZF_AT_DEST);
     point(core, ZF_CORE_Interface0PTR, ZF_AT_IFACE);
+    point(core, ZF_CORE_CompExtPTR, ZF_AT_EXTENSION);
     point(core, ZF_CORE_CompErrSigPTR, ZF_AT_SIGNAL);
     point(core, ZF_CORE_StructPTR0,
           space->kind == ZF_SPACE_SWITCH ? ZF_AT_SWITCH : ZF_AT_PAGE_GRID);
@@ -236,6 +242,28 @@ static void default_directory(uint8_t *directory)
     set_uuid(directory, ZF_DIRECTORY_VDUUID, zf_directory_uuid);
 }
 
+static void default_events(struct zf_space *space)
+{
+    start(space->signal, ZF_LAYOUT_SIGNAL);
+    zf_field_set(space->signal, ZF_SIGNAL_ErrSigCAP1_CEventDetectSup, 1);
+    zf_field_set(space->signal, ZF_SIGNAL_ErrSigCAP1_CEventInjSup, 1);
+    zf_field_set(space->signal, ZF_SIGNAL_ErrSigCAP1_IEventDetectSup, 1);
+    zf_field_set(space->signal, ZF_SIGNAL_ErrSigCAP1_IEventInjSup, 1);
+
+    start(space->extension, ZF_LAYOUT_EXTENSION);
+    point(space->extension, ZF_EXTENSION_EventPTR, ZF_AT_EVENTS);
+    point(space->extension, ZF_EXTENSION_StatisticsPTR, ZF_AT_CSTATS);
+    point(space->extension, ZF_EXTENSION_PMPTR, ZF_AT_PM);
+
+    start(space->event, ZF_LAYOUT_EVENTS);
+    zf_field_set(space->event, ZF_EVENTS_HoldOff, HOLD_OFF_MS);
+    set_uuid(space->event, ZF_EVENTS_ProjectLayoutUUID, zf_event_layout_uuid);
+    if (space->kind == ZF_SPACE_BRIDGE) {
+        point(space->event, ZF_EVENTS_RecordsPTR, ZF_AT_EVENT_RECORDS);
+        zf_field_set(space->event, ZF_EVENTS_Capacity, ZF_EVENT_RECORDS);
+    }
+}
+
 void zf_space_default_structures(struct zf_space *space)
 {
     default_switch(space->relay);
@@ -249,8 +277,10 @@ void zf_space_default_structures(struct zf_space *space)
     default_opcodes(space);
     default_destinations(space);
     default_peer_attributes(space->pa);
-    start(space->signal, ZF_LAYOUT_SIGNAL);
-    zf_field_set(space->signal, ZF_SIGNAL_ErrSigCAP1_IEventDetectSup, 1);
+    default_events(space);
+    start(space->statistics, ZF_LAYOUT_CSTATS);
+    start(space->pm, ZF_LAYOUT_PM);
+    space->interval = (struct zf_interval){0};
 }
 
 static void default_relay_fields(const struct zf_space *space, unsigned iface, uint8_t *bytes)
@@ -271,14 +301,14 @@ void zf_space_default_iface(struct zf_space *space, unsigned iface)
     uint8_t *bytes = state->bytes;
     unsigned shift = iface * ZF_IFACE_STRIDE;
 
-    /* What the engine counted until now is not to show after the reset. */
-    zf_space_collect(space, iface);
     start(bytes, ZF_LAYOUT_IFACE);
     zf_field_set(bytes, ZF_IFACE_InterfaceID, iface);
     zf_field_set(bytes, ZF_IFACE_HVS, ZF_VCS - 1);
     zf_field_set(bytes, ZF_IFACE_HVE, ZF_VCS - 1);
     zf_field_set(bytes, ZF_IFACE_PHYPowerEnb, 1);
     zf_field_set(bytes, ZF_IFACE_ICAP1_IfaceErrFieldsSup, 1);
+    zf_field_set(bytes, ZF_IFACE_ICAP1_TransientErrThreshSup, 1);
+    zf_field_set(bytes, ZF_IFACE_ICAP1_IErrFaultInjSup, 1);
     zf_field_set(bytes, ZF_IFACE_ICAP1_ExplicitOpClassSup, 1);
     zf_field_set(bytes, ZF_IFACE_ICAP1_DROpClassSup, 1);
     zf_field_set(bytes, ZF_IFACE_ICAP1_PeerNonceValidationSup, 1);
@@ -286,6 +316,7 @@ void zf_space_default_iface(struct zf_space *space, unsigned iface)
     zf_field_set(bytes, ZF_IFACE_LinkCTLControl_RecvPeerCResetEnb, 1);
     point(bytes, ZF_IFACE_IPHYPTR, ZF_AT_PHY + shift);
     point(bytes, ZF_IFACE_ISTATSPTR, ZF_AT_ISTATS + shift);
+    point(bytes, ZF_IFACE_MechanicalPTR, ZF_AT_MECHANICAL + shift);
     if (iface + 1 < space->config.iface_count)
         point(bytes, ZF_IFACE_NextInterfacePTR, ZF_AT_IFACE + shift + ZF_IFACE_STRIDE);
     if (zf_space_relays(space))
@@ -293,6 +324,7 @@ void zf_space_default_iface(struct zf_space *space, unsigned iface)
     else
         zf_field_set(bytes, ZF_HEADER_Size, ZF_IFACE_SHORT_BYTES / ZF_POINTER_UNIT);
 
+    start(state->mechanical, ZF_LAYOUT_MECHANICAL);
     start(state->phy, ZF_LAYOUT_PHY);
     zf_field_set(state->phy, ZF_PHY_PHYType, NULL_PHY);
     start(state->stats, ZF_LAYOUT_ISTATS);

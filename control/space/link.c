@@ -41,6 +41,10 @@ void zf_space_show_link(struct zf_space *space, unsigned iface)
     enum zf_istate when_up = enabled ? ZF_ISTATE_UP : ZF_ISTATE_CFG;
 
     zf_field_set(state->bytes, ZF_IFACE_IStatus_IState, state->link_up ? when_up : ZF_ISTATE_DOWN);
+    zf_field_set(state->bytes, ZF_IFACE_IStatus_LinkRFCStatus,
+                 state->link_up && zf_space_state(space) == ZF_CSTATE_CFG &&
+                     !zf_field_get(state->bytes, ZF_IFACE_IControl_LinkRFCDisable));
+    zf_field_set(state->mechanical, ZF_MECHANICAL_MechStatus_Occupied, state->occupied);
     show_phy(state->phy, state->link_up);
     show_peer(state->bytes, state->link_up ? &state->peer : &(struct zf_peer_attributes){0});
 }
@@ -53,6 +57,27 @@ static void lose_peer(struct zf_space_iface *state)
         zf_field_set(state->bytes, ZF_IFACE_IControl_IfaceEnb, 0);
 }
 
+/* While PeerNonce is 0 the interface expects no one in particular, and learns the peer's. */
+static bool knows_peer(struct zf_space_iface *state)
+{
+    if (!zf_field_get(state->bytes, ZF_IFACE_ICAP1Control_PeerNonceValidationEnb) ||
+        !state->link_up || !state->peer.nonce_valid)
+        return true;
+    if (!zf_field_get(state->bytes, ZF_IFACE_PeerNonce))
+        zf_field_set(state->bytes, ZF_IFACE_PeerNonce, state->peer.nonce);
+    return zf_field_get(state->bytes, ZF_IFACE_PeerNonce) == state->peer.nonce;
+}
+
+static void greet_peer(struct zf_space *space, unsigned iface, uint64_t now)
+{
+    struct zf_space_iface *state = &space->ifaces[iface];
+    bool ready =
+        state->peer.state_valid && state->peer.state == ZF_CSTATE_CFG && !state->peer.rfc_disabled;
+
+    zf_field_set(state->bytes, ZF_IFACE_IStatus_PeerLinkRFCReady, ready);
+    zf_space_raise(space, ready ? ZF_INCIDENT_READY_PEER : ZF_INCIDENT_NEW_PEER, iface, now);
+}
+
 void zf_space_set_peer(struct zf_space *space, unsigned iface,
                        const struct zf_peer_attributes *peer, uint64_t now)
 {
@@ -61,6 +86,7 @@ void zf_space_set_peer(struct zf_space *space, unsigned iface,
     bool up = peer && !zf_peer_is_off(peer);
     bool replaced = was_up && up && peer->incarnation && state->peer.incarnation &&
                     peer->incarnation != state->peer.incarnation;
+    bool other_nonce = up && (!was_up || peer->nonce != state->peer.nonce);
 
     state->link_up = up;
     state->occupied |= peer != NULL;
@@ -68,20 +94,15 @@ void zf_space_set_peer(struct zf_space *space, unsigned iface,
     if (replaced || (was_up && !up))
         lose_peer(state);
     if (was_up && !up)
-        zf_space_raise(space, ZF_LINK_EVENT_DOWN, iface, now);
-    if (replaced || (!was_up && up)) {
-        zf_field_set(state->bytes, ZF_IFACE_IStatus_PeerLinkRFCReady,
-                     peer->state_valid && peer->state == ZF_CSTATE_CFG);
-        zf_space_raise(space, ZF_LINK_EVENT_NEW_PEER, iface, now);
+        zf_space_raise(space, ZF_INCIDENT_LINK_DOWN, iface, now);
+    if (other_nonce && !knows_peer(state)) {
+        lose_peer(state);
+        zf_space_raise(space, ZF_INCIDENT_UNEXPECTED_PEER, iface, now);
     }
+    if (replaced || (!was_up && up))
+        greet_peer(space, iface, now);
     zf_space_show_link(space, iface);
     zf_space_publish_iface(space, iface);
-    zf_space_settle(space, now);
-}
-
-void zf_space_plug(struct zf_space *space, unsigned iface, bool inserted, uint64_t now)
-{
-    space->ifaces[iface].occupied = inserted;
     zf_space_settle(space, now);
 }
 
@@ -93,13 +114,17 @@ bool zf_space_reset_by_peer(struct zf_space *space, unsigned iface, uint64_t now
     return true;
 }
 
-static enum zf_link_ctl_status check_nonce(struct zf_space_iface *state)
+static enum zf_link_ctl_status check_nonce(struct zf_space *space, unsigned iface, uint64_t now)
 {
+    struct zf_space_iface *state = &space->ifaces[iface];
+    bool known = knows_peer(state);
+
     if (!state->peer.nonce_valid)
         return ZF_LINK_CTL_UNSUPPORTED;
     zf_field_set(state->bytes, ZF_IFACE_IStatus_PeerNonceDetected,
-                 zf_field_get(state->bytes, ZF_IFACE_ICAP1Control_PeerNonceValidationEnb) &&
-                     zf_field_get(state->bytes, ZF_IFACE_PeerNonce) == state->peer.nonce);
+                 known && zf_field_get(state->bytes, ZF_IFACE_ICAP1Control_PeerNonceValidationEnb));
+    if (!known)
+        zf_space_raise(space, ZF_INCIDENT_UNEXPECTED_PEER, iface, now);
     return ZF_LINK_CTL_ACK;
 }
 
@@ -128,7 +153,7 @@ static enum zf_link_ctl_status run_request(struct zf_space *space, const struct 
     case ZF_IFACE_IControl_PathTimeReq: /* a link has no length, so PathPropagationTime stays 0 */
         return ZF_LINK_CTL_ACK;
     case ZF_IFACE_IControl_PeerNonceReq:
-        return check_nonce(state);
+        return check_nonce(space, change->iface, change->now);
     case ZF_IFACE_IControl_PeerCReset:
         return reset_peer(space, change->iface, change->now);
     default:
@@ -163,14 +188,20 @@ void zf_space_iface_changed(struct zf_space *space, const struct zf_change *chan
     uint8_t *bytes = space->ifaces[change->iface].bytes;
 
     if (zf_field_get(change->actions, ZF_IFACE_IControl_FullIfaceReset)) {
+        zf_space_collect(space, change->iface);
         zf_space_default_iface(space, change->iface);
         zf_field_set(bytes, ZF_IFACE_IStatus_FullIfaceReset, 1);
-        zf_space_raise(space, ZF_LINK_EVENT_FULL_RESET, change->iface, change->now);
+        zf_space_raise(space, ZF_INCIDENT_FULL_IFACE_RESET, change->iface, change->now);
     } else if (zf_field_get(change->actions, ZF_IFACE_IControl_WarmIfaceReset)) {
         zf_field_set(bytes, ZF_IFACE_IControl_IfaceEnb, 0);
         zf_field_set(bytes, ZF_IFACE_IStatus_WarmIfaceReset, 1);
-        zf_space_raise(space, ZF_LINK_EVENT_WARM_RESET, change->iface, change->now);
+        zf_space_raise(space, ZF_INCIDENT_WARM_IFACE_RESET, change->iface, change->now);
     }
+    if (zf_field_get(bytes, ZF_IFACE_ICAP1Control_IErrFaultInjEnb))
+        zf_space_inject(space, ZF_CLASS_IERROR, change);
+    space->link_news |= zf_field_get(bytes, ZF_IFACE_IControl_LinkRFCDisable) !=
+                        zf_field_get(change->before, ZF_IFACE_IControl_LinkRFCDisable);
+    knows_peer(&space->ifaces[change->iface]);
     zf_space_show_link(space, change->iface);
     zf_space_publish_iface(space, change->iface);
     run_requests(space, change);

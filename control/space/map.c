@@ -24,15 +24,20 @@ static const struct zf_area_type types[] = {
     STRUCTURE("OpCodeTable", ALL,      OPCODE_TABLE, opcodes,    zf_space_opcodes_changed),
     STRUCTURE("Destination", ALL,      DEST,         dest,       NULL),
     STRUCTURE("PA",          ALL,      PA,           pa,         zf_space_settings_changed),
-    STRUCTURE("ErrorSignal", ALL,      SIGNAL,       signal,     NULL),
+    STRUCTURE("ErrorSignal", ALL,      SIGNAL,       signal,     zf_space_signal_changed),
     STRUCTURE("Switch",      SWITCH,   SWITCH,       relay,      zf_space_relay_changed),
     STRUCTURE("Congestion",  SWITCH,   CONGESTION,   congestion, zf_space_congestion_changed),
     STRUCTURE("PageGrid",    ENDPOINT, PAGE_GRID,    page_grid,  NULL),
     STRUCTURE("Directory",   ENDPOINT, DIRECTORY,    directory,  zf_space_directory_changed),
+    STRUCTURE("Extension",   ALL,      EXTENSION,    extension,  NULL),
+    STRUCTURE("Event",       ALL,      EVENTS,       event,      NULL),
+    STRUCTURE("Statistics",  ALL,      CSTATS,       statistics, zf_space_totals_changed),
+    STRUCTURE("PM",          ALL,      PM,           pm,         zf_space_pm_changed),
 
     IFACE_STRUCTURE("Interface",  IFACE,  bytes, zf_space_iface_changed),
     IFACE_STRUCTURE("PHY",        PHY,    phy,   NULL),
     IFACE_STRUCTURE("Statistics", ISTATS, stats, zf_space_statistics_changed),
+    IFACE_STRUCTURE("Mechanical", MECHANICAL, mechanical, NULL),
 
     TABLE("VCAT", SWITCH | INTEGRATED, VCAT_ENTRY, VCAT, ZF_IFACE_STRIDE, ZF_VCS, ZF_VC_ACTIONS,
           zf_space_vcat_changed),
@@ -53,6 +58,8 @@ static const struct zf_area_type types[] = {
     TABLE("PageGrids", ENDPOINT, GRID_ENTRY, GRIDS, 0, ZF_ZMMU_GRIDS, 1, zf_space_grids_changed),
     TABLE("PTEs", ENDPOINT, PTE, PTES, 0, ZF_ZMMU_PTES, 1, zf_space_ptes_changed),
     TABLE("Regions", ENDPOINT, REGION_ENTRY, REGIONS, 0, ZF_DIRECTORY_MAX_ENTRIES, 1, NULL),
+    TABLE("EventRecords", ZF_SPACE_BRIDGE, EVENT_RECORD, EVENT_RECORDS, 0, ZF_EVENT_RECORDS, 1,
+          NULL),
 };
 /* clang-format on */
 

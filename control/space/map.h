@@ -23,11 +23,16 @@ enum {
     ZF_AT_REQ_VCAT = 0x900,
     ZF_AT_GRIDS = 0xa00,
     ZF_AT_PA_TABLE = 0xc00,
+    ZF_AT_EXTENSION = 0xe00,
+    ZF_AT_EVENTS = 0xe10,
+    ZF_AT_CSTATS = 0xe80,
+    ZF_AT_PM = 0xf00,
 
     /* Those of interface N lie N strides further. */
     ZF_AT_IFACE = 0x1000,
     ZF_AT_PHY = 0x10b0,
     ZF_AT_ISTATS = 0x1110,
+    ZF_AT_MECHANICAL = 0x11a0,
     ZF_AT_VCAT = 0x11c0,
     ZF_IFACE_STRIDE = 0x200,
 
@@ -36,6 +41,7 @@ enum {
     ZF_AT_SSDT = 0x220000,
     ZF_AT_INTEGRATED_LPRT = 0x230000,
     ZF_AT_REGIONS = 0x240000,
+    ZF_AT_EVENT_RECORDS = 0x2e0000,
     ZF_AT_LPRT = 0x300000, /* a switch's, one after another */
     ZF_AT_PTES = 0x300000,
 };

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/clock.h"
+#include "control/layout/incidents.h"
 #include "control/layout/packed.h"
 #include "control/space/map.h"
 #include "control/space/space.h"
@@ -12,39 +13,47 @@
 #define ZF_DEFAULT_UERT 200
 
 /* The registers and status bits that follow the engine's drop counters. */
-#define ZF_DROP_TALLIES 7
+#define ZF_DROP_TALLIES 13
 
 struct zf_space_iface {
     uint8_t bytes[ZF_IFACE_BYTES];
     uint8_t phy[ZF_PHY_BYTES];
     uint8_t stats[ZF_ISTATS_BYTES];
+    uint8_t mechanical[ZF_MECHANICAL_BYTES];
 
     bool link_up;
     bool occupied; /* something is plugged in, working or not */
     struct zf_peer_attributes peer;
-    uint8_t pending_events; /* bit N: enum zf_link_event N waits to be sent */
     struct zf_routes *lprt; /* NULL while empty; interface 0 holds a shared one */
+
+    /* In each, bit N stands for enum zf_incident N. */
+    uint32_t noticed;  /* in the counters, and yet to be signalled */
+    uint32_t pending;  /* waits to be sent */
+    uint32_t reported; /* is not to be sent again before `quiet_until` */
+    uint32_t damaged;  /* packets, since TETE was last exceeded */
+    uint64_t quiet_until;
 
     /* The engine's counters when the registers were last brought up to date. */
     struct zf_traffic seen_traffic;
     uint64_t seen_drops[ZF_DROP_TALLIES];
 };
 
-enum zf_link_event {
-    ZF_LINK_EVENT_DOWN,
-    ZF_LINK_EVENT_FULL_RESET,
-    ZF_LINK_EVENT_WARM_RESET,
-    ZF_LINK_EVENT_NEW_PEER,
-};
-
 /* One event is outstanding at a time; the others wait as bits of their interfaces. */
 struct zf_event_sender {
     uint64_t due;
     bool outstanding;
-    enum zf_link_event kind;
+    enum zf_incident incident;
     unsigned iface;
     unsigned attempts;
     uint16_t id;
+    uint16_t subject;  /* the CID that the outstanding event names, or ZF_CID_NONE */
+    uint16_t intruder; /* the source of the last control request that had no authority */
+};
+
+/* What the next record in the PM structure has gathered so far. */
+struct zf_interval {
+    uint64_t time;
+    struct zf_volume rx, tx;
 };
 
 struct zf_requester_record {
@@ -69,6 +78,10 @@ struct zf_space {
     uint8_t page_grid[ZF_PAGE_GRID_BYTES];
     uint8_t directory[ZF_DIRECTORY_BYTES];
     uint8_t signal[ZF_SIGNAL_BYTES];
+    uint8_t extension[ZF_EXTENSION_BYTES];
+    uint8_t event[ZF_EVENTS_BYTES];
+    uint8_t statistics[ZF_CSTATS_BYTES];
+    uint8_t pm[ZF_PM_BYTES];
     struct zf_space_iface *ifaces;
     struct zf_store tables;
     struct zf_packed_layout pte;
@@ -81,7 +94,13 @@ struct zf_space {
     struct zf_event_sender events;
     uint64_t captured_at; /* ZF_NEVER unless CCTO is running */
 
+    struct zf_interval interval;
+    uint64_t counted_until; /* in microseconds: the PM structure has the time up to this */
+    bool demanded;          /* data has reached it in C-LP */
+
     /* What zf_space_settle() has still to do, and what it last told the hooks. */
+    bool wanted_off;
+    bool link_news; /* one interface has something new to say, which `announced` cannot show */
     enum zf_component_reset wanted_reset;
     struct zf_peer_attributes announced;
     uint64_t announced_due;
@@ -107,6 +126,14 @@ static inline uint64_t zf_space_lprt_address(const struct zf_space *space, unsig
 static inline unsigned zf_space_lprt_count(const struct zf_space *space)
 {
     return space->config.lprt_per_iface ? space->config.iface_count : 1;
+}
+
+/* For the counters of the Component Statistics and PM structures, which each have a word. */
+static inline void zf_tally(uint8_t *structure, zf_control_field counter, uint64_t amount)
+{
+    uint8_t *at = structure + ZF_FIELD_BYTE(counter);
+
+    zf_store64(at, zf_load64(at) + amount);
 }
 
 /* space.c */
@@ -141,14 +168,39 @@ void zf_space_iface_changed(struct zf_space *space, const struct zf_change *chan
 
 /* statistics.c */
 
-/* Brings the statistics and IErrorStatus up to date with the engine's counters. */
+/* Brings the statistics and status bits up to date with the engine's counters. */
 void zf_space_collect(struct zf_space *space, unsigned iface);
+void zf_space_collect_all(struct zf_space *space);
 void zf_space_statistics_changed(struct zf_space *space, const struct zf_change *change);
+void zf_space_totals_changed(struct zf_space *space, const struct zf_change *change);
+
+/* power.c */
+
+enum zf_cstate zf_space_wanted_state(const struct zf_space *space, const uint8_t *actions);
+
+/* For any state but C-Down. It publishes nothing. */
+void zf_space_enter(struct zf_space *space, enum zf_cstate state, uint64_t now);
+void zf_space_count_time(struct zf_space *space, uint64_t now);
+void zf_space_pm_changed(struct zf_space *space, const struct zf_change *change);
+
+/* signals.c. What concerns the whole component counts as interface 0's. */
+
+/* These set its status bit, queue an event if the registers ask for one, and do both. */
+void zf_space_flag(struct zf_space *space, enum zf_incident incident, unsigned iface);
+void zf_space_signal(struct zf_space *space, enum zf_incident incident, unsigned iface,
+                     uint64_t now);
+void zf_space_raise(struct zf_space *space, enum zf_incident incident, unsigned iface,
+                    uint64_t now);
+
+/* Raises those of one class whose injection bits were written. */
+void zf_space_inject(struct zf_space *space, enum zf_signal_class class,
+                     const struct zf_change *change);
+void zf_space_signal_changed(struct zf_space *space, const struct zf_change *change);
 
 /* events.c */
 
-/* Sets the event's status bit, and queues a packet if the registers ask for one. */
-void zf_space_raise(struct zf_space *space, enum zf_link_event kind, unsigned iface, uint64_t now);
+/* The manager that is to halt the outstanding event, or ZF_CID_NONE. */
+unsigned zf_space_event_recipient(const struct zf_space *space);
 void zf_space_halt_event(struct zf_space *space, uint64_t now);
 void zf_space_send_event(struct zf_space *space, uint64_t now);
 

@@ -49,7 +49,8 @@ static void publish_switch_iface(struct zf_space *space, unsigned iface)
         .cid = zf_space_cid(space),
         .sid = zf_field_get(space->core, ZF_CORE_SID0),
         .peer_cid = state->peer.cid_valid ? state->peer.cid : ZF_CID_NONE,
-        .component_up = zf_space_state(space) == ZF_CSTATE_UP,
+        .component_up = zf_cstate_is_configured(zf_space_state(space)),
+        .asleep = zf_cstate_is_asleep(zf_space_state(space)),
         .up = zf_space_iface_state(space, iface) == ZF_ISTATE_UP,
         .relay = zf_field_get(space->relay, ZF_SWITCH_SwitchOpCTL_PktRelayEnb) &&
                  zf_field_get(bytes, ZF_IFACE_ICAP1Control_LPRTEnb),

@@ -43,6 +43,7 @@ struct zf_peer_attributes zf_space_describe(const struct zf_space *space, unsign
         .state = zf_space_state(space),
         .fabric_manager = zf_field_get(core, ZF_CORE_CAP1Control_ManagerType),
         .in_band_disabled = zf_field_get(core, ZF_CORE_CAP1Control_InbandMgmtDisable),
+        .rfc_disabled = zf_field_get(space->ifaces[iface].bytes, ZF_IFACE_IControl_LinkRFCDisable),
         .state_valid = true,
         .cid_valid = zf_space_cid(space) != ZF_CID_NONE,
         .iface_valid = true,
@@ -72,13 +73,11 @@ static void reset_iface(struct zf_space *space, unsigned iface, bool warm)
 {
     struct zf_space_iface *state = &space->ifaces[iface];
 
-    zf_space_collect(space, iface);
-
     uint64_t errors = zf_field_get(state->bytes, ZF_IFACE_IErrorStatus);
 
     zf_space_default_iface(space, iface);
     zf_field_set(state->bytes, ZF_IFACE_IErrorStatus, warm ? errors : 0);
-    state->pending_events = 0;
+    state->noticed = state->pending = state->reported = state->damaged = 0;
 }
 
 /* Workers may hold an LPRT until a grace period after the last interface has let go of it. */
@@ -103,6 +102,8 @@ static void reset(struct zf_space *space, bool warm)
 {
     new_incarnation(space);
     forget_tables(space);
+    /* What was counted until now must set no bit afterwards. */
+    zf_space_collect_all(space);
     zf_space_default_structures(space);
     for (unsigned i = 0; i < space->config.iface_count; i++)
         reset_iface(space, i, warm);
@@ -170,9 +171,13 @@ void zf_space_core_changed(struct zf_space *space, const struct zf_change *chang
     const uint8_t *before = change->before;
     bool enabled = zf_field_get(core, ZF_CORE_CControl_ComponentEnb);
 
-    if (zf_space_state(space) == ZF_CSTATE_UP)
+    if (zf_cstate_is_configured(zf_space_state(space)))
         zf_field_set(core, ZF_CORE_DeadlineTick, zf_field_get(before, ZF_CORE_DeadlineTick));
-    zf_field_set(core, ZF_CORE_CStatus_CState, enabled ? ZF_CSTATE_UP : ZF_CSTATE_CFG);
+    zf_space_enter(space, zf_space_wanted_state(space, change->actions), change->now);
+    space->wanted_off |= zf_field_get(change->actions, ZF_CORE_CControl_TransitionCompPwrOff);
+    for (unsigned i = 0;
+         differs(before, core, ZF_CORE_CControl_ComponentEnb) && i < space->config.iface_count; i++)
+        zf_space_show_link(space, i);
     if (enabled)
         space->captured_at = ZF_NEVER;
     if (zf_field_get(change->actions, ZF_CORE_CControl_HaltUERT))
@@ -209,8 +214,9 @@ static void announce_attributes(struct zf_space *space, uint64_t now)
 {
     struct zf_peer_attributes attributes = zf_space_describe(space, 0);
 
-    if (same_attributes(&attributes, &space->announced))
+    if (same_attributes(&attributes, &space->announced) && !space->link_news)
         return;
+    space->link_news = false;
     space->announced = attributes;
     if (space->config.hooks.attributes_changed)
         space->config.hooks.attributes_changed(space->config.context, now);
@@ -226,12 +232,22 @@ static void announce_timer(struct zf_space *space)
         space->config.hooks.timer_armed(space->config.context, due);
 }
 
+static void lose_power(struct zf_space *space)
+{
+    reset(space, false);
+    zf_field_set(space->core, ZF_CORE_CStatus_CState, ZF_CSTATE_DOWN);
+    if (space->kind == ZF_SPACE_MEMORY)
+        zf_memory_erase(space->config.memory);
+}
+
 void zf_space_settle(struct zf_space *space, uint64_t now)
 {
-    if (space->wanted_reset != ZF_RESET_NONE) {
+    if (space->wanted_off)
+        lose_power(space);
+    else if (space->wanted_reset != ZF_RESET_NONE)
         reset(space, space->wanted_reset == ZF_RESET_WARM);
-        space->wanted_reset = ZF_RESET_NONE;
-    }
+    space->wanted_off = false;
+    space->wanted_reset = ZF_RESET_NONE;
     announce_attributes(space, now);
     announce_timer(space);
 }
@@ -248,11 +264,11 @@ void zf_space_set_power(struct zf_space *space, bool on, uint64_t now)
 {
     if (on == (zf_space_state(space) != ZF_CSTATE_DOWN))
         return;
-    reset(space, false);
-    if (!on)
-        zf_field_set(space->core, ZF_CORE_CStatus_CState, ZF_CSTATE_DOWN);
-    if (space->kind == ZF_SPACE_MEMORY)
+    /* A worker may have finished a write after the media were erased. */
+    if (on && space->kind == ZF_SPACE_MEMORY)
         zf_memory_erase(space->config.memory);
+    space->wanted_off = !on;
+    space->wanted_reset = ZF_RESET_FULL;
     zf_space_settle(space, now);
 }
 

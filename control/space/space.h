@@ -29,6 +29,7 @@ struct zf_peer_attributes {
     uint8_t state; /* enum zf_cstate */
     bool fabric_manager;
     bool in_band_disabled;
+    bool rfc_disabled; /* it does not send Ready for Configuration, even in C-CFG */
 
     bool state_valid; /* also covers the two flags above */
     bool cid_valid;
@@ -96,6 +97,9 @@ void zf_space_set_power(struct zf_space *space, bool on, uint64_t now);
 /* A full reset, as by a reset pin. It does nothing in C-Down. */
 void zf_space_reset(struct zf_space *space, uint64_t now);
 
+/* Someone has work for it, which wakes it from C-LP. */
+void zf_space_demand(struct zf_space *space, uint64_t now);
+
 /* Out-of-band access, of any length and alignment. It needs no authority and captures nothing. */
 enum zf_reason zf_space_read(struct zf_space *space, uint64_t address, void *bytes, size_t size);
 enum zf_reason zf_space_write(struct zf_space *space, uint64_t address, const void *bytes,
@@ -113,14 +117,28 @@ struct zf_space_response {
 /*
  * Executes a Control or DR request with good CRCs that arrived on interface number `iface` or from
  * ZF_SPACE_LOCAL. Returns ZF_DROP_NONE if it was executed, or else why not; a request that is
- * refused or repeated has a response all the same. Responses and events are the manager's: give
- * them to the space only to have them dropped.
+ * refused or repeated has a response all the same. Responses are the manager's: give them to the
+ * space only to have them dropped. A bridge records an event, as below.
  *
  * The local manager needs no CID, route or Access Key, but its writes capture like any other and
  * it needs the MGR-UUID once that is enabled.
  */
 enum zf_drop zf_space_execute(struct zf_space *space, unsigned iface, const uint8_t *packet,
                               size_t size, uint64_t now, struct zf_space_response *response);
+
+/* Events */
+
+/* Packets were dropped at `iface`. It reports those that are errors or violations. */
+void zf_space_notice_drops(struct zf_space *space, unsigned iface, uint64_t now);
+
+/* Records an Unsolicited Event in a bridge's Event structure. False if it is not for that. */
+bool zf_space_take_event(struct zf_space *space, const uint8_t *packet, size_t size, uint64_t now);
+
+#define ZF_EVENT_RECORDS 256
+
+/* Records are numbered from 0 at a reset. False for one that is not kept, or is yet to come. */
+uint32_t zf_space_records_end(const struct zf_space *space);
+bool zf_space_record(const struct zf_space *space, uint32_t number, uint8_t *record);
 
 /* Links */
 

@@ -115,6 +115,23 @@ static bool claim_serial(struct zf_reader *reader, uint32_t index)
     return true;
 }
 
+static bool check_events(struct zf_reader *reader, uint32_t index)
+{
+    const struct zf_component_spec *component = &reader->topology->components[index];
+
+    if (component->has_events && component->manager == ZF_ROLE_NONE)
+        return refuse_component(
+            reader, index, "events",
+            "only a manager gets events, and '%s' has no 'manager'; remove the key",
+            component->name);
+    if (component->has_events && component->manager == ZF_ROLE_PRIMARY &&
+        (component->events & ZF_TOPOLOGY_VITAL_EVENTS) != ZF_TOPOLOGY_VITAL_EVENTS)
+        return refuse_component(reader, index, "events",
+                                "the primary manager repairs the fabric by the events of 'links' "
+                                "and 'power'; add both");
+    return true;
+}
+
 static void fill_defaults(struct zf_reader *reader, uint32_t index)
 {
     struct zf_component_spec *component = &reader->store->components[index];
@@ -133,7 +150,7 @@ bool zf_check_components(struct zf_reader *reader)
     for (uint32_t i = 0; valid && i < reader->topology->component_count; i++) {
         fill_defaults(reader, i);
         valid = place_component(reader, i, &claims) && claim_cid(reader, i, &claims) &&
-                claim_serial(reader, i);
+                claim_serial(reader, i) && check_events(reader, i);
     }
     zf_index_clear(&claims.cids);
     zf_index_clear(&claims.ports);

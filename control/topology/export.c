@@ -21,7 +21,7 @@ static json_t *export_text(const char *text)
 static json_t *export_number(const struct exporter *exporter, const struct zf_key *key,
                              uint64_t value)
 {
-    if (value < key->min || (key->type == ZF_KEY_DURATION && !value))
+    if (value < key->min || (key->type == ZF_KEY_DURATION && !value && !key->initial))
         return NULL;
     if ((key->type == ZF_KEY_NUMBER && value <= LARGEST_EXACT_NUMBER) ||
         (key->type == ZF_KEY_SIZE && !exporter->for_people))
@@ -55,6 +55,16 @@ static json_t *export_grants(const struct zf_topology *topology,
             json_array_append_new(names, json_string(topology->components[grant->component].name));
     }
     return names;
+}
+
+static json_t *export_keywords(const struct zf_key *key, uint64_t bits)
+{
+    json_t *words = json_array();
+
+    for (size_t i = 0; key->keywords[i]; i++)
+        if (bits >> i & 1)
+            json_array_append_new(words, json_string(key->keywords[i]));
+    return words;
 }
 
 static json_t *export_address(const struct zf_key *key, const void *field)
@@ -106,6 +116,8 @@ static json_t *export_value(const struct exporter *exporter, const struct zf_key
     case ZF_KEY_WRITERS:
     case ZF_KEY_READERS:
         return export_grants(topology, item, key->type == ZF_KEY_WRITERS);
+    case ZF_KEY_KEYWORDS:
+        return export_keywords(key, zf_key_load(key, item));
     case ZF_KEY_SECTION:
         return NULL;
     default:

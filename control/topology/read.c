@@ -87,6 +87,26 @@ static bool read_grants(struct zf_reader *reader, const struct zf_key *key,
     return true;
 }
 
+/* Here too, one may stand without brackets. */
+static bool read_keywords(struct zf_reader *reader, const struct zf_key *key,
+                          const struct zf_yaml *list, void *spec)
+{
+    bool single = list->type == ZF_YAML_SCALAR || list->type == ZF_YAML_MAP;
+
+    *((bool *)spec + key->given_offset) = true;
+    for (uint32_t i = 0; i < (single ? 1 : list->count); i++) {
+        const struct zf_yaml *word = single ? list : list->items[i];
+
+        if (!is_text(word))
+            return refuse_shape(reader, key, word, "a list of words");
+        if (!zf_read_value(reader, key, word->text, spec)) {
+            zf_error_prefix(reader->error, "%s", key->name);
+            return zf_blame(reader, word);
+        }
+    }
+    return true;
+}
+
 static bool read_setting(struct zf_reader *reader, const struct zf_key *key,
                          const struct zf_yaml *value, void *spec)
 {
@@ -96,6 +116,8 @@ static bool read_setting(struct zf_reader *reader, const struct zf_key *key,
         return read_pair(reader, key, value, spec);
     if (key->type == ZF_KEY_WRITERS || key->type == ZF_KEY_READERS)
         return read_grants(reader, key, value, spec);
+    if (key->type == ZF_KEY_KEYWORDS)
+        return read_keywords(reader, key, value, spec);
     if (value->type != ZF_YAML_SCALAR)
         return refuse_shape(reader, key, value, is_text(value) ? "a value" : "a single value");
     if (zf_read_value(reader, key, value->text, spec))

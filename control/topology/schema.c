@@ -24,6 +24,7 @@ static const char *const kind_names[] = {"bridge", "switch", "memory", "external
 static const char *const lprt_names[] = {"shared", "per-interface", NULL};
 static const char *const role_names[] = {"", "primary", "secondary", NULL};
 static const char *const routing_names[] = {"shortest", "up-down", NULL};
+static const char *const event_names[] = {"links", "errors", "access", "power", "mechanical", NULL};
 static const char *const driver_names[] = {"auto", "af_packet", "af_xdp", "pci", NULL};
 
 static const struct zf_key file_keys[] = {
@@ -31,6 +32,10 @@ static const struct zf_key file_keys[] = {
     {"keepalive", ZF_KEY_DURATION, TOP(keepalive), .min = ZF_MILLISECOND, .max = 3600 * ZF_SECOND,
      .initial = 100 * ZF_MILLISECOND, .example = "100ms"},
     {"routing", ZF_KEY_KEYWORD, TOP(routing), .keywords = routing_names, .example = "up-down"},
+    {"sweep", ZF_KEY_DURATION, TOP(sweep), .max = 86400 * ZF_SECOND, .initial = 30 * ZF_SECOND,
+     .example = "30s"},
+    {"damping", ZF_KEY_DURATION, TOP(damping), .max = 3600 * ZF_SECOND, .initial = 5 * ZF_SECOND,
+     .example = "5s"},
     {"seed", ZF_KEY_NUMBER, TOP(seed), .max = UINT64_MAX, .example = "1"},
     {"ports", ZF_KEY_SECTION, .example = "{p0: {device: eth1}}"},
     {"components", ZF_KEY_SECTION, .required = ALWAYS, .example = "{host0: {kind: bridge}}"},
@@ -49,6 +54,8 @@ static const struct zf_key component_keys[] = {
      .given_offset = offsetof(struct zf_component_spec, has_cid), .example = "100"},
     {"manager", ZF_KEY_KEYWORD, COMPONENT(manager), .keywords = role_names, .kinds = BRIDGE,
      .example = "primary"},
+    {"events", ZF_KEY_KEYWORDS, COMPONENT(events), .keywords = event_names, .kinds = BRIDGE,
+     .given_offset = offsetof(struct zf_component_spec, has_events), .example = "[errors, access]"},
     {"size", ZF_KEY_SIZE, COMPONENT(size), .min = 1, .max = ZF_TOPOLOGY_MAX_MEMORY,
      .kinds = MEMORY | EXTERNAL, .required = MEMORY, .example = "1GiB"},
     {"port", ZF_KEY_PORT, COMPONENT(port), .initial = ZF_NONE, .kinds = EXTERNAL,

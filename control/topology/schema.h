@@ -31,6 +31,7 @@ enum zf_key_type {
     ZF_KEY_VIA,
     ZF_KEY_WRITERS,
     ZF_KEY_READERS,
+    ZF_KEY_KEYWORDS, /* stored as a bit for each */
     /* A top-level collection of items */
     ZF_KEY_SECTION,
 };

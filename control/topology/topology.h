@@ -22,6 +22,9 @@
 #define ZF_TOPOLOGY_MAX_MEMORY (32 * ZF_TIB)
 #define ZF_TOPOLOGY_MAX_BRIDGE_REGIONS 4096
 
+/* `links` and `power`, among a component's `events`. */
+#define ZF_TOPOLOGY_VITAL_EVENTS (1U << 0 | 1U << 3)
+
 /* A region takes its size rounded up to this from its memory. */
 #define ZF_REGION_UNIT (4 * ZF_KIB)
 
@@ -56,9 +59,11 @@ struct zf_component_spec {
     bool has_cid;
     uint16_t cid;
     enum zf_manager_role manager;
-    uint64_t size; /* of a memory; of an external, 0 unless the file gives one */
-    uint32_t port; /* that an external is behind */
-    bool managed;  /* the manager configures it: always true, except for an external */
+    bool has_events;
+    uint32_t events; /* that its manager gets, as bits in the order of enum zf_event_kind */
+    uint64_t size;   /* of a memory; of an external, 0 unless the file gives one */
+    uint32_t port;   /* that an external is behind */
+    bool managed;    /* the manager configures it: always true, except for an external */
     uint32_t node;
     uint64_t serial; /* from the fabric's and the component's names; unique, never 0 */
 };
@@ -151,6 +156,8 @@ struct zf_topology {
     uint32_t secondary;   /* likewise; there is none without a primary */
     uint64_t keepalive;   /* how long a silent link between nodes stays up */
     enum zf_routing_engine routing;
+    uint64_t sweep;   /* the period of the manager's sweep; 0 for none */
+    uint64_t damping; /* the half-life of a flapping link's penalty; 0 for no damping */
     uint64_t seed;
 
     const struct zf_component_spec *components;

@@ -79,7 +79,8 @@ static bool read_keyword(const struct zf_key *key, const char *text, void *item,
         zf_suggest_word(text, key->keywords, error);
         return false;
     }
-    zf_key_store(key, item, index);
+    zf_key_store(key, item,
+                 key->type == ZF_KEY_KEYWORDS ? zf_key_load(key, item) | 1U << index : index);
     return true;
 }
 
@@ -159,6 +160,7 @@ bool zf_read_value(struct zf_reader *reader, const struct zf_key *key, const cha
     case ZF_KEY_BOOLEAN:
         return read_boolean(text, field, reader->error);
     case ZF_KEY_KEYWORD:
+    case ZF_KEY_KEYWORDS:
         return read_keyword(key, text, item, reader->error);
     case ZF_KEY_NAME:
         return read_name(reader, text, field);

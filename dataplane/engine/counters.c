@@ -1,14 +1,18 @@
+#include "base/clock.h"
+#include "base/doorbell.h"
 #include "base/sparse.h"
 #include "dataplane/engine/private.h"
 
 #define TRAFFIC_SIZE (ZF_IFACES_MAX * sizeof(struct zf_traffic))
 #define DROPS_SIZE (ZF_IFACES_MAX * sizeof(struct zf_drops))
+#define REVIEW_INTERVAL (50 * ZF_MILLISECOND)
 
 void zf_counters_init(struct zf_counters *counters)
 {
     *counters = (struct zf_counters){
         .traffic = zf_sparse_alloc(TRAFFIC_SIZE),
         .drops = zf_sparse_alloc(DROPS_SIZE),
+        .unreviewed = zf_sparse_alloc(ZF_IFACES_MAX),
     };
 }
 
@@ -16,6 +20,7 @@ void zf_counters_release(struct zf_counters *counters)
 {
     zf_sparse_free(counters->traffic, TRAFFIC_SIZE);
     zf_sparse_free(counters->drops, DROPS_SIZE);
+    zf_sparse_free(counters->unreviewed, ZF_IFACES_MAX);
 }
 
 /* Threads are numbered as the workers, then the control thread. */
@@ -57,6 +62,37 @@ struct zf_totals zf_engine_totals(const struct zf_engine *engine)
     for (unsigned thread = 0; thread <= engine->worker_count; thread++)
         add_words(&sum, &counters_of(engine, thread)->totals, sizeof(sum));
     return sum;
+}
+
+static void review_thread(const struct zf_engine *engine, unsigned thread, zf_drop_reviewer *review,
+                          void *context)
+{
+    uint8_t *unreviewed = counters_of(engine, thread)->unreviewed;
+
+    for (uint32_t iface = 0; iface < engine->iface_count; iface++)
+        if (__atomic_load_n(&unreviewed[iface], __ATOMIC_RELAXED) &&
+            __atomic_exchange_n(&unreviewed[iface], 0, __ATOMIC_SEQ_CST))
+            review(context, iface);
+}
+
+/* Workers ring only while `drops_awaited` is armed, so a flood of drops costs few wake-ups. */
+uint64_t zf_engine_review_drops(struct zf_engine *engine, uint64_t now, zf_drop_reviewer *review,
+                                void *context)
+{
+    if (atomic_load_explicit(&engine->drops_awaited, memory_order_relaxed) &&
+        engine->counters.totals.dropped == engine->own_drops_reviewed)
+        return ZF_NEVER;
+    if (now < engine->next_review)
+        return engine->next_review;
+    engine->own_drops_reviewed = engine->counters.totals.dropped;
+    zf_doorbell_arm(&engine->drops_awaited);
+    if (zf_engine_totals(engine).dropped == engine->drops_reviewed)
+        return ZF_NEVER;
+    engine->drops_reviewed = zf_engine_totals(engine).dropped;
+    engine->next_review = now + REVIEW_INTERVAL;
+    for (unsigned thread = 0; thread <= engine->worker_count; thread++)
+        review_thread(engine, thread, review, context);
+    return ZF_NEVER;
 }
 
 struct zf_counters *zf_engine_control_counters(struct zf_engine *engine)

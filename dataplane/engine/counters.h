@@ -41,6 +41,7 @@ struct zf_counters {
     struct zf_totals totals;
     struct zf_traffic *traffic; /* by interface ID */
     struct zf_drops *drops;     /* by interface ID */
+    uint8_t *unreviewed;        /* by interface ID: not 0 if it has dropped since it was reviewed */
 };
 
 /* Only the counter's own thread may call this, which is why it needs no locked instruction. */
@@ -69,5 +70,6 @@ static inline void zf_count_drops(struct zf_counters *counters, uint32_t iface, 
                                   uint64_t packets)
 {
     zf_count(&counters->drops[iface].count[reason], packets);
+    __atomic_store_n(&counters->unreviewed[iface], 1, __ATOMIC_RELEASE);
     zf_count(&counters->totals.dropped, packets);
 }

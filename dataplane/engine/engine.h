@@ -152,6 +152,15 @@ struct zf_traffic zf_engine_traffic(const struct zf_engine *engine, uint32_t ifa
 struct zf_drops zf_engine_drops(const struct zf_engine *engine, uint32_t iface);
 struct zf_totals zf_engine_totals(const struct zf_engine *engine);
 
+typedef void zf_drop_reviewer(void *context, uint32_t iface);
+
+/*
+ * Calls `review` for each interface that has dropped packets since the last time, at most twenty
+ * times a second. Returns when it is next due; at ZF_NEVER, the engine rings on the next drop.
+ */
+uint64_t zf_engine_review_drops(struct zf_engine *engine, uint64_t now, zf_drop_reviewer *review,
+                                void *context);
+
 /* The control thread's own counters, for packets that it drops outside a handler. */
 struct zf_counters *zf_engine_control_counters(struct zf_engine *engine);
 

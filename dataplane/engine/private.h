@@ -21,6 +21,7 @@ struct zf_worker_core {
     bool control_to_ring;
     struct zf_lane *lanes_with_news; /* a list of those that frames were queued on in this batch */
     uint64_t busy_time;
+    uint64_t drops_rung;    /* its count of drops when it last tried `drops_awaited` */
     uint64_t crowded_until; /* till then other programs want its CPU, and it sleeps when idle */
     int epoll_fd;
     int event_fd;
@@ -64,9 +65,13 @@ struct zf_engine {
     int event_fd;
 
     _Atomic uint32_t control_asleep ZF_CACHE_ALIGNED;
+    _Atomic uint32_t drops_awaited;
 
     /* The control thread's own. */
     struct zf_counters counters ZF_CACHE_ALIGNED;
+    uint64_t drops_reviewed;
+    uint64_t own_drops_reviewed;
+    uint64_t next_review;
     uint32_t iface_count;
     bool running;
     uint64_t unflushed;              /* a bit for each worker */

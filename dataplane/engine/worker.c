@@ -82,6 +82,10 @@ unsigned zf_worker_poll(struct zf_worker *worker, uint64_t now)
         work += release_delayed(worker, core->delay_line);
     if (work)
         worker->idle_since = now;
+    if (ZF_UNLIKELY(worker->counters.totals.dropped != core->drops_rung)) {
+        core->drops_rung = worker->counters.totals.dropped;
+        zf_doorbell_ring(&worker->engine->drops_awaited, worker->engine->event_fd);
+    }
     return work;
 }
 

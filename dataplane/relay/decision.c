@@ -70,7 +70,7 @@ struct zf_verdict zf_relay_decide_special(const struct zf_iface *ifaces,
 
     if (zf_packet_is_control(packet))
         return decide_control(ifaces, ingress, packet, size);
-    if (!settings->component_up)
+    if (!settings->component_up || settings->asleep)
         return zf_verdict_drop(ZF_DROP_COMPONENT_DISABLED);
     if (settings->control_only)
         return zf_verdict_drop(ZF_DROP_OPCLASS_FILTERED);

@@ -15,6 +15,7 @@ struct zf_switch_iface {
     uint16_t sid;      /* the switch's */
     uint16_t peer_cid; /* of the component at the link's other end, or ZF_CID_NONE */
     bool component_up; /* C-Up; before that, every control packet is for the switch itself */
+    bool asleep;       /* C-LP or C-DLP, with `component_up`: it relays only control packets */
     bool up;           /* I-Up */
     bool relay;        /* PktRelayEnb and LPRTEnb */
     bool directed_relay;

@@ -67,6 +67,7 @@ enum {
     ZF_PEER_NONCE_VALID = 8,
     ZF_PEER_FABRIC_MANAGER = 16,
     ZF_PEER_IN_BAND_DISABLED = 32,
+    ZF_PEER_RFC_DISABLED = 64,
 };
 
 /* The sender's end of one link. It is repeated until its version is acknowledged. */

@@ -3,6 +3,8 @@
 
 #include <wsutil/utf8_entities.h>
 
+#include "control/layout/incidents.h"
+
 static const char *plain_address(const struct zf_ws_packet *packet, bool source)
 {
     wmem_allocator_t *pool = packet->pinfo->pool;
@@ -64,6 +66,11 @@ static void append_event(wmem_strbuf_t *text, const struct zf_ws_packet *packet)
                                   zf_ws_number(packet, ZF_F_IFACE_ID));
     if (zf_ws_number(packet, ZF_F_CV) && zf_ws_has(packet, ZF_F_RC_CID))
         wmem_strbuf_append_printf(text, " about CID %" PRIu64, zf_ws_number(packet, ZF_F_RC_CID));
+
+    const struct zf_incident_type *type =
+        zf_incident_of(event, zf_ws_number(packet, ZF_F_ES), zf_ws_number(packet, ZF_F_CV));
+    if (type && zf_ws_has(packet, ZF_F_ES))
+        wmem_strbuf_append_printf(text, " (%s)", type->name);
 }
 
 static void append_transfer(wmem_strbuf_t *text, const struct zf_ws_packet *packet,

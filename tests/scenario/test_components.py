@@ -1,5 +1,7 @@
 """Components that fail, are reset or sleep."""
 
+import json
+
 import pytest
 
 DIAMOND = """\
@@ -62,3 +64,40 @@ def test_power_does_not_bring_up_a_link_that_was_taken_down(rack):
     assert "did you mean 'sw0'" in rack.zfab("component", "restore", "sw", status=2).err
     rack.zfab("component", "restore", "sw0")
     assert [link["state"] for link in rack.show("links")] == ["up", "down", "up"]
+
+
+def structures(lab, component):
+    dump = json.loads(lab.zfab("control", "dump", component, "--json").out)
+    assert dump["problems"] == []
+    return {item["name"]: item.get("fields") for item in dump["structures"]}
+
+
+@pytest.mark.parametrize("name", ["mem0", "sw0", "host1"])
+def test_traffic_wakes_a_component_from_low_power(rack, name):
+    rack.zfab("component", "power", name, "low")
+    assert rack.by_name("components")[name]["state"] == "C-LP"
+    assert f"{name} is C-LP" in rack.zfab("wait").err
+    rack.round_trip(b"wake up")
+    found = structures(rack, name)
+    assert found["ComponentPM"]["DemandWakes"] == 1
+    assert found["ComponentPM"]["TimeCLP"] > 0
+    assert found["ComponentStatistics"]["RecvReqs"] > 0
+    assert {"ComponentEvent", "ComponentMechanical"} <= set(found)
+    assert rack.zfab("wait").err == ""
+
+
+def test_a_switch_sleeps_deeply_only_if_there_is_another_way(lab):
+    lab.start(DIAMOND)
+    lab.zfab("component", "power", "sw1", "C-DLP")
+    assert [link["held"] for link in lab.show("links")].count("asleep") == 1
+    lab.round_trip(bytes(range(256)) * 1000)
+    assert not any(reason == "component-disabled" for _, reason in lab.drops())
+    assert "only way" in lab.zfab("component", "power", "sw2", "deep", status=1).err
+    assert "use up, low" in lab.zfab("component", "power", "sw2", "nap", status=2).err
+
+    lab.zfab("component", "power", "sw2", "down")
+    lab.zfab("wait")
+    states = [row["state"] for row in lab.show("components")]
+    assert states[3:5] == ["C-Up", "C-Down"]
+    lab.round_trip(b"by the switch that slept")
+    assert "component restore" in lab.zfab("component", "power", "sw2", "up", status=1).err

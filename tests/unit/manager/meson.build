@@ -3,6 +3,7 @@ unit_tests += {'manager': {
     'test_verify.c', 'verified.c',
     'pair.c',
     'checks.c', 'rig.c', 'shapes.c', 'test_access.c', 'test_channel.c', 'test_chaos.c', 'test_discovery.c',
+    'test_events.c',
     'test_healing.c', 'test_regions.c', 'test_routing.c', 'test_shadow.c', 'test_standby.c',
     'test_strangers.c', 'test_limits.c'),
   'dependencies': [node_dep, generate_dep, verify_dep],

@@ -118,6 +118,8 @@ struct zf_manager *__wrap_zf_manager_create(const struct zf_policy *policy,
     for (uint32_t i = 0; rig.odd.external && i < policy->component_count; i++)
         if (rig_space(i) == rig.odd.space)
             know_by_place((struct zf_policy_component *)&policy->components[i], i);
+    if (!rig.watches)
+        edited.sweep = edited.damping = 0;
     if (rig.edit_policy)
         rig.edit_policy(&edited);
     return __real_zf_manager_create(&edited, transport);

@@ -38,6 +38,7 @@ struct rig {
     unsigned loss;
     unsigned duplication;
     uint64_t random;
+    bool watches; /* the manager sweeps, and damps links, as the topology says */
     struct misbehaviour odd;
     void (*edit_policy)(struct zf_policy *policy);
     void (*after_write)(void);

@@ -99,6 +99,7 @@ ZF_TEST(write_partial_changes_only_the_selected_bytes)
     request.header.opcode = ZF_OP_WRITE_PARTIAL;
     request.mask = 0x82;
     rig_start(false);
+    rig_set(MEMORY, 0, ZF_CORE_CompNonce, 0);
     ck_assert_int_eq(rig_execute(MEMORY, 0, request), 0);
     ck_assert_uint_eq(nonce(), 0xff0000000000ff00);
     rig_stop();

@@ -136,9 +136,9 @@ ZF_TEST_LOOP(pointers_lead_to_everything, 2)
 
 static void scribble(enum part part, uint64_t *seed)
 {
-    static const uint32_t starts[] = {0,          0x200,         0x400,     0x800,
-                                      0xa00,      IFACE(0),      IFACE(1),  ZF_AT_SSAP,
-                                      ZF_AT_SSDT, ZF_AT_REGIONS, ZF_AT_LPRT};
+    static const uint32_t starts[] = {0,          0x200,         0x400,      0x800,
+                                      0xa00,      IFACE(0),      IFACE(1),   ZF_AT_SSAP,
+                                      ZF_AT_SSDT, ZF_AT_REGIONS, ZF_AT_LPRT, ZF_AT_EXTENSION};
     uint64_t address = starts[zf_random_below(seed, ZF_COUNT(starts))] + zf_random_below(seed, 600);
     size_t size = zf_random_below(seed, 300);
     uint8_t bytes[300];
@@ -146,6 +146,7 @@ static void scribble(enum part part, uint64_t *seed)
     zf_random_fill(seed, bytes, size);
     if (!zf_field_overlaps(ZF_CORE_CAP1Control_OOBMgmtDisable, address, size))
         zf_space_write(rig.parts[part].space, address, bytes, size, rig.now);
+    zf_space_set_power(rig.parts[part].space, true, rig.now);
 }
 
 ZF_TEST_LOOP(a_reset_undoes_any_writes, PARTS)

@@ -76,7 +76,7 @@ class Transfers(threading.Thread):
     def run(self):
         try:
             while not self.stopping:
-                data = random.Random(self.rounds).randbytes(2 * MIB)
+                data = random.Random(self.rounds).randbytes(4 * MIB)
                 self.servers.zfab("b", "write", "scratch", 0, stdin=data)
                 same = self.servers.zfab("b", "read", "scratch", 0, len(data)).bytes == data
                 assert same, "the data came back changed"
@@ -85,7 +85,7 @@ class Transfers(threading.Thread):
             self.failure = failure
 
     def carry_on(self):
-        goal = self.rounds + 2
+        goal = self.rounds + 1
         eventually(lambda: self.rounds >= goal or self.failure, "data has flowed")
         assert not self.failure
 
@@ -108,6 +108,7 @@ def test_killing_the_primarys_node_loses_no_byte_and_it_takes_the_fabric_back(br
 
         bridged.start("a", TRIANGLE)
         expect_active(bridged, "a", "host0", ["host0", "sw0", "host1", "sw1", "sw2", "mem0"])
+        bridged.zfab("a", "verify")
         transfers.carry_on()
     finally:
         transfers.stopping = True
@@ -115,6 +116,8 @@ def test_killing_the_primarys_node_loses_no_byte_and_it_takes_the_fabric_back(br
     assert not transfers.failure
     assert bridged.show("a", "regions") == regions
     assert [row["state"] for row in bridged.show("b", "managers")] == ["active", "standby"]
+    events = [row["event"] for row in bridged.show("b", "events") if row["component"] == "host1"]
+    assert events.index("takeover") < events.index("standby")
 
 
 def test_a_primary_that_was_frozen_finds_itself_replaced(bridged):

@@ -9,7 +9,8 @@
 #include "control/topology/topology.h"
 
 enum {
-    TREES = 4096
+    FEW = 64, /* most indices are of one mapping's keys, and one tree is cheaper for those */
+    TREES = 4096,
 };
 
 struct mapping {
@@ -38,6 +39,18 @@ static void **tree_of(const struct zf_index *index, const uint8_t *key, size_t s
     return &index->trees[zf_mix64(hash) % TREES];
 }
 
+static void spread(const void *node, VISIT visit, void *index)
+{
+    struct mapping *entry = *(struct mapping *const *)node;
+
+    if (visit == postorder || visit == leaf)
+        zf_or_exit(tsearch(entry, tree_of(index, entry->key, entry->size), compare_keys));
+}
+
+static void keep(ZF_UNUSED void *entry)
+{
+}
+
 uint32_t zf_index_add(struct zf_index *index, const void *key, size_t size, uint32_t value)
 {
     struct mapping *entry = zf_alloc(1, sizeof(*entry) + size);
@@ -45,12 +58,19 @@ uint32_t zf_index_add(struct zf_index *index, const void *key, size_t size, uint
     entry->key = memcpy(entry->copy, key, size);
     entry->size = size;
     entry->value = value;
-    if (!index->trees)
+    if (!index->trees && index->count == FEW) {
         index->trees = zf_alloc(TREES, sizeof(void *));
+        twalk_r(index->few, spread, index);
+        tdestroy(index->few, keep);
+        index->few = NULL;
+    }
 
-    struct mapping **found = zf_or_exit(tsearch(entry, tree_of(index, key, size), compare_keys));
-    if (*found == entry)
+    void **tree = index->trees ? tree_of(index, key, size) : &index->few;
+    struct mapping **found = zf_or_exit(tsearch(entry, tree, compare_keys));
+    if (*found == entry) {
+        index->count++;
         return ZF_NONE;
+    }
     free(entry);
     return (*found)->value;
 }
@@ -64,7 +84,7 @@ uint32_t zf_index_find(const struct zf_index *index, const void *key, size_t siz
 {
     struct mapping wanted = {.key = key, .size = size};
     struct mapping **found =
-        index->trees ? tfind(&wanted, tree_of(index, key, size), compare_keys) : NULL;
+        tfind(&wanted, index->trees ? tree_of(index, key, size) : &index->few, compare_keys);
 
     return found ? (*found)->value : ZF_NONE;
 }
@@ -79,7 +99,8 @@ void zf_index_clear(struct zf_index *index)
     for (size_t i = 0; index->trees && i < TREES; i++)
         tdestroy(index->trees[i], free);
     free(index->trees);
-    index->trees = NULL;
+    tdestroy(index->few, free);
+    *index = (struct zf_index){0};
 }
 
 unsigned zf_topology_ports_on(const struct zf_topology *topology, uint32_t node)

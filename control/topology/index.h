@@ -6,7 +6,9 @@
 
 /* Zeroed memory is an empty index. */
 struct zf_index {
-    void **trees; /* a hash chooses one, so most are tiny */
+    void *few; /* the one tree, while there are few keys */
+    size_t count;
+    void **trees; /* after that a hash chooses one, so most are tiny */
 };
 
 /* Copies a new key and returns ZF_NONE. A known key keeps its value, which is returned. */

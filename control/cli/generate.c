@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "control/cli/commands.h"
+#include "control/cli/output.h"
 #include "control/topology/topology.h"
 
 static bool shape_takes(const struct zf_shape *shape, const char *option)
@@ -36,7 +37,7 @@ static bool parse_grid(const char *text, uint64_t *sides, struct zf_error *error
         char *end;
 
         sides[i] = strtoull(at, &end, 10);
-        if (sides[i] < 2 || sides[i] > ZF_GENERATE_MAX_COMPONENTS)
+        if (sides[i] < 2 || sides[i] > ZF_GENERATE_SUBNET)
             break;
         if (!*end && i > 0)
             return true;
@@ -45,13 +46,13 @@ static bool parse_grid(const char *text, uint64_t *sides, struct zf_error *error
         at = end + 1;
     }
     return zf_fail(error, "--grid must be two or three sides from 2 to %d, such as 4x4, not '%s'",
-                   ZF_GENERATE_MAX_COMPONENTS, text);
+                   ZF_GENERATE_SUBNET, text);
 }
 
 static bool parse_recipe(const struct zf_invocation *invocation, struct zf_recipe *recipe,
                          struct zf_error *error)
 {
-    const uint64_t most = ZF_GENERATE_MAX_COMPONENTS;
+    const uint64_t most = ZF_GENERATE_SUBNET;
     const struct zf_shape *shape = zf_shape_find(invocation->arguments[0], error);
     const char *grid = zf_option_value(invocation, "grid");
 
@@ -65,7 +66,8 @@ static bool parse_recipe(const struct zf_invocation *invocation, struct zf_recip
         return zf_fail(error, "--routing must be 'shortest' or 'up-down', not '%s'",
                        recipe->routing);
     return shape && refuse_foreign_options(invocation, shape, error) &&
-           zf_option_number(invocation, "components", 1, most, &recipe->components, error) &&
+           zf_option_number(invocation, "components", 1, ZF_GENERATE_MAX_COMPONENTS,
+                            &recipe->components, error) &&
            zf_option_number(invocation, "seed", 0, UINT64_MAX, &recipe->seed, error) &&
            zf_option_number(invocation, "regions", 1, most, &recipe->regions, error) &&
            zf_option_number(invocation, "leaves", 1, most, &recipe->leaves, error) &&
@@ -111,6 +113,9 @@ static enum zf_exit run_generate(const struct zf_invocation *invocation, struct 
     if (text && is_valid(text, error))
         status =
             save(text, zf_option_value(invocation, "output"), error) ? ZF_EXIT_OK : ZF_EXIT_FAILED;
+    if (status == ZF_EXIT_OK && recipe.components > ZF_GENERATE_SUBNET)
+        zf_say("zfab: warning: a subnet has %d CIDs, so not all of these components will come up",
+               ZF_GENERATE_SUBNET);
     free(text);
     return status;
 }
@@ -133,7 +138,7 @@ const struct zf_command zf_generate_command = {
                 "zfab generate random --components 100 --seed 7 | zfab run - --detach",
     .options =
         (const struct zf_option[]){
-            {"components", "N", "How many in all, up to 4096 (default: 32, or to suit the shape)"},
+            {"components", "N", "How many in all (default: 32, or to suit the shape)"},
             {"seed", "N", "Chooses the random graph, and seeds impairments (default: 0)"},
             {"output", "FILE", "Write to FILE, in place of standard output", 'o'},
             {"routing", "shortest|up-down", "The manager's routing engine (default: shortest)"},

@@ -140,8 +140,7 @@ char *zf_generate(const struct zf_recipe *recipe, struct zf_error *error)
 
     sketch.recipe.regions = recipe->regions ?: 1;
     if (recipe->components > ZF_GENERATE_MAX_COMPONENTS)
-        zf_error_set(error, "a subnet has %d CIDs, so --components can be at most that",
-                     ZF_GENERATE_MAX_COMPONENTS);
+        zf_error_set(error, "--components can be at most %d", ZF_GENERATE_MAX_COMPONENTS);
     else if (shape && shape->wire(&sketch, error) && check_regions(&sketch, error))
         text = print(&sketch);
     free(sketch.switches);

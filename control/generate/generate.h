@@ -7,8 +7,9 @@
 
 enum {
     ZF_GENERATE_DEFAULT_COMPONENTS = 32,
-    ZF_GENERATE_MAX_COMPONENTS = 4096, /* one subnet */
-    ZF_GENERATE_MAX_LINKS = 200000,    /* what fits a topology file */
+    ZF_GENERATE_SUBNET = 4096,
+    ZF_GENERATE_MAX_COMPONENTS = 65536,
+    ZF_GENERATE_MAX_LINKS = 200000, /* what fits a topology file */
     ZF_GRID_DIMENSIONS = 3,
 };
 

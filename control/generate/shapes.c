@@ -40,14 +40,14 @@ static bool make_room(struct zf_sketch *sketch, uint64_t switches, uint64_t edge
     uint64_t least = switches + ZF_LEAST_ENDPOINTS;
     uint64_t *components = &sketch->recipe.components;
 
-    if (least > ZF_GENERATE_MAX_COMPONENTS)
+    if (least > ZF_GENERATE_SUBNET)
         return zf_fail(error,
                        "that shape has %" PRIu64 " switches, and a subnet holds %d "
                        "components, endpoints included; choose a smaller one",
-                       switches, ZF_GENERATE_MAX_COMPONENTS);
+                       switches, ZF_GENERATE_SUBNET);
     if (!*components)
         *components = ZF_MIN(ZF_MAX(switches + 2 * edges, (uint64_t)ZF_GENERATE_DEFAULT_COMPONENTS),
-                             (uint64_t)ZF_GENERATE_MAX_COMPONENTS);
+                             (uint64_t)ZF_GENERATE_SUBNET);
     if (*components < least)
         return zf_fail(error,
                        "this %s has %" PRIu64 " switch%s, a bridge and a memory, so "
@@ -128,8 +128,7 @@ static bool wire_fat_tree(struct zf_sketch *sketch, struct zf_error *error)
 
     uint64_t half = recipe->radix ? recipe->radix / 2 : half_radix_for(wanted(sketch));
     if (recipe->radix && !recipe->components)
-        recipe->components =
-            ZF_MIN(half * half * (5 + 2 * half), (uint64_t)ZF_GENERATE_MAX_COMPONENTS);
+        recipe->components = ZF_MIN(half * half * (5 + 2 * half), (uint64_t)ZF_GENERATE_SUBNET);
 
     uint64_t pods = pods_for(half, wanted(sketch)), edges = pods * half, cores = half * half;
     if (!make_room(sketch, 2 * edges + cores, edges, 2 * edges * half, error))

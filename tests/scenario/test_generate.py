@@ -72,7 +72,7 @@ def test_seed_regions_and_dual_homing(lab):
     "words, message",
     [
         ("leafspine", "did you mean 'leaf-spine'?"),
-        ("ring --components 4097", "from 1 to 4096"),
+        ("ring --components 65537", "from 1 to 65536"),
         ("ring --spines 2", "--spines is for a leaf-spine"),
         ("ring --routing fast", "'shortest' or 'up-down'"),
         ("fat-tree --radix 5", "must be even"),
@@ -87,6 +87,11 @@ def test_a_refusal_leaves_the_output_alone(lab, words, message):
     path = lab.file("precious")
     assert message in lab.zfab("generate", *words.split(), "-o", path, status=2).err
     assert path.read_text() == "precious"
+
+
+def test_more_than_a_subnet_gets_a_warning(lab):
+    assert lab.zfab("generate", "ring", "--components", 4096).err == ""
+    assert "4096 CIDs" in lab.zfab("generate", "ring", "--components", 4097).err
 
 
 def test_output_to_a_file(lab):

@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "base/zeros.h"
 #include "control/manager/manager.h"
 #include "control/node/managers.h"
 #include "control/space/space.h"
@@ -82,13 +83,9 @@ void zf_handle_roster(void *context, struct zf_call *call, ZF_UNUSED const json_
 /* Most of a table is zeros, so those at the end of a piece are left out. */
 static json_t *piece_json(const struct piece *piece)
 {
-    size_t size = piece->size;
-
     if (piece->error[0])
         return json_pack("{s:o}", "error", zf_json_text(piece->error));
-    while (size && !piece->bytes[size - 1])
-        size--;
-    return zf_json_bytes(piece->bytes, size);
+    return zf_json_bytes(piece->bytes, zf_without_trailing_zeros(piece->bytes, piece->size));
 }
 
 static void count_down(struct gathering *gathering)

@@ -55,9 +55,13 @@ static bool asks_for_reset(uint64_t address, const uint8_t *source, size_t lengt
            zf_field_get(core, ZF_CORE_CControl_TransitionCompPwrOff);
 }
 
-/* Accesses are collected in every run, and no member needs to be looked at for them. */
-static void ignore_news(ZF_UNUSED void *owner)
+/* Accesses are collected in every run, each by a search from the front. `verify` has a thousand. */
+static void move_to_front(void *owner)
 {
+    struct zf_access *access = owner;
+
+    LIST_REMOVE(access, in_manager);
+    LIST_INSERT_HEAD(&access->member->manager->accesses, access, in_manager);
 }
 
 static struct zf_access *start(struct zf_manager *manager, uint32_t component, uint64_t address,
@@ -79,7 +83,8 @@ static struct zf_access *start(struct zf_manager *manager, uint32_t component, u
                                  .done = done,
                                  .context = context};
     zf_batch_init(&access->batch, &member->peer);
-    access->batch.notify = ignore_news;
+    access->batch.notify = move_to_front;
+    access->batch.owner = access;
     if (source) {
         access->batch.window = 1;
         zf_batch_write(&manager->channel, &access->batch, label, address, source, length);

@@ -20,19 +20,38 @@ static bool relay_alike(const struct zf_seen_iface *a, const struct zf_seen_ifac
 {
     const struct zf_table_copy *vcat = &a->vcat;
 
-    return a->lprt == b->lprt && a->lprt_enabled == b->lprt_enabled && vcat->rows == b->vcat.rows &&
+    return a->lprt == b->lprt && a->state == b->state && a->lprt_enabled == b->lprt_enabled &&
+           vcat->rows == b->vcat.rows &&
            (!vcat->rows || memcmp(vcat->bytes, b->vcat.bytes,
                                   (size_t)vcat->rows * vcat->columns * vcat->entry_bytes) == 0);
 }
 
-/* One interface stands for all those of its switch that relay alike. */
+/* Packets need be followed from only one of the interfaces that relay alike. */
+static void group_ifaces(const struct zf_seen *component)
+{
+    ZF_EACH_IFACE (iface, component) {
+        const struct zf_seen_iface *first = component->ifaces;
+
+        while (!relay_alike(first, iface))
+            first++;
+        iface->alike = first->id;
+    }
+}
+
 static void add_ingress(struct sources *sources, struct zf_seen_iface *ingress)
 {
     for (size_t i = sources->ingress_count;
          i-- > 0 && sources->ingresses[i]->owner == ingress->owner;)
-        if (relay_alike(sources->ingresses[i], ingress))
+        if (sources->ingresses[i]->alike == ingress->alike)
             return;
     *ZF_APPEND(sources->ingresses, sources->ingress_count) = ingress;
+}
+
+/* An endpoint that is merely dual-homed has relay enabled, but an empty LPRT. */
+static bool carries_traffic(const struct zf_seen *component)
+{
+    return component->relays && component->lprt_count &&
+           (component->is_switch || component->lprts[0]->table.rows);
 }
 
 static struct sources list_sources(const struct zf_picture *picture)
@@ -40,13 +59,14 @@ static struct sources list_sources(const struct zf_picture *picture)
     struct sources sources = {0};
 
     ZF_EACH_SEEN (component, picture) {
-        if (!component->relays)
+        group_ifaces(component);
+        if (!carries_traffic(component))
             continue;
-        if (!component->is_switch && component->lprt_count)
+        if (!component->is_switch)
             *ZF_APPEND(sources.relays.items, sources.relays.count) = component;
         ZF_EACH_IFACE (iface, component)
             if (iface->state == ZF_ISTATE_UP && iface->peer && !iface->peer->owner->is_switch &&
-                !iface->peer->owner->relays)
+                !carries_traffic(iface->peer->owner))
                 add_ingress(&sources, iface);
     }
     return sources;
@@ -96,12 +116,12 @@ static void imagine_all_flows(struct zf_picture *picture, struct zf_walker *walk
 static uint32_t follow(const void *context, uint32_t channel, uint32_t *turn)
 {
     const struct search *search = context;
-    const uint8_t *turns = zf_walker_turns(search->walker, channel);
+    const uint64_t *turns = zf_walker_turns(search->walker, channel);
     unsigned vcs = search->picture->vcs;
     const struct zf_seen *relay = search->picture->ifaces[channel / vcs]->owner;
 
     for (; turns && *turn < relay->iface_count * vcs; ++*turn)
-        if (turns[*turn / 8] >> *turn % 8 & 1)
+        if (turns[*turn / 64] >> *turn % 64 & 1)
             return relay->ifaces[*turn / vcs].peer->id * vcs + *turn % vcs;
     return ZF_NONE;
 }

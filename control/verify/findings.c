@@ -173,7 +173,6 @@ struct zf_words zf_state_words(const struct zf_seen *component)
 {
     bool enabled = zf_field_get(component->core, ZF_CORE_CControl_ComponentEnb);
 
-    return zf_words("%s is %s%s", component->name,
-                    zf_cstate_words(zf_field_get(component->core, ZF_CORE_CStatus_CState)),
+    return zf_words("%s is %s%s", component->name, zf_cstate_words(component->state),
                     enabled ? "" : ", with CControl.ComponentEnb 0");
 }

@@ -1,9 +1,14 @@
 /*
- * Copies what decides where packets go. Each component takes one step in each round, following its
- * own pointers, so the rounds number the depth of a Control Space and not the size of the fabric.
+ * Copies what decides where packets go. Many components take one step in each round, each following
+ * its own pointers, so that round trips are few.
  */
+#include "base/zeros.h"
 #include "control/layout/directory.h"
 #include "control/verify/picture.h"
+
+enum {
+    COHORT = 256 /* components read together, each of which may hold a whole LPRT untrimmed */
+};
 
 /* True once it is done; otherwise it is taken again. What it reads arrives before the next. */
 typedef bool gather_step(struct zf_picture *picture, struct zf_seen *component);
@@ -149,6 +154,17 @@ static void decode_iface(struct zf_seen_iface *iface)
     iface->egress_akeys = checks ? zf_field_get(iface->bytes, ZF_IFACE_EgressAKeyMask) : UINT64_MAX;
 }
 
+/* An external has one link, which has just carried its answers, whatever its IState says. */
+static void overrule_state(const struct zf_picture *picture, struct zf_seen_iface *iface)
+{
+    const struct zf_seen *owner = iface->owner;
+
+    if (owner->spec && owner->spec->kind == ZF_KIND_EXTERNAL &&
+        iface->number < owner->spec->interfaces &&
+        zf_topology_link_at(picture->topology, owner->index, iface->number) != ZF_NONE)
+        iface->state = ZF_ISTATE_UP;
+}
+
 static bool has_lprt_in_use(const struct zf_seen_iface *iface)
 {
     return (iface->owner->relays || iface->owner->is_switch) && iface->state != ZF_ISTATE_DOWN;
@@ -169,6 +185,7 @@ static bool read_vcats(struct zf_picture *picture, struct zf_seen *component)
         iface->owner = component;
         iface->number = iface - component->ifaces;
         decode_iface(iface);
+        overrule_state(picture, iface);
         if (picture->origin && has_lprt_in_use(iface) &&
             zf_table_locate(component, ZF_LAYOUT_IFACE, iface->bytes, ZF_IFACE_VCATPTR,
                             &iface->vcat))
@@ -233,10 +250,8 @@ static bool read_ptes(struct zf_picture *picture, struct zf_seen *component)
 static void drop_empty_tail(struct zf_table_copy *table)
 {
     size_t row_bytes = (size_t)table->columns * table->entry_bytes;
-    size_t size = table->rows * row_bytes;
+    size_t size = zf_without_trailing_zeros(table->bytes, table->rows * row_bytes);
 
-    while (size && !table->bytes[size - 1])
-        size--;
     table->rows = (size + row_bytes - 1) / row_bytes;
 
     uint8_t *kept = zf_copy(table->bytes, table->rows * row_bytes);
@@ -311,25 +326,32 @@ static void read_cores(struct zf_picture *picture)
         if (is_wanted(component)) {
             component->has_cid = zf_field_get(component->core, ZF_CORE_CV) & 1;
             component->cid = zf_field_get(component->core, ZF_CORE_CID0);
-            component->up = zf_field_get(component->core, ZF_CORE_CStatus_CState) == ZF_CSTATE_UP;
+            component->state = zf_field_get(component->core, ZF_CORE_CStatus_CState);
         }
         if (component->has_cid)
             picture->lprt_rows = ZF_MAX(picture->lprt_rows, component->cid + 1U);
     }
 }
 
-bool zf_picture_gather(struct zf_picture *picture)
+static void read_cohort(struct zf_picture *picture, struct zf_seen *first, struct zf_seen *end)
 {
-    read_cores(picture);
     for (bool busy = true; busy && !picture->abandoned; zf_reads_finish(picture)) {
         busy = false;
-        ZF_EACH_SEEN (component, picture) {
+        for (struct zf_seen *component = first; component < end; component++) {
             if (!is_wanted(component))
                 continue;
             component->step += steps[component->step](picture, component);
             busy = true;
         }
     }
+}
+
+bool zf_picture_gather(struct zf_picture *picture)
+{
+    read_cores(picture);
+    for (uint32_t first = 0; first < picture->count; first += COHORT)
+        read_cohort(picture, picture->components + first,
+                    picture->components + ZF_MIN(first + COHORT, picture->count));
     return !picture->abandoned;
 }
 

@@ -77,7 +77,7 @@ static void check_end(struct zf_picture *picture, struct pair *pair, const struc
     note(pair, end->absence);
     if (!end->read)
         return;
-    if (!end->up)
+    if (!zf_seen_handles(end, pair->control))
         refuse(picture, pair, end, zf_state_words(end));
     if (!end->has_cid)
         refuse(picture, pair, end, zf_words("%s has no CID: its Core.CV is 0", end->name));
@@ -178,11 +178,15 @@ static void send_request(struct zf_picture *picture, struct zf_walker *walker, s
 static void send_responses(struct zf_picture *picture, struct zf_walker *walker, struct pair *pair)
 {
     struct zf_seen *source = pair->responder;
+    const struct zf_table_copy *vcat = &source->response_vcat;
 
     zf_walker_aim(walker, (struct zf_flow_kind){pair->requester, pair->akey, pair->control});
-    for (uint32_t vcs = pair->vcs; vcs; vcs &= vcs - 1)
-        note_fate(picture, pair, source,
-                  zf_walk_from(walker, source, &source->response_vcat, __builtin_ctz(vcs)));
+    for (uint32_t vcs = pair->vcs; vcs; vcs &= vcs - 1) {
+        /* An external with fewer VCs than the request used has only row 0 to go by. */
+        unsigned row = (unsigned)__builtin_ctz(vcs) < vcat->rows ? __builtin_ctz(vcs) : 0;
+
+        note_fate(picture, pair, source, zf_walk_from(walker, source, vcat, row));
+    }
 }
 
 static uint64_t request_order(const struct pair *pair)

@@ -47,11 +47,13 @@ struct zf_seen_iface {
     struct zf_lprt_copy *lprt;  /* equal tables of one component are one */
     uint64_t ingress_akeys;
     uint64_t egress_akeys;
-    uint32_t id; /* its index in the picture */
+    uint32_t id;    /* its index in the picture */
+    uint32_t alike; /* the ID of its component's first that relays alike, keys and filters apart */
     uint16_t number;
     uint8_t state;
     bool control_only;
     bool lprt_enabled;
+    bool between_relays;
     struct zf_table_copy vcat;
     uint64_t address;
     uint8_t bytes[ZF_IFACE_BYTES];
@@ -72,7 +74,7 @@ struct zf_seen {
     char *failure;   /* why not; NULL for an external that takes no control packets */
     bool has_cid;
     uint16_t cid;
-    bool up;
+    uint8_t state;
     bool is_switch;               /* as against an endpoint, which may relay too */
     bool can_relay;               /* it has a Switch structure */
     bool relays;                  /* and that is enabled */
@@ -145,6 +147,13 @@ struct zf_picture {
 static inline bool zf_seen_is_opaque(const struct zf_seen *component)
 {
     return component->spec && !component->spec->managed;
+}
+
+/* Data wakes a component in C-LP, and is sent again. One in C-DLP handles only control packets. */
+static inline bool zf_seen_handles(const struct zf_seen *component, bool control)
+{
+    return component->state == ZF_CSTATE_UP || component->state == ZF_CSTATE_LP ||
+           (component->state == ZF_CSTATE_DLP && control);
 }
 
 /* rounds.c: queues reads, and looks into the tables that they fill. */
@@ -331,7 +340,7 @@ uint32_t zf_walker_vcs(const struct zf_walker *walker);
  * or a bit for each interface and VC of the same component, set if such packets were seen to leave
  * by it for another relay.
  */
-const uint8_t *zf_walker_turns(const struct zf_walker *walker, uint32_t channel);
+const uint64_t *zf_walker_turns(const struct zf_walker *walker, uint32_t channel);
 
 /* The checks: pairs.c, dependencies.c and regions.c. Dependencies come after pairs. */
 void zf_pairs_prove(struct zf_picture *picture, struct zf_walker *walker);

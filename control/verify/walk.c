@@ -30,6 +30,7 @@ struct channel {
     uint32_t aim; /* the rest holds if this is the walker's */
     bool open;    /* it is on the path that is being followed */
     struct zf_fate fate;
+    uint64_t *exits; /* by which it goes on to other relays, as in `turns` */
 };
 
 /* A row whose routes are being tried. */
@@ -49,7 +50,7 @@ struct zf_walker {
     uint32_t source_vcs;
     const struct zf_seen *source; /* of the packet, unless it is imagined */
     struct channel *channels;
-    uint8_t **turns;
+    uint64_t **turns;
     struct frame *frames;
     size_t depth;
 };
@@ -68,8 +69,10 @@ struct zf_walker *zf_walker_create(struct zf_picture *picture)
 
 void zf_walker_destroy(struct zf_walker *walker)
 {
-    for (size_t i = 0; i < (size_t)walker->picture->iface_count * walker->picture->vcs; i++)
+    for (size_t i = 0; i < (size_t)walker->picture->iface_count * walker->picture->vcs; i++) {
         free(walker->turns[i]);
+        free(walker->channels[i].exits);
+    }
     free(walker->turns);
     free(walker->channels);
     free(walker->frames);
@@ -90,7 +93,7 @@ uint32_t zf_walker_vcs(const struct zf_walker *walker)
     return walker->source_vcs;
 }
 
-const uint8_t *zf_walker_turns(const struct zf_walker *walker, uint32_t channel)
+const uint64_t *zf_walker_turns(const struct zf_walker *walker, uint32_t channel)
 {
     return walker->turns[channel];
 }
@@ -203,7 +206,7 @@ static struct zf_finding *check_ingress(struct zf_walker *walker,
     bool passing = owner != walker->flow.destination;
     struct zf_words words;
 
-    if (!owner->up)
+    if (!zf_seen_handles(owner, walker->flow.control))
         words = zf_state_words(owner);
     else if (ingress->state != ZF_ISTATE_UP)
         words = zf_iface_state_words(ingress);
@@ -223,15 +226,38 @@ static struct zf_finding *check_ingress(struct zf_walker *walker,
     return blame(walker, ZF_FINDING_REGISTER, owner, words.text, "");
 }
 
+static size_t exit_words(const struct zf_walker *walker, const struct zf_seen *relay)
+{
+    return (relay->iface_count * walker->picture->vcs + 63) / 64;
+}
+
+/* Only a channel between two relays can be part of a cycle. */
+static void note_turns(struct zf_walker *walker, const struct zf_seen_iface *ingress, unsigned vc,
+                       const struct channel *channel)
+{
+    uint64_t **turns = &walker->turns[(size_t)ingress->id * walker->picture->vcs + vc];
+    size_t words = exit_words(walker, ingress->owner);
+
+    if (!channel->exits || !ingress->between_relays)
+        return;
+    if (!*turns)
+        *turns = zf_alloc(words, sizeof(**turns));
+    for (size_t i = 0; i < words; i++)
+        (*turns)[i] |= channel->exits[i];
+}
+
 /* True if the packet's fate is known. Otherwise a frame for the interface's row is pushed. */
 static bool arrive(struct zf_walker *walker, struct zf_seen_iface *ingress, unsigned vc,
                    struct zf_fate *fate)
 {
-    struct channel *channel = &walker->channels[(size_t)ingress->id * walker->picture->vcs + vc];
+    size_t id = walker->flow.imagined ? ingress->alike : ingress->id;
+    struct channel *channel = &walker->channels[id * walker->picture->vcs + vc];
     const struct zf_seen *owner = ingress->owner;
 
     if (channel->aim != walker->aim) {
-        *channel = (struct channel){walker->aim};
+        *channel = (struct channel){walker->aim, .exits = channel->exits};
+        if (channel->exits)
+            memset(channel->exits, 0, exit_words(walker, owner) * sizeof(uint64_t));
         if (owner->read)
             channel->fate.fault = check_ingress(walker, ingress);
         else if (owner != walker->flow.destination)
@@ -244,6 +270,7 @@ static bool arrive(struct zf_walker *walker, struct zf_seen_iface *ingress, unsi
             return false;
         }
     }
+    note_turns(walker, ingress, vc, channel);
     *fate = channel->open ? (struct zf_fate){walker->picture->loops[walker->flow.destination->cid]}
                           : channel->fate;
     return true;
@@ -251,8 +278,10 @@ static bool arrive(struct zf_walker *walker, struct zf_seen_iface *ingress, unsi
 
 static bool leads_astray(const struct zf_walker *walker, const struct zf_seen_iface *egress)
 {
-    const struct zf_seen *next = egress->peer ? egress->peer->owner : NULL;
+    if (egress->between_relays)
+        return false;
 
+    const struct zf_seen *next = egress->peer ? egress->peer->owner : NULL;
     return !next || (next != walker->flow.destination && !next->can_relay && !next->absence);
 }
 
@@ -270,19 +299,16 @@ static struct zf_fate blame_astray(struct zf_walker *walker, const struct zf_tab
     return (struct zf_fate){blame(walker, ZF_FINDING_ROUTE, egress->owner, row.text, where.text)};
 }
 
-/* Only a channel between two relays can be part of a cycle. */
-static void note_turn(struct zf_walker *walker, const struct frame *frame,
+static void note_exit(const struct zf_walker *walker, struct channel *channel,
                       const struct zf_seen_iface *egress, unsigned vc)
 {
-    const struct zf_seen_iface *from = frame->ingress->peer;
-    uint8_t **turns = &walker->turns[frame->channel - walker->channels];
-    unsigned vcs = walker->picture->vcs, bit = egress->number * vcs + vc;
+    unsigned bit = egress->number * walker->picture->vcs + vc;
 
-    if (!from || !from->owner->relays || !egress->peer->owner->relays)
+    if (!egress->between_relays)
         return;
-    if (!*turns)
-        *turns = zf_alloc(1, (egress->owner->iface_count * vcs + 7) / 8);
-    (*turns)[bit / 8] |= 1U << bit % 8;
+    if (!channel->exits)
+        channel->exits = zf_alloc(exit_words(walker, egress->owner), sizeof(uint64_t));
+    channel->exits[bit / 64] |= UINT64_C(1) << bit % 64;
 }
 
 static void try_route(struct zf_walker *walker, struct frame *frame, const uint8_t *entry)
@@ -311,7 +337,7 @@ static void try_route(struct zf_walker *walker, struct frame *frame, const uint8
         merge(&frame->channel->fate, blame_astray(walker, &table, egress), 1);
         return;
     }
-    note_turn(walker, frame, egress, attempt.vc);
+    note_exit(walker, frame->channel, egress, attempt.vc);
     if (arrive(walker, egress->peer, attempt.vc, &fate))
         merge(&frame->channel->fate, fate, 1);
 }
@@ -340,7 +366,9 @@ struct zf_fate zf_walk_into(struct zf_walker *walker, struct zf_seen_iface *ingr
             merge(&fate, (struct zf_fate){close_row(walker, frame->ingress->owner, &table, frame)},
                   0);
         }
-        *frame->channel = (struct channel){walker->aim, false, fate};
+        frame->channel->open = false;
+        frame->channel->fate = fate;
+        note_turns(walker, frame->ingress, frame->vc, frame->channel);
         if (--walker->depth)
             merge(&frame[-1].channel->fate, fate, 1);
     }

@@ -56,6 +56,7 @@ static void join(struct zf_picture *picture, struct zf_seen_iface *a, struct zf_
         return;
     a->peer = b;
     b->peer = a;
+    a->between_relays = b->between_relays = a->owner->relays && b->owner->relays;
     picture->report->links += a->owner->read || b->owner->read;
 }
 

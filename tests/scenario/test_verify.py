@@ -2,10 +2,11 @@
 
 import json
 import struct
+import subprocess
 
 import pytest
 
-from lab import RACK, UNMANAGED
+from lab import PATIENCE, RACK, UNMANAGED, eventually
 
 DIAMOND = """\
 fabric: diamond
@@ -158,6 +159,28 @@ def test_the_shown_file_runs_and_has_only_pinned_keys(lab):
     lab.zfab("stop")
     lab.start(shown.out)
     lab.round_trip(b"again")
+
+
+def test_only_deep_sleep_keeps_data_out(rack):
+    rack.zfab("component", "power", "mem0", "low")
+    assert verify(rack)["ok"]
+    rack.zfab("component", "power", "mem0", "deep")
+    assert said(verify(rack, status=1)["errors"], "register") == "mem0 is C-DLP"
+
+
+def test_a_fabric_that_changes_meanwhile(lab):
+    lab.start(DIAMOND)
+    lab.zfab("link", "set", "sw3.2", "--delay", "5ms")
+
+    def delayed():
+        return {row["where"]: row for row in lab.show("counters")}["sw3.2"]["tx_packets"]
+
+    before = delayed()
+    verifying = lab.spawn("verify", "--json", stdout=subprocess.PIPE)
+    eventually(lambda: delayed() > before or verifying.poll() is not None, "it reads mem0")
+    lab.zfab("link", "down", "sw1.1")
+    report = json.loads(verifying.communicate(timeout=PATIENCE)[0])
+    assert report["ok"] and report["steady"], report
 
 
 def test_after_a_takeover(lab):

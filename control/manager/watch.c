@@ -12,6 +12,12 @@ enum {
 /* Waking costs more than a survey does, so a large fabric is swept in slices. */
 #define SLICE_TIME ZF_SECOND
 
+/* The manager rests at least this long between slices, so that it is seen to be settled. */
+#define LEAST_REST (10 * ZF_MILLISECOND)
+
+/* A manager that never settles still sweeps, this much later. */
+#define SLICE_PATIENCE (2 * ZF_SECOND)
+
 void zf_episode_open(struct zf_manager *manager)
 {
     if (!manager->watch.episode.open)
@@ -53,8 +59,9 @@ static void close_episode(struct zf_manager *manager)
                           episode->gained, episode->lost,
                           (double)(manager->now - episode->began) / ZF_MILLISECOND,
                           manager->channel.counts.sent - episode->sent_before);
-    if (!watch->was_settled)
+    if (!watch->was_settled || watch->sweeping)
         watch->swept_at = manager->now;
+    watch->sweeping = false;
     watch->was_settled = true;
     watch->episode = (struct zf_episode){0};
 }
@@ -62,25 +69,29 @@ static void close_episode(struct zf_manager *manager)
 static uint64_t slice_time(const struct zf_manager *manager)
 {
     uint64_t period = manager->policy.sweep;
+    uint64_t time = ZF_MAX(period / manager->members.count, ZF_MIN(period, SLICE_TIME));
 
-    return ZF_MAX(period / manager->members.count, ZF_MIN(period, SLICE_TIME));
+    return ZF_MAX(time, LEAST_REST);
 }
 
 static uint64_t sweep_due(const struct zf_manager *manager)
 {
-    bool sweeps = manager->policy.sweep && manager->watch.was_settled;
+    const struct zf_watch *watch = &manager->watch;
 
-    return sweeps ? manager->watch.swept_at + slice_time(manager) : ZF_NEVER;
+    if (!manager->policy.sweep || !watch->was_settled)
+        return ZF_NEVER;
+    return watch->swept_at + slice_time(manager) + (watch->sweeping ? SLICE_PATIENCE : 0);
 }
 
 /* A survey reads interfaces and status bits, and never a table. */
 static void sweep_slice(struct zf_manager *manager)
 {
     struct zf_watch *watch = &manager->watch;
-    uint64_t slices = manager->policy.sweep / slice_time(manager);
+    uint64_t slices = ZF_MAX(manager->policy.sweep / slice_time(manager), UINT64_C(1));
     size_t count = manager->members.count;
 
     watch->swept_at = manager->now;
+    watch->sweeping = true;
     for (size_t left = (count + slices - 1) / slices; left > 0; left--) {
         watch->sweep_cursor = (watch->sweep_cursor + 1) % count;
         manager->channel.counts.sweeps += watch->sweep_cursor == 0;

@@ -47,6 +47,7 @@ struct zf_power_change {
 struct zf_watch {
     bool was_settled; /* once, since the manager began */
     bool avoiding;    /* some link may be damped, or some switch asleep */
+    bool sweeping;    /* it has not been settled since the last slice began */
     uint64_t release_due;
     uint64_t swept_at;
     size_t sweep_cursor;

@@ -4,7 +4,7 @@ import json
 import subprocess
 from datetime import datetime, timezone
 
-from lab import RACK, eventually
+from lab import RACK, UNMANAGED, eventually
 from test_components import DIAMOND
 from wireshark import reader
 
@@ -66,7 +66,7 @@ def test_violations_and_errors_are_reported_and_folded(rack):
 
 
 def test_the_sweep_leaves_a_row_that_a_user_wrote(lab):
-    lab.start("sweep: 20ms\n" + RACK)
+    lab.start("sweep: 1ms\n" + RACK)
     row = 0x300000 + 16 * lab.by_name("components")["host1"]["cid"]
     lab.zfab("control", "write", "sw0", row, stdin=bytes(16))
     assert entry(lab, "host1", "unresponsive")["source"] == "sweep"
@@ -103,6 +103,18 @@ def test_a_kind_of_event_goes_to_the_managers_that_the_file_names(lab):
     lab.zfab("link", "down", "sw0.2")
     eventually(lambda: codes("host1") == [1, 3] and codes("host0") == [3], "both hear of the link")
     assert "rkey-violation" not in lab.zfab("show", "events").out
+    lab.zfab("component", "fail", "host0")
+    entry(lab, "mem0", "rkey-violation")  # from the log of the secondary, once it has taken over
+
+
+def test_with_no_manager_the_log_is_a_bridges_records(lab):
+    lab.start(UNMANAGED, wait=False)
+    # CID 1, which is also its PFM, and an event for NewPeerComp.
+    for address, value in [(0xC0, 0x101), (0xB3, 1), (0x168, 4), (0x498, 4), (0x4A8, 0x100)]:
+        data = value.to_bytes(2, "little")
+        lab.zfab("control", "write", "host0", address, "--out-of-band", stdin=data)
+    lab.zfab("component", "reset", "sw0")
+    assert entry(lab, "host0", "ready-for-configuration")["count"] == 1
 
 
 def test_wrong_kinds_of_event_are_refused(lab):

@@ -223,6 +223,7 @@ struct zf_member {
     struct zf_shadow tables[ZF_TABLE_COUNT];
     struct zf_lprt **lprts;
     size_t lprt_count;
+    uint64_t *planned; /* by the first CID of a group, a digest of its rows; or NULL. See rows.c */
     unsigned ssdt_columns;
     unsigned lprt_columns;
     struct zf_packed_layout ssap;
@@ -548,6 +549,7 @@ bool zf_lprt_fill(struct zf_member *member, uint16_t cid, const struct zf_hops *
 
 /* False if the table has no row for `cid`. */
 bool zf_lprt_set(struct zf_member *member, uint16_t cid, const struct zf_hops *hops);
+bool zf_lprt_set_planned(struct zf_member *member, uint16_t cid, const struct zf_hops *hops);
 bool zf_ssdt_set(struct zf_member *member, uint16_t cid, const struct zf_hops *hops);
 void zf_ssap_set(struct zf_member *member, uint16_t cid, bool sequenced);
 void zf_event_path_set(struct zf_member *member);

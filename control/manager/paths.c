@@ -24,17 +24,17 @@ static void list_trunks(struct zf_planner *planner)
 {
     const struct zf_member_list *members = &planner->manager->members;
     size_t count = 0;
-    size_t outlets = 0;
+    size_t far_ends = 0;
 
     for (size_t i = 0; i < members->count; i++) {
         const struct zf_member *member = members->items[i];
 
         planner->points[i].first_trunk = count;
-        planner->points[i].first_outlet = outlets;
+        planner->points[i].first_far_end = far_ends;
         for (size_t j = 0; j < member->port_count; j++) {
             const struct zf_member_port *port = member->ports[j];
 
-            planner->outlets[outlets++] = (struct zf_outlet){
+            planner->far_ends[far_ends++] = (struct zf_far_end){
                 port->peer ? port->peer->owner->index : ZF_POLICY_NONE, port->enabled};
             if (zf_link_usable(port) && port->peer->owner != member &&
                 zf_member_carries_transit(port->peer->owner))
@@ -43,7 +43,7 @@ static void list_trunks(struct zf_planner *planner)
         }
     }
     planner->points[members->count].first_trunk = count;
-    planner->points[members->count].first_outlet = outlets;
+    planner->points[members->count].first_far_end = far_ends;
 }
 
 void zf_planner_open(struct zf_planner *planner, struct zf_manager *manager)
@@ -62,25 +62,29 @@ void zf_planner_open(struct zf_planner *planner, struct zf_manager *manager)
     *planner = (struct zf_planner){
         .manager = manager,
         .points = zf_alloc(members->count + 1, sizeof(struct zf_waypoint)),
-        .outlets = zf_alloc(ports, sizeof(struct zf_outlet)),
+        .far_ends = zf_alloc(ports, sizeof(struct zf_far_end)),
         .trunks = zf_alloc(ports, sizeof(struct zf_trunk)),
         .choices = zf_alloc(ports, sizeof(struct zf_trunk)),
         .relays = {relays, relay_count},
         .order = zf_alloc(relay_count, sizeof(struct zf_member *)),
     };
-    for (size_t i = 0; i < relay_count; i++)
+    planner->group.items = zf_alloc(members->count, sizeof(struct zf_member *));
+    for (size_t i = 0; i < relay_count; i++) {
         zf_waypoint_of(planner, relays[i])->rank = i;
+        zf_waypoint_of(planner, relays[i])->was_quiet = !zf_tables_pending(relays[i]);
+    }
     list_trunks(planner);
 }
 
 void zf_planner_close(struct zf_planner *planner)
 {
     free(planner->points);
-    free(planner->outlets);
+    free(planner->far_ends);
     free(planner->trunks);
     free(planner->choices);
     free(planner->relays.items);
     free(planner->order);
+    free(planner->group.items);
 }
 
 static bool is_up_down(const struct zf_planner *planner)
@@ -159,6 +163,8 @@ void zf_paths_search(struct zf_planner *planner, const struct zf_member *origin)
         struct zf_waypoint *point = zf_waypoint_of(planner, relay);
         uint32_t least = list_choices(planner, relay);
 
+        if (least != ZF_UNREACHED)
+            planner->longest = ZF_MAX(planner->longest, least + 4); /* with both endpoints' links */
         if (point->descends || !zf_member_carries_transit(relay))
             continue;
         point->distance = least == ZF_UNREACHED ? least : least + 1;
@@ -182,6 +188,22 @@ static void choose_direct_links(const struct zf_member *source, const struct zf_
     }
 }
 
+/* By the least hash, so that a link which comes or goes moves only the rows that it is in. */
+static unsigned first_choice(const struct zf_trunk *choices, unsigned count, uint32_t row)
+{
+    uint64_t salt = zf_mix64(row);
+    uint64_t least = UINT64_MAX;
+    unsigned first = 0;
+
+    for (unsigned i = 0; i < count; i++) {
+        uint64_t weight = (salt ^ choices[i].egress * UINT64_C(0x9e3779b97f4a7c15)) * (salt | 1);
+
+        first = weight < least ? i : first;
+        least = ZF_MIN(least, weight);
+    }
+    return first;
+}
+
 /* Where there are more equal routes than columns, each destination gets its own few. */
 void zf_paths_choose(struct zf_planner *planner, const struct zf_member *source, unsigned columns,
                      struct zf_hops *hops)
@@ -203,13 +225,12 @@ void zf_paths_choose(struct zf_planner *planner, const struct zf_member *source,
 
     unsigned next = 0;
     if (here->choices > columns)
-        next = (uint32_t)zf_mix64(source->cid << 16 | destination->cid) % here->choices;
+        next = first_choice(choices, here->choices, source->cid << 16 | destination->cid);
     for (; hops->count < ZF_MIN(here->choices, columns); hops->count++) {
         hops->egress[hops->count] = choices[next].egress;
         next = next + 1 == here->choices ? 0 : next + 1;
     }
     hops->switches_ahead = planner->points[choices->member].distance + planner->beyond;
-    planner->longest = ZF_MAX(planner->longest, hops->switches_ahead + 2);
 }
 
 void zf_paths_add_detours(const struct zf_planner *planner, const struct zf_member *source,

@@ -10,21 +10,23 @@ struct zf_trunk {
 };
 
 /* Where an interface leads, apart from the model since every row asks. */
-struct zf_outlet {
+struct zf_far_end {
     uint32_t member; /* ZF_POLICY_NONE if that is not known */
     bool enabled;
 };
 
-/* One member's part in the routes to the destination in hand. */
+/* One member's part in the routes to the group of destinations in hand. */
 struct zf_waypoint {
-    size_t first_trunk;  /* its trunks end where the next member's begin */
-    size_t first_outlet; /* likewise, one for each of its interfaces */
-    uint32_t rank;       /* up-down: a link leads up if it leads to a lower rank */
-    uint32_t distance;   /* links to the origin of the last search */
-    bool descends;       /* it gets there by going only down; always so for shortest paths */
-    unsigned choices;    /* how many of its trunks lead on */
+    size_t first_trunk;   /* its trunks end where the next member's begin */
+    size_t first_far_end; /* likewise, one for each of its interfaces */
+    uint32_t rank;        /* up-down: a link leads up if it leads to a lower rank */
+    uint32_t distance;    /* links to the origin of the last search */
+    bool descends;        /* it gets there by going only down; always so for shortest paths */
+    bool was_quiet;       /* it had no writes outstanding when the plan began */
+    unsigned choices;     /* how many of its trunks lead on */
 
-    /* Neither its row nor any that follows it can send a packet backwards, whatever has arrived. */
+    /* Neither its rows nor any that follow them can send a packet backwards, whatever has arrived.
+     */
     bool loop_free;
     bool settled; /* and all of them are known to be in place */
 };
@@ -32,7 +34,7 @@ struct zf_waypoint {
 struct zf_planner {
     struct zf_manager *manager;
     struct zf_waypoint *points; /* by member, and one more */
-    struct zf_outlet *outlets;
+    struct zf_far_end *far_ends;
     struct zf_trunk *trunks;
     struct zf_trunk *choices;     /* each member's lie where its trunks do */
     struct zf_member_list relays; /* in order of rank */
@@ -40,8 +42,9 @@ struct zf_planner {
     uint32_t longest;
     bool resumes; /* the graph is as in the last plan, so only what had to wait is left */
 
-    struct zf_member *destination;
-    uint32_t beyond; /* links from the origin to the destination */
+    struct zf_member_list group;   /* the origin by itself, or all the leaves that hang on it */
+    uint32_t beyond;               /* links from the origin to them */
+    struct zf_member *destination; /* the one in hand */
 };
 
 static inline struct zf_waypoint *zf_waypoint_of(const struct zf_planner *planner,
@@ -66,7 +69,10 @@ void zf_paths_choose(struct zf_planner *planner, const struct zf_member *source,
 void zf_paths_add_detours(const struct zf_planner *planner, const struct zf_member *source,
                           unsigned columns, struct zf_hops *hops);
 
-/* rows.c: each sets as much of a row as is safe yet, and notes what has to wait. */
+/* rows.c: each sets as much as is safe yet, and notes what has to wait. */
 
-void zf_rows_relay(struct zf_planner *planner, struct zf_member *relay);
+/* Every relay's LPRT rows for the group. */
+void zf_rows_relay(struct zf_planner *planner);
+
+/* One SSDT row for the destination. */
 void zf_rows_originate(struct zf_planner *planner, struct zf_member *source);

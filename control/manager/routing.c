@@ -11,9 +11,12 @@ static bool is_leaf(const struct zf_planner *planner, const struct zf_member *me
     return !zf_member_carries_transit(member) && point[1].first_trunk - point->first_trunk == 1;
 }
 
-static bool is_due(const struct zf_planner *planner, const struct zf_member *destination)
+static bool is_due(const struct zf_planner *planner)
 {
-    return destination->cid_fixed && (!planner->resumes || destination->rows_deferred);
+    for (size_t i = 0; i < planner->group.count; i++)
+        if (!planner->resumes || planner->group.items[i]->rows_deferred)
+            return true;
+    return false;
 }
 
 static void route_own_packets(struct zf_planner *planner, struct zf_member *source)
@@ -22,28 +25,14 @@ static void route_own_packets(struct zf_planner *planner, struct zf_member *sour
         zf_rows_originate(planner, source);
 }
 
-/*
- * A member that was never found has no rows to clear. They may hold what an earlier manager wrote,
- * and carry traffic to a part of the fabric that is yet to be discovered.
- */
-static void plan_destination(struct zf_planner *planner, struct zf_member *destination,
-                             uint32_t beyond)
+static void plan_sources(struct zf_planner *planner, struct zf_member *destination)
 {
     struct zf_manager *manager = planner->manager;
     struct zf_member *rival = zf_rival(manager);
     bool manages = destination == manager->self || destination == rival;
     const struct zf_member_list *sources = manages ? &manager->members : &destination->partners;
 
-    destination->rows_deferred = false;
     planner->destination = destination;
-    planner->beyond = beyond;
-    for (size_t i = 0; i < planner->relays.count; i++) {
-        struct zf_waypoint *point = zf_waypoint_of(planner, planner->order[i]);
-
-        point->loop_free = point->settled = false;
-    }
-    for (size_t i = 0; i < planner->relays.count; i++)
-        zf_rows_relay(planner, planner->order[i]);
     route_own_packets(planner, manager->self);
     if (rival)
         route_own_packets(planner, rival);
@@ -51,25 +40,49 @@ static void plan_destination(struct zf_planner *planner, struct zf_member *desti
         route_own_packets(planner, sources->items[i]);
 }
 
-static void plan_around(struct zf_planner *planner, struct zf_member *origin)
+static void plan_group(struct zf_planner *planner, uint32_t beyond)
 {
-    bool searched = is_due(planner, origin);
+    planner->beyond = beyond;
+    for (size_t i = 0; i < planner->group.count; i++)
+        planner->group.items[i]->rows_deferred = false;
+    zf_rows_relay(planner);
+    for (size_t i = 0; i < planner->group.count; i++)
+        plan_sources(planner, planner->group.items[i]);
+}
 
-    if (searched) {
-        zf_paths_search(planner, origin);
-        plan_destination(planner, origin, 0);
-    }
+/*
+ * A member that was never found has no rows to clear. They may hold what an earlier manager wrote,
+ * and carry traffic to a part of the fabric that is yet to be discovered.
+ */
+static void gather_leaves(struct zf_planner *planner, const struct zf_member *origin)
+{
+    planner->group.count = 0;
     for (size_t i = 0; zf_member_carries_transit(origin) && i < origin->iface_count; i++) {
         const struct zf_member_port *port = origin->ports[i];
 
-        if (!zf_link_usable(port) || !is_leaf(planner, port->peer->owner) ||
-            !is_due(planner, port->peer->owner))
-            continue;
-        if (!searched)
-            zf_paths_search(planner, origin);
-        searched = true;
-        plan_destination(planner, port->peer->owner, 1);
+        if (zf_link_usable(port) && is_leaf(planner, port->peer->owner) &&
+            port->peer->owner->cid_fixed)
+            planner->group.items[planner->group.count++] = port->peer->owner;
     }
+}
+
+/* The origin is a group of its own: its leaves' rows wait for it, and so need its rows first. */
+static void plan_around(struct zf_planner *planner, struct zf_member *origin)
+{
+    planner->group.items[0] = origin;
+    planner->group.count = 1;
+
+    bool searched = is_due(planner);
+    if (searched) {
+        zf_paths_search(planner, origin);
+        plan_group(planner, 0);
+    }
+    gather_leaves(planner, origin);
+    if (!is_due(planner))
+        return;
+    if (!searched)
+        zf_paths_search(planner, origin);
+    plan_group(planner, 1);
 }
 
 static void plan_peers(struct zf_member *member)

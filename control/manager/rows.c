@@ -6,6 +6,7 @@
  *
  * What has to wait is planned again when the rest has arrived.
  */
+#include "base/random.h"
 #include "control/manager/planner.h"
 
 static const struct zf_waypoint arrival = {.loop_free = true, .settled = true};
@@ -16,15 +17,16 @@ static bool is_shut(const struct zf_planner *planner, const struct zf_member *me
                     uint16_t egress)
 {
     const struct zf_waypoint *here = zf_waypoint_of(planner, member);
-    size_t outlet = here->first_outlet + egress;
+    size_t at = here->first_far_end + egress;
 
-    return outlet >= here[1].first_outlet || !planner->outlets[outlet].enabled;
+    return at >= here[1].first_far_end || !planner->far_ends[at].enabled;
 }
 
 static const struct zf_waypoint *behind(const struct zf_planner *planner,
                                         const struct zf_member *member, uint16_t egress)
 {
-    uint32_t far = planner->outlets[zf_waypoint_of(planner, member)->first_outlet + egress].member;
+    uint32_t far =
+        planner->far_ends[zf_waypoint_of(planner, member)->first_far_end + egress].member;
 
     if (far == ZF_POLICY_NONE)
         return &unknown;
@@ -39,8 +41,7 @@ static bool holds(const struct zf_held_row *row, uint16_t egress)
     return false;
 }
 
-/* Control packets do not count here: they wait for the switches that are nearer than their target.
- */
+/* Control packets do not count: they wait for the switches that are nearer than their target. */
 static bool may_carry_traffic(const struct zf_planner *planner, const struct zf_member *member,
                               const struct zf_held_row *row)
 {
@@ -118,10 +119,11 @@ static enum progress screen(const struct zf_planner *planner, const struct zf_me
     return prune(planner, member, row, hops) ? PARTLY_SET : UNTOUCHED;
 }
 
-void zf_rows_relay(struct zf_planner *planner, struct zf_member *relay)
+/* Takes from `standing` what the row lacks. Returns whether it is now set as planned. */
+static bool set_relay_row(struct zf_planner *planner, struct zf_member *relay,
+                          struct zf_waypoint *standing)
 {
     uint16_t cid = planner->destination->cid;
-    struct zf_waypoint *here = zf_waypoint_of(planner, relay);
     struct zf_held_row row;
     struct zf_hops hops;
 
@@ -133,14 +135,86 @@ void zf_rows_relay(struct zf_planner *planner, struct zf_member *relay)
     bool settled = loop_free && progress == SET && row.count == hops.count && row.uniform;
 
     if (progress != UNTOUCHED)
-        zf_lprt_set(relay, cid, &hops);
+        zf_lprt_set_planned(relay, cid, &hops);
     for (unsigned i = 0; loop_free && i < row.count; i++)
         loop_free = is_shut(planner, relay, row.egress[i]) ||
                     behind(planner, relay, row.egress[i])->loop_free;
     for (unsigned i = 0; settled && i < hops.count; i++)
         settled = holds(&row, hops.egress[i]) && behind(planner, relay, hops.egress[i])->settled;
-    here->loop_free = loop_free || row.absent;
-    here->settled = settled || row.absent;
+    standing->loop_free &= loop_free || row.absent;
+    standing->settled &= settled || row.absent;
+    return progress == SET;
+}
+
+static uint64_t digest_group(const struct zf_planner *planner)
+{
+    uint64_t digest = planner->beyond;
+
+    for (size_t i = 0; i < planner->group.count; i++)
+        digest = zf_mix64(digest + planner->group.items[i]->cid + 1);
+    return digest;
+}
+
+/* Of all that the relay's rows for the group follow from. 0 if they may be its own links. */
+static uint64_t digest_rows(const struct zf_planner *planner, const struct zf_member *relay,
+                            uint64_t group)
+{
+    const struct zf_waypoint *here = zf_waypoint_of(planner, relay);
+    const struct zf_trunk *choices = &planner->choices[here->first_trunk];
+    uint64_t digest = zf_mix64(group + relay->cid);
+
+    if (!zf_member_carries_transit(relay) || here->distance == 0 ||
+        (here->distance == 1 && !planner->beyond &&
+         !zf_member_carries_transit(planner->destination)))
+        return 0;
+    for (unsigned i = 0; i < here->choices; i++)
+        digest = zf_mix64(digest + choices[i].egress + 1);
+    return zf_mix64(digest + here->distance) | 1;
+}
+
+/* Most relays' rows stay as they are, which the digest from the last plan shows at a glance. */
+static void set_relay_rows(struct zf_planner *planner, struct zf_member *relay, uint64_t group)
+{
+    struct zf_waypoint *here = zf_waypoint_of(planner, relay);
+    struct zf_waypoint standing = {.loop_free = true, .settled = true};
+    uint64_t digest = digest_rows(planner, relay, group);
+    uint16_t first = planner->group.items[0]->cid;
+
+    if (!relay->planned)
+        relay->planned = zf_alloc(ZF_CID_COUNT, sizeof(*relay->planned));
+    if (digest && here->was_quiet && relay->planned[first] == digest) {
+        for (unsigned i = 0; i < here->choices; i++) {
+            const struct zf_waypoint *next =
+                behind(planner, relay, planner->choices[here->first_trunk + i].egress);
+
+            standing.loop_free &= next->loop_free;
+            standing.settled &= next->settled;
+        }
+    } else {
+        for (size_t i = 0; i < planner->group.count; i++) {
+            planner->destination = planner->group.items[i];
+            relay->planned[planner->destination->cid] = 0;
+            if (!set_relay_row(planner, relay, &standing))
+                digest = 0;
+        }
+        relay->planned[first] = digest;
+    }
+    here->loop_free = standing.loop_free;
+    here->settled = standing.settled;
+}
+
+void zf_rows_relay(struct zf_planner *planner)
+{
+    uint64_t group = digest_group(planner);
+
+    planner->destination = planner->group.items[0];
+    for (size_t i = 0; i < planner->relays.count; i++) {
+        struct zf_waypoint *point = zf_waypoint_of(planner, planner->order[i]);
+
+        point->loop_free = point->settled = false;
+    }
+    for (size_t i = 0; i < planner->relays.count; i++)
+        set_relay_rows(planner, planner->order[i], group);
 }
 
 void zf_rows_originate(struct zf_planner *planner, struct zf_member *source)

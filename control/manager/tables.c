@@ -34,7 +34,7 @@ static bool set_row(struct zf_member *member, struct zf_shadow *table, unsigned 
     return table->size == 0 || offset < table->size;
 }
 
-bool zf_lprt_set(struct zf_member *member, uint16_t cid, const struct zf_hops *hops)
+bool zf_lprt_set_planned(struct zf_member *member, uint16_t cid, const struct zf_hops *hops)
 {
     uint8_t row[ZF_HOPS_MAX][ZF_ROUTE_ENTRY_BYTES];
     size_t size = encode_row(row, member->lprt_columns, hops);
@@ -43,6 +43,18 @@ bool zf_lprt_set(struct zf_member *member, uint16_t cid, const struct zf_hops *h
     for (size_t i = 0; i < member->lprt_count; i++)
         fits &= set_row(member, &member->lprts[i]->shadow, member->lprt_columns, cid, row, size);
     return fits;
+}
+
+static void forget_plan(struct zf_member *member)
+{
+    free(member->planned);
+    member->planned = NULL;
+}
+
+bool zf_lprt_set(struct zf_member *member, uint16_t cid, const struct zf_hops *hops)
+{
+    forget_plan(member);
+    return zf_lprt_set_planned(member, cid, hops);
 }
 
 static void add_held(struct zf_held_row *row, const struct zf_shadow *table, unsigned columns,
@@ -199,6 +211,7 @@ void zf_lprt_track(struct zf_member_port *port)
     zf_shadow_bind(&lprt->shadow, shape.name, address,
                    shape.rows * shape.columns * shape.entry_bytes, blank);
     *ZF_APPEND(member->lprts, member->lprt_count) = lprt;
+    forget_plan(member);
     member->needs_path = true;
     member->manager->scrub_due |= !blank;
     zf_graph_grow(member);
@@ -262,6 +275,7 @@ void zf_tables_release(struct zf_member *member)
         zf_shadow_release(&member->lprts[i]->shadow);
         free(member->lprts[i]);
     }
+    forget_plan(member);
     free(member->lprts);
     member->lprts = NULL;
     member->lprt_count = 0;

@@ -264,8 +264,12 @@ static enum zf_drop check_addressed(const struct zf_space *space, const struct e
         return ZF_DROP_STALE_RESPONSE;
     if (header->opcode == ZF_OP_UNSOLICITED_EVENT || header->opcode == ZF_OP_UNREL_WRITE_MSG)
         return ZF_DROP_UNSUPPORTED_OPCODE;
-    if (exchange->iface == ZF_SPACE_LOCAL || zf_space_state(space) == ZF_CSTATE_CFG ||
-        exchange->request.dr || header->ocl == ZF_OCL_DR)
+    if (exchange->iface == ZF_SPACE_LOCAL || exchange->request.dr || header->ocl == ZF_OCL_DR)
+        return ZF_DROP_NONE;
+    /* A late copy of another component's request would also spoil the record of sequence numbers.
+     */
+    if (zf_space_state(space) == ZF_CSTATE_CFG &&
+        (!exchange->request.next_header || zf_space_cid(space) == ZF_CID_NONE))
         return ZF_DROP_NONE;
     if (header->gc && header->dsid != zf_field_get(space->core, ZF_CORE_SID0))
         return ZF_DROP_FOREIGN_SUBNET;

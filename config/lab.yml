@@ -1,6 +1,6 @@
 # Runs a lab on the servers in the inventory's group `zfab`, which must have zfab installed.
 #
-#   ansible-playbook -i inventory.ini lab.yml                install the file, start and check
+#   ansible-playbook -i inventory.ini lab.yml                install the file, start or apply, check
 #   ansible-playbook -i inventory.ini lab.yml --tags check   wait until the fabric is up
 #   ansible-playbook -i inventory.ini lab.yml --tags stop
 #
@@ -17,6 +17,7 @@
     topology: "{{ directory }}/{{ lab }}.yaml"
     socket: /run/zfab/{{ lab }}.sock
     unit: zfab@{{ lab }}.service
+    restart: "{{ zfab_restart | default(false) }}"
 
   tasks:
     - name: Check the lab's name
@@ -34,9 +35,20 @@
 
     - name: Install the files
       tags: start
-      # A file that one server refuses restarts no node.
+      # A file that one server refuses changes no node.
       any_errors_fatal: true
       block:
+        - name: Ask a running node what it would change (zfab_restart=true restarts it instead)
+          when: not restart | bool
+          ansible.builtin.shell:
+            cmd: >-
+              if {{ program | quote }} show ports --socket {{ socket }} >/dev/null 2>&1;
+              then {{ program | quote }} apply - --dry-run --socket {{ socket }}; fi
+            stdin: "{{ lookup('file', zfab_file) }}"
+          register: planned
+          changed_when: false
+          check_mode: false
+
         - name: Make the directory
           ansible.builtin.file:
             path: "{{ directory }}"
@@ -73,8 +85,8 @@
       tags: start
       vars:
         outdated: >-
-          {{ installed_topology is changed or installed_options is changed
-             or installed_unit is changed }}
+          {{ (restart | bool and installed_topology is changed)
+             or installed_options is changed or installed_unit is changed }}
       block:
         - name: Start the unit
           when: systemd.stat.exists
@@ -103,6 +115,11 @@
               {{ options | map('quote') | join(' ') }} && echo started; }
           register: run
           changed_when: run.stdout == 'started'
+
+        - name: Apply the file to a node that kept running
+          when: not outdated and planned.stdout | default('') != ''
+          ansible.builtin.command:
+            argv: ["{{ program }}", apply, "{{ topology }}", --socket, "{{ socket }}"]
 
     - name: Wait until the fabric is up
       tags: [start, check]

@@ -12,16 +12,12 @@ struct access {
     const struct zf_api *api;
     struct zf_call *call;
     uint32_t component;
+    char name[ZF_NAME_MAX + 1]; /* the index may have changed by the time of the answer */
     uint64_t address;
     bool writing;
     size_t size;
     uint8_t bytes[ZF_API_CONTROL_MAX];
 };
-
-static const char *component_name(const struct access *access)
-{
-    return access->api->topology->components[access->component].name;
-}
 
 static void reply_read(struct zf_call *call, const uint8_t *bytes, size_t size)
 {
@@ -43,7 +39,7 @@ static void access_out_of_band(struct access *access)
         zf_node_wake(node);
     if (reason != ZF_REASON_NO_ERROR)
         zf_call_fail(access->call, "%s refused to %s %zu bytes at 0x%" PRIx64 " with Reason %s: %s",
-                     component_name(access), access->writing ? "write" : "read", access->size,
+                     access->name, access->writing ? "write" : "read", access->size,
                      access->address, zf_reason_name(reason), zf_reason_meaning(reason));
     else if (access->writing)
         zf_api_reply_after_grace(access->api, access->call);
@@ -57,7 +53,7 @@ static void finish_in_band(void *context, const struct zf_access_result *result)
 
     if (result->error)
         zf_call_fail(access->call, "cannot %s %s at 0x%" PRIx64 ": %s",
-                     access->writing ? "write to" : "read from", component_name(access),
+                     access->writing ? "write to" : "read from", access->name,
                      access->address + result->done, result->error);
     else if (access->writing)
         zf_call_reply(access->call, json_object());
@@ -134,6 +130,7 @@ static void start_access(const struct zf_api *api, struct zf_call *call, const j
     if (component == ZF_NONE)
         return;
     *access = (struct access){api, call, component, .writing = writing};
+    snprintf(access->name, sizeof(access->name), "%s", api->topology->components[component].name);
     if (!parse_range(access, request, &error))
         zf_call_reject(call, "%s", error.text);
     else if (json_is_true(json_object_get(request, "out_of_band")))

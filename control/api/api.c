@@ -105,6 +105,7 @@ static const struct zf_handler handlers[] = {
     {"topology", zf_handle_topology},
     {"link", zf_handle_link},
     {"events", zf_handle_events},
+    {"apply", zf_handle_apply},
     {"component", zf_handle_component},
     {"trace", zf_handle_trace},
     {"bridges", zf_handle_bridges},
@@ -121,7 +122,7 @@ struct zf_api *zf_api_start(struct zf_node *node, struct event_base *events, int
     api->node = node;
     api->topology = zf_node_topology(node);
     api->events = events;
-    api->roll_call = zf_roll_call_create(api->topology);
+    api->roll_call = zf_roll_call_create();
     api->started = zf_now();
     api->server = zf_server_create(events, listener, handlers, api);
     return api;

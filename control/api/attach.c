@@ -11,6 +11,8 @@
 struct attachment {
     struct zf_bridge *bridge;
     struct zf_session *session;
+    char bridge_name[ZF_NAME_MAX + 1];
+    char region[ZF_NAME_MAX + 1]; /* empty unless the program has said that it uses just this one */
 };
 
 /* The bridge on this node that the request names. Otherwise it answers, and returns ZF_NONE. */
@@ -138,13 +140,53 @@ static void detach(void *object)
     free(attachment);
 }
 
+static bool is_granted(const struct zf_topology *topology, uint32_t region, const char *bridge)
+{
+    for (uint32_t i = 0; i < topology->regions[region].grant_count; i++)
+        if (strcmp(topology->components[topology->regions[region].grants[i].component].name,
+                   bridge) == 0)
+            return true;
+    return false;
+}
+
+static bool loses_its_use(const void *object, const void *context, struct zf_error *cause)
+{
+    const struct attachment *attachment = object;
+    const struct zf_topology_changes *changes = context;
+    const char *bridge = attachment->bridge_name, *region = attachment->region;
+    uint32_t before = zf_topology_find_region(changes->from, region, NULL);
+    uint32_t after = zf_topology_find_region(changes->to, region, NULL);
+
+    if (zf_topology_find_component(changes->to, bridge, NULL) == ZF_NONE)
+        zf_error_set(cause, "the bridge %s was removed by 'zfab apply'", bridge);
+    else if (before == ZF_NONE || !is_granted(changes->from, before, bridge))
+        return false;
+    else if (after == ZF_NONE)
+        zf_error_set(cause, "region '%s' was removed by 'zfab apply'", region);
+    else if (changes->from->regions[before].size != changes->to->regions[after].size)
+        zf_error_set(cause, "region '%s' was resized by 'zfab apply'", region);
+    else if (!is_granted(changes->to, after, bridge))
+        zf_error_set(cause, "'zfab apply' took region '%s' from %s", region, bridge);
+    else
+        return false;
+    return true;
+}
+
+void zf_api_end_attachments(const struct zf_api *api, const struct zf_topology_changes *changes)
+{
+    zf_server_revoke(api->server, detach, loses_its_use, changes);
+}
+
 static void open_session(const struct zf_api *api, struct zf_call *call,
-                         const struct zf_hosted *hosted, uint64_t data_size)
+                         const struct zf_hosted *hosted, const json_t *request, uint64_t data_size)
 {
     struct zf_bridge *bridge = hosted->bridge;
+    const char *region = zf_json_member(request, "region");
     struct zf_error error;
     struct attachment attachment = {bridge, zf_bridge_attach(bridge, data_size, &error)};
 
+    snprintf(attachment.bridge_name, ZF_NAME_MAX + 1, "%s", zf_json_member(request, "bridge"));
+    snprintf(attachment.region, ZF_NAME_MAX + 1, "%s", region ? region : "");
     if (!attachment.session) {
         zf_call_fail(call, "%s", error.text);
         return;
@@ -172,5 +214,5 @@ void zf_handle_attach(void *context, struct zf_call *call, const json_t *request
     else if (zf_call_holds(call))
         zf_call_reject(call, "a connection can attach only once");
     else
-        open_session(api, call, zf_node_hosted(api->node, bridge), data_size);
+        open_session(api, call, zf_node_hosted(api->node, bridge), request, data_size);
 }

@@ -5,6 +5,7 @@
 
 #include "base/alloc.h"
 #include "control/api/handlers.h"
+#include "control/node/managers.h"
 
 #define BUFFER_DEFAULT (64 * ZF_MIB)
 
@@ -17,12 +18,15 @@ struct selection {
     uint16_t *cids;
     json_t *rows;
     struct zf_tap_config config;
-    bool elsewhere; /* it failed on something that exists, but not on this node */
+    size_t named_count; /* of `ifaces` */
+    bool elsewhere;     /* it failed on something that exists, but not on this node */
 };
 
 struct held_tap {
-    struct zf_engine *engine;
+    struct zf_node *node;
     struct zf_tap *tap;
+    uint32_t *named; /* the IDs that it asked for by name; none if it takes everything */
+    size_t named_count;
 };
 
 static struct selection begin_selection(struct zf_node *node)
@@ -242,7 +246,8 @@ static bool select_request(struct selection *selection, const json_t *request,
     if (!select_names(selection, json_object_get(request, "interfaces"), select_interface, error) ||
         !select_names(selection, json_object_get(request, "ports"), select_port, error))
         return false;
-    if (!selection->config.iface_count)
+    selection->named_count = selection->config.iface_count;
+    if (!selection->named_count)
         choose_all_components(selection);
     return select_packets(selection, request, error);
 }
@@ -281,8 +286,46 @@ static void release_tap(void *object)
 {
     struct held_tap *held = object;
 
-    zf_tap_close(held->engine, held->tap);
+    zf_tap_close(zf_node_engine(held->node), held->tap);
+    free(held->named);
     free(held);
+}
+
+/* The name of the component or port that has the ID, if it is about to go. Otherwise NULL. */
+static const char *leaving_owner(const struct zf_node *node,
+                                 const struct zf_topology_changes *changes, uint32_t id)
+{
+    struct zf_link_end end;
+
+    if (zf_fabric_locate(zf_node_fabric(node), id, &end))
+        return changes->components.successor[end.component] == ZF_NONE
+                   ? changes->from->components[end.component].name
+                   : NULL;
+    for (uint32_t i = 0; i < changes->from->port_count; i++)
+        if (changes->ports.successor[i] == ZF_NONE && zf_node_port(node, i) &&
+            zf_port_iface(zf_node_port(node, i)) == id)
+            return changes->from->ports[i].name;
+    return NULL;
+}
+
+static bool loses_its_subject(const void *object, const void *changes, struct zf_error *cause)
+{
+    const struct held_tap *held = object;
+
+    for (size_t i = 0; i < held->named_count; i++) {
+        const char *name = leaving_owner(held->node, changes, held->named[i]);
+
+        if (name) {
+            zf_error_set(cause, "the capture ended because %s was removed by 'zfab apply'", name);
+            return true;
+        }
+    }
+    return false;
+}
+
+void zf_api_end_captures(const struct zf_api *api, const struct zf_topology_changes *changes)
+{
+    zf_server_revoke(api->server, release_tap, loses_its_subject, changes);
 }
 
 /* The reply as text, since this memory is freed unseen if the node stops first. */
@@ -317,9 +360,13 @@ void zf_handle_capture(void *context, struct zf_call *call, const json_t *reques
     struct zf_error error;
     bool valid = zf_call_holds(call) ? zf_fail(&error, "a capture needs a connection of its own")
                                      : select_request(&selection, request, &error);
-    struct held_tap held = {zf_node_engine(api->node), valid ? open_tap(&selection, &error) : NULL};
-    json_t *result = end_selection(&selection);
+    struct held_tap held = {api->node, valid ? open_tap(&selection, &error) : NULL, NULL,
+                            selection.named_count};
 
+    if (held.tap)
+        held.named = zf_copy(selection.ifaces, held.named_count * sizeof(uint32_t));
+
+    json_t *result = end_selection(&selection);
     if (held.tap) {
         zf_call_hold(call, zf_copy(&held, sizeof(held)), release_tap);
         zf_call_pass_fd(call, held.tap->memory_fd);

@@ -25,11 +25,16 @@ void zf_handle_topology(void *context, struct zf_call *call, const json_t *reque
 void zf_handle_link(void *context, struct zf_call *call, const json_t *request);
 void zf_handle_events(void *context, struct zf_call *call, const json_t *request);
 void zf_handle_component(void *context, struct zf_call *call, const json_t *request);
+void zf_handle_apply(void *context, struct zf_call *call, const json_t *request);
 void zf_handle_trace(void *context, struct zf_call *call, const json_t *request);
 void zf_handle_bridges(void *context, struct zf_call *call, const json_t *request);
 void zf_handle_interfaces(void *context, struct zf_call *call, const json_t *request);
 void zf_handle_capture(void *context, struct zf_call *call, const json_t *request);
 void zf_handle_attach(void *context, struct zf_call *call, const json_t *request);
+
+/* Just before `changes` are made: each dismisses the clients that use what is about to go. */
+void zf_api_end_attachments(const struct zf_api *api, const struct zf_topology_changes *changes);
+void zf_api_end_captures(const struct zf_api *api, const struct zf_topology_changes *changes);
 
 /* The component named under `key`. Otherwise it rejects the call and returns ZF_NONE. */
 uint32_t zf_api_component(const struct zf_api *api, struct zf_call *call, const json_t *request,

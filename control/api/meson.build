@@ -7,6 +7,7 @@ server_lib = static_library('server', 'place.c', 'server.c', dependencies: [prot
 server_dep = declare_dependency(link_with: server_lib, dependencies: [protocol_dep, libevent])
 
 api_lib = static_library('api',
+  'apply.c',
   'capture.c',
   'component.c', 'show_events.c',
   'access.c', 'api.c', 'attach.c', 'links.c', 'readiness.c', 'roll_call.c', 'show.c',

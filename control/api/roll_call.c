@@ -9,15 +9,18 @@
 /* Core, up to the end of CStatus. */
 #define ASKED_BYTES (ZF_FIELD_BYTE(ZF_CORE_CStatus) + ZF_FIELD_SPAN(ZF_CORE_CStatus))
 
+/* Answers point into the table, so it cannot move when a new file adds nodes. */
+#define NODES ZF_TOPOLOGY_CIDS
+
 /* There is one of these for each node. */
 struct zf_roll_call {
     uint64_t asked_at; /* 0 unless an answer is awaited */
     uint64_t up_at;    /* when it was last asked and then said C-Up */
 };
 
-struct zf_roll_call *zf_roll_call_create(const struct zf_topology *topology)
+struct zf_roll_call *zf_roll_call_create(void)
 {
-    return zf_alloc(topology->node_count, sizeof(struct zf_roll_call));
+    return zf_alloc(NODES, sizeof(struct zf_roll_call));
 }
 
 static void take_answer(void *context, const struct zf_access_result *result)
@@ -41,7 +44,7 @@ uint32_t zf_roll_call_absentee(struct zf_roll_call *roll, struct zf_node *node, 
 
     for (uint32_t i = 0; manager && i < topology->component_count; i++) {
         const struct zf_component_spec *spec = &topology->components[i];
-        struct zf_roll_call *entry = &roll[spec->node];
+        struct zf_roll_call *entry = &roll[spec->node % NODES];
 
         if (spec->node == zf_node_index(node) || spec->kind == ZF_KIND_EXTERNAL ||
             entry->up_at >= since || zf_manager_component(manager, i).step != ZF_STEP_READY)

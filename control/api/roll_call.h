@@ -9,7 +9,7 @@
 struct zf_roll_call;
 
 /* Release it with free(), once the node has stopped. */
-struct zf_roll_call *zf_roll_call_create(const struct zf_topology *topology);
+struct zf_roll_call *zf_roll_call_create(void);
 
 /*
  * A node that the manager believes to be up, but that has not confirmed it after `since`; or

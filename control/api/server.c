@@ -29,7 +29,9 @@ struct zf_call {
     size_t output_sent;
     int passed[ZF_API_FDS_MAX];
     unsigned passed_count;
-    bool closing; /* once the output is sent */
+    bool closing;   /* once the output is sent */
+    bool answering; /* a handler has yet to answer */
+    char *farewell; /* the error that is to take the place of that answer */
 
     void *state;
     void (*resume)(void *state);
@@ -75,6 +77,7 @@ static void close_connection(struct zf_call *call)
     event_free(call->timer);
     close(call->fd);
     free(call->output);
+    free(call->farewell);
     free(call->state);
     free(call);
 }
@@ -123,9 +126,19 @@ static void on_writable(ZF_UNUSED int fd, ZF_UNUSED short what, void *context)
     }
 }
 
+static json_t *failure(const char *text, bool invalid)
+{
+    return json_pack("{s:o, s:b}", "error", zf_json_text(text), "invalid", invalid);
+}
+
 /* Only queues the answer, so the connection never closes under the handler that gives it. */
 static void answer(struct zf_call *call, json_t *reply)
 {
+    if (call->farewell) {
+        json_decref(reply);
+        reply = failure(call->farewell, false);
+    }
+    call->answering = false;
     event_del(call->timer);
     free(call->state);
     call->state = NULL;
@@ -137,11 +150,6 @@ static void answer(struct zf_call *call, json_t *reply)
 void zf_call_reply(struct zf_call *call, json_t *result)
 {
     answer(call, json_pack("{s:o?}", "result", result));
-}
-
-static json_t *failure(const char *text, bool invalid)
-{
-    return json_pack("{s:o, s:b}", "error", zf_json_text(text), "invalid", invalid);
 }
 
 __attribute__((format(printf, 3, 0))) static void
@@ -203,6 +211,7 @@ static void serve_next_request(struct zf_call *call)
 
         call->input_size -= length;
         memmove(call->input, newline + 1, call->input_size);
+        call->answering = true;
         dispatch(call, request);
         json_decref(request);
     } else if (call->input_size == sizeof(call->input)) {
@@ -271,6 +280,36 @@ void zf_call_hold(struct zf_call *call, void *object, void (*release)(void *obje
 bool zf_call_holds(const struct zf_call *call)
 {
     return call->held != NULL;
+}
+
+void *zf_call_holding(const struct zf_call *call, void (*release)(void *object))
+{
+    return call->release == release ? call->held : NULL;
+}
+
+static void dismiss(struct zf_call *call, const char *cause)
+{
+    release_holding(call);
+    call->passed_count = 0;
+    call->closing = true;
+    call->farewell = zf_strdup(cause);
+    if (call->answering || (call->output && call->output_sent))
+        return;
+    event_del(call->readable);
+    free(call->output);
+    answer(call, NULL);
+}
+
+void zf_server_revoke(struct zf_server *server, void (*release)(void *object),
+                      zf_holding_judge *judge, const void *context)
+{
+    struct zf_error cause;
+
+    for (struct zf_call *call = LIST_FIRST(&server->connections); call;
+         call = LIST_NEXT(call, link)) {
+        if (zf_call_holding(call, release) && judge(call->held, context, &cause))
+            dismiss(call, cause.text);
+    }
 }
 
 static void turn_away(int fd, const char *cause)

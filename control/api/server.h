@@ -51,3 +51,16 @@ void zf_call_resume_after(struct zf_call *call, uint64_t delay, void (*resume)(v
 /* Ties `object` to the call's connection: `release` runs when that closes. One at most. */
 void zf_call_hold(struct zf_call *call, void *object, void (*release)(void *object));
 bool zf_call_holds(const struct zf_call *call);
+
+/* What the connection holds, if `release` is what releases it; otherwise NULL. */
+void *zf_call_holding(const struct zf_call *call, void (*release)(void *object));
+
+/* True, with the cause, if the object is to be taken from its client. */
+typedef bool zf_holding_judge(const void *object, const void *context, struct zf_error *cause);
+
+/*
+ * Judges each holding that `release` releases. One that is taken is released at once, and its
+ * connection closes with the cause as an error: in answer to the call in progress, or unasked.
+ */
+void zf_server_revoke(struct zf_server *server, void (*release)(void *object),
+                      zf_holding_judge *judge, const void *context);

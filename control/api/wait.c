@@ -52,7 +52,7 @@ static void conclude(const struct waiter *waiter, const char *outcome)
     struct zf_readiness readiness = {json_array(), json_array()};
 
     zf_readiness_survey(waiter->api->node, &readiness);
-    if (waiter->absentee != ZF_NONE && !readiness.missing)
+    if (waiter->absentee < waiter->api->topology->node_count && !readiness.missing)
         json_array_append_new(
             readiness.missing_list,
             json_pack("{s:s+, s:s, s:s}", "name", "node ",

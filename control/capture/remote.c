@@ -168,7 +168,10 @@ bool zf_capture_remote(struct zf_client *client, json_t *request, struct zf_capt
 
     struct zf_capture *capture = zf_capture_open(&config, source, error);
     bool captured = capture && zf_capture_run(capture, error);
-    if (captured && config.say && !node_is_alive(client))
+    bool hung_up = captured && !zf_client_await_input(client, -1, error);
+    if (hung_up && zf_client_was_dismissed(client))
+        captured = false;
+    else if (hung_up && config.say)
         config.say(false, "the capture ended because the fabric stopped");
     zf_source_close(source);
     return captured;

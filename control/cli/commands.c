@@ -9,6 +9,7 @@ const struct zf_command *const zf_commands[] = {
     &zf_doctor_command,
     &zf_run_command,
     &zf_wait_command,
+    &zf_apply_command,
     &zf_stop_command,
     &zf_show_command,
     &zf_read_command,

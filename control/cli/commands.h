@@ -8,6 +8,7 @@ extern const struct zf_command zf_generate_command;
 extern const struct zf_command zf_doctor_command;
 extern const struct zf_command zf_run_command;
 extern const struct zf_command zf_wait_command;
+extern const struct zf_command zf_apply_command;
 extern const struct zf_command zf_stop_command;
 extern const struct zf_command zf_show_command;
 extern const struct zf_command zf_read_command;

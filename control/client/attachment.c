@@ -42,14 +42,14 @@ static bool map_queue(struct zf_attachment *attachment, int memory_fd, struct zf
     return true;
 }
 
-static bool open_session(struct zf_attachment *attachment, const char *bridge, uint64_t data_size,
-                         struct zf_error *error)
+static bool open_session(struct zf_attachment *attachment, const char *bridge, const char *region,
+                         uint64_t data_size, struct zf_error *error)
 {
-    json_t *result =
-        zf_client_call(attachment->client, "attach",
-                       json_pack("{s:s, s:I, s:i}", "bridge", bridge, "data_size",
-                                 (json_int_t)data_size, "queue_version", ZF_HOST_QUEUE_VERSION),
-                       error);
+    json_t *result = zf_client_call(attachment->client, "attach",
+                                    json_pack("{s:s, s:s*, s:I, s:i}", "bridge", bridge, "region",
+                                              region, "data_size", (json_int_t)data_size,
+                                              "queue_version", ZF_HOST_QUEUE_VERSION),
+                                    error);
     if (!result)
         return false;
     json_decref(result);
@@ -64,14 +64,14 @@ static bool open_session(struct zf_attachment *attachment, const char *bridge, u
     return mapped;
 }
 
-struct zf_attachment *zf_attach(const char *socket, const char *bridge, uint64_t data_size,
-                                struct zf_error *error)
+struct zf_attachment *zf_attach(const char *socket, const char *bridge, const char *region,
+                                uint64_t data_size, struct zf_error *error)
 {
     struct zf_attachment *attachment = zf_alloc(1, sizeof(*attachment));
 
     attachment->event_fd = -1;
     attachment->client = zf_client_open(socket, 0, error);
-    if (attachment->client && open_session(attachment, bridge, data_size, error))
+    if (attachment->client && open_session(attachment, bridge, region, data_size, error))
         return attachment;
     zf_detach(attachment);
     return NULL;
@@ -94,7 +94,7 @@ uint8_t *zf_attachment_data(const struct zf_attachment *attachment)
     return (uint8_t *)attachment->queue + ZF_HOST_DATA_OFFSET;
 }
 
-const struct zf_client *zf_attachment_client(const struct zf_attachment *attachment)
+struct zf_client *zf_attachment_client(const struct zf_attachment *attachment)
 {
     return attachment->client;
 }

@@ -6,9 +6,12 @@
 
 struct zf_attachment;
 
-/* Attaches, on a connection of its own, to a bridge on the node at `socket`. */
-struct zf_attachment *zf_attach(const char *socket, const char *bridge, uint64_t data_size,
-                                struct zf_error *error);
+/*
+ * Attaches, on a connection of its own, to a bridge on the node at `socket`. If `region` is not
+ * NULL, the node ends the attachment when that region is taken from the bridge.
+ */
+struct zf_attachment *zf_attach(const char *socket, const char *bridge, const char *region,
+                                uint64_t data_size, struct zf_error *error);
 
 /* Abandons the operations in flight. `attachment` may be NULL. */
 void zf_detach(struct zf_attachment *attachment);
@@ -16,7 +19,7 @@ void zf_detach(struct zf_attachment *attachment);
 /* The buffer that operations name by offset. */
 uint8_t *zf_attachment_data(const struct zf_attachment *attachment);
 
-const struct zf_client *zf_attachment_client(const struct zf_attachment *attachment);
+struct zf_client *zf_attachment_client(const struct zf_attachment *attachment);
 
 /* False, and nothing is submitted, while ZF_HOST_QUEUE_DEPTH operations are yet to be reaped. */
 bool zf_attachment_submit(struct zf_attachment *attachment,

@@ -23,6 +23,7 @@ struct zf_client {
     char *path;
     uint64_t patience;
     bool invalid;
+    struct zf_error farewell;
     int passed[ZF_API_FDS_MAX];
 };
 
@@ -101,7 +102,26 @@ static bool fail_gone(const struct zf_client *client, struct zf_error *error)
     return zf_fail(error, "the node on %s has stopped", client->path);
 }
 
-bool zf_client_await_input(const struct zf_client *client, int fd, struct zf_error *error)
+/* A node that ends a connection on purpose first says why. */
+static bool fail_hung_up(struct zf_client *client, struct zf_error *error)
+{
+    char line[4 * sizeof(struct zf_error)];
+    ssize_t got = recv(client->fd, line, sizeof(line), MSG_DONTWAIT);
+    json_t *reply = got > 0 ? json_loadb(line, got, 0, NULL) : NULL;
+
+    if (zf_json_member(reply, "error"))
+        zf_error_set(&client->farewell, "%s", zf_json_member(reply, "error"));
+    json_decref(reply);
+    return zf_client_was_dismissed(client) ? zf_fail(error, "%s", client->farewell.text)
+                                           : fail_gone(client, error);
+}
+
+bool zf_client_was_dismissed(const struct zf_client *client)
+{
+    return client->farewell.text[0];
+}
+
+bool zf_client_await_input(struct zf_client *client, int fd, struct zf_error *error)
 {
     struct pollfd watched[] = {{.fd = client->fd, .events = POLLRDHUP},
                                {.fd = fd, .events = POLLIN}};
@@ -109,7 +129,7 @@ bool zf_client_await_input(const struct zf_client *client, int fd, struct zf_err
     while (poll(watched, ZF_COUNT(watched), fd < 0 ? 0 : -1) < 0)
         if (errno != EINTR)
             return zf_fail(error, "cannot wait for input: %s", strerror(errno));
-    return !watched[0].revents || fail_gone(client, error);
+    return !watched[0].revents || fail_hung_up(client, error);
 }
 
 static bool await_socket(struct zf_client *client, short events, uint64_t deadline,

@@ -46,4 +46,7 @@ int zf_client_take_fd(struct zf_client *client, unsigned index);
  * Waits until `fd` can be read, or fails as soon as the node has gone. With an `fd` of -1 it only
  * looks whether the node is still there.
  */
-bool zf_client_await_input(const struct zf_client *client, int fd, struct zf_error *error);
+bool zf_client_await_input(struct zf_client *client, int fd, struct zf_error *error);
+
+/* Whether that failed because the node ended this connection, and not because it stopped. */
+bool zf_client_was_dismissed(const struct zf_client *client);

@@ -335,8 +335,8 @@ static bool run_stream(struct stream *stream, uint64_t known_length,
     const struct zf_transfer *transfer = stream->transfer;
 
     if (zf_region_check_range(transfer->region, transfer->offset, known_length, error))
-        stream->attachment =
-            zf_attach(transfer->socket, transfer->region->bridge, ZF_TRANSFER_BUFFER, error);
+        stream->attachment = zf_attach(transfer->socket, transfer->region->bridge,
+                                       transfer->region->entry.name, ZF_TRANSFER_BUFFER, error);
 
     bool finished = stream->attachment && pump(stream, error);
     if (!finished)

@@ -42,7 +42,9 @@ static void establish(struct zf_peer *peer)
 {
     peer->established = true;
     peer->changed = true;
-    peer->comparison.running = peer->hello.file_digest != peer->config.self->file_digest;
+    peer->file = (struct zf_file_news){.digest = peer->hello.file_digest,
+                                       .keepalive = peer->hello.keepalive};
+    zf_peer_begin_comparison(peer);
 }
 
 /* A peer that has restarted leaves its old self silent, so the path is soon free for it. */
@@ -89,6 +91,8 @@ static void take_record(struct zf_peer *peer, const struct zf_message_record *re
         zf_peer_send_items(peer, record->items_wanted.first);
     else if (record->type == ZF_MESSAGE_ITEM)
         zf_peer_take_item(peer, &record->item);
+    else if (record->type == ZF_MESSAGE_FILE)
+        zf_peer_take_file(peer, &record->file);
 }
 
 void zf_peer_take_message(struct zf_peer *peer, struct zf_message_reader *reader)
@@ -164,9 +168,13 @@ uint64_t zf_peer_run(struct zf_peer *peer, uint64_t now)
         return peer->hello_due;
 
     uint64_t probes_due = zf_peer_run_probes(peer, now);
+    uint64_t file_due = zf_peer_run_file(peer, now);
     uint64_t comparison_due = zf_peer_run_comparison(peer, now);
     uint64_t links_due = zf_peer_run_links(peer, now);
-    return ZF_MIN(ZF_MIN(probes_due, comparison_due), links_due);
+    uint64_t due = ZF_MIN(probes_due, file_due);
+
+    due = ZF_MIN(due, comparison_due);
+    return ZF_MIN(due, links_due);
 }
 
 bool zf_peer_is_usable(const struct zf_peer *peer)

@@ -19,6 +19,7 @@ struct zf_self {
     uint64_t file_digest;
     const struct zf_topology_digest *items; /* sorted by name */
     size_t item_count;
+    uint32_t file_version; /* grows with each file that is applied */
 };
 
 struct zf_peer_config {
@@ -37,7 +38,8 @@ struct zf_peer_link {
     uint32_t index; /* the caller's */
     struct zf_message_link ours;
     struct zf_message_link theirs;
-    bool heard; /* `theirs` is from this session */
+    bool heard;  /* `theirs` is from this session, and their file has the link */
+    bool denied; /* likewise, but it has not */
     bool acknowledged;
     bool owed;            /* `ours` is to be sent at once */
     bool changed;         /* the caller clears this once it has acted on `theirs` */
@@ -70,6 +72,16 @@ struct zf_comparison {
     uint64_t due;
 };
 
+/* The peer's file as last heard, and how far the news of ours has got. */
+struct zf_file_news {
+    uint32_t version;
+    uint64_t digest;
+    uint64_t keepalive;
+    uint32_t acknowledged; /* our version, as it last heard */
+    unsigned rounds;
+    uint64_t due;
+};
+
 struct zf_peer {
     struct zf_peer_config config;
     uint64_t session;
@@ -85,9 +97,11 @@ struct zf_peer {
 
     struct zf_probing probing;
     struct zf_comparison comparison;
+    struct zf_file_news file;
     struct zf_peer_link *links;
     uint32_t link_count;
-    uint32_t link_cursor; /* where the last search ended; records tend to come in order */
+    uint32_t link_version; /* the latest of any record, so that a link can go and come back */
+    uint32_t link_cursor;  /* where the last search ended; records tend to come in order */
     bool links_are_owed;
     unsigned link_rounds;
     uint64_t links_due;
@@ -98,6 +112,12 @@ void zf_peer_release(struct zf_peer *peer);
 
 /* `ours` names both ends and our link ID. Returns the link's place in `links`. */
 uint32_t zf_peer_add_link(struct zf_peer *peer, uint32_t index, const struct zf_message_link *ours);
+
+/* Replaces each link's index by `successor[index]`, and removes those for which that is ZF_NONE. */
+void zf_peer_renumber_links(struct zf_peer *peer, const uint32_t *successor);
+
+/* Call after changing the file in `self`. The peer then learns which links have gone. */
+void zf_peer_announce_file(struct zf_peer *peer);
 
 /* Call after changing `ours` of a link. */
 void zf_peer_announce(struct zf_peer *peer, struct zf_peer_link *link);

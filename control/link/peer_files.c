@@ -1,4 +1,4 @@
-/* When two nodes' files have different digests, finds the items in which they differ. */
+/* Tells the peer of a new file, and where the two have different digests, finds the items. */
 #include <stdio.h>
 #include <string.h>
 
@@ -7,6 +7,57 @@
 enum {
     NAMED_MAX = 4
 };
+
+void zf_peer_begin_comparison(struct zf_peer *peer)
+{
+    peer->comparison = (struct zf_comparison){
+        .running = peer->established && peer->file.digest != peer->config.self->file_digest};
+    peer->changed = true;
+}
+
+void zf_peer_announce_file(struct zf_peer *peer)
+{
+    peer->file.due = peer->file.rounds = 0;
+    zf_peer_begin_comparison(peer);
+}
+
+static void send_file(const struct zf_peer *peer, bool answer_wanted)
+{
+    const struct zf_self *self = peer->config.self;
+    struct zf_message_record record = {ZF_MESSAGE_FILE,
+                                       .file = {self->file_version, peer->file.version,
+                                                answer_wanted, self->file_digest, self->keepalive}};
+
+    zf_peer_send_record(peer, &record, 0);
+}
+
+void zf_peer_take_file(struct zf_peer *peer, const struct zf_message_file *file)
+{
+    if (file->acknowledged == peer->config.self->file_version)
+        peer->file.acknowledged = file->acknowledged;
+    if ((int32_t)(file->version - peer->file.version) > 0 && file->keepalive >= ZF_MILLISECOND) {
+        peer->file.version = file->version;
+        peer->file.digest = file->digest;
+        peer->file.keepalive = file->keepalive;
+        zf_peer_begin_comparison(peer);
+        /* The answers show which of our links its file still has. */
+        for (uint32_t i = 0; i < peer->link_count; i++)
+            zf_peer_announce(peer, &peer->links[i]);
+    }
+    if (file->answer_wanted)
+        send_file(peer, false);
+}
+
+uint64_t zf_peer_run_file(struct zf_peer *peer, uint64_t now)
+{
+    if (peer->file.acknowledged == peer->config.self->file_version)
+        return ZF_NEVER;
+    if (now >= peer->file.due) {
+        send_file(peer, true);
+        peer->file.due = now + zf_repeat_period(peer->file.rounds++);
+    }
+    return peer->file.due;
+}
 
 void zf_peer_send_items(const struct zf_peer *peer, uint32_t first)
 {

@@ -17,6 +17,19 @@ uint32_t zf_peer_add_link(struct zf_peer *peer, uint32_t index, const struct zf_
     return peer->link_count - 1;
 }
 
+void zf_peer_renumber_links(struct zf_peer *peer, const uint32_t *successor)
+{
+    uint32_t kept = 0;
+
+    for (uint32_t i = 0; i < peer->link_count; i++) {
+        peer->links[i].index = successor[peer->links[i].index];
+        if (peer->links[i].index != ZF_NONE)
+            peer->links[kept++] = peer->links[i];
+    }
+    peer->link_count = kept;
+    peer->link_cursor = 0;
+}
+
 static void owe(struct zf_peer *peer, struct zf_peer_link *link)
 {
     link->owed = true;
@@ -25,7 +38,7 @@ static void owe(struct zf_peer *peer, struct zf_peer_link *link)
 
 void zf_peer_announce(struct zf_peer *peer, struct zf_peer_link *link)
 {
-    link->ours.version++;
+    link->ours.version = ++peer->link_version;
     link->acknowledged = false;
     peer->link_rounds = 0;
     peer->links_due = 0;
@@ -34,7 +47,7 @@ void zf_peer_announce(struct zf_peer *peer, struct zf_peer_link *link)
 void zf_peer_links_restart(struct zf_peer *peer)
 {
     for (struct zf_peer_link *link = peer->links; link < peer->links + peer->link_count; link++) {
-        link->heard = false;
+        link->heard = link->denied = false;
         link->changed = true;
         link->ours.acknowledged = 0;
         zf_peer_announce(peer, link);
@@ -55,22 +68,38 @@ static struct zf_peer_link *find_link(struct zf_peer *peer, const struct zf_mess
     return NULL;
 }
 
-/* A link that only the peer's file has gets no answer, and so stays down. */
+static void deny(struct zf_peer *peer, const struct zf_message_link *theirs)
+{
+    struct zf_message_record record = {
+        ZF_MESSAGE_LINK,
+        .link = {theirs->peer_serial, theirs->serial, theirs->peer_iface, theirs->iface,
+                 .version = ++peer->link_version, .acknowledged = theirs->version}};
+
+    zf_peer_send_record(peer, &record, 0);
+}
+
 void zf_peer_take_link(struct zf_peer *peer, const struct zf_message_link *theirs)
 {
     struct zf_peer_link *link = find_link(peer, theirs);
 
-    if (!link || !theirs->link_id)
+    if (!link) {
+        if (theirs->answer_wanted && theirs->link_id)
+            deny(peer, theirs);
         return;
+    }
     link->acknowledged |= theirs->acknowledged == link->ours.version;
     if (theirs->answer_wanted)
         owe(peer, link);
-    if (link->heard && (int32_t)(theirs->version - link->theirs.version) <= 0)
+    if ((link->heard || link->denied) && (int32_t)(theirs->version - link->theirs.version) <= 0)
         return;
-    link->reset_is_wanted |= link->heard && theirs->resets != link->theirs.resets;
+    /* With another ID it has been removed and added again, and counts from nothing. */
+    link->reset_is_wanted |= link->heard && theirs->link_id == link->theirs.link_id &&
+                             theirs->resets != link->theirs.resets;
     link->theirs = *theirs;
     link->ours.acknowledged = theirs->version;
-    link->heard = link->changed = peer->changed = true;
+    link->heard = theirs->link_id != 0;
+    link->denied = !link->heard;
+    link->changed = peer->changed = true;
 }
 
 static void send_owed(struct zf_peer *peer)

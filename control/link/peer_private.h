@@ -26,6 +26,9 @@ void zf_peer_take_probe_ack(struct zf_peer *peer, unsigned mtu);
 uint64_t zf_peer_run_probes(struct zf_peer *peer, uint64_t now);
 
 /* peer_files.c */
+void zf_peer_begin_comparison(struct zf_peer *peer);
+void zf_peer_take_file(struct zf_peer *peer, const struct zf_message_file *file);
+uint64_t zf_peer_run_file(struct zf_peer *peer, uint64_t now);
 void zf_peer_send_items(const struct zf_peer *peer, uint32_t first);
 void zf_peer_take_item(struct zf_peer *peer, const struct zf_message_item *item);
 uint64_t zf_peer_run_comparison(struct zf_peer *peer, uint64_t now);

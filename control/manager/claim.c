@@ -49,7 +49,7 @@ static void write_peer_attributes(struct zf_member *member)
                    sequenced_entry(member), entries, sizeof(entries));
 }
 
-static void write_rit(struct zf_member *member)
+void zf_rit_write(struct zf_member *member)
 {
     uint8_t entries[RIT_MAX][ZF_RIT_ENTRY_BYTES] = {0};
     struct zf_table_shape shape;
@@ -73,7 +73,7 @@ static enum zf_outcome give_way_back(struct zf_member *member)
     zf_structure_read(member, core_of(member), ZF_CORE_MGRUUID, ZF_CORE_MGRUUID);
     if (member->peer.sequenced)
         write_peer_attributes(member);
-    write_rit(member);
+    zf_rit_write(member);
     zf_vcat_write(member, member->parts[ZF_PART_DEST], ZF_DEST_RSPVCATPTR, RESPONSE_VC_MASK);
     zf_vcat_write(member, member->parts[ZF_PART_DEST], ZF_DEST_REQVCATPTR,
                   member->highest_vc ? REQUEST_VC_MASK : RESPONSE_VC_MASK);

@@ -30,22 +30,9 @@ static void add_members(struct zf_manager *manager)
 {
     const struct zf_policy *policy = &manager->policy;
 
-    for (uint32_t i = 0; i < policy->component_count; i++) {
-        const struct zf_policy_component *component = &policy->components[i];
-        struct zf_member *member = zf_member_add(manager, component->name);
-
-        member->external = component->external;
-        member->managed = !component->external || component->managed;
-        if (!component->external)
-            zf_member_set_serial(member, component->serial);
-    }
-    for (uint32_t i = 0; i < policy->component_count; i++) {
-        struct zf_member *host =
-            zf_member_by_serial(manager, policy->components[i].attached_serial);
-
-        if (host && policy->components[i].external)
-            *ZF_APPEND(host->attached.items, host->attached.count) = manager->members.items[i];
-    }
+    for (uint32_t i = 0; i < policy->component_count; i++)
+        zf_member_identify(zf_member_add(manager, NULL), &policy->components[i]);
+    zf_members_attach(manager);
     manager->self = manager->members.items[policy->self];
 }
 
@@ -100,10 +87,13 @@ void zf_manager_restart(struct zf_manager *manager)
     struct zf_journal_entry *journal = manager->journal;
     uint32_t journal_end = manager->journal_end;
     unsigned next_tag = manager->channel.next_tag;
+    uint64_t *former_cids = zf_copy(manager->former_cids, sizeof(manager->former_cids));
 
     policy.epoch = manager->channel.epoch + 1;
     end_life(manager);
     memset(manager, 0, sizeof(*manager));
+    memcpy(manager->former_cids, former_cids, sizeof(manager->former_cids));
+    free(former_cids);
     begin_life(manager, &policy, transport);
     manager->seat = seat;
     manager->journal = journal;
@@ -428,6 +418,8 @@ uint64_t zf_manager_run(struct zf_manager *manager, uint64_t now)
         conclude(manager, &activity);
     }
     zf_accesses_collect(manager);
+    if (manager->members.count > manager->policy.component_count && zf_manager_settled(manager))
+        zf_members_reap(manager);
 
     uint64_t watch_due = zf_watch_end(manager);
     uint64_t due = zf_channel_send(&manager->channel, now);

@@ -37,6 +37,16 @@ struct zf_manager *zf_manager_create(const struct zf_policy *policy, struct zf_t
 /* Fails its accesses, and begins again with a later epoch. It keeps only its log and its counts. */
 void zf_manager_restart(struct zf_manager *manager);
 
+/* Whether zf_manager_update() would leave each CID and each region where it is. */
+bool zf_manager_check_policy(const struct zf_manager *manager, const struct zf_policy *next,
+                             struct zf_error *error);
+
+/*
+ * Replaces the policy, whose `self` must be the same bridge. Components and regions have their new
+ * indices at once. Afterwards the last policy may be freed.
+ */
+void zf_manager_update(struct zf_manager *manager, const struct zf_policy *next);
+
 /* No callback runs during or after this. `manager` may be NULL. */
 void zf_manager_destroy(struct zf_manager *manager);
 

@@ -101,6 +101,17 @@ static enum zf_outcome read_directory(struct zf_member *member)
     return ZF_NEXT;
 }
 
+/* Whatever a memory that the policy has never named holds is someone's, and is not ours to erase.
+ */
+static enum zf_outcome spare_strangers(struct zf_member *member)
+{
+    if (member->identity)
+        return ZF_NEXT;
+    member->next_step = NULL;
+    zf_member_wake(member);
+    return ZF_STOPPED;
+}
+
 static enum zf_outcome revoke_ptes(struct zf_member *member)
 {
     struct zf_windows *windows = windows_of(member);
@@ -285,9 +296,9 @@ static enum zf_outcome announce_regions(struct zf_member *member)
 }
 
 zf_step *const zf_serve_steps[] = {
-    read_directory, revoke_ptes,          erase_discards,   unlist,
-    read_keys,      write_responder_ptes, write_grids,      write_entries,
-    write_names,    write_count,          announce_regions, NULL,
+    spare_strangers, read_directory,       revoke_ptes, erase_discards, unlist,
+    read_keys,       write_responder_ptes, write_grids, write_entries,  write_names,
+    write_count,     announce_regions,     NULL,
 };
 
 /* A read-only bridge sends the read-only key, so that it is the memory that refuses a write. */

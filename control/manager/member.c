@@ -42,7 +42,7 @@ struct zf_member *zf_member_add(struct zf_manager *manager, const char *name)
 
     member->manager = manager;
     member->index = manager->members.count;
-    member->name = zf_strdup(name);
+    member->name = name ? zf_strdup(name) : NULL;
     member->managed = true;
     member->depth = ZF_UNREACHED;
     member->retry_at = member->explore_at = ZF_NEVER;
@@ -78,6 +78,29 @@ void zf_member_set_serial(struct zf_member *member, uint64_t serial)
         return;
     member->serial = serial;
     tsearch(&member->serial, &member->manager->by_serial, compare_serials);
+}
+
+void zf_member_identify(struct zf_member *member, const struct zf_policy_component *component)
+{
+    zf_text_replace(&member->name, zf_strdup(component->name));
+    member->identity = component->serial;
+    member->external = component->external;
+    member->managed = !component->external || component->managed;
+    if (!component->external)
+        zf_member_set_serial(member, component->serial);
+}
+
+void zf_members_attach(struct zf_manager *manager)
+{
+    const struct zf_policy *policy = &manager->policy;
+
+    for (uint32_t i = 0; i < policy->component_count; i++) {
+        struct zf_member *host =
+            zf_member_by_serial(manager, policy->components[i].attached_serial);
+
+        if (host && policy->components[i].external)
+            *ZF_APPEND(host->attached.items, host->attached.count) = manager->members.items[i];
+    }
 }
 
 struct zf_member_port *zf_member_port(struct zf_member *member, unsigned number)

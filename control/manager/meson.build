@@ -1,4 +1,5 @@
 manager_lib = static_library('manager',
+  'growth.c', 'update.c',
   'listing.c', 'placement.c',
   'agenda.c',
   'chains.c', 'paths.c', 'rows.c',

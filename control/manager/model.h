@@ -149,12 +149,15 @@ struct zf_member {
     uint32_t index;
     char *name;
     uint64_t serial;
+    uint64_t identity; /* its serial number in the policy; 0 if no policy has named it */
+    bool departed;     /* the policy no longer names it */
     bool external;
     bool managed;
     bool has_cid;
     bool pinned;
     bool cid_fixed; /* routes lead to it, so it can no longer change */
     uint16_t cid;
+    uint64_t cid_provisional_until; /* but for this, if a running member turns out to have it */
     struct zf_member_list partners; /* those that it shares a region with */
     struct zf_member_list attached; /* the externals that the policy places on its interfaces */
     struct zf_windows served;
@@ -239,7 +242,8 @@ struct zf_manager {
     struct zf_seat *seat; /* NULL unless there are two managers */
     struct zf_member_list members;
     struct zf_member *by_cid[ZF_CID_COUNT];
-    void *by_serial; /* trees of tsearch() */
+    uint64_t former_cids[ZF_CID_COUNT]; /* the identity of a departed member that had it, or 0 */
+    void *by_serial;                    /* trees of tsearch() */
     void *issued_keys;
     void *regions_by_name;
     struct zf_region *regions;
@@ -341,8 +345,15 @@ static inline void zf_graph_grow(struct zf_member *member)
 
 /* member.c: identities, links, and the phases of a member's life. */
 
+/* `name` is NULL for one that zf_member_identify() will name. */
 struct zf_member *zf_member_add(struct zf_manager *manager, const char *name);
 void zf_member_free(struct zf_member *member);
+
+/* Makes it the policy's `component`, apart from its CID. */
+void zf_member_identify(struct zf_member *member, const struct zf_policy_component *component);
+
+/* Adds the policy's externals to the lists of the members that they are attached to. */
+void zf_members_attach(struct zf_manager *manager);
 struct zf_member *zf_member_by_serial(const struct zf_manager *manager, uint64_t serial);
 void zf_member_set_serial(struct zf_member *member, uint64_t serial);
 struct zf_member_port *zf_member_port(struct zf_member *member, unsigned number);
@@ -372,6 +383,12 @@ bool zf_text_replace(char **text, char *replacement);
 /* cids.c */
 
 void zf_cids_reserve(struct zf_manager *manager);
+
+/* The same for a new policy. Only a pin takes a CID from a member that has one. */
+void zf_cids_update(struct zf_manager *manager);
+
+/* For a member that is about to be freed: its CID is kept for it while others are left. */
+void zf_cids_retire(struct zf_member *member);
 
 /* Keeps the CID that a running member has where it can. False if none is left. */
 bool zf_cids_assign(struct zf_member *member, bool running, uint16_t found);
@@ -469,6 +486,16 @@ zf_step zf_events_route;
 zf_step zf_events_halt;
 zf_step zf_events_clear_status;
 zf_step zf_power_wake_if_needed;
+
+/* For all the interfaces that it is known to have. */
+void zf_rit_write(struct zf_member *member);
+
+/* growth.c: reads how many interfaces it has now, and then in a later step any that are new. */
+void zf_ports_recount(struct zf_member *member);
+zf_step zf_ports_discover;
+
+/* update.c: frees the departed members that are gone, and whose routes have been cleared. */
+void zf_members_reap(struct zf_manager *manager);
 
 /* probe.c: what is at the other end of an interface. */
 

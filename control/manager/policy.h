@@ -12,7 +12,7 @@
 
 struct zf_policy_component {
     const char *name;
-    uint64_t serial; /* unique and not 0; unused for an external */
+    uint64_t serial; /* unique and not 0; an external does not report it */
     bool has_cid;    /* pinned */
     uint16_t cid;
     bool relays; /* so it is among the last to go without a CID */

@@ -34,6 +34,7 @@ static enum zf_outcome read_ports(struct zf_member *member)
         zf_structure_read(member, member->parts[ZF_PART_CORE], ZF_CORE_CV, ZF_CORE_CID0);
     for (size_t i = 0; i < member->iface_count; i++)
         read_port(member->ports[i]);
+    zf_ports_recount(member);
     return ZF_NEXT;
 }
 
@@ -215,8 +216,21 @@ static enum zf_outcome finish_survey(struct zf_member *member)
 }
 
 zf_step *const zf_survey_steps[] = {
-    begin_survey,       zf_events_route,  zf_events_halt,  zf_power_wake_if_needed,
-    read_ports,         notice_own_reset, zf_ports_judge,  follow_state,
-    await_rerouting,    zf_ports_prepare, zf_ports_enable, read_touched_ports,
-    notice_reset_peers, zf_ports_confirm, finish_survey,   NULL,
+    begin_survey,
+    zf_events_route,
+    zf_events_halt,
+    zf_power_wake_if_needed,
+    read_ports,
+    notice_own_reset,
+    zf_ports_discover,
+    zf_ports_judge,
+    follow_state,
+    await_rerouting,
+    zf_ports_prepare,
+    zf_ports_enable,
+    read_touched_ports,
+    notice_reset_peers,
+    zf_ports_confirm,
+    finish_survey,
+    NULL,
 };

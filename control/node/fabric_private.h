@@ -11,8 +11,9 @@ struct zf_resident {
     struct zf_switch *sw;
     struct zf_memory *memory;
     uint32_t index;
-    bool off;   /* its links were last told that it has no power */
-    bool timed; /* it is in the fabric's list of residents with timers */
+    uint32_t iface_count; /* the most that any file has given it */
+    bool off;             /* its links were last told that it has no power */
+    bool timed;           /* it is in the fabric's list of residents with timers */
 };
 
 /* A packet or a call that waits its turn, and perhaps for a grace period. */
@@ -42,7 +43,8 @@ struct zf_fabric {
 
     struct zf_resident *residents; /* by component */
     uint32_t *owners;              /* the component that has each of the engine's interface IDs */
-    uint32_t owner_count;
+    struct zf_resident *next_residents; /* by component of the topology that is being applied */
+    unsigned endpoints_made;            /* they take the workers in turn */
     bool *links_up;
     struct zf_link_settings *link_settings;
     struct zf_far_link_watcher watcher;
@@ -58,6 +60,35 @@ struct zf_fabric {
     struct zf_manager *manager;    /* the one that is in charge, if it is here */
     struct zf_log_limit refusals;
 };
+
+/* residents.c */
+
+struct zf_builder {
+    struct zf_fabric *fabric;
+    const struct zf_topology *topology;
+    uint32_t node;
+    uint64_t epoch;
+    const uint32_t *predecessor; /* by component: those that have one exist already. May be NULL */
+
+    /* Found by the survey. */
+    bool dense_media;
+    uint32_t switches;
+    uint32_t endpoints;
+    uint32_t spare; /* IDs that no interface needs yet */
+};
+
+bool zf_builder_survey(struct zf_builder *builder, struct zf_error *error);
+
+/* After the survey. `residents` is by component; on failure, some have been made. */
+bool zf_builder_build(struct zf_builder *builder, struct zf_resident *residents,
+                      struct zf_error *error);
+
+/* Enters it in the fabric's `owners`. */
+void zf_resident_claim_ifaces(const struct zf_resident *resident);
+
+/* At once, when the workers have stopped; or, for one that has no links, after a grace period. */
+void zf_resident_destroy(struct zf_resident *resident);
+void zf_resident_retire(const struct zf_resident *resident);
 
 /* policy.c */
 struct zf_policy zf_policy_from_topology(const struct zf_topology *topology, uint64_t epoch);

@@ -100,11 +100,11 @@ void zf_far_link_add(struct zf_neighbour *neighbour, uint32_t link)
         .peer_serial = ports->topology->components[far->component].serial,
         .iface = near->interface,
         .peer_iface = far->interface,
-        .link_id = spec->id,
+        .link_id = ports->places[link].id,
     };
 
-    ports->places[link] =
-        (struct zf_link_place){neighbour, zf_peer_add_link(&neighbour->peer, link, &ours)};
+    ports->places[link].neighbour = neighbour;
+    ports->places[link].at = zf_peer_add_link(&neighbour->peer, link, &ours);
     zf_far_link_describe(ports, link);
 }
 

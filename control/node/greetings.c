@@ -62,7 +62,8 @@ static struct zf_neighbour *find_sender(const struct zf_outlet *outlet,
     for (uint32_t i = 0; i < outlet->neighbour_count; i++) {
         const struct zf_peer_config *config = &outlet->neighbours[i]->peer.config;
 
-        if (strcmp(config->node, hello->node) == 0 && strcmp(config->node_port, hello->port) == 0)
+        if (config->node && strcmp(config->node, hello->node) == 0 &&
+            strcmp(config->node_port, hello->port) == 0)
             return outlet->neighbours[i];
     }
     return NULL;

@@ -27,28 +27,52 @@ static void send_message(void *context, uint16_t link_id, const struct zf_messag
     zf_port_send_message(neighbour->outlet->port, &to, link_id, message, mtu);
 }
 
+void zf_neighbour_name(struct zf_neighbour *neighbour, const struct zf_port_spec *spec)
+{
+    neighbour->spec = spec;
+    neighbour->peer.config.port = neighbour->outlet->spec->name;
+    neighbour->peer.config.node = node_name(neighbour);
+    neighbour->peer.config.node_port = spec->name;
+}
+
+/* A port never loses a path, so that of a neighbour which was dismissed is used again. */
+static uint32_t free_path(struct zf_outlet *outlet)
+{
+    for (uint32_t i = 0; i < outlet->neighbour_count; i++) {
+        if (!outlet->neighbours[i]->spec)
+            return i;
+    }
+
+    struct zf_neighbour neighbour = {outlet, .path = zf_port_add_path(outlet->port)};
+    *ZF_APPEND(outlet->neighbours, outlet->neighbour_count) =
+        zf_copy(&neighbour, sizeof(neighbour));
+    return outlet->neighbour_count - 1;
+}
+
 static struct zf_neighbour *create_neighbour(struct zf_outlet *outlet,
                                              const struct zf_port_spec *spec)
 {
     struct zf_ports *ports = outlet->ports;
-    struct zf_neighbour *neighbour = zf_alloc(1, sizeof(*neighbour));
+    uint32_t index = free_path(outlet);
+    struct zf_neighbour *neighbour = outlet->neighbours[index];
 
-    neighbour->outlet = outlet;
-    neighbour->spec = spec;
-    neighbour->path = zf_port_add_path(outlet->port);
     neighbour->station = (struct zf_station){{0}, spec->udp_port, spec->address.address};
-    *ZF_APPEND(outlet->neighbours, outlet->neighbour_count) = neighbour;
     *ZF_APPEND(ports->neighbours, ports->neighbour_count) = neighbour;
-    zf_peer_init(&neighbour->peer, &(struct zf_peer_config){
-                                       &ports->self, outlet->spec->name, node_name(neighbour),
-                                       spec->name, outlet->neighbour_count,
-                                       zf_port_device(outlet->port)->mtu, send_message, neighbour});
+    zf_peer_init(&neighbour->peer,
+                 &(struct zf_peer_config){.self = &ports->self,
+                                          .path_id = index + 1,
+                                          .mtu = zf_port_device(outlet->port)->mtu,
+                                          .send = send_message,
+                                          .context = neighbour});
+    /* The peer may remember an earlier session with this node, and takes only a later one. */
+    neighbour->peer.session = ZF_MAX(neighbour->peer.session, ports->last_session + 1);
+    zf_neighbour_name(neighbour, spec);
     if (outlet->spec->has_peer_mac)
         zf_neighbour_set_mac(neighbour, outlet->spec->peer_mac);
     return neighbour;
 }
 
-static struct zf_neighbour *neighbour_at(struct zf_outlet *outlet, const struct zf_port_spec *spec)
+struct zf_neighbour *zf_neighbour_at(struct zf_outlet *outlet, const struct zf_port_spec *spec)
 {
     for (uint32_t i = 0; i < outlet->neighbour_count; i++) {
         if (outlet->neighbours[i]->spec == spec)
@@ -57,41 +81,38 @@ static struct zf_neighbour *neighbour_at(struct zf_outlet *outlet, const struct 
     return create_neighbour(outlet, spec);
 }
 
-static void digest_file(struct zf_self *self, const struct zf_topology *topology)
+void zf_neighbour_dismiss(struct zf_neighbour *neighbour)
 {
-    self->items = zf_topology_digests(topology, &self->item_count);
+    struct zf_ports *ports = neighbour->outlet->ports;
+    uint32_t kept = 0;
+
+    for (uint32_t i = 0; i < ports->neighbour_count; i++) {
+        if (ports->neighbours[i] != neighbour)
+            ports->neighbours[kept++] = ports->neighbours[i];
+    }
+    ports->neighbour_count = kept;
+    ports->last_session = ZF_MAX(ports->last_session, neighbour->peer.session);
+    zf_path_configure(neighbour->path, NULL);
+    zf_peer_release(&neighbour->peer);
+    *neighbour = (struct zf_neighbour){neighbour->outlet, .path = neighbour->path};
+}
+
+void zf_neighbours_read_file(struct zf_ports *ports)
+{
+    struct zf_self *self = &ports->self;
+
+    free((void *)self->items);
+    self->items = NULL;
+    self->file_digest = self->item_count = 0;
+    if (ports->topology->node_count > 1)
+        self->items = zf_topology_digests(ports->topology, &self->item_count);
     for (size_t i = 0; i < self->item_count; i++) {
         for (const char *letter = self->items[i].name; *letter; letter++)
             self->file_digest = zf_mix64(self->file_digest + (uint8_t)*letter);
         self->file_digest = zf_mix64(self->file_digest + self->items[i].digest);
     }
-}
-
-void zf_neighbours_create(struct zf_ports *ports)
-{
-    const struct zf_topology *topology = ports->topology;
-
-    for (uint32_t link = 0; link < topology->link_count; link++) {
-        const struct zf_link_end *ends = topology->links[link].ends;
-        const struct zf_link_end *near = zf_fabric_near_end(ports->fabric, link);
-
-        if (near && topology->links[link].kind == ZF_LINK_BETWEEN_NODES)
-            zf_far_link_add(neighbour_at(&ports->outlets[near->port],
-                                         &topology->ports[ends[near == &ends[0]].port]),
-                            link);
-    }
-    if (ports->neighbour_count)
-        digest_file(&ports->self, topology);
-}
-
-void zf_neighbours_destroy(struct zf_ports *ports)
-{
-    for (uint32_t i = 0; i < ports->neighbour_count; i++) {
-        zf_peer_release(&ports->neighbours[i]->peer);
-        free(ports->neighbours[i]);
-    }
-    free(ports->neighbours);
-    free((void *)ports->self.items);
+    for (uint32_t i = 0; i < ports->neighbour_count; i++)
+        zf_peer_announce_file(&ports->neighbours[i]->peer);
 }
 
 void zf_neighbour_set_mac(struct zf_neighbour *neighbour, const uint8_t *mac)
@@ -132,8 +153,9 @@ static void follow_peer(struct zf_neighbour *neighbour)
         .peer = neighbour->station,
         .peer_path_id = peer->hello.path_id,
         .session = {peer->session, peer->hello.session},
-        .patience = peer->config.self->keepalive,
-        .peer_patience = peer->hello.keepalive,
+        /* While the files differ in `keepalive`, either end may have heard of either value. */
+        .patience = ZF_MAX(peer->config.self->keepalive, peer->file.keepalive),
+        .peer_patience = ZF_MIN(peer->config.self->keepalive, peer->file.keepalive),
     };
 
     peer->changed = false;

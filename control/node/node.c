@@ -11,12 +11,14 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "control/node/hot_plug.h"
 #include "control/node/managers.h"
 
 #define OBJECTION_WAIT (80 * ZF_MILLISECOND)
 
 struct zf_node {
     struct zf_fabric_config config;
+    struct zf_topology *applied; /* the topology, unless that is still the caller's */
     struct zf_fabric *fabric;
     struct zf_ports *ports;
     struct event *doorbell;
@@ -176,7 +178,49 @@ void zf_node_stop(struct zf_node *node)
         zf_fabric_destroy(node->fabric);
     zf_engine_destroy(node->config.engine);
     zf_eal_stop();
+    zf_topology_free(node->applied);
     free(node);
+}
+
+/* This node's index in the new topology, or ZF_NONE. */
+static uint32_t check_change(const struct zf_node *node, const struct zf_topology_changes *changes,
+                             struct zf_error *error)
+{
+    uint32_t index = zf_topology_check_live(changes, node->config.node, error);
+    bool possible = index != ZF_NONE &&
+                    zf_fabric_check_change(node->fabric, changes, index, error) &&
+                    zf_ports_check_change(node->ports, changes, index, error);
+
+    return possible ? index : ZF_NONE;
+}
+
+bool zf_node_check_change(const struct zf_node *node, const struct zf_topology_changes *changes,
+                          struct zf_error *error)
+{
+    return check_change(node, changes, error) != ZF_NONE;
+}
+
+bool zf_node_change(struct zf_node *node, const struct zf_topology_changes *changes,
+                    void (*end_uses)(void *context), void *context, struct zf_error *error)
+{
+    uint32_t index = check_change(node, changes, error);
+    uint64_t epoch = zf_clock_read(CLOCK_REALTIME);
+
+    zf_node_wake(node);
+    if (index == ZF_NONE || !zf_fabric_prepare_change(node->fabric, changes, index, epoch, error))
+        return false;
+    if (!zf_ports_prepare_change(node->ports, changes, index, error)) {
+        zf_fabric_abandon_change(node->fabric, changes);
+        return false;
+    }
+    end_uses(context);
+    zf_ports_begin_change(node->ports, changes);
+    zf_fabric_commit_change(node->fabric, changes, index, epoch, zf_now());
+    zf_ports_commit_change(node->ports, changes, index);
+    zf_topology_free(node->applied);
+    node->config.topology = node->applied = (struct zf_topology *)changes->to;
+    node->config.node = index;
+    return true;
 }
 
 const struct zf_topology *zf_node_topology(const struct zf_node *node)
@@ -247,7 +291,7 @@ void zf_node_change_link(struct zf_node *node, uint32_t link, struct zf_link_set
 struct zf_end_text zf_node_iface_name(const struct zf_node *node, uint32_t iface)
 {
     const struct zf_topology *topology = node->config.topology;
-    struct zf_end_text name = {""};
+    struct zf_end_text name = {"removed interfaces"};
     struct zf_link_end end;
 
     if (zf_fabric_locate(node->fabric, iface, &end))

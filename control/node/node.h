@@ -6,6 +6,7 @@
 #pragma once
 
 #include "control/node/ports.h"
+#include "control/topology/changes.h"
 #include "dataplane/device/eal.h"
 
 struct event_base;
@@ -39,6 +40,18 @@ void zf_node_stop(struct zf_node *node);
 /* Not NULL once the node cannot go on, in which case it has broken the event loop. */
 const char *zf_node_failure(const struct zf_node *node);
 
+/* Whether the node could go on from its topology, which is `from`, to another. */
+bool zf_node_check_change(const struct zf_node *node, const struct zf_topology_changes *changes,
+                          struct zf_error *error);
+
+/*
+ * Does so, and takes `to`; or fails, and changes nothing. Once it cannot fail it calls `end_uses`,
+ * which must detach the sessions of bridges that go. `from` does not outlive a success.
+ */
+bool zf_node_change(struct zf_node *node, const struct zf_topology_changes *changes,
+                    void (*end_uses)(void *context), void *context, struct zf_error *error);
+
+/* It, and every index into it, holds for one turn of the event loop: later, go by names. */
 const struct zf_topology *zf_node_topology(const struct zf_node *node);
 struct zf_engine *zf_node_engine(const struct zf_node *node);
 

@@ -62,38 +62,52 @@ static unsigned count_alike(const struct zf_topology *topology, uint32_t port, u
     return count;
 }
 
-static bool open_outlet(struct zf_ports *ports, uint32_t index, struct zf_error *error)
+void zf_outlet_close(struct zf_outlet *outlet, void (*close_port)(struct zf_port *port))
 {
-    struct zf_outlet *outlet = &ports->outlets[index];
+    if (!outlet)
+        return;
+    zf_outlet_close_ip(outlet);
+    if (outlet->port)
+        close_port(outlet->port);
+    for (uint32_t i = 0; i < outlet->neighbour_count; i++) {
+        zf_peer_release(&outlet->neighbours[i]->peer);
+        free(outlet->neighbours[i]);
+    }
+    free(outlet->neighbours);
+    free(outlet);
+}
+
+struct zf_outlet *zf_outlet_open(struct zf_ports *ports, const struct zf_topology *topology,
+                                 uint32_t index, struct zf_error *error)
+{
+    struct zf_outlet *outlet = zf_alloc(1, sizeof(*outlet));
     unsigned workers = zf_engine_worker_count(ports->engine);
     struct zf_port_config config = {
-        .device = zf_ports_device_config(ports->topology, index, workers),
-        .fabric_id = ports->topology->fabric_id,
-        .home = count_alike(ports->topology, index, index) % workers,
+        .device = zf_ports_device_config(topology, index, workers),
+        .fabric_id = topology->fabric_id,
+        .home = count_alike(topology, index, index) % workers,
         /* With a port for every worker, dealing packets out would only add a copy. */
-        .spread_flows = workers > count_alike(ports->topology, index, ports->topology->port_count),
+        .spread_flows = workers > count_alike(topology, index, topology->port_count),
     };
 
-    *outlet = (struct zf_outlet){ports, &ports->topology->ports[index], .external_link = ZF_NONE};
+    *outlet = (struct zf_outlet){ports, &topology->ports[index], .external_link = ZF_NONE};
     outlet->port = zf_port_open(ports->engine, &config, error);
     if (!outlet->port || !zf_outlet_open_ip(outlet, error)) {
         zf_error_prefix(error, "port %s", outlet->spec->name);
-        return false;
+        zf_outlet_close(outlet, zf_port_retire);
+        return NULL;
     }
     zf_port_listen(outlet->port, zf_outlet_listen, outlet);
-    return true;
+    return outlet;
 }
 
-static void log_drivers(const struct zf_ports *ports)
+void zf_outlet_log_driver(const struct zf_outlet *outlet)
 {
-    for (uint32_t i = 0; i < ports->topology->port_count; i++) {
-        const struct zf_outlet *outlet = &ports->outlets[i];
-        const struct zf_device *device = outlet->port ? zf_port_device(outlet->port) : NULL;
+    const struct zf_device *device = outlet ? zf_port_device(outlet->port) : NULL;
 
-        if (device)
-            zf_log(ZF_LOG_INFO, "port %s uses %s%s%s", outlet->spec->name, device->driver,
-                   device->why[0] ? ": " : "", device->why);
-    }
+    if (device)
+        zf_log(ZF_LOG_INFO, "port %s uses %s%s%s", outlet->spec->name, device->driver,
+               device->why[0] ? ": " : "", device->why);
 }
 
 /* An external sends no link messages, so the file has to speak for it. */
@@ -145,19 +159,31 @@ static void on_link_news(void *context, uint32_t link)
         ports->carriers_due = 0;
 }
 
-static void bind_links(struct zf_ports *ports)
+bool zf_ports_carry(const struct zf_ports *ports, uint32_t link)
 {
-    for (uint32_t link = 0; link < ports->topology->link_count; link++) {
-        const struct zf_link_spec *spec = &ports->topology->links[link];
-        const struct zf_link_end *near = zf_fabric_near_end(ports->fabric, link);
+    return ports->topology->links[link].kind != ZF_LINK_IN_NODE &&
+           zf_fabric_near_end(ports->fabric, link);
+}
 
-        if (!near || spec->kind == ZF_LINK_IN_NODE)
-            continue;
-        if (spec->kind == ZF_LINK_TO_EXTERNAL)
-            ports->outlets[near->port].external_link = link;
-        zf_port_bind(ports->outlets[near->port].port, spec->id,
-                     zf_fabric_iface(ports->fabric, near));
-    }
+void zf_ports_bind(struct zf_ports *ports, uint32_t link, uint16_t id)
+{
+    const struct zf_link_spec *spec = &ports->topology->links[link];
+    const struct zf_link_end *near = zf_fabric_near_end(ports->fabric, link);
+    const struct zf_link_end *far = &spec->ends[near == &spec->ends[0]];
+    struct zf_outlet *outlet = ports->outlets[near->port];
+
+    ports->places[link] = (struct zf_link_place){outlet, .id = id};
+    zf_port_bind(outlet->port, id, zf_fabric_iface(ports->fabric, near));
+    if (spec->kind == ZF_LINK_TO_EXTERNAL)
+        outlet->external_link = link;
+    else
+        zf_far_link_add(zf_neighbour_at(outlet, &ports->topology->ports[far->port]), link);
+}
+
+void zf_ports_watch_links(struct zf_ports *ports)
+{
+    zf_fabric_watch_far_links(
+        ports->fabric, (struct zf_far_link_watcher){on_link_news, zf_far_link_reset_peer, ports});
 }
 
 struct zf_ports *zf_ports_open(const struct zf_fabric_config *config, struct zf_fabric *fabric,
@@ -172,19 +198,26 @@ struct zf_ports *zf_ports_open(const struct zf_fabric_config *config, struct zf_
                           fabric,
                           wake,
                           {topology->nodes[config->node].name, config->epoch, topology->keepalive}};
-    ports->outlets = zf_alloc(topology->port_count, sizeof(*ports->outlets));
+    ports->outlets = zf_alloc(topology->port_count, sizeof(struct zf_outlet *));
     ports->places = zf_alloc(topology->link_count, sizeof(*ports->places));
     for (uint32_t i = 0; i < topology->port_count; i++) {
-        if (topology->ports[i].node == config->node && !open_outlet(ports, i, error)) {
+        if (topology->ports[i].node != config->node)
+            continue;
+        ports->outlets[i] = zf_outlet_open(ports, topology, i, error);
+        if (!ports->outlets[i]) {
             zf_ports_close(ports);
             return NULL;
         }
     }
-    log_drivers(ports);
-    bind_links(ports);
-    zf_neighbours_create(ports);
-    zf_fabric_watch_far_links(
-        fabric, (struct zf_far_link_watcher){on_link_news, zf_far_link_reset_peer, ports});
+    for (uint32_t i = 0; i < topology->port_count; i++)
+        zf_outlet_log_driver(ports->outlets[i]);
+    for (uint32_t link = 0; link < topology->link_count; link++) {
+        if (zf_ports_carry(ports, link))
+            zf_ports_bind(ports, link, topology->links[link].id);
+        ports->last_link_id = ZF_MAX(ports->last_link_id, topology->links[link].id);
+    }
+    zf_neighbours_read_file(ports);
+    zf_ports_watch_links(ports);
     return ports;
 }
 
@@ -193,22 +226,18 @@ void zf_ports_close(struct zf_ports *ports)
     if (!ports)
         return;
     zf_fabric_watch_far_links(ports->fabric, (struct zf_far_link_watcher){0});
-    zf_neighbours_destroy(ports);
-    for (struct zf_outlet *outlet = ports->outlets;
-         outlet < ports->outlets + ports->topology->port_count; outlet++) {
-        zf_outlet_close_ip(outlet);
-        if (outlet->port)
-            zf_port_close(outlet->port);
-        free(outlet->neighbours);
-    }
+    for (uint32_t i = 0; i < ports->topology->port_count; i++)
+        zf_outlet_close(ports->outlets[i], zf_port_close);
     free(ports->outlets);
+    free(ports->neighbours);
     free(ports->places);
+    free((void *)ports->self.items);
     free(ports);
 }
 
 struct zf_port *zf_ports_get(const struct zf_ports *ports, uint32_t port)
 {
-    return ports->outlets[port].port;
+    return ports->outlets[port] ? ports->outlets[port]->port : NULL;
 }
 
 const char *zf_ports_usurped(const struct zf_ports *ports)
@@ -219,9 +248,10 @@ const char *zf_ports_usurped(const struct zf_ports *ports)
 static void follow_carriers(struct zf_ports *ports)
 {
     ports->carriers_due = ZF_NEVER;
-    for (struct zf_outlet *outlet = ports->outlets;
-         outlet < ports->outlets + ports->topology->port_count; outlet++) {
-        if (!outlet->port)
+    for (uint32_t i = 0; i < ports->topology->port_count; i++) {
+        struct zf_outlet *outlet = ports->outlets[i];
+
+        if (!outlet)
             continue;
         outlet->carrier = zf_device_carrier(zf_port_device(outlet->port));
         if (outlet->external_link != ZF_NONE)

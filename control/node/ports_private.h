@@ -10,7 +10,7 @@
 struct zf_outlet {
     struct zf_ports *ports;
     const struct zf_port_spec *spec;
-    struct zf_port *port; /* NULL for a port of another node */
+    struct zf_port *port;
     bool carrier;
     uint32_t external_link;           /* or ZF_NONE */
     struct zf_neighbour **neighbours; /* by path ID less one */
@@ -22,7 +22,7 @@ struct zf_outlet {
 /* A port of another node, as one outlet sees it. */
 struct zf_neighbour {
     struct zf_outlet *outlet;
-    const struct zf_port_spec *spec;
+    const struct zf_port_spec *spec; /* NULL once it is dismissed, until its path is used again */
     struct zf_peer peer;
     struct zf_path *path;
     struct zf_station station;
@@ -40,13 +40,18 @@ struct zf_ports {
     struct zf_fabric *fabric;
     struct event *wake;
     struct zf_self self;
-    struct zf_outlet *outlets; /* by index in the topology */
+    struct zf_outlet **outlets;      /* by index in the topology; NULL for another node's */
+    struct zf_outlet **next_outlets; /* likewise, in the topology that is being applied */
     struct zf_neighbour **neighbours;
     uint32_t neighbour_count;
     struct zf_link_place {
-        struct zf_neighbour *neighbour; /* NULL unless the link leads to another node */
+        struct zf_outlet *outlet;       /* NULL unless the link crosses one of ours */
+        struct zf_neighbour *neighbour; /* NULL unless it leads to another node */
         uint32_t at;                    /* in its peer's links */
+        uint16_t id;                    /* on packets to us */
     } * places;                         /* by link */
+    uint16_t last_link_id;
+    uint64_t last_session; /* of any neighbour that was dismissed */
     uint64_t now;
     uint64_t carriers_due;
     bool touched_fabric;
@@ -54,9 +59,32 @@ struct zf_ports {
     struct zf_log_limit strangers;
 };
 
+/* ports.c */
+struct zf_outlet *zf_outlet_open(struct zf_ports *ports, const struct zf_topology *topology,
+                                 uint32_t index, struct zf_error *error);
+
+/* `outlet` may be NULL for these two. It is closed with zf_port_close() or zf_port_retire(). */
+void zf_outlet_log_driver(const struct zf_outlet *outlet);
+void zf_outlet_close(struct zf_outlet *outlet, void (*close_port)(struct zf_port *port));
+
+/* Whether a link crosses one of this node's ports. If so, it has to be bound to it. */
+bool zf_ports_carry(const struct zf_ports *ports, uint32_t link);
+void zf_ports_bind(struct zf_ports *ports, uint32_t link, uint16_t id);
+void zf_ports_watch_links(struct zf_ports *ports);
+
 /* neighbours.c */
-void zf_neighbours_create(struct zf_ports *ports);
-void zf_neighbours_destroy(struct zf_ports *ports);
+
+/* Made if it is new. */
+struct zf_neighbour *zf_neighbour_at(struct zf_outlet *outlet, const struct zf_port_spec *spec);
+
+/* Takes the names of both ends from a new topology. */
+void zf_neighbour_name(struct zf_neighbour *neighbour, const struct zf_port_spec *spec);
+
+/* Ends the protocol with it, and takes it out of the `neighbours` of its ports. */
+void zf_neighbour_dismiss(struct zf_neighbour *neighbour);
+
+/* Brings `self` up to date with the topology, and tells the neighbours. */
+void zf_neighbours_read_file(struct zf_ports *ports);
 uint64_t zf_neighbour_run(struct zf_neighbour *neighbour);
 void zf_neighbour_set_mac(struct zf_neighbour *neighbour, const uint8_t *mac);
 

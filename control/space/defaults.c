@@ -89,6 +89,13 @@ static void default_capabilities(struct zf_space *space)
     zf_field_set(core, ZF_CORE_CAP2_RKeySup, data_role(space));
 }
 
+static uint64_t space_size(const struct zf_space *space)
+{
+    if (space->kind == ZF_SPACE_SWITCH)
+        return ZF_AT_LPRT + (uint64_t)zf_space_lprt_count(space) * ZF_ROUTE_TABLE_BYTES;
+    return ZF_AT_PTES + (uint64_t)ZF_ZMMU_PTES * space->pte.bytes;
+}
+
 static void default_core(struct zf_space *space)
 {
     uint8_t *core = space->core;
@@ -99,10 +106,7 @@ static void default_core(struct zf_space *space)
     zf_field_set(core, ZF_CORE_CStatus_CState, ZF_CSTATE_CFG);
     zf_field_set(core, ZF_CORE_CStatus_HwInitValid, 1);
     zf_field_set(core, ZF_CORE_UERT, ZF_DEFAULT_UERT);
-    zf_field_set(core, ZF_CORE_MaxCTL,
-                 space->kind == ZF_SPACE_SWITCH
-                     ? ZF_AT_LPRT + (uint64_t)zf_space_lprt_count(space) * ZF_ROUTE_TABLE_BYTES
-                     : ZF_AT_PTES + (uint64_t)ZF_ZMMU_PTES * space->pte.bytes);
+    zf_field_set(core, ZF_CORE_MaxCTL, space_size(space));
     point(core, ZF_CORE_OpcodeSetPTR, ZF_AT_OPCODE_SET);
     point(core, ZF_CORE_CompDestPTR, ZF_AT_DEST);
     point(core, ZF_CORE_Interface0PTR, ZF_AT_IFACE);
@@ -330,4 +334,17 @@ void zf_space_default_iface(struct zf_space *space, unsigned iface)
     start(state->stats, ZF_LAYOUT_ISTATS);
     zf_field_set(state->stats, ZF_ISTATS_IStatCAP1_ProvisionedStatsFields, STATISTICS_REQ_RSP);
     zf_space_show_link(space, iface);
+}
+
+void zf_space_show_growth(struct zf_space *space, unsigned former)
+{
+    unsigned count = space->config.iface_count;
+
+    zf_field_set(space->core, ZF_CORE_MaxInterface, count);
+    zf_field_set(space->core, ZF_CORE_MaxCTL, space_size(space));
+    zf_field_set(space->dest, ZF_DEST_RITSize, ZF_MIN(count, (unsigned)ZF_RIT_ROWS));
+    point(space->ifaces[former - 1].bytes, ZF_IFACE_NextInterfacePTR,
+          ZF_AT_IFACE + former * ZF_IFACE_STRIDE);
+    for (unsigned iface = former; iface < count; iface++)
+        zf_space_default_iface(space, iface);
 }

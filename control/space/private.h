@@ -160,6 +160,9 @@ void zf_space_load(const struct zf_space *space, uint64_t address, void *bytes, 
 void zf_space_default_structures(struct zf_space *space);
 void zf_space_default_iface(struct zf_space *space, unsigned iface);
 
+/* For the interfaces from `former` on, and the registers that count them. */
+void zf_space_show_growth(struct zf_space *space, unsigned former);
+
 /* link.c */
 
 /* Sets the registers that tell the state of the link and of its peer. */

@@ -149,6 +149,26 @@ void zf_space_destroy(struct zf_space *space)
     free(space);
 }
 
+void zf_space_set_context(struct zf_space *space, void *context)
+{
+    space->config.context = context;
+}
+
+void zf_space_grow(struct zf_space *space, unsigned iface_count)
+{
+    unsigned former = space->config.iface_count;
+
+    if (space->endpoint)
+        zf_endpoint_grow(space->endpoint, iface_count);
+    else
+        zf_switch_grow(space->config.sw, iface_count);
+    space->ifaces = zf_or_exit(reallocarray(space->ifaces, iface_count, sizeof(*space->ifaces)));
+    memset(space->ifaces + former, 0, (iface_count - former) * sizeof(*space->ifaces));
+    space->config.iface_count = iface_count;
+    zf_space_show_growth(space, former);
+    zf_space_publish(space);
+}
+
 static void request_reset(struct zf_space *space, enum zf_component_reset kind)
 {
     /* A switch has nothing but its switching to reset, and an endpoint's is reset with it. */

@@ -85,8 +85,14 @@ struct zf_space_config {
 /* The component starts in C-CFG, with every link down. */
 struct zf_space *zf_space_create(const struct zf_space_config *config);
 
-/* Only once the workers have stopped. `space` may be NULL. */
+/* Only once no worker can reach its stage. `space` may be NULL. */
 void zf_space_destroy(struct zf_space *space);
+
+/* Replaces what the hooks are given. */
+void zf_space_set_context(struct zf_space *space, void *context);
+
+/* Gives it and its stage more interfaces, which are down. Nothing else about it changes. */
+void zf_space_grow(struct zf_space *space, unsigned iface_count);
 
 /*
  * Without power it is C-Down and answers no packet, and has lost its registers and its media. With

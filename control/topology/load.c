@@ -35,23 +35,31 @@ struct zf_topology *zf_topology_parse(const char *text, size_t length, const cha
     return NULL;
 }
 
-struct zf_topology *zf_topology_load(const char *path, struct zf_error *error)
+char *zf_topology_read_text(const char *path, size_t *length, struct zf_error *error)
 {
     /* A pipe has no size to ask for. One byte over the limit shows that a file passes it. */
     char *text = zf_alloc(1, ZF_DOCUMENT_MAX_BYTES + 1);
     FILE *file = fopen(path, "rbe");
-    size_t length = file ? fread(text, 1, ZF_DOCUMENT_MAX_BYTES + 1, file) : 0;
-    struct zf_topology *topology = NULL;
 
-    if (file && !ferror(file)) {
-        topology = zf_topology_parse(text, length, path, error);
-    } else {
+    *length = file ? fread(text, 1, ZF_DOCUMENT_MAX_BYTES + 1, file) : 0;
+    if (!file || ferror(file)) {
         zf_error_set(error, "%s: cannot read the topology file: %s", shown_path(path),
                      strerror(errno));
         zf_unicode_make_printable(error->text);
+        free(text);
+        text = NULL;
     }
     if (file)
         fclose(file);
+    return text;
+}
+
+struct zf_topology *zf_topology_load(const char *path, struct zf_error *error)
+{
+    size_t length;
+    char *text = zf_topology_read_text(path, &length, error);
+    struct zf_topology *topology = text ? zf_topology_parse(text, length, path, error) : NULL;
+
     free(text);
     return topology;
 }

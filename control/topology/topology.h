@@ -124,7 +124,7 @@ struct zf_impairment_spec {
 struct zf_link_spec {
     enum zf_link_kind kind;
     struct zf_link_end ends[2];
-    /* Between nodes: counts from 1, whatever the order of the file. Otherwise 0. */
+    /* Between nodes: counts from 1, whatever the order of the file; a node starts with these. */
     uint16_t id;
     struct zf_impairment_spec impairments;
 };
@@ -176,6 +176,9 @@ struct zf_topology {
 struct zf_topology *zf_topology_load(const char *path, struct zf_error *error);
 struct zf_topology *zf_topology_parse(const char *text, size_t length, const char *display_name,
                                       struct zf_error *error);
+
+/* The first half of zf_topology_load(). Release the text with free(). */
+char *zf_topology_read_text(const char *path, size_t *length, struct zf_error *error);
 
 /* `topology` may be NULL. */
 void zf_topology_free(struct zf_topology *topology);

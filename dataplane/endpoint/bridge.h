@@ -23,7 +23,7 @@ struct zf_bridge;
 
 struct zf_bridge *zf_bridge_create(struct zf_engine *engine, const struct zf_bridge_config *config);
 
-/* Only once the workers have stopped. Detaches the sessions that remain. */
+/* Only once no worker can reach it. Detaches the sessions that remain. */
 void zf_bridge_destroy(struct zf_bridge *bridge);
 
 struct zf_endpoint *zf_bridge_endpoint(struct zf_bridge *bridge);

@@ -33,6 +33,13 @@ uint32_t zf_endpoint_first_iface(const struct zf_endpoint *endpoint)
     return endpoint->first_iface;
 }
 
+void zf_endpoint_grow(struct zf_endpoint *endpoint, unsigned iface_count)
+{
+    assert(iface_count <= ZF_ENDPOINT_IFACES_MAX);
+    zf_engine_extend_ifaces(endpoint->engine, endpoint->first_iface, iface_count);
+    endpoint->iface_count = iface_count;
+}
+
 void zf_endpoint_configure(struct zf_endpoint *endpoint,
                            const struct zf_endpoint_settings *settings)
 {

@@ -53,6 +53,9 @@ struct zf_endpoint;
 /* The engine's ID of interface 0; the others follow it. */
 uint32_t zf_endpoint_first_iface(const struct zf_endpoint *endpoint);
 
+/* Raises the number of interfaces. */
+void zf_endpoint_grow(struct zf_endpoint *endpoint, unsigned iface_count);
+
 void zf_endpoint_configure(struct zf_endpoint *endpoint,
                            const struct zf_endpoint_settings *settings);
 void zf_endpoint_set_peer(struct zf_endpoint *endpoint, unsigned cid, struct zf_peer_policy policy);

@@ -19,7 +19,7 @@ struct zf_memory;
 struct zf_memory *zf_memory_create(struct zf_engine *engine, const struct zf_memory_config *config,
                                    struct zf_error *error);
 
-/* Only once the workers have stopped. */
+/* Only once no worker can reach it. */
 void zf_memory_destroy(struct zf_memory *memory);
 
 struct zf_endpoint *zf_memory_endpoint(struct zf_memory *memory);

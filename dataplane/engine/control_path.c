@@ -41,12 +41,15 @@ static void deliver(struct zf_engine *engine, struct zf_record *record, zf_contr
                     void *context)
 {
     enum zf_drop drop = ZF_DROP_LINK_DOWN;
+    bool current = engine->options[record->iface].state == ZF_IFACE_IN_USE &&
+                   record->generation == atomic_load(&engine->ifaces[record->iface].generation);
 
     if (record->kind == ZF_RECORD_MESSAGE) {
-        deliver_message(engine, record);
+        if (current)
+            deliver_message(engine, record);
         return;
     }
-    if (record->generation == atomic_load(&engine->ifaces[record->iface].generation))
+    if (current)
         drop = handler(context, record->iface, zf_record_bytes(record), record->size);
     tap_arrival(engine, record, drop);
     if (drop)

@@ -40,8 +40,10 @@ static void add_words(void *sum, const void *counters, size_t size)
 struct zf_traffic zf_engine_traffic(const struct zf_engine *engine, uint32_t iface)
 {
     struct zf_traffic sum = {0};
+    /* The control thread has traffic only from zf_counters_move(). */
+    unsigned threads = engine->worker_count + engine->has_former_iface;
 
-    for (unsigned thread = 0; thread < engine->worker_count; thread++)
+    for (unsigned thread = 0; thread < threads; thread++)
         add_words(&sum, &counters_of(engine, thread)->traffic[iface], sizeof(sum));
     return sum;
 }
@@ -50,9 +52,29 @@ struct zf_drops zf_engine_drops(const struct zf_engine *engine, uint32_t iface)
 {
     struct zf_drops sum = {0};
 
+    /* Most IDs are spares, and reading their counters would map pages for nothing. */
+    if (engine->options[iface].state == ZF_IFACE_UNUSED)
+        return sum;
     for (unsigned thread = 0; thread <= engine->worker_count; thread++)
         add_words(&sum, &counters_of(engine, thread)->drops[iface], sizeof(sum));
     return sum;
+}
+
+static void subtract_words(void *counters, const void *amounts, size_t size)
+{
+    for (size_t i = 0; i < size / sizeof(uint64_t); i++)
+        ((uint64_t *)counters)[i] -= ((const uint64_t *)amounts)[i];
+}
+
+/* Only a worker may write its counters, so the control thread's own make up for them. */
+void zf_counters_move(struct zf_engine *engine, uint32_t iface, uint32_t heir)
+{
+    struct zf_traffic traffic = zf_engine_traffic(engine, iface);
+    struct zf_drops drops = zf_engine_drops(engine, iface);
+
+    subtract_words(&engine->counters.traffic[iface], &traffic, sizeof(traffic));
+    subtract_words(&engine->counters.drops[iface], &drops, sizeof(drops));
+    add_words(&engine->counters.drops[heir], &drops, sizeof(drops));
 }
 
 struct zf_totals zf_engine_totals(const struct zf_engine *engine)

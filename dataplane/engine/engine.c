@@ -91,6 +91,7 @@ void zf_engine_destroy(struct zf_engine *engine)
 {
     zf_taps_release(engine);
     zf_publishing_release(engine);
+    zf_closed_devices_release(engine);
     for (uint32_t i = 0; i < engine->iface_count; i++) {
         free((void *)atomic_load(&engine->ifaces[i].link));
         free((void *)atomic_load(&engine->ifaces[i].table));
@@ -103,6 +104,7 @@ void zf_engine_destroy(struct zf_engine *engine)
     zf_sparse_free(engine->ifaces, IFACES_SIZE);
     zf_sparse_free(engine->options, OPTIONS_SIZE);
     close(engine->event_fd);
+    free(engine->free_ids);
     free(engine);
 }
 
@@ -114,42 +116,6 @@ unsigned zf_engine_worker_count(const struct zf_engine *engine)
 struct zf_worker *zf_engine_worker(struct zf_engine *engine, unsigned index)
 {
     return &engine->cores[index]->worker;
-}
-
-static unsigned stage_index(struct zf_engine *engine, const struct zf_stage *stage)
-{
-    unsigned index = 0;
-
-    if (!stage)
-        return 0;
-    while (index < ZF_STAGES_MAX - 1 && engine->stages[index] && engine->stages[index] != stage)
-        index++;
-    if (!engine->stages[index]) {
-        engine->stages[index] = stage;
-        for (unsigned i = 0; stage->memory_size && i < engine->worker_count; i++)
-            engine->cores[i]->worker.stage_memories[index] = zf_alloc_aligned(stage->memory_size);
-    }
-    assert(engine->stages[index] == stage);
-    return index;
-}
-
-uint32_t zf_engine_add_ifaces(struct zf_engine *engine, const struct zf_stage *stage,
-                              void *component, unsigned count, unsigned owner)
-{
-    uint32_t first = engine->iface_count;
-    uint8_t index = stage_index(engine, stage);
-
-    assert(count <= ZF_IFACES_MAX - first);
-    for (unsigned number = 0; number < count; number++)
-        engine->ifaces[first + number] = (struct zf_iface){
-            .component = component, .number = number, .stage = index, .owner = owner};
-    engine->iface_count += count;
-    return first;
-}
-
-uint32_t zf_engine_iface_count(const struct zf_engine *engine)
-{
-    return engine->iface_count;
 }
 
 void zf_engine_set_link(struct zf_engine *engine, uint32_t iface, const struct zf_link *link)

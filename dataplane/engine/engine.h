@@ -58,7 +58,27 @@ void zf_engine_stop(struct zf_engine *engine);
  */
 uint32_t zf_engine_add_ifaces(struct zf_engine *engine, const struct zf_stage *stage,
                               void *component, unsigned count, unsigned owner);
+
+/* All IDs are below this, but not all below it are in use. */
 uint32_t zf_engine_iface_count(const struct zf_engine *engine);
+
+/* The most consecutive IDs that can still be had. */
+uint32_t zf_engine_ifaces_left(const struct zf_engine *engine);
+
+/* Has the next zf_engine_add_ifaces() set `room` IDs aside in all, for its component to grow in. */
+void zf_engine_reserve_ifaces(struct zf_engine *engine, unsigned room);
+void zf_engine_cancel_reservation(struct zf_engine *engine);
+
+/* These three take an ID that zf_engine_add_ifaces() returned. `count` is at most the room. */
+unsigned zf_engine_iface_room(const struct zf_engine *engine, uint32_t first);
+void zf_engine_extend_ifaces(struct zf_engine *engine, uint32_t first, unsigned count);
+
+/*
+ * For interfaces to which no link or port leads any more. After a grace period it calls
+ * `release(component)`, moves their drops to an ID that no component has, and reuses theirs.
+ */
+void zf_engine_remove_ifaces(struct zf_engine *engine, uint32_t first, void *component,
+                             void (*release)(void *component));
 
 /* Joins two interfaces by a link in memory. */
 void zf_engine_connect(struct zf_engine *engine, uint32_t iface, uint32_t peer);

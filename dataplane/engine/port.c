@@ -94,14 +94,45 @@ struct zf_port *zf_port_open(struct zf_engine *engine, const struct zf_port_conf
     return port;
 }
 
-void zf_port_close(struct zf_port *port)
+static void stop_lanes(struct zf_port *port)
 {
-    for (unsigned worker = 0; worker < port->worker_count; worker++) {
+    for (unsigned worker = 0; worker < port->worker_count; worker++)
         zf_engine_remove_task(port->engine, worker, &port->lanes[worker].task);
-        zf_lane_discard(&port->lanes[worker], zf_engine_control_counters(port->engine));
+}
+
+static bool has_all_buffers(const struct zf_device *device)
+{
+    return rte_mempool_full(device->pools[ZF_CLASS_CONTROL]) &&
+           rte_mempool_full(device->pools[ZF_CLASS_DATA]);
+}
+
+/* A frame leaves in the buffer that it came in, so another port may still hold some of these. */
+static void close_device(struct zf_engine *engine, struct zf_device *device)
+{
+    zf_device_close(device);
+    *ZF_APPEND(engine->closed_devices, engine->closed_device_count) = device;
+    for (size_t i = engine->closed_device_count; i-- > 0;) {
+        if (!has_all_buffers(engine->closed_devices[i]))
+            continue;
+        zf_engine_retire(engine, engine->closed_devices[i], zf_device_free);
+        engine->closed_devices[i] = engine->closed_devices[--engine->closed_device_count];
     }
-    zf_device_close(port->device);
-    zf_engine_retire(port->engine, port->device, zf_device_free);
+}
+
+void zf_closed_devices_release(struct zf_engine *engine)
+{
+    for (size_t i = 0; i < engine->closed_device_count; i++)
+        zf_device_free(engine->closed_devices[i]);
+    free(engine->closed_devices);
+}
+
+static void dismantle(void *stopped)
+{
+    struct zf_port *port = stopped;
+
+    for (unsigned worker = 0; worker < port->worker_count; worker++)
+        zf_lane_discard(&port->lanes[worker], zf_engine_control_counters(port->engine));
+    close_device(port->engine, port->device);
     for (uint32_t i = 0; i < port->path_count; i++) {
         zf_path_configure(port->paths[i], NULL);
         free(port->paths[i]);
@@ -110,6 +141,18 @@ void zf_port_close(struct zf_port *port)
     zf_sparse_free((void *)port->ifaces, IFACES_SIZE);
     free(port->lanes);
     free(port);
+}
+
+void zf_port_close(struct zf_port *port)
+{
+    stop_lanes(port);
+    dismantle(port);
+}
+
+void zf_port_retire(struct zf_port *port)
+{
+    stop_lanes(port);
+    zf_engine_remove_ifaces(port->engine, port->iface, port, dismantle);
 }
 
 uint32_t zf_port_iface(const struct zf_port *port)
@@ -130,6 +173,11 @@ const struct zf_framing *zf_port_framing(const struct zf_port *port)
 void zf_port_bind(struct zf_port *port, uint16_t link_id, uint32_t iface)
 {
     atomic_store(&port->ifaces[link_id], iface + 1);
+}
+
+void zf_port_unbind(struct zf_port *port, uint16_t link_id)
+{
+    atomic_store(&port->ifaces[link_id], 0);
 }
 
 struct zf_link zf_port_link(struct zf_port *port, const struct zf_station *to,

@@ -21,6 +21,9 @@ struct zf_port *zf_port_open(struct zf_engine *engine, const struct zf_port_conf
 /* Only once the workers have stopped. */
 void zf_port_close(struct zf_port *port);
 
+/* While they run, for a port whose links are all down. It is closed after a grace period. */
+void zf_port_retire(struct zf_port *port);
+
 /* The interface ID under which the port counts frames that reach no interface. */
 uint32_t zf_port_iface(const struct zf_port *port);
 
@@ -29,6 +32,7 @@ const struct zf_framing *zf_port_framing(const struct zf_port *port);
 
 /* Packets with this link ID arrive at `iface` from now on, or are dropped while it is down. */
 void zf_port_bind(struct zf_port *port, uint16_t link_id, uint32_t iface);
+void zf_port_unbind(struct zf_port *port, uint16_t link_id);
 
 /* Brings up the link from `iface` to the external component, which has link ID 0. */
 void zf_port_connect_external(struct zf_port *port, uint32_t iface);

@@ -46,10 +46,24 @@ struct zf_retired {
     void (*release)(void *);
 };
 
+enum zf_iface_state {
+    ZF_IFACE_UNUSED,
+    ZF_IFACE_IN_USE,
+    ZF_IFACE_LEAVING, /* workers may still hold its component */
+    ZF_IFACE_LEFT,
+};
+
+struct zf_id_range {
+    uint32_t first;
+    uint32_t count;
+};
+
 /* What outlives an interface's link, and is copied into it whenever it comes up. */
 struct zf_link_options {
     struct zf_impairer *impairers[ZF_DIRECTIONS];
     uint32_t ecn_threshold;
+    uint16_t room; /* of a component's first: the IDs that are set aside for it */
+    uint8_t state; /* enum zf_iface_state */
 };
 
 struct zf_engine {
@@ -73,6 +87,13 @@ struct zf_engine {
     uint64_t own_drops_reviewed;
     uint64_t next_review;
     uint32_t iface_count;
+    struct zf_id_range *free_ids;
+    size_t free_id_count;
+    struct zf_id_range reserved;
+    bool has_former_iface;
+    uint32_t former_iface;             /* holds the drops of those that were removed */
+    struct zf_device **closed_devices; /* whose buffers other ports may still hold */
+    size_t closed_device_count;
     bool running;
     uint64_t unflushed;              /* a bit for each worker */
     struct zf_link_options *options; /* by interface */
@@ -96,6 +117,12 @@ static inline struct zf_record zf_record_for(const struct zf_iface *ifaces, uint
 /* counters.c */
 void zf_counters_init(struct zf_counters *counters);
 void zf_counters_release(struct zf_counters *counters);
+
+/* Zeroes what `iface` reads, and adds its drops to those of `heir`. */
+void zf_counters_move(struct zf_engine *engine, uint32_t iface, uint32_t heir);
+
+/* port.c, once the workers have stopped */
+void zf_closed_devices_release(struct zf_engine *engine);
 
 /* engine.c */
 void zf_engine_set_link(struct zf_engine *engine, uint32_t iface, const struct zf_link *link);
@@ -142,6 +169,9 @@ void zf_taps_record_drop(const struct zf_taps *taps, unsigned thread,
                          const struct zf_sighting *seen, enum zf_drop reason);
 void zf_taps_withdraw(const struct zf_taps *taps, unsigned thread, const struct zf_sighting *seen);
 void zf_taps_commit(const struct zf_taps *taps, unsigned thread);
+
+/* The ID may come to mean another interface, which no open tap has chosen. */
+void zf_taps_forget(struct zf_engine *engine, uint32_t iface);
 
 /* Frees the taps that are still open, once the workers have stopped. */
 void zf_taps_release(struct zf_engine *engine);

@@ -37,7 +37,7 @@ struct open_tap {
     bool any_packet;
     uint32_t ocls;
     uint32_t iface_count;
-    bool *ifaces;
+    _Atomic bool *ifaces;
     _Atomic uint64_t *missed;
     bool cids[ZF_CID_COUNT];
     struct recorder recorders[]; /* the workers', then the control thread's */
@@ -120,7 +120,7 @@ static void free_tap(void *closed)
     struct open_tap *tap = closed;
 
     zf_shared_memory_destroy(tap->tap.memory, tap->tap.memory_size, tap->tap.memory_fd);
-    free(tap->ifaces);
+    free((void *)tap->ifaces);
     free(tap);
 }
 
@@ -130,6 +130,15 @@ void zf_tap_close(struct zf_engine *engine, struct zf_tap *tap)
 
     replace_taps(engine, NULL, closed);
     zf_engine_retire(engine, closed, free_tap);
+}
+
+void zf_taps_forget(struct zf_engine *engine, uint32_t iface)
+{
+    const struct zf_taps *open = atomic_load(&engine->taps);
+
+    for (size_t i = 0; open && i < open->count; i++)
+        if (iface < open->taps[i]->iface_count)
+            open->taps[i]->ifaces[iface] = false;
 }
 
 void zf_taps_release(struct zf_engine *engine)

@@ -23,11 +23,15 @@ static void resume(struct zf_worker *worker, struct zf_record *record)
     const struct zf_iface *iface = &worker->ifaces[record->iface];
     const struct zf_link *link = zf_iface_link(iface);
     struct zf_packet packet = {zf_record_bytes(record), record->iface, record->size, ZF_NO_FRAME};
+    bool current =
+        record->generation == atomic_load_explicit(&iface->generation, memory_order_relaxed);
 
-    if (record->kind == ZF_RECORD_FRAME)
-        zf_port_send_queued_frame(iface->component, packet.bytes, packet.size);
-    else if (!link ||
-             record->generation != atomic_load_explicit(&iface->generation, memory_order_relaxed))
+    if (record->kind == ZF_RECORD_FRAME) {
+        if (current)
+            zf_port_send_queued_frame(iface->component, packet.bytes, packet.size);
+        return;
+    }
+    if (!link || !current)
         zf_drop_going(worker, &packet, zf_record_is_inbound(record->kind), ZF_DROP_LINK_DOWN);
     else
         resume_packet(worker, &packet, link, record->kind);

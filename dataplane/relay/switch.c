@@ -34,15 +34,23 @@ struct zf_switch *zf_switch_create(struct zf_engine *engine, unsigned iface_coun
 struct zf_switch *zf_switch_create_on(struct zf_engine *engine, unsigned iface_count,
                                       const struct zf_stage *stage)
 {
-    static const struct zf_switch_iface in_reset = {.cid = ZF_CID_NONE, .peer_cid = ZF_CID_NONE};
     struct zf_switch *sw = zf_alloc(1, sizeof(*sw));
 
     sw->engine = engine;
-    sw->iface_count = iface_count;
     sw->first_iface = zf_engine_add_ifaces(engine, stage, sw, iface_count, ZF_ANY_WORKER);
-    for (unsigned number = 0; number < iface_count; number++)
-        zf_switch_set_iface(sw, number, &in_reset);
+    zf_switch_grow(sw, iface_count);
     return sw;
+}
+
+void zf_switch_grow(struct zf_switch *sw, unsigned iface_count)
+{
+    static const struct zf_switch_iface in_reset = {.cid = ZF_CID_NONE, .peer_cid = ZF_CID_NONE};
+    unsigned number = sw->iface_count;
+
+    zf_engine_extend_ifaces(sw->engine, sw->first_iface, iface_count);
+    sw->iface_count = iface_count;
+    for (; number < iface_count; number++)
+        zf_switch_set_iface(sw, number, &in_reset);
 }
 
 void zf_switch_destroy(struct zf_switch *sw)

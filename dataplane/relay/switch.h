@@ -30,7 +30,11 @@ struct zf_switch;
 /* The switch starts as in reset: it relays nothing and sends control packets up. */
 struct zf_switch *zf_switch_create(struct zf_engine *engine, unsigned iface_count);
 
-/* Only once the workers have stopped. */
+/* Raises the number of interfaces. Packets can leave by the new ones once the others are set again.
+ */
+void zf_switch_grow(struct zf_switch *sw, unsigned iface_count);
+
+/* Only once no worker can reach it. */
 void zf_switch_destroy(struct zf_switch *sw);
 
 /* The engine's ID of interface 0; the others follow it. */

@@ -59,6 +59,9 @@ static const struct zf_message_field probe[] = {NUMBER(probe, mtu)};
 static const struct zf_message_field items_wanted[] = {NUMBER(items_wanted, first)};
 static const struct zf_message_field item[] = {NUMBER(item, index), NUMBER(item, total),
                                                NUMBER(item, digest), TEXT(item, name)};
+static const struct zf_message_field file[] = {NUMBER(file, version), NUMBER(file, acknowledged),
+                                               NUMBER(file, answer_wanted), NUMBER(file, digest),
+                                               NUMBER(file, keepalive)};
 
 const struct zf_message_layout zf_message_layouts[ZF_MESSAGE_TYPES] = {
     [ZF_MESSAGE_END] = {"end"},
@@ -70,6 +73,7 @@ const struct zf_message_layout zf_message_layouts[ZF_MESSAGE_TYPES] = {
     [ZF_MESSAGE_PROBE_ACK] = LAYOUT("probe_ack", probe),
     [ZF_MESSAGE_ITEMS_WANTED] = LAYOUT("items_wanted", items_wanted),
     [ZF_MESSAGE_ITEM] = LAYOUT("item", item),
+    [ZF_MESSAGE_FILE] = LAYOUT("file", file),
 };
 
 uint64_t zf_message_number(const struct zf_message_record *record,

@@ -30,6 +30,7 @@ enum zf_message_type {
     ZF_MESSAGE_PROBE_ACK,
     ZF_MESSAGE_ITEMS_WANTED,
     ZF_MESSAGE_ITEM,
+    ZF_MESSAGE_FILE,
     ZF_MESSAGE_TYPES,
 };
 
@@ -76,7 +77,7 @@ struct zf_message_link {
     uint64_t peer_serial;
     uint16_t iface;
     uint16_t peer_iface;
-    uint16_t link_id; /* for packets to the sender */
+    uint16_t link_id; /* for packets to the sender; 0 if its file has no such link */
     uint32_t version;
     uint32_t acknowledged; /* the receiver's version, as last heard */
     uint8_t answer_wanted;
@@ -118,6 +119,15 @@ struct zf_message_item {
     char name[ZF_MESSAGE_ITEM_SIZE];
 };
 
+/* What the sender's hello would say now. It is repeated until its version is acknowledged. */
+struct zf_message_file {
+    uint32_t version; /* how many files the sender has applied */
+    uint32_t acknowledged;
+    uint8_t answer_wanted;
+    uint64_t digest;
+    uint64_t keepalive;
+};
+
 struct zf_message_record {
     enum zf_message_type type;
     union {
@@ -128,6 +138,7 @@ struct zf_message_record {
         struct zf_message_probe probe;
         struct zf_message_items_wanted items_wanted;
         struct zf_message_item item;
+        struct zf_message_file file;
     };
 };
 

@@ -15,6 +15,11 @@ from servers import SSHD, Site, changes
 
 SHIPPED = (CONFIG / "two-servers.yaml").read_text()
 TWO_SERVERS = re.sub(r"node: a\b", 'node: "it\'s"', SHIPPED).replace("eth1", "eth0")
+GROWN = (
+    TWO_SERVERS.replace("components:\n", "components:\n  mem9: {kind: memory, node: b, size: 1MiB}\n")
+    .replace("links:\n", "links:\n  - [mem9.0, sw0.9]\n")
+    .replace("regions:\n", "regions:\n  added: {memory: mem9, size: 1MiB, read-write: [host0]}\n")
+)
 
 
 def need(*programs):
@@ -70,10 +75,15 @@ def test_the_playbook_runs_a_lab_over_ssh(site, lab):
     wrong = lab.file(TWO_SERVERS.replace("bridge", "brigde"), topology.name)
     assert "brigde" in site.play(wrong, "--limit", "b", status=2)
     assert (b.home / "etc/two-servers.yaml").read_text() == TWO_SERVERS
+
+    site.play(lab.file(GROWN, topology.name))
+    assert (a.nodes(), b.nodes()) == ([first_a], [first_b])
+    assert lab.zfab("read", "added", 0, 1, prefix=a.enter).bytes == bytes(1)
     same = lab.zfab("read", "scratch", 0, MIB, prefix=b.enter).bytes == data
     assert same, "the data came back changed"
 
-    site.play(lab.file(TWO_SERVERS + "# edited\n", topology.name), "--limit", "b")
+    edited = lab.file(GROWN + "# edited\n", topology.name)
+    site.play(edited, "--limit", "b", "-e", "zfab_restart=true")
     assert (b.home / "etc/two-servers.yaml").read_text().endswith("# edited\n")
     assert b.nodes() != [first_b]
     nodes = [first_a, first_b, *b.nodes()]

@@ -118,7 +118,7 @@ ZF_TEST(closing_the_connection_detaches)
 {
     const struct stand_in *node = stand_in_start();
     struct zf_error error;
-    struct zf_attachment *attachment = zf_attach(node->socket, "host0", 4096, &error);
+    struct zf_attachment *attachment = zf_attach(node->socket, "host0", NULL, 4096, &error);
 
     ck_assert_ptr_nonnull(attachment);
     ck_assert_uint_eq(node->detached, 0);
@@ -131,7 +131,8 @@ ZF_TEST(closing_the_connection_detaches)
 ZF_TEST(reaping_fails_once_the_node_has_gone)
 {
     struct zf_error error;
-    struct zf_attachment *attachment = zf_attach(stand_in_start()->socket, "host0", 4096, &error);
+    struct zf_attachment *attachment =
+        zf_attach(stand_in_start()->socket, "host0", NULL, 4096, &error);
     struct zf_host_submission read = {.size = 1, .op = ZF_HOST_READ};
     struct zf_host_completion completion;
 

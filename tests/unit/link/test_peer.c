@@ -115,6 +115,45 @@ static void start_both(unsigned links)
     start(1, 2000, links);
 }
 
+static void apply_file(struct side *side, const uint32_t *successor, uint64_t digest)
+{
+    zf_peer_renumber_links(&side->peer, successor);
+    side->self.file_version++;
+    side->self.file_digest = digest;
+    zf_peer_announce_file(&side->peer);
+    side->due = 0;
+}
+
+ZF_TEST_LOOP(only_a_link_that_one_file_has_lost_goes_down_and_it_can_come_back, 10)
+{
+    const struct zf_peer *other = &sides[1].peer;
+
+    wire.seed = _i;
+    wire.loss = 20;
+    start_both(3);
+    run_for(2 * ZF_SECOND);
+
+    uint64_t session = other->hello.session;
+    sides[0].peer.links[2].ours.resets = 1;
+    zf_peer_announce(&sides[0].peer, &sides[0].peer.links[2]);
+    run_for(2 * ZF_SECOND);
+    sides[1].peer.links[2].reset_is_wanted = false;
+    apply_file(&sides[0], (const uint32_t[]){1, 0, ZF_NONE}, 7);
+    if (_i % 2) {
+        run_for(2 * ZF_SECOND);
+        ck_assert(other->links[0].heard && other->links[1].heard && !other->links[2].heard);
+        ck_assert(other->links[2].acknowledged);
+        ck_assert_uint_eq(other->file.digest, 7);
+    }
+    apply_file(&sides[0], (const uint32_t[]){0, 1}, 0);
+    zf_peer_add_link(&sides[0].peer, 2, &(struct zf_message_link){1, 2, 2, 2, 99});
+    run_for(2 * ZF_SECOND);
+    expect_agreement(3);
+    ck_assert(!other->links[2].reset_is_wanted && !other->comparison.running);
+    ck_assert_uint_eq(other->file.digest, 0);
+    ck_assert_uint_eq(other->hello.session, session);
+}
+
 ZF_TEST(two_nodes_agree_at_once_and_then_say_little)
 {
     start_both(1000);

@@ -5,6 +5,7 @@
 #include "base/alloc.h"
 #include "base/log.h"
 #include "base/random.h"
+#include "control/node/hot_plug.h"
 
 #define STEP (20 * ZF_MICROSECOND)
 #define LATEST_COPY (30 * ZF_MILLISECOND)
@@ -163,6 +164,36 @@ void rig_bring_up(const char *topology)
     rig_start_manager();
     rig_settle();
     rig_check_all_ready();
+}
+
+static void detach_all(uint32_t next_count)
+{
+    for (uint32_t i = 0; i < rig.topology->component_count; i++)
+        if (sessions[i])
+            zf_bridge_detach(zf_fabric_hosted(rig.fabric, i)->bridge, sessions[i]);
+    free(sessions);
+    sessions = zf_alloc(next_count, sizeof(struct zf_session *));
+}
+
+const char *rig_apply(const char *topology)
+{
+    static struct zf_error error;
+    struct zf_topology *next = zf_topology_parse(topology, strlen(topology), "test", &error);
+
+    ck_assert_msg(next, "%s", error.text);
+
+    struct zf_topology_changes changes = zf_topology_compare(rig.topology, next);
+    bool possible = zf_topology_check_live(&changes, 0, &error) != ZF_NONE &&
+                    zf_fabric_check_change(rig.fabric, &changes, 0, &error) &&
+                    zf_fabric_prepare_change(rig.fabric, &changes, 0, rig.now, &error);
+    if (possible) {
+        detach_all(next->component_count);
+        zf_fabric_commit_change(rig.fabric, &changes, 0, rig.now, rig.now);
+    }
+    zf_topology_changes_release(&changes);
+    zf_topology_free(possible ? rig.topology : next);
+    rig.topology = possible ? next : rig.topology;
+    return possible ? NULL : error.text;
 }
 
 static uint64_t release_late_packets(void)
@@ -339,7 +370,7 @@ static bool read_space(void *space, uint64_t address, void *bytes, size_t size,
     return !zf_space_read(space, address, bytes, size) || zf_fail(error, "refused");
 }
 
-static uint64_t region_address(uint32_t bridge, const char *region)
+uint64_t rig_region_address(uint32_t bridge, const char *region)
 {
     struct zf_directory_entry *entries;
     struct zf_error error;
@@ -369,7 +400,7 @@ struct zf_host_completion rig_transfer(uint32_t bridge, enum zf_host_op op, cons
     uint32_t slot = queue->submitted % ZF_HOST_QUEUE_DEPTH;
     memcpy(sessions[bridge]->data, bytes, size);
     queue->submissions[slot] = (struct zf_host_submission){
-        .address = region_address(bridge, region) + offset, .size = size, .op = op};
+        .address = rig_region_address(bridge, region) + offset, .size = size, .op = op};
     queue->submitted++;
     for (run_until_quiet(); queue->completed != queue->submitted;)
         rig_run_for(10 * ZF_MILLISECOND);

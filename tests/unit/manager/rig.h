@@ -54,6 +54,9 @@ void rig_start_manager(void);
 /* Both of those, then rig_settle() and rig_check_all_ready(). */
 void rig_bring_up(const char *topology);
 
+/* As `zfab apply`, but it runs nothing. Returns NULL, or why it was refused. */
+const char *rig_apply(const char *topology);
+
 /* A step is one round of the control thread and one of the worker. */
 void rig_step(unsigned count);
 void rig_run_for(uint64_t duration);
@@ -76,6 +79,9 @@ uint64_t rig_interface(uint32_t component, unsigned number);
 /* The address of the free structure of this type. */
 uint64_t rig_find(uint32_t component, unsigned type);
 uint64_t rig_lprt_row(uint32_t component, unsigned number, unsigned cid);
+
+/* As the bridge's directory has it. */
+uint64_t rig_region_address(uint32_t bridge, const char *region);
 
 /* Moves bytes through the bridge's own directory and ZMMU. */
 struct zf_host_completion rig_transfer(uint32_t bridge, enum zf_host_op op, const char *region,

@@ -1,0 +1,148 @@
+/* The call that gives a running node a new topology file. */
+#include "control/api/handlers.h"
+
+#include <stdlib.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/log.h"
+#include "control/api/readiness.h"
+#include "control/node/managers.h"
+#include "control/topology/document.h"
+
+#define CHECK_INTERVAL ZF_MILLISECOND
+
+/* What a settled manager has not found in this time is not on its way. `zfab wait` explains it. */
+#define STUCK_TIME (300 * ZF_MILLISECOND)
+#define SETTLE_TIME (10 * ZF_SECOND)
+
+/* A file may be longer than a request, so it belongs to the connection. */
+struct upload {
+    struct zf_api *api;
+    struct zf_call *call;
+    char *text;
+    size_t length;
+    const struct zf_topology_changes *changes; /* while they are being made */
+    json_t *rows;
+    uint64_t applied_at;
+    uint64_t last_busy;
+};
+
+static void release_upload(void *object)
+{
+    struct upload *upload = object;
+
+    free(upload->text);
+    json_decref(upload->rows);
+    free(upload);
+}
+
+static bool take_piece(struct upload *upload, const json_t *data, struct zf_error *error)
+{
+    size_t room = json_string_length(data) / 2;
+    size_t size = 0;
+
+    if (upload->length + room > ZF_DOCUMENT_MAX_BYTES)
+        return zf_fail(error, "a topology file may have at most %llu bytes", ZF_DOCUMENT_MAX_BYTES);
+    upload->text = zf_or_exit(realloc(upload->text, upload->length + room + 1));
+    if (!zf_json_read_bytes(data, upload->text + upload->length, room, &size))
+        return zf_fail(error, "the request needs the file's bytes in hexadecimal under \"data\"");
+    upload->length += size;
+    return true;
+}
+
+static void reply(struct upload *upload)
+{
+    zf_call_reply(upload->call, upload->rows);
+    upload->rows = NULL;
+}
+
+/* So that the next command finds what was added, and no key that was removed. */
+static void await_manager(void *state)
+{
+    struct upload *upload = *(struct upload **)state;
+    const struct zf_node *node = upload->api->node;
+    struct zf_readiness readiness = {0};
+    bool busy = !zf_fabric_managers_settled(zf_node_fabric(node));
+    uint64_t now = zf_now();
+
+    if (busy)
+        upload->last_busy = now;
+    else if (zf_node_manager(node))
+        zf_readiness_survey(node, &readiness);
+    if ((busy || readiness.missing || readiness.doubtful) && now - upload->last_busy < STUCK_TIME &&
+        now - upload->applied_at < SETTLE_TIME)
+        zf_call_resume_after(upload->call, CHECK_INTERVAL + (zf_now() - now), await_manager);
+    else
+        reply(upload);
+}
+
+static void end_uses(void *context)
+{
+    const struct upload *upload = context;
+
+    zf_api_end_attachments(upload->api, upload->changes);
+    zf_api_end_captures(upload->api, upload->changes);
+}
+
+/* Takes `topology`. */
+static void apply(struct upload *upload, struct zf_topology *topology, bool dry_run)
+{
+    struct zf_api *api = upload->api;
+    struct zf_topology_changes changes = zf_topology_compare(api->topology, topology);
+    struct zf_error error;
+
+    upload->changes = &changes;
+    bool possible = dry_run ? zf_node_check_change(api->node, &changes, &error)
+                            : zf_node_change(api->node, &changes, end_uses, upload, &error);
+    upload->changes = NULL;
+    upload->rows = possible ? json_incref(changes.rows) : NULL;
+    zf_topology_changes_release(&changes);
+    if (possible && !dry_run) {
+        struct upload **state = zf_call_state(upload->call, sizeof(struct upload *));
+
+        api->topology = zf_node_topology(api->node);
+        zf_log(ZF_LOG_INFO, "applied a file with %zu changes", json_array_size(upload->rows));
+        upload->applied_at = upload->last_busy = zf_now();
+        *state = upload;
+        zf_node_after_grace(api->node, await_manager, state);
+        return;
+    }
+    zf_topology_free(topology);
+    if (possible)
+        reply(upload);
+    else
+        zf_call_fail(upload->call, "nothing was changed: %s", error.text);
+}
+
+static struct upload *upload_of(struct zf_api *api, struct zf_call *call)
+{
+    if (!zf_call_holds(call))
+        zf_call_hold(call, zf_copy(&(struct upload){api, call}, sizeof(struct upload)),
+                     release_upload);
+    return zf_call_holding(call, release_upload);
+}
+
+void zf_handle_apply(void *context, struct zf_call *call, const json_t *request)
+{
+    struct upload *upload = upload_of(context, call);
+    struct zf_topology *topology = NULL;
+    struct zf_error error;
+
+    if (!upload) {
+        zf_call_reject(call, "an apply needs a connection of its own");
+        return;
+    }
+    if (take_piece(upload, json_object_get(request, "data"), &error)) {
+        if (json_is_true(json_object_get(request, "more"))) {
+            zf_call_reply(call, json_object());
+            return;
+        }
+        topology = zf_topology_parse(upload->text, upload->length, "the file", &error);
+    }
+    upload->length = 0;
+    if (topology)
+        apply(upload, topology, json_is_true(json_object_get(request, "dry_run")));
+    else
+        zf_call_reject(call, "%s", error.text);
+}

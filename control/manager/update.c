@@ -1,0 +1,359 @@
+/*
+ * A new policy for a manager that runs. Members and regions that it names again keep all that they
+ * have. A member that it no longer names is still routed to while it is there, since its node may
+ * not have the new file yet. Once it has gone, nothing is kept of it but its CID.
+ */
+#include <stdlib.h>
+
+#include "base/text.h"
+#include "control/manager/model.h"
+
+static bool is_named(const struct zf_member *member)
+{
+    return member->index < member->manager->policy.component_count;
+}
+
+/* The member that a component of another policy is, or NULL. It may be a stranger. */
+static struct zf_member *find_member(const struct zf_manager *manager,
+                                     const struct zf_policy_component *component)
+{
+    if (!component->external)
+        return zf_member_by_serial(manager, component->serial);
+    for (size_t i = 0; i < manager->members.count; i++) {
+        struct zf_member *member = manager->members.items[i];
+
+        if (member->external && member->managed == component->managed &&
+            strcmp(member->name, component->name) == 0)
+            return member;
+    }
+    return NULL;
+}
+
+/* By the component's index in `next`. */
+static struct zf_member **find_members(const struct zf_manager *manager,
+                                       const struct zf_policy *next)
+{
+    struct zf_member **found = zf_alloc(next->component_count, sizeof(struct zf_member *));
+
+    for (uint32_t i = 0; i < next->component_count; i++)
+        found[i] = find_member(manager, &next->components[i]);
+    return found;
+}
+
+static bool check_cids(const struct zf_policy *next, struct zf_member **found,
+                       struct zf_error *error)
+{
+    const char *pinned_to[ZF_CID_COUNT] = {0};
+
+    for (uint32_t i = 0; i < next->component_count; i++)
+        if (next->components[i].has_cid)
+            pinned_to[next->components[i].cid % ZF_CID_COUNT] = next->components[i].name;
+    for (uint32_t i = 0; i < next->component_count; i++) {
+        const struct zf_policy_component *component = &next->components[i];
+        const struct zf_member *member = found[i];
+
+        if (!member || !is_named(member) || !member->cid_fixed)
+            continue;
+        if (component->has_cid && component->cid != member->cid)
+            return zf_fail(error,
+                           "%s has CID %u, and keeps it while it runs; write 'cid: %u', or remove "
+                           "it with one apply and add it with the next",
+                           member->name, member->cid, member->cid);
+        if (!component->has_cid && pinned_to[member->cid])
+            return zf_fail(error, "%s cannot have CID %u, which %s is using; pin another, or none",
+                           pinned_to[member->cid], member->cid, member->name);
+    }
+    return true;
+}
+
+/* The region that `region` of another policy continues, or NULL. */
+static const struct zf_region *predecessor(const struct zf_manager *manager,
+                                           const struct zf_policy_region *region,
+                                           struct zf_member **found)
+{
+    const struct zf_region *former = zf_region_by_name(manager, region->name);
+
+    return former && former->memory == found[region->memory] ? former : NULL;
+}
+
+static bool check_site(const struct zf_member *memory, const struct zf_policy_region *region,
+                       const struct zf_site *site, struct zf_error *error)
+{
+    uint64_t media = zf_core_get(memory, ZF_CORE_MaxData);
+
+    if (site->room)
+        return zf_fail(error,
+                       "region %s cannot grow past %s, where the next begins in %s, and regions do "
+                       "not move; add the larger one under another name",
+                       region->name, zf_size_text(site->room).text, memory->name);
+    if (media && site->offset + site->size - 1 > media)
+        return zf_fail(error,
+                       "%s has no %s in one piece for region %s, and regions do not move; make it "
+                       "smaller, or remove a neighbour of a gap",
+                       memory->name, zf_size_text(site->size).text, region->name);
+    return true;
+}
+
+static bool check_media(const struct zf_manager *manager, const struct zf_policy *next,
+                        struct zf_member **found, uint32_t memory, struct zf_error *error)
+{
+    struct zf_site *sites = NULL;
+    size_t count = 0;
+    bool fits = true;
+
+    for (uint32_t i = 0; i < next->region_count; i++) {
+        if (next->regions[i].memory != memory)
+            continue;
+
+        const struct zf_region *former = predecessor(manager, &next->regions[i], found);
+        *ZF_APPEND(sites, count) = (struct zf_site){former ? former->media_offset : 0,
+                                                    next->regions[i].size, former && former->sited};
+    }
+    zf_sites_choose(sites, count);
+    for (uint32_t i = 0, at = 0; fits && at < count; i++)
+        if (next->regions[i].memory == memory)
+            fits = check_site(found[memory], &next->regions[i], &sites[at++], error);
+    free(sites);
+    return fits;
+}
+
+bool zf_manager_check_policy(const struct zf_manager *manager, const struct zf_policy *next,
+                             struct zf_error *error)
+{
+    struct zf_member **found = find_members(manager, next);
+    bool possible = check_cids(next, found, error);
+
+    for (uint32_t i = 0; possible && i < next->component_count; i++)
+        if (found[i] && found[i]->served.count && found[i]->phase == ZF_UP)
+            possible = check_media(manager, next, found, i, error);
+    free(found);
+    return possible;
+}
+
+static void number_members(struct zf_manager *manager)
+{
+    for (size_t i = 0; i < manager->members.count; i++)
+        manager->members.items[i]->index = i;
+}
+
+/* The policy's members come first, under their indices. */
+static void arrange_members(struct zf_manager *manager, const struct zf_policy *next)
+{
+    struct zf_member **found = find_members(manager, next);
+    struct zf_member_list arranged = {0};
+
+    for (size_t i = 0; i < manager->policy.component_count; i++)
+        manager->members.items[i]->departed = true;
+    for (uint32_t i = 0; i < next->component_count; i++) {
+        struct zf_member *member = found[i] ? found[i] : zf_member_add(manager, NULL);
+
+        zf_member_identify(member, &next->components[i]);
+        member->departed = false;
+        member->index = ZF_POLICY_NONE;
+        *ZF_APPEND(arranged.items, arranged.count) = member;
+    }
+    for (size_t i = 0; i < manager->members.count; i++)
+        if (manager->members.items[i]->index != ZF_POLICY_NONE)
+            *ZF_APPEND(arranged.items, arranged.count) = manager->members.items[i];
+    free(manager->members.items);
+    free(found);
+    manager->members = arranged;
+    number_members(manager);
+}
+
+/* What is behind an interface has to be judged again once the policy puts an external there. */
+static void attach_externals(struct zf_manager *manager)
+{
+    for (size_t i = 0; i < manager->members.count; i++)
+        manager->members.items[i]->attached.count = 0;
+    zf_members_attach(manager);
+    for (size_t i = 0; i < manager->members.count; i++) {
+        struct zf_member *host = manager->members.items[i];
+
+        for (size_t j = 0; host->attached.count && j < host->iface_count; j++) {
+            struct zf_member_port *port = host->ports[j];
+            const struct zf_member *external = zf_port_external(port);
+
+            if (!external || (port->peer && port->peer->owner == external))
+                continue;
+            zf_link_break(port);
+            zf_port_forget(port);
+            zf_port_doubt(port);
+        }
+    }
+}
+
+/* What the last policy gave a member. */
+struct holdings {
+    struct zf_windows served;
+    struct zf_windows granted;
+    struct zf_member_list partners;
+};
+
+static struct holdings take_holdings(struct zf_member *member)
+{
+    struct holdings held = {member->served, member->granted, member->partners};
+
+    member->served.items = member->granted.items = NULL;
+    member->served.count = member->granted.count = 0;
+    member->partners = (struct zf_member_list){0};
+    return held;
+}
+
+static struct zf_region *successor(const struct zf_manager *manager, const struct zf_region *former)
+{
+    struct zf_region *region = zf_region_by_name(manager, former->policy->name);
+
+    return region && region->memory == former->memory ? region : NULL;
+}
+
+static bool pins_another(uint32_t pinned, uint32_t key)
+{
+    return pinned && pinned != key;
+}
+
+/* Returns whether its memory has work to do. */
+static bool carry_region(struct zf_manager *manager, struct zf_region *former)
+{
+    struct zf_region *region = successor(manager, former);
+    uint64_t size = former->policy->size;
+    uint64_t kept = region ? ZF_MIN(size, region->policy->size) : 0;
+
+    if (former->sited)
+        zf_media_discard(former->memory, former->media_offset + kept, size - kept);
+    if (!region)
+        return true;
+
+    const struct zf_policy_region *policy = region->policy;
+    bool rekeyed = former->keyed && (pins_another(policy->ro_rkey, former->ro_rkey) ||
+                                     pins_another(policy->rw_rkey, former->rw_rkey));
+    *region = *former;
+    former->error = NULL;
+    region->policy = policy;
+    if (region->keyed) {
+        zf_key_choose(manager, region->ro_rkey, 0);
+        zf_key_choose(manager, region->rw_rkey, 0);
+    }
+    region->keyed &= !rekeyed;
+    region->may_have_keys |= rekeyed;
+    region->known &= policy->size == size;
+    region->mapped &= region->known && !rekeyed;
+    return !region->mapped;
+}
+
+/* Returns whether they differ from those that it had. */
+static bool carry_windows(struct zf_member *member, struct zf_windows *windows,
+                          const struct zf_windows *had, const struct zf_region *formers)
+{
+    bool differ = windows->count != had->count;
+
+    for (const struct zf_window *old = had->items; had->count && old < had->items + had->count;
+         old++) {
+        struct zf_window *window = zf_window_on(member->manager, windows,
+                                                successor(member->manager, &formers[old->region]));
+        struct zf_window kept = *old;
+
+        if (!window || window->size != old->size) {
+            zf_window_withdraw(member, windows, old);
+            differ = true;
+            continue;
+        }
+        /* A job that is under way knows windows by their order. */
+        differ |= window->writable != old->writable || window - windows->items != old - had->items;
+        kept.region = window->region;
+        kept.writable = window->writable;
+        *window = kept;
+    }
+    return differ;
+}
+
+/* A job that is under way begins again, once what it has sent is answered. */
+static void redo(struct zf_member *member, enum zf_job_id job)
+{
+    if (member->next_step && member->job == job)
+        member->next_step = NULL;
+    zf_member_schedule(member, job);
+}
+
+static bool is_manager(const struct zf_member *member)
+{
+    const struct zf_policy *policy = &member->manager->policy;
+
+    return member->index == policy->self ||
+           (policy->paired &&
+            (member->index == policy->primary || member->index == policy->secondary));
+}
+
+/* The plan sets an endpoint's rows for its partners and the managers, but clears no others. */
+static void drop_partners(struct zf_member *member, const struct zf_member_list *had)
+{
+    bool stays[ZF_CID_COUNT] = {false};
+
+    for (size_t i = 0; i < member->partners.count; i++)
+        stays[member->partners.items[i]->cid] |= member->partners.items[i]->has_cid;
+    for (size_t i = 0; i < had->count; i++)
+        if (had->items[i]->cid_fixed && !stays[had->items[i]->cid] && !is_manager(had->items[i]))
+            zf_ssdt_set(member, had->items[i]->cid, &(struct zf_hops){0});
+}
+
+static void carry_holdings(struct zf_member *member, struct holdings *held,
+                           const struct zf_region *formers)
+{
+    if (carry_windows(member, &member->served, &held->served, formers) || !member->served.recovered)
+        redo(member, ZF_JOB_SERVE);
+    if (carry_windows(member, &member->granted, &held->granted, formers))
+        redo(member, ZF_JOB_REACH);
+    if (held->partners.count && !is_manager(member))
+        drop_partners(member, &held->partners);
+    free(held->served.items);
+    free(held->granted.items);
+    free(held->partners.items);
+}
+
+void zf_manager_update(struct zf_manager *manager, const struct zf_policy *next)
+{
+    uint32_t former_count = manager->policy.region_count;
+
+    arrange_members(manager, next);
+    manager->policy = *next;
+    zf_cids_update(manager);
+    attach_externals(manager);
+
+    struct holdings *held = zf_alloc(manager->members.count, sizeof(*held));
+    struct zf_region *formers = zf_regions_detach(manager);
+    for (size_t i = 0; i < manager->members.count; i++)
+        held[i] = take_holdings(manager->members.items[i]);
+    zf_regions_init(manager);
+    for (uint32_t i = 0; i < former_count; i++)
+        if (carry_region(manager, &formers[i]))
+            redo(formers[i].memory, ZF_JOB_SERVE);
+    for (size_t i = 0; i < manager->members.count; i++)
+        carry_holdings(manager->members.items[i], &held[i], formers);
+    zf_regions_free(formers, former_count);
+    free(held);
+
+    /* As after a loss, routes are planned before anything is sent. */
+    manager->graph_shrank = true;
+    zf_graph_touch(manager);
+    zf_members_reap(manager);
+}
+
+void zf_members_reap(struct zf_manager *manager)
+{
+    bool settled = zf_manager_settled(manager);
+    size_t kept = manager->policy.component_count;
+
+    for (size_t i = kept; i < manager->members.count; i++) {
+        struct zf_member *member = manager->members.items[i];
+
+        if (member->departed && member->phase == ZF_ABSENT &&
+            member != manager->watch.power.member && (!member->cid_fixed || settled)) {
+            zf_cids_retire(member);
+            zf_member_free(member);
+        } else {
+            member->index = kept;
+            manager->members.items[kept++] = member;
+        }
+    }
+    manager->members.count = kept;
+}

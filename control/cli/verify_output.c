@@ -13,7 +13,7 @@ static json_t *finding_json(enum zf_finding_kind kind, const struct zf_finding *
 {
     json_t *path = finding->path ? json_array() : json_null();
 
-    for (uint32_t i = 0; i < finding->path_length; i++)
+    for (uint32_t i = 0; finding->path && i < finding->path_length; i++)
         json_array_append_new(path, zf_json_text(finding->path[i]));
     return json_pack("{s:s, s:o, s:o, s:o, s:o, s:o}", "kind", zf_finding_kind_name(kind),
                      "component", zf_json_text(finding->component), "why",

@@ -135,6 +135,7 @@ struct zf_picture {
     struct zf_error *error;
 };
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): the first argument is a name that they declare. */
 #define ZF_EACH_SEEN(component, picture)                    \
     for (struct zf_seen *component = (picture)->components; \
          (component) < (picture)->components + (picture)->count; (component)++)
@@ -142,6 +143,7 @@ struct zf_picture {
 #define ZF_EACH_IFACE(iface, component)                     \
     for (struct zf_seen_iface *iface = (component)->ifaces; \
          (iface) && (iface) < (component)->ifaces + (component)->iface_count; (iface)++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* An external that the manager routes to, but never reads. */
 static inline bool zf_seen_is_opaque(const struct zf_seen *component)

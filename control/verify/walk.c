@@ -3,28 +3,7 @@
  * usable is passed over, and any other may be taken. What happens from each channel on is kept, so
  * all the sources of one flow cost one search of the fabric.
  */
-#include "control/verify/picture.h"
-
-enum obstacle {
-    NO_OBSTACLE,
-    NO_SUCH_IFACE,
-    NOT_UP,
-    CONTROL_ONLY,
-    KEY_BARRED,
-    NO_VC,
-    EMPTY_RIT_ROW,
-};
-
-/* One way out of a component, and what stands in it. */
-struct attempt {
-    enum obstacle obstacle;
-    struct zf_seen *owner;
-    unsigned number; /* of the interface, or of the RIT's row */
-    const struct zf_table_copy *vcat;
-    unsigned vc_in;
-    unsigned action;
-    unsigned vc;
-};
+#include "control/verify/obstacle.h"
 
 struct channel {
     uint32_t aim; /* the rest holds if this is the walker's */
@@ -117,63 +96,6 @@ static void merge(struct zf_fate *fate, struct zf_fate other, unsigned relays_be
     fate->relays = ZF_MAX(fate->relays, other.relays + relays_between);
 }
 
-static bool admits(const struct zf_walker *walker, uint64_t akeys)
-{
-    return walker->flow.imagined || (akeys >> walker->flow.akey & 1);
-}
-
-/* A packet keeps its VC if the VCAT offers it, and else takes the lowest. */
-static inline void judge(const struct zf_walker *walker, struct attempt *attempt, bool relayed)
-{
-    const struct zf_seen *owner = attempt->owner;
-    const struct zf_seen_iface *egress =
-        attempt->number < owner->iface_count ? &owner->ifaces[attempt->number] : NULL;
-    uint32_t vcs = 1U << attempt->vc_in;
-
-    if (attempt->vcat && attempt->vcat->address)
-        vcs = zf_field_get(zf_table_entry(attempt->vcat, attempt->vc_in, attempt->action),
-                           ZF_VCAT_ENTRY_VCM) &
-              ((UINT64_C(1) << walker->picture->vcs) - 1);
-    if (!egress)
-        attempt->obstacle = NO_SUCH_IFACE;
-    else if (egress->state != ZF_ISTATE_UP)
-        attempt->obstacle = NOT_UP;
-    else if (egress->control_only && !walker->flow.control)
-        attempt->obstacle = CONTROL_ONLY;
-    else if (relayed && !admits(walker, egress->egress_akeys))
-        attempt->obstacle = KEY_BARRED;
-    else if (!vcs)
-        attempt->obstacle = NO_VC;
-    else
-        attempt->vc = vcs >> attempt->vc_in & 1 ? attempt->vc_in : (unsigned)__builtin_ctz(vcs);
-}
-
-static struct zf_words obstacle_words(const struct zf_walker *walker, const struct attempt *attempt)
-{
-    const struct zf_seen *owner = attempt->owner;
-
-    switch (attempt->obstacle) {
-    case NO_SUCH_IFACE:
-        return zf_words("%s has no interface %u", owner->name, attempt->number);
-    case NOT_UP:
-        return zf_iface_state_words(&owner->ifaces[attempt->number]);
-    case CONTROL_ONLY:
-        return zf_words("%s.%u passes only control packets, by CtlOpClassPktFiltEnb", owner->name,
-                        attempt->number);
-    case KEY_BARRED:
-        return zf_words("the EgressAKeyMask of %s.%u bars Access Key %u", owner->name,
-                        attempt->number, walker->flow.akey);
-    case NO_VC:
-        return zf_words("row %u of the %s of %s (at 0x%" PRIx64 ") has no VC in column %u",
-                        attempt->vc_in, attempt->vcat->name, owner->name,
-                        zf_table_row_address(attempt->vcat, attempt->vc_in), attempt->action);
-    default:
-        return zf_words("row %u of the RIT of %s (at 0x%" PRIx64 ") names no interface",
-                        attempt->number, owner->name,
-                        zf_table_row_address(&owner->rit, attempt->number));
-    }
-}
-
 /* Once a row's routes have been tried. Returns the fault if none could be used. */
 static struct zf_finding *close_row(struct zf_walker *walker, const struct zf_seen *owner,
                                     const struct zf_table_copy *table, const struct frame *row)
@@ -182,9 +104,10 @@ static struct zf_finding *close_row(struct zf_walker *walker, const struct zf_se
     enum obstacle obstacle = row->passed_over.obstacle;
 
     if (!row->any_usable) {
-        struct zf_words why = obstacle ? zf_words(" has no route that can be used: %s",
-                                                  obstacle_words(walker, &row->passed_over).text)
-                                       : zf_words(" has no valid route");
+        struct zf_words why = obstacle
+                                  ? zf_words(" has no route that can be used: %s",
+                                             obstacle_words(&walker->flow, &row->passed_over).text)
+                                  : zf_words(" has no valid route");
 
         return blame(walker, ZF_FINDING_ROUTE, owner,
                      zf_row_words(picture, owner, table, walker->flow.destination->cid).text,
@@ -194,7 +117,7 @@ static struct zf_finding *close_row(struct zf_walker *walker, const struct zf_se
     if (!walker->flow.imagined && (obstacle > NOT_UP || (obstacle && !row->ingress)))
         zf_find(picture, ZF_FINDING_DEAD_ROUTE, owner,
                 "an %s of %s has a route that cannot be used: %s", table->name, owner->name,
-                obstacle_words(walker, &row->passed_over).text);
+                obstacle_words(&walker->flow, &row->passed_over).text);
     return NULL;
 }
 
@@ -211,14 +134,14 @@ static struct zf_finding *check_ingress(struct zf_walker *walker,
     else if (ingress->state != ZF_ISTATE_UP)
         words = zf_iface_state_words(ingress);
     else if (ingress->control_only && !walker->flow.control)
-        words = obstacle_words(walker,
+        words = obstacle_words(&walker->flow,
                                &(struct attempt){CONTROL_ONLY, ingress->owner, ingress->number});
     else if (passing && !owner->relays)
         words = zf_words("%s does not relay: its SwitchOpCTL.PktRelayEnb is 0", owner->name);
     else if (passing && (!ingress->lprt_enabled || !ingress->lprt))
         words = zf_words("%s does not relay: %s", zf_iface_words(ingress).text,
                          ingress->lprt ? "its ICAP1Control.LPRTEnb is 0" : "it has no LPRT");
-    else if (passing && !admits(walker, ingress->ingress_akeys))
+    else if (passing && !admits(&walker->flow, ingress->ingress_akeys))
         words = zf_words("the IngressAKeyMask of %s bars Access Key %u",
                          zf_iface_words(ingress).text, walker->flow.akey);
     else
@@ -281,8 +204,8 @@ static bool leads_astray(const struct zf_walker *walker, const struct zf_seen_if
     if (egress->between_relays)
         return false;
 
-    const struct zf_seen *next = egress->peer ? egress->peer->owner : NULL;
-    return !next || (next != walker->flow.destination && !next->can_relay && !next->absence);
+    const struct zf_seen *next = egress->peer->owner;
+    return next != walker->flow.destination && !next->can_relay && !next->absence;
 }
 
 static struct zf_fate blame_astray(struct zf_walker *walker, const struct zf_table_copy *table,
@@ -323,7 +246,7 @@ static void try_route(struct zf_walker *walker, struct frame *frame, const uint8
     };
     struct zf_fate fate;
 
-    judge(walker, &attempt, true);
+    judge(&walker->flow, walker->picture->vcs, &attempt, true);
     if (attempt.obstacle) {
         frame->passed_over = attempt;
         return;
@@ -331,7 +254,7 @@ static void try_route(struct zf_walker *walker, struct frame *frame, const uint8
 
     const struct zf_seen_iface *egress = &ingress->owner->ifaces[attempt.number];
     frame->any_usable = true;
-    if (leads_astray(walker, egress)) {
+    if (!egress->peer || leads_astray(walker, egress)) {
         struct zf_table_copy table = zf_lprt_of(ingress);
 
         merge(&frame->channel->fate, blame_astray(walker, &table, egress), 1);
@@ -378,7 +301,7 @@ struct zf_fate zf_walk_into(struct zf_walker *walker, struct zf_seen_iface *ingr
 static void try_own_route(struct zf_walker *walker, struct frame *row, struct attempt attempt,
                           struct zf_fate *fate)
 {
-    judge(walker, &attempt, false);
+    judge(&walker->flow, walker->picture->vcs, &attempt, false);
     if (attempt.obstacle) {
         row->passed_over = attempt;
         return;
@@ -388,8 +311,9 @@ static void try_own_route(struct zf_walker *walker, struct frame *row, struct at
     row->any_usable = true;
     walker->source_vcs |= 1U << attempt.vc;
     merge(fate,
-          leads_astray(walker, egress) ? blame_astray(walker, &attempt.owner->ssdt, egress)
-                                       : zf_walk_into(walker, egress->peer, attempt.vc),
+          !egress->peer || leads_astray(walker, egress)
+              ? blame_astray(walker, &attempt.owner->ssdt, egress)
+              : zf_walk_into(walker, egress->peer, attempt.vc),
           0);
 }
 

@@ -284,6 +284,22 @@ ZF_TEST(endpoints_in_a_daisy_chain_are_relays)
     zf_verify_report_free(report);
 }
 
+ZF_TEST_LOOP(a_region_must_have_media_of_its_own, 2)
+{
+    rig_bring_up("components:\n"
+                 "  host0: {kind: bridge, manager: primary}\n"
+                 "  mem0: {kind: memory, size: 1MiB}\n"
+                 "links: [[host0.0, mem0.0]]\n"
+                 "regions:\n"
+                 "  a: {memory: mem0, size: 4KiB, read-write: [host0]}\n"
+                 "  b: {memory: mem0, size: 4KiB, read-write: [host0]}\n");
+    apply(&(struct edit){"mem0", PTE, 1, NULL, PTE_MEDIA, _i ? ZF_MIB : 100});
+
+    struct zf_verify_report *report = rig_verify(NULL, false);
+    expect(report, ZF_FINDING_REGION, _i ? "beyond the media of mem0" : "regions a and b overlap");
+    zf_verify_report_free(report);
+}
+
 ZF_TEST_LOOP(a_component_that_lies_is_reported, 4)
 {
     rig_bring_up(rig_diamond);

@@ -214,3 +214,22 @@ def test_a_component_that_was_never_reached(lab):
     assert step == "search" and "no chain of working links" in error
     assert found == dict.fromkeys(["host0", "sw0", "mem0"], ("ready", None))
     assert "search" in lab.zfab("show", "discovery", "host1").out
+
+
+def test_more_components_than_cids_are_named_and_the_rest_comes_up(lab):
+    """Memories with no link use up CIDs, and cost the test little."""
+    idlers = "".join(f"  idle{number}: {{kind: memory, size: 4KiB}}\n" for number in range(4093))
+    text = (
+        "components:\n  host0: {kind: bridge, manager: primary}\n"
+        f"  mem0: {{kind: memory, size: 1MiB}}\n{idlers}"
+        "  extra: {kind: bridge}\n  sw0: {kind: switch}\n"
+        "links: [[host0.0, sw0.0], [sw0.1, mem0.0], [sw0.2, extra.0]]\n"
+        "regions: {scratch: {memory: mem0, size: 1MiB, read-write: [host0]}}\n"
+    )
+    assert "4097 components need a CID" in lab.zfab("check", lab.file(text)).err
+    lab.detach(text)
+    assert "extra is C-CFG: no CID is left for it" in lab.zfab("wait", status=1).err
+    (row,) = lab.show("discovery", "extra")
+    assert "all 4096 are given out" in row["error"]
+    lab.zfab("write", "scratch", 0, stdin=b"kept")
+    assert lab.read("scratch", 0, 4) == b"kept"

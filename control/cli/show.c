@@ -121,8 +121,7 @@ const struct zf_command zf_show_command = {
     .options =
         (const struct zf_option[]){
             ZF_JSON_OPTION,
-            {"follow", NULL, "Go on printing events as they come; with --json, an object a line",
-             'f'},
+            {"follow", NULL, "Go on printing events as they come; with --json, an object a line"},
             {NULL}},
     .print_more_help = print_topics,
     .run = run_show,

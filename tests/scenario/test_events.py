@@ -140,3 +140,12 @@ def test_wireshark_names_the_events_and_their_structures(lab):
     assert "CompLowPower (low-power)" in text
     for name in ("Extension", "Event", "Statistics", "PM", "Mechanical"):
         assert f"Component{name}" in text
+
+
+def test_hot_plug_is_reported_and_so_is_a_replaced_peer(rack):
+    for name in ("mem1", "mem2"):
+        more = f"  {name}: {{kind: memory, size: 1MiB}}\nlinks:\n  - [sw0.3, {name}.0]"
+        rack.zfab("apply", rack.file(RACK.replace("links:", more), "next.yaml"))
+        entry(rack, name, "component-up")
+    for event in ("inserted", "ready-for-configuration", "removed", "unexpected-peer"):
+        assert entry(rack, "sw0", event)["interface"] == 3

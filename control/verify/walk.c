@@ -327,8 +327,8 @@ static struct zf_fate walk_from_all_links(struct zf_walker *walker, const struct
     ZF_EACH_IFACE (iface, source) {
         const struct zf_seen *next = iface->peer ? iface->peer->owner : NULL;
 
-        if (next == destination ||
-            (next && next->can_relay && zf_touches_island(destination, next->island)))
+        if (next && (next == destination ||
+                     (next->can_relay && zf_touches_island(destination, next->island))))
             merge(&fate, zf_walk_into(walker, iface->peer, vc), 0);
     }
     return fate;

@@ -190,6 +190,25 @@ def test_clients_of_what_is_removed_end_with_the_cause(lab):
     assert everything.poll() is None
 
 
+def test_a_standby_that_takes_over_finds_regions_where_they_are(lab):
+    def paired(text):
+        return adding(text, "", "host9: {kind: bridge, manager: secondary}", "- [sw0.9, host9.0]")
+
+    lab.start(paired(SMALL))
+    apply(lab, paired(LARGE))
+    lab.zfab("write", "early", 0, stdin=b"kept")
+    before = lab.show("regions")
+    lab.zfab("component", "fail", "host0")
+    eventually(lambda: active(lab) == ["host9"], "the secondary has taken over")
+    lab.zfab("wait")
+    assert lab.show("regions") == before
+    assert lab.read("early", 0, 4, "--as", "host1") == b"kept"
+
+
+def active(lab):
+    return [row["component"] for row in rows(socket_of(lab), "managers") if row["active"]]
+
+
 def test_a_port_and_its_external_come_and_go_and_a_removed_key_is_dead(namespace, lab):
     lab.start(SMALL, prefix=namespace.enter)
     plugged = adding(
@@ -232,7 +251,8 @@ def test_while_files_differ_only_the_links_that_differ_are_down(bridged):  # noq
     bridged.start_all(old)
 
     def down(node):
-        return [sorted(row["ends"]) for row in bridged.show(node, "links") if row["state"] == "down"]
+        links = bridged.show(node, "links")
+        return [sorted(row["ends"]) for row in links if row["state"] == "down"]
 
     def problems():
         return [row for node in "abc" for row in bridged.show(node, "peers") if row["problem"]]
@@ -284,7 +304,8 @@ def test_a_node_joins_and_leaves_and_a_new_manager_finds_all_as_it_was(bridged):
 
     def remote():
         cids = {row["name"]: row["cid"] for row in bridged.show("a", "components")}
-        return [cids[name] for name in ("sw1", "sw2", "host1", "mem0")], bridged.show("a", "regions")
+        regions = bridged.show("a", "regions")
+        return [cids[name] for name in ("sw1", "sw2", "host1", "mem0")], regions
 
     before = remote()
     bridged.lab.kill(bridged.nodes["a"])

@@ -16,9 +16,9 @@ from servers import SSHD, Site, changes
 SHIPPED = (CONFIG / "two-servers.yaml").read_text()
 TWO_SERVERS = re.sub(r"node: a\b", 'node: "it\'s"', SHIPPED).replace("eth1", "eth0")
 GROWN = (
-    TWO_SERVERS.replace("components:\n", "components:\n  mem9: {kind: memory, node: b, size: 1MiB}\n")
-    .replace("links:\n", "links:\n  - [mem9.0, sw0.9]\n")
-    .replace("regions:\n", "regions:\n  added: {memory: mem9, size: 1MiB, read-write: [host0]}\n")
+    TWO_SERVERS.replace("components:\n", "components:\n  m: {kind: memory, node: b, size: 1MiB}\n")
+    .replace("links:\n", "links:\n  - [m.0, sw0.9]\n")
+    .replace("regions:\n", "regions:\n  added: {memory: m, size: 1MiB, read-write: [host0]}\n")
 )
 
 

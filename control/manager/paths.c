@@ -36,7 +36,7 @@ static void list_trunks(struct zf_planner *planner)
 
             planner->far_ends[far_ends++] = (struct zf_far_end){
                 port->peer ? port->peer->owner->index : ZF_POLICY_NONE, port->enabled};
-            if (zf_link_usable(port) && port->peer->owner != member &&
+            if (port->peer && zf_link_usable(port) && port->peer->owner != member &&
                 zf_member_carries_transit(port->peer->owner))
                 planner->trunks[count++] =
                     (struct zf_trunk){port->peer->owner->index, port->number};

@@ -77,6 +77,7 @@ ZF_TEST_LOOP(verify_passes_after_each_of_many_faults_and_repairs, GRAPHS)
 
     char *text = zf_format("routing: %s\n%s", up_down ? "up-down" : "shortest",
                            rig_chained_topology(seed, 12 + below(14)));
+    rig.watches = _i % 4 < 2;
     rig.loss = 5;
     rig.duplication = _i % 2 ? 5 : 0;
     rig_bring_up(text);

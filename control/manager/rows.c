@@ -83,6 +83,8 @@ static void hold_back_control(const struct zf_planner *planner, const struct zf_
     const struct zf_member *destination = planner->destination;
     uint32_t links = hops->switches_ahead + 1;
 
+    if (relayed && !zf_member_carries_transit(member))
+        return;
     if (destination == manager->self)
         manager->routed_depth = ZF_MIN(manager->routed_depth, member->depth - 1);
     else if (relayed && member != manager->self && destination->managed &&

@@ -73,7 +73,7 @@ ZF_TEST_LOOP(verify_passes_after_each_of_many_faults_and_repairs, GRAPHS)
     const char *offset = getenv("ZFAB_TEST_SEED");
     bool up_down = _i % 3 == 0;
 
-    seed = _i + (offset ? strtoull(offset, NULL, 0) * GRAPHS : 0);
+    seed = _i + GRAPHS * (offset ? strtoull(offset, NULL, 0) : 5);
 
     char *text = zf_format("routing: %s\n%s", up_down ? "up-down" : "shortest",
                            rig_chained_topology(seed, 12 + below(14)));

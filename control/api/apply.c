@@ -102,7 +102,8 @@ static void apply(struct upload *upload, struct zf_topology *topology, bool dry_
         struct upload **state = zf_call_state(upload->call, sizeof(struct upload *));
 
         api->topology = zf_node_topology(api->node);
-        zf_log(ZF_LOG_INFO, "applied a file with %zu changes", json_array_size(upload->rows));
+        zf_log(ZF_LOG_INFO, "applied a file with %zu change%s", json_array_size(upload->rows),
+               json_array_size(upload->rows) == 1 ? "" : "s");
         upload->applied_at = upload->last_busy = zf_now();
         *state = upload;
         zf_node_after_grace(api->node, await_manager, state);

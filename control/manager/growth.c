@@ -6,6 +6,9 @@ enum progress {
     NOTHING_ASKED,
     POINTER_READ,
     INTERFACE_READ,
+    FREE_POINTERS_READ,
+    HEADERS_READ,
+    SWITCH_READ,
 };
 
 void zf_ports_recount(struct zf_member *member)
@@ -64,4 +67,79 @@ enum zf_outcome zf_ports_discover(struct zf_member *member)
     if (++member->iface_count == stated)
         zf_rit_write(member);
     return ZF_AGAIN;
+}
+
+static void read_headers(struct zf_member *member)
+{
+    const struct zf_structure *core = member->parts[ZF_PART_CORE];
+
+    for (size_t i = 0; i < ZF_CORE_FREE_POINTERS; i++) {
+        struct zf_label label = zf_pointer_label(core, zf_core_free_pointers[i]);
+        uint64_t address = zf_pointer_get(core->bytes, label.field);
+
+        if (address)
+            zf_batch_read(&member->manager->channel, &member->work, label, address,
+                          member->headers[i], ZF_HEADER_BYTES);
+    }
+}
+
+/* False if it has none. Its interfaces have grown longer too, by the fields for relaying. */
+static bool read_switch(struct zf_member *member)
+{
+    const struct zf_structure *core = member->parts[ZF_PART_CORE];
+    size_t found = 0;
+
+    while (zf_field_get(member->headers[found], ZF_HEADER_Type) != ZF_SWITCH_TYPE)
+        if (++found == ZF_CORE_FREE_POINTERS)
+            return false;
+
+    struct zf_structure *relay = zf_structure_add(
+        member, ZF_LAYOUT_SWITCH, zf_pointer_get(core->bytes, zf_core_free_pointers[found]));
+    relay->pointer = zf_pointer_label(core, zf_core_free_pointers[found]);
+    zf_batch_read(&member->manager->channel, &member->work, relay->pointer, relay->address,
+                  relay->bytes, ZF_SWITCH_BYTES);
+    for (size_t i = 0; i < member->iface_count; i++) {
+        struct zf_structure *iface = &member->ports[i]->iface;
+
+        zf_batch_read(&member->manager->channel, &member->work, iface->pointer, iface->address,
+                      iface->bytes, ZF_IFACE_BYTES);
+    }
+    return true;
+}
+
+/* The interfaces that are in use stay enabled, so their traffic carries on. */
+static void start_switch(struct zf_member *member)
+{
+    member->parts[ZF_PART_SWITCH] = member->structures[member->structure_count - 1];
+    member->lprt_columns = zf_part_get(member, ZF_PART_SWITCH, ZF_SWITCH_MaxRoutes);
+    for (size_t i = 0; i < member->iface_count; i++)
+        if (member->ports[i]->enabled)
+            zf_port_start_relay(member->ports[i]);
+    zf_structure_update(member, member->parts[ZF_PART_SWITCH],
+                        ZF_SETTINGS({ZF_SWITCH_SwitchOpCTL_PktRelayEnb, 1}));
+    member->manager->scrub_due |= !member->pristine || member->exposed;
+}
+
+enum zf_outcome zf_switch_discover(struct zf_member *member)
+{
+    if (member->cursor == NOTHING_ASKED || member->parts[ZF_PART_SWITCH])
+        return ZF_NEXT;
+    switch (member->cursor) {
+    case FREE_POINTERS_READ:
+        read_headers(member);
+        member->cursor = HEADERS_READ;
+        return ZF_AGAIN;
+    case HEADERS_READ:
+        member->cursor = SWITCH_READ;
+        return read_switch(member) ? ZF_AGAIN : ZF_NEXT;
+    case SWITCH_READ:
+        start_switch(member);
+        return ZF_NEXT;
+    default:
+        for (size_t i = 0; i < ZF_CORE_FREE_POINTERS; i++)
+            zf_structure_read(member, member->parts[ZF_PART_CORE], zf_core_free_pointers[i],
+                              zf_core_free_pointers[i]);
+        member->cursor = FREE_POINTERS_READ;
+        return ZF_AGAIN;
+    }
 }

@@ -6,7 +6,6 @@
  * by the first word of its name, which is written alone, so that a reader never sees half of one.
  */
 #include <stdio.h>
-#include <stdlib.h>
 
 #include "control/layout/directory.h"
 #include "control/manager/model.h"
@@ -24,6 +23,11 @@ static uint64_t entries_in_use(const struct zf_member *member)
 {
     return ZF_MIN(directory_get(member, ZF_DIRECTORY_Count),
                   directory_get(member, ZF_DIRECTORY_Capacity));
+}
+
+static size_t remnants_beside(const struct zf_member *member, const struct zf_windows *windows)
+{
+    return windows == &member->served ? member->remnant_count : 0;
 }
 
 void zf_window_withdraw(struct zf_member *member, const struct zf_windows *windows,
@@ -53,23 +57,54 @@ void zf_listing_fetch(struct zf_member *member, struct zf_windows *windows)
                   entries_in_use(member) * windows->entry_bytes);
 }
 
-/* What a region no longer covers is erased. `region` is NULL if the policy has none such. */
-static void adopt_site(struct zf_member *memory, struct zf_region *region,
-                       const struct zf_directory_entry *entry)
+static void write_entry(struct zf_member *member, const struct zf_windows *windows, uint32_t slot,
+                        const struct zf_directory_entry *entry, bool named)
+{
+    uint8_t bytes[ZF_REGION_ENTRY_BYTES];
+
+    zf_directory_entry_encode(entry, bytes);
+    if (!named)
+        memset(bytes, 0, NAME_WORD);
+    zf_shadow_set(&member->tables[ZF_TABLE_DIRECTORY], (uint64_t)slot * windows->entry_bytes, bytes,
+                  sizeof(bytes));
+}
+
+void zf_remnant_list(struct zf_member *memory, const struct zf_remnant *remnant)
+{
+    struct zf_directory_entry entry = {.size = remnant->size, .media_offset = remnant->offset};
+
+    snprintf(entry.name, sizeof(entry.name), "%s", remnant->name);
+    snprintf(entry.memory, sizeof(entry.memory), "%s", memory->name);
+    if (remnant->has_slot)
+        write_entry(memory, &memory->served, remnant->slot, &entry, true);
+}
+
+static bool lies_in_media(const struct zf_member *memory, const struct zf_directory_entry *entry)
 {
     uint64_t media = zf_core_get(memory, ZF_CORE_MaxData);
-    uint64_t kept = region ? ZF_MIN(region->policy->size, entry->size) : 0;
 
-    if (entry->media_offset % ZF_MEDIA_UNIT || entry->media_offset > media ||
-        entry->size > media - entry->media_offset)
-        return;
-    if (region && region->policy->size > media - entry->media_offset)
-        kept = 0;
-    zf_media_discard(memory, entry->media_offset + kept, entry->size - kept);
-    if (kept) {
-        region->media_offset = entry->media_offset;
-        region->sited = true;
+    return entry->size && entry->media_offset % ZF_MEDIA_UNIT == 0 &&
+           entry->media_offset <= media && entry->size <= media - entry->media_offset;
+}
+
+/* A region that a file made smaller is listed with both sizes. The larger covers the other. */
+static void keep_as_remnant(struct zf_member *memory, const struct zf_directory_entry *entry,
+                            struct zf_window found)
+{
+    struct zf_remnant *twin = zf_remnant_named(memory, entry->name);
+
+    if (!twin || twin->size < entry->size) {
+        if (twin)
+            zf_remnant_drop(memory, twin);
+
+        struct zf_remnant *remnant =
+            zf_remnant_add(memory, entry->name, entry->media_offset, entry->size);
+        remnant->has_slot = true;
+        remnant->slot = found.slot;
+        zf_remnant_list(memory, remnant);
+        found.has_slot = false;
     }
+    zf_window_withdraw(memory, &memory->served, &found);
 }
 
 static void adopt_entry(struct zf_member *member, struct zf_windows *windows, uint32_t slot,
@@ -94,11 +129,18 @@ static void adopt_entry(struct zf_member *member, struct zf_windows *windows, ui
     found.placed = zf_window_is_possible(&found, limits);
     if (found.placed)
         zf_windows_avoid(windows, found.address);
-    if (found.placed && windows == &member->served)
-        adopt_site(member, window ? region : NULL, &entry);
+
+    bool sited = windows == &member->served && lies_in_media(member, &entry);
     if (!window || !found.placed || window->size != found.size) {
-        zf_window_withdraw(member, windows, &found);
+        if (sited)
+            keep_as_remnant(member, &entry, found);
+        else
+            zf_window_withdraw(member, windows, &found);
         return;
+    }
+    if (sited) {
+        region->media_offset = entry.media_offset;
+        region->sited = true;
     }
     found.region = window->region;
     found.writable = window->writable;
@@ -119,6 +161,10 @@ void zf_listing_adopt(struct zf_member *member, struct zf_windows *windows,
         if (windows == &member->served)
             member->manager->regions[window->region].sited &= !count;
     }
+    if (count && windows == &member->served)
+        member->remnant_count = 0;
+    for (size_t i = 0; i < remnants_beside(member, windows); i++)
+        member->remnants[i].has_slot = false;
     for (uint32_t slot = 0; slot < count; slot++)
         if (member->buffer[(size_t)slot * windows->entry_bytes])
             adopt_entry(member, windows, slot, limits);
@@ -126,29 +172,48 @@ void zf_listing_adopt(struct zf_member *member, struct zf_windows *windows,
         zf_windows_derive_grids(windows);
 }
 
-/* False if the directory is too small. */
-static bool assign_slots(const struct zf_member *member, struct zf_windows *windows)
+struct slots {
+    bool taken[ZF_DIRECTORY_MAX_ENTRIES];
+    uint32_t next;
+    uint32_t capacity;
+};
+
+static void mark_slot(struct slots *slots, bool has_slot, uint32_t slot)
 {
-    uint64_t capacity = directory_get(member, ZF_DIRECTORY_Capacity);
-    bool *taken = zf_alloc(windows->count, sizeof(bool));
+    if (has_slot && slot < slots->capacity)
+        slots->taken[slot] = true;
+}
+
+static bool take_slot(struct slots *slots, uint32_t *slot)
+{
+    while (slots->next < slots->capacity && slots->taken[slots->next])
+        slots->next++;
+    *slot = slots->next++;
+    return *slot < slots->capacity;
+}
+
+/* False if the directory is too small. */
+static bool assign_slots(struct zf_member *member, struct zf_windows *windows)
+{
+    struct slots slots = {.capacity = ZF_MIN(directory_get(member, ZF_DIRECTORY_Capacity),
+                                             (uint64_t)ZF_DIRECTORY_MAX_ENTRIES)};
     bool enough = true;
-    uint32_t next = 0;
 
     for (size_t i = 0; i < windows->count; i++)
-        if (windows->items[i].has_slot && windows->items[i].slot < windows->count)
-            taken[windows->items[i].slot] = true;
+        mark_slot(&slots, windows->items[i].has_slot, windows->items[i].slot);
+    for (size_t i = 0; i < remnants_beside(member, windows); i++)
+        mark_slot(&slots, member->remnants[i].has_slot, member->remnants[i].slot);
+    for (size_t i = 0; i < remnants_beside(member, windows); i++)
+        if (!member->remnants[i].has_slot)
+            member->remnants[i].has_slot = take_slot(&slots, &member->remnants[i].slot);
     for (size_t i = 0; i < windows->count; i++) {
         struct zf_window *window = &windows->items[i];
 
         if (window->has_slot || !window->placed)
             continue;
-        while (taken[next])
-            next++;
-        window->slot = next++;
-        window->has_slot = window->slot < capacity;
+        window->has_slot = take_slot(&slots, &window->slot);
         enough &= window->has_slot;
     }
-    free(taken);
     return enough;
 }
 
@@ -160,19 +225,16 @@ static void set_entry(struct zf_member *member, const struct zf_windows *windows
         .address = window->address,
         .size = window->size,
         .writable = window->writable,
-        .page_shift = window->page_shift,
+        .page_shift = window->placed ? window->page_shift : 0,
         .first_pte = window->first_pte,
         .media_offset = windows == &member->served ? region->media_offset : 0,
     };
-    uint8_t bytes[ZF_REGION_ENTRY_BYTES];
+    bool holds_data = windows == &member->served && region->sited;
 
     snprintf(entry.name, sizeof(entry.name), "%s", region->policy->name);
     snprintf(entry.memory, sizeof(entry.memory), "%s", region->memory->name);
-    zf_directory_entry_encode(&entry, bytes);
-    if (!window->listed || !window->placed)
-        memset(bytes, 0, NAME_WORD);
-    zf_shadow_set(&member->tables[ZF_TABLE_DIRECTORY],
-                  (uint64_t)window->slot * windows->entry_bytes, bytes, sizeof(bytes));
+    write_entry(member, windows, window->slot, &entry,
+                window->listed && (window->placed || holds_data));
 }
 
 bool zf_listing_set(struct zf_member *member, struct zf_windows *windows, bool with_names)
@@ -190,6 +252,8 @@ bool zf_listing_set(struct zf_member *member, struct zf_windows *windows, bool w
         window->listed |= with_names || window->slot >= entries_in_use(member);
         set_entry(member, windows, window);
     }
+    for (size_t i = 0; i < remnants_beside(member, windows); i++)
+        zf_remnant_list(member, &member->remnants[i]);
     return enough;
 }
 
@@ -200,6 +264,9 @@ void zf_listing_write_count(struct zf_member *member, const struct zf_windows *w
     for (size_t i = 0; i < windows->count; i++)
         if (windows->items[i].has_slot)
             count = ZF_MAX(count, windows->items[i].slot + 1);
+    for (size_t i = 0; i < remnants_beside(member, windows); i++)
+        if (member->remnants[i].has_slot)
+            count = ZF_MAX(count, member->remnants[i].slot + 1);
     if (zf_listing_is_for(member, windows))
         zf_structure_update(member, member->parts[ZF_PART_DIRECTORY],
                             ZF_SETTINGS({ZF_DIRECTORY_Count, count}));

@@ -101,8 +101,7 @@ static enum zf_outcome read_directory(struct zf_member *member)
     return ZF_NEXT;
 }
 
-/* Whatever a memory that the policy has never named holds is someone's, and is not ours to erase.
- */
+/* A memory that the policy has never named is someone's, so even its pages stay. */
 static enum zf_outcome spare_strangers(struct zf_member *member)
 {
     if (member->identity)
@@ -168,8 +167,7 @@ static void place_served(struct zf_member *member)
         if (!translates)
             window->address = region->media_offset;
         if (window->barred)
-            error = zf_format("it ends beyond the media of %s: %s", member->name,
-                              zf_register_text(member->parts[ZF_PART_CORE], ZF_CORE_MaxData).text);
+            error = zf_region_why_unsited(region);
         else if (translates && !window->placed)
             error = zf_format("the page grid of %s has no room for it: see PTETableSz and "
                               "ZMMUSupPageSizes",

@@ -328,6 +328,7 @@ void zf_member_free(struct zf_member *member)
     free(member->granted.items);
     free(member->granted.grids);
     free(member->discards);
+    free(member->remnants);
     free(member->buffer);
     free(member->shortfall);
     free(member->error);

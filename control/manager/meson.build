@@ -1,6 +1,6 @@
 manager_lib = static_library('manager',
   'growth.c', 'update.c',
-  'listing.c', 'placement.c',
+  'listing.c', 'media.c', 'placement.c',
   'agenda.c',
   'chains.c', 'paths.c', 'rows.c',
   'access.c', 'channel.c', 'cids.c', 'claim.c', 'graph.c', 'inspect.c', 'manager.c', 'mapping.c',

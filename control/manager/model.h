@@ -10,6 +10,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "control/layout/directory.h"
 #include "control/layout/shape.h"
 #include "control/layout/values.h"
 #include "control/manager/agenda.h"
@@ -125,6 +126,7 @@ typedef enum zf_outcome zf_step(struct zf_member *member);
 struct zf_region {
     const struct zf_policy_region *policy;
     struct zf_member *memory;
+    bool added;         /* by a new policy, so it may take the place of remnants */
     bool sited;         /* `media_offset` has been chosen, or read back */
     bool may_have_keys; /* in its memory, from an earlier manager */
     bool keyed;         /* its keys were chosen, or read back, since the memory was last reset */
@@ -135,6 +137,19 @@ struct zf_region {
     uint32_t ro_rkey;
     uint32_t rw_rkey;
     char *error;
+};
+
+/*
+ * A region in a memory's media that the policy lacks, or gives another size. It has no pages, but
+ * keeps its bytes, and an entry in the directory whose PageSz is 0.
+ */
+struct zf_remnant {
+    char name[ZF_DIRECTORY_NAME_BYTES + 1];
+    uint64_t offset;
+    uint64_t size;
+    bool announced;
+    bool has_slot;
+    uint32_t slot;
 };
 
 struct zf_member_list {
@@ -164,6 +179,8 @@ struct zf_member {
     struct zf_windows granted;
     struct zf_site *discards; /* parts of its media that are yet to be erased */
     size_t discard_count;
+    struct zf_remnant *remnants; /* no two have the same name */
+    size_t remnant_count;
     uint8_t *buffer; /* for what a step reads */
 
     enum zf_phase phase;
@@ -474,6 +491,9 @@ extern zf_step *const zf_reach_steps[];
 struct zf_structure *zf_structure_add(struct zf_member *member, enum zf_layout_id layout,
                                       uint64_t address);
 
+/* Has an interface of a member with a Switch structure use its LPRT. */
+void zf_port_start_relay(struct zf_member_port *port);
+
 /* The steps that enable the interfaces which are up, in this order. */
 zf_step zf_ports_judge;
 zf_step zf_ports_prepare;
@@ -493,6 +513,9 @@ void zf_rit_write(struct zf_member *member);
 /* growth.c: reads how many interfaces it has now, and then in a later step any that are new. */
 void zf_ports_recount(struct zf_member *member);
 zf_step zf_ports_discover;
+
+/* The next step: an endpoint may have gained an integrated switch with them. */
+zf_step zf_switch_discover;
 
 /* update.c: frees the departed members that are gone, and whose routes have been cleared. */
 void zf_members_reap(struct zf_manager *manager);
@@ -622,12 +645,27 @@ struct zf_window *zf_window_on(const struct zf_manager *manager, const struct zf
 /* The member may have been reset, or programmed by another manager: ask it where regions are. */
 void zf_regions_doubt(struct zf_member *member);
 
-/* Finds room in the media for those of its regions that have none. */
-void zf_regions_site(struct zf_member *memory);
-void zf_media_discard(struct zf_member *memory, uint64_t offset, uint64_t size);
-
 /* The pinned key if there is one, else the found one if it will do, else a new one. */
 uint32_t zf_key_choose(struct zf_manager *manager, uint32_t pinned, uint32_t found);
+
+/* media.c: where regions and remnants lie in a memory. */
+
+/* Finds room in the media for those of its regions that have none. */
+void zf_regions_site(struct zf_member *memory);
+
+/* For one that got none. Release it with free(). */
+char *zf_region_why_unsited(const struct zf_region *region);
+void zf_media_discard(struct zf_member *memory, uint64_t offset, uint64_t size);
+
+/* Adding or dropping a remnant may move the others. Dropping one erases nothing. */
+struct zf_remnant *zf_remnant_named(const struct zf_member *memory, const char *name);
+struct zf_remnant *zf_remnant_add(struct zf_member *memory, const char *name, uint64_t offset,
+                                  uint64_t size);
+void zf_remnant_drop(struct zf_member *memory, struct zf_remnant *remnant);
+
+/* One that the policy lacks, and that the region `name` would overlap if it lay there; or NULL. */
+const struct zf_remnant *zf_remnant_in_the_way(const struct zf_member *memory, const char *name,
+                                               uint64_t offset, uint64_t size);
 
 /* ownership.c: the parts of a claim that differ where there are two managers. */
 
@@ -664,6 +702,9 @@ void zf_listing_adopt(struct zf_member *member, struct zf_windows *windows,
 /* Sets the entries in the shadow: first without new names, then with. False if some do not fit. */
 bool zf_listing_set(struct zf_member *member, struct zf_windows *windows, bool with_names);
 void zf_listing_write_count(struct zf_member *member, const struct zf_windows *windows);
+
+/* Sets its entry in the shadow, if it has a slot. */
+void zf_remnant_list(struct zf_member *memory, const struct zf_remnant *remnant);
 
 /* Clears, in the shadows, the PTEs and the entry of a window that is no longer among `windows`. */
 void zf_window_withdraw(struct zf_member *member, const struct zf_windows *windows,

@@ -1,10 +1,8 @@
-/* The policy's regions: their keys, their sites in the media, and each member's windows on them. */
+/* The policy's regions: their keys, and each member's windows on them. */
 #include <search.h>
 #include <stdlib.h>
 
-#include "base/log.h"
 #include "base/random.h"
-#include "base/text.h"
 #include "control/manager/model.h"
 
 enum {
@@ -139,38 +137,4 @@ void zf_regions_doubt(struct zf_member *member)
 
         region->mapped = region->keyed = false;
     }
-}
-
-void zf_media_discard(struct zf_member *memory, uint64_t offset, uint64_t size)
-{
-    if (size)
-        *ZF_APPEND(memory->discards, memory->discard_count) = (struct zf_site){offset, size};
-}
-
-void zf_regions_site(struct zf_member *memory)
-{
-    struct zf_windows *windows = &memory->served;
-    struct zf_site *sites = zf_alloc(windows->count, sizeof(*sites));
-    uint64_t media = zf_core_get(memory, ZF_CORE_MaxData);
-
-    for (size_t i = 0; i < windows->count; i++) {
-        const struct zf_region *region = &memory->manager->regions[windows->items[i].region];
-
-        sites[i] = (struct zf_site){region->media_offset, region->policy->size, region->sited};
-    }
-    zf_sites_choose(sites, windows->count);
-    for (size_t i = 0; i < windows->count; i++) {
-        struct zf_region *region = &memory->manager->regions[windows->items[i].region];
-
-        if (sites[i].room) {
-            zf_log(ZF_LOG_WARNING, "manager: region %s has outgrown its %s in %s, and starts empty",
-                   region->policy->name, zf_size_text(sites[i].room).text, memory->name);
-            zf_media_discard(memory, region->media_offset, sites[i].room);
-        }
-        region->media_offset = sites[i].offset;
-        region->sited = !media || sites[i].offset + sites[i].size - 1 <= media;
-        windows->items[i].barred = !region->sited;
-        windows->items[i].placed &= region->sited;
-    }
-    free(sites);
 }

@@ -106,6 +106,13 @@ static enum zf_outcome await_rerouting(struct zf_member *member)
     return member->manager->graph_shrank || zf_tables_pending(member) ? ZF_LATER : ZF_NEXT;
 }
 
+void zf_port_start_relay(struct zf_member_port *port)
+{
+    zf_structure_update(port->owner, &port->iface, ZF_SETTINGS({ZF_IFACE_ICAP1Control_LPRTEnb, 1}));
+    zf_vcat_write(port->owner, &port->iface, ZF_IFACE_VCATPTR, 0);
+    zf_lprt_track(port);
+}
+
 static void prepare_port(struct zf_member_port *port)
 {
     struct zf_member *member = port->owner;
@@ -126,10 +133,8 @@ static void prepare_port(struct zf_member_port *port)
         zf_structure_write(member, &(struct zf_structure){statistics, bytes, ZF_LAYOUT_ISTATS},
                            ZF_SETTINGS({ZF_ISTATS_IStatControl_StatsEnb, 1}));
     }
-    if (relays) {
-        zf_vcat_write(member, &port->iface, ZF_IFACE_VCATPTR, 0);
-        zf_lprt_track(port);
-    }
+    if (relays)
+        zf_port_start_relay(port);
 }
 
 enum zf_outcome zf_ports_prepare(struct zf_member *member)
@@ -216,21 +221,13 @@ static enum zf_outcome finish_survey(struct zf_member *member)
 }
 
 zf_step *const zf_survey_steps[] = {
-    begin_survey,
-    zf_events_route,
-    zf_events_halt,
-    zf_power_wake_if_needed,
-    read_ports,
-    notice_own_reset,
-    zf_ports_discover,
-    zf_ports_judge,
-    follow_state,
-    await_rerouting,
-    zf_ports_prepare,
-    zf_ports_enable,
-    read_touched_ports,
-    notice_reset_peers,
-    zf_ports_confirm,
-    finish_survey,
-    NULL,
+    begin_survey,       zf_events_route,
+    zf_events_halt,     zf_power_wake_if_needed,
+    read_ports,         notice_own_reset,
+    zf_ports_discover,  zf_switch_discover,
+    zf_ports_judge,     follow_state,
+    await_rerouting,    zf_ports_prepare,
+    zf_ports_enable,    read_touched_ports,
+    notice_reset_peers, zf_ports_confirm,
+    finish_survey,      NULL,
 };

@@ -197,9 +197,13 @@ void zf_lprt_track(struct zf_member_port *port)
 
     if (!address)
         return;
-    for (size_t i = 0; i < member->lprt_count; i++)
-        if (member->lprts[i]->shadow.address == address)
-            return;
+    for (size_t i = 0; i < member->lprt_count; i++) {
+        if (member->lprts[i]->shadow.address != address)
+            continue;
+        if (member->lprts[i]->ingress != port->number)
+            member->lprts[i]->ingress = ZF_POLICY_NONE;
+        return;
+    }
 
     bool blank = member->pristine && !member->exposed;
     struct zf_lprt *lprt = zf_alloc(1, sizeof(*lprt));

@@ -94,6 +94,32 @@ static bool check_site(const struct zf_member *memory, const struct zf_policy_re
     return true;
 }
 
+/* Only a new region may take the place of one that the file lacks. */
+static bool check_growth(const struct zf_member *memory, const struct zf_policy_region *region,
+                         const struct zf_site *site, struct zf_error *error)
+{
+    const struct zf_remnant *remnant =
+        site->chosen ? zf_remnant_in_the_way(memory, region->name, site->offset, site->size) : NULL;
+
+    return !remnant ||
+           zf_fail(error,
+                   "region %s cannot grow into region %s, which %s holds though the file lacks it; "
+                   "to erase %s, add it with one apply and remove it with the next",
+                   region->name, remnant->name, memory->name, remnant->name);
+}
+
+static struct zf_site site_for(const struct zf_member *memory,
+                               const struct zf_policy_region *region,
+                               const struct zf_region *former)
+{
+    const struct zf_remnant *remnant = zf_remnant_named(memory, region->name);
+
+    if (remnant)
+        return (struct zf_site){remnant->offset, ZF_MAX(remnant->size, region->size), true};
+    return (struct zf_site){former ? former->media_offset : 0, region->size,
+                            former && former->sited};
+}
+
 static bool check_media(const struct zf_manager *manager, const struct zf_policy *next,
                         struct zf_member **found, uint32_t memory, struct zf_error *error)
 {
@@ -102,12 +128,14 @@ static bool check_media(const struct zf_manager *manager, const struct zf_policy
     bool fits = true;
 
     for (uint32_t i = 0; i < next->region_count; i++) {
-        if (next->regions[i].memory != memory)
+        const struct zf_policy_region *region = &next->regions[i];
+
+        if (region->memory != memory)
             continue;
 
-        const struct zf_region *former = predecessor(manager, &next->regions[i], found);
-        *ZF_APPEND(sites, count) = (struct zf_site){former ? former->media_offset : 0,
-                                                    next->regions[i].size, former && former->sited};
+        struct zf_site site = site_for(found[memory], region, predecessor(manager, region, found));
+        *ZF_APPEND(sites, count) = site;
+        fits = fits && check_growth(found[memory], region, &site, error);
     }
     zf_sites_choose(sites, count);
     for (uint32_t i = 0, at = 0; fits && at < count; i++)
@@ -124,7 +152,8 @@ bool zf_manager_check_policy(const struct zf_manager *manager, const struct zf_p
     bool possible = check_cids(next, found, error);
 
     for (uint32_t i = 0; possible && i < next->component_count; i++)
-        if (found[i] && found[i]->served.count && found[i]->phase == ZF_UP)
+        if (found[i] && (found[i]->served.count || found[i]->remnant_count) &&
+            found[i]->phase == ZF_UP)
             possible = check_media(manager, next, found, i, error);
     free(found);
     return possible;
@@ -212,15 +241,39 @@ static bool pins_another(uint32_t pinned, uint32_t key)
     return pinned && pinned != key;
 }
 
+/*
+ * Erases what a region gives up: all of it if `size` is 0. One that is resized becomes a remnant
+ * until it has new pages, so that the directory shows its bytes all the while.
+ */
+static void resize_site(const struct zf_region *former, uint64_t size)
+{
+    struct zf_member *memory = former->memory;
+    struct zf_remnant *remnant = zf_remnant_named(memory, former->policy->name);
+
+    if (!remnant && former->sited)
+        remnant = zf_remnant_add(memory, former->policy->name, former->media_offset,
+                                 former->policy->size);
+    if (!remnant)
+        return;
+    /* What lies beyond the former size is a later file's, and was never this one's to give up. */
+    if (size < remnant->size && (!size || remnant->size <= former->policy->size)) {
+        zf_media_discard(memory, remnant->offset + size, remnant->size - size);
+        remnant->size = size;
+    }
+    if (size)
+        zf_remnant_list(memory, remnant);
+    else
+        zf_remnant_drop(memory, remnant);
+}
+
 /* Returns whether its memory has work to do. */
 static bool carry_region(struct zf_manager *manager, struct zf_region *former)
 {
     struct zf_region *region = successor(manager, former);
     uint64_t size = former->policy->size;
-    uint64_t kept = region ? ZF_MIN(size, region->policy->size) : 0;
 
-    if (former->sited)
-        zf_media_discard(former->memory, former->media_offset + kept, size - kept);
+    if (!region || region->policy->size != size)
+        resize_site(former, region ? region->policy->size : 0);
     if (!region)
         return true;
 
@@ -241,6 +294,22 @@ static bool carry_region(struct zf_manager *manager, struct zf_region *former)
     return !region->mapped;
 }
 
+/* A region that is resized keeps its slot in the memory's directory. */
+static void withdraw(struct zf_member *member, const struct zf_windows *windows,
+                     struct zf_window old, const struct zf_region *former)
+{
+    struct zf_remnant *remnant =
+        windows == &member->served ? zf_remnant_named(member, former->policy->name) : NULL;
+
+    if (remnant && !remnant->has_slot && old.has_slot) {
+        remnant->has_slot = true;
+        remnant->slot = old.slot;
+        zf_remnant_list(member, remnant);
+        old.has_slot = false;
+    }
+    zf_window_withdraw(member, windows, &old);
+}
+
 /* Returns whether they differ from those that it had. */
 static bool carry_windows(struct zf_member *member, struct zf_windows *windows,
                           const struct zf_windows *had, const struct zf_region *formers)
@@ -254,7 +323,7 @@ static bool carry_windows(struct zf_member *member, struct zf_windows *windows,
         struct zf_window kept = *old;
 
         if (!window || window->size != old->size) {
-            zf_window_withdraw(member, windows, old);
+            withdraw(member, windows, *old, &formers[old->region]);
             differ = true;
             continue;
         }
@@ -324,6 +393,8 @@ void zf_manager_update(struct zf_manager *manager, const struct zf_policy *next)
     for (size_t i = 0; i < manager->members.count; i++)
         held[i] = take_holdings(manager->members.items[i]);
     zf_regions_init(manager);
+    for (uint32_t i = 0; i < next->region_count; i++)
+        manager->regions[i].added = manager->regions[i].memory->served.recovered;
     for (uint32_t i = 0; i < former_count; i++)
         if (carry_region(manager, &formers[i]))
             redo(formers[i].memory, ZF_JOB_SERVE);

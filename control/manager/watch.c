@@ -51,7 +51,7 @@ static void close_episode(struct zf_manager *manager)
     struct zf_watch *watch = &manager->watch;
     const struct zf_episode *episode = &watch->episode;
 
-    if (episode->open && episode->replanned)
+    if (episode->open && episode->replanned && (watch->was_settled || episode->gained))
         zf_manager_record(manager, manager->now, manager->self->name,
                           watch->was_settled ? "rerouted" : "discovered",
                           "%" PRIu32 " up and %" PRIu32 " lost, in %.1f ms and %" PRIu64

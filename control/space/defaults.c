@@ -345,6 +345,11 @@ void zf_space_show_growth(struct zf_space *space, unsigned former)
     zf_field_set(space->dest, ZF_DEST_RITSize, ZF_MIN(count, (unsigned)ZF_RIT_ROWS));
     point(space->ifaces[former - 1].bytes, ZF_IFACE_NextInterfacePTR,
           ZF_AT_IFACE + former * ZF_IFACE_STRIDE);
+    if (former == 1 && zf_space_integrates_switch(space)) {
+        point(space->core, ZF_CORE_StructPTR14, ZF_AT_INTEGRATED_SWITCH);
+        zf_field_set(space->ifaces[0].bytes, ZF_HEADER_Size, ZF_IFACE_BYTES / ZF_POINTER_UNIT);
+        default_relay_fields(space, 0, space->ifaces[0].bytes);
+    }
     for (unsigned iface = former; iface < count; iface++)
         zf_space_default_iface(space, iface);
 }

@@ -13,6 +13,9 @@ from accounts import call, drops, expect_balance, rows, socket_of
 from lab import MIB, PATIENCE, eventually
 from packets import ACK, NO_ERROR, External, Target
 from test_nodes import bridged, network, topology  # noqa: F401  (the first two are fixtures)
+from test_standby import TRIANGLE
+
+LATE = "late: {memory: mem0, size: 1MiB, read-write: [host0, host1]}"
 
 SMALL = """\
 fabric: rack
@@ -203,6 +206,48 @@ def test_a_standby_that_takes_over_finds_regions_where_they_are(lab):
     lab.zfab("wait")
     assert lab.show("regions") == before
     assert lab.read("early", 0, 4, "--as", "host1") == b"kept"
+
+
+def test_a_standby_with_an_older_file_keeps_the_regions_that_it_lacks(bridged):  # noqa: F811
+    new = adding(TRIANGLE.replace("size: 64MiB, read", "size: 8MiB, read"), regions=LATE)
+    old = new.replace(f"  {LATE}\n", "")
+    bridged.start_all(old)
+    send(bridged.socket("a"), new)
+    eventually(lambda: write_late(bridged).status == 0, "the region is mapped")
+    follower = bridged.lab.spawn(
+        "show", "events", "--follow", "--socket", bridged.socket("b"), stdout=subprocess.PIPE
+    )
+    bridged.lab.kill(bridged.nodes.pop("a"))
+    eventually(
+        lambda: "region-kept" in [row["event"] for row in bridged.show("b", "events")],
+        "the secondary has found the region",
+    )
+    assert any(b"it holds region late" in line for line in follower.stdout)
+    bridged.zfab("b", "write", "scratch", 0, stdin=b"other")
+    for node in "bc":
+        send(bridged.socket(node), new)
+    bridged.zfab("b", "wait")
+    assert bridged.zfab("b", "read", "late", 0, 4).bytes == b"kept"
+
+
+def write_late(servers):
+    return servers.zfab("a", "write", "late", 0, stdin=b"kept", status=None)
+
+
+def test_a_memory_is_chained_to_a_running_one_while_that_is_in_use(lab):
+    lab.start(SMALL)
+    chained = adding(
+        SMALL,
+        components="mem1: {kind: memory, size: 1MiB}",
+        links="- [mem0.1, mem1.0]",
+        regions="far: {memory: mem1, size: 1MiB, read-write: [host0]}",
+    )
+    with Feeder(lab, "scratch"):
+        for text in (chained, SMALL, chained):
+            apply(lab, text)
+            lab.zfab("verify")
+    lab.zfab("write", "far", 0, stdin=b"far")
+    assert lab.read("far", 0, 3) == b"far"
 
 
 def active(lab):

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "base/random.h"
+#include "control/manager/journal.h"
 #include "tests/unit/manager/verified.h"
 
 static const char *file(const char *components, const char *links, const char *regions)
@@ -62,6 +63,26 @@ ZF_TEST(a_switch_and_an_endpoint_gain_interfaces_without_a_reset)
     ck_assert_uint_eq(zf_space_describe(rig_space(rig_index("sw0")), 0).incarnation, incarnation);
     rig_set_link("mem0.0", false);
     rig_settle();
+    ck_assert_uint_eq(get("a", 0), 1);
+    rig_check_traffic();
+}
+
+/* With a manager that found mem0 in reset, and with one that adopted it. */
+ZF_TEST_LOOP(an_endpoint_that_gains_a_second_interface_gains_its_integrated_switch, 2)
+{
+    rig_bring_up(file("", "", REGION(a, 4096)));
+    put("a", 0, 1);
+    if (_i) {
+        rig_start_manager();
+        rig_settle();
+    }
+
+    uint32_t incarnation = zf_space_describe(rig_space(rig_index("mem0")), 0).incarnation;
+    apply(file("mem1: {kind: memory, size: 1MiB}, mem2: {kind: memory, size: 1MiB},",
+               "[mem0.1, mem1.0], [host0.1, mem2.0],",
+               "b: {memory: mem1, size: 1MiB, read-write: [host0]}, "
+               "c: {memory: mem2, size: 1MiB, read-write: [host0]}, " REGION(a, 4096)));
+    ck_assert_uint_eq(zf_space_describe(rig_space(rig_index("mem0")), 0).incarnation, incarnation);
     ck_assert_uint_eq(get("a", 0), 1);
     rig_check_traffic();
 }
@@ -134,18 +155,112 @@ ZF_TEST(a_pin_cannot_take_a_cid_that_is_in_use_but_can_take_one_that_is_leaving)
 
 ZF_TEST(a_manager_that_stops_at_any_moment_of_a_change_is_succeeded_without_loss)
 {
+    char name[16] = "a", regions[256];
+
     rig_bring_up(file("", "", REGION(a, 8192) REGION(keep, 8192)));
     put("keep", 0, 1);
     for (unsigned steps = 0; steps < 60; steps++) {
-        put(steps % 2 ? "b" : "a", 0, 2);
-        ck_assert(!rig_apply(file("", "",
-                                  steps % 2 ? REGION(a, 8192) REGION(keep, 8192)
-                                            : REGION(keep, 8192) REGION(b, 8192))));
+        put(name, 0, 2);
+        snprintf(name, sizeof(name), "r%u", steps);
+        snprintf(regions, sizeof(regions),
+                 "%s: {memory: mem0, size: 8192, read-write: [host0]}, %s", name,
+                 steps % 2 ? REGION(keep, 8192) : REGION(keep, 8000));
+        ck_assert(!rig_apply(file("", "", regions)));
         rig_step(steps);
         rig_start_manager();
         rig_settle();
-        ck_assert(get("keep", 0) == 1 && get(steps % 2 ? "a" : "b", 0) == 0);
+        ck_assert(get("keep", 0) == 1 && get(name, 0) == 0);
     }
+}
+
+/* The running manager never acts on this file, so the next one meets the regions of another. */
+static void restart_with(const char *regions)
+{
+    ck_assert(!rig_apply(file("", "", regions)));
+    rig_start_manager();
+    rig_settle();
+}
+
+static const char *logged(const char *event)
+{
+    for (uint32_t number = zf_journal_end(rig.manager); number-- > 0;)
+        if (strcmp(zf_journal_get(rig.manager, number)->event, event) == 0)
+            return zf_journal_get(rig.manager, number)->detail;
+    return NULL;
+}
+
+ZF_TEST(a_manager_keeps_the_regions_that_its_file_lacks_and_puts_others_elsewhere)
+{
+    rig_bring_up(file("", "", REGION(late, 8192) REGION(a, 4096)));
+    put("late", 4096, 1);
+    for (unsigned life = 0; life < 2; life++) {
+        restart_with(REGION(old, 8192) REGION(a, 4096));
+        ck_assert_mentions(logged("region-kept"), "region late, of 8KiB at 0x0");
+        put("old", 4096, 2);
+        rig_check_verified();
+    }
+    apply(file("", "", REGION(new, 8192) REGION(a, 4096)));
+    put("new", 4096, 3);
+    rig_reset(rig_index("mem0"));
+    rig_settle();
+    rig_start_manager();
+    rig_settle();
+    apply(file("", "", REGION(a, 4096) REGION(late, 8192)));
+    ck_assert_uint_eq(get("late", 4096), 1);
+
+    apply(file("", "", REGION(a, 4096)));
+    apply(file("", "", REGION(a, 4096) REGION(late, 8192)));
+    ck_assert_uint_eq(get("late", 4096), 0);
+}
+
+ZF_TEST(a_manager_keeps_the_end_of_a_region_that_its_file_has_smaller)
+{
+    rig_bring_up(file("", "", REGION(a, 8192)));
+    put("a", 0, 1);
+    put("a", 4096, 2);
+    for (unsigned life = 0; life < 2; life++) {
+        restart_with(REGION(a, 4096) REGION(b, 4096));
+        ck_assert_mentions(logged("region-kept"), "which the file gives 4KiB");
+        ck_assert_uint_eq(get("a", 0), 1);
+        put("b", 0, 3);
+    }
+    restart_with(REGION(a, 8192) REGION(b, 4096));
+    ck_assert(get("a", 0) == 1 && get("a", 4096) == 2 && get("b", 0) == 3);
+    ck_assert(!logged("region-kept"));
+    rig_check_verified();
+}
+
+ZF_TEST(a_region_does_not_grow_into_one_that_the_file_lacks)
+{
+    rig_bring_up(file("", "", REGION(a, 4096) REGION(b, 4096)));
+    put("a", 0, 1);
+    put("b", 0, 2);
+    restart_with(REGION(a, 8192));
+    ck_assert_mentions(status_of("a").error, "it has 4KiB in mem0 and no room to grow");
+    apply(file("", "", REGION(a, 4096)));
+
+    const char *refusal = rig_apply(file("", "", REGION(a, 8192)));
+    ck_assert_mentions(refusal, "region a cannot grow into region b");
+    apply(file("", "", REGION(a, 4096) REGION(b, 4096)));
+    ck_assert(get("a", 0) == 1 && get("b", 0) == 2);
+}
+
+ZF_TEST(only_a_region_that_an_apply_adds_takes_the_place_of_one_that_the_file_lacks)
+{
+    rig_bring_up(file("", "", REGION(late, 768KiB)));
+    put("late", 0, 1);
+    restart_with(REGION(old, 512KiB) REGION(small, 4096));
+    ck_assert_mentions(status_of("old").error, "no room for it beside region late");
+    put("small", 0, 2);
+    ck_assert(!rig_apply(file("", "", REGION(old, 512KiB) REGION(small, 8192))));
+    rig_settle();
+    apply(file("", "", REGION(late, 768KiB) REGION(small, 4096)));
+    ck_assert_uint_eq(get("late", 0), 1);
+
+    restart_with(REGION(small, 4096));
+    apply(file("", "", REGION(new, 512KiB) REGION(small, 4096)));
+    ck_assert_mentions(logged("region-erased"), "region late");
+    ck_assert(get("new", 0) == 0 && get("small", 0) == 2);
 }
 
 ZF_TEST(a_new_manager_leaves_a_running_component_the_cid_that_its_file_gives_to_a_fresh_one)

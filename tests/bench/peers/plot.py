@@ -11,7 +11,7 @@ from .node import Json
 from .report import figure
 from .results import Outcome, Result
 
-WIDTH, TOP, LINE, ROW_GAP, MARGIN = 1000, 74, 36, 10, 16
+WIDTH, TOP, LINE, ROW_GAP, MARGIN = 1040, 74, 36, 10, 16
 RATIO_LEFT, RATIO_WIDTH = 270, 250
 RATE_LEFT, RATE_WIDTH = 730, 180
 FONT = 'font-family="sans-serif" font-size="12"'

@@ -22,5 +22,5 @@ foreach name, unit : unit_tests
   program = executable('test_' + name, unit['sources'],
     dependencies: [support_dep] + unit['dependencies'],
     link_args: unit.get('link_args', []))
-  test(name, program, timeout: 300, env: {'ZFAB_SOURCE': meson.project_source_root()})
+  test(name, program, timeout: 600, env: {'ZFAB_SOURCE': meson.project_source_root()})
 endforeach

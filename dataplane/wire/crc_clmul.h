@@ -67,7 +67,7 @@ ZF_CLMUL ZF_ALWAYS_INLINE uint32_t zf_clmul_syndrome(const uint8_t *packet, size
     if ((size - 1) % 16 >= 8)
         sum ^= _mm_clmulepi64_si128(head, plan->head_factors, 0x11);
 
-    /* Unrolled whole, each vector costs one compare beside its arithmetic. */
+        /* Unrolled whole, each vector costs one compare beside its arithmetic. */
 #pragma GCC unroll 32
     for (size_t i = 0; i < ZF_PACKET_MAX / 16; i++) {
         if (size <= 16 * (i + 1))

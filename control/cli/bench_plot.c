@@ -18,6 +18,7 @@ enum {
     CHART_HEIGHT = ABOVE_PLOT + PLOT_HEIGHT + 56,
     FOOT_HEIGHT = 28,
     LINE_HEIGHT = 18,
+    SMALL_LINE_HEIGHT = 13,
     CHARACTER_WIDTH = 7,
     BAR_MAX = 52,
     UPRIGHT_WIDTH = 10, /* of small text on its side */
@@ -141,6 +142,42 @@ static void print_value(FILE *out, const char *value, double x, double y, double
                 x + 3, y, value);
 }
 
+static size_t longest_line(const char *label)
+{
+    size_t first = strcspn(label, "\n");
+
+    return label[first] ? ZF_MAX(first, strlen(label + first + 1)) : first;
+}
+
+static void print_label(FILE *out, double x, const char *label)
+{
+    size_t length = strcspn(label, "\n");
+    char *first = zf_format("%.*s", (int)length, label);
+
+    print_text(out, x, LINE_HEIGHT, "mid", first);
+    if (label[length])
+        print_text(out, x, LINE_HEIGHT + SMALL_LINE_HEIGHT, "mid small", label + length + 1);
+    free(first);
+}
+
+/* A bar has a tooltip, since a crowded axis leaves out labels and values. */
+static void print_bar(FILE *out, const struct zf_point *point, double middle, double width,
+                      const char *colour, struct axis y)
+{
+    struct zf_text value = number_text(point->y);
+    double height = height_of(y, point->y);
+
+    fprintf(out,
+            "<rect x=\"%.1f\" y=\"%.1f\" width=\"%.1f\" height=\"%.1f\" fill=\"%s\" "
+            "class=\"%s\"><title>",
+            middle - width * 0.46, -height, width * 0.92, height, colour,
+            point->faint ? "faint" : "");
+    print_escaped(out, point->label);
+    fprintf(out, ": %s</title></rect>\n", value.text);
+    print_whisker(out, point, middle + width * 0.46 - WHISKER_ARM, y);
+    print_value(out, value.text, middle, -height - 4, width);
+}
+
 static void print_bars(FILE *out, const struct zf_chart *chart, struct names *series, struct axis y)
 {
     struct names groups = {0};
@@ -148,41 +185,41 @@ static void print_bars(FILE *out, const struct zf_chart *chart, struct names *se
 
     for (size_t i = 0; i < chart->count; i++) {
         place_of(&groups, chart->points[i].label);
-        longest = ZF_MAX(longest, strlen(chart->points[i].label));
+        longest = ZF_MAX(longest, longest_line(chart->points[i].label));
     }
 
     double slot = (double)PLOT_WIDTH / (double)groups.count;
     double bar = fmin(slot * 0.85 / (double)series->count, BAR_MAX);
     size_t every = (size_t)ceil((double)(longest + 1) * CHARACTER_WIDTH / slot);
     for (size_t i = 0; i < groups.count; i += every)
-        print_text(out, slot * ((double)i + 0.5), LINE_HEIGHT, "mid", groups.items[i]);
+        print_label(out, slot * ((double)i + 0.5), groups.items[i]);
     for (const struct zf_point *at = chart->points; at < chart->points + chart->count; at++) {
         size_t index = place_of(series, at->series);
         double middle = slot * ((double)place_of(&groups, at->label) + 0.5) +
                         bar * ((double)index - (double)(series->count - 1) / 2);
-        struct zf_text value = number_text(at->y);
 
-        fprintf(out,
-                "<rect x=\"%.1f\" y=\"%.1f\" width=\"%.1f\" height=\"%.1f\" fill=\"%s\" "
-                "class=\"%s\"><title>%s</title></rect>\n",
-                middle - bar * 0.46, -height_of(y, at->y), bar * 0.92, height_of(y, at->y),
-                colours[index % COLOURS], at->faint ? "faint" : "", value.text);
-        print_whisker(out, at, middle + bar * 0.46 - WHISKER_ARM, y);
-        print_value(out, value.text, middle, -height_of(y, at->y) - 4, bar);
+        print_bar(out, at, middle, bar, colours[index % COLOURS], y);
     }
     free(groups.items);
+}
+
+static int by_x(const void *a, const void *b)
+{
+    double left = ((const struct zf_point *)a)->x;
+    double right = ((const struct zf_point *)b)->x;
+
+    return (left > right) - (left < right);
 }
 
 static void print_lines(FILE *out, const struct zf_chart *chart, struct names *series,
                         struct axis y)
 {
     const struct zf_point *end = chart->points + chart->count;
-    double most = 0;
 
-    for (const struct zf_point *at = chart->points; at < end; at++)
-        most = fmax(most, at->x);
+    /* A later trial may have offered more than an earlier one, and a line must not turn back. */
+    qsort(chart->points, chart->count, sizeof(*chart->points), by_x);
 
-    struct axis x = axis_for(most);
+    struct axis x = axis_for(end[-1].x);
     for (long tick = 0; tick <= lround(x.top / x.step); tick++)
         print_text(out, (double)tick * x.step / x.top * PLOT_WIDTH, LINE_HEIGHT, "mid",
                    number_text((double)tick * x.step).text);
@@ -234,7 +271,8 @@ static void print_chart(FILE *out, const struct zf_chart *chart, size_t top)
         print_text(out, -8, 4 - height_of(y, value), "end dim", number_text(value).text);
     }
     (chart->lines ? print_lines : print_bars)(out, chart, &series, y);
-    print_text(out, PLOT_WIDTH / 2.0, 2 * LINE_HEIGHT + 4, "mid dim", chart->x_title);
+    print_text(out, PLOT_WIDTH / 2.0, 2 * LINE_HEIGHT + SMALL_LINE_HEIGHT, "mid dim",
+               chart->x_title);
     print_legend(out, &series);
     fputs("</g>\n", out);
     free(series.items);

@@ -7,7 +7,7 @@
 
 struct zf_point {
     const char *series;
-    char label[112]; /* of its group of bars */
+    char label[112]; /* of its group of bars; it may have a second line */
     double x;        /* on a line */
     double y;
     double low, high; /* a whisker, if they differ */

@@ -215,10 +215,13 @@ static struct zf_point *add_with_spread(struct zf_chart *chart, const json_t *re
 static void add_latency(struct zf_chart *chart, const json_t *result)
 {
     double microseconds = 1.0 / ZF_MICROSECOND;
+    double rate = zf_get_number(result, "intended_fps");
+    const char *const *prefix = (const char *const[]){"", "k", "M", "G", NULL};
     char label[sizeof(chart->points->label)];
 
-    snprintf(label, sizeof(label), "%s @%.3g", zf_get_text(result, "mix"),
-             zf_get_number(result, "intended_fps") / 1e6);
+    for (; rate >= 999.5 && prefix[1]; prefix++)
+        rate /= 1000;
+    snprintf(label, sizeof(label), "%s\n%.3g%s", zf_get_text(result, "mix"), rate, *prefix);
     zf_chart_add(chart, "p50", label, zf_get_number(result, "latency_ns.p50") * microseconds)
         ->faint = generator_limited(result);
     add_with_spread(chart, result, "p99", label, "latency_ns.p99", microseconds);
@@ -240,8 +243,7 @@ static void plot(FILE *out, const json_t *report)
     struct zf_chart charts[] = {
         [MPPS] = {"Throughput, in millions of packets a second", sizes},
         [GBPS] = {"Throughput, in gigabits a second", sizes},
-        [LATENCY] = {"Latency, in microseconds",
-                     "Frame size @ millions of frames a second intended"},
+        [LATENCY] = {"Latency, in microseconds", "Frame size, and frames a second intended"},
         [LOSS] = {"Loss, in percent, by frame size", "Millions of packets a second offered", true},
         [BURST] = {"Longest burst without loss, in frames", sizes},
     };

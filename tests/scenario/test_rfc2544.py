@@ -27,6 +27,7 @@ components:
 links: [[host0.0, sw0.0], [sw0.1, left.0], {{ends: [sw0.2, right.0]{2}}}]
 """
 
+RFC_SIZES = ["64", "128", "256", "512", "1024", "1280", "1518"]
 IDS = ("--scid", 100, "--dcid", 200)
 WIRES = ("--tx", "wire0", "--rx", "wire1", *IDS, "--driver", "af_packet")
 BRIEFLY = ("--duration", "20ms", "--confirm", "40ms", "--resolution", "20%", "--burst", 50)
@@ -86,6 +87,18 @@ def test_the_four_tests_run_in_memory_and_give_every_form(ordinary):
     assert "Back-to-back frames" in (ordinary.directory / "a.txt").read_text()
     texts = set(ElementTree.parse(ordinary.directory / "a.svg").getroot().itertext())
     assert {"<script>&\"'é??", "no-drop", "imix", "p99.9"} <= texts
+
+
+def test_the_plot_names_every_load_and_its_curves_run_left_to_right(lab):
+    words = ("--test", "latency,loss", "--load", "900fps,1.5kfps", "--svg")
+    svg = ElementTree.fromstring(lab.zfab("bench", "rfc2544", *GENTLY, *words).out)
+    texts = [text.text for text in svg.iterfind(".//{*}text")]
+    assert [texts[at - 1] for at, text in enumerate(texts) if text == "1.5k"] == RFC_SIZES
+    curves = [line.attrib["points"].split() for line in svg.iterfind(".//{*}polyline")]
+    assert len(curves) == 7
+    for curve in curves:
+        across = [float(point.split(",")[0]) for point in curve]
+        assert len(across) > 1 and across == sorted(across)
 
 
 def test_a_rate_that_cannot_be_sent_is_not_reported(lab):

@@ -163,6 +163,10 @@ ZF_ALWAYS_INLINE unsigned relay_run(const struct zf_ingress *ingress, struct rte
     zf_shortcut_open(ingress->worker, ingress->shortcuts, shortcut);
 
     struct run run = take_run_like_first(ingress, shortcut, frames, count);
+    /* The row was rewritten since the lookup. Sending nothing on would start an empty pass. */
+    if (ZF_UNLIKELY(!run.count))
+        return 0;
+
     unsigned damaged = __builtin_popcountll(run.damaged);
     shortcut->packets += run.count - damaged;
     if (ZF_LIKELY(!damaged)) {

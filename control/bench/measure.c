@@ -31,7 +31,8 @@ struct throughput {
     uint64_t packets;
     uint64_t time;
     uint64_t busy_time; /* the workers' */
-    uint64_t waited;    /* the generator's */
+    uint64_t waited;    /* the generator's, as is the next */
+    uint64_t preempted;
 };
 
 static struct pace start_pace(void)
@@ -93,6 +94,7 @@ static bool audit(struct zf_load *load, struct zf_error *error)
 static void saturate_for_a_lap(struct zf_load *load, uint64_t end, struct throughput *total)
 {
     uint64_t busy_before = busy_time(load->bench);
+    uint64_t cpu_before = zf_clock_read(CLOCK_THREAD_CPUTIME_ID);
     struct pace pace = start_pace();
     uint64_t start = pace.now;
     bool alive;
@@ -107,6 +109,7 @@ static void saturate_for_a_lap(struct zf_load *load, uint64_t end, struct throug
         drain(load, &pace);
     total->time += pace.last_progress - start;
     total->waited += pace.waited;
+    total->preempted += zf_preempted_time(pace.last_progress - start, cpu_before);
     total->busy_time += busy_time(load->bench) - busy_before;
 }
 
@@ -153,7 +156,7 @@ static void report_throughput(const struct zf_bench_setting *setting,
     if (total->packets)
         result->cycles_per_packet =
             (double)total->busy_time / ZF_SECOND * (double)setting->tsc_hz / (double)total->packets;
-    if (setting->shared_core)
+    if (setting->shared_core || zf_was_crowded(total->preempted, total->time))
         result->limit = ZF_LIMIT_SHARED_CORE;
     else
         result->limit = total->waited * SLACK < total->time ? ZF_LIMIT_GENERATOR : ZF_LIMIT_WORKER;

@@ -58,6 +58,8 @@ enum zf_limit zf_trial_shortfall(const struct zf_trial *trial)
 {
     if (zf_trial_rate(trial, trial->frames + 1) >= KEPT_UP * (double)trial->request.rate)
         return ZF_LIMITED_BY_NOTHING;
+    if (zf_was_crowded(trial->preempted, trial->time))
+        return ZF_LIMITED_BY_GENERATOR;
     return trial->refused_time * REFUSAL_SHARE > trial->time ? ZF_LIMITED_BY_PORT
                                                              : ZF_LIMITED_BY_GENERATOR;
 }

@@ -131,6 +131,7 @@ static void drain(struct stream *stream, uint64_t silence)
 static void send_load(struct stream *stream, struct zf_trial *trial)
 {
     const struct zf_trial_request *request = &trial->request;
+    uint64_t cpu_before = zf_clock_read(CLOCK_THREAD_CPUTIME_ID);
     struct zf_pacer pacer = {request->rate, zf_now(), request->ramp};
     uint64_t start = pacer.start + request->ramp;
 
@@ -138,6 +139,7 @@ static void send_load(struct stream *stream, struct zf_trial *trial)
         offer(stream, &pacer, start, UINT64_MAX);
         zf_checker_start_over(stream->checker);
         stream->refused_time = stream->most_waiting = 0;
+        cpu_before = zf_clock_read(CLOCK_THREAD_CPUTIME_ID);
         /* The trial owes nothing for a ramp that fell behind or ended late. */
         start = zf_now();
         pacer = (struct zf_pacer){request->rate, start};
@@ -149,6 +151,7 @@ static void send_load(struct stream *stream, struct zf_trial *trial)
     uint64_t end = request->burst ? offer(stream, &pacer, ZF_NEVER, request->burst)
                                   : offer(stream, &pacer, start + request->duration, UINT64_MAX);
     trial->time = end - start;
+    trial->preempted = zf_preempted_time(trial->time, cpu_before);
     trial->refused_time = stream->refused_time;
     trial->frames = stream->checker->cursor.frames - before.frames;
     trial->bytes = stream->checker->cursor.bytes - before.bytes;

@@ -32,12 +32,27 @@ struct zf_trial {
     uint64_t frames, bytes; /* that the port took, with their FCS */
     uint64_t time;          /* that sending them took */
     uint64_t refused_time;  /* the part of it in which the port had no room */
+    uint64_t preempted;     /* the part of it in which the generator had no CPU */
     uint64_t rx_overflows;  /* frames that came back, but that our own port had no room for */
     uint64_t tx_errors;     /* frames that our own port took, and then did not send */
     bool held_back; /* our own port was full, which left the device to drop what came next */
     struct zf_tally tally;
     struct zf_latency latency;
 };
+
+/* How much of `time` this thread had no CPU, given its CPU clock from before that time. */
+static inline uint64_t zf_preempted_time(uint64_t time, uint64_t cpu_before)
+{
+    uint64_t ran = zf_clock_read(CLOCK_THREAD_CPUTIME_ID) - cpu_before;
+
+    return time > ran ? time - ran : 0;
+}
+
+/* The generator never sleeps, so then it had to share its core, perhaps with the device. */
+static inline bool zf_was_crowded(uint64_t preempted, uint64_t time)
+{
+    return preempted > time / 4;
+}
 
 /* Only a packet that came back right makes up for one that was sent. */
 static inline uint64_t zf_trial_lost(const struct zf_trial *trial)

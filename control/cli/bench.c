@@ -155,10 +155,14 @@ static void print_table(FILE *out, const json_t *report)
     double workers = zf_get_number(report, "workers");
     json_t *rows = json_array();
     bool limited = false;
+    bool shared = false;
 
     for (size_t i = 0; i < json_array_size(results); i++) {
-        json_array_append_new(rows, table_row(json_array_get(results, i)));
-        limited |= generator_limited(json_array_get(results, i));
+        const json_t *result = json_array_get(results, i);
+
+        json_array_append_new(rows, table_row(result));
+        limited |= generator_limited(result);
+        shared |= strcmp(zf_get_text(result, "limit"), limit_names[ZF_LIMIT_SHARED_CORE]) == 0;
     }
     zf_bench_print_heading(out, report);
     fprintf(out, "%.0f worker%s, ECRC by %s, %s ports, seed %" JSON_INTEGER_FORMAT ", %s a row\n\n",
@@ -175,6 +179,8 @@ static void print_table(FILE *out, const json_t *report)
             ZF_FLOW_SINGLE_MAX, zf_get_number(report, "tsc_hz") / 1e9);
     if (json_is_true(zf_get(report, "shared_core")))
         fputs("The generator and a worker shared a core, so the figures include both.\n", out);
+    else if (shared)
+        fputs(ZF_BENCH_CROWDED_NOTE, out);
     if (limited)
         fputs("Where the generator was the limit, the node can do more than the row shows.\n", out);
 }

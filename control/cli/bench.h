@@ -7,6 +7,10 @@
 #include "control/cli/commands.h"
 #include "control/cli/output.h"
 
+#define ZF_BENCH_CROWDED_NOTE                                                                \
+    "The generator had to share its core, so the figures are low. Stop other programs, or\n" \
+    "choose idle cores, as with '-- -l 2,3'.\n"
+
 /* clang-format off */
 #define ZF_BENCH_COMMON_OPTIONS \
     {"flows", "N", "Use N source component IDs, from the first upward (default: 1)"}, \

@@ -157,6 +157,7 @@ static void print_notes(FILE *out, const json_t *report)
     const json_t *results = zf_get(report, "results");
     bool limited = false;
     bool partial = false;
+    bool crowded = false;
 
     fputs("\nSIZE counts the FCS. INTENDED, OFFERED and ACHIEVED are frames a second: asked for, "
           "sent,\nand verified on return.\n",
@@ -166,6 +167,8 @@ static void print_notes(FILE *out, const json_t *report)
 
         limited |= generator_limited(result);
         partial |= says(result, "goal", "partial-drop");
+        crowded |= zf_was_crowded(json_integer_value(zf_get(result, "preempted_ns")),
+                                  json_integer_value(zf_get(result, "time_ns")));
         if (json_is_false(zf_get(result, "found")))
             fprintf(out, "Size %s has no %s %s: even the least that was tried lost %.3g%%.\n",
                     zf_get_text(result, "mix"),
@@ -185,6 +188,8 @@ static void print_notes(FILE *out, const json_t *report)
               out);
     if (json_is_true(zf_get(report, "shared_core")))
         fputs("There were fewer CPUs than threads, or only one, so the figures are low.\n", out);
+    else if (crowded)
+        fputs(ZF_BENCH_CROWDED_NOTE, out);
     print_oddities(out, zf_get(report, "trials"));
 }
 

@@ -69,6 +69,7 @@ static json_t *describe_trial(const struct zf_trial *trial)
     zf_put_text(row, "shortfall", limit_names[zf_trial_shortfall(trial)]);
     zf_put_count(row, "duration_ns", request->duration);
     zf_put_count(row, "time_ns", trial->time);
+    zf_put_count(row, "preempted_ns", trial->preempted);
     put_counts(row, trial);
     if (request->test == ZF_TEST_LATENCY)
         zf_put_latency(row, &trial->latency);

@@ -201,6 +201,18 @@ def test_a_virtual_device_can_be_both_ports(lab):
     assert report["driver"] == "net_ring"
 
 
+def test_it_says_when_another_program_takes_the_generators_core(lab):
+    cpu = str(max(os.sched_getaffinity(0)))
+    ring = ("--tx", "net_ring0", "--rx", "net_ring0", *IDS)
+    words = (*ring, *ONE_TRIAL, "--duration", "300ms", "--", "--lcores", f"0@{cpu}")
+    spin = ["timeout", "60", "taskset", "-c", cpu, "sh", "-c", "while :; do :; done"]
+    with subprocess.Popen(spin) as rival:
+        try:
+            assert "had to share its core" in lab.zfab("bench", "rfc2544", *words).out
+        finally:
+            rival.terminate()
+
+
 def test_a_terminal_shows_progress_and_an_interrupt_gives_the_results_so_far(lab):
     ours, theirs = pty.openpty()
     words = ("bench", "rfc2544", "--json", *GENTLY, "--confirm", "60s", "--size", 64)

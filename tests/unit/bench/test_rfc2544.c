@@ -233,3 +233,16 @@ ZF_TEST(a_search_that_is_stopped_gives_its_best_so_far_and_says_so)
     ck_assert(outcome->found && !outcome->confirmed && outcome->figure <= 1e6);
     ck_assert_int_eq(outcome->limit, ZF_LIMITED_BY_STOP);
 }
+
+ZF_TEST(a_generator_without_a_cpu_does_not_blame_the_port)
+{
+    struct zf_trial trial = {.request.rate = 1000,
+                             .frames = 100,
+                             .time = ZF_SECOND,
+                             .refused_time = ZF_SECOND / 2,
+                             .preempted = ZF_SECOND / 10};
+
+    ck_assert_int_eq(zf_trial_shortfall(&trial), ZF_LIMITED_BY_PORT);
+    trial.preempted = ZF_SECOND / 2;
+    ck_assert_int_eq(zf_trial_shortfall(&trial), ZF_LIMITED_BY_GENERATOR);
+}

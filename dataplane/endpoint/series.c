@@ -235,6 +235,7 @@ static unsigned serve_series(struct zf_worker *worker, const struct zf_packet *p
     if (!zf_series_open(worker, packets, &series))
         return 0;
     taken.damaged = 0;
+    taken.refusal = ZF_DROP_NONE;
     ZF_BY_SIZE(size, take(&series, size, packets, ZF_MIN(count, SERIES_MAX), worker->now, &taken));
     if (ZF_UNLIKELY(taken.damaged))
         zf_count_drops(counters, packets->iface, ZF_DROP_BAD_ECRC, taken.damaged);

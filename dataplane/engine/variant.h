@@ -69,14 +69,14 @@ ZF_ALWAYS_INLINE bool zf_loop_ecrc_ok(const uint8_t *packet, size_t size)
     do {                                                                    \
         /* NOLINTBEGIN(bugprone-branch-clone) */                            \
         if ((size) == 28) /* a Read */                                      \
-            call;                                                           \
+            (call);                                                         \
         else if ((size) == 40) /* the most that the smallest frame holds */ \
-            call;                                                           \
+            (call);                                                         \
         else if ((size) <= 32)                                              \
-            call;                                                           \
+            (call);                                                         \
         else if ((size) <= 48)                                              \
-            call;                                                           \
+            (call);                                                         \
         else                                                                \
-            call;                                                           \
+            (call);                                                         \
         /* NOLINTEND(bugprone-branch-clone) */                              \
     } while (0)

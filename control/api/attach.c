@@ -160,7 +160,7 @@ static bool loses_its_use(const void *object, const void *context, struct zf_err
     if (zf_topology_find_component(changes->to, bridge, NULL) == ZF_NONE)
         zf_error_set(cause, "the bridge %s was removed by 'zfab apply'", bridge);
     else if (before == ZF_NONE || !is_granted(changes->from, before, bridge))
-        return false;
+        return false; /* NOLINT(bugprone-branch-clone): the order of these cases matters. */
     else if (after == ZF_NONE)
         zf_error_set(cause, "region '%s' was removed by 'zfab apply'", region);
     else if (changes->from->regions[before].size != changes->to->regions[after].size)

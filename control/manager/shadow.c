@@ -111,7 +111,7 @@ enum zf_shadow_state zf_shadow_get(const struct zf_shadow *shadow, uint64_t offs
             memcpy((uint8_t *)bytes + at + i * WORD,
                    &(uint32_t){block ? block->words[word + i] : 0}, WORD);
 
-        uint64_t mask = UINT64_MAX >> (BLOCK_WORDS - piece / WORD) << word;
+        uint64_t mask = (piece < BLOCK ? (UINT64_C(1) << piece / WORD) - 1 : UINT64_MAX) << word;
         known &= block ? (block->known & mask) == mask : shadow->blank;
         confirmed &= !block || !((block->changed | block->sent) & mask);
     }

@@ -231,7 +231,12 @@ unsigned zf_eal_start(const struct zf_eal_options *options, const struct zf_eal_
 
 void zf_eal_stop(void)
 {
-    rte_eal_cleanup();
+    /*
+     * The clean-up unmaps DPDK's heap without stopping its interrupt thread, which may then crash.
+     * Without hugepages nothing would outlive the process anyway.
+     */
+    if (rte_eal_has_hugepages())
+        rte_eal_cleanup();
     rte_openlog_stream(NULL);
     fclose(eal.log);
     for (size_t i = 0; i < eal.argument_count; i++)

@@ -3,11 +3,13 @@
  * without a server, so the control thread starts it again for as long as it has no carrier.
  */
 #include <errno.h>
+#include <semaphore.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
 #include <unistd.h>
 
+#include <rte_alarm.h>
 #include <rte_ethdev.h>
 #include <rte_rwlock.h>
 
@@ -106,9 +108,32 @@ static bool open_memif(struct zf_opened *opened, const struct zf_device_config *
     return true;
 }
 
+static void post(void *semaphore)
+{
+    sem_post(semaphore);
+}
+
+/* Alarms ring on DPDK's interrupt thread. The first may overtake what was ready along with it. */
+static void await_interrupt_thread(void)
+{
+    static sem_t rang;
+
+    sem_init(&rang, 0, 0);
+    for (unsigned round = 0; round < 2 && rte_eal_alarm_set(1, post, &rang) == 0; round++) {
+        while (sem_wait(&rang) && errno == EINTR)
+            ;
+    }
+}
+
+/*
+ * That thread handles a hang-up, of this end or of a peer in the same process, with no lock. It
+ * must be done before either end is freed under it.
+ */
 static void close_memif(struct zf_opened *opened)
 {
+    await_interrupt_thread();
     zf_ethdev_driver.close(opened);
+    await_interrupt_thread();
 }
 
 static bool has_carrier(struct zf_opened *opened)

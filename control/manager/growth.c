@@ -69,20 +69,6 @@ enum zf_outcome zf_ports_discover(struct zf_member *member)
     return ZF_AGAIN;
 }
 
-static void read_headers(struct zf_member *member)
-{
-    const struct zf_structure *core = member->parts[ZF_PART_CORE];
-
-    for (size_t i = 0; i < ZF_CORE_FREE_POINTERS; i++) {
-        struct zf_label label = zf_pointer_label(core, zf_core_free_pointers[i]);
-        uint64_t address = zf_pointer_get(core->bytes, label.field);
-
-        if (address)
-            zf_batch_read(&member->manager->channel, &member->work, label, address,
-                          member->headers[i], ZF_HEADER_BYTES);
-    }
-}
-
 /* False if it has none. Its interfaces have grown longer too, by the fields for relaying. */
 static bool read_switch(struct zf_member *member)
 {
@@ -126,7 +112,7 @@ enum zf_outcome zf_switch_discover(struct zf_member *member)
         return ZF_NEXT;
     switch (member->cursor) {
     case FREE_POINTERS_READ:
-        read_headers(member);
+        zf_headers_read(member);
         member->cursor = HEADERS_READ;
         return ZF_AGAIN;
     case HEADERS_READ:

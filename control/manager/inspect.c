@@ -85,6 +85,20 @@ static enum zf_outcome read_core(struct zf_member *member)
     return ZF_NEXT;
 }
 
+void zf_headers_read(struct zf_member *member)
+{
+    const struct zf_structure *core = member->parts[ZF_PART_CORE];
+
+    for (size_t i = 0; i < ZF_CORE_FREE_POINTERS; i++) {
+        struct zf_label label = zf_pointer_label(core, zf_core_free_pointers[i]);
+        uint64_t address = zf_pointer_get(core->bytes, label.field);
+
+        if (address)
+            zf_batch_read(&member->manager->channel, &member->work, label, address,
+                          member->headers[i], ZF_HEADER_BYTES);
+    }
+}
+
 static enum zf_outcome follow_core(struct zf_member *member)
 {
     const struct zf_structure *core = member->parts[ZF_PART_CORE];
@@ -98,14 +112,7 @@ static enum zf_outcome follow_core(struct zf_member *member)
         follow(member, core, ZF_CORE_OpcodeSetPTR, ZF_LAYOUT_OPCODE_SET);
 
     memset(member->headers, 0, sizeof(member->headers));
-    for (size_t i = 0; i < ZF_CORE_FREE_POINTERS; i++) {
-        struct zf_label label = zf_pointer_label(core, zf_core_free_pointers[i]);
-        uint64_t address = zf_pointer_get(core->bytes, label.field);
-
-        if (address)
-            zf_batch_read(&member->manager->channel, &member->work, label, address,
-                          member->headers[i], ZF_HEADER_BYTES);
-    }
+    zf_headers_read(member);
     return ZF_NEXT;
 }
 

@@ -487,6 +487,9 @@ extern zf_step *const zf_survey_steps[];
 extern zf_step *const zf_serve_steps[];
 extern zf_step *const zf_reach_steps[];
 
+/* Reads into `headers` the header behind each of Core's free pointers that is set. */
+void zf_headers_read(struct zf_member *member);
+
 /* Adds a structure to those of the member, zeroed. */
 struct zf_structure *zf_structure_add(struct zf_member *member, enum zf_layout_id layout,
                                       uint64_t address);

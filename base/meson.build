@@ -1,4 +1,5 @@
 base_lib = static_library('base',
-  'alloc.c', 'error.c', 'log.c', 'random.c', 'recycle.c', 'shared_memory.c', 'sparse.c', 'text.c',
+  'alloc.c', 'audit.c', 'error.c', 'log.c', 'random.c', 'recycle.c', 'shared_memory.c',
+  'sparse.c', 'text.c',
   include_directories: root_include)
 base_dep = declare_dependency(link_with: base_lib, include_directories: root_include)

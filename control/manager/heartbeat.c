@@ -71,7 +71,7 @@ uint64_t zf_heartbeat_run(struct zf_seat *seat)
     /* If the secondary is alive, it takes over about now, and may yet reach some of our members. */
     if (seat->hears_rival && manager->now - seat->heard_at > zf_seat_patience(seat)) {
         seat->hears_rival = false;
-        zf_audit_plan(seat, manager->now + ZF_HEARTBEAT_INTERVAL);
+        zf_canvass_plan(seat, manager->now + ZF_HEARTBEAT_INTERVAL);
     }
 
     bool has_way = aim(seat);

@@ -430,7 +430,7 @@ uint64_t zf_manager_run(struct zf_manager *manager, uint64_t now)
 
 bool zf_manager_settled(const struct zf_manager *manager)
 {
-    return manager->settled && !manager->auditing && !has_work(manager);
+    return manager->settled && !manager->canvassing && !has_work(manager);
 }
 
 void zf_manager_sweep(struct zf_manager *manager)

@@ -7,7 +7,7 @@ manager_lib = static_library('manager',
   'member.c', 'probe.c', 'regions.c', 'registers.c', 'routing.c', 'shadow.c', 'status.c',
   'survey.c', 'tables.c',
   'events.c', 'holds.c', 'journal.c', 'power.c', 'watch.c',
-  'audit.c', 'heartbeat.c', 'ownership.c', 'seat.c',
+  'canvass.c', 'heartbeat.c', 'ownership.c', 'seat.c',
   dependencies: [base_dep, wire_dep, layout_dep, libm])
 manager_dep = declare_dependency(link_with: manager_lib,
   dependencies: [base_dep, wire_dep, layout_dep, libm])

@@ -274,7 +274,7 @@ struct zf_manager {
     uint64_t stamps;
     bool stirred; /* any member may be able to advance */
     bool settled;
-    bool auditing; /* the other manager may have taken members unnoticed */
+    bool canvassing; /* the other manager may have taken members unnoticed */
     bool graph_changed;
     bool graph_shrank; /* programmed routes may lead nowhere */
     bool routes_stale;

@@ -80,7 +80,7 @@ void zf_ownership_taken(struct zf_member *member)
     if (member != rival || zf_seat_is_secondary(seat))
         return;
     /* The secondary has heard that write, so it will take nothing more. */
-    zf_audit_demand(seat);
+    zf_canvass_demand(seat);
     if (seat->rival_was_active) {
         distrust_pristine(manager);
         zf_seat_announce(seat, ZF_SEAT_TOOK_BACK);

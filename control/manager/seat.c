@@ -23,7 +23,7 @@ struct zf_seat *zf_seat_create(const struct zf_policy *policy, struct zf_transpo
 
     seat->manager = zf_manager_create(policy, transport);
     seat->changed = changed;
-    seat->audit.due = ZF_NEVER;
+    seat->canvass.due = ZF_NEVER;
     zf_heartbeat_init(&seat->heartbeat);
     if (policy->paired) {
         seat->manager->seat = seat;
@@ -83,7 +83,7 @@ static void start_afresh(struct zf_seat *seat)
 {
     zf_heartbeat_stop(seat);
     zf_manager_restart(seat->manager);
-    seat->audit = (struct zf_audit){.due = ZF_NEVER};
+    seat->canvass = (struct zf_canvass){.due = ZF_NEVER};
     seat->overruled = seat->has_settled = false;
     seat->yield_until = 0;
 }
@@ -111,7 +111,7 @@ void zf_seat_overhear(struct zf_seat *seat, const uint8_t *packet, size_t size, 
         memcmp(request.mgr_uuid, manager->policy.mgr_uuid, ZF_UUID_SIZE) != 0)
         return;
     if (!zf_seat_is_secondary(seat)) {
-        zf_audit_plan(seat, now + ZF_HEARTBEAT_INTERVAL);
+        zf_canvass_plan(seat, now + ZF_HEARTBEAT_INTERVAL);
         return;
     }
     if (!seat->standing_by)
@@ -204,10 +204,10 @@ static uint64_t run_primary(struct zf_seat *seat, uint64_t now)
 
     uint64_t heartbeat_due = zf_heartbeat_run(seat);
     uint64_t due = zf_manager_run(seat->manager, now);
-    uint64_t audit_due = zf_audit_run(seat);
+    uint64_t canvass_due = zf_canvass_run(seat);
 
     due = ZF_MIN(due, heartbeat_due);
-    return ZF_MIN(due, audit_due);
+    return ZF_MIN(due, canvass_due);
 }
 
 uint64_t zf_seat_run(struct zf_seat *seat, uint64_t now)

@@ -7,7 +7,7 @@
 #define ZF_HEARTBEAT_INTERVAL (100 * ZF_MILLISECOND)
 
 enum {
-    ZF_AUDIT_WINDOW = 32,
+    ZF_CANVASS_WINDOW = 32,
     /* The register of Core that holds PFMCID, and Core up to the end of it. */
     ZF_OWNER_AT = ZF_FIELD_BYTE(ZF_CORE_PFMCID) / 8 * 8,
     ZF_OWNER_BYTES = 8,
@@ -22,16 +22,16 @@ struct zf_heartbeat {
     bool owned; /* the secondary's bridge was, when this one left */
 };
 
-struct zf_audit {
+struct zf_canvass {
     uint64_t due;
     bool encore; /* another follows, once no late write can be left */
 
     bool running;
     size_t next;
-    struct zf_audit_question {
+    struct zf_canvass_question {
         struct zf_seat *seat;
         struct zf_member *member; /* NULL if this one is free */
-    } questions[ZF_AUDIT_WINDOW];
+    } questions[ZF_CANVASS_WINDOW];
 };
 
 struct zf_seat {
@@ -55,7 +55,7 @@ struct zf_seat {
     /* Of a primary. */
     bool rival_was_active; /* as its bridge showed when last claimed */
     struct zf_heartbeat heartbeat;
-    struct zf_audit audit;
+    struct zf_canvass canvass;
 };
 
 static inline bool zf_seat_is_secondary(const struct zf_seat *seat)
@@ -79,11 +79,11 @@ void zf_heartbeat_stop(struct zf_seat *seat);
 void zf_heartbeat_collect(struct zf_seat *seat);
 uint64_t zf_heartbeat_run(struct zf_seat *seat);
 
-/* audit.c */
+/* canvass.c */
 
 /* Has every member asked at `due`, or sooner if that was planned. */
-void zf_audit_plan(struct zf_seat *seat, uint64_t due);
+void zf_canvass_plan(struct zf_seat *seat, uint64_t due);
 
 /* The same at once, for the secondary has just been stopped. The manager is unsettled meanwhile. */
-void zf_audit_demand(struct zf_seat *seat);
-uint64_t zf_audit_run(struct zf_seat *seat);
+void zf_canvass_demand(struct zf_seat *seat);
+uint64_t zf_canvass_run(struct zf_seat *seat);

@@ -1,6 +1,7 @@
 /* The call that gives a running node a new topology file. */
 #include "control/api/handlers.h"
 
+#include <limits.h>
 #include <stdlib.h>
 
 #include "base/alloc.h"
@@ -124,6 +125,18 @@ static struct upload *upload_of(struct zf_api *api, struct zf_call *call)
     return zf_call_holding(call, release_upload);
 }
 
+/* A request that does not say where its file lies leaves relative paths as they were. */
+static void place_file(const struct zf_api *api, struct zf_topology *topology, const json_t *given)
+{
+    char directory[PATH_MAX] = "";
+    size_t size;
+
+    if (zf_json_read_bytes(given, directory, sizeof(directory) - 1, &size) && directory[0] == '/')
+        zf_topology_set_directory(topology, directory);
+    else
+        zf_topology_set_directory(topology, api->topology->directory);
+}
+
 void zf_handle_apply(void *context, struct zf_call *call, const json_t *request)
 {
     struct upload *upload = upload_of(context, call);
@@ -142,8 +155,10 @@ void zf_handle_apply(void *context, struct zf_call *call, const json_t *request)
         topology = zf_topology_parse(upload->text, upload->length, "the file", &error);
     }
     upload->length = 0;
-    if (topology)
-        apply(upload, topology, json_is_true(json_object_get(request, "dry_run")));
-    else
+    if (!topology) {
         zf_call_reject(call, "%s", error.text);
+        return;
+    }
+    place_file(context, topology, json_object_get(request, "directory"));
+    apply(upload, topology, json_is_true(json_object_get(request, "dry_run")));
 }

@@ -1,4 +1,5 @@
 /* `zfab apply`. */
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -7,12 +8,13 @@
 #include "control/cli/output.h"
 #include "control/topology/topology.h"
 
-/* In hexadecimal, this much fits a request. */
-#define PIECE (ZF_API_REQUEST_MAX / 2 - 256)
+/* In hexadecimal, this much fits a request beside the file's directory. */
+#define PIECE (ZF_API_REQUEST_MAX / 2 - PATH_MAX - 256)
 
 struct file {
     char *text;
     size_t length;
+    char *directory;
 };
 
 static void print_value(const json_t *value)
@@ -58,8 +60,9 @@ static bool send_file(struct zf_client *client, const struct zf_invocation *invo
         size = ZF_MIN(file->length - sent, (size_t)PIECE);
         json_decref(rows);
         rows = zf_client_call(client, "apply",
-                              json_pack("{s:o, s:b, s:b}", "data",
-                                        zf_json_bytes(file->text + sent, size), "more",
+                              json_pack("{s:o, s:o, s:b, s:b}", "directory",
+                                        zf_json_bytes(file->directory, strlen(file->directory)),
+                                        "data", zf_json_bytes(file->text + sent, size), "more",
                                         sent + size < file->length, "dry_run",
                                         zf_option_value(invocation, "dry-run") != NULL),
                               error);
@@ -84,7 +87,7 @@ static enum zf_exit run_apply(const struct zf_invocation *invocation, struct zf_
     struct zf_topology *topology = NULL;
     enum zf_exit status = ZF_EXIT_USAGE;
     struct zf_error fault;
-    struct file file;
+    struct file file = {.directory = zf_topology_directory_of(path)};
 
     file.text = zf_topology_read_text(path, &file.length, &fault);
     if (file.text)
@@ -95,6 +98,7 @@ static enum zf_exit run_apply(const struct zf_invocation *invocation, struct zf_
         zf_say("%s", fault.text);
     zf_topology_free(topology);
     free(file.text);
+    free(file.directory);
     return status;
 }
 

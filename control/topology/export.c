@@ -99,6 +99,7 @@ static json_t *export_value(const struct exporter *exporter, const struct zf_key
     case ZF_KEY_NAME:
     case ZF_KEY_DEVICE:
     case ZF_KEY_VDEV:
+    case ZF_KEY_PATH:
         return export_text(*(const char *const *)field);
     case ZF_KEY_MAC:
     case ZF_KEY_IPV4:

@@ -1,7 +1,9 @@
 /* From a path or a text to a topology, phase by phase. */
 #include <errno.h>
+#include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/alloc.h"
 #include "control/topology/private.h"
@@ -54,12 +56,42 @@ char *zf_topology_read_text(const char *path, size_t *length, struct zf_error *e
     return text;
 }
 
+char *zf_topology_directory_of(const char *path)
+{
+    struct stat status;
+    bool is_file = stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
+                   strncmp(path, "/dev/fd/", 8) != 0 && strcmp(path, "/dev/stdin") != 0;
+    char *copy = zf_strdup(path);
+    char *directory = realpath(is_file ? dirname(copy) : ".", NULL);
+
+    free(copy);
+    return directory ? directory : zf_strdup("/");
+}
+
+void zf_topology_set_directory(struct zf_topology *topology, const char *directory)
+{
+    struct zf_topology_store *store = ZF_CONTAINER(topology, struct zf_topology_store, topology);
+
+    topology->directory = directory ? zf_store_string(store, directory) : NULL;
+}
+
+char *zf_topology_path(const struct zf_topology *topology, const char *path)
+{
+    if (path[0] == '/' || !topology->directory)
+        return zf_strdup(path);
+    return zf_format("%s/%s", topology->directory, path);
+}
+
 struct zf_topology *zf_topology_load(const char *path, struct zf_error *error)
 {
     size_t length;
     char *text = zf_topology_read_text(path, &length, error);
     struct zf_topology *topology = text ? zf_topology_parse(text, length, path, error) : NULL;
+    char *directory = zf_topology_directory_of(path);
 
+    if (topology)
+        zf_topology_set_directory(topology, directory);
+    free(directory);
     free(text);
     return topology;
 }

@@ -37,6 +37,7 @@ static const struct zf_key file_keys[] = {
     {"damping", ZF_KEY_DURATION, TOP(damping), .max = 3600 * ZF_SECOND, .initial = 5 * ZF_SECOND,
      .example = "5s"},
     {"seed", ZF_KEY_NUMBER, TOP(seed), .max = UINT64_MAX, .example = "1"},
+    {"key_file", ZF_KEY_PATH, TOP(key_file), .example = "lab.key"},
     {"ports", ZF_KEY_SECTION, .example = "{p0: {device: eth1}}"},
     {"components", ZF_KEY_SECTION, .required = ALWAYS, .example = "{host0: {kind: bridge}}"},
     {"links", ZF_KEY_SECTION, .example = "[[host0.0, sw0.0]]"},

@@ -159,6 +159,8 @@ struct zf_topology {
     uint64_t sweep;   /* the period of the manager's sweep; 0 for none */
     uint64_t damping; /* the half-life of a flapping link's penalty; 0 for no damping */
     uint64_t seed;
+    const char *key_file;  /* with which nodes authenticate their frames, or NULL */
+    const char *directory; /* where its relative paths start, or NULL for the working directory */
 
     const struct zf_component_spec *components;
     const struct zf_link_spec *links;
@@ -179,6 +181,16 @@ struct zf_topology *zf_topology_parse(const char *text, size_t length, const cha
 
 /* The first half of zf_topology_load(). Release the text with free(). */
 char *zf_topology_read_text(const char *path, size_t *length, struct zf_error *error);
+
+/* The absolute directory of a topology file; for a pipe, the working one. Release it with free().
+ */
+char *zf_topology_directory_of(const char *path);
+
+/* For one that was parsed from text. zf_topology_load() does it itself. `directory` may be NULL. */
+void zf_topology_set_directory(struct zf_topology *topology, const char *directory);
+
+/* Where a path that the file gives leads. Release it with free(). */
+char *zf_topology_path(const struct zf_topology *topology, const char *path);
 
 /* `topology` may be NULL. */
 void zf_topology_free(struct zf_topology *topology);

@@ -110,14 +110,27 @@ static bool read_device(struct zf_reader *reader, const char *text, const char *
     return zf_unicode_check_word(text, reader->error);
 }
 
-/* The arguments are DPDK's to judge, and may hold paths with spaces. */
-static bool read_vdev(struct zf_reader *reader, const char *text, const char **vdev)
+static bool is_printable(const char *text)
 {
     char printable[ZF_DOCUMENT_MAX_SCALAR + 1];
 
     snprintf(printable, sizeof(printable), "%s", text);
     zf_unicode_make_printable(printable);
-    if (strcmp(printable, text) != 0 || strcspn(text, ", ") == 0)
+    return strcmp(printable, text) == 0;
+}
+
+static bool read_path(struct zf_reader *reader, const char *text, const char **path)
+{
+    if (!text[0] || !is_printable(text))
+        return zf_fail(reader->error, "'%.80s' is not the name of a file", text);
+    *path = zf_store_string(reader->store, text);
+    return true;
+}
+
+/* The arguments are DPDK's to judge, and may hold paths with spaces. */
+static bool read_vdev(struct zf_reader *reader, const char *text, const char **vdev)
+{
+    if (!is_printable(text) || strcspn(text, ", ") == 0)
         return zf_fail(reader->error,
                        "'%.80s' is not a DPDK device string such as \"net_memif0,role=server\"",
                        text);
@@ -168,6 +181,8 @@ bool zf_read_value(struct zf_reader *reader, const struct zf_key *key, const cha
         return read_device(reader, text, field);
     case ZF_KEY_VDEV:
         return read_vdev(reader, text, field);
+    case ZF_KEY_PATH:
+        return read_path(reader, text, field);
     case ZF_KEY_MAC:
         return zf_parse_mac(text, field, reader->error);
     case ZF_KEY_IPV4:

@@ -24,6 +24,7 @@ struct zf_policy_component {
      */
     uint64_t attached_serial;
     uint32_t attached_interface;
+    uint64_t partitions; /* bit N: it is a member of partition N */
 };
 
 struct zf_policy_grant {
@@ -41,6 +42,11 @@ struct zf_policy_region {
     uint32_t grant_count;
 };
 
+struct zf_policy_partition {
+    const char *name;
+    uint8_t akey; /* 0 unless pinned */
+};
+
 enum zf_policy_routing {
     ZF_POLICY_SHORTEST,
     ZF_POLICY_UP_DOWN,
@@ -54,6 +60,8 @@ struct zf_policy {
     const struct zf_policy_region *regions;
     uint32_t component_count;
     uint32_t region_count;
+    const struct zf_policy_partition *partitions;
+    uint32_t partition_count;
     enum zf_policy_routing routing;
 
     uint64_t sweep;   /* in which time each component is surveyed once; 0 for never */

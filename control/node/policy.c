@@ -34,6 +34,7 @@ static struct zf_policy_component component_policy(const struct zf_topology *top
         .relays = spec->kind == ZF_KIND_SWITCH,
         .external = spec->kind == ZF_KIND_EXTERNAL,
         .managed = spec->managed,
+        .partitions = spec->partitions,
     };
 
     if (component.external)
@@ -56,6 +57,18 @@ static struct zf_policy_region region_policy(const struct zf_region_spec *spec)
         .grants = grants,
         .grant_count = spec->grant_count,
     };
+}
+
+static void plan_partitions(const struct zf_topology *topology, struct zf_policy *policy)
+{
+    struct zf_policy_partition *partitions =
+        zf_alloc(topology->partition_count, sizeof(*partitions));
+
+    for (uint32_t i = 0; i < topology->partition_count; i++)
+        partitions[i] = (struct zf_policy_partition){topology->partitions[i].name,
+                                                     topology->partitions[i].akey};
+    policy->partitions = partitions;
+    policy->partition_count = topology->partition_count;
 }
 
 static bool is_pinned(const struct zf_topology *topology, unsigned cid)
@@ -131,6 +144,7 @@ struct zf_policy zf_policy_from_topology(const struct zf_topology *topology, uin
         components[i] = component_policy(topology, i);
     for (uint32_t i = 0; i < topology->region_count; i++)
         regions[i] = region_policy(&topology->regions[i]);
+    plan_partitions(topology, &policy);
     plan_watch(topology, &policy);
     if (topology->secondary != ZF_NONE)
         pair_managers(topology, &policy, components);
@@ -142,6 +156,7 @@ void zf_policy_release(struct zf_policy *policy)
     for (uint32_t i = 0; i < policy->region_count; i++)
         free((void *)policy->regions[i].grants);
     free((void *)policy->regions);
+    free((void *)policy->partitions);
     free((void *)policy->components);
     *policy = (struct zf_policy){0};
 }

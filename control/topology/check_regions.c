@@ -77,6 +77,12 @@ static bool check_grant(struct zf_reader *reader, uint32_t index, const struct z
                          "'%s' is %s, so it cannot be granted region '%s'; name a bridge, or an "
                          "external that has a 'cid' or is 'managed'",
                          grantee->name, unfit ? unfit : "the region's own memory", region->name);
+    if (!zf_topology_may_talk(reader->topology, grant->component, region->memory))
+        return zf_refuse(reader, grant_place(reader, index, grant),
+                         "'%s' cannot be granted region '%s', because it shares no partition with "
+                         "'%s'; list both in one of the 'partitions', or remove the grant",
+                         grantee->name, region->name,
+                         reader->topology->components[region->memory].name);
     if (usage->last_granted == region)
         return zf_refuse(reader, grant_place(reader, index, grant),
                          "'%s' is listed %s of region '%s'; keep one", grantee->name,

@@ -57,6 +57,16 @@ static json_t *export_grants(const struct zf_topology *topology,
     return names;
 }
 
+static json_t *export_components(const struct zf_topology *topology,
+                                 const struct zf_component_list *list)
+{
+    json_t *names = json_array();
+
+    for (uint32_t i = 0; i < list->count; i++)
+        json_array_append_new(names, json_string(topology->components[list->items[i]].name));
+    return names;
+}
+
 static json_t *export_keywords(const struct zf_key *key, uint64_t bits)
 {
     json_t *words = json_array();
@@ -117,6 +127,8 @@ static json_t *export_value(const struct exporter *exporter, const struct zf_key
     case ZF_KEY_WRITERS:
     case ZF_KEY_READERS:
         return export_grants(topology, item, key->type == ZF_KEY_WRITERS);
+    case ZF_KEY_COMPONENTS:
+        return export_components(topology, field);
     case ZF_KEY_KEYWORDS:
         return export_keywords(key, zf_key_load(key, item));
     case ZF_KEY_SECTION:
@@ -192,6 +204,11 @@ json_t *zf_export(const struct zf_topology *topology, bool for_people)
     json_object_set_new(file, "regions",
                         export_named_items(&exporter, &zf_region_schema, topology->regions,
                                            sizeof(*topology->regions), topology->region_count));
+    if (topology->partition_count)
+        json_object_set_new(file, "partitions",
+                            export_named_items(&exporter, &zf_partition_schema,
+                                               topology->partitions, sizeof(*topology->partitions),
+                                               topology->partition_count));
     return file;
 }
 

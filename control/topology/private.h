@@ -15,12 +15,14 @@ struct zf_topology_store {
     struct zf_link_spec *links;
     struct zf_port_spec *ports;
     struct zf_region_spec *regions;
+    struct zf_partition_spec *partitions;
     struct zf_node_spec *nodes;
     char **strings;
     size_t string_count;
     struct zf_index component_names;
     struct zf_index port_names;
     struct zf_index region_names;
+    struct zf_index partition_names;
     struct zf_index node_names;
     struct zf_index serials;
     struct zf_index linked_interfaces; /* uint32_t[2] {component, interface} to a link */
@@ -35,6 +37,7 @@ struct zf_reader {
     const struct zf_yaml *components;
     const struct zf_yaml *links;
     const struct zf_yaml *regions;
+    const struct zf_yaml *partitions;
     struct zf_position at; /* of the error */
     struct zf_error *error;
 };
@@ -69,6 +72,7 @@ void zf_suggest_word(const char *wrong, const char *const *words, struct zf_erro
 bool zf_check_ports(struct zf_reader *reader);
 bool zf_check_components(struct zf_reader *reader);
 bool zf_check_links(struct zf_reader *reader);
+bool zf_check_partitions(struct zf_reader *reader);
 bool zf_check_regions(struct zf_reader *reader);
 
 /* Whether the manager gives it a CID and routes to it. */

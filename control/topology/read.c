@@ -1,4 +1,5 @@
 /* Walks the document by the schema. Rules that span several items are in check_*.c. */
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -64,10 +65,10 @@ static bool read_pair(struct zf_reader *reader, const struct zf_key *key,
 }
 
 /* One name may stand without brackets. */
-static bool read_grants(struct zf_reader *reader, const struct zf_key *key,
-                        const struct zf_yaml *list, struct zf_region_spec *region)
+static bool read_components(struct zf_reader *reader, const struct zf_key *key,
+                            const struct zf_yaml *list, struct zf_component_list *components)
 {
-    struct zf_grant_spec *grants = (struct zf_grant_spec *)region->grants;
+    uint32_t *items = NULL;
     bool single = list->type == ZF_YAML_SCALAR || list->type == ZF_YAML_MAP;
 
     for (uint32_t i = 0; i < (single ? 1 : list->count); i++) {
@@ -80,11 +81,25 @@ static bool read_grants(struct zf_reader *reader, const struct zf_key *key,
             zf_topology_find_component(reader->topology, name->text, reader->error);
         if (component == ZF_NONE)
             return zf_blame(reader, name);
-        *ZF_APPEND(grants, region->grant_count) =
-            (struct zf_grant_spec){component, key->type == ZF_KEY_WRITERS};
-        region->grants = grants;
+        *ZF_APPEND(items, components->count) = component;
+        components->items = items;
     }
     return true;
+}
+
+static bool read_grants(struct zf_reader *reader, const struct zf_key *key,
+                        const struct zf_yaml *list, struct zf_region_spec *region)
+{
+    struct zf_grant_spec *grants = (struct zf_grant_spec *)region->grants;
+    struct zf_component_list named = {0};
+    bool valid = read_components(reader, key, list, &named);
+
+    for (uint32_t i = 0; i < named.count; i++)
+        *ZF_APPEND(grants, region->grant_count) =
+            (struct zf_grant_spec){named.items[i], key->type == ZF_KEY_WRITERS};
+    region->grants = grants;
+    free((void *)named.items);
+    return valid;
 }
 
 /* Here too, one may stand without brackets. */
@@ -116,6 +131,8 @@ static bool read_setting(struct zf_reader *reader, const struct zf_key *key,
         return read_pair(reader, key, value, spec);
     if (key->type == ZF_KEY_WRITERS || key->type == ZF_KEY_READERS)
         return read_grants(reader, key, value, spec);
+    if (key->type == ZF_KEY_COMPONENTS)
+        return read_components(reader, key, value, (void *)((char *)spec + key->offset));
     if (key->type == ZF_KEY_KEYWORDS)
         return read_keywords(reader, key, value, spec);
     if (value->type != ZF_YAML_SCALAR)
@@ -204,6 +221,8 @@ static bool read_item(struct zf_reader *reader, struct item *item)
 {
     const struct zf_schema *schema = item->schema;
 
+    if (schema->may_be_list && item->settings->type == ZF_YAML_LIST)
+        return read_setting(reader, &schema->keys[0], item->settings, item->spec);
     if (item->settings->type != ZF_YAML_MAP && item->settings->type != ZF_YAML_NULL)
         return zf_refuse(reader, item->settings, "a %s is written like '%s'", schema->noun,
                          schema->example);
@@ -278,6 +297,7 @@ static bool find_sections(struct zf_reader *reader, const struct zf_yaml *root)
     if (!find_section(reader, root, "ports", ZF_YAML_MAP, &reader->ports) ||
         !find_section(reader, root, "components", ZF_YAML_MAP, &reader->components) ||
         !find_section(reader, root, "links", ZF_YAML_LIST, &reader->links) ||
+        !find_section(reader, root, "partitions", ZF_YAML_MAP, &reader->partitions) ||
         !find_section(reader, root, "regions", ZF_YAML_MAP, &reader->regions))
         return false;
     if (reader->components->count == 0)
@@ -304,6 +324,9 @@ static void allocate_items(struct zf_reader *reader)
         zf_alloc(topology->component_count, sizeof(*store->components));
     topology->links = store->links = zf_alloc(topology->link_count, sizeof(*store->links));
     topology->regions = store->regions = zf_alloc(topology->region_count, sizeof(*store->regions));
+    topology->partition_count = reader->partitions->count / 2;
+    topology->partitions = store->partitions =
+        zf_alloc(topology->partition_count, sizeof(*store->partitions));
 }
 
 bool zf_read_file(struct zf_reader *reader, const struct zf_yaml *root)
@@ -324,6 +347,9 @@ bool zf_read_file(struct zf_reader *reader, const struct zf_yaml *root)
                             &store->component_names, store->components,
                             sizeof(*store->components)) &&
            read_links(reader) &&
+           read_named_items(reader, &zf_partition_schema, reader->partitions,
+                            &store->partition_names, store->partitions,
+                            sizeof(*store->partitions)) &&
            read_named_items(reader, &zf_region_schema, reader->regions, &store->region_names,
                             store->regions, sizeof(*store->regions));
 }

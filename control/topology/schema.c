@@ -11,6 +11,7 @@
 #define PORT(member) FIELD(struct zf_port_spec, member)
 #define LINK(member) FIELD(struct zf_link_spec, impairments.member)
 #define REGION(member) FIELD(struct zf_region_spec, member)
+#define PARTITION(member) FIELD(struct zf_partition_spec, member)
 
 #define ALWAYS (~0U)
 #define BRIDGE (1U << ZF_KIND_BRIDGE)
@@ -42,6 +43,7 @@ static const struct zf_key file_keys[] = {
     {"components", ZF_KEY_SECTION, .required = ALWAYS, .example = "{host0: {kind: bridge}}"},
     {"links", ZF_KEY_SECTION, .example = "[[host0.0, sw0.0]]"},
     {"regions", ZF_KEY_SECTION, .example = "{scratch: {memory: mem0, size: 64MiB}}"},
+    {"partitions", ZF_KEY_SECTION, .example = "{red: [host0, mem0]}"},
 };
 
 static const struct zf_key component_keys[] = {
@@ -107,6 +109,13 @@ static const struct zf_key region_keys[] = {
     {"rw_rkey", ZF_KEY_HEX, REGION(rw_rkey), .min = 1, .max = UINT32_MAX, .example = "0x5678"},
 };
 
+static const struct zf_key partition_keys[] = {
+    {"members", ZF_KEY_COMPONENTS, PARTITION(members), .required = ALWAYS,
+     .example = "[host0, mem0]"},
+    {"akey", ZF_KEY_NUMBER, PARTITION(akey), .min = 1, .max = ZF_TOPOLOGY_MAX_PARTITIONS,
+     .example = "5"},
+};
+
 const struct zf_schema zf_file_schema = {
     "file",
     file_keys,
@@ -143,6 +152,11 @@ const struct zf_schema zf_region_schema = {
     region_keys,
     ZF_COUNT(region_keys),
     .example = "scratch: {memory: mem0, size: 64MiB}",
+};
+
+const struct zf_schema zf_partition_schema = {
+    "partition",         partition_keys, ZF_COUNT(partition_keys), .example = "red: [host0, mem0]",
+    .may_be_list = true,
 };
 
 const char *zf_component_kind_name(enum zf_component_kind kind)

@@ -32,7 +32,8 @@ enum zf_key_type {
     ZF_KEY_VIA,
     ZF_KEY_WRITERS,
     ZF_KEY_READERS,
-    ZF_KEY_KEYWORDS, /* stored as a bit for each */
+    ZF_KEY_COMPONENTS, /* stored as a struct zf_component_list */
+    ZF_KEY_KEYWORDS,   /* stored as a bit for each */
     /* A top-level collection of items */
     ZF_KEY_SECTION,
 };
@@ -64,6 +65,7 @@ struct zf_schema {
     size_t key_count;
     const char *const *kind_phrases; /* "a bridge", ..., NULL; NULL for an item with one kind */
     const char *example;
+    bool may_be_list; /* a list in place of its settings is the value of its first key */
 };
 
 extern const struct zf_schema zf_file_schema;
@@ -71,6 +73,7 @@ extern const struct zf_schema zf_component_schema;
 extern const struct zf_schema zf_port_schema;
 extern const struct zf_schema zf_link_schema;
 extern const struct zf_schema zf_region_schema;
+extern const struct zf_schema zf_partition_schema;
 
 /* In any letter case. NULL for an unknown key. */
 const struct zf_key *zf_schema_find(const struct zf_schema *schema, const char *name);

@@ -50,6 +50,9 @@ void zf_topology_free(struct zf_topology *topology)
         free(store->strings[i]);
     for (uint32_t i = 0; i < topology->region_count; i++)
         free((void *)store->regions[i].grants);
+    for (uint32_t i = 0; i < topology->partition_count; i++)
+        free((void *)store->partitions[i].members.items);
+    zf_index_clear(&store->partition_names);
     zf_index_clear(&store->component_names);
     zf_index_clear(&store->port_names);
     zf_index_clear(&store->region_names);
@@ -61,6 +64,7 @@ void zf_topology_free(struct zf_topology *topology)
     free(store->links);
     free(store->ports);
     free(store->regions);
+    free(store->partitions);
     free(store->nodes);
     free(store);
 }
@@ -132,6 +136,12 @@ uint32_t zf_topology_find_node(const struct zf_topology *topology, const char *n
                                struct zf_error *error)
 {
     return find_named(NAMED_ITEMS(topology, node), name, error);
+}
+
+uint32_t zf_topology_find_partition(const struct zf_topology *topology, const char *name,
+                                    struct zf_error *error)
+{
+    return find_named(NAMED_ITEMS(topology, partition), name, error);
 }
 
 uint32_t zf_topology_find_serial(const struct zf_topology *topology, uint64_t serial)

@@ -21,6 +21,7 @@
 #define ZF_TOPOLOGY_MAX_ENDPOINT_INTERFACES 32
 #define ZF_TOPOLOGY_MAX_MEMORY (32 * ZF_TIB)
 #define ZF_TOPOLOGY_MAX_BRIDGE_REGIONS 4096
+#define ZF_TOPOLOGY_MAX_PARTITIONS 63
 
 /* `links` and `power`, among a component's `events`. */
 #define ZF_TOPOLOGY_VITAL_EVENTS (1U << 0 | 1U << 3)
@@ -65,7 +66,8 @@ struct zf_component_spec {
     uint32_t port;   /* that an external is behind */
     bool managed;    /* the manager configures it: always true, except for an external */
     uint32_t node;
-    uint64_t serial; /* from the fabric's and the component's names; unique, never 0 */
+    uint64_t serial;     /* from the fabric's and the component's names; unique, never 0 */
+    uint64_t partitions; /* bit N: it is a member of partition N */
 };
 
 enum zf_port_driver {
@@ -144,6 +146,18 @@ struct zf_region_spec {
     uint32_t rw_rkey;
 };
 
+/* Components by index, in the order of the file's list. */
+struct zf_component_list {
+    const uint32_t *items;
+    uint32_t count;
+};
+
+struct zf_partition_spec {
+    const char *name;
+    struct zf_component_list members;
+    uint8_t akey; /* 0 unless pinned */
+};
+
 struct zf_node_spec {
     const char *name; /* "" for the one node of a file that names none */
 };
@@ -166,11 +180,13 @@ struct zf_topology {
     const struct zf_link_spec *links;
     const struct zf_port_spec *ports;
     const struct zf_region_spec *regions;
+    const struct zf_partition_spec *partitions;
     const struct zf_node_spec *nodes;
     uint32_t component_count;
     uint32_t link_count;
     uint32_t port_count;
     uint32_t region_count;
+    uint32_t partition_count;
     uint32_t node_count; /* at least 1 */
 };
 
@@ -211,7 +227,15 @@ uint32_t zf_topology_find_port(const struct zf_topology *topology, const char *n
                                struct zf_error *error);
 uint32_t zf_topology_find_node(const struct zf_topology *topology, const char *name,
                                struct zf_error *error);
+uint32_t zf_topology_find_partition(const struct zf_topology *topology, const char *name,
+                                    struct zf_error *error);
 uint32_t zf_topology_find_serial(const struct zf_topology *topology, uint64_t serial);
+
+/* The partitions that a component is in: bit N for partition N. */
+uint64_t zf_topology_partitions_of(const struct zf_topology *topology, uint32_t component);
+
+/* Whether two components share a partition, as all do in a file that has none. */
+bool zf_topology_may_talk(const struct zf_topology *topology, uint32_t one, uint32_t other);
 
 /* Reads "A.i". The interface exists, but need not have a link. */
 bool zf_topology_find_interface(const struct zf_topology *topology, const char *text,

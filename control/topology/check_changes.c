@@ -33,6 +33,8 @@ static bool check_component(const struct check *check, const char *name, const c
     bool external = from->kind == ZF_KIND_EXTERNAL;
     bool here = from->node == check->from_node || to->node == check->to_node;
 
+    if (IS_ONE_OF(key, "users", "group"))
+        return true;
     if (strcmp(key, "interfaces") == 0 || strcmp(key, external ? "size" : "cid") == 0 ||
         (!here && IS_ONE_OF(key, "size", "lprt", "node", "port", "events")))
         return true;

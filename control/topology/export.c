@@ -67,6 +67,15 @@ static json_t *export_components(const struct zf_topology *topology,
     return names;
 }
 
+static json_t *export_accounts(const struct zf_account_list *accounts)
+{
+    json_t *names = accounts->count ? json_array() : NULL;
+
+    for (uint32_t i = 0; i < accounts->count; i++)
+        json_array_append_new(names, json_string(accounts->items[i]));
+    return names;
+}
+
 static json_t *export_keywords(const struct zf_key *key, uint64_t bits)
 {
     json_t *words = json_array();
@@ -109,6 +118,7 @@ static json_t *export_value(const struct exporter *exporter, const struct zf_key
     case ZF_KEY_NAME:
     case ZF_KEY_DEVICE:
     case ZF_KEY_VDEV:
+    case ZF_KEY_ACCOUNT:
     case ZF_KEY_PATH:
         return export_text(*(const char *const *)field);
     case ZF_KEY_MAC:
@@ -129,6 +139,8 @@ static json_t *export_value(const struct exporter *exporter, const struct zf_key
         return export_grants(topology, item, key->type == ZF_KEY_WRITERS);
     case ZF_KEY_COMPONENTS:
         return export_components(topology, field);
+    case ZF_KEY_ACCOUNTS:
+        return export_accounts(field);
     case ZF_KEY_KEYWORDS:
         return export_keywords(key, zf_key_load(key, item));
     case ZF_KEY_SECTION:

@@ -62,6 +62,11 @@ const struct zf_yaml *zf_item_place(const struct zf_yaml *section, uint32_t item
 bool zf_read_value(struct zf_reader *reader, const struct zf_key *key, const char *text,
                    void *item);
 
+/* accounts.c */
+bool zf_read_account(struct zf_reader *reader, const char *text, const char **account);
+bool zf_read_accounts(struct zf_reader *reader, const struct zf_key *key,
+                      const struct zf_yaml *list, void *item);
+
 /* A value of one of the number types, as the file spells it. */
 struct zf_text zf_value_text(const struct zf_key *key, uint64_t value);
 

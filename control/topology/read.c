@@ -133,6 +133,8 @@ static bool read_setting(struct zf_reader *reader, const struct zf_key *key,
         return read_grants(reader, key, value, spec);
     if (key->type == ZF_KEY_COMPONENTS)
         return read_components(reader, key, value, (void *)((char *)spec + key->offset));
+    if (key->type == ZF_KEY_ACCOUNTS)
+        return zf_read_accounts(reader, key, value, spec);
     if (key->type == ZF_KEY_KEYWORDS)
         return read_keywords(reader, key, value, spec);
     if (value->type != ZF_YAML_SCALAR)

@@ -20,6 +20,7 @@ enum zf_key_type {
     ZF_KEY_DEVICE,
     ZF_KEY_VDEV,
     ZF_KEY_PATH, /* as written: see zf_topology_path() */
+    ZF_KEY_ACCOUNT,
     ZF_KEY_MAC,
     ZF_KEY_IPV4,
     ZF_KEY_IPV4_PREFIX,
@@ -32,6 +33,7 @@ enum zf_key_type {
     ZF_KEY_VIA,
     ZF_KEY_WRITERS,
     ZF_KEY_READERS,
+    ZF_KEY_ACCOUNTS,
     ZF_KEY_COMPONENTS, /* stored as a struct zf_component_list */
     ZF_KEY_KEYWORDS,   /* stored as a bit for each */
     /* A top-level collection of items */

@@ -52,6 +52,12 @@ enum zf_manager_role {
     ZF_ROLE_SECONDARY,
 };
 
+/* Local accounts, each a name or a decimal ID. */
+struct zf_account_list {
+    const char *const *items;
+    uint32_t count;
+};
+
 struct zf_component_spec {
     const char *name;
     enum zf_component_kind kind;
@@ -60,6 +66,8 @@ struct zf_component_spec {
     bool has_cid;
     uint16_t cid;
     enum zf_manager_role manager;
+    struct zf_account_list users; /* who may act as a bridge, besides the node's owner */
+    const char *group;            /* whose members may too; or NULL */
     bool has_events;
     uint32_t events; /* that its manager gets, as bits in the order of enum zf_event_kind */
     uint64_t size;   /* of a memory; of an external, 0 unless the file gives one */
@@ -169,6 +177,7 @@ struct zf_topology {
     uint32_t primary;     /* the component that is primary manager, or ZF_NONE */
     uint32_t secondary;   /* likewise; there is none without a primary */
     uint64_t keepalive;   /* how long a silent link between nodes stays up */
+    const char *audit;    /* the path of the audit log, as written; or NULL */
     enum zf_routing_engine routing;
     uint64_t sweep;   /* the period of the manager's sweep; 0 for none */
     uint64_t damping; /* the half-life of a flapping link's penalty; 0 for no damping */
@@ -248,6 +257,9 @@ uint32_t zf_topology_link_at(const struct zf_topology *topology, uint32_t compon
 /* Sets "loss", "delay", ... from text as the file has it. A rate may also be 0, for no limit. */
 bool zf_impairment_read(struct zf_impairment_spec *impairments, const char *name, const char *text,
                         struct zf_error *error);
+
+/* Whether an entry of `users` or `group` is a number, and which. */
+bool zf_account_is_id(const char *account, uint32_t *id);
 
 /* How many ports a node has. */
 unsigned zf_topology_ports_on(const struct zf_topology *topology, uint32_t node);

@@ -183,6 +183,8 @@ bool zf_read_value(struct zf_reader *reader, const struct zf_key *key, const cha
         return read_vdev(reader, text, field);
     case ZF_KEY_PATH:
         return read_path(reader, text, field);
+    case ZF_KEY_ACCOUNT:
+        return zf_read_account(reader, text, field);
     case ZF_KEY_MAC:
         return zf_parse_mac(text, field, reader->error);
     case ZF_KEY_IPV4:

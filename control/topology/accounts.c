@@ -1,0 +1,71 @@
+/* A bridge's `users` and `group`. Only the node that hosts it can say whether they exist. */
+#include <string.h>
+
+#include "base/alloc.h"
+#include "control/topology/private.h"
+#include "control/topology/unicode.h"
+
+enum {
+    ACCOUNT_NAME_MAX = 255,
+    USERS_MAX = 1024,
+};
+
+bool zf_account_is_id(const char *account, uint32_t *id)
+{
+    uint64_t value = 0;
+
+    if (!account[0] || account[strspn(account, "0123456789")])
+        return false;
+    for (const char *digit = account; *digit && value < UINT32_MAX; digit++)
+        value = value * 10 + (*digit - '0');
+    *id = ZF_MIN(value, (uint64_t)UINT32_MAX);
+    return true;
+}
+
+bool zf_read_account(struct zf_reader *reader, const char *text, const char **account)
+{
+    uint32_t id;
+
+    if (!text[0] || text[0] == '-' || strpbrk(text, ":, ") || strlen(text) > ACCOUNT_NAME_MAX)
+        return zf_fail(
+            reader->error,
+            "'%.80s' is not an account; give a name such as alice, or an ID such as 1001", text);
+    if (zf_account_is_id(text, &id) && id == UINT32_MAX)
+        return zf_fail(reader->error, "%.80s is out of range; use 0 to %u", text, UINT32_MAX - 1);
+    *account = zf_store_string(reader->store, text);
+    return zf_unicode_check_word(text, reader->error);
+}
+
+/* One may stand without brackets. */
+bool zf_read_accounts(struct zf_reader *reader, const struct zf_key *key,
+                      const struct zf_yaml *list, void *item)
+{
+    struct zf_account_list *accounts = (void *)((char *)item + key->offset);
+    struct zf_topology_store *store = reader->store;
+    bool single = list->type == ZF_YAML_SCALAR || list->type == ZF_YAML_MAP;
+    uint32_t count = single ? 1 : list->count;
+
+    if (count > USERS_MAX)
+        return zf_refuse(reader, list, "'%s' passes the limit of %d accounts; use a 'group'",
+                         key->name, USERS_MAX);
+
+    const char **names = zf_alloc(count, sizeof(*names));
+    *ZF_APPEND(store->strings, store->string_count) = (char *)names;
+    *accounts = (struct zf_account_list){names, count};
+    for (uint32_t i = 0; i < count; i++) {
+        const struct zf_yaml *name = single ? list : list->items[i];
+
+        if (name->type != ZF_YAML_SCALAR)
+            return zf_refuse(reader, name, "'%s' needs a list of accounts, as in '%s: %s'",
+                             key->name, key->name, key->example);
+        if (!zf_read_account(reader, name->text, &names[i])) {
+            zf_error_prefix(reader->error, "%s", key->name);
+            return zf_blame(reader, name);
+        }
+        for (uint32_t j = 0; j < i; j++)
+            if (strcmp(names[j], names[i]) == 0)
+                return zf_refuse(reader, name, "'%s' is listed twice in '%s'; keep one", names[i],
+                                 key->name);
+    }
+    return true;
+}

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "base/log.h"
-#include "control/manager/model.h"
+#include "control/manager/optional.h"
 
 #define RETRY_FIRST (50 * ZF_MILLISECOND)
 #define RETRY_MAX (2 * ZF_SECOND)
@@ -186,6 +186,7 @@ static void release_structures(struct zf_member *member)
         free(member->structures[i]->bytes);
         free(member->structures[i]);
     }
+    zf_optionals_forget(member);
     free(member->structures);
     member->structures = NULL;
     member->structure_count = 0;

@@ -210,6 +210,7 @@ struct zf_member {
     struct zf_structure *parts[ZF_PART_COUNT]; /* NULL where absent */
     struct zf_structure **structures;          /* all that were read */
     size_t structure_count;
+    struct zf_optionals *optionals; /* NULL until one is looked for: see optional.h */
     uint8_t headers[ZF_CORE_FREE_POINTERS][ZF_HEADER_BYTES];
     struct zf_member_port **ports;
     size_t port_count;  /* that exist here */

@@ -24,7 +24,7 @@ static const uint8_t component_uuid[ZF_UUID_BYTES - 1] = {
 static const uint8_t congestion_uuid[ZF_UUID_BYTES] = {
     0x7a, 0x66, 0xab, 0x1b, 0x52, 0xe9, 0x4c, 0x08, 0xb7, 0x1d, 0x64, 0x3a, 0x95, 0xf0, 0x2c, 0x8e};
 
-static void start(uint8_t *bytes, enum zf_layout_id id)
+void zf_structure_start(uint8_t *bytes, enum zf_layout_id id)
 {
     memset(bytes, 0, zf_layouts[id].bytes);
     zf_field_set(bytes, ZF_HEADER_Type, zf_layouts[id].type);
@@ -32,7 +32,7 @@ static void start(uint8_t *bytes, enum zf_layout_id id)
     zf_field_set(bytes, ZF_HEADER_Size, zf_layouts[id].bytes / ZF_POINTER_UNIT);
 }
 
-static void point(uint8_t *bytes, zf_control_field pointer, uint64_t address)
+void zf_structure_point(uint8_t *bytes, zf_control_field pointer, uint64_t address)
 {
     zf_field_set(bytes, pointer, address / ZF_POINTER_UNIT);
 }
@@ -89,38 +89,31 @@ static void default_capabilities(struct zf_space *space)
     zf_field_set(core, ZF_CORE_CAP2_RKeySup, data_role(space));
 }
 
-static uint64_t space_size(const struct zf_space *space)
-{
-    if (space->kind == ZF_SPACE_SWITCH)
-        return ZF_AT_LPRT + (uint64_t)zf_space_lprt_count(space) * ZF_ROUTE_TABLE_BYTES;
-    return ZF_AT_PTES + (uint64_t)ZF_ZMMU_PTES * space->pte.bytes;
-}
-
 static void default_core(struct zf_space *space)
 {
     uint8_t *core = space->core;
 
-    start(core, ZF_LAYOUT_CORE);
+    zf_structure_start(core, ZF_LAYOUT_CORE);
     default_identity(space);
     default_capabilities(space);
     zf_field_set(core, ZF_CORE_CStatus_CState, ZF_CSTATE_CFG);
     zf_field_set(core, ZF_CORE_CStatus_HwInitValid, 1);
     zf_field_set(core, ZF_CORE_UERT, ZF_DEFAULT_UERT);
-    zf_field_set(core, ZF_CORE_MaxCTL, space_size(space));
-    point(core, ZF_CORE_OpcodeSetPTR, ZF_AT_OPCODE_SET);
-    point(core, ZF_CORE_CompDestPTR, ZF_AT_DEST);
-    point(core, ZF_CORE_Interface0PTR, ZF_AT_IFACE);
-    point(core, ZF_CORE_CompExtPTR, ZF_AT_EXTENSION);
-    point(core, ZF_CORE_CompErrSigPTR, ZF_AT_SIGNAL);
-    point(core, ZF_CORE_StructPTR0,
-          space->kind == ZF_SPACE_SWITCH ? ZF_AT_SWITCH : ZF_AT_PAGE_GRID);
-    point(core, ZF_CORE_StructPTR1, ZF_AT_PA);
+    zf_field_set(core, ZF_CORE_MaxCTL, ZF_SPACE_BYTES);
+    zf_structure_point(core, ZF_CORE_OpcodeSetPTR, ZF_AT_OPCODE_SET);
+    zf_structure_point(core, ZF_CORE_CompDestPTR, ZF_AT_DEST);
+    zf_structure_point(core, ZF_CORE_Interface0PTR, ZF_AT_IFACE);
+    zf_structure_point(core, ZF_CORE_CompExtPTR, ZF_AT_EXTENSION);
+    zf_structure_point(core, ZF_CORE_CompErrSigPTR, ZF_AT_SIGNAL);
+    zf_structure_point(core, ZF_CORE_StructPTR0,
+                       space->kind == ZF_SPACE_SWITCH ? ZF_AT_SWITCH : ZF_AT_PAGE_GRID);
+    zf_structure_point(core, ZF_CORE_StructPTR1, ZF_AT_PA);
     if (space->kind != ZF_SPACE_SWITCH)
-        point(core, ZF_CORE_StructPTR2, ZF_AT_DIRECTORY);
+        zf_structure_point(core, ZF_CORE_StructPTR2, ZF_AT_DIRECTORY);
     if (space->kind == ZF_SPACE_SWITCH)
-        point(core, ZF_CORE_StructPTR2, ZF_AT_CONGESTION);
+        zf_structure_point(core, ZF_CORE_StructPTR2, ZF_AT_CONGESTION);
     if (zf_space_integrates_switch(space))
-        point(core, ZF_CORE_StructPTR14, ZF_AT_INTEGRATED_SWITCH);
+        zf_structure_point(core, ZF_CORE_StructPTR14, ZF_AT_SWITCH);
 }
 
 /* Spreads a set of opcodes over two bits each. */
@@ -146,8 +139,8 @@ static void default_opcodes(struct zf_space *space)
     uint32_t data = responses | (bridge ? ZF_BRIDGE_OPCODES : ZF_MEMORY_OPCODES);
     uint8_t *table = space->opcodes;
 
-    start(space->opcode_set, ZF_LAYOUT_OPCODE_SET);
-    point(space->opcode_set, ZF_OPCODE_SET_OpCodeSetPTR, ZF_AT_OPCODE_TABLE);
+    zf_structure_start(space->opcode_set, ZF_LAYOUT_OPCODE_SET);
+    zf_structure_point(space->opcode_set, ZF_OPCODE_SET_OpCodeSetPTR, ZF_AT_OPCODE_TABLE);
     memset(table, 0, ZF_OPCODE_TABLE_BYTES);
     zf_field_set(table, ZF_OPCODE_TABLE_Version, 1);
     zf_field_set(table, ZF_OPCODE_TABLE_Control1_OpCodeSetEnb, 1);
@@ -163,7 +156,7 @@ static void default_destinations(struct zf_space *space)
 {
     uint8_t *dest = space->dest;
 
-    start(dest, ZF_LAYOUT_DEST);
+    zf_structure_start(dest, ZF_LAYOUT_DEST);
     zf_field_set(dest, ZF_DEST_DestTableCAP1_EISup, 1);
     zf_field_set(dest, ZF_DEST_HCSize, HOP_COUNT_BITS);
     zf_field_set(dest, ZF_DEST_MHCSize, HOP_COUNT_BITS);
@@ -172,27 +165,27 @@ static void default_destinations(struct zf_space *space)
     zf_field_set(dest, ZF_DEST_RSPVCATSZ, ZF_VC_ACTIONS);
     zf_field_set(dest, ZF_DEST_SSDTMSDTRowSize, ZF_ROUTE_ROW_BYTES);
     zf_field_set(dest, ZF_DEST_RITSize, ZF_MIN(space->config.iface_count, (unsigned)ZF_RIT_ROWS));
-    point(dest, ZF_DEST_SSDTPTR, ZF_AT_SSDT);
-    point(dest, ZF_DEST_REQVCATPTR, ZF_AT_REQ_VCAT);
-    point(dest, ZF_DEST_RITPTR, ZF_AT_RIT);
-    point(dest, ZF_DEST_RSPVCATPTR, ZF_AT_RSP_VCAT);
+    zf_structure_point(dest, ZF_DEST_SSDTPTR, ZF_AT_SSDT);
+    zf_structure_point(dest, ZF_DEST_REQVCATPTR, ZF_AT_REQ_VCAT);
+    zf_structure_point(dest, ZF_DEST_RITPTR, ZF_AT_RIT);
+    zf_structure_point(dest, ZF_DEST_RSPVCATPTR, ZF_AT_RSP_VCAT);
 }
 
 static void default_peer_attributes(uint8_t *pa)
 {
     unsigned used = ZF_FIELD_OFFSET(ZF_SSAP_ENTRY_ACRSP) + ZF_FIELD_WIDTH(ZF_SSAP_ENTRY_ACRSP);
 
-    start(pa, ZF_LAYOUT_PA);
+    zf_structure_start(pa, ZF_LAYOUT_PA);
     zf_field_set(pa, ZF_PA_PACAP1_PAIdxSz, ZF_FIELD_SPAN(ZF_SSAP_ENTRY_PAIdx));
     zf_field_set(pa, ZF_PA_PadSz, 8 * ZF_SSAP_ENTRY_BYTES - used);
     zf_field_set(pa, ZF_PA_PASz, ZF_PA_ROWS);
-    point(pa, ZF_PA_PAPTR, ZF_AT_PA_TABLE);
-    point(pa, ZF_PA_SSAPPTR, ZF_AT_SSAP);
+    zf_structure_point(pa, ZF_PA_PAPTR, ZF_AT_PA_TABLE);
+    zf_structure_point(pa, ZF_PA_SSAPPTR, ZF_AT_SSAP);
 }
 
 static void default_switch(uint8_t *relay)
 {
-    start(relay, ZF_LAYOUT_SWITCH);
+    zf_structure_start(relay, ZF_LAYOUT_SWITCH);
     zf_field_set(relay, ZF_SWITCH_SwitchCAP1_CtlOpClassPktFilteringSup, 1);
     zf_field_set(relay, ZF_SWITCH_SwitchCAP1_UnreliableCtlWrMSGPktFilteringSup, 1);
     zf_field_set(relay, ZF_SWITCH_HCSize, HOP_COUNT_BITS);
@@ -204,7 +197,7 @@ static void default_switch(uint8_t *relay)
 
 static void default_congestion(uint8_t *congestion)
 {
-    start(congestion, ZF_LAYOUT_CONGESTION);
+    zf_structure_start(congestion, ZF_LAYOUT_CONGESTION);
     zf_field_set(congestion, ZF_CONGESTION_Control_ECNMarkEnb, 1);
     zf_field_set(congestion, ZF_CONGESTION_ECNThreshold, ECN_THRESHOLD);
     set_uuid(congestion, ZF_CONGESTION_ProjectLayoutUUID, congestion_uuid);
@@ -215,12 +208,12 @@ static void default_page_grid(struct zf_space *space)
     uint8_t *grid = space->page_grid;
     uint8_t *attributes = grid + ZF_FIELD_BYTE(ZF_PAGE_GRID_PTEATTRl);
 
-    start(grid, ZF_LAYOUT_PAGE_GRID);
+    zf_structure_start(grid, ZF_LAYOUT_PAGE_GRID);
     zf_field_set(grid, ZF_PAGE_GRID_PTETableSz, ZF_ZMMU_PTES);
     zf_field_set(grid, ZF_PAGE_GRID_PGTableSz, ZF_ZMMU_GRIDS);
     zf_field_set(grid, ZF_PAGE_GRID_ZMMUSupPageSizes, ZF_ZMMU_PAGE_SIZES >> ZF_PAGE_ADDRESS_SHIFT);
-    point(grid, ZF_PAGE_GRID_PGBasePTR, ZF_AT_GRIDS);
-    point(grid, ZF_PAGE_GRID_PTEBasePTR, ZF_AT_PTES);
+    zf_structure_point(grid, ZF_PAGE_GRID_PGBasePTR, ZF_AT_GRIDS);
+    zf_structure_point(grid, ZF_PAGE_GRID_PTEBasePTR, ZF_AT_PTES);
     if (space->kind == ZF_SPACE_BRIDGE) {
         zf_field_set(grid, ZF_PAGE_GRID_PTESz, 8 * ZF_REQUESTER_PTE_BYTES);
         zf_field_set(attributes, ZF_REQ_ATTR_RKeySup, 1);
@@ -239,31 +232,26 @@ static void default_page_grid(struct zf_space *space)
 
 static void default_directory(uint8_t *directory)
 {
-    start(directory, ZF_LAYOUT_DIRECTORY);
+    zf_structure_start(directory, ZF_LAYOUT_DIRECTORY);
     zf_field_set(directory, ZF_DIRECTORY_Capacity, ZF_DIRECTORY_MAX_ENTRIES);
     zf_field_set(directory, ZF_DIRECTORY_EntrySize, ZF_REGION_ENTRY_BYTES);
-    point(directory, ZF_DIRECTORY_TablePTR, ZF_AT_REGIONS);
+    zf_structure_point(directory, ZF_DIRECTORY_TablePTR, ZF_AT_REGIONS);
     set_uuid(directory, ZF_DIRECTORY_VDUUID, zf_directory_uuid);
 }
 
 static void default_events(struct zf_space *space)
 {
-    start(space->signal, ZF_LAYOUT_SIGNAL);
+    zf_structure_start(space->signal, ZF_LAYOUT_SIGNAL);
     zf_field_set(space->signal, ZF_SIGNAL_ErrSigCAP1_CEventDetectSup, 1);
     zf_field_set(space->signal, ZF_SIGNAL_ErrSigCAP1_CEventInjSup, 1);
     zf_field_set(space->signal, ZF_SIGNAL_ErrSigCAP1_IEventDetectSup, 1);
     zf_field_set(space->signal, ZF_SIGNAL_ErrSigCAP1_IEventInjSup, 1);
 
-    start(space->extension, ZF_LAYOUT_EXTENSION);
-    point(space->extension, ZF_EXTENSION_EventPTR, ZF_AT_EVENTS);
-    point(space->extension, ZF_EXTENSION_StatisticsPTR, ZF_AT_CSTATS);
-    point(space->extension, ZF_EXTENSION_PMPTR, ZF_AT_PM);
-
-    start(space->event, ZF_LAYOUT_EVENTS);
+    zf_structure_start(space->event, ZF_LAYOUT_EVENTS);
     zf_field_set(space->event, ZF_EVENTS_HoldOff, HOLD_OFF_MS);
     set_uuid(space->event, ZF_EVENTS_ProjectLayoutUUID, zf_event_layout_uuid);
     if (space->kind == ZF_SPACE_BRIDGE) {
-        point(space->event, ZF_EVENTS_RecordsPTR, ZF_AT_EVENT_RECORDS);
+        zf_structure_point(space->event, ZF_EVENTS_RecordsPTR, ZF_AT_EVENT_RECORDS);
         zf_field_set(space->event, ZF_EVENTS_Capacity, ZF_EVENT_RECORDS);
     }
 }
@@ -282,8 +270,8 @@ void zf_space_default_structures(struct zf_space *space)
     default_destinations(space);
     default_peer_attributes(space->pa);
     default_events(space);
-    start(space->statistics, ZF_LAYOUT_CSTATS);
-    start(space->pm, ZF_LAYOUT_PM);
+    zf_structure_start(space->statistics, ZF_LAYOUT_CSTATS);
+    zf_structure_start(space->pm, ZF_LAYOUT_PM);
     space->interval = (struct zf_interval){0};
 }
 
@@ -295,8 +283,8 @@ static void default_relay_fields(const struct zf_space *space, unsigned iface, u
     zf_field_set(bytes, ZF_IFACE_ICAP1_IfaceAKeyValidationSup, 1);
     zf_field_set(bytes, ZF_IFACE_IngressAKeyMask, UINT64_MAX);
     zf_field_set(bytes, ZF_IFACE_EgressAKeyMask, UINT64_MAX);
-    point(bytes, ZF_IFACE_VCATPTR, ZF_AT_VCAT + iface * ZF_IFACE_STRIDE);
-    point(bytes, ZF_IFACE_LPRTPTR, zf_space_lprt_address(space, lprt));
+    zf_structure_point(bytes, ZF_IFACE_VCATPTR, ZF_AT_VCAT + iface * ZF_VCAT_BYTES);
+    zf_structure_point(bytes, ZF_IFACE_LPRTPTR, zf_space_lprt_address(space, lprt));
 }
 
 void zf_space_default_iface(struct zf_space *space, unsigned iface)
@@ -305,7 +293,7 @@ void zf_space_default_iface(struct zf_space *space, unsigned iface)
     uint8_t *bytes = state->bytes;
     unsigned shift = iface * ZF_IFACE_STRIDE;
 
-    start(bytes, ZF_LAYOUT_IFACE);
+    zf_structure_start(bytes, ZF_LAYOUT_IFACE);
     zf_field_set(bytes, ZF_IFACE_InterfaceID, iface);
     zf_field_set(bytes, ZF_IFACE_HVS, ZF_VCS - 1);
     zf_field_set(bytes, ZF_IFACE_HVE, ZF_VCS - 1);
@@ -318,20 +306,20 @@ void zf_space_default_iface(struct zf_space *space, unsigned iface)
     zf_field_set(bytes, ZF_IFACE_ICAP1_PeerNonceValidationSup, 1);
     zf_field_set(bytes, ZF_IFACE_LinkCTLControl_XmitPeerCResetEnb, 1);
     zf_field_set(bytes, ZF_IFACE_LinkCTLControl_RecvPeerCResetEnb, 1);
-    point(bytes, ZF_IFACE_IPHYPTR, ZF_AT_PHY + shift);
-    point(bytes, ZF_IFACE_ISTATSPTR, ZF_AT_ISTATS + shift);
-    point(bytes, ZF_IFACE_MechanicalPTR, ZF_AT_MECHANICAL + shift);
+    zf_structure_point(bytes, ZF_IFACE_IPHYPTR, ZF_AT_PHY + shift);
+    zf_structure_point(bytes, ZF_IFACE_ISTATSPTR, ZF_AT_ISTATS + shift);
+    zf_structure_point(bytes, ZF_IFACE_MechanicalPTR, ZF_AT_MECHANICAL + shift);
     if (iface + 1 < space->config.iface_count)
-        point(bytes, ZF_IFACE_NextInterfacePTR, ZF_AT_IFACE + shift + ZF_IFACE_STRIDE);
+        zf_structure_point(bytes, ZF_IFACE_NextInterfacePTR, ZF_AT_IFACE + shift + ZF_IFACE_STRIDE);
     if (zf_space_relays(space))
         default_relay_fields(space, iface, bytes);
     else
         zf_field_set(bytes, ZF_HEADER_Size, ZF_IFACE_SHORT_BYTES / ZF_POINTER_UNIT);
 
-    start(state->mechanical, ZF_LAYOUT_MECHANICAL);
-    start(state->phy, ZF_LAYOUT_PHY);
+    zf_structure_start(state->mechanical, ZF_LAYOUT_MECHANICAL);
+    zf_structure_start(state->phy, ZF_LAYOUT_PHY);
     zf_field_set(state->phy, ZF_PHY_PHYType, NULL_PHY);
-    start(state->stats, ZF_LAYOUT_ISTATS);
+    zf_structure_start(state->stats, ZF_LAYOUT_ISTATS);
     zf_field_set(state->stats, ZF_ISTATS_IStatCAP1_ProvisionedStatsFields, STATISTICS_REQ_RSP);
     zf_space_show_link(space, iface);
 }
@@ -341,12 +329,11 @@ void zf_space_show_growth(struct zf_space *space, unsigned former)
     unsigned count = space->config.iface_count;
 
     zf_field_set(space->core, ZF_CORE_MaxInterface, count);
-    zf_field_set(space->core, ZF_CORE_MaxCTL, space_size(space));
     zf_field_set(space->dest, ZF_DEST_RITSize, ZF_MIN(count, (unsigned)ZF_RIT_ROWS));
-    point(space->ifaces[former - 1].bytes, ZF_IFACE_NextInterfacePTR,
-          ZF_AT_IFACE + former * ZF_IFACE_STRIDE);
+    zf_structure_point(space->ifaces[former - 1].bytes, ZF_IFACE_NextInterfacePTR,
+                       ZF_AT_IFACE + former * ZF_IFACE_STRIDE);
     if (former == 1 && zf_space_integrates_switch(space)) {
-        point(space->core, ZF_CORE_StructPTR14, ZF_AT_INTEGRATED_SWITCH);
+        zf_structure_point(space->core, ZF_CORE_StructPTR14, ZF_AT_SWITCH);
         zf_field_set(space->ifaces[0].bytes, ZF_HEADER_Size, ZF_IFACE_BYTES / ZF_POINTER_UNIT);
         default_relay_fields(space, 0, space->ifaces[0].bytes);
     }

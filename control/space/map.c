@@ -6,8 +6,14 @@ enum {
     SWITCH = ZF_SPACE_SWITCH,
     ENDPOINT = ZF_SPACE_BRIDGE | ZF_SPACE_MEMORY,
     INTEGRATED = ZF_SPACE_INTEGRATED,
+    RELAY = SWITCH | INTEGRATED,
     ALL = SWITCH | ENDPOINT,
 };
+
+static unsigned extension_count(const struct zf_space *space)
+{
+    return space->extension_count;
+}
 
 /* clang-format off */
 #define STRUCTURE(name, kinds, id, member, changed) \
@@ -25,11 +31,10 @@ static const struct zf_area_type types[] = {
     STRUCTURE("Destination", ALL,      DEST,         dest,       NULL),
     STRUCTURE("PA",          ALL,      PA,           pa,         zf_space_settings_changed),
     STRUCTURE("ErrorSignal", ALL,      SIGNAL,       signal,     zf_space_signal_changed),
-    STRUCTURE("Switch",      SWITCH,   SWITCH,       relay,      zf_space_relay_changed),
+    STRUCTURE("Switch",      RELAY,    SWITCH,       relay,      zf_space_relay_changed),
     STRUCTURE("Congestion",  SWITCH,   CONGESTION,   congestion, zf_space_congestion_changed),
     STRUCTURE("PageGrid",    ENDPOINT, PAGE_GRID,    page_grid,  NULL),
     STRUCTURE("Directory",   ENDPOINT, DIRECTORY,    directory,  zf_space_directory_changed),
-    STRUCTURE("Extension",   ALL,      EXTENSION,    extension,  NULL),
     STRUCTURE("Event",       ALL,      EVENTS,       event,      NULL),
     STRUCTURE("Statistics",  ALL,      CSTATS,       statistics, zf_space_totals_changed),
     STRUCTURE("PM",          ALL,      PM,           pm,         zf_space_pm_changed),
@@ -39,12 +44,13 @@ static const struct zf_area_type types[] = {
     IFACE_STRUCTURE("Statistics", ISTATS, stats, zf_space_statistics_changed),
     IFACE_STRUCTURE("Mechanical", MECHANICAL, mechanical, NULL),
 
-    TABLE("VCAT", SWITCH | INTEGRATED, VCAT_ENTRY, VCAT, ZF_IFACE_STRIDE, ZF_VCS, ZF_VC_ACTIONS,
+    {"Extension", ALL, ZF_LAYOUT_EXTENSION, ZF_AT_EXTENSION, ZF_EXTENSION_BYTES,
+     .member = offsetof(struct zf_space, extensions), .count = extension_count},
+
+    TABLE("VCAT", RELAY, VCAT_ENTRY, VCAT, ZF_VCAT_BYTES, ZF_VCS, ZF_VC_ACTIONS,
           zf_space_vcat_changed),
-    TABLE("LPRT", SWITCH, ROUTE_ENTRY, LPRT, ZF_ROUTE_TABLE_BYTES, ZF_CID_COUNT, ZF_ROUTES_MAX,
-          zf_space_lprt_changed),
-    {"Switch", INTEGRATED, ZF_LAYOUT_SWITCH, ZF_AT_INTEGRATED_SWITCH, 0, zf_space_relay_changed,
-     offsetof(struct zf_space, relay)},
+    {"LPRT", SWITCH, ZF_LAYOUT_ROUTE_ENTRY, ZF_AT_LPRT, ZF_ROUTE_TABLE_BYTES, zf_space_lprt_changed,
+     .rows = ZF_CID_COUNT, .columns = ZF_ROUTES_MAX, .count = zf_space_lprt_count},
     TABLE("LPRT", INTEGRATED, ROUTE_ENTRY, INTEGRATED_LPRT, 0, ZF_CID_COUNT, ZF_ROUTES_MAX,
           zf_space_lprt_changed),
     TABLE("SSDT", ALL, ROUTE_ENTRY, SSDT, 0, ZF_CID_COUNT, ZF_ROUTES_MAX, zf_space_ssdt_changed),
@@ -96,31 +102,51 @@ static unsigned instances(const struct zf_space *space, const struct zf_area_typ
 {
     if (!type->stride)
         return 1;
-    return type->address == ZF_AT_LPRT ? zf_space_lprt_count(space) : space->config.iface_count;
+    return type->count ? type->count(space) : space->config.iface_count;
+}
+
+bool zf_area_applies(const struct zf_space *space, const struct zf_area_type *type)
+{
+    return type->kinds & (space->kind | (zf_space_integrates_switch(space) ? INTEGRATED : 0));
+}
+
+/* `holder` is what the `member` of a structure counts from, unless each interface has one. */
+static bool find_among(struct zf_space *space, const struct zf_area_type *first, size_t count,
+                       void *holder, uint64_t address, struct zf_area *area)
+{
+    for (const struct zf_area_type *type = first; type < first + count; type++) {
+        if (address < type->address || !zf_area_applies(space, type))
+            continue;
+
+        uint64_t index = type->stride ? (address - type->address) / type->stride : 0;
+        uint64_t start = type->address + index * type->stride;
+        unsigned entry = entry_bytes(space, type->layout);
+        uint64_t size = type->rows ? (uint64_t)type->rows * type->columns * entry : entry;
+
+        if (address - start >= size || index >= instances(space, type))
+            continue;
+        *area =
+            (struct zf_area){type, start, size, index, entry, NULL, masks_of(space, type->layout)};
+        if (type->rows)
+            return true;
+        if (type->stride && !type->count)
+            area->bytes = (uint8_t *)&space->ifaces[index] + type->member;
+        else
+            area->bytes = (uint8_t *)holder + type->member + index * entry;
+        return true;
+    }
+    return false;
 }
 
 bool zf_area_find(struct zf_space *space, uint64_t address, struct zf_area *area)
 {
-    unsigned kinds = space->kind | (zf_space_integrates_switch(space) ? INTEGRATED : 0);
-
-    for (const struct zf_area_type *type = types; type < types + ZF_COUNT(types); type++) {
-        if (!(type->kinds & kinds) || address < type->address)
-            continue;
-
-        uint64_t iface = type->stride ? (address - type->address) / type->stride : 0;
-        uint64_t start = type->address + iface * type->stride;
-        unsigned entry = entry_bytes(space, type->layout);
-        uint64_t size = type->rows ? (uint64_t)type->rows * type->columns * entry : entry;
-
-        if (address - start >= size || iface >= instances(space, type))
-            continue;
-        *area =
-            (struct zf_area){type, start, size, iface, entry, NULL, masks_of(space, type->layout)};
-        if (!type->rows)
-            area->bytes =
-                (type->stride ? (uint8_t *)&space->ifaces[iface] : (uint8_t *)space) + type->member;
+    if (find_among(space, types, ZF_COUNT(types), space, address, area))
         return true;
-    }
+    for (unsigned id = 0; zf_features[id]; id++)
+        if (space->features[id] &&
+            find_among(space, zf_features[id]->areas, zf_features[id]->area_count,
+                       space->features[id], address, area))
+            return true;
     return false;
 }
 
@@ -137,7 +163,9 @@ void zf_area_name(struct zf_space *space, uint64_t address, char *name, size_t s
     const struct zf_area_type *type = area.type;
     unsigned offset = address - area.address;
     unsigned index = offset / area.entry_bytes;
-    bool numbered = type->stride && (type->address != ZF_AT_LPRT || space->config.lprt_per_iface);
+    bool numbered = type->address == ZF_AT_LPRT
+                        ? space->config.lprt_per_iface
+                        : type->stride && (!type->count || type->count(space) > 1);
 
     snprintf(owner, sizeof(owner), numbered ? "%s%u" : "%s", type->name, area.iface);
     if (area.bytes) {

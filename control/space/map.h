@@ -7,49 +7,106 @@
 
 struct zf_space;
 
+/*
+ * No C-Access page holds parts of two groups, so each group can have R-Keys of its own. A name in
+ * this list has all the room up to the next one.
+ */
 enum {
+    /* Pages of 4 KiB */
+
+    /* baseline */
     ZF_AT_CORE = 0,
     ZF_AT_OPCODE_SET = 0x200,
-    ZF_AT_DEST = 0x240,
-    ZF_AT_PA = 0x280,
-    ZF_AT_SWITCH = 0x300,
-    ZF_AT_PAGE_GRID = 0x300,
-    ZF_AT_DIRECTORY = 0x380,
-    ZF_AT_CONGESTION = 0x380,
+    ZF_AT_CACCESS = 0x280, /* one for each page size */
     ZF_AT_SIGNAL = 0x400,
-    ZF_AT_OPCODE_TABLE = 0x600,
-    ZF_AT_RIT = 0x800,
-    ZF_AT_RSP_VCAT = 0x880,
-    ZF_AT_REQ_VCAT = 0x900,
-    ZF_AT_GRIDS = 0xa00,
-    ZF_AT_PA_TABLE = 0xc00,
-    ZF_AT_EXTENSION = 0xe00,
-    ZF_AT_EVENTS = 0xe10,
-    ZF_AT_CSTATS = 0xe80,
-    ZF_AT_PM = 0xf00,
-
-    /* Those of interface N lie N strides further. */
-    ZF_AT_IFACE = 0x1000,
+    ZF_AT_OPCODE_TABLE = 0x600, /* one for each OpCode Set */
+    ZF_AT_EXTENSION = 0xe00,    /* a chain */
+    ZF_AT_IFACE = 0x1000,       /* those of interface N lie N strides further */
     ZF_AT_PHY = 0x10b0,
     ZF_AT_ISTATS = 0x1110,
     ZF_AT_MECHANICAL = 0x11a0,
-    ZF_AT_VCAT = 0x11c0,
     ZF_IFACE_STRIDE = 0x200,
 
-    ZF_AT_INTEGRATED_SWITCH = 0x20f000,
-    ZF_AT_SSAP = 0x210000,
-    ZF_AT_SSDT = 0x220000,
-    ZF_AT_INTEGRATED_LPRT = 0x230000,
-    ZF_AT_REGIONS = 0x240000,
-    ZF_AT_EVENT_RECORDS = 0x2e0000,
-    ZF_AT_LPRT = 0x300000, /* a switch's, one after another */
-    ZF_AT_PTES = 0x300000,
+    /* routing */
+    ZF_AT_DEST = 0x201000,
+    ZF_AT_SWITCH = 0x201080,
+    ZF_AT_CONGESTION = 0x201100,
+    ZF_AT_RIT = 0x201200,
+    ZF_AT_RSP_VCAT = 0x201280,
+    ZF_AT_REQ_VCAT = 0x201300,
+    ZF_AT_MULTICAST = 0x201400,
+    ZF_AT_MVCAT = 0x201600,
+
+    /* protected: what decides who may do what, and so is for the managers alone */
+    ZF_AT_PA = 0x202000,
+    ZF_AT_PA_TABLE = 0x202200,
+    ZF_AT_RKD = 0x202400,
+    ZF_AT_SECURITY = 0x202800,
+    ZF_AT_IMAGE = 0x203000,
+    ZF_AT_TR = 0x203800,
+    ZF_AT_TR_PAGE_GRID = 0x203c00, /* a router's second ZMMU */
+    ZF_AT_TR_GRIDS = 0x203e00,
+    ZF_AT_EVENTS = 0x204000,
+    ZF_AT_PROTECTED_SPARE = 0x204100,
+
+    /* media, on a memory. A bridge's ZMMU holds keys to other components, and is protected. */
+    ZF_AT_PAGE_GRID = 0x206000,
+    ZF_AT_DIRECTORY = 0x206080,
+    ZF_AT_GRIDS = 0x206100,
+    ZF_AT_MEDIA = 0x206200,
+
+    /* vendor */
+    ZF_AT_VENDOR = 0x207000,
+
+    /* dedicated pages */
+    ZF_AT_SERVICES = 0x208000,
+    ZF_AT_CSTATS = 0x209000,
+    ZF_AT_PM = 0x209080,
+    ZF_AT_PRECISION_TIME = 0x20a000,
+
+    /* Pages of 64 KiB */
+
+    ZF_AT_SSAP = 0x210000,            /* protected */
+    ZF_AT_SSDT = 0x220000,            /* routing */
+    ZF_AT_INTEGRATED_LPRT = 0x230000, /* routing */
+    ZF_AT_REGIONS = 0x240000,         /* as the Page Grid */
+    ZF_AT_EVENT_RECORDS = 0x2e0000,   /* protected */
+    ZF_AT_CACCESS_KEYS = 0x2f0000,    /* protected */
+
+    /* Pages of 1 MiB */
+
+    ZF_AT_LPRT = 0x300000, /* routing: a switch's, one after another */
+    ZF_AT_PTES = 0x300000, /* as the Page Grid */
+
+    /* routing */
+    ZF_AT_VCAT = 0x10300000, /* one after another, for each interface */
+    ZF_AT_MSDT = 0x10400000,
+    ZF_AT_MCPRT = 0x10500000,
+    ZF_AT_MSMCPRT = 0x10d00000,
+
+    /* protected */
+    ZF_AT_MSAP = 0x11500000,
+    ZF_AT_MCAP = 0x11580000,
+    ZF_AT_MSMCAP = 0x115c0000,
+    ZF_AT_SECURITY_TABLES = 0x11600000,
+    ZF_AT_TR_TABLES = 0x11700000,
+    ZF_AT_IMAGE_WINDOW = 0x12000000,
+
+    /* Pages of 32 MiB */
+
+    ZF_AT_TR_PTES = 0x14000000, /* protected */
+    ZF_AT_MPRT = 0x18000000,    /* routing: one after another, of at most 1 MiB each */
 };
+
+/* Core.MaxCTL */
+#define ZF_SPACE_BYTES (ZF_AT_MPRT + 4096 * (uint64_t)ZF_MIB)
 
 enum {
     ZF_ROUTE_ROW_BYTES = ZF_ROUTES_MAX * ZF_ROUTE_ENTRY_BYTES,
     ZF_ROUTE_TABLE_BYTES = ZF_CID_COUNT * ZF_ROUTE_ROW_BYTES,
     ZF_VCAT_ROW_BYTES = ZF_VC_ACTIONS * ZF_VCAT_ENTRY_BYTES,
+    ZF_VCAT_BYTES = ZF_VCS * ZF_VCAT_ROW_BYTES,
+    ZF_EXTENSIONS_MAX = 4,
     ZF_REQ_VCAT_ROWS = 16,
     ZF_RIT_ROWS = ZF_ENDPOINT_IFACES_MAX,
     ZF_PA_ROWS = 256,
@@ -82,9 +139,12 @@ struct zf_area_type {
     uint32_t address;
     uint32_t stride; /* from one interface's to the next; 0 if the component has just one */
     void (*changed)(struct zf_space *space, const struct zf_change *change);
-    size_t member; /* a structure's place in struct zf_space or zf_space_iface */
+    size_t member; /* a structure's place in zf_space, zf_space_iface or its feature's state */
     uint32_t rows; /* 0 for a structure */
     uint32_t columns;
+    /* With a stride: how many there are. NULL for one to each interface. */
+    unsigned (*count)(const struct zf_space *space);
+    bool hung; /* a feature's structure, to which an Extension structure is to point */
 };
 
 struct zf_area {
@@ -96,6 +156,9 @@ struct zf_area {
     uint8_t *bytes;       /* a structure's; tables are in the store */
     const struct zf_access_masks *masks;
 };
+
+/* Whether a component of this kind has such an area. */
+bool zf_area_applies(const struct zf_space *space, const struct zf_area_type *type);
 
 /* False if `address` is in a hole. Areas start and end at multiples of ZF_POINTER_UNIT. */
 bool zf_area_find(struct zf_space *space, uint64_t address, struct zf_area *area);

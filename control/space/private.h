@@ -4,7 +4,7 @@
 #include "base/clock.h"
 #include "control/layout/incidents.h"
 #include "control/layout/packed.h"
-#include "control/space/map.h"
+#include "control/space/feature.h"
 #include "control/space/space.h"
 #include "control/space/store.h"
 #include "dataplane/endpoint/duplicates.h"
@@ -78,11 +78,13 @@ struct zf_space {
     uint8_t page_grid[ZF_PAGE_GRID_BYTES];
     uint8_t directory[ZF_DIRECTORY_BYTES];
     uint8_t signal[ZF_SIGNAL_BYTES];
-    uint8_t extension[ZF_EXTENSION_BYTES];
+    uint8_t extensions[ZF_EXTENSIONS_MAX][ZF_EXTENSION_BYTES];
+    unsigned extension_count;
     uint8_t event[ZF_EVENTS_BYTES];
     uint8_t statistics[ZF_CSTATS_BYTES];
     uint8_t pm[ZF_PM_BYTES];
     struct zf_space_iface *ifaces;
+    void *features[ZF_FEATURE_END + 1]; /* the state of each that it has, or NULL */
     struct zf_store tables;
     struct zf_packed_layout pte;
 
@@ -157,6 +159,9 @@ void zf_space_load(const struct zf_space *space, uint64_t address, void *bytes, 
 
 /* defaults.c: the values after a reset */
 
+/* Zeroes a structure, and gives it its header. */
+void zf_structure_start(uint8_t *bytes, enum zf_layout_id id);
+void zf_structure_point(uint8_t *bytes, zf_control_field pointer, uint64_t address);
 void zf_space_default_structures(struct zf_space *space);
 void zf_space_default_iface(struct zf_space *space, unsigned iface);
 

@@ -60,7 +60,7 @@ static void publish_switch_iface(struct zf_space *space, unsigned iface)
             zf_field_get(bytes, ZF_IFACE_ICAP1Control_UnreliableCtlWriteMSGPktFiltEnb),
     };
 
-    compile_vcat(space, ZF_AT_VCAT + iface * ZF_IFACE_STRIDE, settings.vc_masks);
+    compile_vcat(space, ZF_AT_VCAT + iface * ZF_VCAT_BYTES, settings.vc_masks);
     zf_relay_publish(space->config.engine, space->first_iface, space->config.iface_count, iface,
                      &settings);
     zf_engine_set_ecn_threshold(space->config.engine, space->first_iface + iface,

@@ -107,6 +107,7 @@ static void reset(struct zf_space *space, bool warm)
     zf_space_default_structures(space);
     for (unsigned i = 0; i < space->config.iface_count; i++)
         reset_iface(space, i, warm);
+    zf_features_reset(space);
     /* Event IDs go on counting, or a manager would take the next event for a repeat. */
     space->events = (struct zf_event_sender){.due = ZF_NEVER, .id = space->events.id};
     space->captured_at = ZF_NEVER;
@@ -144,6 +145,7 @@ void zf_space_destroy(struct zf_space *space)
     for (unsigned i = 0; i < space->config.iface_count; i++)
         if (space->ifaces[i].lprt)
             zf_routes_destroy(space->ifaces[i].lprt);
+    zf_features_release(space);
     forget_tables(space);
     free(space->ifaces);
     free(space);
@@ -166,6 +168,7 @@ void zf_space_grow(struct zf_space *space, unsigned iface_count)
     memset(space->ifaces + former, 0, (iface_count - former) * sizeof(*space->ifaces));
     space->config.iface_count = iface_count;
     zf_space_show_growth(space, former);
+    zf_features_refresh(space);
     zf_space_publish(space);
 }
 

@@ -136,9 +136,22 @@ ZF_TEST_LOOP(pointers_lead_to_everything, 2)
 
 static void scribble(enum part part, uint64_t *seed)
 {
-    static const uint32_t starts[] = {0,          0x200,         0x400,      0x800,
-                                      0xa00,      IFACE(0),      IFACE(1),   ZF_AT_SSAP,
-                                      ZF_AT_SSDT, ZF_AT_REGIONS, ZF_AT_LPRT, ZF_AT_EXTENSION};
+    static const uint32_t starts[] = {0,
+                                      0x200,
+                                      0x400,
+                                      ZF_AT_RIT,
+                                      ZF_AT_DEST,
+                                      ZF_AT_PA,
+                                      ZF_AT_PAGE_GRID,
+                                      ZF_AT_EVENTS,
+                                      ZF_AT_CSTATS,
+                                      IFACE(0),
+                                      IFACE(1),
+                                      ZF_AT_SSAP,
+                                      ZF_AT_SSDT,
+                                      ZF_AT_REGIONS,
+                                      ZF_AT_LPRT,
+                                      ZF_AT_EXTENSION};
     uint64_t address = starts[zf_random_below(seed, ZF_COUNT(starts))] + zf_random_below(seed, 600);
     size_t size = zf_random_below(seed, 300);
     uint8_t bytes[300];

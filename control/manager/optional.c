@@ -1,0 +1,151 @@
+#include "control/manager/optional.h"
+
+#include <stdlib.h>
+
+#include "control/layout/extension.h"
+
+/* A chain that is longer is taken to loop, and followed no further. */
+#define CHAIN_MAX 8
+
+struct sighting {
+    struct zf_label pointer;
+    uint64_t address;
+    uint8_t header[ZF_HEADER_BYTES];
+};
+
+struct zf_optionals {
+    struct zf_structure extension; /* the last that was asked for; its address is 0 after that */
+    uint8_t extension_bytes[ZF_EXTENSION_BYTES];
+    unsigned chain_length;
+    struct sighting sightings[ZF_CORE_FREE_POINTERS + CHAIN_MAX * (ZF_EXTENSION_FREE_POINTERS + 3)];
+    size_t sighting_count;
+    bool fetched[ZF_LAYOUT_COUNT];
+    struct zf_structure **copies;
+    size_t copy_count;
+};
+
+/* NULL if the pointer is not set. */
+static struct sighting *sight(struct zf_optionals *optionals, const struct zf_structure *owner,
+                              zf_control_field pointer)
+{
+    struct sighting *sighting = &optionals->sightings[optionals->sighting_count];
+
+    if (!zf_pointer_get(owner->bytes, pointer))
+        return NULL;
+    optionals->sighting_count++;
+    sighting->pointer = zf_pointer_label(owner, pointer);
+    sighting->address = zf_pointer_get(owner->bytes, pointer);
+    return sighting;
+}
+
+static void read_extension(struct zf_member *member, const struct zf_structure *owner,
+                           zf_control_field pointer)
+{
+    struct zf_optionals *optionals = member->optionals;
+    struct zf_label label = zf_pointer_label(owner, pointer);
+    uint64_t address =
+        optionals->chain_length++ < CHAIN_MAX ? zf_pointer_get(owner->bytes, pointer) : 0;
+
+    optionals->extension =
+        (struct zf_structure){address, optionals->extension_bytes, ZF_LAYOUT_EXTENSION, label};
+    if (address)
+        zf_batch_read(&member->manager->channel, &member->work, label, address,
+                      optionals->extension_bytes, ZF_EXTENSION_BYTES);
+}
+
+/* The headers behind Core's free pointers are known already. */
+static void begin(struct zf_member *member)
+{
+    const struct zf_structure *core = member->parts[ZF_PART_CORE];
+
+    member->optionals = zf_alloc(1, sizeof(*member->optionals));
+    for (size_t i = 0; i < ZF_CORE_FREE_POINTERS; i++) {
+        struct sighting *sighting = sight(member->optionals, core, zf_core_free_pointers[i]);
+
+        if (sighting)
+            memcpy(sighting->header, member->headers[i], ZF_HEADER_BYTES);
+    }
+    read_extension(member, core, ZF_CORE_CompExtPTR);
+}
+
+static void follow_extension(struct zf_member *member)
+{
+    const struct zf_layout *layout = &zf_layouts[ZF_LAYOUT_EXTENSION];
+    struct zf_structure *extension = &member->optionals->extension;
+    uint64_t size = zf_pointer_get(extension->bytes, ZF_HEADER_Size);
+
+    if (zf_field_get(extension->bytes, ZF_HEADER_Type) != ZF_EXTENSION_TYPE)
+        size = 0;
+    if (size < ZF_EXTENSION_BYTES)
+        memset(extension->bytes + size, 0, ZF_EXTENSION_BYTES - size);
+    for (const struct zf_layout_row *row = layout->rows; row < layout->rows + layout->row_count;
+         row++) {
+        bool leads_on = row->kind == ZF_ROW_POINTER && row->target != ZF_LAYOUT_EXTENSION;
+        struct sighting *found = leads_on ? sight(member->optionals, extension, row->field) : NULL;
+
+        if (found && row->target == ZF_LAYOUT_ANY)
+            zf_batch_read(&member->manager->channel, &member->work, found->pointer, found->address,
+                          found->header, ZF_HEADER_BYTES);
+        else if (found)
+            zf_field_set(found->header, ZF_HEADER_Type, zf_layouts[row->target].type);
+    }
+    read_extension(member, extension, ZF_EXTENSION_NextCompExtPTR);
+}
+
+static void read_copy(struct zf_member *member, const struct sighting *sighting,
+                      enum zf_layout_id layout)
+{
+    struct zf_structure *copy = zf_alloc(1, sizeof(*copy));
+
+    *copy = (struct zf_structure){sighting->address, zf_alloc(1, zf_layouts[layout].bytes), layout,
+                                  sighting->pointer};
+    *ZF_APPEND(member->optionals->copies, member->optionals->copy_count) = copy;
+    zf_batch_read(&member->manager->channel, &member->work, copy->pointer, copy->address,
+                  copy->bytes, zf_layouts[layout].bytes);
+}
+
+enum zf_outcome zf_optional_fetch(struct zf_member *member, enum zf_layout_id layout)
+{
+    if (!member->optionals) {
+        begin(member);
+        return ZF_AGAIN;
+    }
+
+    struct zf_optionals *optionals = member->optionals;
+
+    if (optionals->extension.address) {
+        follow_extension(member);
+        return ZF_AGAIN;
+    }
+    if (optionals->fetched[layout])
+        return ZF_NEXT;
+    optionals->fetched[layout] = true;
+    for (size_t i = 0; i < optionals->sighting_count; i++)
+        if (zf_field_get(optionals->sightings[i].header, ZF_HEADER_Type) == zf_layouts[layout].type)
+            read_copy(member, &optionals->sightings[i], layout);
+    return ZF_AGAIN;
+}
+
+struct zf_structure *zf_optional(const struct zf_member *member, enum zf_layout_id layout,
+                                 unsigned index)
+{
+    for (size_t i = 0; member->optionals && i < member->optionals->copy_count; i++)
+        if (member->optionals->copies[i]->layout == layout && index-- == 0)
+            return member->optionals->copies[i];
+    return NULL;
+}
+
+void zf_optionals_forget(struct zf_member *member)
+{
+    struct zf_optionals *optionals = member->optionals;
+
+    if (!optionals)
+        return;
+    for (size_t i = 0; i < optionals->copy_count; i++) {
+        free(optionals->copies[i]->bytes);
+        free(optionals->copies[i]);
+    }
+    free(optionals->copies);
+    free(optionals);
+    member->optionals = NULL;
+}

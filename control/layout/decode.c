@@ -32,6 +32,16 @@ static json_t *decode_text(const uint8_t *bytes, size_t size)
     return text ? text : printable(bytes, length, false);
 }
 
+/* In order of address, as keys and digests are written. */
+static json_t *decode_bytes(const uint8_t *bytes, size_t size)
+{
+    char text[2 * ZF_LAYOUT_MAX_BYTES + 1];
+
+    for (size_t i = 0; i < size; i++)
+        snprintf(text + 2 * i, 3, "%02x", bytes[i]);
+    return json_stringn(text, 2 * size);
+}
+
 static json_t *decode_value(const struct zf_layout_row *row, const uint8_t *bytes)
 {
     struct zf_text text;
@@ -42,6 +52,8 @@ static json_t *decode_value(const struct zf_layout_row *row, const uint8_t *byte
         uuid_unparse_lower(bytes + ZF_FIELD_BYTE(row->field), text.text);
         return json_string(text.text);
     }
+    if (ZF_FIELD_WIDTH(row->field) > 64)
+        return decode_bytes(bytes + ZF_FIELD_BYTE(row->field), ZF_FIELD_SPAN(row->field));
 
     uint64_t value = zf_field_get(bytes, row->field);
 

@@ -251,7 +251,7 @@ static void add_table(struct walk *walk, const struct zf_table_owner *owner,
         add_used_ptes(walk, &table, owner->bytes);
     else if (pointer->target == ZF_LAYOUT_REGION_ENTRY)
         add_entries(walk, &table, 0, zf_field_get(owner->bytes, ZF_DIRECTORY_Count));
-    else
+    else if (pointer->target != ZF_LAYOUT_IMAGE_DATA) /* which is large, and reads as 0 */
         add_entries(walk, &table, 0, UINT64_MAX);
 }
 

@@ -52,7 +52,7 @@ static void print_fields(FILE *out, json_t *fields)
 {
     const char *name;
     json_t *value;
-    char text[LINE_WIDTH];
+    char text[2 * LINE_WIDTH]; /* a signature is longer than a line */
 
     json_object_foreach (fields, name, value) {
         int indent = fprintf(out, "  %-*s", NAME_WIDTH, name);

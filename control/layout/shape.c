@@ -110,6 +110,9 @@ bool zf_table_shape(const struct zf_table_owner *owner, zf_control_field pointer
     case ZF_LAYOUT_EVENTS:
         return fixed(shape, "EventRecords", ZF_LAYOUT_EVENT_RECORD,
                      zf_field_get(owner->bytes, ZF_EVENTS_Capacity), 1);
+    case ZF_LAYOUT_IMAGE:
+        return fixed(shape, "ImageWindow", ZF_LAYOUT_IMAGE_DATA,
+                     zf_field_get(owner->bytes, ZF_IMAGE_MaxLength) / ZF_IMAGE_DATA_BYTES, 1);
     case ZF_LAYOUT_DIRECTORY:
         return region_table(owner->bytes, shape);
     default:

@@ -38,6 +38,9 @@ static bool check_component(const struct check *check, const char *name, const c
     if (strcmp(key, "interfaces") == 0 || strcmp(key, external ? "size" : "cid") == 0 ||
         (!here && IS_ONE_OF(key, "size", "lprt", "node", "port", "events")))
         return true;
+    if (IS_ONE_OF(key, "identity", "public_key", "authenticate") ||
+        (!here && strcmp(key, "vendor_key") == 0))
+        return true;
     if (from->manager != ZF_ROLE_NONE)
         return zf_fail(check->error,
                        "the '%s' of %s cannot change while its manager runs; restart the "

@@ -79,6 +79,7 @@ bool zf_check_components(struct zf_reader *reader);
 bool zf_check_links(struct zf_reader *reader);
 bool zf_check_partitions(struct zf_reader *reader);
 bool zf_check_regions(struct zf_reader *reader);
+bool zf_check_security(struct zf_reader *reader);
 
 /* Whether the manager gives it a CID and routes to it. */
 static inline bool zf_component_is_routed(const struct zf_component_spec *component)

@@ -38,6 +38,9 @@ static const struct zf_key file_keys[] = {
     {"damping", ZF_KEY_DURATION, TOP(damping), .max = 3600 * ZF_SECOND, .initial = 5 * ZF_SECOND,
      .example = "5s"},
     {"seed", ZF_KEY_NUMBER, TOP(seed), .max = UINT64_MAX, .example = "1"},
+    {"authority", ZF_KEY_PATH, TOP(authority), .example = "authority.key.pub"},
+    {"identities", ZF_KEY_PATH, TOP(identities), .example = "identities"},
+    {"vendor_key", ZF_KEY_PATH, TOP(vendor_key), .example = "vendor.key.pub"},
     {"key_file", ZF_KEY_PATH, TOP(key_file), .example = "lab.key"},
     {"audit", ZF_KEY_PATH, TOP(audit), .example = "/var/log/zfab/rack.jsonl"},
     {"ports", ZF_KEY_SECTION, .example = "{p0: {device: eth1}}"},
@@ -67,6 +70,13 @@ static const struct zf_key component_keys[] = {
     {"port", ZF_KEY_PORT, COMPONENT(port), .initial = ZF_NONE, .kinds = EXTERNAL,
      .required = EXTERNAL, .example = "p0"},
     {"managed", ZF_KEY_BOOLEAN, COMPONENT(managed), .kinds = EXTERNAL, .example = "true"},
+    {"identity", ZF_KEY_PATH, COMPONENT(credentials.identity), .example = "mem0.id"},
+    {"public_key", ZF_KEY_PATH, COMPONENT(credentials.public_key), .example = "mem0.id.pub"},
+    {"authenticate", ZF_KEY_BOOLEAN, COMPONENT(credentials.authenticate),
+     .given_offset = offsetof(struct zf_component_spec, credentials.has_authenticate),
+     .example = "false"},
+    {"vendor_key", ZF_KEY_PATH, COMPONENT(credentials.vendor_key),
+     .kinds = BRIDGE | SWITCH | MEMORY, .example = "vendor.key.pub"},
     {"node", ZF_KEY_NODE, COMPONENT(node), .initial = ZF_NONE, .example = "server1"},
 };
 

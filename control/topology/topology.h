@@ -58,6 +58,15 @@ struct zf_account_list {
     uint32_t count;
 };
 
+/* Key files as written, or NULL. */
+struct zf_credential_spec {
+    const char *identity;   /* see zf_topology_identity_path() */
+    const char *public_key; /* that the manager expects, in place of a certificate */
+    const char *vendor_key;
+    bool has_authenticate; /* see zf_topology_challenges() */
+    bool authenticate;
+};
+
 struct zf_component_spec {
     const char *name;
     enum zf_component_kind kind;
@@ -74,7 +83,8 @@ struct zf_component_spec {
     uint32_t port;   /* that an external is behind */
     bool managed;    /* the manager configures it: always true, except for an external */
     uint32_t node;
-    uint64_t serial;     /* from the fabric's and the component's names; unique, never 0 */
+    uint64_t serial; /* from the fabric's and the component's names; unique, never 0 */
+    struct zf_credential_spec credentials;
     uint64_t partitions; /* bit N: it is a member of partition N */
 };
 
@@ -182,8 +192,11 @@ struct zf_topology {
     uint64_t sweep;   /* the period of the manager's sweep; 0 for none */
     uint64_t damping; /* the half-life of a flapping link's penalty; 0 for no damping */
     uint64_t seed;
-    const char *key_file;  /* with which nodes authenticate their frames, or NULL */
-    const char *directory; /* where its relative paths start, or NULL for the working directory */
+    const char *authority;  /* the public key that certifies components, or NULL */
+    const char *identities; /* the directory of their secret keys, or NULL */
+    const char *vendor_key; /* the components' default, or NULL */
+    const char *key_file;   /* with which nodes authenticate their frames, or NULL */
+    const char *directory;  /* where its relative paths start, or NULL for the working directory */
 
     const struct zf_component_spec *components;
     const struct zf_link_spec *links;
@@ -216,6 +229,12 @@ void zf_topology_set_directory(struct zf_topology *topology, const char *directo
 
 /* Where a path that the file gives leads. Release it with free(). */
 char *zf_topology_path(const struct zf_topology *topology, const char *path);
+
+/* Whether the component must prove its identity before the manager admits it. */
+bool zf_topology_challenges(const struct zf_topology *topology, uint32_t component);
+
+/* The file of its secret key, or NULL if it has none. Release it with free(). */
+char *zf_topology_identity_path(const struct zf_topology *topology, uint32_t component);
 
 /* `topology` may be NULL. */
 void zf_topology_free(struct zf_topology *topology);

@@ -93,14 +93,13 @@ static inline enum zf_drop execute_write(const struct access *access)
     return ZF_DROP_NONE;
 }
 
-/* Only the span of the selected bytes need be mapped. With none, the address is still checked. */
 static enum zf_drop execute_write_partial(const struct access *access)
 {
     uint64_t mask = access->request.mask;
-    unsigned skip = mask ? __builtin_ctzll(mask) : 0;
-    unsigned end = mask ? 64 - __builtin_clzll(mask) : 1;
+    struct zf_span span = zf_request_span(&access->request);
+    unsigned skip = span.start;
     struct extent extent;
-    enum zf_drop drop = locate(access, skip, end - skip, &extent);
+    enum zf_drop drop = locate(access, skip, span.end - skip, &extent);
 
     for (unsigned i = 0; !drop && i < extent.size; i++) {
         if (mask >> (skip + i) & 1)
@@ -122,20 +121,7 @@ static inline enum zf_drop execute(struct access *access)
 
 static inline enum zf_drop screen(const struct access *access, bool well_formed)
 {
-    const struct zf_request *request = &access->request;
-
-    if (ZF_UNLIKELY(access->settings->check_akey && request->header.akey != access->peer.akey))
-        return ZF_DROP_BAD_AKEY;
-    if (ZF_UNLIKELY(request->header.ocl != ZF_OCL_CORE64 || request->unsupported ||
-                    !zf_opcode_is_access(request->header.opcode) ||
-                    !(access->settings->opcodes >> request->header.opcode & 1)))
-        return ZF_DROP_UNSUPPORTED_OPCODE;
-    if (ZF_UNLIKELY(!well_formed))
-        return ZF_DROP_MALFORMED;
-    if (ZF_UNLIKELY(access->peer.access == ZF_ACCESS_NONE ||
-                    (access->peer.access == ZF_ACCESS_RKEY_REQUIRED && !request->has_rkey)))
-        return ZF_DROP_PEER_NOT_PERMITTED;
-    return ZF_DROP_NONE;
+    return zf_responder_screen(access->settings, access->peer, &access->request, well_formed);
 }
 
 /*
@@ -198,18 +184,13 @@ static inline enum zf_drop serve(struct access *access, bool well_formed, uint64
     return drop;
 }
 
-static inline bool expects_response(const uint8_t *packet)
-{
-    return zf_packet_is_request(packet) && zf_packet_opcode(packet) != ZF_OP_UNREL_WRITE_MSG;
-}
-
 static inline enum zf_drop answer(struct zf_worker *worker, struct access *access,
                                   const struct zf_packet *packet)
 {
     const struct zf_endpoint *endpoint = &access->memory->endpoint;
     unsigned requester = zf_packet_scid(packet->bytes);
 
-    if (ZF_UNLIKELY(!expects_response(packet->bytes)))
+    if (ZF_UNLIKELY(!zf_expects_response(packet->bytes)))
         return ZF_DROP_UNSUPPORTED_OPCODE;
 
     /* A request that cannot be answered is not executed either. */
@@ -296,7 +277,7 @@ ZF_COLD struct zf_ruling zf_responder_what_if(const struct zf_iface *ifaces,
                             zf_endpoint_settings(endpoint), zf_endpoint_peer(endpoint, requester)};
     struct extent extent;
 
-    if (!expects_response(packet->bytes))
+    if (!zf_expects_response(packet->bytes))
         return (struct zf_ruling){.drop = ZF_DROP_UNSUPPORTED_OPCODE};
 
     struct zf_egress egress =

@@ -3,6 +3,7 @@
 
 #include "dataplane/endpoint/duplicates.h"
 #include "dataplane/endpoint/private.h"
+#include "dataplane/wire/core64.h"
 
 struct zf_memory {
     struct zf_endpoint endpoint;
@@ -37,10 +38,63 @@ void zf_respond_in_full(struct zf_worker *worker, struct zf_packet packet);
 bool zf_series_open(const struct zf_worker *worker, const struct zf_packet *packet,
                     struct zf_series *series);
 
+/* From here to zf_page_check(), a router's near side makes the same checks. */
+
+static inline bool zf_expects_response(const uint8_t *packet)
+{
+    return zf_packet_is_request(packet) && zf_packet_opcode(packet) != ZF_OP_UNREL_WRITE_MSG;
+}
+
+/* Those that precede the ZMMU. */
+static inline enum zf_drop zf_responder_screen(const struct zf_endpoint_settings *settings,
+                                               struct zf_peer_policy peer,
+                                               const struct zf_request *request, bool well_formed)
+{
+    if (ZF_UNLIKELY(settings->check_akey && request->header.akey != peer.akey))
+        return ZF_DROP_BAD_AKEY;
+    if (ZF_UNLIKELY(request->header.ocl != ZF_OCL_CORE64 || request->unsupported ||
+                    !zf_opcode_is_access(request->header.opcode) ||
+                    !(settings->opcodes >> request->header.opcode & 1)))
+        return ZF_DROP_UNSUPPORTED_OPCODE;
+    if (ZF_UNLIKELY(!well_formed))
+        return ZF_DROP_MALFORMED;
+    if (ZF_UNLIKELY(peer.access == ZF_ACCESS_NONE ||
+                    (peer.access == ZF_ACCESS_RKEY_REQUIRED && !request->has_rkey)))
+        return ZF_DROP_PEER_NOT_PERMITTED;
+    return ZF_DROP_NONE;
+}
+
+/* Offsets from a request's address. */
+struct zf_span {
+    unsigned start;
+    unsigned end;
+};
+
+/* Of a Write Partial, only the selected bytes need be mapped. With none, the address is checked. */
+static inline struct zf_span zf_request_span(const struct zf_request *request)
+{
+    uint64_t mask = request->mask;
+
+    if (request->header.opcode != ZF_OP_WRITE_PARTIAL)
+        return (struct zf_span){0, request->size};
+    return mask ? (struct zf_span){__builtin_ctzll(mask), 64 - __builtin_clzll(mask)}
+                : (struct zf_span){0, 1};
+}
+
 /* A page that holds the default key is open to all. */
 static inline bool zf_key_opens(uint32_t lock, uint32_t key)
 {
     return (lock == key && lock != ZF_RKEY_NO_ACCESS) || lock == ZF_RKEY_DEFAULT;
+}
+
+ZF_ALWAYS_INLINE enum zf_drop zf_page_check(const struct zf_pte *pte, uint32_t rkey, bool is_read)
+{
+    if (ZF_UNLIKELY(!pte))
+        return ZF_DROP_BAD_ADDRESS;
+    if (ZF_UNLIKELY(!zf_key_opens(pte->rw_rkey, rkey) &&
+                    !(is_read && zf_key_opens(pte->ro_rkey, rkey))))
+        return ZF_DROP_BAD_RKEY;
+    return ZF_DROP_NONE;
 }
 
 /* Finds the media behind `address`, and trims `*size` to what lies in its page. */
@@ -49,12 +103,10 @@ ZF_ALWAYS_INLINE enum zf_drop zf_memory_locate(const struct zf_memory *memory, u
                                                unsigned *size)
 {
     struct zf_translation page = zf_zmmu_translate(&memory->endpoint.zmmu, address);
+    enum zf_drop drop = zf_page_check(page.pte, rkey, is_read);
 
-    if (ZF_UNLIKELY(!page.pte))
-        return ZF_DROP_BAD_ADDRESS;
-    if (ZF_UNLIKELY(!zf_key_opens(page.pte->rw_rkey, rkey) &&
-                    !(is_read && zf_key_opens(page.pte->ro_rkey, rkey))))
-        return ZF_DROP_BAD_RKEY;
+    if (ZF_UNLIKELY(drop))
+        return drop;
     *size = ZF_MIN(*size, page.span);
     if (ZF_UNLIKELY(page.address >= memory->size || *size > memory->size - page.address))
         return ZF_DROP_BAD_ADDRESS;

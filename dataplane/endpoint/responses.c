@@ -1,38 +1,12 @@
 /* Matches the responses that reach a bridge to its requests. */
+#include "dataplane/endpoint/match.h"
 #include "dataplane/endpoint/requester.h"
 #include "dataplane/endpoint/what_if.h"
 #include "dataplane/wire/core64.h"
 
-struct match {
-    struct zf_stream *stream;
-    struct zf_flight *flight; /* NULL if no request waits for the response */
-    uint32_t number;
-    uint32_t incarnation;
-};
-
-static inline struct match find_request(const struct zf_bridge *bridge,
-                                        const struct zf_response *response)
-{
-    struct match match = {.stream = &bridge->tables->streams[response->header.scid]};
-
-    match.number = zf_stream_number_of_tag(match.stream, response->header.tag);
-    match.flight = zf_stream_find(match.stream, match.number);
-    if (!match.flight || !match.flight->sequenced)
-        return match;
-    if (ZF_UNLIKELY(!response->next_header))
-        return (struct match){0};
-
-    /* The tag alone could be that of a request 4,096 earlier, or of an earlier life. */
-    struct zf_sequence echo = zf_sequence_load(response->next_header);
-    if (ZF_UNLIKELY(echo.epoch != bridge->epoch || echo.number != match.number))
-        return (struct match){0};
-    match.incarnation = echo.incarnation;
-    return match;
-}
-
 /* A reset loses what the operation had written, and makes the keys that it began with wrong. */
 static inline bool responder_was_reset(const struct zf_operation *operation,
-                                       const struct match *match, unsigned cid, bool refused)
+                                       const struct zf_match *match, unsigned cid, bool refused)
 {
     uint32_t before = operation->result.responder == cid ? operation->result.incarnation : 0;
 
@@ -41,7 +15,7 @@ static inline bool responder_was_reset(const struct zf_operation *operation,
     return before && match->incarnation && before != match->incarnation;
 }
 
-static inline void apply(struct zf_operation *operation, const struct match *match,
+static inline void apply(struct zf_operation *operation, const struct zf_match *match,
                          const struct zf_response *response)
 {
     const struct zf_flight *flight = match->flight;
@@ -77,12 +51,12 @@ static inline enum zf_drop take_response(struct zf_bridge *bridge,
     if (ZF_UNLIKELY(drop))
         return drop;
 
-    struct match match = find_request(bridge, &response);
+    struct zf_match match =
+        zf_match_response(&bridge->tables->streams[response.header.scid], bridge->epoch, &response);
     if (ZF_UNLIKELY(!match.flight))
         return ZF_DROP_STALE_RESPONSE;
     /* The request goes on waiting, so its timer asks again. */
-    if (ZF_UNLIKELY(response.reason == ZF_REASON_RESP_NOT_READY0 ||
-                    response.reason == ZF_REASON_RESP_NOT_READY1))
+    if (ZF_UNLIKELY(zf_reason_is_not_ready(response.reason)))
         return ZF_DROP_NONE;
 
     struct zf_operation *operation = &bridge->tables->operations[match.flight->operation];

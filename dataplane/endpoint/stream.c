@@ -32,6 +32,11 @@ static void release(struct zf_stream *stream, uint32_t number)
         stream->oldest++;
 }
 
+void zf_stream_release(struct zf_stream *stream, uint32_t number)
+{
+    release(stream, number);
+}
+
 /* How long a request may trail one that was sent after it, before it counts as lost. */
 static uint64_t reordering_allowance(const struct zf_stream *stream)
 {

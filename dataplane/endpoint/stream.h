@@ -96,6 +96,9 @@ void zf_stream_answered(struct zf_stream *stream, uint32_t number, bool congeste
  */
 void zf_stream_abandon(struct zf_stream *stream, uint32_t number);
 
+/* The same with no wait, for a request whose late copy would do no harm. */
+void zf_stream_release(struct zf_stream *stream, uint32_t number);
+
 /* What the requester does for a request that is overdue. */
 struct zf_stream_recovery {
     void (*repeat)(void *context, uint32_t number);

@@ -43,6 +43,8 @@
     X(DUPLICATE_REQUEST,  "duplicate-request",  "the request was executed before, and was only answered again") \
     X(STALE_REQUEST,      "stale-request",      "the requester no longer waits for this request") \
     X(STALE_RESPONSE,     "stale-response",     "no request waits for this response") \
+    X(ROUTER_DISABLED,    "router-disabled",    "a side of the router is not C-Up, or lacks TREnb") \
+    X(ROUTER_BUSY,        "router-busy",        "the router has no room for another request to the far memory") \
     X(CONTROL_QUEUE_FULL, "control-queue-full", "the queue to or from the control thread was full") \
     X(WORKER_QUEUE_FULL,  "worker-queue-full",  "the queue to another worker was full") \
     X(EGRESS_QUEUE_FULL,  "egress-queue-full",  "the link could not send as fast as packets came") \

@@ -1,0 +1,221 @@
+/* Reissues the requests that reach a router's near side, and returns the far side's answers. */
+#include "dataplane/endpoint/match.h"
+#include "dataplane/endpoint/responder.h"
+#include "dataplane/endpoint/translation.h"
+
+enum {
+    /* With this many numbers of a stream in use, its answers ask the requesters to slow down. */
+    CROWDED = ZF_SEQUENCE_WINDOW * 3 / 4
+};
+
+static const struct zf_endpoint_settings *settings_of(const struct zf_router *router,
+                                                      enum zf_router_side side)
+{
+    return zf_endpoint_settings(&router->sides[side].endpoint);
+}
+
+static bool is_sequenced(const struct zf_router *router, enum zf_router_side side, unsigned peer)
+{
+    return settings_of(router, side)->next_header &&
+           zf_endpoint_peer(&router->sides[side].endpoint, peer).next_header;
+}
+
+/* The incarnation that the requester sees changes when either the near side or the memory resets.
+ */
+static void answer(struct zf_worker *worker, const struct zf_router *router,
+                   const struct zf_origin *origin, const struct zf_egress *egress,
+                   struct zf_response response, uint32_t far_incarnation)
+{
+    const struct zf_endpoint_settings *settings = settings_of(router, ZF_ROUTER_NEAR);
+    struct zf_header header = origin->reply;
+    struct zf_sequence echo = origin->sequence;
+    uint8_t next_header[ZF_NEXT_HEADER_SIZE];
+
+    echo.incarnation = ZF_MAX(settings->incarnation ^ far_incarnation, 1U);
+    zf_sequence_store(next_header, &echo);
+    header.ocl = ZF_OCL_CORE64;
+    header.opcode = response.header.opcode;
+    header.ecn |= response.header.ecn;
+    header.vc = egress->vc;
+    header.deadline = settings->deadline;
+    response.header = header;
+    response.next_header = origin->sequenced ? next_header : NULL;
+    zf_originate(worker, zf_build_response(worker->scratch, &response), egress->iface,
+                 egress->link);
+}
+
+static void acknowledge(struct zf_worker *worker, const struct zf_router *router,
+                        const struct zf_origin *origin, const struct zf_passage *passage,
+                        uint8_t reason, uint32_t far_incarnation)
+{
+    answer(worker, router, origin, &passage->way_back,
+           (struct zf_response){.header.opcode = ZF_OP_ACK, .reason = reason}, far_incarnation);
+}
+
+/* A packet with the wrong Access Key may be anyone's, so it must not touch the records. */
+static enum zf_drop refuse(struct zf_worker *worker, const struct zf_router *router,
+                           const struct zf_origin *origin, const struct zf_passage *passage,
+                           enum zf_drop drop)
+{
+    if (origin->sequenced && drop != ZF_DROP_BAD_AKEY)
+        zf_crossing_refuse(router->crossings, origin, zf_reason_for[drop]);
+    acknowledge(worker, router, origin, passage, zf_reason_for[drop],
+                router->crossings->requesters[origin->reply.dcid].incarnation);
+    return drop;
+}
+
+static void reissue(struct zf_worker *worker, const struct zf_router *router,
+                    struct zf_passage *passage, uint32_t number)
+{
+    struct zf_stream *stream = &router->crossings->memories[passage->far.header.dcid].stream;
+    struct zf_sequence sequence = {router->epoch, number, {stream->oldest}};
+    struct zf_request request = passage->far;
+    uint8_t next_header[ZF_NEXT_HEADER_SIZE];
+
+    zf_sequence_store(next_header, &sequence);
+    request.header.tag = number % ZF_TAG_COUNT;
+    request.next_header = zf_stream_flight(stream, number)->sequenced ? next_header : NULL;
+    zf_originate(worker, zf_core64_build_request(worker->scratch, &request), passage->way_on.iface,
+                 passage->way_on.link);
+}
+
+static enum zf_drop cross(struct zf_worker *worker, const struct zf_router *router,
+                          const struct zf_origin *origin, struct zf_passage *passage)
+{
+    unsigned memory = passage->far.header.dcid;
+    uint32_t number;
+
+    if (!zf_crossing_begin(router->crossings, memory, origin,
+                           settings_of(router, ZF_ROUTER_FAR)->max_requests, worker->now, &number))
+        return ZF_DROP_ROUTER_BUSY;
+
+    struct zf_flight *flight =
+        zf_stream_flight(&router->crossings->memories[memory].stream, number);
+    flight->address = passage->far.address;
+    flight->sequenced = is_sequenced(router, ZF_ROUTER_FAR, memory);
+    reissue(worker, router, passage, number);
+    return ZF_DROP_NONE;
+}
+
+static enum zf_drop cross_again(struct zf_worker *worker, const struct zf_router *router,
+                                const struct zf_origin *origin, struct zf_passage *passage)
+{
+    const struct zf_errand *errand = zf_errand_of(router->crossings, origin);
+    struct zf_far_memory *memory = &router->crossings->memories[errand->memory];
+    struct zf_flight *flight = zf_stream_flight(&memory->stream, errand->far_number);
+
+    /* The page has come to lead elsewhere than it did for the first copy. */
+    if (errand->memory != passage->far.header.dcid || flight->address != passage->far.address)
+        return refuse(worker, router, origin, passage, ZF_DROP_BAD_ADDRESS);
+    flight->tries += flight->tries < UINT8_MAX;
+    flight->last_sent = worker->now;
+    *zf_origin_at(memory, errand->far_number) = *origin;
+    reissue(worker, router, passage, errand->far_number);
+    return ZF_DROP_NONE;
+}
+
+static struct zf_origin origin_of(const struct zf_router *router, const struct zf_request *request)
+{
+    struct zf_origin origin = {
+        .reply = zf_header_reply(&request->header),
+        .incarnation = settings_of(router, ZF_ROUTER_NEAR)->incarnation,
+        .vc = request->header.vc,
+        .opcode = request->header.opcode,
+        .sequenced =
+            request->next_header && is_sequenced(router, ZF_ROUTER_NEAR, request->header.scid),
+    };
+
+    if (origin.sequenced)
+        origin.sequence = zf_sequence_load(request->next_header);
+    return origin;
+}
+
+static enum zf_drop take_request(struct zf_worker *worker, const struct zf_router *router,
+                                 const struct zf_packet *packet)
+{
+    struct zf_crossings *crossings = router->crossings;
+    struct zf_passage passage;
+
+    zf_router_translate(worker->ifaces, router, packet, &passage);
+    if (passage.drop && !passage.answered)
+        return passage.drop;
+
+    struct zf_origin origin = origin_of(router, &passage.near);
+    enum zf_novelty novelty = origin.sequenced && passage.drop != ZF_DROP_BAD_AKEY
+                                  ? zf_crossings_check(crossings, &origin, worker->now)
+                                  : ZF_REQUEST_NEW;
+    if (novelty == ZF_REQUEST_STALE)
+        return ZF_DROP_STALE_REQUEST;
+    if (novelty == ZF_REQUEST_REPEATED) {
+        acknowledge(worker, router, &origin, &passage,
+                    zf_duplicates_saved(&crossings->requesters[origin.reply.dcid].duplicates,
+                                        &origin.sequence),
+                    zf_errand_of(crossings, &origin)->incarnation);
+        return ZF_DROP_DUPLICATE_REQUEST;
+    }
+    if (passage.drop)
+        return refuse(worker, router, &origin, &passage, passage.drop);
+    if (origin.sequenced && zf_errand_of(crossings, &origin)->pending)
+        return cross_again(worker, router, &origin, &passage);
+    return cross(worker, router, &origin, &passage);
+}
+
+static enum zf_drop take_response(struct zf_worker *worker, const struct zf_router *router,
+                                  const struct zf_packet *packet)
+{
+    const struct zf_endpoint_settings *near = settings_of(router, ZF_ROUTER_NEAR);
+    struct zf_response response;
+    enum zf_drop drop = zf_requester_screen(&router->sides[ZF_ROUTER_FAR].endpoint,
+                                            settings_of(router, ZF_ROUTER_FAR), packet, &response);
+
+    if (drop)
+        return drop;
+    if (response.header.gc && response.header.ssid != response.header.dsid)
+        return ZF_DROP_FOREIGN_SUBNET;
+
+    struct zf_far_memory *memory = &router->crossings->memories[response.header.scid];
+    struct zf_match match = zf_match_response(&memory->stream, router->epoch, &response);
+    if (!match.flight)
+        return ZF_DROP_STALE_RESPONSE;
+
+    const struct zf_origin *origin = zf_origin_at(memory, match.number);
+    /* Several requesters can crowd the stream, but one alone is held back by its own window. */
+    response.header.ecn |=
+        memory->stream.waiting > CROWDED &&
+        (!origin->sequenced ||
+         router->crossings->requesters[origin->reply.dcid].pending < memory->stream.waiting);
+    if (!origin->sequenced || !zf_reason_is_not_ready(response.reason))
+        zf_crossing_finish(router->crossings, response.header.scid, match.number, response.reason,
+                           match.incarnation, worker->now);
+    /* After a reset, the requester's CID may be someone else's. */
+    if (origin->incarnation != near->incarnation)
+        return ZF_DROP_STALE_RESPONSE;
+
+    struct zf_egress egress =
+        zf_router_way_back(worker->ifaces, router, &origin->reply, origin->vc, origin->sequenced);
+    if (!near->up || egress.drop)
+        return near->up ? egress.drop : ZF_DROP_ROUTER_DISABLED;
+    answer(worker, router, origin, &egress, response, match.incarnation);
+    return ZF_DROP_NONE;
+}
+
+static void receive(struct zf_worker *worker, const struct zf_packet *packets, unsigned count)
+{
+    for (const struct zf_packet *packet = packets; packet < packets + count; packet++) {
+        const struct zf_endpoint *side = worker->ifaces[packet->iface].component;
+        const struct zf_router *router = zf_router_of(side);
+
+        if (!zf_endpoint_admit(worker, zf_endpoint_settings(side), packet))
+            continue;
+
+        enum zf_drop drop = side == &router->sides[ZF_ROUTER_NEAR].endpoint
+                                ? take_request(worker, router, packet)
+                                : take_response(worker, router, packet);
+        if (drop)
+            zf_drop(worker, packet, drop);
+        else
+            zf_consume(worker);
+    }
+}
+
+const struct zf_stage zf_router_stage = {.receive = receive};

@@ -23,6 +23,8 @@ enum {
 enum zf_host_op {
     ZF_HOST_READ = 1,
     ZF_HOST_WRITE = 2,
+    ZF_HOST_SEND = 3, /* these two are for multicast: see host_messages.h */
+    ZF_HOST_LISTEN = 4,
 };
 
 enum zf_host_status {
@@ -37,6 +39,7 @@ enum zf_host_status {
     ZF_HOST_OPCODE_OFF,    /* the bridge's OpCode Set has the operation disabled */
     ZF_HOST_BAD_RESPONSE,  /* the response does not fit the request */
     ZF_HOST_INVALID,       /* unknown op, no bytes, or bytes outside the data buffer */
+    ZF_HOST_NOT_IN_GROUP,  /* the bridge's Multicast structure does not list it as a member */
 };
 
 struct zf_host_submission {

@@ -249,6 +249,8 @@ static void add_table(struct walk *walk, const struct zf_table_owner *owner,
                         "entries", table.entries);
     if (pointer->target == ZF_LAYOUT_PTE)
         add_used_ptes(walk, &table, owner->bytes);
+    else if (pointer->target == ZF_LAYOUT_GROUP_ENTRY)
+        add_entries(walk, &table, 0, zf_field_get(owner->bytes, ZF_MULTICAST_Count));
     else if (pointer->target == ZF_LAYOUT_REGION_ENTRY)
         add_entries(walk, &table, 0, zf_field_get(owner->bytes, ZF_DIRECTORY_Count));
     else if (pointer->target != ZF_LAYOUT_IMAGE_DATA) /* which is large, and reads as 0 */
@@ -286,6 +288,7 @@ static struct zf_table_owner shared_sizes(const struct walk *walk)
 
         if (structure->layout == &zf_layouts[ZF_LAYOUT_SWITCH])
             owner.component_switch = structure->bytes;
+        owner.iface_count += structure->layout == &zf_layouts[ZF_LAYOUT_IFACE];
         if (structure->layout == &zf_layouts[ZF_LAYOUT_IFACE])
             owner.highest_vc =
                 ZF_MAX(owner.highest_vc, zf_field_get(structure->bytes, ZF_IFACE_HVS));

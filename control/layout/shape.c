@@ -1,5 +1,7 @@
 #include "control/layout/shape.h"
 
+#include "control/layout/groups.h"
+
 #define REQUESTER_VCAT_ROWS 16
 
 static bool fixed(struct zf_table_shape *shape, const char *name, enum zf_layout_id entry,
@@ -113,6 +115,13 @@ bool zf_table_shape(const struct zf_table_owner *owner, zf_control_field pointer
     case ZF_LAYOUT_IMAGE:
         return fixed(shape, "ImageWindow", ZF_LAYOUT_IMAGE_DATA,
                      zf_field_get(owner->bytes, ZF_IMAGE_MaxLength) / ZF_IMAGE_DATA_BYTES, 1);
+    case ZF_LAYOUT_SWITCH:
+        return pointer == ZF_SWITCH_MCPRTPTR && zf_mcprt_address(owner->bytes) &&
+               fixed(shape, "MCPRT", ZF_LAYOUT_MCPRT_ENTRY,
+                     (uint64_t)ZF_MGID_COUNT * zf_mcprt_banks(ZF_MAX(owner->iface_count, 1U)), 1);
+    case ZF_LAYOUT_MULTICAST:
+        return zf_group_table_address(owner->bytes) &&
+               fixed(shape, "Groups", ZF_LAYOUT_GROUP_ENTRY, ZF_MGID_COUNT, 1);
     case ZF_LAYOUT_DIRECTORY:
         return region_table(owner->bytes, shape);
     default:

@@ -19,6 +19,7 @@ struct zf_table_owner {
     const uint8_t *bytes;
     const uint8_t *component_switch; /* NULL if there is none */
     unsigned highest_vc;             /* the highest HVS among the interfaces */
+    unsigned iface_count;            /* sizes the MCPRT; 0 if unknown */
 };
 
 /* The table behind one of the owner's pointers. False if its size is unknown or impossible. */

@@ -3,6 +3,7 @@ space_lib = static_library('space',
   'access.c', 'agent.c', 'defaults.c', 'egress.c', 'events.c', 'link.c', 'map.c', 'settings.c',
   'space.c', 'statistics.c', 'store.c', 'tables.c',
   'feature.c',
+  'multicast.c',
   'power.c', 'records.c', 'signals.c',
   dependencies: space_deps)
 space_dep = declare_dependency(link_with: space_lib, dependencies: space_deps)

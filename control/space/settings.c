@@ -1,4 +1,5 @@
 /* Compiles registers into the settings of a switch's interfaces, or of an endpoint. */
+#include "control/space/multicast.h"
 #include "control/space/private.h"
 #include "dataplane/relay/switch.h"
 
@@ -12,6 +13,8 @@ unsigned zf_space_enabled_roles(const struct zf_space *space, unsigned ocl, unsi
         roles = zf_field_get(space->opcodes, ZF_OPCODE_TABLE_EnabledDROpCodeSet);
     if (ocl == ZF_OCL_CORE64 && zf_field_get(space->opcodes, ZF_OPCODE_TABLE_Control1_OpCodeSetEnb))
         roles = zf_field_get(space->opcodes, ZF_OPCODE_TABLE_EnabledCore64OpCodeSet);
+    if (ocl == ZF_OCL_MULTICAST)
+        roles = zf_field_get(space->opcodes, ZF_OPCODE_TABLE_EnabledMulticastOpCodeSet);
     return roles >> (2 * opcode) & ZF_OPCODE_ROLE_BOTH;
 }
 
@@ -44,6 +47,7 @@ static void publish_switch_iface(struct zf_space *space, unsigned iface)
     bool check_keys = zf_field_get(bytes, ZF_IFACE_IControl_IfaceAKeyValidationEnb);
     struct zf_switch_iface settings = {
         .lprt = space->ifaces[space->config.lprt_per_iface ? iface : 0].lprt,
+        .mcprt = zf_space_mcprt(space),
         .ingress_akeys = check_keys ? zf_field_get(bytes, ZF_IFACE_IngressAKeyMask) : UINT64_MAX,
         .egress_akeys = check_keys ? zf_field_get(bytes, ZF_IFACE_EgressAKeyMask) : UINT64_MAX,
         .cid = zf_space_cid(space),
@@ -97,6 +101,7 @@ static void publish_endpoint(struct zf_space *space)
         .sid = zf_field_get(core, ZF_CORE_SID0),
         .deadline = zf_field_get(core, requester ? ZF_CORE_LLReqDeadline : ZF_CORE_LLRspDeadline),
         .incarnation = space->incarnation,
+        .groups = zf_space_group_settings(space),
         .max_requests = zf_field_get(core, ZF_CORE_MaxRequests),
     };
 
@@ -142,7 +147,9 @@ void zf_space_vcat_changed(struct zf_space *space, const struct zf_change *chang
 void zf_space_relay_changed(struct zf_space *space, const struct zf_change *change)
 {
     if (zf_field_get(change->before, ZF_SWITCH_SwitchOpCTL) !=
-        zf_field_get(space->relay, ZF_SWITCH_SwitchOpCTL))
+            zf_field_get(space->relay, ZF_SWITCH_SwitchOpCTL) ||
+        zf_field_get(change->before, ZF_SWITCH_SwitchCAP1Control) !=
+            zf_field_get(space->relay, ZF_SWITCH_SwitchCAP1Control))
         zf_space_publish(space);
 }
 

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "dataplane/endpoint/groups.h"
 #include "dataplane/endpoint/zmmu.h"
 #include "dataplane/engine/engine.h"
 #include "dataplane/engine/routes.h"
@@ -31,6 +32,7 @@ struct zf_endpoint_settings {
     uint32_t rit[ZF_ENDPOINT_IFACES_MAX]; /* for an SSDT entry's EI, a mask of interfaces */
     /* A requester uses row 0 (of REQ-VCAT); a responder the request's VC's row (of RSP-VCAT). */
     uint8_t vc_masks[ZF_VCS][ZF_VC_ACTIONS];
+    struct zf_group_settings groups;
 };
 
 /* Zero is the reset value of each member. */

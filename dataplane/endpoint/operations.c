@@ -69,10 +69,22 @@ void zf_operations_follow_sessions(struct zf_bridge *bridge)
     }
 }
 
+/* 0 for an op that does not exist. */
+static unsigned opcode_for(uint32_t op)
+{
+    static const uint8_t opcodes[] = {
+        [ZF_HOST_READ] = ZF_OP_READ,
+        [ZF_HOST_WRITE] = ZF_OP_WRITE,
+        [ZF_HOST_SEND] = ZF_OPERATION_SEND,
+        [ZF_HOST_LISTEN] = ZF_OPERATION_LISTEN,
+    };
+
+    return op < ZF_COUNT(opcodes) ? opcodes[op] : 0;
+}
+
 static bool is_valid(const struct zf_host_submission *submission, uint64_t data_size)
 {
-    return (submission->op == ZF_HOST_READ || submission->op == ZF_HOST_WRITE) &&
-           submission->size > 0 && submission->offset <= data_size &&
+    return opcode_for(submission->op) && submission->size > 0 && submission->offset <= data_size &&
            submission->size <= data_size - submission->offset &&
            submission->address <= UINT64_MAX - (submission->size - 1);
 }
@@ -88,7 +100,7 @@ static void start(struct zf_bridge *bridge, unsigned seat,
         .address = submission->address,
         .size = submission->size,
         .seat = seat,
-        .opcode = submission->op == ZF_HOST_READ ? ZF_OP_READ : ZF_OP_WRITE,
+        .opcode = opcode_for(submission->op),
         .unsent = true,
         .result = {.user = submission->user, .done = submission->size},
     };

@@ -32,14 +32,24 @@ static inline struct zf_peer_policy zf_endpoint_peer(const struct zf_endpoint *e
     return atomic_load_explicit(&endpoint->peers[cid], memory_order_relaxed);
 }
 
-static inline enum zf_drop zf_endpoint_screen(const struct zf_endpoint_settings *settings,
-                                              unsigned number, const uint8_t *packet)
+static inline enum zf_drop zf_endpoint_screen_iface(const struct zf_endpoint_settings *settings,
+                                                    unsigned number)
 {
     if (ZF_UNLIKELY(!settings->up))
         return ZF_DROP_COMPONENT_DISABLED;
     if (ZF_UNLIKELY(!(settings->data_ifaces >> number & 1)))
         return settings->filtering_ifaces >> number & 1 ? ZF_DROP_OPCLASS_FILTERED
                                                         : ZF_DROP_INTERFACE_DISABLED;
+    return ZF_DROP_NONE;
+}
+
+static inline enum zf_drop zf_endpoint_screen(const struct zf_endpoint_settings *settings,
+                                              unsigned number, const uint8_t *packet)
+{
+    enum zf_drop drop = zf_endpoint_screen_iface(settings, number);
+
+    if (ZF_UNLIKELY(drop))
+        return drop;
     if (ZF_UNLIKELY(zf_packet_dcid(packet) != settings->cid))
         return ZF_DROP_WRONG_DESTINATION;
     if (ZF_UNLIKELY(zf_packet_gc(packet) && zf_packet_dsid(packet) != settings->sid))
@@ -51,20 +61,25 @@ static inline enum zf_drop zf_endpoint_screen(const struct zf_endpoint_settings 
 static inline bool zf_endpoint_offers_to_relay(const struct zf_endpoint_settings *settings,
                                                const uint8_t *packet)
 {
-    return settings->relay &&
+    return settings->relay && !zf_packet_is_multicast(packet) &&
            (zf_packet_dcid(packet) != settings->cid || zf_packet_is_control(packet));
 }
 
-/* True for a data packet that is for this endpoint. Any other is relayed, sent up or dropped. */
+/* True for a unicast data packet that is for this endpoint. Any other has been dealt with. */
 static inline bool zf_endpoint_admit(struct zf_worker *worker,
                                      const struct zf_endpoint_settings *settings,
                                      const struct zf_packet *packet)
 {
+    const uint32_t others = 1U << ZF_OCL_CONTROL | 1U << ZF_OCL_DR | 1U << ZF_OCL_MULTICAST;
+
     if (ZF_UNLIKELY(zf_endpoint_offers_to_relay(settings, packet->bytes)) &&
         settings->relay(worker, packet))
         return false;
-    if (ZF_UNLIKELY(zf_packet_is_control(packet->bytes))) {
-        zf_to_control(worker, packet);
+    if (ZF_UNLIKELY(others >> zf_packet_ocl(packet->bytes) & 1)) {
+        if (zf_packet_is_multicast(packet->bytes))
+            zf_endpoint_take_multicast(worker, packet);
+        else
+            zf_to_control(worker, packet);
         return false;
     }
     enum zf_drop drop =

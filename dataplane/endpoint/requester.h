@@ -1,12 +1,16 @@
 /* A bridge as its worker sees it. */
 #pragma once
 
+#include "base/byte_ring.h"
 #include "dataplane/endpoint/bridge.h"
 #include "dataplane/endpoint/private.h"
 #include "dataplane/endpoint/stream.h"
 
 enum {
-    ZF_OPERATIONS_MAX = ZF_BRIDGE_SESSIONS_MAX * ZF_HOST_QUEUE_DEPTH
+    ZF_OPERATIONS_MAX = ZF_BRIDGE_SESSIONS_MAX * ZF_HOST_QUEUE_DEPTH,
+    /* Beyond Core 64's opcodes: what else an operation may be. */
+    ZF_OPERATION_SEND = ZF_OPCODE_COUNT,
+    ZF_OPERATION_LISTEN,
 };
 
 struct zf_attachment {
@@ -14,6 +18,8 @@ struct zf_attachment {
     /* The worker's own copies: a program can write anything to those in the queue. */
     uint32_t taken;
     uint32_t completed;
+    struct zf_ring_end heard; /* has a ring once the program listens to `mgid` */
+    unsigned mgid;
 };
 
 /* Published. A seat's ticket changes whenever a session takes it or leaves it. */
@@ -33,6 +39,7 @@ struct zf_operation {
     uint32_t size;
     uint32_t sent;    /* bytes that have been requested */
     uint32_t waiting; /* requests in flight */
+    uint32_t message_id;
     uint8_t seat;
     uint8_t opcode;
     bool unsent; /* it is in that list */
@@ -62,6 +69,7 @@ struct zf_bridge {
     struct zf_operation *free_operations;
     unsigned operations_used;
     unsigned timed_count;
+    uint32_t messages_sent;
 };
 
 /* operations.c: between sessions' queues and operations */
@@ -83,6 +91,10 @@ void zf_operation_settle(struct zf_bridge *bridge, struct zf_operation *operatio
 
 /* Ends each use of the bridge: lets the programs see their completions. */
 void zf_operations_announce(struct zf_bridge *bridge);
+
+/* groups.c: sends a message's next piece, or starts to listen. False if it has to wait. */
+bool zf_group_operation_advance(struct zf_worker *worker, struct zf_bridge *bridge,
+                                struct zf_operation *operation);
 
 /* requests.c and responses.c */
 

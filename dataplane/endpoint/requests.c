@@ -171,6 +171,12 @@ static bool send_operation(struct sender *sender, struct zf_operation *operation
 
         if (!sender->budget)
             return false;
+        if (ZF_UNLIKELY(operation->opcode >= ZF_OPERATION_SEND)) {
+            if (!zf_group_operation_advance(sender->worker, sender->bridge, operation))
+                return false;
+            sender->budget--;
+            continue;
+        }
 
         enum zf_host_status status = resolve(sender, operation, &page);
         if (ZF_UNLIKELY(status != ZF_HOST_OK))

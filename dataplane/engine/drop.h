@@ -45,6 +45,10 @@
     X(STALE_RESPONSE,     "stale-response",     "no request waits for this response") \
     X(ROUTER_DISABLED,    "router-disabled",    "a side of the router is not C-Up, or lacks TREnb") \
     X(ROUTER_BUSY,        "router-busy",        "the router has no room for another request to the far memory") \
+    X(NOT_IN_GROUP,       "not-in-group",       "the interface is not on the multicast group's tree, or the bridge not in the group") \
+    X(NO_LISTENER,        "no-listener",        "no program listens to the multicast group at the bridge") \
+    X(LISTENER_FULL,      "listener-full",      "a program did not take multicast messages as fast as they came") \
+    X(COPY_QUEUE_FULL,    "copy-queue-full",    "too many multicast packets were waiting to be copied") \
     X(CONTROL_QUEUE_FULL, "control-queue-full", "the queue to or from the control thread was full") \
     X(WORKER_QUEUE_FULL,  "worker-queue-full",  "the queue to another worker was full") \
     X(EGRESS_QUEUE_FULL,  "egress-queue-full",  "the link could not send as fast as packets came") \

@@ -19,6 +19,7 @@ struct zf_worker_core {
     const void *_Atomic tasks; /* a struct zf_task_list */
     uint64_t workers_to_ring;  /* a bit for each worker that has new packets from this one */
     bool control_to_ring;
+    bool copies_wait;                /* in its queue to itself: see fan_out.h */
     struct zf_lane *lanes_with_news; /* a list of those that frames were queued on in this batch */
     uint64_t busy_time;
     uint64_t drops_rung;    /* its count of drops when it last tried `drops_awaited` */

@@ -1,6 +1,7 @@
 /* One round of a worker: control packets first, then other workers' packets, then its tasks. */
 #include "base/clock.h"
 #include "base/doorbell.h"
+#include "dataplane/engine/fan_out.h"
 #include "dataplane/engine/private.h"
 
 static void resume_packet(struct zf_worker *worker, const struct zf_packet *packet,
@@ -84,6 +85,8 @@ unsigned zf_worker_poll(struct zf_worker *worker, uint64_t now)
         work += list->tasks[i]->run(list->tasks[i], worker);
     if (core->delay_line->count)
         work += release_delayed(worker, core->delay_line);
+    if (ZF_UNLIKELY(core->copies_wait))
+        work += zf_fan_out_run(worker);
     if (work)
         worker->idle_since = now;
     if (ZF_UNLIKELY(worker->counters.totals.dropped != core->drops_rung)) {

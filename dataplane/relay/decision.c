@@ -66,18 +66,19 @@ struct zf_verdict zf_relay_decide_special(const struct zf_iface *ifaces,
                                           const uint8_t *packet, size_t size)
 {
     const struct zf_switch_iface *settings = &ingress->settings;
-    unsigned ocl = zf_packet_ocl(packet);
 
     if (zf_packet_is_control(packet))
         return decide_control(ifaces, ingress, packet, size);
+    if (zf_packet_is_multicast(packet))
+        return (struct zf_verdict){.action = ZF_RELAY_REPLICATE};
     if (!settings->component_up || settings->asleep)
         return zf_verdict_drop(ZF_DROP_COMPONENT_DISABLED);
     if (settings->control_only)
         return zf_verdict_drop(ZF_DROP_OPCLASS_FILTERED);
     if (is_for_other_subnet(settings, packet))
         return zf_verdict_drop(ZF_DROP_FOREIGN_SUBNET);
-    /* A switch has no Data Space and no multicast tables. */
-    if (ocl == ZF_OCL_MULTICAST || zf_packet_dcid(packet) == settings->cid)
+    /* A switch has no Data Space. */
+    if (zf_packet_dcid(packet) == settings->cid)
         return zf_verdict_drop(ZF_DROP_UNSUPPORTED_OPCODE);
     return relay_onward(ifaces, ingress, packet);
 }

@@ -24,6 +24,7 @@ enum zf_relay_action {
     ZF_RELAY_DROP,
     ZF_RELAY_FORWARD,
     ZF_RELAY_TO_SWITCH, /* a control packet for the switch itself */
+    ZF_RELAY_REPLICATE, /* a multicast packet: see replicate.h */
 };
 
 struct zf_verdict {

@@ -2,6 +2,17 @@
 
 #include "dataplane/wire/crc.h"
 
+/* The switch consumes the packet, and originates each copy. */
+static void replicate(struct zf_worker *worker, const struct zf_packet *packet)
+{
+    enum zf_drop drop = zf_relay_replicate(worker, packet);
+
+    if (drop)
+        zf_drop(worker, packet, drop);
+    else
+        zf_consume(worker);
+}
+
 bool zf_relay_pass_on(struct zf_worker *worker, const struct zf_packet *packet)
 {
     struct zf_verdict verdict =
@@ -12,6 +23,8 @@ bool zf_relay_pass_on(struct zf_worker *worker, const struct zf_packet *packet)
         zf_forward(worker, *packet, verdict.egress, verdict.link);
     } else if (verdict.action == ZF_RELAY_DROP) {
         zf_drop(worker, packet, verdict.drop);
+    } else if (verdict.action == ZF_RELAY_REPLICATE) {
+        replicate(worker, packet);
     }
     return verdict.action != ZF_RELAY_TO_SWITCH;
 }

@@ -3,11 +3,13 @@
 
 #include "dataplane/engine/engine.h"
 #include "dataplane/engine/routes.h"
+#include "dataplane/relay/replicate.h"
 
 /* All that the relay decision needs to know about one interface and about its switch. */
 struct zf_switch_iface {
     /* May be shared by interfaces, and NULL while empty. Free it through zf_engine_retire(). */
     const struct zf_routes *lprt;
+    const struct zf_mcprt *mcprt; /* NULL while it is empty or not enabled */
     /* Bit N permits Access Key N: all ones while validation is off. */
     uint64_t ingress_akeys;
     uint64_t egress_akeys;

@@ -23,8 +23,6 @@ const char *zf_image_result_text(unsigned result)
                                 "inspect'",
         [ZF_IMAGE_CORRUPT] = "the image's payload is corrupt, or did not all arrive",
         [ZF_IMAGE_TOO_LARGE] = "the image is larger than a slot",
-        [ZF_IMAGE_NO_VENDOR_KEY] = "it was built with no vendor's key, so it takes no image; put "
-                                   "'vendor_key' in the topology file, and restart its node",
         [ZF_IMAGE_NO_UPLOAD] = "no upload is under way, perhaps since a reset; upload again",
         [ZF_IMAGE_NOTHING_STAGED] = "no image is staged; send one with 'zfab firmware upload'",
         [ZF_IMAGE_NO_PREVIOUS] = "its other slot holds no previous image; see 'zfab firmware show'",

@@ -41,8 +41,7 @@ enum zf_image_result {
     ZF_IMAGE_WRONG_LENGTH,
     ZF_IMAGE_WRONG_KIND,
     ZF_IMAGE_CORRUPT,
-    ZF_IMAGE_TOO_LARGE,
-    ZF_IMAGE_NO_VENDOR_KEY,
+    ZF_IMAGE_TOO_LARGE, /* the last that finds fault with an image, rather than with a command */
     ZF_IMAGE_NO_UPLOAD,
     ZF_IMAGE_NOTHING_STAGED,
     ZF_IMAGE_NO_PREVIOUS,

@@ -109,6 +109,20 @@ static void put_table(struct zf_space *space, const struct zf_area *area,
         area->type->changed(space, &change);
 }
 
+/* A table that is write-only stores nothing. Its owner gets each run of bytes as `actions`. */
+static void put_window(struct zf_space *space, const struct zf_area *area,
+                       const struct source *source, struct zf_change change)
+{
+    for (size_t start = 0, end; start < change.size; start = end + 1) {
+        for (end = start; end < change.size && selected(source, end);)
+            end++;
+        if (end > start)
+            area->type->changed(space, &(struct zf_change){change.iface, change.offset + start,
+                                                           end - start, NULL, source->bytes + start,
+                                                           change.now});
+    }
+}
+
 void zf_space_put(struct zf_space *space, uint64_t address, const uint8_t *bytes, size_t size,
                   uint64_t mask, uint64_t now)
 {
@@ -122,7 +136,10 @@ void zf_space_put(struct zf_space *space, uint64_t address, const uint8_t *bytes
         struct source source = {bytes + done, mask, done};
         struct zf_change change = {area.iface, address - area.address, part, .now = now};
 
-        (area.bytes ? put_structure : put_table)(space, &area, &source, change);
+        if (area.bytes)
+            put_structure(space, &area, &source, change);
+        else
+            (area.masks->acting[0] ? put_window : put_table)(space, &area, &source, change);
     }
 }
 

@@ -1,9 +1,10 @@
-space_deps = [layout_dep, relay_dep, endpoint_dep]
+space_deps = [keys_dep, layout_dep, relay_dep, endpoint_dep]
 space_lib = static_library('space',
   'access.c', 'agent.c', 'defaults.c', 'egress.c', 'events.c', 'link.c', 'map.c', 'settings.c',
   'space.c', 'statistics.c', 'store.c', 'tables.c',
   'feature.c',
   'multicast.c',
+  'image.c', 'security.c',
   'power.c', 'records.c', 'signals.c',
   dependencies: space_deps)
 space_dep = declare_dependency(link_with: space_lib, dependencies: space_deps)

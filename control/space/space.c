@@ -4,6 +4,7 @@
 #include "base/alloc.h"
 #include "base/random.h"
 #include "control/space/private.h"
+#include "control/space/security.h"
 #include "dataplane/endpoint/bridge.h"
 #include "dataplane/endpoint/memory.h"
 #include "dataplane/relay/switch.h"
@@ -223,6 +224,8 @@ static uint64_t configuration_due(const struct zf_space *space)
 
 uint64_t zf_space_next_due(const struct zf_space *space)
 {
+    if (zf_space_image_due(space) == 0)
+        return 0;
     return ZF_MIN(space->events.due, configuration_due(space));
 }
 
@@ -297,6 +300,8 @@ void zf_space_set_power(struct zf_space *space, bool on, uint64_t now)
 
 void zf_space_tick(struct zf_space *space, uint64_t now)
 {
+    if (zf_space_image_due(space) <= now)
+        zf_space_image_tick(space, now);
     if (configuration_due(space) <= now)
         space->wanted_reset = ZF_RESET_FULL;
     else if (space->events.due <= now)

@@ -70,6 +70,7 @@ static enum zf_outcome give_way_back(struct zf_member *member)
 {
     struct zf_manager *manager = member->manager;
 
+    member->step = ZF_STEP_CLAIM;
     zf_structure_read(member, core_of(member), ZF_CORE_MGRUUID, ZF_CORE_MGRUUID);
     if (member->peer.sequenced)
         write_peer_attributes(member);
@@ -145,7 +146,8 @@ static enum zf_outcome undo_late_writes(struct zf_member *member)
 }
 
 zf_step *const zf_claim_steps[] = {
-    give_cid, give_way_back, await_routes, give_uuid, lock_to_manager, undo_late_writes, NULL,
+    give_cid,  zf_admission_step, give_way_back,    await_routes,
+    give_uuid, lock_to_manager,   undo_late_writes, NULL,
 };
 
 static void enable_opcodes(struct zf_member *member)

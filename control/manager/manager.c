@@ -406,6 +406,7 @@ uint64_t zf_manager_run(struct zf_manager *manager, uint64_t now)
 {
     manager->now = now;
     zf_watch_begin(manager);
+    zf_admissions_resume(manager);
     zf_channel_expire(&manager->channel, now);
     manager->stirred |= manager->channel.news || manager->due <= now;
     manager->channel.news = false;
@@ -422,6 +423,8 @@ uint64_t zf_manager_run(struct zf_manager *manager, uint64_t now)
         zf_members_reap(manager);
 
     uint64_t watch_due = zf_watch_end(manager);
+    if (manager->pace.backlog)
+        watch_due = now;
     uint64_t due = zf_channel_send(&manager->channel, now);
 
     due = ZF_MIN(due, watch_due);

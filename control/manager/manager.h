@@ -82,12 +82,13 @@ bool zf_manager_set_power(struct zf_manager *manager, uint32_t component, unsign
 /* What it knows. Texts are valid until the manager is next run or fed. */
 
 enum zf_manager_step {
-    ZF_STEP_SEARCH,    /* not found, or lost */
-    ZF_STEP_IDENTIFY,  /* reading its Core structure */
-    ZF_STEP_INSPECT,   /* reading its other structures */
-    ZF_STEP_CLAIM,     /* giving it a CID and a route back */
-    ZF_STEP_CONFIGURE, /* enabling it and its interfaces */
-    ZF_STEP_PROGRAM,   /* writing routes and regions */
+    ZF_STEP_SEARCH,       /* not found, or lost */
+    ZF_STEP_IDENTIFY,     /* reading its Core structure */
+    ZF_STEP_INSPECT,      /* reading its other structures */
+    ZF_STEP_CLAIM,        /* giving it a CID and a route back */
+    ZF_STEP_AUTHENTICATE, /* within that, having it prove its identity */
+    ZF_STEP_CONFIGURE,    /* enabling it and its interfaces */
+    ZF_STEP_PROGRAM,      /* writing routes and regions */
     ZF_STEP_READY,
 };
 

@@ -1,6 +1,7 @@
 manager_lib = static_library('manager',
   'growth.c', 'update.c',
   'listing.c', 'media.c', 'placement.c',
+  'admission.c',
   'agenda.c',
   'optional.c',
   'chains.c', 'paths.c', 'rows.c',
@@ -9,6 +10,6 @@ manager_lib = static_library('manager',
   'survey.c', 'tables.c',
   'events.c', 'holds.c', 'journal.c', 'power.c', 'watch.c',
   'canvass.c', 'heartbeat.c', 'ownership.c', 'seat.c',
-  dependencies: [base_dep, wire_dep, layout_dep, libm])
+  dependencies: [base_dep, keys_dep, wire_dep, layout_dep, libm])
 manager_dep = declare_dependency(link_with: manager_lib,
-  dependencies: [base_dep, wire_dep, layout_dep, libm])
+  dependencies: [base_dep, keys_dep, wire_dep, layout_dep, libm])

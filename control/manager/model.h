@@ -13,6 +13,7 @@
 #include "control/layout/directory.h"
 #include "control/layout/shape.h"
 #include "control/layout/values.h"
+#include "control/manager/admission.h"
 #include "control/manager/agenda.h"
 #include "control/manager/journal.h"
 #include "control/manager/placement.h"
@@ -206,6 +207,7 @@ struct zf_member {
     bool inherited;     /* one of the two had set it up, so its SSDT holds no stranger's rows */
     uint16_t last_event;
     struct zf_member_watch watch;
+    struct zf_admission admission;
 
     struct zf_structure *parts[ZF_PART_COUNT]; /* NULL where absent */
     struct zf_structure **structures;          /* all that were read */
@@ -291,6 +293,7 @@ struct zf_manager {
     char *why_missing;
 
     struct zf_watch watch;
+    struct zf_admission_pace pace;
     struct zf_journal_entry *journal;
     uint32_t journal_end;
 };
@@ -503,6 +506,9 @@ zf_step zf_ports_judge;
 zf_step zf_ports_prepare;
 zf_step zf_ports_enable;
 zf_step zf_ports_confirm;
+
+/* That of admission.c. */
+zf_step zf_admission_step;
 
 /* Those of events.c and power.c. */
 zf_step zf_events_enable;

@@ -63,6 +63,7 @@ struct zf_policy {
     const struct zf_policy_partition *partitions;
     uint32_t partition_count;
     enum zf_policy_routing routing;
+    const struct zf_trust *trust; /* NULL if no one has to prove its identity */
 
     uint64_t sweep;   /* in which time each component is surveyed once; 0 for never */
     uint64_t damping; /* the half-life of a flapping link's penalty; 0 for none */

@@ -8,7 +8,7 @@ const char *zf_manager_step_name(enum zf_manager_step step)
         [ZF_STEP_SEARCH] = "search",       [ZF_STEP_IDENTIFY] = "identify",
         [ZF_STEP_INSPECT] = "inspect",     [ZF_STEP_CLAIM] = "claim",
         [ZF_STEP_CONFIGURE] = "configure", [ZF_STEP_PROGRAM] = "program",
-        [ZF_STEP_READY] = "ready",
+        [ZF_STEP_READY] = "ready",         [ZF_STEP_AUTHENTICATE] = "authenticate",
     };
 
     return names[step];

@@ -403,6 +403,8 @@ void zf_manager_update(struct zf_manager *manager, const struct zf_policy *next)
     zf_regions_free(formers, former_count);
     free(held);
 
+    zf_admissions_review(manager);
+
     /* As after a loss, routes are planned before anything is sent. */
     manager->graph_shrank = true;
     zf_graph_touch(manager);

@@ -12,9 +12,11 @@ static bool build(struct zf_fabric *fabric, uint64_t epoch, uint64_t now, struct
     const struct zf_topology *topology = fabric->topology;
     struct zf_builder builder = {fabric, topology, fabric->node, epoch};
 
-    if (!zf_builder_survey(&builder, error) ||
+    fabric->credentials = zf_credentials_load(topology, fabric->node, error);
+    if (!fabric->credentials || !zf_builder_survey(&builder, error) ||
         !zf_builder_build(&builder, fabric->residents, error))
         return false;
+    zf_credentials_install(fabric->credentials, fabric, NULL);
     for (uint32_t i = 0; i < topology->component_count; i++)
         zf_resident_claim_ifaces(&fabric->residents[i]);
     for (uint32_t i = 0; i < topology->link_count; i++) {
@@ -57,6 +59,7 @@ void zf_fabric_destroy(struct zf_fabric *fabric)
     zf_fabric_forget_deferred(fabric);
     for (uint32_t i = 0; i < fabric->topology->component_count; i++)
         zf_resident_destroy(&fabric->residents[i]);
+    zf_credentials_free(fabric->credentials);
     free(fabric->residents);
     zf_sparse_free(fabric->owners, OWNERS_SIZE);
     free(fabric->timed);

@@ -71,6 +71,16 @@ static bool check_policies(const struct zf_fabric *fabric,
     return possible;
 }
 
+static bool check_key_files(const struct zf_topology *topology, uint32_t node,
+                            struct zf_error *error)
+{
+    struct zf_credentials *credentials = zf_credentials_load(topology, node, error);
+    bool readable = credentials != NULL;
+
+    zf_credentials_free(credentials);
+    return readable;
+}
+
 static struct zf_builder builder_for(const struct zf_fabric *fabric,
                                      const struct zf_topology_changes *changes, uint32_t node,
                                      uint64_t epoch)
@@ -86,7 +96,8 @@ bool zf_fabric_check_change(const struct zf_fabric *fabric,
     struct zf_builder builder = builder_for(fabric, changes, node, 0);
 
     return check_growth(fabric, changes, error) && zf_builder_survey(&builder, error) &&
-           check_manager_cids(changes, error) && check_policies(fabric, changes, error);
+           check_key_files(changes->to, node, error) && check_manager_cids(changes, error) &&
+           check_policies(fabric, changes, error);
 }
 
 bool zf_fabric_prepare_change(struct zf_fabric *fabric, const struct zf_topology_changes *changes,
@@ -95,7 +106,8 @@ bool zf_fabric_prepare_change(struct zf_fabric *fabric, const struct zf_topology
     struct zf_builder builder = builder_for(fabric, changes, node, epoch);
 
     fabric->next_residents = zf_alloc(changes->to->component_count, sizeof(struct zf_resident));
-    if (zf_builder_survey(&builder, error) &&
+    fabric->next_credentials = zf_credentials_load(changes->to, node, error);
+    if (fabric->next_credentials && zf_builder_survey(&builder, error) &&
         zf_builder_build(&builder, fabric->next_residents, error))
         return true;
     zf_fabric_abandon_change(fabric, changes);
@@ -109,6 +121,8 @@ void zf_fabric_abandon_change(struct zf_fabric *fabric, const struct zf_topology
             zf_resident_retire(&fabric->next_residents[i]);
     free(fabric->next_residents);
     fabric->next_residents = NULL;
+    zf_credentials_free(fabric->next_credentials);
+    fabric->next_credentials = NULL;
 }
 
 /* Only the ends that are in both topologies have anyone to tell. */
@@ -198,10 +212,19 @@ static void update_managers(struct zf_fabric *fabric, const struct zf_topology_c
             continue;
 
         struct zf_policy policy = next_policy(posting, changes);
+        policy.trust = zf_credentials_trust(fabric->next_credentials);
         zf_manager_update(zf_seat_manager(posting->seat), &policy);
         zf_policy_release(&posting->policy);
         posting->policy = policy;
     }
+}
+
+static void renew_credentials(struct zf_fabric *fabric, const struct zf_topology_changes *changes)
+{
+    zf_credentials_free(fabric->credentials);
+    fabric->credentials = fabric->next_credentials;
+    fabric->next_credentials = NULL;
+    zf_credentials_install(fabric->credentials, fabric, changes->components.predecessor);
 }
 
 /* Hardware never loses an interface, so one that the file no longer counts just stays down. */
@@ -267,6 +290,7 @@ void zf_fabric_commit_change(struct zf_fabric *fabric, const struct zf_topology_
     fabric->topology = changes->to;
     fabric->node = node;
     update_managers(fabric, changes);
+    renew_credentials(fabric, changes);
     grow_residents(fabric);
     add_links(fabric, changes, epoch, now);
 }

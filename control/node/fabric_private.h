@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/log.h"
+#include "control/node/credentials.h"
 #include "control/node/managers.h"
 #include "control/space/space.h"
 
@@ -59,6 +60,8 @@ struct zf_fabric {
     struct zf_posting postings[2]; /* the primary and the secondary */
     struct zf_manager *manager;    /* the one that is in charge, if it is here */
     struct zf_log_limit refusals;
+    struct zf_credentials *credentials;
+    struct zf_credentials *next_credentials; /* of the topology that is being applied */
 };
 
 /* residents.c */

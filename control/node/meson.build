@@ -6,6 +6,7 @@ node_lib = static_library('node',
   'fabric_changes.c', 'port_changes.c', 'residents.c',
   'dispatch.c', 'fabric.c', 'far_links.c', 'greetings.c', 'neighbours.c', 'next_hop.c', 'node.c',
   'policy.c', 'ports.c', 'wiring.c',
+  'credentials.c',
   'managers.c',
   dependencies: node_needs)
 node_dep = declare_dependency(link_with: node_lib, dependencies: node_needs)

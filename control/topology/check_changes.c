@@ -41,6 +41,8 @@ static bool check_component(const struct check *check, const char *name, const c
     if (IS_ONE_OF(key, "identity", "public_key", "authenticate") ||
         (!here && strcmp(key, "vendor_key") == 0))
         return true;
+    if (from->manager == ZF_ROLE_LOCAL && IS_ONE_OF(key, "visible", "hidden", "admit", "joins"))
+        return true;
     if (from->manager != ZF_ROLE_NONE)
         return zf_fail(check->error,
                        "the '%s' of %s cannot change while its manager runs; restart the "
@@ -95,6 +97,9 @@ static bool has_roles_of(const struct zf_topology *one, const struct zf_topology
     for (uint32_t i = 0; i < one->component_count; i++) {
         const struct zf_component_spec *spec = &one->components[i];
 
+        /* A local manager comes and goes with its bridge. */
+        if (spec->manager == ZF_ROLE_LOCAL && index_in_other[i] == ZF_NONE)
+            continue;
         if (spec->manager != ZF_ROLE_NONE &&
             (index_in_other[i] == ZF_NONE ||
              other->components[index_in_other[i]].manager != spec->manager))
@@ -102,6 +107,28 @@ static bool has_roles_of(const struct zf_topology *one, const struct zf_topology
                            "%s would start or stop being a manager, which takes a restart of every "
                            "node; leave each 'manager' as it is to apply the rest",
                            spec->name);
+    }
+    return true;
+}
+
+static bool keeps_enclosures(const struct zf_topology_changes *changes, struct zf_error *error)
+{
+    const uint32_t *successor = changes->components.successor;
+
+    for (uint32_t i = 0; i < changes->from->component_count; i++) {
+        const struct zf_component_spec *from = &changes->from->components[i];
+
+        if (successor[i] == ZF_NONE)
+            continue;
+
+        const struct zf_component_spec *to = &changes->to->components[successor[i]];
+        bool enclosed = from->enclosed_by != ZF_NONE;
+        if (from->hidden != to->hidden || enclosed != (to->enclosed_by != ZF_NONE) ||
+            (enclosed && successor[from->enclosed_by] != to->enclosed_by))
+            return zf_fail(error,
+                           "%s cannot enter or leave an enclosure, or be hidden or shown, while it "
+                           "runs; " IN_TWO_STEPS,
+                           from->name);
     }
     return true;
 }
@@ -136,7 +163,8 @@ uint32_t zf_topology_check_live(const struct zf_topology_changes *changes, uint3
     struct check check = {from, to, node, find_same_node(from, to, node, error), error};
     bool live = check.to_node != ZF_NONE &&
                 has_roles_of(from, to, changes->components.successor, error) &&
-                has_roles_of(to, from, changes->components.predecessor, error);
+                has_roles_of(to, from, changes->components.predecessor, error) &&
+                keeps_enclosures(changes, error);
     for (size_t i = 0; live && i < json_array_size(changes->rows); i++)
         live = check_row(&check, json_array_get(changes->rows, i));
     return live ? check.to_node : ZF_NONE;

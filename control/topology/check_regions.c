@@ -119,7 +119,8 @@ static bool check_region(struct zf_reader *reader, uint32_t index, struct usage 
 {
     const struct zf_region_spec *region = &reader->topology->regions[index];
 
-    if (reader->topology->primary == ZF_NONE)
+    if (reader->topology->primary == ZF_NONE &&
+        reader->topology->components[region->memory].enclosed_by == ZF_NONE)
         return refuse_region(reader, index, NULL,
                              "regions need a manager to set them up, and the file has none; add "
                              "'manager: primary' to a bridge, or remove 'regions'");

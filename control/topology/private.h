@@ -77,6 +77,7 @@ void zf_suggest_word(const char *wrong, const char *const *words, struct zf_erro
 bool zf_check_ports(struct zf_reader *reader);
 bool zf_check_components(struct zf_reader *reader);
 bool zf_check_links(struct zf_reader *reader);
+bool zf_check_enclosures(struct zf_reader *reader);
 bool zf_check_partitions(struct zf_reader *reader);
 bool zf_check_regions(struct zf_reader *reader);
 bool zf_check_security(struct zf_reader *reader);

@@ -131,6 +131,8 @@ static bool read_setting(struct zf_reader *reader, const struct zf_key *key,
         return read_pair(reader, key, value, spec);
     if (key->type == ZF_KEY_WRITERS || key->type == ZF_KEY_READERS)
         return read_grants(reader, key, value, spec);
+    if (key->type == ZF_KEY_COMPONENTS && key->given_offset)
+        *((bool *)spec + key->given_offset) = true;
     if (key->type == ZF_KEY_COMPONENTS)
         return read_components(reader, key, value, (void *)((char *)spec + key->offset));
     if (key->type == ZF_KEY_ACCOUNTS)
@@ -252,13 +254,19 @@ static bool read_named_items(struct zf_reader *reader, const struct zf_schema *s
                              size_t spec_size)
 {
     for (uint32_t i = 0; i < section->count / 2; i++) {
+        const struct zf_yaml *name = section->items[2 * i];
+
+        if (!zf_unicode_check_name(name->text, reader->error))
+            return zf_blame(reader, name);
+        *(const char **)((char *)specs + i * spec_size) =
+            zf_store_string(reader->store, name->text);
+        zf_index_add_name(names, name->text, i);
+    }
+    /* An item may name a later one of its own section. */
+    for (uint32_t i = 0; i < section->count / 2; i++) {
         struct item item = {schema, section->items[2 * i], section->items[2 * i + 1],
                             (char *)specs + i * spec_size};
 
-        if (!zf_unicode_check_name(item.name->text, reader->error))
-            return zf_blame(reader, item.name);
-        *(const char **)item.spec = zf_store_string(reader->store, item.name->text);
-        zf_index_add_name(names, item.name->text, i);
         if (!read_item(reader, &item))
             return false;
     }

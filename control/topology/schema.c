@@ -23,7 +23,7 @@
 
 static const char *const kind_names[] = {"bridge", "switch", "memory", "external", NULL};
 static const char *const lprt_names[] = {"shared", "per-interface", NULL};
-static const char *const role_names[] = {"", "primary", "secondary", NULL};
+static const char *const role_names[] = {"", "primary", "secondary", "local", NULL};
 static const char *const routing_names[] = {"shortest", "up-down", NULL};
 static const char *const event_names[] = {"links", "errors", "access", "power", "mechanical", NULL};
 static const char *const driver_names[] = {"auto", "af_packet", "af_xdp", "pci", NULL};
@@ -63,6 +63,15 @@ static const struct zf_key component_keys[] = {
      .example = "primary"},
     {"users", ZF_KEY_ACCOUNTS, COMPONENT(users), .kinds = BRIDGE, .example = "[alice, 1001]"},
     {"group", ZF_KEY_ACCOUNT, COMPONENT(group), .kinds = BRIDGE, .example = "staff"},
+    {"visible", ZF_KEY_COMPONENTS, COMPONENT(enclosure.visible), .kinds = BRIDGE,
+     .given_offset = offsetof(struct zf_component_spec, enclosure.has_visible),
+     .example = "[sw1, mem1]"},
+    {"hidden", ZF_KEY_COMPONENTS, COMPONENT(enclosure.hidden), .kinds = BRIDGE,
+     .given_offset = offsetof(struct zf_component_spec, enclosure.has_hidden), .example = "[dram]"},
+    {"admit", ZF_KEY_BOOLEAN, COMPONENT(enclosure.admit), .kinds = BRIDGE,
+     .given_offset = offsetof(struct zf_component_spec, enclosure.has_admit), .example = "false"},
+    {"joins", ZF_KEY_NAME, COMPONENT(enclosure.joins), .kinds = BRIDGE,
+     .example = "6b1f5c0e-9347-4d2a-b861-7ed420c9a53f"},
     {"events", ZF_KEY_KEYWORDS, COMPONENT(events), .keywords = event_names, .kinds = BRIDGE,
      .given_offset = offsetof(struct zf_component_spec, has_events), .example = "[errors, access]"},
     {"size", ZF_KEY_SIZE, COMPONENT(size), .min = 1, .max = ZF_TOPOLOGY_MAX_MEMORY,

@@ -48,6 +48,10 @@ void zf_topology_free(struct zf_topology *topology)
     struct zf_topology_store *store = ZF_CONTAINER(topology, struct zf_topology_store, topology);
     for (size_t i = 0; i < store->string_count; i++)
         free(store->strings[i]);
+    for (uint32_t i = 0; i < topology->component_count; i++) {
+        free((void *)store->components[i].enclosure.visible.items);
+        free((void *)store->components[i].enclosure.hidden.items);
+    }
     for (uint32_t i = 0; i < topology->region_count; i++)
         free((void *)store->regions[i].grants);
     for (uint32_t i = 0; i < topology->partition_count; i++)

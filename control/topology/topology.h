@@ -22,6 +22,8 @@
 #define ZF_TOPOLOGY_MAX_MEMORY (32 * ZF_TIB)
 #define ZF_TOPOLOGY_MAX_BRIDGE_REGIONS 4096
 #define ZF_TOPOLOGY_MAX_PARTITIONS 63
+#define ZF_TOPOLOGY_MAX_ENCLOSURES 256
+#define ZF_TOPOLOGY_MAX_ENCLOSED 64 /* components in one */
 
 /* `links` and `power`, among a component's `events`. */
 #define ZF_TOPOLOGY_VITAL_EVENTS (1U << 0 | 1U << 3)
@@ -50,6 +52,26 @@ enum zf_manager_role {
     ZF_ROLE_NONE,
     ZF_ROLE_PRIMARY,
     ZF_ROLE_SECONDARY,
+    ZF_ROLE_LOCAL,
+};
+
+/* Components by index, in the order of the file's list. */
+struct zf_component_list {
+    const uint32_t *items;
+    uint32_t count;
+};
+
+/* What the bridge of a local manager says of its enclosure. */
+struct zf_enclosure_spec {
+    struct zf_component_list visible; /* these two as written; see `enclosed_by` */
+    struct zf_component_list hidden;
+    bool has_visible;
+    bool has_hidden;
+    bool has_admit;
+    bool admit;              /* the fabric manager lets it join */
+    const char *joins;       /* as written, or NULL */
+    uint8_t fabric_uuid[16]; /* of the one fabric manager that it yields to; zero for none */
+    uint8_t mgr_uuid[16];
 };
 
 /* Local accounts, each a name or a decimal ID. */
@@ -75,6 +97,9 @@ struct zf_component_spec {
     bool has_cid;
     uint16_t cid;
     enum zf_manager_role manager;
+    struct zf_enclosure_spec enclosure;
+    uint32_t enclosed_by;         /* the bridge of its local manager, or ZF_NONE */
+    bool hidden;                  /* from the fabric manager */
     struct zf_account_list users; /* who may act as a bridge, besides the node's owner */
     const char *group;            /* whose members may too; or NULL */
     bool has_events;
@@ -164,12 +189,6 @@ struct zf_region_spec {
     uint32_t rw_rkey;
 };
 
-/* Components by index, in the order of the file's list. */
-struct zf_component_list {
-    const uint32_t *items;
-    uint32_t count;
-};
-
 struct zf_partition_spec {
     const char *name;
     struct zf_component_list members;
@@ -209,7 +228,8 @@ struct zf_topology {
     uint32_t port_count;
     uint32_t region_count;
     uint32_t partition_count;
-    uint32_t node_count; /* at least 1 */
+    uint32_t enclosure_count; /* bridges with a local manager */
+    uint32_t node_count;      /* at least 1 */
 };
 
 /* Both return NULL with "FILE:LINE:COLUMN: cause". `path` may be a pipe. */

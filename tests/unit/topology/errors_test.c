@@ -52,7 +52,7 @@ static const struct {
     {ONE("^kind:switch"), "space after the colon"},
     {ONE("kind: ^swich"), "did you mean 'switch'?"},
     {ONE("kind: ^io"), "use 'bridge', 'switch', 'memory' or 'external'"},
-    {ONE("kind: bridge, manager: ^local"), "'primary' or 'secondary'"},
+    {ONE("kind: bridge, manager: ^third"), "'secondary' or 'local'"},
     {ONE("kind: bridge, manager: ^secondary"), "there is no primary"},
     {ONE("kind: ^[switch]"), "a single value"},
     {ONE("kind: switch, cid: ^~"), "needs a value"},

@@ -45,6 +45,8 @@ void zf_space_show_link(struct zf_space *space, unsigned iface)
                  state->link_up && zf_space_state(space) == ZF_CSTATE_CFG &&
                      !zf_field_get(state->bytes, ZF_IFACE_IControl_LinkRFCDisable));
     zf_field_set(state->mechanical, ZF_MECHANICAL_MechStatus_Occupied, state->occupied);
+    if (space->config.side.router && iface == space->config.side.inner_iface)
+        zf_field_set(state->bytes, ZF_IFACE_ICAP1Control_CtlOpClassPktFiltEnb, 1);
     show_phy(state->phy, state->link_up);
     show_peer(state->bytes, state->link_up ? &state->peer : &(struct zf_peer_attributes){0});
 }

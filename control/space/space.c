@@ -7,6 +7,7 @@
 #include "control/space/security.h"
 #include "dataplane/endpoint/bridge.h"
 #include "dataplane/endpoint/memory.h"
+#include "dataplane/endpoint/router.h"
 #include "dataplane/relay/switch.h"
 
 enum zf_cstate zf_space_state(const struct zf_space *space)
@@ -117,6 +118,13 @@ static void reset(struct zf_space *space, bool warm)
     retire_lprts(space);
 }
 
+static struct zf_endpoint *endpoint_of(const struct zf_space_config *config)
+{
+    if (config->side.router)
+        return zf_router_endpoint(config->side.router, config->side.far);
+    return config->bridge ? zf_bridge_endpoint(config->bridge) : zf_memory_endpoint(config->memory);
+}
+
 struct zf_space *zf_space_create(const struct zf_space_config *config)
 {
     struct zf_space *space = zf_alloc(1, sizeof(*space));
@@ -127,9 +135,8 @@ struct zf_space *zf_space_create(const struct zf_space_config *config)
         space->kind = ZF_SPACE_SWITCH;
         space->first_iface = zf_switch_first_iface(config->sw);
     } else {
-        space->kind = config->bridge ? ZF_SPACE_BRIDGE : ZF_SPACE_MEMORY;
-        space->endpoint = config->bridge ? zf_bridge_endpoint(config->bridge)
-                                         : zf_memory_endpoint(config->memory);
+        space->kind = config->bridge || config->side.far ? ZF_SPACE_BRIDGE : ZF_SPACE_MEMORY;
+        space->endpoint = endpoint_of(config);
         space->config.lprt_per_iface = false;
         space->first_iface = zf_endpoint_first_iface(space->endpoint);
     }
@@ -180,7 +187,7 @@ static void request_reset(struct zf_space *space, enum zf_component_reset kind)
         kind = ZF_RESET_WARM;
     if (kind == ZF_RESET_FULL || kind == ZF_RESET_WARM)
         space->wanted_reset = kind;
-    if (kind == ZF_RESET_CONTENT && space->kind == ZF_SPACE_MEMORY)
+    if (kind == ZF_RESET_CONTENT && space->config.memory)
         zf_memory_erase(space->config.memory);
 }
 
@@ -262,7 +269,7 @@ static void lose_power(struct zf_space *space)
 {
     reset(space, false);
     zf_field_set(space->core, ZF_CORE_CStatus_CState, ZF_CSTATE_DOWN);
-    if (space->kind == ZF_SPACE_MEMORY)
+    if (space->config.memory)
         zf_memory_erase(space->config.memory);
 }
 
@@ -291,7 +298,7 @@ void zf_space_set_power(struct zf_space *space, bool on, uint64_t now)
     if (on == (zf_space_state(space) != ZF_CSTATE_DOWN))
         return;
     /* A worker may have finished a write after the media were erased. */
-    if (on && space->kind == ZF_SPACE_MEMORY)
+    if (on && space->config.memory)
         zf_memory_erase(space->config.memory);
     space->wanted_off = !on;
     space->wanted_reset = ZF_RESET_FULL;

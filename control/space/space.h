@@ -13,6 +13,7 @@
 
 struct zf_bridge;
 struct zf_memory;
+struct zf_router;
 struct zf_space;
 struct zf_switch;
 
@@ -68,12 +69,21 @@ struct zf_space_hooks {
     void (*write_refused)(void *context, const struct zf_space_refusal *refusal);
 };
 
+/* One side of a transparent router. */
+struct zf_space_side {
+    struct zf_router *router;
+    bool far;
+    unsigned inner_iface; /* leads to the other side, and never passes data */
+    uint64_t other_serial;
+};
+
 struct zf_space_config {
     struct zf_engine *engine;
     /* The stage that the space programs: exactly one is set, and it outlives the space. */
     struct zf_switch *sw;
     struct zf_bridge *bridge;
     struct zf_memory *memory;
+    struct zf_space_side side;
     unsigned iface_count;
     bool lprt_per_iface; /* otherwise a switch's interfaces all point at one LPRT */
     uint64_t serial_number;

@@ -6,6 +6,7 @@ const struct zf_command *const zf_commands[] = {
     &zf_demo_command,
     &zf_check_command,
     &zf_generate_command,
+    &zf_key_link_command,
     &zf_doctor_command,
     &zf_run_command,
     &zf_wait_command,

@@ -5,6 +5,7 @@
 extern const struct zf_command zf_demo_command;
 extern const struct zf_command zf_check_command;
 extern const struct zf_command zf_generate_command;
+extern const struct zf_command zf_key_link_command;
 extern const struct zf_command zf_doctor_command;
 extern const struct zf_command zf_run_command;
 extern const struct zf_command zf_wait_command;

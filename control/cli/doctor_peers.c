@@ -9,6 +9,7 @@
 #include "control/link/host_ip.h"
 #include "control/node/ports.h"
 #include "dataplane/wire/message.h"
+#include "dataplane/wire/seal.h"
 
 /* A node that misses a peer greets it five times a second. */
 #define LISTENING_TIME (700 * ZF_MILLISECOND)
@@ -55,7 +56,7 @@ static struct far_ports list_far_ports(const struct zf_topology *topology, uint3
 static void take_frame(struct far_ports *far, const struct zf_topology *topology,
                        const uint8_t *frame, struct zf_frame_view view)
 {
-    if (view.kind != ZF_FRAME_GENZ || view.size < ZF_LINK_HEADER_SIZE)
+    if (!zf_frame_look_inside(frame, &view))
         return;
 
     struct zf_link_header header = zf_link_header_load(frame + view.offset);
@@ -94,7 +95,7 @@ static bool listen_for_greetings(struct far_ports *far, const struct zf_topology
     /* The filter has checked the tag, which the kernel then leaves out. */
     config.framing.any_vlan = true;
     for (uint64_t now; open && far->heard < far->count && (now = zf_now()) < end;) {
-        uint8_t frame[ZF_FRAME_HEADER_MAX + ZF_MESSAGE_MAX];
+        uint8_t frame[ZF_FRAME_HEADER_MAX + ZF_SEAL_SIZE + ZF_MESSAGE_MAX];
 
         poll(&wire, 1, (int)((end - now) / ZF_MILLISECOND) + 1);
         ssize_t size = recv(wire.fd, frame, sizeof(frame), 0);

@@ -5,6 +5,7 @@ cli_needs += [decode_dep]
 cli_needs += [generate_dep, verify_dep]
 cli_lib = static_library('cli',
   'apply.c',
+  'key_link.c',
   'capture.c', 'capture_thread.c',
   'bench.c', 'bench_options.c', 'bench_output.c', 'bench_plot.c', 'bench_rfc2544.c',
   'bench_rfc2544_forms.c', 'bench_rfc2544_options.c', 'bench_rfc2544_ports.c',

@@ -69,8 +69,11 @@ enum zf_greeting zf_peer_take_hello(struct zf_peer *peer, const struct zf_messag
         return weigh_challenge(peer, hello->incarnation, now);
     if (same_life && hello->session < peer->hello.session)
         return ZF_GREETING_IGNORED;
-    if (!same_life || hello->session != peer->hello.session)
+    if (!same_life || hello->session != peer->hello.session) {
+        /* A number serves one session only, or old hellos could bring that session back. */
+        peer->session += peer->established;
         forget_session(peer);
+    }
     peer->hello = *hello;
     peer->hello_is_owed |= !hello->established;
     if (!peer->established && hello->peer_session == peer->session)

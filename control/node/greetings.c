@@ -27,7 +27,7 @@ static void refuse_impostor(struct zf_outlet *outlet, const struct zf_station *s
     to.udp_port = outlet->spec->udp_port;
     snprintf(record.duplicate.node, sizeof(record.duplicate.node), "%s", node);
     zf_message_add(&message, &record);
-    zf_port_send_message(outlet->port, &to, 0, &message, 0);
+    zf_port_send_greeting(outlet->port, &to, &message);
     if (zf_log_allowed(&outlet->ports->strangers, outlet->ports->now))
         zf_log(ZF_LOG_WARNING, "refused a second process that claims %s node %s, on port %s",
                incarnation == ANY_INCARNATION ? "the address of" : "to be", node,
@@ -38,7 +38,9 @@ bool zf_outlet_refuse_rival(struct zf_outlet *outlet, const struct zf_station *r
 {
     if (!has_established_peer(outlet->ports))
         return false;
-    refuse_impostor(outlet, rival, outlet->ports->self.node, ANY_INCARNATION);
+    /* With a seal it could be replayed to stop any later start of this node. */
+    if (!outlet->ports->sealed)
+        refuse_impostor(outlet, rival, outlet->ports->self.node, ANY_INCARNATION);
     return true;
 }
 
@@ -69,8 +71,35 @@ static struct zf_neighbour *find_sender(const struct zf_outlet *outlet,
     return NULL;
 }
 
-static void take_hello_for_us(struct zf_outlet *outlet, const struct zf_station *source,
-                              const struct zf_message_hello *hello)
+/* Hellos of another incarnation cannot be ordered, but they cannot establish a path either. */
+static bool is_replayed(const struct zf_neighbour *neighbour, const struct zf_port_message *message,
+                        const struct zf_message_hello *hello)
+{
+    return neighbour->outlet->ports->sealed &&
+           hello->incarnation == neighbour->peer.hello.incarnation &&
+           message->counter <= neighbour->last_greeting;
+}
+
+static void greet(struct zf_neighbour *neighbour, const struct zf_port_message *message,
+                  const struct zf_message_hello *hello)
+{
+    struct zf_outlet *outlet = neighbour->outlet;
+    enum zf_greeting greeting = zf_peer_take_hello(&neighbour->peer, hello, outlet->ports->now);
+
+    if (greeting == ZF_GREETING_IMPOSTOR)
+        refuse_impostor(outlet, &message->source, hello->node, hello->incarnation);
+    if (greeting != ZF_GREETING_ACCEPTED)
+        return;
+    neighbour->last_greeting = message->counter;
+    zf_neighbour_follow_session(neighbour);
+    /* Over UDP the frame came from a router, which will do until ARP names a better one. */
+    if (!neighbour->mac_known || (!outlet->spec->udp && !outlet->spec->has_peer_mac))
+        zf_neighbour_set_mac(neighbour, message->source.mac);
+}
+
+static enum zf_drop take_hello_for_us(struct zf_outlet *outlet,
+                                      const struct zf_port_message *message,
+                                      const struct zf_message_hello *hello)
 {
     struct zf_ports *ports = outlet->ports;
     bool to_this_port = strcmp(hello->to_port, outlet->spec->name) == 0;
@@ -86,35 +115,33 @@ static void take_hello_for_us(struct zf_outlet *outlet, const struct zf_station 
                    "the topology files of nodes %s and %s differ: only that of %s has a link from "
                    "its port %s to port %s; run the same file on both",
                    ports->self.node, hello->node, hello->node, hello->port, hello->to_port);
-        return;
+        return ZF_DROP_NONE;
     }
-
-    enum zf_greeting greeting = zf_peer_take_hello(&neighbour->peer, hello, ports->now);
-    if (greeting == ZF_GREETING_IMPOSTOR)
-        refuse_impostor(outlet, source, hello->node, hello->incarnation);
-    /* Over UDP the frame came from a router, which will do until ARP names a better one. */
-    else if (greeting == ZF_GREETING_ACCEPTED &&
-             (!neighbour->mac_known || (!outlet->spec->udp && !outlet->spec->has_peer_mac)))
-        zf_neighbour_set_mac(neighbour, source->mac);
+    if (is_replayed(neighbour, message, hello))
+        return ZF_DROP_REPLAYED_FRAME;
+    greet(neighbour, message, hello);
+    return ZF_DROP_NONE;
 }
 
-static void take_hello(struct zf_outlet *outlet, const struct zf_station *source,
-                       const struct zf_message_hello *hello)
+static enum zf_drop take_hello(struct zf_outlet *outlet, const struct zf_port_message *message,
+                               const struct zf_message_hello *hello)
 {
     const struct zf_self *self = &outlet->ports->self;
 
     if (strcmp(hello->to_node, self->node) == 0)
-        take_hello_for_us(outlet, source, hello);
-    else if (strcmp(hello->node, self->node) == 0 && hello->incarnation != self->incarnation &&
-             (hello->incarnation > self->incarnation || has_established_peer(outlet->ports)))
-        refuse_impostor(outlet, source, hello->node, hello->incarnation);
+        return take_hello_for_us(outlet, message, hello);
+    if (strcmp(hello->node, self->node) == 0 && hello->incarnation != self->incarnation &&
+        (hello->incarnation > self->incarnation || has_established_peer(outlet->ports)))
+        refuse_impostor(outlet, &message->source, hello->node, hello->incarnation);
+    return ZF_DROP_NONE;
 }
 
-bool zf_outlet_listen(void *context, const struct zf_port_message *message)
+enum zf_drop zf_outlet_listen(void *context, const struct zf_port_message *message)
 {
     struct zf_outlet *outlet = context;
     struct zf_message_reader reader = {message->bytes, message->size};
     struct zf_message_record record;
+    enum zf_drop drop = ZF_DROP_NONE;
 
     outlet->ports->now = zf_now();
     if (message->is_arp) {
@@ -122,14 +149,14 @@ bool zf_outlet_listen(void *context, const struct zf_port_message *message)
     } else if (message->link_id == 0) {
         while (zf_message_next(&reader, &record)) {
             if (record.type == ZF_MESSAGE_HELLO)
-                take_hello(outlet, &message->source, &record.hello);
+                drop = take_hello(outlet, message, &record.hello);
             else if (record.type == ZF_MESSAGE_DUPLICATE)
                 take_refusal(outlet, &record.duplicate);
         }
     } else if (message->link_id <= outlet->neighbour_count) {
         zf_peer_take_message(&outlet->neighbours[message->link_id - 1]->peer, &reader);
     } else {
-        return false;
+        return ZF_DROP_BAD_LINK_MESSAGE;
     }
-    return !reader.malformed;
+    return reader.malformed ? ZF_DROP_BAD_LINK_MESSAGE : drop;
 }

@@ -24,7 +24,10 @@ static void send_message(void *context, uint16_t link_id, const struct zf_messag
         memcpy(to.mac, zf_broadcast_mac, ZF_MAC_SIZE);
     else if (!neighbour->mac_known)
         return;
-    zf_port_send_message(neighbour->outlet->port, &to, link_id, message, mtu);
+    if (link_id)
+        zf_path_send_message(neighbour->path, &to, link_id, message, mtu);
+    else
+        zf_port_send_greeting(neighbour->outlet->port, &to, message);
 }
 
 void zf_neighbour_name(struct zf_neighbour *neighbour, const struct zf_port_spec *spec)
@@ -93,6 +96,7 @@ void zf_neighbour_dismiss(struct zf_neighbour *neighbour)
     ports->neighbour_count = kept;
     ports->last_session = ZF_MAX(ports->last_session, neighbour->peer.session);
     zf_path_configure(neighbour->path, NULL);
+    zf_path_set_keys(neighbour->path, NULL);
     zf_peer_release(&neighbour->peer);
     *neighbour = (struct zf_neighbour){neighbour->outlet, .path = neighbour->path};
 }
@@ -113,6 +117,18 @@ void zf_neighbours_read_file(struct zf_ports *ports)
     }
     for (uint32_t i = 0; i < ports->neighbour_count; i++)
         zf_peer_announce_file(&ports->neighbours[i]->peer);
+}
+
+/* Keys are set before the path is established, since the peer may be the first to know of that. */
+void zf_neighbour_follow_session(struct zf_neighbour *neighbour)
+{
+    const struct zf_ports *ports = neighbour->outlet->ports;
+    struct zf_path_keys keys;
+
+    if (!ports->sealed)
+        return;
+    zf_link_keys_for_session(&ports->key, &neighbour->peer, keys.sending, keys.receiving);
+    zf_path_set_keys(neighbour->path, neighbour->peer.hello.session ? &keys : NULL);
 }
 
 void zf_neighbour_set_mac(struct zf_neighbour *neighbour, const uint8_t *mac)
@@ -173,6 +189,7 @@ uint64_t zf_neighbour_run(struct zf_neighbour *neighbour)
     if (peer->established &&
         (!neighbour->outlet->carrier || zf_path_is_silent(neighbour->path, peer->session))) {
         zf_peer_lose(peer);
+        zf_neighbour_follow_session(neighbour);
         neighbour->arp_due = 0;
     }
 
@@ -189,9 +206,19 @@ uint32_t zf_ports_peer_count(const struct zf_ports *ports)
     return ports->neighbour_count;
 }
 
+static const char *seal_advice(enum zf_drop trouble)
+{
+    if (trouble == ZF_DROP_UNSEALED_FRAME)
+        return "have no seal; give every node's file the same `key_file`";
+    if (trouble == ZF_DROP_UNEXPECTED_SEAL)
+        return "are sealed; give this node's file the same `key_file`";
+    return "are sealed with another key; copy one `key_file` to every node";
+}
+
 static void explain_silence(const struct zf_neighbour *neighbour, struct zf_error *problem)
 {
     const struct zf_port_spec *ours = neighbour->outlet->spec;
+    enum zf_drop trouble = zf_port_seal_trouble(neighbour->outlet->port);
 
     if (!neighbour->outlet->carrier)
         zf_error_set(problem, "port %s has no carrier; check its cable and the other end",
@@ -203,6 +230,9 @@ static void explain_silence(const struct zf_neighbour *neighbour, struct zf_erro
     else if (ours->udp && !neighbour->mac_known)
         zf_error_set(problem, "%s, the next hop to node %s, does not answer ARP on port %s",
                      zf_address_text(neighbour->next_hop).text, node_name(neighbour), ours->name);
+    else if (trouble)
+        zf_error_set(problem, "node %s is not heard on port %s, where greetings arrive that %s",
+                     node_name(neighbour), ours->name, seal_advice(trouble));
     else if (neighbour->peer.hello.session)
         zf_error_set(problem, "node %s is heard on port %s, but does not hear this node",
                      node_name(neighbour), ours->name);

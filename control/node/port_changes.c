@@ -44,9 +44,23 @@ static bool check_port(const struct zf_ports *ports, const struct zf_topology *n
     return zf_device_check(&config, error);
 }
 
+static bool check_key(const struct zf_ports *ports, const struct zf_topology *next,
+                      struct zf_error *error)
+{
+    struct zf_link_key key = {0};
+
+    if (next->key_file && !zf_link_key_load(next, &key, error))
+        return false;
+    return (ports->sealed == !!next->key_file && !memcmp(&key, &ports->key, sizeof(key))) ||
+           zf_fail(error, "a node takes the key in 'key_file' only as it starts; restart every "
+                          "node to add, change or remove it");
+}
+
 bool zf_ports_check_change(const struct zf_ports *ports, const struct zf_topology_changes *changes,
                            uint32_t node, struct zf_error *error)
 {
+    if (!check_key(ports, changes->to, error))
+        return false;
     for (uint32_t i = 0; i < changes->to->port_count; i++) {
         if (is_new_here(changes, i, node) && !check_port(ports, changes->to, i, error)) {
             zf_error_prefix(error, "port %s", changes->to->ports[i].name);

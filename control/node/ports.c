@@ -82,14 +82,18 @@ struct zf_outlet *zf_outlet_open(struct zf_ports *ports, const struct zf_topolog
 {
     struct zf_outlet *outlet = zf_alloc(1, sizeof(*outlet));
     unsigned workers = zf_engine_worker_count(ports->engine);
+    uint8_t greeting_key[ZF_SEAL_KEY_SIZE];
     struct zf_port_config config = {
         .device = zf_ports_device_config(topology, index, workers),
         .fabric_id = topology->fabric_id,
         .home = count_alike(topology, index, index) % workers,
         /* With a port for every worker, dealing packets out would only add a copy. */
         .spread_flows = workers > count_alike(topology, index, topology->port_count),
+        .greeting_key = ports->sealed ? greeting_key : NULL,
     };
 
+    if (ports->sealed)
+        zf_link_key_for_greetings(&ports->key, greeting_key);
     *outlet = (struct zf_outlet){ports, &topology->ports[index], .external_link = ZF_NONE};
     outlet->port = zf_port_open(ports->engine, &config, error);
     if (!outlet->port || !zf_outlet_open_ip(outlet, error)) {
@@ -200,6 +204,11 @@ struct zf_ports *zf_ports_open(const struct zf_fabric_config *config, struct zf_
                           {topology->nodes[config->node].name, config->epoch, topology->keepalive}};
     ports->outlets = zf_alloc(topology->port_count, sizeof(struct zf_outlet *));
     ports->places = zf_alloc(topology->link_count, sizeof(*ports->places));
+    ports->sealed = topology->key_file;
+    if (ports->sealed && !zf_link_key_load(topology, &ports->key, error)) {
+        zf_ports_close(ports);
+        return NULL;
+    }
     for (uint32_t i = 0; i < topology->port_count; i++) {
         if (topology->ports[i].node != config->node)
             continue;
@@ -232,6 +241,7 @@ void zf_ports_close(struct zf_ports *ports)
     free(ports->neighbours);
     free(ports->places);
     free((void *)ports->self.items);
+    explicit_bzero(&ports->key, sizeof(ports->key));
     free(ports);
 }
 

@@ -3,7 +3,7 @@
 
 #include "base/log.h"
 #include "control/link/host_ip.h"
-#include "control/link/peer.h"
+#include "control/link/key.h"
 #include "control/node/ports.h"
 
 /* One of this node's ports. */
@@ -32,6 +32,7 @@ struct zf_neighbour {
     bool was_usable;
     bool mtu_reported;
     bool files_reported;
+    uint64_t last_greeting; /* the counter in the seal of `peer.hello` */
 };
 
 struct zf_ports {
@@ -40,6 +41,8 @@ struct zf_ports {
     struct zf_fabric *fabric;
     struct event *wake;
     struct zf_self self;
+    bool sealed;
+    struct zf_link_key key;
     struct zf_outlet **outlets;      /* by index in the topology; NULL for another node's */
     struct zf_outlet **next_outlets; /* likewise, in the topology that is being applied */
     struct zf_neighbour **neighbours;
@@ -86,10 +89,13 @@ void zf_neighbour_dismiss(struct zf_neighbour *neighbour);
 /* Brings `self` up to date with the topology, and tells the neighbours. */
 void zf_neighbours_read_file(struct zf_ports *ports);
 uint64_t zf_neighbour_run(struct zf_neighbour *neighbour);
+
+/* After anything that may have changed either end's session number. */
+void zf_neighbour_follow_session(struct zf_neighbour *neighbour);
 void zf_neighbour_set_mac(struct zf_neighbour *neighbour, const uint8_t *mac);
 
 /* greetings.c: a zf_port_listener whose context is an outlet */
-bool zf_outlet_listen(void *context, const struct zf_port_message *message);
+enum zf_drop zf_outlet_listen(void *context, const struct zf_port_message *message);
 
 /* Tells a station that has this port's address to leave. False if this node is as new as that. */
 bool zf_outlet_refuse_rival(struct zf_outlet *outlet, const struct zf_station *rival);

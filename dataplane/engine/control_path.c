@@ -20,10 +20,13 @@ int zf_engine_event_fd(const struct zf_engine *engine)
 /* A link message is no packet, and is counted only if it has to be dropped. */
 static void deliver_message(struct zf_engine *engine, struct zf_record *record)
 {
-    if (zf_port_deliver_message(engine->ifaces[record->iface].component, zf_record_bytes(record)))
+    enum zf_drop drop =
+        zf_port_deliver_message(engine->ifaces[record->iface].component, zf_record_bytes(record));
+
+    if (!drop)
         return;
     zf_count(&engine->counters.totals.received, 1);
-    zf_count_drops(&engine->counters, record->iface, ZF_DROP_BAD_LINK_MESSAGE, 1);
+    zf_count_drops(&engine->counters, record->iface, drop, 1);
 }
 
 static void tap_arrival(const struct zf_engine *engine, struct zf_record *record, enum zf_drop drop)

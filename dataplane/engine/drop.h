@@ -14,6 +14,10 @@
     X(LONG_FRAME,         "long-frame",         "the frame is longer than a receive buffer") \
     X(BAD_LINK_HEADER,    "bad-link-header",    "unknown link header version or kind, or a count of 0") \
     X(WRONG_FABRIC,       "wrong-fabric",       "the frame carries another fabric's ID") \
+    X(UNSEALED_FRAME,     "unsealed-frame",     "the frame has no seal, and this node has a key_file") \
+    X(UNEXPECTED_SEAL,    "unexpected-seal",    "the frame has a seal, and this node has no key_file") \
+    X(BAD_SEAL,           "bad-seal",           "the frame was altered, or sealed with another key or in an earlier session") \
+    X(REPLAYED_FRAME,     "replayed-frame",     "the sealed frame was received before") \
     X(UNKNOWN_LINK,       "unknown-link",       "the port has no link with the frame's link ID") \
     X(BAD_LENGTH,         "bad-length",         "the packet's length is out of range or passes the frame's end") \
     X(BAD_PCRC,           "bad-pcrc",           "the PCRC is wrong") \

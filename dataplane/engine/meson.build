@@ -2,8 +2,8 @@ engine_lib = static_library('engine',
   'fan_out.c', 'ifaces.c',
   'batch.c', 'control_path.c', 'counters.c', 'delay_line.c', 'drop.c', 'engine.c', 'impair.c',
   'lcores.c', 'path.c', 'port.c', 'port_backlog.c', 'port_rx.c', 'port_tx.c', 'publish.c',
-  'routes.c', 'tap.c', 'worker.c',
-  dependencies: [device_dep, dpdk, threads])
+  'routes.c', 'seals.c', 'tap.c', 'worker.c',
+  dependencies: [device_dep, dpdk, sodium, threads])
 engine_dep = declare_dependency(link_with: engine_lib, dependencies: device_dep)
 
 # For the stages' loops: see variant.h.

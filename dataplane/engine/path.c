@@ -28,18 +28,39 @@ struct zf_path *zf_port_add_path(struct zf_port *port)
     return path;
 }
 
-/* Writes a whole frame, with zeroes after the message up to `size`, and returns its length. */
-static size_t frame_message(const struct zf_port *port, uint8_t *out, const struct zf_station *to,
-                            uint16_t link_id, const struct zf_message *message, size_t size)
-{
-    struct zf_link_header header = {ZF_LINK_VERSION, ZF_LINK_MESSAGE, 0, link_id, port->fabric_id};
-    size_t header_size = zf_frame_store_header(out, &port->framing, to, &header);
+/* A link message, and where it goes. */
+struct letter {
+    struct zf_path *path; /* NULL for a greeting */
+    const struct zf_station *to;
+    uint16_t peer_path_id;
+    const struct zf_message *message;
+    size_t size; /* with its padding */
+};
 
-    memcpy(out + header_size, message->bytes, message->size);
-    memset(out + header_size + message->size, 0, size - message->size);
-    if (port->framing.udp)
-        zf_frame_finish_udp(zf_frame_ipv4(out + header_size), size);
-    return header_size + size;
+/* Writes a whole frame, and returns its length. */
+static size_t frame_message(struct zf_port *port, uint8_t *out, const struct letter *letter)
+{
+    struct zf_link_header header = {ZF_LINK_VERSION, ZF_LINK_MESSAGE, 0, letter->peer_path_id,
+                                    port->fabric_id};
+    uint8_t *start = out + (port->sealed ? ZF_SEAL_SIZE : 0);
+    size_t header_size = zf_frame_store_header(start, &port->framing, letter->to, &header);
+    struct zf_unsealed frame = {start, header_size, letter->size};
+    uint8_t *load = start + header_size;
+
+    memcpy(load, letter->message->bytes, letter->message->size);
+    memset(load + letter->message->size, 0, letter->size - letter->message->size);
+    if (port->sealed && letter->path)
+        zf_seal_on_path(letter->path, letter->peer_path_id, &frame);
+    else if (port->sealed)
+        zf_seal_greeting(port, &frame);
+    else if (port->framing.udp)
+        zf_frame_finish_udp(zf_frame_ipv4(load), letter->size);
+    return load + letter->size - out;
+}
+
+static unsigned capacity(const struct zf_port *port, unsigned mtu)
+{
+    return zf_frame_capacity(&port->framing, mtu) - (port->sealed ? ZF_SEAL_SIZE : 0);
 }
 
 static struct zf_message keep_alive(uint64_t from, uint64_t to)
@@ -61,11 +82,9 @@ void zf_path_configure(struct zf_path *path, const struct zf_path_settings *sett
     }
 
     struct zf_pulse pulse = {.settings = *settings};
-    struct zf_message ours = keep_alive(settings->session.from, settings->session.to);
     struct zf_message theirs = keep_alive(settings->session.to, settings->session.from);
     memcpy(pulse.expected, theirs.bytes, sizeof(pulse.expected));
-    pulse.frame_size = frame_message(path->port, pulse.frame, &settings->peer,
-                                     settings->peer_path_id, &ours, ours.size);
+    pulse.keep_alive = keep_alive(settings->session.from, settings->session.to);
     zf_engine_publish(engine, &path->pulse, &pulse, sizeof(pulse));
 }
 
@@ -83,7 +102,8 @@ void zf_path_connect(struct zf_path *path, uint32_t iface, uint16_t peer_link_id
     struct zf_link link = zf_port_link(port, &pulse->settings.peer, &header);
 
     link.path = path;
-    link.bundle_room = zf_frame_capacity(&port->framing, ZF_MIN(mtu, port->device->mtu));
+    link.bundle_room = capacity(port, ZF_MIN(mtu, port->device->mtu));
+    link.sealed_path = port->sealed ? pulse->settings.peer_path_id : 0;
     zf_engine_set_link(port->engine, iface, &link);
 }
 
@@ -93,19 +113,31 @@ void zf_port_listen(struct zf_port *port, zf_port_listener *listener, void *cont
     port->listener_context = context;
 }
 
-bool zf_port_deliver_message(struct zf_port *port, const void *message)
+enum zf_drop zf_port_deliver_message(struct zf_port *port, const void *message)
 {
-    return !port->listener || port->listener(port->listener_context, message);
+    return port->listener ? port->listener(port->listener_context, message) : ZF_DROP_NONE;
 }
 
-void zf_port_send_message(struct zf_port *port, const struct zf_station *to, uint16_t link_id,
-                          const struct zf_message *message, unsigned mtu)
+static void post(struct zf_port *port, const struct letter *letter)
 {
-    size_t size = mtu ? zf_frame_capacity(&port->framing, mtu) : message->size;
     uint8_t frame[ZF_RECORD_MAX];
 
     zf_engine_queue_frame(port->engine, port->home, port->iface, frame,
-                          frame_message(port, frame, to, link_id, message, size));
+                          frame_message(port, frame, letter));
+}
+
+void zf_port_send_greeting(struct zf_port *port, const struct zf_station *to,
+                           const struct zf_message *message)
+{
+    post(port, &(struct letter){NULL, to, 0, message, message->size});
+}
+
+void zf_path_send_message(struct zf_path *path, const struct zf_station *to, uint16_t peer_path_id,
+                          const struct zf_message *message, unsigned mtu)
+{
+    size_t size = mtu ? capacity(path->port, mtu) : message->size;
+
+    post(path->port, &(struct letter){path, to, peer_path_id, message, size});
 }
 
 void zf_port_send_arp(struct zf_port *port, const uint8_t *to, const uint8_t *packet, size_t size)
@@ -142,11 +174,15 @@ static bool take_keep_alive(const struct zf_port *port, unsigned path_id, const 
 void zf_port_take_message(struct zf_port *port, struct zf_worker *worker, const uint8_t *frame,
                           struct zf_frame_view view)
 {
-    struct zf_port_message message = {zf_frame_source(frame, view),
-                                      .is_arp = view.kind == ZF_FRAME_ARP};
+    struct zf_port_message message = {.is_arp = view.kind == ZF_FRAME_ARP};
     const uint8_t *bytes = frame + view.offset;
     size_t size = view.size;
 
+    if (port->sealed && !message.is_arp) {
+        message.counter = zf_seal_counter(bytes - ZF_SEAL_SIZE);
+        view.offset -= ZF_SEAL_SIZE;
+    }
+    message.source = zf_frame_source(frame, view);
     if (!message.is_arp) {
         message.link_id = zf_link_header_load(bytes).link_id;
         bytes += ZF_LINK_HEADER_SIZE;
@@ -192,6 +228,15 @@ static void check_silence(struct zf_path *path, struct zf_worker *worker)
     }
 }
 
+static void beat(struct zf_path *path, const struct zf_pulse *pulse)
+{
+    uint8_t frame[ZF_FRAME_HEADER_MAX + ZF_SEAL_SIZE + ZF_SESSION_RECORD_SIZE];
+    struct letter letter = {path, &pulse->settings.peer, pulse->settings.peer_path_id,
+                            &pulse->keep_alive, ZF_SESSION_RECORD_SIZE};
+
+    zf_port_send_queued_frame(path->port, frame, frame_message(path->port, frame, &letter));
+}
+
 static uint64_t run_path(struct zf_path *path, struct zf_worker *worker)
 {
     const struct zf_pulse *pulse = atomic_load_explicit(&path->pulse, memory_order_acquire);
@@ -205,7 +250,7 @@ static uint64_t run_path(struct zf_path *path, struct zf_worker *worker)
     }
     if (worker->now >= path->next_beat) {
         path->next_beat = worker->now + pulse->settings.peer_patience / BEATS;
-        zf_port_send_queued_frame(path->port, pulse->frame, pulse->frame_size);
+        beat(path, pulse);
     }
     if (worker->now >= path->next_check) {
         path->next_check = worker->now + pulse->settings.patience / BEATS;

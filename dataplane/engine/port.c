@@ -83,6 +83,9 @@ struct zf_port *zf_port_open(struct zf_engine *engine, const struct zf_port_conf
     port->framing.any_vlan |= device->strips_vlan;
     memcpy(port->framing.mac, device->mac, ZF_MAC_SIZE);
     port->fabric_id = config->fabric_id;
+    port->sealed = config->greeting_key;
+    if (port->sealed)
+        memcpy(port->greeting_key, config->greeting_key, ZF_SEAL_KEY_SIZE);
     port->iface = zf_engine_add_ifaces(engine, NULL, port, 1, ZF_ANY_WORKER);
     port->ifaces = zf_sparse_alloc(IFACES_SIZE);
     port->paths = zf_sparse_alloc(PATHS_SIZE);
@@ -135,6 +138,7 @@ static void dismantle(void *stopped)
     close_device(port->engine, port->device);
     for (uint32_t i = 0; i < port->path_count; i++) {
         zf_path_configure(port->paths[i], NULL);
+        zf_path_set_keys(port->paths[i], NULL);
         free(port->paths[i]);
     }
     zf_sparse_free(port->paths, PATHS_SIZE);

@@ -4,12 +4,15 @@
 #include "dataplane/device/device.h"
 #include "dataplane/engine/engine.h"
 #include "dataplane/wire/message.h"
+#include "dataplane/wire/seal.h"
 
 struct zf_port_config {
     struct zf_device_config device;
     uint16_t fabric_id;
     unsigned home;     /* the worker that polls the first queue */
     bool spread_flows; /* share the work with all workers, if the device does not */
+    /* Unless this is NULL, all frames between nodes are sealed. */
+    const uint8_t *greeting_key;
 };
 
 struct zf_port;
@@ -57,6 +60,17 @@ struct zf_path_settings {
 /* Starts the keep-alives, or stops them if `settings` is NULL. */
 void zf_path_configure(struct zf_path *path, const struct zf_path_settings *settings);
 
+struct zf_path_keys {
+    uint8_t sending[ZF_SEAL_KEY_SIZE];
+    uint8_t receiving[ZF_SEAL_KEY_SIZE];
+};
+
+/* On a port that seals: the keys of the path's session, or NULL while it has none. */
+void zf_path_set_keys(struct zf_path *path, const struct zf_path_keys *keys);
+
+/* Why a greeting was lately dropped for its seal, or for having none; or ZF_DROP_NONE. */
+enum zf_drop zf_port_seal_trouble(const struct zf_port *port);
+
 /* Whether the path has fallen silent in the session `from`. The engine rings when it does. */
 bool zf_path_is_silent(const struct zf_path *path, uint64_t from);
 
@@ -69,17 +83,21 @@ struct zf_port_message {
     uint16_t link_id;
     uint16_t size;
     bool is_arp;
+    uint64_t counter; /* of its seal. The listener has to notice a greeting that is replayed */
     uint8_t bytes[ZF_MESSAGE_MAX]; /* any padding beyond is cut off */
 };
 
-/* Called from zf_engine_receive(). Returns false for a malformed one, which is then counted. */
-typedef bool zf_port_listener(void *context, const struct zf_port_message *message);
+/* Called from zf_engine_receive(). Returns why it dropped the message, if it did. */
+typedef enum zf_drop zf_port_listener(void *context, const struct zf_port_message *message);
 void zf_port_listen(struct zf_port *port, zf_port_listener *listener, void *context);
 
 /* These queue a frame to leave ahead of data; zf_engine_flush() sends it. */
 
+void zf_port_send_greeting(struct zf_port *port, const struct zf_station *to,
+                           const struct zf_message *message);
+
 /* With `mtu` not 0, the frame is padded to fill it. */
-void zf_port_send_message(struct zf_port *port, const struct zf_station *to, uint16_t link_id,
+void zf_path_send_message(struct zf_path *path, const struct zf_station *to, uint16_t peer_path_id,
                           const struct zf_message *message, unsigned mtu);
 void zf_port_send_arp(struct zf_port *port, const uint8_t *to, const uint8_t *packet, size_t size);
 

@@ -46,8 +46,7 @@ struct zf_lane {
 struct zf_pulse {
     struct zf_path_settings settings;
     uint8_t expected[ZF_SESSION_RECORD_SIZE]; /* the peer's keep-alive */
-    uint8_t frame_size;
-    uint8_t frame[ZF_FRAME_HEADER_MAX + ZF_SESSION_RECORD_SIZE];
+    struct zf_message keep_alive;
 };
 
 struct zf_path {
@@ -55,6 +54,8 @@ struct zf_path {
     const void *_Atomic pulse; /* NULL while it is down */
     _Atomic bool heard;
     _Atomic uint64_t silent_session;
+    struct zf_session_seal *_Atomic seal;
+    _Atomic uint64_t sealed_frames;
 
     /* The home worker's own. */
     uint64_t session;
@@ -73,21 +74,28 @@ struct zf_port {
     uint16_t rx_queues;
     uint8_t worker_count;
     uint8_t spread_over; /* the workers among which packets are dealt by flow; 0 for none */
+    bool sealed;
     unsigned home;
     uint32_t iface;
     struct zf_engine *engine;
     struct zf_device *device;
     struct zf_path **paths; /* by their number less one; never moves */
     _Atomic uint32_t path_count;
+    uint8_t greeting_key[ZF_SEAL_KEY_SIZE];
 
     /* The home worker's own. */
     uint64_t paths_due ZF_CACHE_ALIGNED;
     uint64_t full_polls; /* times that every lane had drained its queues */
 
+    /* Any worker's. */
+    _Atomic enum zf_drop seal_trouble;
+    _Atomic uint64_t seal_trouble_at;
+
     /* The control thread's own. */
     zf_port_listener *listener ZF_CACHE_ALIGNED;
     void *listener_context;
     struct zf_device_drops drops_seen;
+    uint64_t last_greeting;
 };
 
 /* port_rx.c: a burst from each queue, taken to completion. Returns the number of frames. */
@@ -110,6 +118,22 @@ void zf_paths_run(struct zf_port *port, struct zf_worker *worker);
 /* Takes a keep-alive, and passes any other link message or ARP packet up. */
 void zf_port_take_message(struct zf_port *port, struct zf_worker *worker, const uint8_t *frame,
                           struct zf_frame_view view);
+
+/* seals.c */
+
+/* A frame with no padding. Sealed, it starts ZF_SEAL_SIZE bytes earlier, and needs none. */
+struct zf_unsealed {
+    uint8_t *start;
+    size_t header_size; /* up to the end of the link header */
+    size_t load_size;
+};
+
+void zf_seal_greeting(struct zf_port *port, const struct zf_unsealed *frame);
+void zf_seal_on_path(struct zf_path *path, uint16_t peer_path_id, const struct zf_unsealed *frame);
+
+/* For a frame that has a seal or needs one. Moves `view` to what the seal encloses. */
+enum zf_drop zf_seal_open(struct zf_port *port, const uint8_t *frame, struct zf_frame_view *view,
+                          uint64_t now);
 
 /* port.c: all of a link but what differs between externals and paths. */
 struct zf_link zf_port_link(struct zf_port *port, const struct zf_station *to,

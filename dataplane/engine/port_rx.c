@@ -90,6 +90,38 @@ static inline bool is_for_another_node(const struct zf_port *port, const uint8_t
     return !(frame[0] & RTE_ETHER_GROUP_ADDR) && memcmp(frame, port->framing.mac, ZF_MAC_SIZE) != 0;
 }
 
+/* An external's frames never have a seal. All others have one exactly if the port has a key. */
+static inline bool is_sealed_or_should_be(const struct zf_port *port, const uint8_t *start)
+{
+    struct zf_link_header header = zf_link_header_load(start);
+
+    return zf_is_seal(start) ||
+           (port->sealed && (header.link_id || header.kind != ZF_LINK_PACKETS));
+}
+
+/* False if the frame has been dealt with. */
+static __attribute__((noinline)) bool unseal(struct intake *intake, const uint8_t *frame,
+                                             struct zf_frame_view *view)
+{
+    struct zf_port *port = intake->port;
+    uint16_t fabric_id = zf_link_header_load(frame + view->offset).fabric_id;
+    enum zf_drop drop;
+
+    if (is_for_another_node(port, frame)) {
+        leave_frame(intake, ZF_DROP_WRONG_MAC);
+        return false;
+    }
+    if (intake->frame->nb_segs != 1)
+        drop = ZF_DROP_LONG_FRAME;
+    else if (fabric_id && fabric_id != port->fabric_id)
+        drop = ZF_DROP_WRONG_FABRIC;
+    else
+        drop = zf_seal_open(port, frame, view, intake->worker->now);
+    if (drop)
+        drop_frame(intake, drop);
+    return !drop;
+}
+
 /* False if the frame has been dealt with, and holds no packets to take. */
 ZF_ALWAYS_INLINE bool open_frame(struct intake *intake, struct rte_mbuf *mbuf, struct load *load)
 {
@@ -101,6 +133,9 @@ ZF_ALWAYS_INLINE bool open_frame(struct intake *intake, struct rte_mbuf *mbuf, s
         take_unusual(intake, frame, view);
         return false;
     }
+    if (ZF_UNLIKELY(is_sealed_or_should_be(port, frame + view.offset)) &&
+        !unseal(intake, frame, &view))
+        return false;
 
     struct zf_link_header header = zf_link_header_load(frame + view.offset);
     uint32_t bound = atomic_load_explicit(&port->ifaces[header.link_id], memory_order_acquire);

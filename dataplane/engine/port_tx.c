@@ -12,6 +12,11 @@ struct departure {
     const struct zf_link *link;
 };
 
+static inline size_t seal_size(const struct zf_link *link)
+{
+    return link->sealed_path ? ZF_SEAL_SIZE : 0;
+}
+
 /* Takes over the frame in which the packet came, if it is alone there and the header fits. */
 static inline struct rte_mbuf *reuse_frame(struct zf_worker *worker,
                                            const struct departure *departure)
@@ -23,7 +28,7 @@ static inline struct rte_mbuf *reuse_frame(struct zf_worker *worker,
 
     struct rte_mbuf *frame = worker->frames[packet->frame];
     size_t offset = packet->bytes - (uint8_t *)frame->buf_addr;
-    if (ZF_UNLIKELY(offset < departure->link->header_size ||
+    if (ZF_UNLIKELY(offset < departure->link->header_size + seal_size(departure->link) ||
                     offset + packet->size + PADDING_MAX > frame->buf_len))
         return NULL;
     worker->frames[packet->frame] = NULL;
@@ -87,6 +92,16 @@ static inline void finish_for_external(struct rte_mbuf *frame, const struct zf_l
     set_length(frame, link, packet_size);
 }
 
+static void seal_bundle(struct rte_mbuf *frame, const struct zf_link *link, size_t packets_size)
+{
+    struct zf_unsealed unsealed = {rte_pktmbuf_mtod(frame, uint8_t *), link->header_size,
+                                   packets_size};
+
+    zf_seal_on_path(link->path, link->sealed_path, &unsealed);
+    frame->data_off -= ZF_SEAL_SIZE;
+    frame->pkt_len = frame->data_len = ZF_SEAL_SIZE + link->header_size + packets_size;
+}
+
 static void close_bundle(const struct zf_bundle *bundle)
 {
     const struct zf_link *link = bundle->link;
@@ -99,7 +114,10 @@ static void close_bundle(const struct zf_bundle *bundle)
                       FIRST_DYNAMIC_PORT +
                           (bundle->cargo->iface * ZF_FLOW_BUCKETS + bundle->bucket) %
                               (UINT16_MAX + 1 - FIRST_DYNAMIC_PORT));
-    set_length(bundle->frame, link, bundle->cargo->size);
+    if (link->sealed_path)
+        seal_bundle(bundle->frame, link, bundle->cargo->size);
+    else
+        set_length(bundle->frame, link, bundle->cargo->size);
 }
 
 static inline enum zf_drop start_frame(struct zf_lane *lane, struct zf_worker *worker,

@@ -143,7 +143,7 @@ void zf_engine_queue_frame(struct zf_engine *engine, unsigned worker, uint32_t i
 
 /* path.c: the two ends of ZF_RECORD_FRAME and ZF_RECORD_MESSAGE */
 void zf_port_send_queued_frame(struct zf_port *port, const uint8_t *frame, size_t size);
-bool zf_port_deliver_message(struct zf_port *port, const void *message);
+enum zf_drop zf_port_deliver_message(struct zf_port *port, const void *message);
 
 /* tap.c. Threads are numbered as the workers, then the control thread. */
 

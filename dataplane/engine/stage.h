@@ -63,6 +63,7 @@ struct zf_link {
     uint16_t bundle_room; /* on a path: the bytes of packets that one frame may hold */
     uint8_t header_size;  /* on a port: of all that precedes the first packet in a frame */
     bool udp;
+    uint16_t sealed_path; /* on a path whose frames are sealed: the peer's ID for it */
     uint8_t header[ZF_FRAME_HEADER_MAX];
 };
 

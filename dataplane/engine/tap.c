@@ -7,7 +7,7 @@
 #include "base/clock.h"
 #include "base/shared_memory.h"
 #include "dataplane/engine/private.h"
-#include "dataplane/wire/frame.h"
+#include "dataplane/wire/seal.h"
 
 /* A packet's fate is known within its pass or at its departure, so no more need be remembered. */
 enum {
@@ -162,7 +162,7 @@ static bool wants_frame(const struct open_tap *tap, const struct zf_sighting *se
 {
     struct zf_frame_view view = zf_frame_open(seen->framing, seen->bytes, seen->size);
 
-    if (view.kind != ZF_FRAME_GENZ || view.size < ZF_LINK_HEADER_SIZE)
+    if (!zf_frame_look_inside(seen->bytes, &view))
         return false;
 
     struct zf_link_header header = zf_link_header_load(seen->bytes + view.offset);

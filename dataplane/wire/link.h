@@ -13,6 +13,7 @@
 enum zf_link_header_kind {
     ZF_LINK_PACKETS = 0,
     ZF_LINK_MESSAGE = 1,
+    ZF_LINK_SEALED = 2, /* see seal.h */
 };
 
 struct zf_link_header {

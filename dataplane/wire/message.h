@@ -15,7 +15,8 @@
 enum {
     ZF_RECORD_HEADER_SIZE = 3,
     ZF_SESSION_RECORD_SIZE = ZF_RECORD_HEADER_SIZE + 16,
-    ZF_MESSAGE_MAX = 512, /* so that any but a probe crosses a path with the least MTU */
+    ZF_MESSAGE_MAX = 512,
+    ZF_MESSAGE_SENT_MAX = 510, /* so that any but a probe fits the least MTU, with UDP and a seal */
     ZF_MESSAGE_NAME_SIZE = 64,
     ZF_MESSAGE_ITEM_SIZE = 160,
 };
@@ -165,7 +166,7 @@ uint64_t zf_message_number(const struct zf_message_record *record,
 
 struct zf_message {
     size_t size;
-    uint8_t bytes[ZF_MESSAGE_MAX];
+    uint8_t bytes[ZF_MESSAGE_SENT_MAX];
 };
 
 /* False, with the message unchanged, if the record does not fit. */

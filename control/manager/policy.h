@@ -47,6 +47,15 @@ struct zf_policy_partition {
     uint8_t akey; /* 0 unless pinned */
 };
 
+/* A multicast group. */
+struct zf_policy_group {
+    const char *name;
+    const char *partition; /* NULL if there are none */
+    const uint32_t *members;
+    uint32_t member_count;
+    uint16_t mgid; /* 0 unless pinned */
+};
+
 enum zf_policy_routing {
     ZF_POLICY_SHORTEST,
     ZF_POLICY_UP_DOWN,
@@ -62,6 +71,8 @@ struct zf_policy {
     uint32_t region_count;
     const struct zf_policy_partition *partitions;
     uint32_t partition_count;
+    const struct zf_policy_group *groups;
+    uint32_t group_count;
     enum zf_policy_routing routing;
     const struct zf_trust *trust; /* NULL if no one has to prove its identity */
 

@@ -59,6 +59,20 @@ static struct zf_policy_region region_policy(const struct zf_region_spec *spec)
     };
 }
 
+static void plan_groups(const struct zf_topology *topology, struct zf_policy *policy)
+{
+    struct zf_policy_group *groups = zf_alloc(topology->group_count, sizeof(*groups));
+
+    for (uint32_t i = 0; i < topology->group_count; i++) {
+        const struct zf_group_spec *spec = &topology->groups[i];
+
+        groups[i] = (struct zf_policy_group){spec->name, spec->partition, spec->members.items,
+                                             spec->members.count, spec->mgid};
+    }
+    policy->groups = groups;
+    policy->group_count = topology->group_count;
+}
+
 static void plan_partitions(const struct zf_topology *topology, struct zf_policy *policy)
 {
     struct zf_policy_partition *partitions =
@@ -145,6 +159,7 @@ struct zf_policy zf_policy_from_topology(const struct zf_topology *topology, uin
     for (uint32_t i = 0; i < topology->region_count; i++)
         regions[i] = region_policy(&topology->regions[i]);
     plan_partitions(topology, &policy);
+    plan_groups(topology, &policy);
     plan_watch(topology, &policy);
     if (topology->secondary != ZF_NONE)
         pair_managers(topology, &policy, components);
@@ -157,6 +172,7 @@ void zf_policy_release(struct zf_policy *policy)
         free((void *)policy->regions[i].grants);
     free((void *)policy->regions);
     free((void *)policy->partitions);
+    free((void *)policy->groups);
     free((void *)policy->components);
     *policy = (struct zf_policy){0};
 }

@@ -180,6 +180,7 @@ struct zf_topology_changes zf_topology_compare(const struct zf_topology *from,
     compare_links(&comparison);
     compare_section(&comparison, &zf_region_schema, "regions", NULL, NULL, false);
     compare_section(&comparison, &zf_partition_schema, "partitions", NULL, NULL, false);
+    compare_section(&comparison, &zf_group_schema, "multicast", NULL, NULL, false);
     json_array_extend(changes.rows, comparison.changed);
     json_array_extend(changes.rows, comparison.added);
     json_decref(comparison.changed);

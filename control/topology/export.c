@@ -221,6 +221,10 @@ json_t *zf_export(const struct zf_topology *topology, bool for_people)
                             export_named_items(&exporter, &zf_partition_schema,
                                                topology->partitions, sizeof(*topology->partitions),
                                                topology->partition_count));
+    if (topology->group_count)
+        json_object_set_new(file, "multicast",
+                            export_named_items(&exporter, &zf_group_schema, topology->groups,
+                                               sizeof(*topology->groups), topology->group_count));
     return file;
 }
 

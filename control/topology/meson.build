@@ -1,7 +1,7 @@
 topology_lib = static_library('topology',
   'accounts.c',
   'check_enclosures.c',
-  'changes.c', 'check_changes.c', 'check_partitions.c',
+  'changes.c', 'check_changes.c', 'check_groups.c', 'check_partitions.c',
   'check_security.c',
   'address.c', 'check_components.c', 'check_links.c', 'check_ports.c', 'check_regions.c',
   'digest.c', 'document.c', 'export.c', 'identity.c', 'index.c', 'load.c', 'print.c', 'read.c',

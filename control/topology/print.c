@@ -122,5 +122,6 @@ void zf_topology_print(const struct zf_topology *topology, FILE *out)
     print_section(file, &zf_link_schema, "links", out);
     print_section(file, &zf_region_schema, "regions", out);
     print_section(file, &zf_partition_schema, "partitions", out);
+    print_section(file, &zf_group_schema, "multicast", out);
     json_decref(file);
 }

@@ -16,6 +16,7 @@ struct zf_topology_store {
     struct zf_port_spec *ports;
     struct zf_region_spec *regions;
     struct zf_partition_spec *partitions;
+    struct zf_group_spec *groups;
     struct zf_node_spec *nodes;
     char **strings;
     size_t string_count;
@@ -23,6 +24,7 @@ struct zf_topology_store {
     struct zf_index port_names;
     struct zf_index region_names;
     struct zf_index partition_names;
+    struct zf_index group_names;
     struct zf_index node_names;
     struct zf_index serials;
     struct zf_index linked_interfaces; /* uint32_t[2] {component, interface} to a link */
@@ -38,6 +40,7 @@ struct zf_reader {
     const struct zf_yaml *links;
     const struct zf_yaml *regions;
     const struct zf_yaml *partitions;
+    const struct zf_yaml *groups;
     struct zf_position at; /* of the error */
     struct zf_error *error;
 };
@@ -79,6 +82,7 @@ bool zf_check_components(struct zf_reader *reader);
 bool zf_check_links(struct zf_reader *reader);
 bool zf_check_enclosures(struct zf_reader *reader);
 bool zf_check_partitions(struct zf_reader *reader);
+bool zf_check_groups(struct zf_reader *reader);
 bool zf_check_regions(struct zf_reader *reader);
 bool zf_check_security(struct zf_reader *reader);
 

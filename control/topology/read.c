@@ -308,6 +308,7 @@ static bool find_sections(struct zf_reader *reader, const struct zf_yaml *root)
         !find_section(reader, root, "components", ZF_YAML_MAP, &reader->components) ||
         !find_section(reader, root, "links", ZF_YAML_LIST, &reader->links) ||
         !find_section(reader, root, "partitions", ZF_YAML_MAP, &reader->partitions) ||
+        !find_section(reader, root, "multicast", ZF_YAML_MAP, &reader->groups) ||
         !find_section(reader, root, "regions", ZF_YAML_MAP, &reader->regions))
         return false;
     if (reader->components->count == 0)
@@ -337,6 +338,8 @@ static void allocate_items(struct zf_reader *reader)
     topology->partition_count = reader->partitions->count / 2;
     topology->partitions = store->partitions =
         zf_alloc(topology->partition_count, sizeof(*store->partitions));
+    topology->group_count = reader->groups->count / 2;
+    topology->groups = store->groups = zf_alloc(topology->group_count, sizeof(*store->groups));
 }
 
 bool zf_read_file(struct zf_reader *reader, const struct zf_yaml *root)
@@ -360,6 +363,8 @@ bool zf_read_file(struct zf_reader *reader, const struct zf_yaml *root)
            read_named_items(reader, &zf_partition_schema, reader->partitions,
                             &store->partition_names, store->partitions,
                             sizeof(*store->partitions)) &&
+           read_named_items(reader, &zf_group_schema, reader->groups, &store->group_names,
+                            store->groups, sizeof(*store->groups)) &&
            read_named_items(reader, &zf_region_schema, reader->regions, &store->region_names,
                             store->regions, sizeof(*store->regions));
 }

@@ -12,6 +12,7 @@
 #define LINK(member) FIELD(struct zf_link_spec, impairments.member)
 #define REGION(member) FIELD(struct zf_region_spec, member)
 #define PARTITION(member) FIELD(struct zf_partition_spec, member)
+#define GROUP(member) FIELD(struct zf_group_spec, member)
 
 #define ALWAYS (~0U)
 #define BRIDGE (1U << ZF_KIND_BRIDGE)
@@ -48,6 +49,7 @@ static const struct zf_key file_keys[] = {
     {"links", ZF_KEY_SECTION, .example = "[[host0.0, sw0.0]]"},
     {"regions", ZF_KEY_SECTION, .example = "{scratch: {memory: mem0, size: 64MiB}}"},
     {"partitions", ZF_KEY_SECTION, .example = "{red: [host0, mem0]}"},
+    {"multicast", ZF_KEY_SECTION, .example = "{news: [host0, host1]}"},
 };
 
 static const struct zf_key component_keys[] = {
@@ -131,6 +133,12 @@ static const struct zf_key region_keys[] = {
     {"rw_rkey", ZF_KEY_HEX, REGION(rw_rkey), .min = 1, .max = UINT32_MAX, .example = "0x5678"},
 };
 
+static const struct zf_key group_keys[] = {
+    {"members", ZF_KEY_COMPONENTS, GROUP(members), .required = ALWAYS, .example = "[host0, host1]"},
+    {"mgid", ZF_KEY_NUMBER, GROUP(mgid), .min = 1, .max = ZF_TOPOLOGY_MAX_GROUPS, .example = "7"},
+    {"partition", ZF_KEY_NAME, GROUP(partition), .example = "red"},
+};
+
 static const struct zf_key partition_keys[] = {
     {"members", ZF_KEY_COMPONENTS, PARTITION(members), .required = ALWAYS,
      .example = "[host0, mem0]"},
@@ -174,6 +182,14 @@ const struct zf_schema zf_region_schema = {
     region_keys,
     ZF_COUNT(region_keys),
     .example = "scratch: {memory: mem0, size: 64MiB}",
+};
+
+const struct zf_schema zf_group_schema = {
+    "group",
+    group_keys,
+    ZF_COUNT(group_keys),
+    .example = "news: [host0, host1]",
+    .may_be_list = true,
 };
 
 const struct zf_schema zf_partition_schema = {

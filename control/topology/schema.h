@@ -76,6 +76,7 @@ extern const struct zf_schema zf_port_schema;
 extern const struct zf_schema zf_link_schema;
 extern const struct zf_schema zf_region_schema;
 extern const struct zf_schema zf_partition_schema;
+extern const struct zf_schema zf_group_schema;
 
 /* In any letter case. NULL for an unknown key. */
 const struct zf_key *zf_schema_find(const struct zf_schema *schema, const char *name);

@@ -56,6 +56,9 @@ void zf_topology_free(struct zf_topology *topology)
         free((void *)store->regions[i].grants);
     for (uint32_t i = 0; i < topology->partition_count; i++)
         free((void *)store->partitions[i].members.items);
+    for (uint32_t i = 0; i < topology->group_count; i++)
+        free((void *)store->groups[i].members.items);
+    zf_index_clear(&store->group_names);
     zf_index_clear(&store->partition_names);
     zf_index_clear(&store->component_names);
     zf_index_clear(&store->port_names);
@@ -69,6 +72,7 @@ void zf_topology_free(struct zf_topology *topology)
     free(store->ports);
     free(store->regions);
     free(store->partitions);
+    free(store->groups);
     free(store->nodes);
     free(store);
 }

@@ -22,6 +22,7 @@
 #define ZF_TOPOLOGY_MAX_MEMORY (32 * ZF_TIB)
 #define ZF_TOPOLOGY_MAX_BRIDGE_REGIONS 4096
 #define ZF_TOPOLOGY_MAX_PARTITIONS 63
+#define ZF_TOPOLOGY_MAX_GROUPS 1023
 #define ZF_TOPOLOGY_MAX_ENCLOSURES 256
 #define ZF_TOPOLOGY_MAX_ENCLOSED 64 /* components in one */
 
@@ -195,6 +196,14 @@ struct zf_partition_spec {
     uint8_t akey; /* 0 unless pinned */
 };
 
+/* A multicast group. */
+struct zf_group_spec {
+    const char *name;
+    struct zf_component_list members;
+    const char *partition; /* NULL exactly if the file has none */
+    uint16_t mgid;         /* 0 unless pinned */
+};
+
 struct zf_node_spec {
     const char *name; /* "" for the one node of a file that names none */
 };
@@ -222,12 +231,14 @@ struct zf_topology {
     const struct zf_port_spec *ports;
     const struct zf_region_spec *regions;
     const struct zf_partition_spec *partitions;
+    const struct zf_group_spec *groups;
     const struct zf_node_spec *nodes;
     uint32_t component_count;
     uint32_t link_count;
     uint32_t port_count;
     uint32_t region_count;
     uint32_t partition_count;
+    uint32_t group_count;
     uint32_t enclosure_count; /* bridges with a local manager */
     uint32_t node_count;      /* at least 1 */
 };
@@ -278,6 +289,15 @@ uint32_t zf_topology_find_node(const struct zf_topology *topology, const char *n
 uint32_t zf_topology_find_partition(const struct zf_topology *topology, const char *name,
                                     struct zf_error *error);
 uint32_t zf_topology_find_serial(const struct zf_topology *topology, uint64_t serial);
+
+/* Whether the component is of a kind that can be in a multicast group. */
+bool zf_topology_may_join(const struct zf_topology *topology, uint32_t component,
+                          struct zf_error *error);
+
+/* Checks that all are in `*partition`; if that is NULL, sets it to the first that they share. */
+bool zf_topology_place_group(const struct zf_topology *topology, const char *group,
+                             const struct zf_component_list *members, const char **partition,
+                             struct zf_error *error);
 
 /* The partitions that a component is in: bit N for partition N. */
 uint64_t zf_topology_partitions_of(const struct zf_topology *topology, uint32_t component);

@@ -121,6 +121,8 @@ static enum zf_drop model(const uint8_t *original, size_t size)
 
     const struct zf_iface *ifaces = zf_engine_worker(rig->engine, 0)->ifaces;
     struct zf_verdict verdict = zf_relay_decide(ifaces, first_iface, packet, size);
+    if (verdict.action == ZF_RELAY_REPLICATE) /* which the switch has no table for */
+        return zf_relay_admit(zf_iface_table(&ifaces[first_iface]), packet) ?: ZF_DROP_NOT_IN_GROUP;
     if (verdict.action != ZF_RELAY_FORWARD)
         return verdict.drop;
     zf_header_parse(packet, &header);

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/recycle.h"
+#include "dataplane/wire/gcid.h"
 #include "dataplane/wire/sequence.h"
 
 #define TIMEOUT_MIN (5 * ZF_MILLISECOND)
@@ -27,20 +28,21 @@ struct zf_transaction {
     uint64_t first_sent;
     uint64_t due;
     uint32_t number;
+    uint32_t addressee; /* a global ID */
     uint16_t size;
     uint16_t tag;
-    uint16_t dcid;
     unsigned tries;
     uint8_t payload[];
 };
 
 void zf_channel_init(struct zf_channel *channel, struct zf_transport transport,
-                     const uint8_t mgr_uuid[ZF_UUID_SIZE], uint64_t epoch, uint16_t scid)
+                     const uint8_t mgr_uuid[ZF_UUID_SIZE], uint64_t epoch, uint32_t gcid)
 {
     channel->transport = transport;
     memcpy(channel->mgr_uuid, mgr_uuid, ZF_UUID_SIZE);
     channel->epoch = epoch;
-    channel->scid = scid;
+    channel->scid = zf_gcid_cid(gcid);
+    channel->ssid = zf_gcid_sid(gcid);
     channel->due = ZF_NEVER;
     /* Answers to an earlier life's first requests may still be on their way. */
     channel->next_tag = epoch % (ZF_TAG_COUNT - 1);
@@ -237,6 +239,9 @@ static void transmit(struct zf_channel *channel, struct zf_transaction *request)
     struct zf_control_request fields = {
         .header = {.dcid = peer->address.dcid,
                    .scid = channel->scid,
+                   .gc = peer->address.global,
+                   .dsid = peer->address.dsid,
+                   .ssid = channel->ssid,
                    .tag = request->tag,
                    .deadline = peer->address.deadline,
                    .ocl = ZF_OCL_CONTROL,
@@ -256,7 +261,7 @@ static void transmit(struct zf_channel *channel, struct zf_transaction *request)
                                             .oldest = TAILQ_FIRST(&peer->flying)->number});
     if (!request->destination)
         peer->writes_linger_until = channel->now + PACKET_LIFETIME;
-    request->dcid = peer->address.dcid;
+    request->addressee = zf_header_destination(&fields.header, channel->ssid);
     request->due = channel->now + timeout_of(channel, peer, ++request->tries);
     channel->due = ZF_MIN(channel->due, request->due);
     channel->counts.sent++;
@@ -406,9 +411,11 @@ static bool answers(const struct zf_channel *channel, const struct zf_transactio
     bool has_data = response->header.opcode == ZF_OP_READ_RESPONSE;
     bool wants_data = request->destination != NULL;
 
-    if (response->header.scid != request->dcid && !request->batch->peer->address.any_responder)
+    if (zf_header_source(&response->header, channel->ssid) != request->addressee &&
+        !request->batch->peer->address.any_responder)
         return false;
-    if (response->header.dcid != channel->scid)
+    if (zf_header_destination(&response->header, channel->ssid) !=
+        zf_gcid(channel->ssid, channel->scid))
         return false;
     if (has_data != wants_data && (has_data || zf_reason_is_success(response->reason)))
         return false;

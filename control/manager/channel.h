@@ -21,8 +21,10 @@ enum {
 struct zf_address {
     uint32_t iface; /* of the manager's bridge, or ZF_MANAGER_LOCAL */
     uint16_t dcid;
+    uint16_t dsid; /* if `global` */
     uint16_t dr_iface;
     uint16_t deadline;
+    bool global; /* requests carry SIDs */
     bool directed;
     bool any_responder; /* the answer need not have `dcid` as its SCID */
 };
@@ -94,6 +96,7 @@ struct zf_channel {
     uint8_t mgr_uuid[ZF_UUID_SIZE];
     uint64_t epoch;
     uint16_t scid;
+    uint16_t ssid;
 
     bool news; /* a batch has become idle or stalled; the owner clears this */
     struct zf_manager_counts counts;
@@ -114,7 +117,7 @@ struct zf_channel {
 
 /* These three take zeroed memory, which must not move afterwards. */
 void zf_channel_init(struct zf_channel *channel, struct zf_transport transport,
-                     const uint8_t mgr_uuid[ZF_UUID_SIZE], uint64_t epoch, uint16_t scid);
+                     const uint8_t mgr_uuid[ZF_UUID_SIZE], uint64_t epoch, uint32_t gcid);
 void zf_channel_peer_init(struct zf_channel_peer *peer);
 void zf_batch_init(struct zf_batch *batch, struct zf_channel_peer *peer);
 

@@ -35,8 +35,11 @@ static enum zf_outcome give_cid(struct zf_member *member)
     member->peer.sequenced = sequenced_entry(member) != 0;
     if (member->manager->seat)
         return zf_ownership_take(member);
-    zf_structure_update(member, core_of(member),
-                        ZF_SETTINGS({ZF_CORE_CV, 1}, {ZF_CORE_CID0, member->cid}));
+
+    const struct zf_setting ids[] = {
+        {ZF_CORE_SID0, member->sid}, {ZF_CORE_CV, 1}, {ZF_CORE_CID0, member->cid}};
+    size_t skipped = zf_core_get(member, ZF_CORE_SID0) == member->sid;
+    zf_structure_update(member, core_of(member), ids + skipped, ZF_COUNT(ids) - skipped);
     return ZF_NEXT;
 }
 
@@ -80,7 +83,7 @@ static enum zf_outcome give_way_back(struct zf_member *member)
                   member->highest_vc ? REQUEST_VC_MASK : RESPONSE_VC_MASK);
 
     member->claimed = member->routes_changed = member->needs_path = true;
-    zf_ssap_set(member, manager->self->cid, member->peer.sequenced);
+    zf_ssap_set(member, zf_member_gcid(manager->self), member->peer.sequenced);
     if (manager->seat)
         zf_ownership_taken(member);
     zf_deadlines_set(member);
@@ -125,15 +128,17 @@ static enum zf_outcome lock_to_manager(struct zf_member *member)
         zf_ownership_lock(member);
         return ZF_NEXT;
     }
-    zf_structure_update(
-        member, core_of(member),
-        ZF_SETTINGS(
-            {ZF_CORE_PFMCID, self->cid}, {ZF_CORE_CAP1Control_ManagerType, 1},
-            {ZF_CORE_CAP1Control_PrimaryFabMgrRole, member == self},
-            {ZF_CORE_CAP1Control_NextHdrEnb, member->peer.sequenced},
-            {ZF_CORE_CAP1Control_HostMgrMGRUUIDEnb, member == self ? HOST_UUID_FROM_CORE : 0},
-            {ZF_CORE_CAP1Control_MGRUUIDEnb, 1}, {ZF_CORE_CAP2Control_PMCIDValid, 0},
-            {ZF_CORE_CAP2Control_PFMCIDValid, 1}));
+    zf_structure_update(member, core_of(member),
+                        ZF_SETTINGS({ZF_CORE_PFMCID, self->cid}, {ZF_CORE_PFMSID, self->sid},
+                                    {ZF_CORE_CAP1Control_ManagerType, 1},
+                                    {ZF_CORE_CAP1Control_PrimaryFabMgrRole, member == self},
+                                    {ZF_CORE_CAP1Control_NextHdrEnb, member->peer.sequenced},
+                                    {ZF_CORE_CAP1Control_HostMgrMGRUUIDEnb,
+                                     member == self ? HOST_UUID_FROM_CORE : 0},
+                                    {ZF_CORE_CAP1Control_MGRUUIDEnb, 1},
+                                    {ZF_CORE_CAP2Control_PMCIDValid, 0},
+                                    {ZF_CORE_CAP2Control_PFMCIDValid, 1},
+                                    {ZF_CORE_CAP2Control_PFMSIDValid, self->sid != member->sid}));
     return ZF_NEXT;
 }
 

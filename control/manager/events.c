@@ -147,7 +147,10 @@ static void log_event(struct zf_member *member, const struct zf_unsolicited_even
     const struct zf_incident_type *type = zf_incident_of(event->event, event->es, event->cv);
     const struct zf_member_port *port =
         event->iv && event->iface_id < member->port_count ? member->ports[event->iface_id] : NULL;
-    const struct zf_member *subject = event->cv ? member->manager->by_cid[event->rc_cid] : NULL;
+    const struct zf_member *subject =
+        event->cv ? zf_member_at(member->manager,
+                                 zf_gcid(event->sv ? event->rc_sid : member->sid, event->rc_cid))
+                  : NULL;
     struct zf_error detail;
 
     if (!event->cv && port && port->peer && type && !zf_incident_is_fault(type))
@@ -176,13 +179,22 @@ static bool take_event(struct zf_member *member, const struct zf_unsolicited_eve
     return true;
 }
 
+/* NULL if it is not known, or the event is for another manager. */
+static struct zf_member *sender_of(const struct zf_manager *manager, const struct zf_header *header)
+{
+    const struct zf_member *self = manager->self;
+
+    if (zf_header_destination(header, self->sid) != zf_member_gcid(self))
+        return NULL;
+    return zf_member_at(manager, zf_header_source(header, self->sid));
+}
+
 bool zf_events_receive(struct zf_manager *manager, const struct zf_unsolicited_event *event,
                        uint64_t now)
 {
-    struct zf_member *member = manager->by_cid[event->header.scid];
+    struct zf_member *member = sender_of(manager, &event->header);
 
-    if (!member || !member->managed || !zf_member_active(member) ||
-        event->header.dcid != manager->self->cid)
+    if (!member || !member->managed || !zf_member_active(member))
         return false;
     manager->now = now;
     if (take_event(member, event, now))
@@ -202,10 +214,9 @@ bool zf_events_overhear(struct zf_manager *manager, const uint8_t *packet, size_
     struct zf_unsolicited_event event;
 
     if (size < ZF_PACKET_MIN || zf_packet_opcode(packet) != ZF_OP_UNSOLICITED_EVENT ||
-        !zf_unsolicited_event_parse(packet, size, &event) ||
-        event.header.dcid != manager->self->cid || !manager->by_cid[event.header.scid])
+        !zf_unsolicited_event_parse(packet, size, &event) || !sender_of(manager, &event.header))
         return false;
-    take_event(manager->by_cid[event.header.scid], &event, now);
+    take_event(sender_of(manager, &event.header), &event, now);
     return true;
 }
 

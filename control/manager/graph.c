@@ -33,6 +33,18 @@ struct zf_member *zf_port_external(const struct zf_member_port *port)
     return NULL;
 }
 
+/* What is out there may be in any subnet, and must learn the manager's. It need not if it is near.
+ */
+static bool needs_sids(const struct zf_member_port *port)
+{
+    const struct zf_manager *manager = port->owner->manager;
+    const struct zf_member *external = zf_port_external(port);
+
+    if (external && external->sid == port->owner->sid)
+        return external->sid != manager->self->sid;
+    return zf_has_subnets(manager);
+}
+
 /* Other people's components may answer a directed request from whatever CID they have. */
 struct zf_address zf_port_address(const struct zf_member_port *port)
 {
@@ -41,6 +53,8 @@ struct zf_address zf_port_address(const struct zf_member_port *port)
     return (struct zf_address){
         .iface = relay == relay->manager->self ? port->number : relay->gateway,
         .dcid = relay->cid,
+        .dsid = relay->sid,
+        .global = needs_sids(port),
         .dr_iface = port->number,
         .deadline = zf_deadline_for(relay->depth + 1),
         .directed = true,
@@ -53,9 +67,12 @@ void zf_member_aim(struct zf_member *member)
     if (member == member->manager->self)
         member->peer.address = (struct zf_address){.iface = ZF_MANAGER_LOCAL, .dcid = member->cid};
     else if (member->direct)
-        member->peer.address = (struct zf_address){.iface = member->gateway,
-                                                   .dcid = member->cid,
-                                                   .deadline = zf_deadline_for(member->depth)};
+        member->peer.address =
+            (struct zf_address){.iface = member->gateway,
+                                .dcid = member->cid,
+                                .dsid = member->sid,
+                                .global = member->sid != member->manager->self->sid,
+                                .deadline = zf_deadline_for(member->depth)};
     else if (member->uplink && member->uplink->peer)
         member->peer.address = zf_port_address(member->uplink->peer);
 }

@@ -52,6 +52,8 @@ static bool aim(struct zf_seat *seat)
             *address = (struct zf_address){
                 .iface = iface,
                 .dcid = rival->cid,
+                .dsid = rival->sid,
+                .global = rival->sid != self->sid,
                 .deadline = ZF_DEADLINE_MAX,
             };
             return true;

@@ -305,6 +305,8 @@ static const struct kept_table {
     const char *sizes;
 } kept_tables[] = {
     {ZF_TABLE_SSDT, ZF_PART_DEST, ZF_DEST_SSDTPTR, true, "SSDTSize and MaxRoutes"},
+    {ZF_TABLE_MSDT, ZF_PART_DEST, ZF_DEST_MSDTPTR, true, "MSDTSize and MaxRoutes"},
+    {ZF_TABLE_MSAP, ZF_PART_PA, ZF_PA_MSAPPTR, false, "MSAPSz and PACAP1"},
     {ZF_TABLE_SSAP, ZF_PART_PA, ZF_PA_SSAPPTR, false, "SSAPSz and PACAP1"},
     {ZF_TABLE_RESPONDER_PTES, ZF_PART_RESPONDER_GRID, ZF_PAGE_GRID_PTEBasePTR, true,
      "PTETableSz, PTESz and PTEATTRl"},
@@ -341,8 +343,15 @@ static enum zf_outcome bind_tables(struct zf_member *member)
     }
     for (size_t i = 0; member->parts[ZF_PART_SWITCH] && i < member->iface_count; i++)
         if (!check_table(member, &member->ports[i]->iface, ZF_IFACE_LPRTPTR,
-                         "ComponentSwitch.LPRTSize and MaxRoutes"))
+                         "ComponentSwitch.LPRTSize and MaxRoutes") ||
+            !check_table(member, &member->ports[i]->iface, ZF_IFACE_MPRTPTR,
+                         "ComponentSwitch.MPRTSize and MaxRoutes"))
             return ZF_STOPPED;
+    if (member->sid != member->manager->self->sid && !zf_core_get(member, ZF_CORE_CAP1_SubnetSup))
+        return zf_member_fail(
+            member, "%s, so it cannot be managed from another subnet; give it 'subnet: %u'",
+            zf_register_text(member->parts[ZF_PART_CORE], ZF_CORE_CAP1_SubnetSup).text,
+            member->manager->self->sid);
     member->lprt_columns = zf_part_get(member, ZF_PART_SWITCH, ZF_SWITCH_MaxRoutes);
     zf_shadow_bind(&member->tables[ZF_TABLE_DEADLINES], "the deadlines in Core", 0, ZF_CORE_BYTES,
                    false);

@@ -46,7 +46,7 @@ static void begin_life(struct zf_manager *manager, const struct zf_policy *polic
     zf_cids_reserve(manager);
     zf_regions_init(manager);
     zf_channel_init(&manager->channel, transport, policy->mgr_uuid, policy->epoch,
-                    manager->self->cid);
+                    zf_member_gcid(manager->self));
     manager->channel.counts.sweeps = 1;
     zf_member_begin(manager->self, NULL);
 }
@@ -87,13 +87,13 @@ void zf_manager_restart(struct zf_manager *manager)
     struct zf_journal_entry *journal = manager->journal;
     uint32_t journal_end = manager->journal_end;
     unsigned next_tag = manager->channel.next_tag;
-    uint64_t *former_cids = zf_copy(manager->former_cids, sizeof(manager->former_cids));
+    struct zf_subnets subnets = manager->subnets;
 
     policy.epoch = manager->channel.epoch + 1;
     end_life(manager);
     memset(manager, 0, sizeof(*manager));
-    memcpy(manager->former_cids, former_cids, sizeof(manager->former_cids));
-    free(former_cids);
+    zf_subnets_vacate(&subnets);
+    manager->subnets = subnets;
     begin_life(manager, &policy, transport);
     manager->seat = seat;
     manager->journal = journal;
@@ -107,6 +107,7 @@ void zf_manager_destroy(struct zf_manager *manager)
     if (!manager)
         return;
     end_life(manager);
+    zf_subnets_release(&manager->subnets);
     zf_journal_release(manager);
     free(manager);
 }

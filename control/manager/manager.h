@@ -101,6 +101,7 @@ struct zf_component_status {
     bool found;      /* a path leads to it now */
     bool has_cid;
     uint16_t cid;
+    uint16_t sid;
     uint8_t state; /* its C-State when last seen, as in CStatus; 0 (C-Down) unless `found` */
     bool relays;   /* it is a switch, and no endpoint */
     bool transit;  /* routes may lead through it */
@@ -138,6 +139,8 @@ struct zf_link_standing zf_manager_link_standing(const struct zf_manager *manage
 struct zf_programmed_route {
     uint32_t ingress; /* the interface whose LPRT holds it; ZF_POLICY_NONE: the SSDT, or all */
     bool relayed;     /* in an LPRT, else in the SSDT */
+    bool to_subnet;   /* in the MPRT or MSDT instead, and for every CID of `sid` */
+    uint16_t sid;
     uint16_t cid;
     uint16_t egress;
     uint8_t hops;

@@ -310,6 +310,10 @@ static void set_requester_ptes(struct zf_member *member, const struct zf_window 
 
     zf_field_set(pte, layout->fields[ZF_PACKED_V], 1);
     zf_field_set(pte, layout->fields[ZF_PACKED_LclDest], region->memory->cid);
+    if (region->memory->sid != member->sid) {
+        zf_field_set(pte, layout->fields[ZF_PACKED_DATTR], ZF_DATTR_GLOBAL);
+        zf_field_set(pte, layout->fields[ZF_PACKED_GblDest], region->memory->sid);
+    }
     zf_field_set(pte, layout->fields[ZF_PACKED_RKey],
                  window->writable ? region->rw_rkey : region->ro_rkey);
     for (uint64_t offset = 0; offset < window->size; offset += page, at += layout->bytes) {

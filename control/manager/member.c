@@ -84,6 +84,7 @@ void zf_member_identify(struct zf_member *member, const struct zf_policy_compone
 {
     zf_text_replace(&member->name, zf_strdup(component->name));
     member->identity = component->serial;
+    zf_subnet_join(member, component->subnet);
     member->external = component->external;
     member->managed = !component->external || component->managed;
     if (!component->external)
@@ -254,9 +255,16 @@ bool zf_member_admit(struct zf_member *member)
     }
 
     bool running = zf_cstate_is_configured(member->state) && (zf_core_get(member, ZF_CORE_CV) & 1);
+    if (running && zf_core_sid(core) != member->sid) {
+        zf_member_fail(member, "%s, but the file puts it in subnet %u; reset it to move it",
+                       zf_register_text(member->parts[ZF_PART_CORE], ZF_CORE_SID0).text,
+                       member->sid);
+        return false;
+    }
     if (!zf_cids_assign(member, running, zf_core_get(member, ZF_CORE_CID0))) {
         zf_member_fail(member,
-                       "no CID is left for it, since all %d are given out; remove some components",
+                       "no CID is left for it, since all %d are given out; move some components to "
+                       "another subnet",
                        ZF_CID_COUNT);
         member->retry_at = ZF_NEVER;
         return false;
@@ -313,6 +321,8 @@ void zf_member_free(struct zf_member *member)
 {
     enter_phase(member, ZF_ABSENT);
     zf_agenda_forget(member);
+    if (member->subnet->gate == member)
+        member->subnet->gate = NULL;
     if (member->serial)
         tdelete(&member->serial, &member->manager->by_serial, compare_serials);
     for (size_t i = 0; i < member->port_count; i++) {

@@ -11,6 +11,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "control/layout/directory.h"
+#include "control/layout/identity.h"
 #include "control/layout/shape.h"
 #include "control/layout/values.h"
 #include "control/manager/admission.h"
@@ -18,6 +19,7 @@
 #include "control/manager/journal.h"
 #include "control/manager/placement.h"
 #include "control/manager/shadow.h"
+#include "control/manager/subnets.h"
 #include "control/manager/watch.h"
 
 /* The depth of a member to which no path leads. */
@@ -48,9 +50,11 @@ enum zf_part {
 enum zf_table_id {
     /* Those that follow the routes. The SSDT is first, since the other answers depend on it. */
     ZF_TABLE_SSDT,
+    ZF_TABLE_MSDT,
     ZF_TABLE_EVENT_PATH,
     ZF_TABLE_DEADLINES,
     ZF_TABLE_SSAP,
+    ZF_TABLE_MSAP, /* only its place: see zf_peer_table() */
     ZF_ROUTE_TABLE_COUNT,
     /* Those that follow the regions. */
     ZF_TABLE_RESPONDER_PTES = ZF_ROUTE_TABLE_COUNT,
@@ -63,6 +67,7 @@ enum zf_table_id {
 
 struct zf_lprt {
     struct zf_shadow shadow;
+    bool global;      /* an MPRT */
     uint32_t ingress; /* ZF_POLICY_NONE once several interfaces point at it */
 };
 
@@ -173,6 +178,8 @@ struct zf_member {
     bool pinned;
     bool cid_fixed; /* routes lead to it, so it can no longer change */
     uint16_t cid;
+    uint16_t sid;
+    struct zf_subnet *subnet;
     uint64_t cid_provisional_until; /* but for this, if a running member turns out to have it */
     struct zf_member_list partners; /* those that it shares a region with */
     struct zf_member_list attached; /* the externals that the policy places on its interfaces */
@@ -244,8 +251,10 @@ struct zf_member {
     uint64_t written_stamp; /* its tables hold all that was set before this */
 
     struct zf_shadow tables[ZF_TABLE_COUNT];
-    struct zf_lprt **lprts;
+    struct zf_lprt **lprts; /* and MPRTs */
     size_t lprt_count;
+    struct zf_msap_part **msap;
+    size_t msap_count;
     uint64_t *planned; /* by the first CID of a group, a digest of its rows; or NULL. See rows.c */
     unsigned ssdt_columns;
     unsigned lprt_columns;
@@ -261,9 +270,8 @@ struct zf_manager {
     struct zf_member *self;
     struct zf_seat *seat; /* NULL unless there are two managers */
     struct zf_member_list members;
-    struct zf_member *by_cid[ZF_CID_COUNT];
-    uint64_t former_cids[ZF_CID_COUNT]; /* the identity of a departed member that had it, or 0 */
-    void *by_serial;                    /* trees of tsearch() */
+    struct zf_subnets subnets;
+    void *by_serial; /* trees of tsearch() */
     void *issued_keys;
     void *regions_by_name;
     struct zf_region *regions;
@@ -297,6 +305,16 @@ struct zf_manager {
     struct zf_journal_entry *journal;
     uint32_t journal_end;
 };
+
+static inline uint32_t zf_member_gcid(const struct zf_member *member)
+{
+    return zf_gcid(member->sid, member->cid);
+}
+
+static inline bool zf_has_subnets(const struct zf_manager *manager)
+{
+    return manager->subnets.count > 1;
+}
 
 /* The other manager's bridge, or NULL. */
 static inline struct zf_member *zf_rival(const struct zf_manager *manager)
@@ -410,6 +428,9 @@ void zf_cids_update(struct zf_manager *manager);
 
 /* For a member that is about to be freed: its CID is kept for it while others are left. */
 void zf_cids_retire(struct zf_member *member);
+
+/* For a member that is to move to another subnet. It is lost, and found again. */
+void zf_cids_leave(struct zf_member *member);
 
 /* Keeps the CID that a running member has where it can. False if none is left. */
 bool zf_cids_assign(struct zf_member *member, bool running, uint16_t found);
@@ -575,7 +596,10 @@ struct zf_address zf_port_address(const struct zf_member_port *port);
 struct zf_member *zf_port_external(const struct zf_member_port *port);
 void zf_member_aim(struct zf_member *member);
 
-/* tables.c: the tables that follow the routes. */
+/*
+ * tables.c: the tables that follow the routes. For a global ID in another subnet, the MPRT, MSDT
+ * and MSAP take the places of the LPRT, SSDT and SSAP.
+ */
 
 enum {
     ZF_HOPS_MAX = 16,    /* equal routes in one row, however many columns it has */
@@ -601,23 +625,23 @@ struct zf_held_row {
     uint16_t egress[2 * ZF_HOPS_MAX];
 };
 
-void zf_lprt_held(const struct zf_member *member, uint16_t cid, struct zf_held_row *row);
-void zf_ssdt_held(const struct zf_member *member, uint16_t cid, struct zf_held_row *row);
+void zf_lprt_held(const struct zf_member *member, uint32_t gcid, struct zf_held_row *row);
+void zf_ssdt_held(const struct zf_member *member, uint32_t gcid, struct zf_held_row *row);
 
 /* As zf_lprt_set(), but leaves alone a row that has routes: changing those takes care. */
-bool zf_lprt_fill(struct zf_member *member, uint16_t cid, const struct zf_hops *hops);
+bool zf_lprt_fill(struct zf_member *member, uint32_t gcid, const struct zf_hops *hops);
 
-/* False if the table has no row for `cid`. */
-bool zf_lprt_set(struct zf_member *member, uint16_t cid, const struct zf_hops *hops);
-bool zf_lprt_set_planned(struct zf_member *member, uint16_t cid, const struct zf_hops *hops);
-bool zf_ssdt_set(struct zf_member *member, uint16_t cid, const struct zf_hops *hops);
-void zf_ssap_set(struct zf_member *member, uint16_t cid, bool sequenced);
+/* False if the table has no row for it. */
+bool zf_lprt_set(struct zf_member *member, uint32_t gcid, const struct zf_hops *hops);
+bool zf_lprt_set_planned(struct zf_member *member, uint32_t gcid, const struct zf_hops *hops);
+bool zf_ssdt_set(struct zf_member *member, uint32_t gcid, const struct zf_hops *hops);
+void zf_ssap_set(struct zf_member *member, uint32_t gcid, bool sequenced);
 void zf_event_path_set(struct zf_member *member);
 void zf_standby_path_set(struct zf_member *member, const struct zf_hops *hops);
 void zf_deadlines_set(struct zf_member *member);
 uint16_t zf_deadline_for(uint32_t links);
 
-/* Starts to keep the LPRT that the interface points at. */
+/* Starts to keep the LPRT and MPRT that the interface points at. */
 void zf_lprt_track(struct zf_member_port *port);
 void zf_tables_flush(struct zf_member *member);
 void zf_tables_confirm(struct zf_member *member);

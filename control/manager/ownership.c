@@ -12,8 +12,8 @@ enum {
 
 static bool names_rival(const struct zf_member *member)
 {
-    return zf_core_get(member, ZF_CORE_CAP2Control_PFMCIDValid) &&
-           zf_core_get(member, ZF_CORE_PFMCID) == zf_rival(member->manager)->cid;
+    return zf_core_pfm(member->parts[ZF_PART_CORE]->bytes) ==
+           zf_member_gcid(zf_rival(member->manager));
 }
 
 /* A link has come up to a part that the primary had. If that is alive, it is on its way here. */
@@ -26,6 +26,30 @@ static bool yields(struct zf_seat *seat)
     if (!seat->yield_until)
         seat->yield_until = now + zf_seat_patience(seat);
     return now < seat->yield_until;
+}
+
+static void name_managers(struct zf_member *member, const struct zf_member *pfm,
+                          const struct zf_member *sfm)
+{
+    const struct zf_setting settings[] = {
+        {ZF_CORE_SFMSID, sfm->sid},
+        {ZF_CORE_PFMCID, pfm->cid},
+        {ZF_CORE_PFMSID, pfm->sid},
+        {ZF_CORE_SFMCID, sfm->cid},
+        {ZF_CORE_SID0, member->sid},
+        {ZF_CORE_CV, 1},
+        {ZF_CORE_CID0, member->cid},
+        {ZF_CORE_CAP2Control_PMCIDValid, 0},
+        {ZF_CORE_CAP2Control_PFMCIDValid, 1},
+        {ZF_CORE_CAP2Control_SFMCIDValid, 1},
+        {ZF_CORE_CAP2Control_PFMSIDValid, pfm->sid != member->sid},
+        {ZF_CORE_CAP2Control_SFMSIDValid, sfm->sid != member->sid},
+    };
+    /* Without subnets, the write starts at PFMCID. */
+    size_t skipped = !pfm->sid && !sfm->sid;
+
+    zf_structure_update(member, member->parts[ZF_PART_CORE], settings + skipped,
+                        ZF_COUNT(settings) - skipped);
 }
 
 enum zf_outcome zf_ownership_take(struct zf_member *member)
@@ -43,12 +67,7 @@ enum zf_outcome zf_ownership_take(struct zf_member *member)
                         member->state == ZF_CSTATE_UP && member != manager->self && member != rival;
     if (member == rival)
         seat->rival_was_active = contested;
-    zf_structure_update(
-        member, member->parts[ZF_PART_CORE],
-        ZF_SETTINGS({ZF_CORE_PFMCID, manager->self->cid}, {ZF_CORE_SFMCID, rival->cid},
-                    {ZF_CORE_CV, 1}, {ZF_CORE_CID0, member->cid},
-                    {ZF_CORE_CAP2Control_PMCIDValid, 0}, {ZF_CORE_CAP2Control_PFMCIDValid, 1},
-                    {ZF_CORE_CAP2Control_SFMCIDValid, 1}));
+    name_managers(member, manager->self, rival);
     return ZF_NEXT;
 }
 
@@ -74,7 +93,7 @@ void zf_ownership_taken(struct zf_member *member)
     const struct zf_member *rival = zf_rival(manager);
 
     member->owned = true;
-    zf_ssap_set(member, rival->cid, member->peer.sequenced);
+    zf_ssap_set(member, zf_member_gcid(rival), member->peer.sequenced);
     zf_structure_update(member, member->parts[ZF_PART_SIGNAL],
                         ZF_SETTINGS({ZF_SIGNAL_SFMUEPMask, 1U << ZF_STANDBY_SLOT}));
     if (member != rival || zf_seat_is_secondary(seat))

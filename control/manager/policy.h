@@ -15,6 +15,7 @@ struct zf_policy_component {
     uint64_t serial; /* unique and not 0; an external does not report it */
     bool has_cid;    /* pinned */
     uint16_t cid;
+    uint16_t subnet;
     bool relays; /* so it is among the last to go without a CID */
     bool external;
     bool managed; /* of an external; all others are managed whatever this says */

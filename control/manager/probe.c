@@ -102,7 +102,11 @@ struct zf_member *zf_member_in_peer_state(const struct zf_member_port *port)
     if (!zf_cstate_is_configured(zf_port_get(port, ZF_IFACE_PeerState_PeerCState)) ||
         !zf_port_get(port, ZF_IFACE_PeerState_PeerCIDValid))
         return NULL;
-    return port->owner->manager->by_cid[zf_port_get(port, ZF_IFACE_PeerCID)];
+
+    unsigned sid = zf_port_get(port, ZF_IFACE_PeerState_PeerSIDValid)
+                       ? zf_port_get(port, ZF_IFACE_PeerSID)
+                       : port->owner->sid;
+    return zf_member_at(port->owner->manager, zf_gcid(sid, zf_port_get(port, ZF_IFACE_PeerCID)));
 }
 
 /* The free interface of a running member that the Peer State names, or NULL. */
@@ -211,11 +215,16 @@ void zf_explore(struct zf_member *member)
     }
 }
 
-static struct zf_member *add_stranger(struct zf_manager *manager, uint64_t serial)
+/* It joins its neighbour's subnet, unless it is running in another of the fabric's. */
+static struct zf_member *add_stranger(const struct zf_probe *probe, uint64_t serial)
 {
+    struct zf_manager *manager = probe->port->owner->manager;
+    unsigned sid = zf_core_sid(probe->core);
+    bool has_subnet = zf_core_gcid(probe->core) != ZF_GCID_NONE && zf_subnet_find(manager, sid);
     char *name = zf_format("unknown-%016" PRIx64, serial);
     struct zf_member *member = zf_member_add(manager, name);
 
+    zf_subnet_join(member, has_subnet ? sid : probe->port->owner->sid);
     zf_member_set_serial(member, serial);
     free(name);
     return member;
@@ -231,7 +240,7 @@ static struct zf_member *identify(const struct zf_probe *probe)
     if (member || !serial)
         return member;
     member = zf_member_by_serial(manager, serial);
-    return member ? member : add_stranger(manager, serial);
+    return member ? member : add_stranger(probe, serial);
 }
 
 static struct zf_member_port *far_end(const struct zf_member_port *port, struct zf_member *member)
@@ -250,8 +259,7 @@ static struct zf_member_port *far_end(const struct zf_member_port *port, struct 
 static bool shows_running(const struct zf_probe *probe, const struct zf_member *member)
 {
     return zf_cstate_is_configured(zf_field_get(probe->core, ZF_CORE_CStatus_CState)) &&
-           (zf_field_get(probe->core, ZF_CORE_CV) & 1) &&
-           zf_field_get(probe->core, ZF_CORE_CID0) == member->cid;
+           zf_core_gcid(probe->core) == zf_member_gcid(member);
 }
 
 static void meet(const struct zf_probe *probe, struct zf_member *member)

@@ -92,7 +92,8 @@ static void plan_peers(struct zf_member *member)
         const struct zf_member *partner = member->partners.items[i];
 
         if (partner->phase == ZF_UP && partner->has_cid && partner != member->manager->self)
-            zf_ssap_set(member, partner->cid, member->peer.sequenced && partner->peer.sequenced);
+            zf_ssap_set(member, zf_member_gcid(partner),
+                        member->peer.sequenced && partner->peer.sequenced);
     }
 }
 

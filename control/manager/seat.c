@@ -57,7 +57,8 @@ bool zf_seat_names_rival(const struct zf_seat *seat, const uint8_t *owner)
     uint8_t core[ZF_CORE_BYTES] = {0};
 
     memcpy(core + ZF_OWNER_AT, owner, ZF_OWNER_BYTES);
-    return zf_field_get(core, ZF_CORE_PFMCID) == zf_rival(seat->manager)->cid;
+    return zf_gcid(zf_field_get(core, ZF_CORE_PFMSID), zf_field_get(core, ZF_CORE_PFMCID)) ==
+           zf_member_gcid(zf_rival(seat->manager));
 }
 
 uint64_t zf_seat_patience(const struct zf_seat *seat)
@@ -107,7 +108,8 @@ void zf_seat_overhear(struct zf_seat *seat, const uint8_t *packet, size_t size, 
     struct zf_control_request request;
 
     if (!manager->seat || seat->unpowered || !zf_control_parse_request(packet, size, &request) ||
-        request.header.scid != zf_rival(manager)->cid ||
+        zf_header_source(&request.header, manager->self->sid) !=
+            zf_member_gcid(zf_rival(manager)) ||
         memcmp(request.mgr_uuid, manager->policy.mgr_uuid, ZF_UUID_SIZE) != 0)
         return;
     if (!zf_seat_is_secondary(seat)) {

@@ -113,6 +113,7 @@ struct zf_component_status zf_manager_component(const struct zf_manager *manager
         .found = found,
         .has_cid = member->has_cid && (member->cid_fixed || member->pinned),
         .cid = member->cid,
+        .sid = member->sid,
         .state = found ? member->state : ZF_CSTATE_DOWN,
         .relays = zf_member_is_switch(member),
         .transit = zf_member_carries_transit(member),
@@ -144,12 +145,15 @@ static void list_routes(const struct zf_shadow *table, unsigned columns,
                         struct zf_programmed_route route, struct zf_programmed_route **routes,
                         size_t *count)
 {
-    for (uint64_t i = 0; i < table->size / ZF_ROUTE_ENTRY_BYTES; i++) {
+    for (uint64_t i = 0; i < table->block_count * ZF_PAYLOAD_MAX / ZF_ROUTE_ENTRY_BYTES; i++) {
         uint32_t entry = zf_shadow_word(table, i * ZF_ROUTE_ENTRY_BYTES);
 
         if (!entry)
             continue;
-        route.cid = i / columns;
+        if (route.to_subnet)
+            route.sid = i / columns;
+        else
+            route.cid = i / columns;
         route.egress = zf_field_get(&entry, ZF_ROUTE_ENTRY_EI);
         route.hops = zf_field_get(&entry, ZF_ROUTE_ENTRY_HC);
         *ZF_APPEND(*routes, *count) = route;
@@ -167,10 +171,16 @@ struct zf_programmed_route *zf_manager_routes(const struct zf_manager *manager, 
 
     const struct zf_member *member = manager->members.items[component];
     list_routes(&member->tables[ZF_TABLE_SSDT], member->ssdt_columns,
-                (struct zf_programmed_route){.ingress = ZF_POLICY_NONE}, &routes, count);
+                (struct zf_programmed_route){.ingress = ZF_POLICY_NONE, .sid = member->sid},
+                &routes, count);
+    list_routes(&member->tables[ZF_TABLE_MSDT], member->ssdt_columns,
+                (struct zf_programmed_route){.ingress = ZF_POLICY_NONE, .to_subnet = true}, &routes,
+                count);
     for (size_t i = 0; i < member->lprt_count; i++)
         list_routes(&member->lprts[i]->shadow, member->lprt_columns,
-                    (struct zf_programmed_route){member->lprts[i]->ingress, .relayed = true},
+                    (struct zf_programmed_route){member->lprts[i]->ingress, .relayed = true,
+                                                 .to_subnet = member->lprts[i]->global,
+                                                 .sid = member->sid},
                     &routes, count);
     return routes;
 }

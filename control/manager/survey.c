@@ -106,9 +106,16 @@ static enum zf_outcome await_rerouting(struct zf_member *member)
     return member->manager->graph_shrank || zf_tables_pending(member) ? ZF_LATER : ZF_NEXT;
 }
 
+static bool has_mprt(const struct zf_member_port *port)
+{
+    return zf_pointer_get(port->iface.bytes, ZF_IFACE_MPRTPTR) != 0;
+}
+
 void zf_port_start_relay(struct zf_member_port *port)
 {
-    zf_structure_update(port->owner, &port->iface, ZF_SETTINGS({ZF_IFACE_ICAP1Control_LPRTEnb, 1}));
+    zf_structure_update(port->owner, &port->iface,
+                        ZF_SETTINGS({ZF_IFACE_ICAP1Control_LPRTEnb, 1},
+                                    {ZF_IFACE_ICAP1Control_MPRTEnb, has_mprt(port)}));
     zf_vcat_write(port->owner, &port->iface, ZF_IFACE_VCATPTR, 0);
     zf_lprt_track(port);
 }
@@ -125,6 +132,7 @@ static void prepare_port(struct zf_member_port *port)
                      zf_port_get(port, ZF_IFACE_ICAP1_TransientErrThreshSup)},
                     {ZF_IFACE_ICAP1Control_OpClassSelect, OPCLASS_EXPLICIT},
                     {ZF_IFACE_ICAP1Control_LPRTEnb, relays},
+                    {ZF_IFACE_ICAP1Control_MPRTEnb, relays && has_mprt(port)},
                     /* Only our own components learn which nonce to expect. */
                     {ZF_IFACE_ICAP1Control_PeerNonceValidationEnb, !member->external}));
     if (statistics) {

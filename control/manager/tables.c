@@ -25,23 +25,42 @@ static size_t encode_row(uint8_t row[ZF_HOPS_MAX][ZF_ROUTE_ENTRY_BYTES], unsigne
     return columns * ZF_ROUTE_ENTRY_BYTES;
 }
 
-static bool set_row(struct zf_member *member, struct zf_shadow *table, unsigned columns,
-                    uint16_t cid, const void *row, size_t size)
+static bool is_abroad(const struct zf_member *member, uint32_t gcid)
 {
-    uint64_t offset = (uint64_t)cid * columns * ZF_ROUTE_ENTRY_BYTES;
+    return zf_gcid_sid(gcid) != member->sid;
+}
+
+static uint64_t row_offset(const struct zf_member *member, unsigned columns, uint32_t gcid)
+{
+    uint64_t row = is_abroad(member, gcid) ? zf_gcid_sid(gcid) : zf_gcid_cid(gcid);
+
+    return row * columns * ZF_ROUTE_ENTRY_BYTES;
+}
+
+static enum zf_table_id own_table(const struct zf_member *member, uint32_t gcid)
+{
+    return is_abroad(member, gcid) ? ZF_TABLE_MSDT : ZF_TABLE_SSDT;
+}
+
+static bool set_row(struct zf_member *member, struct zf_shadow *table, unsigned columns,
+                    uint32_t gcid, const void *row, size_t size)
+{
+    uint64_t offset = row_offset(member, columns, gcid);
 
     member->routes_changed |= zf_shadow_set(table, offset, row, size);
     return table->size == 0 || offset < table->size;
 }
 
-bool zf_lprt_set_planned(struct zf_member *member, uint16_t cid, const struct zf_hops *hops)
+bool zf_lprt_set_planned(struct zf_member *member, uint32_t gcid, const struct zf_hops *hops)
 {
     uint8_t row[ZF_HOPS_MAX][ZF_ROUTE_ENTRY_BYTES];
     size_t size = encode_row(row, member->lprt_columns, hops);
     bool fits = true;
 
     for (size_t i = 0; i < member->lprt_count; i++)
-        fits &= set_row(member, &member->lprts[i]->shadow, member->lprt_columns, cid, row, size);
+        if (member->lprts[i]->global == is_abroad(member, gcid))
+            fits &=
+                set_row(member, &member->lprts[i]->shadow, member->lprt_columns, gcid, row, size);
     return fits;
 }
 
@@ -51,18 +70,17 @@ static void forget_plan(struct zf_member *member)
     member->planned = NULL;
 }
 
-bool zf_lprt_set(struct zf_member *member, uint16_t cid, const struct zf_hops *hops)
+bool zf_lprt_set(struct zf_member *member, uint32_t gcid, const struct zf_hops *hops)
 {
     forget_plan(member);
-    return zf_lprt_set_planned(member, cid, hops);
+    return zf_lprt_set_planned(member, gcid, hops);
 }
 
 static void add_held(struct zf_held_row *row, const struct zf_shadow *table, unsigned columns,
-                     uint16_t cid)
+                     uint64_t offset)
 {
     uint8_t entries[ZF_HOPS_MAX][ZF_ROUTE_ENTRY_BYTES];
     unsigned used = ZF_MIN(columns, (unsigned)ZF_HOPS_MAX);
-    uint64_t offset = (uint64_t)cid * columns * ZF_ROUTE_ENTRY_BYTES;
     unsigned before = row->count;
     unsigned valid = 0;
 
@@ -94,42 +112,46 @@ static void start_held(struct zf_held_row *row)
     row->count = 0;
 }
 
-void zf_lprt_held(const struct zf_member *member, uint16_t cid, struct zf_held_row *row)
+void zf_lprt_held(const struct zf_member *member, uint32_t gcid, struct zf_held_row *row)
 {
     start_held(row);
     for (size_t i = 0; i < member->lprt_count; i++)
-        add_held(row, &member->lprts[i]->shadow, member->lprt_columns, cid);
+        if (member->lprts[i]->global == is_abroad(member, gcid))
+            add_held(row, &member->lprts[i]->shadow, member->lprt_columns,
+                     row_offset(member, member->lprt_columns, gcid));
 }
 
-void zf_ssdt_held(const struct zf_member *member, uint16_t cid, struct zf_held_row *row)
+void zf_ssdt_held(const struct zf_member *member, uint32_t gcid, struct zf_held_row *row)
 {
     start_held(row);
-    add_held(row, &member->tables[ZF_TABLE_SSDT], member->ssdt_columns, cid);
+    add_held(row, &member->tables[own_table(member, gcid)], member->ssdt_columns,
+             row_offset(member, member->ssdt_columns, gcid));
 }
 
 /* A table that is new gets the routes that the others have. */
-bool zf_lprt_fill(struct zf_member *member, uint16_t cid, const struct zf_hops *hops)
+bool zf_lprt_fill(struct zf_member *member, uint32_t gcid, const struct zf_hops *hops)
 {
     struct zf_hops same = {.switches_ahead = hops->switches_ahead};
     struct zf_held_row row;
 
-    zf_lprt_held(member, cid, &row);
+    zf_lprt_held(member, gcid, &row);
     if (row.count && row.uniform)
         return true;
     same.count = ZF_MIN(row.count, (unsigned)ZF_HOPS_MAX);
     memcpy(same.egress, row.egress, same.count * sizeof(*same.egress));
-    return zf_lprt_set(member, cid, row.count ? &same : hops);
+    return zf_lprt_set(member, gcid, row.count ? &same : hops);
 }
 
-bool zf_ssdt_set(struct zf_member *member, uint16_t cid, const struct zf_hops *hops)
+bool zf_ssdt_set(struct zf_member *member, uint32_t gcid, const struct zf_hops *hops)
 {
     uint8_t row[ZF_HOPS_MAX][ZF_ROUTE_ENTRY_BYTES];
     size_t size = encode_row(row, member->ssdt_columns, hops);
 
-    return set_row(member, &member->tables[ZF_TABLE_SSDT], member->ssdt_columns, cid, row, size);
+    return set_row(member, &member->tables[own_table(member, gcid)], member->ssdt_columns, gcid,
+                   row, size);
 }
 
-void zf_ssap_set(struct zf_member *member, uint16_t cid, bool sequenced)
+void zf_ssap_set(struct zf_member *member, uint32_t gcid, bool sequenced)
 {
     const struct zf_packed_layout *layout = &member->ssap;
     uint8_t entry[ZF_PACKED_MAX_BYTES] = {0};
@@ -137,8 +159,9 @@ void zf_ssap_set(struct zf_member *member, uint16_t cid, bool sequenced)
     zf_field_set(entry, layout->fields[ZF_PACKED_PAIdx], sequenced ? ZF_PA_SEQUENCED : 0);
     zf_field_set(entry, layout->fields[ZF_PACKED_ACREQ], ZF_AC_FULL_ACCESS);
     zf_field_set(entry, layout->fields[ZF_PACKED_ACRSP], ZF_AC_FULL_ACCESS);
-    member->routes_changed |= zf_shadow_set(&member->tables[ZF_TABLE_SSAP],
-                                            (uint64_t)cid * layout->bytes, entry, layout->bytes);
+    member->routes_changed |=
+        zf_shadow_set(zf_peer_table(member, gcid), (uint64_t)zf_gcid_cid(gcid) * layout->bytes,
+                      entry, layout->bytes);
 }
 
 /* For a field of a structure that changes with the routes. It must lie within one word. */
@@ -189,11 +212,11 @@ void zf_deadlines_set(struct zf_member *member)
               ZF_SETTINGS({ZF_CORE_DRReqDeadline, deadline}));
 }
 
-void zf_lprt_track(struct zf_member_port *port)
+static void track(struct zf_member_port *port, zf_control_field pointer)
 {
     struct zf_member *member = port->owner;
     struct zf_table_shape shape;
-    uint64_t address = zf_table_find(member, &port->iface, ZF_IFACE_LPRTPTR, &shape);
+    uint64_t address = zf_table_find(member, &port->iface, pointer, &shape);
 
     if (!address)
         return;
@@ -207,10 +230,10 @@ void zf_lprt_track(struct zf_member_port *port)
 
     bool blank = member->pristine && !member->exposed;
     struct zf_lprt *lprt = zf_alloc(1, sizeof(*lprt));
+    lprt->global = pointer == ZF_IFACE_MPRTPTR;
     lprt->ingress = port->number;
     for (size_t i = 0; i < member->iface_count; i++)
-        if (i != port->number &&
-            zf_pointer_get(member->ports[i]->iface.bytes, ZF_IFACE_LPRTPTR) == address)
+        if (i != port->number && zf_pointer_get(member->ports[i]->iface.bytes, pointer) == address)
             lprt->ingress = ZF_POLICY_NONE;
     zf_shadow_bind(&lprt->shadow, shape.name, address,
                    shape.rows * shape.columns * shape.entry_bytes, blank);
@@ -221,17 +244,26 @@ void zf_lprt_track(struct zf_member_port *port)
     zf_graph_grow(member);
 }
 
+void zf_lprt_track(struct zf_member_port *port)
+{
+    track(port, ZF_IFACE_LPRTPTR);
+    track(port, ZF_IFACE_MPRTPTR);
+}
+
 /* These two count through the tables that follow the routes. */
 static size_t route_table_count(const struct zf_member *member)
 {
-    return ZF_ROUTE_TABLE_COUNT + member->lprt_count;
+    return ZF_ROUTE_TABLE_COUNT + member->lprt_count + member->msap_count;
 }
 
 static struct zf_shadow *route_table(struct zf_member *member, size_t index)
 {
     if (index < ZF_ROUTE_TABLE_COUNT)
         return &member->tables[index];
-    return &member->lprts[index - ZF_ROUTE_TABLE_COUNT]->shadow;
+    index -= ZF_ROUTE_TABLE_COUNT;
+    if (index < member->lprt_count)
+        return &member->lprts[index]->shadow;
+    return &member->msap[index - member->lprt_count]->shadow;
 }
 
 void zf_tables_flush(struct zf_member *member)
@@ -253,20 +285,42 @@ void zf_tables_confirm(struct zf_member *member)
         zf_graph_touch(member->manager);
 }
 
+/* Rows for subnets are too many to clear, so only those for the fabric's own are. */
+static void scrub_subnets(struct zf_member *member)
+{
+    const struct zf_subnets *subnets = &member->manager->subnets;
+    struct zf_held_row row;
+
+    for (size_t i = 0; i < subnets->count; i++) {
+        uint32_t gcid = zf_gcid(subnets->items[i]->sid, 0);
+
+        if (!is_abroad(member, gcid))
+            continue;
+        zf_ssdt_held(member, gcid, &row);
+        if (!row.known && !member->inherited)
+            zf_ssdt_set(member, gcid, &(struct zf_hops){0});
+        zf_lprt_held(member, gcid, &row);
+        if (!row.known && !row.count)
+            zf_lprt_set_planned(member, gcid, &(struct zf_hops){0});
+    }
+}
+
 void zf_tables_scrub(struct zf_member *member)
 {
     if (!member->inherited)
         member->routes_changed |= zf_shadow_scrub(&member->tables[ZF_TABLE_SSDT]);
     for (size_t i = 0; i < member->lprt_count; i++)
-        member->routes_changed |= zf_shadow_scrub(&member->lprts[i]->shadow);
+        if (!member->lprts[i]->global)
+            member->routes_changed |= zf_shadow_scrub(&member->lprts[i]->shadow);
+    scrub_subnets(member);
 }
 
 void zf_tables_distrust(struct zf_member *member)
 {
     for (size_t i = 0; i < ZF_TABLE_COUNT; i++)
         zf_shadow_distrust(&member->tables[i]);
-    for (size_t i = 0; i < member->lprt_count; i++)
-        zf_shadow_distrust(&member->lprts[i]->shadow);
+    for (size_t i = ZF_ROUTE_TABLE_COUNT; i < route_table_count(member); i++)
+        zf_shadow_distrust(route_table(member, i));
     member->routes_changed = member->manager->scrub_due = true;
     member->inherited = false;
 }
@@ -279,6 +333,13 @@ void zf_tables_release(struct zf_member *member)
         zf_shadow_release(&member->lprts[i]->shadow);
         free(member->lprts[i]);
     }
+    for (size_t i = 0; i < member->msap_count; i++) {
+        zf_shadow_release(&member->msap[i]->shadow);
+        free(member->msap[i]);
+    }
+    free(member->msap);
+    member->msap = NULL;
+    member->msap_count = 0;
     forget_plan(member);
     free(member->lprts);
     member->lprts = NULL;

@@ -40,30 +40,37 @@ static struct zf_member **find_members(const struct zf_manager *manager,
     return found;
 }
 
-static bool check_cids(const struct zf_policy *next, struct zf_member **found,
-                       struct zf_error *error)
+static bool check_pin(const struct zf_manager *manager, const struct zf_policy_component *component,
+                      const struct zf_member *member, const bool *stays, struct zf_error *error)
 {
-    const char *pinned_to[ZF_CID_COUNT] = {0};
+    const struct zf_member *holder =
+        zf_member_at(manager, zf_gcid(component->subnet, component->cid % ZF_CID_COUNT));
+
+    if (member && is_named(member) && member->cid_fixed && component->cid != member->cid)
+        return zf_fail(error,
+                       "%s has CID %u, and keeps it while it runs; write 'cid: %u', or remove "
+                       "it with one apply and add it with the next",
+                       member->name, member->cid, member->cid);
+    if (holder && holder != member && stays[holder->index] && is_named(holder) && holder->cid_fixed)
+        return zf_fail(error, "%s cannot have CID %u, which %s is using; pin another, or none",
+                       component->name, holder->cid, holder->name);
+    return true;
+}
+
+static bool check_cids(const struct zf_manager *manager, const struct zf_policy *next,
+                       struct zf_member **found, struct zf_error *error)
+{
+    bool *stays = zf_alloc(manager->members.count, sizeof(*stays));
+    bool possible = true;
 
     for (uint32_t i = 0; i < next->component_count; i++)
+        if (found[i])
+            stays[found[i]->index] = true;
+    for (uint32_t i = 0; possible && i < next->component_count; i++)
         if (next->components[i].has_cid)
-            pinned_to[next->components[i].cid % ZF_CID_COUNT] = next->components[i].name;
-    for (uint32_t i = 0; i < next->component_count; i++) {
-        const struct zf_policy_component *component = &next->components[i];
-        const struct zf_member *member = found[i];
-
-        if (!member || !is_named(member) || !member->cid_fixed)
-            continue;
-        if (component->has_cid && component->cid != member->cid)
-            return zf_fail(error,
-                           "%s has CID %u, and keeps it while it runs; write 'cid: %u', or remove "
-                           "it with one apply and add it with the next",
-                           member->name, member->cid, member->cid);
-        if (!component->has_cid && pinned_to[member->cid])
-            return zf_fail(error, "%s cannot have CID %u, which %s is using; pin another, or none",
-                           pinned_to[member->cid], member->cid, member->name);
-    }
-    return true;
+            possible = check_pin(manager, &next->components[i], found[i], stays, error);
+    free(stays);
+    return possible;
 }
 
 /* The region that `region` of another policy continues, or NULL. */
@@ -149,7 +156,7 @@ bool zf_manager_check_policy(const struct zf_manager *manager, const struct zf_p
                              struct zf_error *error)
 {
     struct zf_member **found = find_members(manager, next);
-    bool possible = check_cids(next, found, error);
+    bool possible = check_cids(manager, next, found, error);
 
     for (uint32_t i = 0; possible && i < next->component_count; i++)
         if (found[i] && (found[i]->served.count || found[i]->remnant_count) &&
@@ -353,16 +360,27 @@ static bool is_manager(const struct zf_member *member)
             (member->index == policy->primary || member->index == policy->secondary));
 }
 
+/* Which of the member's own rows leads to the other: its SSDT's come first, then its MSDT's. */
+static size_t row_for(const struct zf_member *member, const struct zf_member *other)
+{
+    return other->sid == member->sid ? other->cid : ZF_CID_COUNT + other->subnet->index;
+}
+
 /* The plan sets an endpoint's rows for its partners and the managers, but clears no others. */
 static void drop_partners(struct zf_member *member, const struct zf_member_list *had)
 {
-    bool stays[ZF_CID_COUNT] = {false};
+    const struct zf_manager *manager = member->manager;
+    bool *stays = zf_alloc(ZF_CID_COUNT + manager->subnets.count, sizeof(*stays));
 
+    stays[row_for(member, manager->self)] = true;
+    if (zf_rival(manager))
+        stays[row_for(member, zf_rival(manager))] = true;
     for (size_t i = 0; i < member->partners.count; i++)
-        stays[member->partners.items[i]->cid] |= member->partners.items[i]->has_cid;
+        stays[row_for(member, member->partners.items[i])] |= member->partners.items[i]->has_cid;
     for (size_t i = 0; i < had->count; i++)
-        if (had->items[i]->cid_fixed && !stays[had->items[i]->cid] && !is_manager(had->items[i]))
-            zf_ssdt_set(member, had->items[i]->cid, &(struct zf_hops){0});
+        if (had->items[i]->cid_fixed && !stays[row_for(member, had->items[i])])
+            zf_ssdt_set(member, zf_member_gcid(had->items[i]), &(struct zf_hops){0});
+    free(stays);
 }
 
 static void carry_holdings(struct zf_member *member, struct holdings *held,

@@ -32,7 +32,8 @@ void zf_watch_lost(struct zf_member *member)
     zf_episode_open(manager);
     if (manager->watch.episode.lost++ < MEMBERS_NAMED)
         zf_manager_record(manager, manager->now, member->name, "component-lost",
-                          "no path leads to it; CID %u is kept for it", member->cid);
+                          "no path leads to it; CID %s is kept for it",
+                          zf_gcid_text(zf_member_gcid(member)).text);
 }
 
 void zf_watch_gained(struct zf_member *member)
@@ -41,9 +42,9 @@ void zf_watch_gained(struct zf_member *member)
 
     zf_episode_open(manager);
     if (manager->watch.episode.gained++ < MEMBERS_NAMED && manager->watch.was_settled)
-        zf_manager_record(manager, manager->now, member->name, "component-up", "%s CID %u",
+        zf_manager_record(manager, manager->now, member->name, "component-up", "%s CID %s",
                           member->pristine ? "brought up from reset with" : "still running with",
-                          member->cid);
+                          zf_gcid_text(zf_member_gcid(member)).text);
 }
 
 static void close_episode(struct zf_manager *manager)

@@ -2,6 +2,7 @@
 #include "control/node/managers.h"
 
 #include "base/clock.h"
+#include "control/layout/identity.h"
 #include "control/layout/layout.h"
 #include "control/manager/journal.h"
 #include "control/node/fabric_private.h"
@@ -66,7 +67,8 @@ static uint32_t named_in_registers(const struct zf_fabric *fabric, uint32_t exce
         if (!hosted || zf_space_read(hosted->space, 0, core, sizeof(core)) != ZF_REASON_NO_ERROR ||
             !zf_field_get(core, ZF_CORE_CAP2Control_PFMCIDValid))
             continue;
-        return zf_field_get(core, ZF_CORE_PFMCID) == zf_manager_cid(topology, topology->secondary)
+        return zf_core_pfm(core) == zf_gcid(topology->components[topology->secondary].subnet,
+                                            zf_manager_cid(topology, topology->secondary))
                    ? topology->secondary
                    : topology->primary;
     }

@@ -31,6 +31,7 @@ static struct zf_policy_component component_policy(const struct zf_topology *top
         .serial = spec->serial,
         .has_cid = spec->has_cid,
         .cid = spec->cid,
+        .subnet = spec->subnet,
         .relays = spec->kind == ZF_KIND_SWITCH,
         .external = spec->kind == ZF_KIND_EXTERNAL,
         .managed = spec->managed,
@@ -85,10 +86,11 @@ static void plan_partitions(const struct zf_topology *topology, struct zf_policy
     policy->partition_count = topology->partition_count;
 }
 
-static bool is_pinned(const struct zf_topology *topology, unsigned cid)
+static bool is_pinned(const struct zf_topology *topology, unsigned subnet, unsigned cid)
 {
     for (uint32_t i = 0; i < topology->component_count; i++)
-        if (topology->components[i].has_cid && topology->components[i].cid == cid)
+        if (topology->components[i].has_cid && topology->components[i].cid == cid &&
+            topology->components[i].subnet == subnet)
             return true;
     return false;
 }
@@ -96,13 +98,15 @@ static bool is_pinned(const struct zf_topology *topology, unsigned cid)
 /* A manager that starts must know the CIDs by which components know it, so they come first. */
 uint16_t zf_manager_cid(const struct zf_topology *topology, uint32_t bridge)
 {
+    const struct zf_component_spec *primary = &topology->components[topology->primary];
+    unsigned subnet = topology->components[bridge].subnet;
     bool is_second =
-        bridge == topology->secondary && !topology->components[topology->primary].has_cid;
+        bridge == topology->secondary && !primary->has_cid && primary->subnet == subnet;
     unsigned cid = 0;
 
     if (topology->components[bridge].has_cid)
         return topology->components[bridge].cid;
-    for (unsigned left = 1 + is_second; left > 0; left -= !is_pinned(topology, cid))
+    for (unsigned left = 1 + is_second; left > 0; left -= !is_pinned(topology, subnet, cid))
         cid = (cid + 1) % ZF_TOPOLOGY_CIDS;
     return cid;
 }

@@ -1,4 +1,4 @@
-/* Each component has a node, an identity and a CID of its own, and each manager is named once. */
+/* Each component has a node and an identity of its own, and each manager is named once. */
 #include "control/topology/private.h"
 
 #define refuse_component(reader, index, key, ...) \
@@ -6,7 +6,6 @@
 
 /* What the components so far have taken. */
 struct claims {
-    struct zf_index cids;
     struct zf_index ports;
 };
 
@@ -85,21 +84,6 @@ static bool place_component(struct zf_reader *reader, uint32_t index, struct cla
     return true;
 }
 
-static bool claim_cid(struct zf_reader *reader, uint32_t index, struct claims *claims)
-{
-    const struct zf_topology *topology = reader->topology;
-    const struct zf_component_spec *component = &topology->components[index];
-    uint32_t other = ZF_NONE;
-
-    if (component->has_cid)
-        other = zf_index_add(&claims->cids, &component->cid, sizeof(component->cid), index);
-    if (other != ZF_NONE)
-        return refuse_component(reader, index, "cid",
-                                "'%s' and '%s' both have CID %u; give each its own",
-                                topology->components[other].name, component->name, component->cid);
-    return true;
-}
-
 static bool claim_serial(struct zf_reader *reader, uint32_t index)
 {
     struct zf_component_spec *component = &reader->store->components[index];
@@ -149,10 +133,9 @@ bool zf_check_components(struct zf_reader *reader)
 
     for (uint32_t i = 0; valid && i < reader->topology->component_count; i++) {
         fill_defaults(reader, i);
-        valid = place_component(reader, i, &claims) && claim_cid(reader, i, &claims) &&
-                claim_serial(reader, i) && check_events(reader, i);
+        valid = place_component(reader, i, &claims) && claim_serial(reader, i) &&
+                check_events(reader, i);
     }
-    zf_index_clear(&claims.cids);
     zf_index_clear(&claims.ports);
     return valid;
 }

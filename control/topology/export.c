@@ -21,7 +21,8 @@ static json_t *export_text(const char *text)
 static json_t *export_number(const struct exporter *exporter, const struct zf_key *key,
                              uint64_t value)
 {
-    if (value < key->min || (key->type == ZF_KEY_DURATION && !value && !key->initial))
+    if (value < key->min || (key->tacit && !value) ||
+        (key->type == ZF_KEY_DURATION && !value && !key->initial))
         return NULL;
     if ((key->type == ZF_KEY_NUMBER && value <= LARGEST_EXACT_NUMBER) ||
         (key->type == ZF_KEY_SIZE && !exporter->for_people))

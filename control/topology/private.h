@@ -79,6 +79,7 @@ void zf_suggest_word(const char *wrong, const char *const *words, struct zf_erro
 /* check_*.c: the rules between items, and the defaults that depend on them. In this order. */
 bool zf_check_ports(struct zf_reader *reader);
 bool zf_check_components(struct zf_reader *reader);
+bool zf_check_subnets(struct zf_reader *reader);
 bool zf_check_links(struct zf_reader *reader);
 bool zf_check_enclosures(struct zf_reader *reader);
 bool zf_check_partitions(struct zf_reader *reader);

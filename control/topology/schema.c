@@ -61,6 +61,7 @@ static const struct zf_key component_keys[] = {
      .example = "shared"},
     {"cid", ZF_KEY_NUMBER, COMPONENT(cid), .max = ZF_TOPOLOGY_CIDS - 1,
      .given_offset = offsetof(struct zf_component_spec, has_cid), .example = "100"},
+    {"subnet", ZF_KEY_NUMBER, COMPONENT(subnet), .max = UINT16_MAX, .tacit = true, .example = "1"},
     {"manager", ZF_KEY_KEYWORD, COMPONENT(manager), .keywords = role_names, .kinds = BRIDGE,
      .example = "primary"},
     {"users", ZF_KEY_ACCOUNTS, COMPONENT(users), .kinds = BRIDGE, .example = "[alice, 1001]"},

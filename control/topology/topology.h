@@ -14,8 +14,9 @@
 /* The index of something that is absent. */
 #define ZF_NONE UINT32_MAX
 
-#define ZF_NAME_MAX 63 /* bytes of UTF-8 */
-#define ZF_TOPOLOGY_CIDS 4096
+#define ZF_NAME_MAX 63        /* bytes of UTF-8 */
+#define ZF_TOPOLOGY_CIDS 4096 /* in each subnet */
+#define ZF_TOPOLOGY_MAX_SUBNETS 1024
 #define ZF_TOPOLOGY_MAX_COMPONENTS 65536
 #define ZF_TOPOLOGY_MAX_SWITCH_INTERFACES 4096
 #define ZF_TOPOLOGY_MAX_ENDPOINT_INTERFACES 32
@@ -97,6 +98,7 @@ struct zf_component_spec {
     enum zf_lprt_mode lprt; /* switches only */
     bool has_cid;
     uint16_t cid;
+    uint16_t subnet;
     enum zf_manager_role manager;
     struct zf_enclosure_spec enclosure;
     uint32_t enclosed_by;         /* the bridge of its local manager, or ZF_NONE */

@@ -15,6 +15,7 @@ struct access {
     char name[ZF_NAME_MAX + 1]; /* the index may have changed by the time of the answer */
     uint64_t address;
     bool writing;
+    bool any_order;
     size_t size;
     uint8_t bytes[ZF_API_CONTROL_MAX];
 };
@@ -86,12 +87,14 @@ static void access_in_band(struct access *access)
         return;
     }
 
-    const struct zf_access *started =
+    struct zf_access *started =
         access->writing
             ? zf_manager_control_write(manager, access->component, access->address, access->bytes,
                                        access->size, finish_in_band, access, &error)
             : zf_manager_control_read(manager, access->component, access->address, access->size,
                                       finish_in_band, access, &error);
+    if (started && access->any_order)
+        zf_access_allow_any_order(started);
     if (started)
         zf_node_wake(node);
     else
@@ -130,6 +133,7 @@ static void start_access(const struct zf_api *api, struct zf_call *call, const j
     if (component == ZF_NONE)
         return;
     *access = (struct access){api, call, component, .writing = writing};
+    access->any_order = json_is_true(json_object_get(request, "any_order"));
     snprintf(access->name, sizeof(access->name), "%s", api->topology->components[component].name);
     if (!parse_range(access, request, &error))
         zf_call_reject(call, "%s", error.text);

@@ -57,6 +57,8 @@ extern const struct zf_option zf_global_options[];
 
 /* clang-format off */
 #define ZF_JSON_OPTION {"json", NULL, "Print JSON"}
+#define ZF_OUT_OF_BAND_OPTION \
+    {"out-of-band", NULL, "Reach a component on this node directly, with no manager or link"}
 #define ZF_HEX_OPTION {"hex", NULL, "Print a hex dump even when not on a terminal"}
 /* clang-format on */
 

@@ -1,5 +1,7 @@
 #include "control/cli/commands.h"
 
+#include "control/cli/security.h"
+
 /* In the order of `zfab --help`. */
 /* clang-format off */
 const struct zf_command *const zf_commands[] = {
@@ -25,6 +27,16 @@ const struct zf_command *const zf_commands[] = {
     &zf_component_restore_command,
     &zf_component_reset_command,
     &zf_component_power_command,
+    &zf_firmware_show_command,
+    &zf_firmware_upload_command,
+    &zf_firmware_activate_command,
+    &zf_firmware_rollback_command,
+    &zf_firmware_sign_command,
+    &zf_firmware_inspect_command,
+    &zf_key_vendor_command,
+    &zf_key_authority_command,
+    &zf_key_issue_command,
+    &zf_key_identity_command,
     &zf_capture_command,
     &zf_decode_command,
     &zf_trace_command,

@@ -152,11 +152,6 @@ static enum zf_exit run_dump(const struct zf_invocation *invocation, struct zf_e
     return zf_with_node(invocation, dump, NULL, error);
 }
 
-/* clang-format off */
-#define OUT_OF_BAND_OPTION \
-    {"out-of-band", NULL, "Reach a component on this node directly, with no manager or link"}
-/* clang-format on */
-
 const struct zf_command zf_control_read_command = {
     .name = "control read",
     .arguments = "COMPONENT ADDRESS LENGTH",
@@ -164,7 +159,7 @@ const struct zf_command zf_control_read_command = {
     .description = "Prints raw bytes, or a hex dump on a terminal. The manager sends Control Read\n"
                    "packets through the fabric, unless --out-of-band is given.",
     .examples = "zfab control read sw0 0 512\nzfab control read mem0 0x20 8 --out-of-band | xxd",
-    .options = (const struct zf_option[]){OUT_OF_BAND_OPTION, ZF_HEX_OPTION, {NULL}},
+    .options = (const struct zf_option[]){ZF_OUT_OF_BAND_OPTION, ZF_HEX_OPTION, {NULL}},
     .run = run_read,
 };
 
@@ -178,7 +173,7 @@ const struct zf_command zf_control_write_command = {
     .examples = "zfab control read sw0 \"$row\" 16 > row.bin\n"
                 "head -c 16 /dev/zero | zfab control write sw0 \"$row\"\n"
                 "zfab control write sw0 \"$row\" --out-of-band < row.bin",
-    .options = (const struct zf_option[]){OUT_OF_BAND_OPTION, {NULL}},
+    .options = (const struct zf_option[]){ZF_OUT_OF_BAND_OPTION, {NULL}},
     .run = run_write,
 };
 
@@ -189,6 +184,6 @@ const struct zf_command zf_control_dump_command = {
     .description = "Follows the pointers from the Core structure, and prints each structure and\n"
                    "the table entries that are in use, with their addresses.",
     .examples = "zfab control dump sw0\nzfab control dump mem0 --json --out-of-band",
-    .options = (const struct zf_option[]){OUT_OF_BAND_OPTION, ZF_JSON_OPTION, {NULL}},
+    .options = (const struct zf_option[]){ZF_OUT_OF_BAND_OPTION, ZF_JSON_OPTION, {NULL}},
     .run = run_dump,
 };

@@ -6,9 +6,9 @@ static json_t *call(const struct zf_control_target *target, const char *name, ui
                     const char *key, json_t *value, struct zf_error *error)
 {
     return zf_client_call(target->client, name,
-                          json_pack("{s:o, s:o, s:b, s:s}", key, value, "address",
+                          json_pack("{s:o, s:o, s:b, s:b, s:s}", key, value, "address",
                                     zf_json_address(address), "out_of_band", target->out_of_band,
-                                    "component", target->component),
+                                    "any_order", target->any_order, "component", target->component),
                           error);
 }
 

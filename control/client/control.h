@@ -8,6 +8,7 @@ struct zf_control_target {
     struct zf_client *client;
     const char *component;
     bool out_of_band; /* directly, for a component on the node; else by the manager's packets */
+    bool any_order;   /* the packets of a write need not wait for each other */
 };
 
 /* Both move from 1 to ZF_API_CONTROL_MAX bytes. */

@@ -111,6 +111,11 @@ struct zf_access *zf_manager_control_write(struct zf_manager *manager, uint32_t 
     return start(manager, component, address, bytes, length, done, context, error);
 }
 
+void zf_access_allow_any_order(struct zf_access *access)
+{
+    access->batch.window = ZF_BATCH_WINDOW;
+}
+
 void zf_manager_cancel(struct zf_access *access)
 {
     zf_batch_cancel(&access->member->manager->channel, &access->batch);

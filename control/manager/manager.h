@@ -199,5 +199,8 @@ struct zf_access *zf_manager_control_write(struct zf_manager *manager, uint32_t 
                                            zf_access_done *done, void *context,
                                            struct zf_error *error);
 
+/* For a write that has only just started: many of its packets may be in flight at once. */
+void zf_access_allow_any_order(struct zf_access *access);
+
 /* `done` will not be called. Part of a write may have taken effect. */
 void zf_manager_cancel(struct zf_access *access);

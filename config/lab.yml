@@ -38,22 +38,33 @@
       # A file that one server refuses changes no node.
       any_errors_fatal: true
       block:
-        - name: Ask a running node what it would change (zfab_restart=true restarts it instead)
-          when: not restart | bool
-          ansible.builtin.shell:
-            cmd: >-
-              if {{ program | quote }} show ports --socket {{ socket }} >/dev/null 2>&1;
-              then {{ program | quote }} apply - --dry-run --socket {{ socket }}; fi
-            stdin: "{{ lookup('file', zfab_file) }}"
-          register: planned
-          changed_when: false
-          check_mode: false
-
         - name: Make the directory
           ansible.builtin.file:
             path: "{{ directory }}"
             state: directory
             mode: "0755"
+
+        - name: Install the keys that the file names
+          loop: "{{ zfab_keys | default([]) }}"
+          ansible.builtin.copy:
+            src: "{{ item }}"
+            dest: "{{ directory }}/"
+            mode: "0600"
+            force: "{{ restart | bool }}" # a running node keeps the key that it started with
+          diff: false
+          register: installed_keys
+
+        - name: Ask a running node what it would change (zfab_restart=true restarts it instead)
+          when: not restart | bool
+          ansible.builtin.shell:
+            cmd: >-
+              if {{ program | quote }} show ports --socket {{ socket }} >/dev/null 2>&1;
+              then cd {{ directory | quote }} &&
+              {{ program | quote }} apply - --dry-run --socket {{ socket }}; fi
+            stdin: "{{ lookup('file', zfab_file) }}"
+          register: planned
+          changed_when: false
+          check_mode: false
 
         - name: Check and install the topology file
           ansible.builtin.copy:
@@ -85,7 +96,7 @@
       tags: start
       vars:
         outdated: >-
-          {{ (restart | bool and installed_topology is changed)
+          {{ (restart | bool and (installed_topology is changed or installed_keys is changed))
              or installed_options is changed or installed_unit is changed }}
       block:
         - name: Start the unit

@@ -1,7 +1,9 @@
 /* Splits a frame into its packets or link messages, and judges each. */
+#include <inttypes.h>
 #include <stdio.h>
 
 #include "dataplane/wire/crc.h"
+#include "dataplane/wire/seal.h"
 #include "pcap-dissector/decode/decoder.h"
 
 enum {
@@ -120,10 +122,32 @@ static void show_message(struct zf_decoder *decoder, const struct zf_frame_notes
         remark(decoder, notes, "link message of no known type");
 }
 
+/* There is no key here to check its tag with. */
+static bool pass_seal(struct zf_decoder *decoder, const struct zf_frame_notes *notes,
+                      struct zf_span *span)
+{
+    char text[80];
+
+    if (span->size < ZF_SEAL_SIZE) {
+        remark(decoder, notes,
+               span->length < ZF_SEAL_SIZE ? "[malformed: the frame ends in its seal]"
+                                           : "[cut short in the seal]");
+        return false;
+    }
+    snprintf(text, sizeof(text), "seal (zfab's own) for path %u, counter %" PRIu64,
+             zf_link_header_load(span->at).link_id, zf_seal_counter(span->at));
+    if (decoder->verbose)
+        remark(decoder, notes, text);
+    zf_span_skip(span, ZF_SEAL_SIZE);
+    return true;
+}
+
 static void show_link_frame(struct zf_decoder *decoder, const struct zf_frame_notes *notes,
                             struct zf_span span)
 {
     decoder->genz_frames++;
+    if (span.size && zf_is_seal(span.at) && !pass_seal(decoder, notes, &span))
+        return;
     if (span.size < ZF_LINK_HEADER_SIZE) {
         remark(decoder, notes,
                span.length < ZF_LINK_HEADER_SIZE ? "[malformed: the frame ends in its link header]"
@@ -171,6 +195,8 @@ static bool is_sound_packet(struct zf_span span)
 /* One flipped bit can make the start of a packet look like a link header, so look further. */
 static bool starts_link_frame(struct zf_span span)
 {
+    if (span.size > ZF_SEAL_SIZE && zf_is_seal(span.at))
+        zf_span_skip(&span, ZF_SEAL_SIZE);
     if (span.size <= ZF_LINK_HEADER_SIZE)
         return false;
 

@@ -3,13 +3,14 @@
 
 #include <epan/prefs.h>
 
-#include "dataplane/wire/link.h"
+#include "dataplane/wire/seal.h"
 #include "pcap-dissector/wireshark/message.h"
 #include "pcap-dissector/wireshark/packet.h"
 #include "pcap-dissector/wireshark/version.h"
 
 static struct {
     int version, kind, count, link_id, fabric_id, padding, drop_reason, subtree;
+    int seal_path, seal_tag, seal_counter, seal_length;
 } ids;
 
 static dissector_handle_t ethernet_handle, udp_handle;
@@ -81,10 +82,30 @@ static unsigned dissect_bundle(tvbuff_t *tvb, packet_info *pinfo, proto_tree *ro
     return offset;
 }
 
+/* Returns what it encloses. There is no key here to check its tag with. */
+static tvbuff_t *dissect_seal(tvbuff_t *tvb, proto_tree *root)
+{
+    const uint8_t *seal = tvb_get_ptr(tvb, 0, ZF_SEAL_SIZE);
+    proto_item *item = proto_tree_add_protocol_format(root, zf_ws_protocol, tvb, 0, ZF_SEAL_SIZE,
+                                                      "Gen-Z frame seal (zfab's own), not checked");
+    proto_tree *tree = proto_item_add_subtree(item, ids.subtree);
+
+    proto_tree_add_uint(tree, ids.seal_path, tvb, 2, 2, zf_link_header_load(seal).link_id);
+    proto_tree_add_item(tree, ids.seal_tag, tvb, ZF_SEAL_TAG_AT, ZF_SEAL_TAG_SIZE, ENC_NA);
+    proto_tree_add_uint64(tree, ids.seal_counter, tvb, ZF_SEAL_COUNTER_AT, 8,
+                          zf_seal_counter(seal));
+    proto_tree_add_uint(tree, ids.seal_length, tvb, ZF_SEAL_LENGTH_AT, 2, zf_seal_length(seal));
+    return tvb_new_subset_remaining(tvb, ZF_SEAL_SIZE);
+}
+
 static int dissect_frame(tvbuff_t *tvb, packet_info *pinfo, proto_tree *root, ZF_UNUSED void *data)
 {
+    int taken = tvb_captured_length(tvb);
+
     col_set_str(pinfo->cinfo, COL_PROTOCOL, "Gen-Z");
     col_clear(pinfo->cinfo, COL_INFO);
+    if (zf_is_seal(tvb_get_ptr(tvb, 0, 1)))
+        tvb = dissect_seal(tvb, root);
 
     struct zf_link_header header = zf_link_header_load(tvb_get_ptr(tvb, 0, ZF_LINK_HEADER_SIZE));
     struct zf_ws_point point = locate(tvb, pinfo, &header);
@@ -112,7 +133,7 @@ static int dissect_frame(tvbuff_t *tvb, packet_info *pinfo, proto_tree *root, ZF
     }
     if (end && tvb_captured_length_remaining(tvb, end) > 0)
         proto_tree_add_item(tree, ids.padding, tvb, end, -1, ENC_NA);
-    return tvb_captured_length(tvb);
+    return taken;
 }
 
 /* Other programs may be given our port number for a moment, so leave what is not ours. */
@@ -169,6 +190,10 @@ void zf_ws_register(void)
     ids.link_id = zf_ws_field("link.id", "Link ID", FT_UINT16, BASE_DEC, NULL);
     ids.fabric_id = zf_ws_field("link.fabric", "Fabric ID", FT_UINT16, BASE_DEC, NULL);
     ids.padding = zf_ws_field("link.padding", "Padding", FT_BYTES, BASE_NONE, NULL);
+    ids.seal_path = zf_ws_field("seal.path", "Path ID", FT_UINT16, BASE_DEC, NULL);
+    ids.seal_tag = zf_ws_field("seal.tag", "Tag", FT_BYTES, BASE_NONE, NULL);
+    ids.seal_counter = zf_ws_field("seal.counter", "Counter", FT_UINT64, BASE_DEC, NULL);
+    ids.seal_length = zf_ws_field("seal.length", "Length", FT_UINT16, BASE_DEC, NULL);
     ids.drop_reason = zf_ws_field("drop_reason", "Dropped as", FT_STRING, BASE_NONE, NULL);
     ids.subtree = zf_ws_subtree();
     zf_ws_message_register();

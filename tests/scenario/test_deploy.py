@@ -15,6 +15,7 @@ from servers import SSHD, Site, changes
 
 SHIPPED = (CONFIG / "two-servers.yaml").read_text()
 TWO_SERVERS = re.sub(r"node: a\b", 'node: "it\'s"', SHIPPED).replace("eth1", "eth0")
+TWO_SERVERS += "key_file: lab.key\n"
 GROWN = (
     TWO_SERVERS.replace("components:\n", "components:\n  m: {kind: memory, node: b, size: 1MiB}\n")
     .replace("links:\n", "links:\n  - [m.0, sw0.9]\n")
@@ -63,8 +64,9 @@ def test_the_playbook_runs_a_lab_over_ssh(site, lab):
     a, b = site.add("server1", 'zfab_node="it\'s"'), site.add("b")
     systemd = pretend_systemd(a)
     topology = lab.file(TWO_SERVERS, "two-servers.yaml")
+    lab.zfab("key", "link", "lab.key")
 
-    assert all(changes(site.play(topology)))
+    assert all(changes(site.play(topology, "-e", f'{{"zfab_keys": ["{lab.directory}/lab.key"]}}')))
     (first_a,), (first_b,) = a.nodes(), b.nodes()
     assert int((systemd / "pid").read_text()) == first_a
     assert "af_xdp" in lab.zfab("show", "ports", prefix=a.enter).out

@@ -8,7 +8,7 @@ from functools import partial
 from xml.etree import ElementTree
 
 import pytest
-from peers import captures, discovery, opensm, plot, relay, report, responder, transfer
+from peers import captures, discovery, opensm, plot, relay, report, responder, seals, transfer
 from peers.results import Comparison, Row, measure
 from peers.rig import Invalid, Rig, Sample, Unavailable
 from peers.window import Window
@@ -76,6 +76,7 @@ RUNS = {
     "responder": partial(responder.random_reads, bundled=True),
     "wrong-rkeys": partial(responder.probed, wrong_key=True),
     "transfer": transfer.reading,
+    "seals": partial(seals.reading, sealed=True),
     "discovery": partial(discovery.bringing_up, 60),
 }
 

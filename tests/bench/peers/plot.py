@@ -36,7 +36,8 @@ def ratio_bar(outcome: Outcome, y: float, scale: float) -> Iterator[str]:
     ratio, low, high = median(outcome.ratios), min(outcome.ratios), max(outcome.ratios)
     yield bar(RATIO_LEFT, y, ratio * scale, 16, OURS if outcome.verdict == "met" else SHORT)
     yield bar(RATIO_LEFT + low * scale, y, (high - low) * scale, 1.5, INK)
-    yield bar(RATIO_LEFT + outcome.comparison.target * scale - 1, y, 2, 26, INK)
+    if outcome.comparison.target:
+        yield bar(RATIO_LEFT + outcome.comparison.target * scale - 1, y, 2, 26, INK)
     yield text(RATIO_LEFT + RATIO_WIDTH + 12, y, f"{ratio:.2f} {outcome.verdict}")
 
 

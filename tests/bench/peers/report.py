@@ -22,13 +22,14 @@ def rate_cell(label: str, rates: Sequence[float], unit: str) -> str:
 
 def cells(result: Result, outcome: Outcome) -> list[str]:
     comparison, unit, ratios = outcome.comparison, result.row.unit, outcome.ratios
+    target = f"{comparison.target:.2f}" if comparison.target else "none"
     return [
         rate_cell(comparison.ours, outcome.ours, unit),
         rate_cell(comparison.other or f"1 {unit}", outcome.other, unit),
         f"{median(ratios):.2f}" if ratios else "",
         f"{min(ratios):.2f}-{max(ratios):.2f}" if len(ratios) > 1 else "",
-        f"{comparison.target:.2f}" + (" in spread" if comparison.within_noise else ""),
-        outcome.verdict,
+        target + (" in spread" if comparison.within_noise else ""),
+        outcome.verdict if comparison.target or not ratios else "measured",
     ]
 
 

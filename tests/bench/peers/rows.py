@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import partial
 
-from . import captures, discovery, opensm, ovs, relay, responder, testpmd, transfer, veth
+from . import captures, discovery, opensm, ovs, relay, responder, seals, testpmd, transfer, veth
 from .results import COMPONENTS, GBPS, Comparison, Row
 
 ROWS = [
@@ -118,6 +118,15 @@ ROWS = [
         "Neither the client nor the node, its media aside, may use more than 256 MiB.",
         {"write": transfer.writing, "read": transfer.reading},
         [Comparison("write", None, 1), Comparison("read", None, 1)],
+        unit=GBPS,
+    ),
+    Row(
+        "seals",
+        "zfab read between nodes, with a key_file",
+        "Two nodes, each with one core for all its threads, are joined by memif with an MTU of "
+        "1500. One has the bridge and the client, and the other a switch and the memory.",
+        {"sealed": partial(seals.reading, sealed=True), "plain": partial(seals.reading, sealed=False)},
+        [Comparison("sealed", "plain", 0)],
         unit=GBPS,
     ),
     Row(

@@ -293,3 +293,26 @@ ZF_TEST(files_that_differ_are_told_apart_by_name)
     expect_agreement(1);
     ck_assert(!sides[0].peer.links[1].heard);
 }
+
+/* Its keys would come back with it, and with them every frame that was sealed in it. */
+ZF_TEST(old_hellos_do_not_bring_back_a_session)
+{
+    struct zf_peer *peer = &sides[0].peer;
+
+    start(0, 1000, 1);
+    start(1, 2000, 1);
+    run_for(ZF_SECOND);
+
+    struct zf_message_hello first = peer->hello, later = first, other_life = first;
+    ck_assert_uint_eq(first.peer_session, peer->session);
+    later.session++;
+    later.peer_session = 0;
+    other_life.incarnation = other_life.session = 500;
+    other_life.peer_session = 0;
+    ck_assert_int_eq(zf_peer_take_hello(peer, &later, now), ZF_GREETING_ACCEPTED);
+    ck_assert_int_eq(zf_peer_take_hello(peer, &other_life, now), ZF_GREETING_ACCEPTED);
+    zf_peer_take_hello(peer, &first, now);
+    ck_assert(!peer->established);
+    run_for(ZF_SECOND);
+    expect_agreement(1);
+}

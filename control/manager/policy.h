@@ -39,6 +39,8 @@ struct zf_policy_region {
     uint64_t size;    /* as written, not rounded */
     uint32_t ro_rkey; /* 0 unless pinned */
     uint32_t rw_rkey;
+    bool presents; /* `memory` is a router, whose far side is granted the region `source` */
+    uint32_t source;
     const struct zf_policy_grant *grants;
     uint32_t grant_count;
 };

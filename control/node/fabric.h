@@ -45,6 +45,7 @@ void zf_fabric_after_grace(struct zf_fabric *fabric, void (*done)(void *context)
 
 struct zf_hosted {
     struct zf_space *space;
+    struct zf_router *router; /* NULL unless it is a side of one */
     struct zf_bridge *bridge; /* NULL unless it is a bridge */
     uint32_t first_iface;     /* the engine's ID of its interface 0 */
 };

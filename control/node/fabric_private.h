@@ -11,6 +11,7 @@ struct zf_resident {
     struct zf_fabric *fabric;
     struct zf_switch *sw;
     struct zf_memory *memory;
+    bool far_side;
     uint32_t index;
     uint32_t iface_count; /* the most that any file has given it */
     bool off;             /* its links were last told that it has no power */

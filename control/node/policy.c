@@ -55,6 +55,8 @@ static struct zf_policy_region region_policy(const struct zf_region_spec *spec)
         .size = spec->size,
         .ro_rkey = spec->ro_rkey,
         .rw_rkey = spec->rw_rkey,
+        .presents = spec->presents,
+        .source = spec->source,
         .grants = grants,
         .grant_count = spec->grant_count,
     };

@@ -5,6 +5,7 @@
 #include "control/node/fabric_private.h"
 #include "dataplane/endpoint/bridge.h"
 #include "dataplane/endpoint/memory.h"
+#include "dataplane/endpoint/router.h"
 #include "dataplane/relay/switch.h"
 
 /* Up to this much media in all, hugepages can waste little, and they save most page faults. */
@@ -73,6 +74,32 @@ static void reserve_ifaces(struct zf_builder *builder, const struct zf_component
     zf_engine_reserve_ifaces(builder->fabric->engine, spec->interfaces + spare);
 }
 
+/* The first side to be made makes the router. `resident` lies among the others, by component. */
+static void create_side(const struct zf_builder *builder, struct zf_resident *resident,
+                        const struct zf_component_spec *spec, unsigned worker)
+{
+    struct zf_router *router = (resident - resident->index)[spec->other_side].hosted.router;
+
+    if (!router)
+        router = zf_router_create(builder->fabric->engine, worker, builder->epoch);
+    resident->hosted.router = router;
+    resident->far_side = zf_is_far_side(spec);
+    resident->hosted.first_iface =
+        zf_endpoint_first_iface(zf_router_open(router, resident->far_side, spec->interfaces));
+}
+
+static struct zf_space_side side_of(const struct zf_topology *topology,
+                                    const struct zf_resident *resident)
+{
+    const struct zf_component_spec *spec = &topology->components[resident->index];
+
+    if (!resident->hosted.router)
+        return (struct zf_space_side){0};
+    return (struct zf_space_side){resident->hosted.router, resident->far_side,
+                                  spec->inner_interface,
+                                  topology->components[spec->other_side].serial};
+}
+
 static bool create_stage(struct zf_builder *builder, struct zf_resident *resident,
                          const struct zf_component_spec *spec, struct zf_error *error)
 {
@@ -86,6 +113,10 @@ static bool create_stage(struct zf_builder *builder, struct zf_resident *residen
     }
 
     unsigned worker = builder->fabric->endpoints_made++ % zf_engine_worker_count(engine);
+    if (spec->kind == ZF_KIND_ROUTER) {
+        create_side(builder, resident, spec, worker);
+        return true;
+    }
     if (spec->kind == ZF_KIND_BRIDGE) {
         struct zf_bridge_config bridge = {spec->interfaces, worker, builder->epoch};
 
@@ -121,6 +152,7 @@ static bool create_resident(struct zf_builder *builder, struct zf_resident *resi
         .sw = resident->sw,
         .bridge = resident->hosted.bridge,
         .memory = resident->memory,
+        .side = side_of(builder->topology, resident),
         .iface_count = spec->interfaces,
         .lprt_per_iface = spec->lprt == ZF_LPRT_PER_INTERFACE,
         .serial_number = spec->serial,
@@ -157,6 +189,8 @@ void zf_resident_destroy(struct zf_resident *resident)
         zf_switch_destroy(resident->sw);
     if (resident->hosted.bridge)
         zf_bridge_destroy(resident->hosted.bridge);
+    if (resident->hosted.router)
+        zf_router_close(resident->hosted.router, resident->far_side);
     if (resident->memory)
         zf_memory_destroy(resident->memory);
 }

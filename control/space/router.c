@@ -36,7 +36,10 @@ static void amend_capabilities(struct zf_space *space)
     zf_field_set(space->core, ZF_CORE_CAP1_ContentResetSup, 0);
     zf_field_set(space->core, ZF_CORE_CAP1_PrimMgrSup, 0);
     zf_field_set(space->core, ZF_CORE_CAP1_FabricMgrSup, 0);
-    if (space->config.side.far)
+    /* The near side's pages may lead anywhere in the far side's ZMMU. */
+    if (!space->config.side.far)
+        zf_field_set(space->core, ZF_CORE_MaxData, UINT64_MAX);
+    else
         zf_field_set(space->opcodes, ZF_OPCODE_TABLE_SupportedCore64OpCodeSet,
                      data | (uint64_t)ZF_OPCODE_ROLE_REQUESTER << 2 * ZF_OP_WRITE_PARTIAL);
 }

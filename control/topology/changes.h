@@ -30,3 +30,6 @@ void zf_topology_changes_release(struct zf_topology_changes *changes);
 /* The index in `to` of the node that is `node` in `from`. Or ZF_NONE, if it has to be restarted. */
 uint32_t zf_topology_check_live(const struct zf_topology_changes *changes, uint32_t node,
                                 struct zf_error *error);
+
+/* The part of that which concerns routers. */
+bool zf_routers_stay_whole(const struct zf_topology_changes *changes, struct zf_error *error);

@@ -71,6 +71,9 @@ static bool check_key(const struct check *check, const char *item, const char *n
         return check_component(check, name, key);
     if (strcmp(item, "port") == 0)
         return check_port(check, name, key);
+    if (strcmp(item, "region") == 0 && strcmp(key, "presents") == 0)
+        return zf_fail(check->error, "region %s cannot come to present another; " IN_TWO_STEPS,
+                       name);
     if (strcmp(item, "region") == 0 && strcmp(key, "memory") == 0)
         return zf_fail(check->error,
                        "region %s cannot move to another memory; add one there under another name, "
@@ -164,7 +167,7 @@ uint32_t zf_topology_check_live(const struct zf_topology_changes *changes, uint3
     bool live = check.to_node != ZF_NONE &&
                 has_roles_of(from, to, changes->components.successor, error) &&
                 has_roles_of(to, from, changes->components.predecessor, error) &&
-                keeps_enclosures(changes, error);
+                keeps_enclosures(changes, error) && zf_routers_stay_whole(changes, error);
     for (size_t i = 0; live && i < json_array_size(changes->rows); i++)
         live = check_row(&check, json_array_get(changes->rows, i));
     return live ? check.to_node : ZF_NONE;

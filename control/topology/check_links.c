@@ -42,7 +42,7 @@ static const struct zf_yaml *end_place(const struct wiring *wiring, size_t side)
 
 static uint32_t interface_limit(const struct zf_component_spec *component)
 {
-    bool endpoint = component->kind == ZF_KIND_BRIDGE || component->kind == ZF_KIND_MEMORY;
+    bool endpoint = component->kind != ZF_KIND_SWITCH && component->kind != ZF_KIND_EXTERNAL;
 
     return endpoint ? ZF_TOPOLOGY_MAX_ENDPOINT_INTERFACES : ZF_TOPOLOGY_MAX_SWITCH_INTERFACES;
 }

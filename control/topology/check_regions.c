@@ -24,6 +24,10 @@ static const char *unfit_as(const struct zf_component_spec *component, enum zf_c
         return zf_component_is_routed(component)
                    ? NULL
                    : "an external with no 'cid' that is not 'managed'";
+    if (component->kind == ZF_KIND_ROUTER && zf_is_far_side(component))
+        return kind == ZF_KIND_BRIDGE ? NULL : "the far side of a router";
+    if (component->kind == ZF_KIND_ROUTER)
+        return kind == ZF_KIND_MEMORY ? NULL : "the near side of a router";
     return component->kind == kind ? NULL : zf_component_schema.kind_phrases[component->kind];
 }
 
@@ -90,7 +94,7 @@ static bool check_grant(struct zf_reader *reader, uint32_t index, const struct z
                              ? "twice in one list"
                              : "in both 'read-write' and 'read-only'",
                          region->name);
-    if (++usage->grants > ZF_TOPOLOGY_MAX_BRIDGE_REGIONS && grantee->kind == ZF_KIND_BRIDGE)
+    if (++usage->grants > ZF_TOPOLOGY_MAX_BRIDGE_REGIONS && grantee->kind != ZF_KIND_EXTERNAL)
         return zf_refuse(reader, grant_place(reader, index, grant),
                          "'%s' passes the limit of %d regions on one bridge; join some regions",
                          grantee->name, ZF_TOPOLOGY_MAX_BRIDGE_REGIONS);

@@ -31,15 +31,14 @@ static bool check_cids(struct zf_reader *reader)
     return valid;
 }
 
-static uint32_t part_of(uint32_t *parts, uint32_t component)
+uint32_t zf_part_of(uint32_t *parts, uint32_t component)
 {
     while (parts[component] != component)
         component = parts[component] = parts[parts[component]];
     return component;
 }
 
-/* For part_of(): which components links join. Release it with free(). */
-static uint32_t *find_parts(const struct zf_topology *topology, bool within_subnets)
+uint32_t *zf_find_parts(const struct zf_topology *topology, enum zf_joining joining)
 {
     uint32_t *parts = zf_alloc(topology->component_count, sizeof(*parts));
 
@@ -49,11 +48,13 @@ static uint32_t *find_parts(const struct zf_topology *topology, bool within_subn
         uint32_t one = topology->links[i].ends[0].component;
         uint32_t other = topology->links[i].ends[1].component;
 
-        if (!within_subnets ||
-            topology->components[one].subnet == topology->components[other].subnet) {
-            uint32_t joined = part_of(parts, other);
+        if (joining == ZF_BY_ANY_LINK ||
+            (joining == ZF_WITHIN_SUBNETS
+                 ? topology->components[one].subnet == topology->components[other].subnet
+                 : topology->components[one].other_side != other)) {
+            uint32_t joined = zf_part_of(parts, other);
 
-            parts[part_of(parts, one)] = joined;
+            parts[zf_part_of(parts, one)] = joined;
         }
     }
     return parts;
@@ -76,19 +77,19 @@ static bool refuse_split(struct zf_reader *reader, uint32_t first, uint32_t inde
 static bool check_whole(struct zf_reader *reader)
 {
     const struct zf_topology *topology = reader->topology;
-    uint32_t *fabrics = find_parts(topology, false);
-    uint32_t *parts = find_parts(topology, true);
+    uint32_t *fabrics = zf_find_parts(topology, ZF_BY_ANY_LINK);
+    uint32_t *parts = zf_find_parts(topology, ZF_WITHIN_SUBNETS);
     struct zf_index firsts = {0};
     bool valid = true;
 
     for (uint32_t i = 0; valid && i < topology->component_count; i++) {
         const uint16_t *subnet = &topology->components[i].subnet;
 
-        if (part_of(fabrics, i) != part_of(fabrics, topology->primary))
+        if (zf_part_of(fabrics, i) != zf_part_of(fabrics, topology->primary))
             continue;
 
         uint32_t first = zf_index_add(&firsts, subnet, sizeof(*subnet), i);
-        if (first != ZF_NONE && part_of(parts, first) != part_of(parts, i))
+        if (first != ZF_NONE && zf_part_of(parts, first) != zf_part_of(parts, i))
             valid = refuse_split(reader, first, i);
     }
     zf_index_clear(&firsts);

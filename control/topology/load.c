@@ -27,8 +27,9 @@ struct zf_topology *zf_topology_parse(const char *text, size_t length, const cha
                  zf_read_file(&reader, document.root) && zf_check_ports(&reader) &&
                  zf_check_components(&reader) && zf_check_links(&reader) &&
                  zf_check_subnets(&reader) && zf_check_enclosures(&reader) &&
-                 zf_check_partitions(&reader) && zf_check_groups(&reader) &&
-                 zf_check_regions(&reader) && zf_check_security(&reader);
+                 zf_check_routers(&reader) && zf_check_partitions(&reader) &&
+                 zf_check_groups(&reader) && zf_check_regions(&reader) &&
+                 zf_check_presented_regions(&reader) && zf_check_security(&reader);
 
     zf_document_free(&document);
     if (valid)

@@ -1,5 +1,6 @@
 topology_lib = static_library('topology',
   'accounts.c',
+  'check_routers.c',
   'check_subnets.c',
   'check_enclosures.c',
   'changes.c', 'check_changes.c', 'check_groups.c', 'check_partitions.c',

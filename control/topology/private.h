@@ -82,10 +82,22 @@ bool zf_check_components(struct zf_reader *reader);
 bool zf_check_subnets(struct zf_reader *reader);
 bool zf_check_links(struct zf_reader *reader);
 bool zf_check_enclosures(struct zf_reader *reader);
+bool zf_check_routers(struct zf_reader *reader);
 bool zf_check_partitions(struct zf_reader *reader);
 bool zf_check_groups(struct zf_reader *reader);
 bool zf_check_regions(struct zf_reader *reader);
+bool zf_check_presented_regions(struct zf_reader *reader);
 bool zf_check_security(struct zf_reader *reader);
+
+enum zf_joining {
+    ZF_BY_ANY_LINK,
+    ZF_WITHIN_SUBNETS,
+    ZF_FOR_DATA, /* by any link but those inside routers */
+};
+
+/* For zf_part_of(): which components links join. Release it with free(). */
+uint32_t *zf_find_parts(const struct zf_topology *topology, enum zf_joining joining);
+uint32_t zf_part_of(uint32_t *parts, uint32_t component);
 
 /* Whether the manager gives it a CID and routes to it. */
 static inline bool zf_component_is_routed(const struct zf_component_spec *component)

@@ -19,10 +19,11 @@
 #define SWITCH (1U << ZF_KIND_SWITCH)
 #define MEMORY (1U << ZF_KIND_MEMORY)
 #define EXTERNAL (1U << ZF_KIND_EXTERNAL)
+#define ROUTER (1U << ZF_KIND_ROUTER)
 #define RAW (1U << ZF_PORT_KIND_RAW)
 #define UDP (1U << ZF_PORT_KIND_UDP)
 
-static const char *const kind_names[] = {"bridge", "switch", "memory", "external", NULL};
+static const char *const kind_names[] = {"bridge", "switch", "memory", "external", "router", NULL};
 static const char *const lprt_names[] = {"shared", "per-interface", NULL};
 static const char *const role_names[] = {"", "primary", "secondary", "local", NULL};
 static const char *const routing_names[] = {"shortest", "up-down", NULL};
@@ -82,13 +83,14 @@ static const struct zf_key component_keys[] = {
     {"port", ZF_KEY_PORT, COMPONENT(port), .initial = ZF_NONE, .kinds = EXTERNAL,
      .required = EXTERNAL, .example = "p0"},
     {"managed", ZF_KEY_BOOLEAN, COMPONENT(managed), .kinds = EXTERNAL, .example = "true"},
+    {"far_side", ZF_KEY_NAME, COMPONENT(far_side), .kinds = ROUTER, .example = "gate-far"},
     {"identity", ZF_KEY_PATH, COMPONENT(credentials.identity), .example = "mem0.id"},
     {"public_key", ZF_KEY_PATH, COMPONENT(credentials.public_key), .example = "mem0.id.pub"},
     {"authenticate", ZF_KEY_BOOLEAN, COMPONENT(credentials.authenticate),
      .given_offset = offsetof(struct zf_component_spec, credentials.has_authenticate),
      .example = "false"},
     {"vendor_key", ZF_KEY_PATH, COMPONENT(credentials.vendor_key),
-     .kinds = BRIDGE | SWITCH | MEMORY, .example = "vendor.key.pub"},
+     .kinds = BRIDGE | SWITCH | MEMORY | ROUTER, .example = "vendor.key.pub"},
     {"node", ZF_KEY_NODE, COMPONENT(node), .initial = ZF_NONE, .example = "server1"},
 };
 
@@ -128,6 +130,7 @@ static const struct zf_key region_keys[] = {
     {"memory", ZF_KEY_COMPONENT, REGION(memory), .required = ALWAYS, .example = "mem0"},
     {"size", ZF_KEY_SIZE, REGION(size), .min = 1, .max = ZF_TOPOLOGY_MAX_MEMORY, .required = ALWAYS,
      .example = "64MiB"},
+    {"presents", ZF_KEY_NAME, REGION(presents), .example = "pool"},
     {"read-write", ZF_KEY_WRITERS, .example = "[host0]"},
     {"read-only", ZF_KEY_READERS, .example = "[host1]"},
     {"ro_rkey", ZF_KEY_HEX, REGION(ro_rkey), .min = 1, .max = UINT32_MAX, .example = "0x1234"},
@@ -158,7 +161,7 @@ const struct zf_schema zf_component_schema = {
     "component",
     component_keys,
     ZF_COUNT(component_keys),
-    (const char *const[]){"a bridge", "a switch", "a memory", "an external", NULL},
+    (const char *const[]){"a bridge", "a switch", "a memory", "an external", "a router", NULL},
     "sw0: {kind: switch}",
 };
 

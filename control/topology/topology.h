@@ -23,6 +23,7 @@
 #define ZF_TOPOLOGY_MAX_MEMORY (32 * ZF_TIB)
 #define ZF_TOPOLOGY_MAX_BRIDGE_REGIONS 4096
 #define ZF_TOPOLOGY_MAX_PARTITIONS 63
+#define ZF_TOPOLOGY_MAX_ROUTERS_IN_A_ROW 8
 #define ZF_TOPOLOGY_MAX_GROUPS 1023
 #define ZF_TOPOLOGY_MAX_ENCLOSURES 256
 #define ZF_TOPOLOGY_MAX_ENCLOSED 64 /* components in one */
@@ -38,6 +39,7 @@ enum zf_component_kind {
     ZF_KIND_SWITCH,
     ZF_KIND_MEMORY,
     ZF_KIND_EXTERNAL,
+    ZF_KIND_ROUTER, /* one side of one */
 };
 
 enum zf_routing_engine {
@@ -113,8 +115,16 @@ struct zf_component_spec {
     uint32_t node;
     uint64_t serial; /* from the fabric's and the component's names; unique, never 0 */
     struct zf_credential_spec credentials;
-    uint64_t partitions; /* bit N: it is a member of partition N */
+    uint64_t partitions;      /* bit N: it is a member of partition N */
+    const char *far_side;     /* named by a router's near side; otherwise NULL */
+    uint32_t other_side;      /* of either side of a router; otherwise ZF_NONE */
+    uint32_t inner_interface; /* a side's, whose link leads to the other side */
 };
+
+static inline bool zf_is_far_side(const struct zf_component_spec *component)
+{
+    return component->kind == ZF_KIND_ROUTER && !component->far_side;
+}
 
 enum zf_port_driver {
     ZF_DRIVER_AUTO, /* the best that works */
@@ -190,6 +200,8 @@ struct zf_region_spec {
     uint32_t grant_count;
     uint32_t ro_rkey; /* 0 unless pinned */
     uint32_t rw_rkey;
+    const char *presents; /* where `memory` is a router; otherwise NULL */
+    uint32_t source;      /* the region of that name, or ZF_NONE */
 };
 
 struct zf_partition_spec {

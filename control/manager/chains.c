@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "control/manager/model.h"
+#include "control/manager/routers.h"
 
 static bool can_be_chosen(const struct zf_member *member)
 {
@@ -48,7 +49,7 @@ static bool must_explore(const struct zf_member *member, bool *switch_explorer_a
     return false;
 }
 
-static uint32_t island_of(uint32_t *islands, uint32_t member)
+uint32_t zf_island_of(uint32_t *islands, uint32_t member)
 {
     while (islands[member] != member)
         member = islands[member] = islands[islands[member]];
@@ -64,12 +65,12 @@ static unsigned join_neighbours(uint32_t *islands, const bool *carries,
     for (size_t i = 0; i < member->iface_count; i++) {
         const struct zf_member_port *port = member->ports[i];
 
-        if (!zf_link_usable(port) || !carries[port->peer->owner->index])
+        if (!zf_link_usable(port) || zf_link_is_inner(port) || !carries[port->peer->owner->index])
             continue;
 
-        uint32_t theirs = island_of(islands, port->peer->owner->index);
-        joined += theirs != island_of(islands, member->index);
-        islands[theirs] = island_of(islands, member->index);
+        uint32_t theirs = zf_island_of(islands, port->peer->owner->index);
+        joined += theirs != zf_island_of(islands, member->index);
+        islands[theirs] = zf_island_of(islands, member->index);
     }
     return joined;
 }
@@ -99,10 +100,17 @@ static void choose(const struct zf_manager *manager, bool *carries)
     free(islands);
 }
 
+void zf_member_set_transit(struct zf_member *member, bool transit)
+{
+    member->transit = transit;
+    member->has_carried = member->needs_path = true;
+    member->explore_at = 0;
+}
+
 bool zf_chains_review(struct zf_manager *manager)
 {
     bool *carries = zf_alloc(manager->members.count, sizeof(bool));
-    bool changed = false;
+    bool changed = zf_routers_review_links(manager);
 
     choose(manager, carries);
     for (size_t i = 0; i < manager->members.count; i++) {
@@ -110,9 +118,8 @@ bool zf_chains_review(struct zf_manager *manager)
 
         if (!can_be_chosen(member) || member->transit == carries[i])
             continue;
-        member->transit = carries[i];
-        member->has_carried = member->needs_path = changed = true;
-        member->explore_at = 0;
+        zf_member_set_transit(member, carries[i]);
+        changed = true;
     }
     free(carries);
     if (changed)

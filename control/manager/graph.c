@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "control/manager/model.h"
+#include "control/manager/routers.h"
 
 /* A member that is still starting takes control packets on an interface that is not enabled. */
 static bool end_usable(const struct zf_member_port *port)
@@ -19,7 +20,7 @@ bool zf_link_works(const struct zf_member_port *port)
 
 bool zf_link_usable(const struct zf_member_port *port)
 {
-    return !port->watch.held && zf_link_works(port);
+    return !port->watch.held && !port->spare && zf_link_works(port);
 }
 
 struct zf_member *zf_port_external(const struct zf_member_port *port)
@@ -233,10 +234,12 @@ static bool update_once(struct zf_manager *manager)
     bool changed = manager->graph_changed || grown.count;
     if (changed && zf_holds_review(manager))
         manager->graph_changed = true;
-    if (manager->graph_changed)
+    if (manager->graph_changed) {
+        zf_routers_review_links(manager);
         search_afresh(manager);
-    else
+    } else {
         extend_search(manager, &grown);
+    }
     free(grown.items);
     return changed;
 }

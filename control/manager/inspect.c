@@ -3,6 +3,7 @@
 
 #include "control/layout/directory.h"
 #include "control/manager/model.h"
+#include "control/manager/routers.h"
 
 enum {
     STRUCTURES_MAX = 64,
@@ -361,6 +362,7 @@ static enum zf_outcome bind_tables(struct zf_member *member)
 }
 
 zf_step *const zf_inspect_steps[] = {
-    read_core,         follow_core,       follow_free_pointers, sort_structures,
-    follow_interfaces, settle_interfaces, bind_tables,          NULL,
+    read_core,       follow_core,       follow_free_pointers,
+    sort_structures, follow_interfaces, settle_interfaces,
+    bind_tables,     zf_router_inspect, NULL,
 };

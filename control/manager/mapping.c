@@ -7,6 +7,7 @@
 #include <stdlib.h>
 
 #include "control/manager/model.h"
+#include "control/manager/routers.h"
 
 /* The two jobs share the steps that use these. */
 static bool serves(const struct zf_member *member)
@@ -125,7 +126,7 @@ static enum zf_outcome revoke_ptes(struct zf_member *member)
         windows->recovered = true;
     }
     if (serves(member))
-        zf_regions_site(member);
+        (zf_member_is_router(member) ? zf_router_site : zf_regions_site)(member);
     member->cursor = 0;
     return flush(member, ptes_of(member));
 }
@@ -294,9 +295,9 @@ static enum zf_outcome announce_regions(struct zf_member *member)
 }
 
 zf_step *const zf_serve_steps[] = {
-    spare_strangers, read_directory,       revoke_ptes, erase_discards, unlist,
-    read_keys,       write_responder_ptes, write_grids, write_entries,  write_names,
-    write_count,     announce_regions,     NULL,
+    spare_strangers, read_directory,       revoke_ptes,      erase_discards, unlist,
+    read_keys,       write_responder_ptes, write_grids,      write_entries,  write_names,
+    write_count,     zf_router_open_side,  announce_regions, NULL,
 };
 
 /* A read-only bridge sends the read-only key, so that it is the memory that refuses a write. */
@@ -349,6 +350,6 @@ static enum zf_outcome write_requester_ptes(struct zf_member *member)
 }
 
 zf_step *const zf_reach_steps[] = {
-    read_directory, revoke_ptes, unlist, write_requester_ptes, write_grids, write_entries,
-    write_names,    write_count, NULL,
+    read_directory, revoke_ptes, unlist,      write_requester_ptes, write_grids,
+    write_entries,  write_names, write_count, zf_router_open_side,  NULL,
 };

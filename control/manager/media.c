@@ -9,6 +9,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "control/manager/model.h"
+#include "control/manager/routers.h"
 
 void zf_media_discard(struct zf_member *memory, uint64_t offset, uint64_t size)
 {
@@ -243,6 +244,9 @@ char *zf_region_why_unsited(const struct zf_region *region)
     const struct zf_remnant *own = zf_remnant_named(memory, policy->name);
     const struct zf_remnant *other = zf_remnant_in_the_way(memory, policy->name, 0, UINT64_MAX);
 
+    if (policy->presents)
+        return zf_format("the far side of %s has no pages for region %s; see 'zfab show discovery'",
+                         memory->name, memory->manager->policy.regions[policy->source].name);
     if (own)
         return zf_format("it has %s in %s and no room to grow, and regions do not move; apply a "
                          "file that gives it that size",

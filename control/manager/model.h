@@ -84,6 +84,7 @@ struct zf_member_port {
     bool up;
     bool enabled; /* by us, since its link last came up */
     bool touched; /* by the survey in progress */
+    bool spare;   /* its link is inside a router, and is not needed: see inner_links.c */
     bool suspect; /* linked, but its peer is to be identified again */
     struct zf_port_watch watch;
     struct zf_probe *probe;
@@ -294,6 +295,7 @@ struct zf_manager {
     bool rows_confirmed;   /* some have arrived since */
     uint32_t routed_depth; /* meanwhile control packets get this far, and back */
     bool scrub_due;
+    bool has_routers;
     uint32_t longest_route; /* in links */
 
     struct zf_member_port **troubled; /* as of when it last settled */
@@ -660,6 +662,10 @@ bool zf_rows_lay_path(struct zf_member *member);
 
 /* chains.c: decides which endpoints carry transit traffic. Returns whether that has changed. */
 bool zf_chains_review(struct zf_manager *manager);
+void zf_member_set_transit(struct zf_member *member, bool transit);
+
+/* `islands` is a union-find by member, in which each starts as its own index. */
+uint32_t zf_island_of(uint32_t *islands, uint32_t member);
 
 /* regions.c: the policy's regions, and their keys. */
 

@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "control/manager/model.h"
+#include "control/manager/routers.h"
 
 static bool is_named(const struct zf_member *member)
 {
@@ -160,7 +161,7 @@ bool zf_manager_check_policy(const struct zf_manager *manager, const struct zf_p
 
     for (uint32_t i = 0; possible && i < next->component_count; i++)
         if (found[i] && (found[i]->served.count || found[i]->remnant_count) &&
-            found[i]->phase == ZF_UP)
+            found[i]->phase == ZF_UP && !zf_member_is_router(found[i]))
             possible = check_media(manager, next, found, i, error);
     free(found);
     return possible;

@@ -1,0 +1,139 @@
+/*
+ * The near side's pages hold addresses of the far side's ZMMU, and either side can be reset alone.
+ * So a side is enabled only when those addresses are known to be the present ones.
+ */
+#include "control/manager/routers.h"
+
+#include "base/audit.h"
+#include "control/manager/optional.h"
+
+static struct zf_structure *tr_of(const struct zf_member *member)
+{
+    return member && zf_member_is_router(member) ? zf_optional(member, ZF_LAYOUT_TR, 0) : NULL;
+}
+
+enum zf_outcome zf_router_inspect(struct zf_member *member)
+{
+    if (!zf_member_is_router(member))
+        return ZF_NEXT;
+    member->manager->has_routers = true;
+    return zf_optional_fetch(member, ZF_LAYOUT_TR);
+}
+
+/* NULL unless it is up. */
+static struct zf_member *other_side(const struct zf_member *side)
+{
+    const struct zf_structure *tr = tr_of(side);
+    struct zf_member *other =
+        tr ? zf_member_by_serial(side->manager, zf_field_get(tr->bytes, ZF_TR_OtherSerialNumber))
+           : NULL;
+
+    return tr_of(other) && other->phase == ZF_UP ? other : NULL;
+}
+
+static bool has_job(const struct zf_member *member, enum zf_job_id job)
+{
+    return (member->jobs & ZF_JOB_BIT(job)) || (member->next_step && member->job == job);
+}
+
+static struct zf_region *region_at(const struct zf_member *near, size_t window)
+{
+    return &near->manager->regions[near->served.items[window].region];
+}
+
+/* Where the far side has the region's source, or NULL. */
+static const struct zf_window *source_window(const struct zf_member *far,
+                                             const struct zf_region *region)
+{
+    if (!far || !far->granted.recovered || !region->policy->presents)
+        return NULL;
+
+    const struct zf_window *window =
+        zf_window_on(far->manager, &far->granted, &far->manager->regions[region->policy->source]);
+    return window && window->placed ? window : NULL;
+}
+
+/* Until the far side has been programmed, a region stays as it was found, so traffic goes on. */
+void zf_router_site(struct zf_member *near)
+{
+    const struct zf_member *far = other_side(near);
+    bool is_final = far && far->granted.recovered && !has_job(far, ZF_JOB_REACH);
+
+    /* It holds no data to keep or to erase. */
+    while (near->remnant_count)
+        zf_remnant_drop(near, near->remnants);
+    near->discard_count = 0;
+    for (size_t i = 0; i < near->served.count; i++) {
+        struct zf_window *window = &near->served.items[i];
+        struct zf_region *region = region_at(near, i);
+        const struct zf_window *source = source_window(far, region);
+
+        if (source)
+            region->media_offset = source->address;
+        region->sited = source || (region->sited && !is_final && window->placed);
+        if (!region->sited)
+            zf_window_withdraw(near, &near->served, window);
+        window->barred = !region->sited;
+        window->placed &= region->sited;
+    }
+}
+
+static bool sides_agree(const struct zf_member *near, const struct zf_member *far)
+{
+    for (size_t i = 0; i < near->served.count; i++) {
+        const struct zf_region *region = region_at(near, i);
+        const struct zf_window *source = source_window(far, region);
+
+        if (source ? !region->sited || region->media_offset != source->address : region->sited)
+            return false;
+    }
+    return near->served.recovered;
+}
+
+static bool is_enabled(const struct zf_member *side)
+{
+    return zf_field_get(tr_of(side)->bytes, ZF_TR_TRControl_TREnb);
+}
+
+static void enable(struct zf_member *side)
+{
+    if (!is_enabled(side))
+        zf_audit(ZF_AUDIT(CHANGE, "router-enabled", .component = side->name,
+                          .actor = side->manager->self->name),
+                 "its tables are programmed, so this side of the router takes part in translating");
+    zf_structure_update(side, tr_of(side), ZF_SETTINGS({ZF_TR_TRControl_TREnb, 1}));
+}
+
+enum zf_outcome zf_router_open_side(struct zf_member *side)
+{
+    const struct zf_structure *tr = tr_of(side);
+    struct zf_member *other = other_side(side);
+
+    if (!tr || zf_field_get(tr->bytes, ZF_TR_TRCAP1_Side) != (side->job == ZF_JOB_REACH))
+        return ZF_NEXT;
+    if (side->job == ZF_JOB_SERVE) {
+        enable(side);
+        if (other && !is_enabled(other))
+            zf_member_schedule(other, ZF_JOB_REACH);
+    } else if (other && !sides_agree(other, side)) {
+        zf_member_schedule(other, ZF_JOB_SERVE);
+    } else if (other) {
+        if (has_job(other, ZF_JOB_SERVE))
+            return ZF_LATER;
+        enable(side);
+    }
+    return ZF_NEXT;
+}
+
+static bool is_inner_end(const struct zf_member_port *port)
+{
+    const struct zf_structure *tr = tr_of(port->owner);
+
+    return tr && port->number == zf_field_get(tr->bytes, ZF_TR_InnerIface);
+}
+
+bool zf_link_is_inner(const struct zf_member_port *port)
+{
+    return port->owner->manager->has_routers && port->peer &&
+           (is_inner_end(port) || is_inner_end(port->peer));
+}

@@ -10,6 +10,7 @@
 #include "control/layout/decode.h"
 #include "control/layout/shape.h"
 #include "control/layout/values.h"
+#include "dataplane/wire/header.h"
 
 /* Bounds on what a component that answers with nonsense can cost. */
 #define MAX_STRUCTURES 20000
@@ -31,6 +32,7 @@ struct walk {
     json_t *visited; /* addresses, as keys */
     json_t *problems;
     json_t *output;
+    json_t *withheld; /* the pointers that lead to what the reader may not read */
     unsigned failed_reads;
 };
 
@@ -74,6 +76,18 @@ static bool first_visit(struct walk *walk, uint64_t address)
     snprintf(key, sizeof(key), "%" PRIx64, address);
     return !json_object_get(walk->visited, key) &&
            json_object_set_new(walk->visited, key, json_true()) == 0;
+}
+
+static bool is_withheld(struct walk *walk, enum zf_layout_id owner,
+                        const struct zf_layout_row *pointer, uint64_t address)
+{
+    if (!walk->reader->may_read || walk->reader->may_read(walk->reader->context, address))
+        return false;
+    json_array_append_new(walk->withheld,
+                          json_pack("{s:o, s:I}", "pointer",
+                                    json_sprintf("%s.%s", zf_layouts[owner].name, pointer->name),
+                                    "address", (json_int_t)address));
+    return true;
 }
 
 static bool read_typed(struct walk *walk, struct structure *found)
@@ -125,6 +139,8 @@ static void follow(struct walk *walk, const struct structure *from, const struct
                     row->name, from->address, found.address);
         return;
     }
+    if (is_withheld(walk, (enum zf_layout_id)(from->layout - zf_layouts), row, found.address))
+        return;
     if (!(row->target == ZF_LAYOUT_OPCODE_TABLE ? read_opcode_table : read_typed)(walk, &found))
         return;
     if (row->target != ZF_LAYOUT_ANY && found.layout != &zf_layouts[row->target])
@@ -232,7 +248,8 @@ static void add_table(struct walk *walk, const struct zf_table_owner *owner,
     struct zf_table_shape *shape = &table.shape;
     struct zf_layout_row rows[ZF_PACKED_COUNT];
 
-    if (!table.address || !first_visit(walk, table.address))
+    if (!table.address || !first_visit(walk, table.address) ||
+        is_withheld(walk, owner->id, pointer, table.address))
         return;
     if (!zf_table_shape(owner, pointer->field, shape)) {
         problem(walk, "the table behind %s.%s has no possible size", zf_layouts[owner->id].name,
@@ -243,6 +260,10 @@ static void add_table(struct walk *walk, const struct zf_table_owner *owner,
     /* An SSAP entry starts out granting full access. */
     zf_field_set(table.blank, shape->packed.fields[ZF_PACKED_ACREQ], ZF_AC_FULL_ACCESS);
     zf_field_set(table.blank, shape->packed.fields[ZF_PACKED_ACRSP], ZF_AC_FULL_ACCESS);
+    if (pointer->target == ZF_LAYOUT_CACCESS_KEYS) {
+        zf_field_set(table.blank, ZF_CACCESS_KEYS_RORKey, ZF_RKEY_NO_ACCESS);
+        zf_field_set(table.blank, ZF_CACCESS_KEYS_RWRKey, ZF_RKEY_NO_ACCESS);
+    }
     table.entries = json_array();
     json_object_set_new(add_output(walk, shape->name, table.address,
                                    shape->rows * shape->columns * shape->entry_bytes),
@@ -255,6 +276,31 @@ static void add_table(struct walk *walk, const struct zf_table_owner *owner,
         add_entries(walk, &table, 0, zf_field_get(owner->bytes, ZF_DIRECTORY_Count));
     else if (pointer->target != ZF_LAYOUT_IMAGE_DATA) /* which is large, and reads as 0 */
         add_entries(walk, &table, 0, UINT64_MAX);
+}
+
+/* These lie within the Service UUID structure itself. */
+static void add_service_classes(struct walk *walk, const struct structure *services)
+{
+    uint64_t room = (ZF_MAX(services->size, (size_t)ZF_SERVICES_BYTES) - ZF_SERVICES_BYTES) /
+                    ZF_SERVICE_CLASS_BYTES;
+    uint64_t rows = ZF_MIN(zf_field_get(services->bytes, ZF_SERVICES_SUUIDTableSz), room);
+    struct table table = {services->address + ZF_SERVICES_BYTES,
+                          {"ServiceClasses", rows, 1, ZF_SERVICE_CLASS_BYTES},
+                          zf_layouts[ZF_LAYOUT_SERVICE_CLASS],
+                          .entries = json_array()};
+
+    json_object_set_new(
+        add_output(walk, table.shape.name, table.address, rows * ZF_SERVICE_CLASS_BYTES), "entries",
+        table.entries);
+    add_entries(walk, &table, 0, rows);
+}
+
+/* A further OpCode Set that is not enabled would only repeat what the first supports. */
+static bool is_spare(const struct structure *structure)
+{
+    return structure->layout == &zf_layouts[ZF_LAYOUT_OPCODE_TABLE] &&
+           zf_field_get(structure->bytes, ZF_OPCODE_TABLE_SetID) &&
+           !zf_field_get(structure->bytes, ZF_OPCODE_TABLE_Control1_OpCodeSetEnb);
 }
 
 static void add_structure(struct walk *walk, const struct structure *structure,
@@ -274,6 +320,8 @@ static void add_structure(struct walk *walk, const struct structure *structure,
                         zf_layout_decode(layout, structure->bytes, structure->size));
     owner.id = (enum zf_layout_id)(layout - zf_layouts);
     owner.bytes = structure->bytes;
+    if (owner.id == ZF_LAYOUT_SERVICES)
+        add_service_classes(walk, structure);
     for (size_t i = 0; i < layout->row_count; i++)
         if (layout->rows[i].target != ZF_LAYOUT_NONE && !leads_to_structure(layout->rows[i].target))
             add_table(walk, &owner, &layout->rows[i]);
@@ -313,7 +361,8 @@ json_t *zf_control_dump(const struct zf_control_reader *reader, struct zf_error 
     struct walk walk = {.reader = reader,
                         .visited = json_object(),
                         .problems = json_array(),
-                        .output = json_array()};
+                        .output = json_array(),
+                        .withheld = reader->may_read ? json_array() : NULL};
 
     if (memcmp(core.bytes + ZF_FIELD_BYTE(ZF_CORE_ZUUID), zf_genz_uuid, ZF_UUID_BYTES) != 0)
         problem(&walk, "Core.ZUUID is not Gen-Z's");
@@ -324,10 +373,12 @@ json_t *zf_control_dump(const struct zf_control_reader *reader, struct zf_error 
     struct zf_table_owner owner = shared_sizes(&walk);
 
     for (size_t i = 0; i < walk.count; i++)
-        add_structure(&walk, walk.structures[i], owner);
+        if (!is_spare(walk.structures[i]))
+            add_structure(&walk, walk.structures[i], owner);
     for (size_t i = 0; i < walk.count; i++)
         free(walk.structures[i]);
     free(walk.structures);
     json_decref(walk.visited);
-    return json_pack("{s:o, s:o}", "structures", walk.output, "problems", walk.problems);
+    return json_pack("{s:o, s:o, s:o*}", "structures", walk.output, "problems", walk.problems,
+                     "withheld", walk.withheld);
 }

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "control/layout/caccess.h"
 #include "control/layout/directory.h"
 
 #define STRUCTURE(id, name, type, bytes)                                        \
@@ -35,6 +36,8 @@ const struct zf_layout *zf_layout_of_structure(const uint8_t *bytes, size_t size
         return NULL;
     if (size >= ZF_DIRECTORY_BYTES && zf_is_directory(bytes))
         return &zf_layouts[ZF_LAYOUT_DIRECTORY];
+    if (size >= ZF_CONTROL_GROUPS_BYTES && zf_is_control_groups(bytes))
+        return &zf_layouts[ZF_LAYOUT_CONTROL_GROUPS];
     for (size_t i = 0; i < ZF_LAYOUT_COUNT; i++)
         if (zf_layouts[i].type == zf_field_get(bytes, ZF_HEADER_Type))
             return &zf_layouts[i];

@@ -106,6 +106,10 @@ void zf_control_dump_print(FILE *out, const json_t *dump)
         else
             print_fields(out, json_object_get(item, "fields"));
     }
+    json_array_foreach (json_object_get(dump, "withheld"), i, item)
+        fprintf(out, "%sNot granted: 0x%llx, behind %s\n", i > 0 ? "" : "\n",
+                (unsigned long long)number_of(item, "address"),
+                json_string_value(json_object_get(item, "pointer")));
     json_array_foreach (json_object_get(dump, "problems"), i, item)
         fprintf(out, "%sProblem: %s\n", i > 0 ? "" : "\n", json_string_value(item));
 }

@@ -12,4 +12,6 @@
 struct zf_control_reader {
     bool (*read)(void *context, uint64_t address, void *bytes, size_t size, struct zf_error *error);
     void *context;
+    /* Whether what starts there is the reader's to read. NULL if everything is. */
+    bool (*may_read)(void *context, uint64_t address);
 };

@@ -1,5 +1,6 @@
 #include "control/layout/shape.h"
 
+#include "control/layout/caccess.h"
 #include "control/layout/groups.h"
 
 #define REQUESTER_VCAT_ROWS 16
@@ -97,6 +98,30 @@ static bool region_table(const uint8_t *directory, struct zf_table_shape *shape)
     return shape->entry_bytes >= ZF_REGION_ENTRY_BYTES && shape->entry_bytes <= ZF_LAYOUT_MAX_BYTES;
 }
 
+static bool control_groups_table(const uint8_t *groups, zf_control_field pointer,
+                                 struct zf_table_shape *shape)
+{
+    if (pointer == ZF_CONTROL_GROUPS_RangesPTR)
+        return fixed(shape, "GroupRanges", ZF_LAYOUT_GROUP_RANGE,
+                     zf_field_get(groups, ZF_CONTROL_GROUPS_RangeCount), 1);
+    return fixed(shape, "ControlWindows", ZF_LAYOUT_CONTROL_WINDOW,
+                 zf_field_get(groups, ZF_CONTROL_GROUPS_WindowCount), 1);
+}
+
+/* An entry's size follows from its instances, so this ends before any that has other than one. */
+static bool service_table(const uint8_t *services, struct zf_table_shape *shape)
+{
+    const uint8_t *class = services + ZF_SERVICES_BYTES;
+    uint64_t size = ZF_MIN(zf_pointer_get(services, ZF_HEADER_Size), (uint64_t)ZF_LAYOUT_MAX_BYTES);
+    uint64_t rows = 0;
+
+    for (; rows < zf_field_get(services, ZF_SERVICES_SUUIDTableSz) && class < services + size &&
+           zf_field_get(class, ZF_SERVICE_CLASS_MaxSI) == 1;
+         class += ZF_SERVICE_CLASS_BYTES)
+        rows++;
+    return fixed(shape, "Services", ZF_LAYOUT_SERVICE_ENTRY, rows, 1);
+}
+
 bool zf_table_shape(const struct zf_table_owner *owner, zf_control_field pointer,
                     struct zf_table_shape *shape)
 {
@@ -122,6 +147,13 @@ bool zf_table_shape(const struct zf_table_owner *owner, zf_control_field pointer
     case ZF_LAYOUT_MULTICAST:
         return zf_group_table_address(owner->bytes) &&
                fixed(shape, "Groups", ZF_LAYOUT_GROUP_ENTRY, ZF_MGID_COUNT, 1);
+    case ZF_LAYOUT_CACCESS:
+        return fixed(shape, "CAccessRKeys", ZF_LAYOUT_CACCESS_KEYS,
+                     zf_field_get(owner->bytes, ZF_CACCESS_CAccessTableSz), 1);
+    case ZF_LAYOUT_CONTROL_GROUPS:
+        return control_groups_table(owner->bytes, pointer, shape);
+    case ZF_LAYOUT_SERVICES:
+        return service_table(owner->bytes, shape);
     case ZF_LAYOUT_DIRECTORY:
         return region_table(owner->bytes, shape);
     default:

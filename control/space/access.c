@@ -1,4 +1,5 @@
 /* Reads and writes, split by area and filtered through each bit's access rule. */
+#include "control/space/caccess.h"
 #include "control/space/private.h"
 
 /* Part of a write: `mask` is aligned so that its bit `skipped` % 64 selects the first byte. */
@@ -13,9 +14,11 @@ static bool selected(const struct source *source, size_t index)
     return source->mask >> ((source->skipped + index) % 64) & 1;
 }
 
-/* Until a manager says otherwise, every peer has full access. */
+/* Until a manager says otherwise, every peer has full access, and no R-Key opens a page. */
 static uint32_t blank_at(uint64_t address)
 {
+    if (zf_caccess_holds_keys(address))
+        return ZF_RKEY_NO_ACCESS;
     if (address < ZF_AT_SSAP || address >= ZF_AT_SSAP + ZF_CID_COUNT * ZF_SSAP_ENTRY_BYTES)
         return 0;
     return ZF_AC_FULL_ACCESS << ZF_FIELD_OFFSET(ZF_SSAP_ENTRY_ACREQ) |

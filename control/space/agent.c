@@ -1,5 +1,6 @@
 /* The in-band agent: checks a control request, executes it exactly once, and answers it. */
 #include "base/alloc.h"
+#include "control/space/caccess.h"
 #include "control/space/private.h"
 #include "dataplane/wire/control.h"
 
@@ -25,6 +26,10 @@ static const struct refusal wrong_cid = {ZF_REASON_INV_ACC_PERM, ZF_DROP_NOT_THE
                                          "the writer is not the component's manager"};
 static const struct refusal deposed = {ZF_REASON_INV_ACC_PERM, ZF_DROP_NOT_THE_MANAGER,
                                        "the other fabric manager has taken the component over"};
+static const struct refusal wrong_rkey = {ZF_REASON_INV_ACC_PERM, ZF_DROP_BAD_RKEY,
+                                          "C-Access does not open the page to its R-Key"};
+static const struct refusal peer_barred = {ZF_REASON_INV_ACC_PERM, ZF_DROP_PEER_NOT_PERMITTED,
+                                           "ACRSP in the writer's SSAP entry forbids it"};
 static const struct refusal out_of_range = {ZF_REASON_UNSUP_SERV_ADDR_RES, ZF_DROP_BAD_ADDRESS,
                                             "the range passes the end of Control Space"};
 
@@ -33,6 +38,7 @@ struct exchange {
     unsigned iface;
     bool well_formed;
     bool is_write;
+    bool by_key;     /* C-Access decides, since it is no manager's */
     bool only_halts; /* its source may halt the outstanding event, and do nothing else */
     bool sequenced;  /* its Next Header is ours, and enabled for its source */
     struct zf_sequence sequence;
@@ -107,10 +113,45 @@ static const struct refusal *check_authority(const struct zf_space *space,
     return &accepted;
 }
 
-static const struct refusal *check(const struct zf_space *space, const struct exchange *exchange)
+static bool is_from_manager(const struct zf_space *space, const struct exchange *exchange)
 {
     const struct zf_control_request *request = &exchange->request;
-    unsigned roles = zf_space_enabled_roles(space, request->header.ocl, request->header.opcode);
+
+    return exchange->iface == ZF_SPACE_LOCAL || !zf_space_has_manager(space) ||
+           (is_manager(space, request->header.scid) &&
+            (!zf_field_get(space->core, ZF_CORE_CAP1Control_MGRUUIDEnb) ||
+             has_uuid(space, request)));
+}
+
+/* For a request that is no manager's. `refusal` is what holds without C-Access. */
+static const struct refusal *check_key(const struct zf_space *space, struct exchange *exchange,
+                                       const struct refusal *refusal)
+{
+    const struct zf_control_request *request = &exchange->request;
+    bool undecided = refusal == &wrong_uuid || refusal == &wrong_cid ||
+                     (refusal == &accepted && !exchange->is_write);
+    enum zf_caccess_verdict verdict = undecided ? zf_caccess_judge(space, request) : ZF_CACCESS_OFF;
+
+    if (verdict == ZF_CACCESS_OFF ||
+        (verdict == ZF_CACCESS_CLOSED && !request->has_rkey && refusal != &accepted))
+        return refusal;
+    exchange->by_key = true;
+    if (verdict == ZF_CACCESS_CLOSED)
+        return &wrong_rkey;
+
+    unsigned access = zf_space_peer_access(space, request->header.scid);
+
+    return access == ZF_ACCESS_NONE || (access == ZF_ACCESS_RKEY_REQUIRED && !request->has_rkey)
+               ? &peer_barred
+               : &accepted;
+}
+
+static const struct refusal *check(const struct zf_space *space, struct exchange *exchange)
+{
+    const struct zf_control_request *request = &exchange->request;
+    bool from_manager = is_from_manager(space, exchange);
+    unsigned set = from_manager ? 0 : zf_space_peer_policy(space, request->header.scid).opcode_set;
+    unsigned roles = zf_space_roles_in_set(space, set, request->header.ocl, request->header.opcode);
 
     if (!zf_opcode_is_access(request->header.opcode) || !(roles & ZF_OPCODE_ROLE_RESPONDER))
         return &unsupported;
@@ -119,6 +160,8 @@ static const struct refusal *check(const struct zf_space *space, const struct ex
 
     const struct refusal *refusal = check_authority(space, exchange);
 
+    if (!from_manager)
+        refusal = check_key(space, exchange, refusal);
     if (refusal == &accepted && !zf_space_contains(space, request->address, request->size))
         return &out_of_range;
     return refusal;
@@ -136,19 +179,27 @@ static void report(struct zf_space *space, const struct zf_control_request *requ
     space->config.hooks.write_refused(space->config.context, &report);
 }
 
-static struct zf_duplicates *find_record(struct zf_space *space, unsigned cid)
+static struct zf_duplicates *find_record(struct zf_space *space, const struct exchange *exchange)
 {
-    for (size_t i = 0; i < space->requester_count; i++)
-        if (space->requesters[i].cid == cid)
-            return &space->requesters[i].duplicates;
+    for (size_t i = 0; i < space->requester_count; i++) {
+        struct zf_requester_record *record = &space->requesters[i];
+
+        if (record->cid != exchange->request.header.scid || record->by_key != exchange->by_key)
+            continue;
+        /* A bridge's numbers also count its data packets, so in time they may seem to go back. */
+        if (record->by_key && exchange->now - record->duplicates.last_heard > ZF_EPOCH_MEMORY / 2)
+            record->duplicates.epoch = 0;
+        return &record->duplicates;
+    }
     return NULL;
 }
 
-static struct zf_duplicates *add_record(struct zf_space *space, unsigned cid)
+static struct zf_duplicates *add_record(struct zf_space *space, const struct exchange *exchange)
 {
     struct zf_requester_record *record = ZF_APPEND(space->requesters, space->requester_count);
 
-    record->cid = cid;
+    record->cid = exchange->request.header.scid;
+    record->by_key = exchange->by_key;
     return &record->duplicates;
 }
 
@@ -159,13 +210,13 @@ static struct zf_duplicates *add_record(struct zf_space *space, unsigned cid)
 static enum zf_novelty check_novelty(struct zf_space *space, const struct exchange *exchange,
                                      bool permitted, uint8_t *saved)
 {
-    struct zf_duplicates *record = find_record(space, exchange->request.header.scid);
+    struct zf_duplicates *record = find_record(space, exchange);
     struct zf_duplicates copy;
 
     if (!record && !permitted)
         return ZF_REQUEST_NEW;
     if (!record)
-        record = add_record(space, exchange->request.header.scid);
+        record = add_record(space, exchange);
     if (!permitted) {
         copy = *record;
         record = &copy;
@@ -312,7 +363,8 @@ static void account(struct zf_space *space, const struct exchange *exchange, enu
     zf_space_count_time(space, exchange->now);
     if (drop != ZF_DROP_DUPLICATE_REQUEST)
         zf_tally(space->statistics, drop ? ZF_CSTATS_ControlRefusals : executed, 1);
-    if (drop != ZF_DROP_NOT_THE_MANAGER || exchange->iface == ZF_SPACE_LOCAL)
+    if ((drop != ZF_DROP_NOT_THE_MANAGER && drop != ZF_DROP_BAD_RKEY) ||
+        exchange->iface == ZF_SPACE_LOCAL)
         return;
     space->events.intruder = exchange->request.header.scid;
     zf_space_raise(space, ZF_INCIDENT_REFUSED_CONTROL, exchange->iface, exchange->now);
@@ -354,6 +406,8 @@ enum zf_drop zf_space_execute(struct zf_space *space, unsigned iface, const uint
     account(space, &exchange, drop);
     if (!exchange.is_write && refusal == &accepted) {
         zf_space_get(space, request->address, payload, request->size);
+        if (exchange.by_key)
+            zf_caccess_redact(space, request->address, payload, request->size);
         answer.header.opcode = ZF_OP_READ_RESPONSE;
         answer.payload = payload;
         answer.size = request->size;

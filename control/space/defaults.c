@@ -217,6 +217,7 @@ static void default_page_grid(struct zf_space *space)
     if (space->kind == ZF_SPACE_BRIDGE) {
         zf_field_set(grid, ZF_PAGE_GRID_PTESz, 8 * ZF_REQUESTER_PTE_BYTES);
         zf_field_set(attributes, ZF_REQ_ATTR_RKeySup, 1);
+        zf_field_set(attributes, ZF_REQ_ATTR_STDRCSup, 1);
         zf_field_set(attributes, ZF_REQ_ATTR_WriteMode0Sup, 1);
         set_uuid(grid, ZF_PAGE_GRID_PGPTEUUID, zf_requester_pte_uuid);
     } else {

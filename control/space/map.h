@@ -18,6 +18,8 @@ enum {
     ZF_AT_CORE = 0,
     ZF_AT_OPCODE_SET = 0x200,
     ZF_AT_CACCESS = 0x280, /* one for each page size */
+    ZF_AT_CONTROL_GROUPS = 0x300,
+    ZF_AT_GROUP_RANGES = 0x340,
     ZF_AT_SIGNAL = 0x400,
     ZF_AT_OPCODE_TABLE = 0x600, /* one for each OpCode Set */
     ZF_AT_EXTENSION = 0xe00,    /* a chain */
@@ -85,7 +87,8 @@ enum {
     ZF_AT_MSMCPRT = 0x10d00000,
 
     /* protected */
-    ZF_AT_MSAP = 0x11500000,
+    ZF_AT_CONTROL_WINDOWS = 0x11500000,
+    ZF_AT_MSAP = 0x11540000,
     ZF_AT_MCAP = 0x11580000,
     ZF_AT_MSMCAP = 0x115c0000,
     ZF_AT_SECURITY_TABLES = 0x11600000,
@@ -107,6 +110,8 @@ enum {
     ZF_VCAT_ROW_BYTES = ZF_VC_ACTIONS * ZF_VCAT_ENTRY_BYTES,
     ZF_VCAT_BYTES = ZF_VCS * ZF_VCAT_ROW_BYTES,
     ZF_EXTENSIONS_MAX = 4,
+    ZF_OPCODE_SETS = 4,
+    ZF_OPCODE_TABLE_STRIDE = 0x200,
     ZF_REQ_VCAT_ROWS = 16,
     ZF_RIT_ROWS = ZF_ENDPOINT_IFACES_MAX,
     ZF_PA_ROWS = 256,

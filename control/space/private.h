@@ -58,6 +58,7 @@ struct zf_interval {
 
 struct zf_requester_record {
     unsigned cid;
+    bool by_key; /* programs on a manager's host number their requests apart from it */
     struct zf_duplicates duplicates;
 };
 
@@ -88,8 +89,11 @@ struct zf_space {
     struct zf_store tables;
     struct zf_packed_layout pte;
 
-    /* Each PA entry's PeerNextHdrEnb, as the endpoint's peers were last compiled. */
-    bool next_header_rows[ZF_PA_ROWS];
+    /* What matters of each PA entry, as the endpoint's peers were last compiled. */
+    struct zf_peer_attribute_row {
+        uint8_t next_header : 1;
+        uint8_t opcode_set : 3;
+    } pa_rows[ZF_PA_ROWS];
     struct zf_requester_record *requesters;
     size_t requester_count;
 
@@ -226,10 +230,27 @@ unsigned zf_space_vc_mask(const struct zf_space *space, uint64_t vcat_row, unsig
 bool zf_space_route(const struct zf_space *space, unsigned dcid, uint64_t vcat_row,
                     struct zf_egress *egress);
 
-/* settings.c: registers, compiled into the stage's settings */
+/* opcode_sets.c */
+
+uint8_t *zf_space_opcode_table(const struct zf_space *space, unsigned set);
 
 /* The roles (enum zf_opcode_role) in which an opcode is enabled. */
-unsigned zf_space_enabled_roles(const struct zf_space *space, unsigned ocl, unsigned opcode);
+unsigned zf_space_roles_in_set(const struct zf_space *space, unsigned set, unsigned ocl,
+                               unsigned opcode);
+
+/* A bit for each request opcode that is enabled in `role`. */
+uint32_t zf_space_requests_in_set(const struct zf_space *space, unsigned set, unsigned ocl,
+                                  unsigned role);
+
+/* In the first set, which applies to managers and to what has no one peer. */
+static inline unsigned zf_space_enabled_roles(const struct zf_space *space, unsigned ocl,
+                                              unsigned opcode)
+{
+    return zf_space_roles_in_set(space, 0, ocl, opcode);
+}
+
+/* settings.c: registers, compiled into the stage's settings */
+
 void zf_space_publish(struct zf_space *space);
 void zf_space_publish_iface(struct zf_space *space, unsigned iface);
 void zf_space_settings_changed(struct zf_space *space, const struct zf_change *change);
@@ -243,6 +264,9 @@ void zf_space_opcodes_changed(struct zf_space *space, const struct zf_change *ch
 void zf_space_load_routes(const struct zf_space *space, uint64_t table, unsigned cid,
                           struct zf_route routes[ZF_ROUTES_MAX]);
 struct zf_peer_policy zf_space_peer_policy(const struct zf_space *space, unsigned cid);
+
+/* By ACRSP, even on a bridge: an enum zf_peer_access. */
+unsigned zf_space_peer_access(const struct zf_space *space, unsigned cid);
 void zf_space_lprt_changed(struct zf_space *space, const struct zf_change *change);
 void zf_space_ssdt_changed(struct zf_space *space, const struct zf_change *change);
 void zf_space_ssap_changed(struct zf_space *space, const struct zf_change *change);

@@ -3,21 +3,6 @@
 #include "control/space/private.h"
 #include "dataplane/relay/switch.h"
 
-unsigned zf_space_enabled_roles(const struct zf_space *space, unsigned ocl, unsigned opcode)
-{
-    uint64_t roles = 0;
-
-    if (ocl == ZF_OCL_CONTROL)
-        roles = zf_field_get(space->opcodes, ZF_OPCODE_TABLE_EnabledControlOpCodeSet);
-    if (ocl == ZF_OCL_DR)
-        roles = zf_field_get(space->opcodes, ZF_OPCODE_TABLE_EnabledDROpCodeSet);
-    if (ocl == ZF_OCL_CORE64 && zf_field_get(space->opcodes, ZF_OPCODE_TABLE_Control1_OpCodeSetEnb))
-        roles = zf_field_get(space->opcodes, ZF_OPCODE_TABLE_EnabledCore64OpCodeSet);
-    if (ocl == ZF_OCL_MULTICAST)
-        roles = zf_field_get(space->opcodes, ZF_OPCODE_TABLE_EnabledMulticastOpCodeSet);
-    return roles >> (2 * opcode) & ZF_OPCODE_ROLE_BOTH;
-}
-
 static void compile_vcat(const struct zf_space *space, uint64_t vcat,
                          uint8_t masks[ZF_VCS][ZF_VC_ACTIONS])
 {
@@ -107,10 +92,13 @@ static void publish_endpoint(struct zf_space *space)
 
     if (zf_field_get(space->relay, ZF_SWITCH_SwitchOpCTL_PktRelayEnb))
         settings.relay = zf_relay_pass_on;
-    /* An endpoint supports each opcode in one role only, so any role that is enabled is its own. */
-    for (unsigned opcode = ZF_OP_WRITE; opcode < ZF_OPCODE_COUNT; opcode++)
-        if (zf_space_enabled_roles(space, ZF_OCL_CORE64, opcode))
-            settings.opcodes |= 1U << opcode;
+    for (unsigned set = 0; set < ZF_OPCODE_SETS; set++) {
+        settings.opcodes[set] = zf_space_requests_in_set(space, set, ZF_OCL_CORE64,
+                                                         requester ? ZF_OPCODE_ROLE_REQUESTER
+                                                                   : ZF_OPCODE_ROLE_RESPONDER);
+        settings.control_opcodes[set] =
+            zf_space_requests_in_set(space, set, ZF_OCL_CONTROL, ZF_OPCODE_ROLE_REQUESTER);
+    }
     compile_endpoint_ifaces(space, &settings);
     compile_vcat(space, requester ? ZF_AT_REQ_VCAT : ZF_AT_RSP_VCAT, settings.vc_masks);
     zf_endpoint_configure(space->endpoint, &settings);
@@ -163,6 +151,7 @@ void zf_space_congestion_changed(struct zf_space *space, const struct zf_change 
 void zf_space_opcodes_changed(struct zf_space *space, const struct zf_change *change)
 {
     const struct zf_layout *layout = &zf_layouts[ZF_LAYOUT_OPCODE_TABLE];
+    uint8_t *table = zf_space_opcode_table(space, change->iface);
     uint64_t supported = 0;
 
     for (const struct zf_layout_row *row = layout->rows; row < layout->rows + layout->row_count;
@@ -170,10 +159,10 @@ void zf_space_opcodes_changed(struct zf_space *space, const struct zf_change *ch
         if (row->kind == ZF_ROW_BITS)
             continue;
 
-        uint64_t value = zf_field_get(space->opcodes, row->field);
+        uint64_t value = zf_field_get(table, row->field);
 
         if (value & ~supported && strncmp(row->name, "Enabled", strlen("Enabled")) == 0)
-            zf_field_set(space->opcodes, row->field, value & supported);
+            zf_field_set(table, row->field, value & supported);
         supported = value;
     }
     zf_space_settings_changed(space, change);

@@ -65,7 +65,7 @@ static void new_incarnation(struct zf_space *space)
 static void forget_tables(struct zf_space *space)
 {
     zf_store_clear(&space->tables);
-    memset(space->next_header_rows, 0, sizeof(space->next_header_rows));
+    memset(space->pa_rows, 0, sizeof(space->pa_rows));
     free(space->requesters);
     space->requesters = NULL;
     space->requester_count = 0;

@@ -70,17 +70,24 @@ void zf_space_ssdt_changed(struct zf_space *space, const struct zf_change *chang
         compile_routes(space, ZF_AT_SSDT, change, zf_endpoint_ssdt(space->endpoint));
 }
 
+static enum zf_peer_access access_of(uint64_t field)
+{
+    if (field == ZF_AC_FULL_ACCESS)
+        return ZF_ACCESS_FULL;
+    return field == ZF_AC_RKEY_REQUIRED ? ZF_ACCESS_RKEY_REQUIRED : ZF_ACCESS_NONE;
+}
+
 static struct zf_peer_policy policy_of(const struct zf_space *space, const uint8_t *entry)
 {
     uint64_t access = zf_field_get(entry, space->kind == ZF_SPACE_BRIDGE ? ZF_SSAP_ENTRY_ACREQ
                                                                          : ZF_SSAP_ENTRY_ACRSP);
+    struct zf_peer_attribute_row row = space->pa_rows[zf_field_get(entry, ZF_SSAP_ENTRY_PAIdx)];
 
     return (struct zf_peer_policy){
         .akey = zf_field_get(entry, ZF_SSAP_ENTRY_AKey),
-        .next_header = space->next_header_rows[zf_field_get(entry, ZF_SSAP_ENTRY_PAIdx)],
-        .access = access == ZF_AC_FULL_ACCESS     ? ZF_ACCESS_FULL
-                  : access == ZF_AC_RKEY_REQUIRED ? ZF_ACCESS_RKEY_REQUIRED
-                                                  : ZF_ACCESS_NONE,
+        .next_header = row.next_header,
+        .opcode_set = row.opcode_set,
+        .access = access_of(access),
     };
 }
 
@@ -90,6 +97,14 @@ struct zf_peer_policy zf_space_peer_policy(const struct zf_space *space, unsigne
 
     zf_space_load(space, ZF_AT_SSAP + cid * sizeof(entry), entry, sizeof(entry));
     return policy_of(space, entry);
+}
+
+unsigned zf_space_peer_access(const struct zf_space *space, unsigned cid)
+{
+    uint8_t entry[ZF_SSAP_ENTRY_BYTES];
+
+    zf_space_load(space, ZF_AT_SSAP + cid * sizeof(entry), entry, sizeof(entry));
+    return access_of(zf_field_get(entry, ZF_SSAP_ENTRY_ACRSP));
 }
 
 void zf_space_ssap_changed(struct zf_space *space, const struct zf_change *change)
@@ -127,11 +142,14 @@ void zf_space_pa_table_changed(struct zf_space *space, const struct zf_change *c
     for (unsigned row = rows.first; row < rows.end; row++) {
         zf_space_load(space, ZF_AT_PA_TABLE + row * sizeof(entry), entry, sizeof(entry));
 
-        bool next_header = zf_field_get(entry, ZF_PA_ENTRY_PeerNextHdrEnb);
+        struct zf_peer_attribute_row before = space->pa_rows[row];
+        struct zf_peer_attribute_row after = {zf_field_get(entry, ZF_PA_ENTRY_PeerNextHdrEnb),
+                                              zf_field_get(entry, ZF_PA_ENTRY_OpCodeSetTableID)};
 
-        changed[row] = space->next_header_rows[row] != next_header;
+        changed[row] =
+            before.next_header != after.next_header || before.opcode_set != after.opcode_set;
         any |= changed[row];
-        space->next_header_rows[row] = next_header;
+        space->pa_rows[row] = after;
     }
     if (any && space->endpoint)
         compile_peers_using(space, changed);
@@ -166,10 +184,16 @@ static struct zf_pte compile_pte(const struct zf_space *space, uint64_t index)
     uint8_t entry[ZF_PACKED_MAX_BYTES];
 
     zf_space_load(space, ZF_AT_PTES + index * space->pte.bytes, entry, space->pte.bytes);
-    if (!zf_field_get(entry, fields[ZF_PACKED_V]))
+
+    bool control = zf_field_get(entry, fields[ZF_PACKED_ST]);
+
+    /* DRC would ask for directed relay, which is the managers' alone. */
+    if (!zf_field_get(entry, fields[ZF_PACKED_V]) ||
+        (control && (!space->config.bridge || zf_field_get(entry, fields[ZF_PACKED_DRCPP]))))
         return (struct zf_pte){0};
     return (struct zf_pte){
         .valid = true,
+        .control = control,
         .address = zf_field_get(entry, fields[ZF_PACKED_ADDR])
                    << (requester ? ZF_PAGE_ADDRESS_SHIFT : 0),
         .rkey = zf_field_get(entry, fields[requester ? ZF_PACKED_RKey : ZF_PACKED_RORKey]),

@@ -10,7 +10,8 @@
 #include "dataplane/engine/routes.h"
 
 enum {
-    ZF_ENDPOINT_IFACES_MAX = 32
+    ZF_ENDPOINT_IFACES_MAX = 32,
+    ZF_OPCODE_SET_IDS = 8,
 };
 
 struct zf_packet;
@@ -23,16 +24,18 @@ struct zf_endpoint_settings {
     bool next_header; /* NextHdrEnb */
     uint16_t cid;
     uint16_t sid;
-    uint16_t deadline;     /* put in each packet that it originates; 0 for none */
-    uint32_t incarnation;  /* not 0; a responder sends it in the Next Header */
-    uint32_t opcodes;      /* bit N: Core 64 request opcode N is enabled, in the endpoint's role */
-    uint32_t max_requests; /* a requester's packets in flight to one peer; 0 for the most */
-    uint32_t data_ifaces;  /* bit N: interface N is I-Up and does not filter Core 64 */
-    uint32_t filtering_ifaces;            /* bit N: interface N is I-Up but passes only Control */
+    uint16_t deadline;         /* put in each packet that it originates; 0 for none */
+    uint32_t incarnation;      /* not 0; a responder sends it in the Next Header */
+    uint32_t max_requests;     /* a requester's packets in flight to one peer; 0 for the most */
+    uint32_t data_ifaces;      /* bit N: interface N is I-Up and does not filter Core 64 */
+    uint32_t filtering_ifaces; /* bit N: interface N is I-Up but passes only Control */
+    /* By OpCode Set. Bit N: Core 64 request opcode N is enabled, in the endpoint's role. */
+    uint32_t opcodes[ZF_OPCODE_SET_IDS];
     uint32_t rit[ZF_ENDPOINT_IFACES_MAX]; /* for an SSDT entry's EI, a mask of interfaces */
     /* A requester uses row 0 (of REQ-VCAT); a responder the request's VC's row (of RSP-VCAT). */
     uint8_t vc_masks[ZF_VCS][ZF_VC_ACTIONS];
     struct zf_group_settings groups;
+    uint32_t control_opcodes[ZF_OPCODE_SET_IDS]; /* as `opcodes`, for a bridge's control pages */
 };
 
 /* Zero is the reset value of each member. */
@@ -47,7 +50,8 @@ struct zf_peer_policy {
     uint8_t akey : 6;
     uint8_t next_header : 1;
     uint8_t reserved : 1;
-    uint8_t access; /* a requester's ACREQ, a responder's ACRSP */
+    uint8_t access : 5; /* a requester's ACREQ, a responder's ACRSP */
+    uint8_t opcode_set : 3;
 };
 
 struct zf_endpoint;

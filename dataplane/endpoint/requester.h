@@ -72,6 +72,12 @@ struct zf_bridge {
     uint32_t messages_sent;
 };
 
+/* For control pages. It differs from that of a manager on the same bridge, whatever the clock. */
+static inline uint64_t zf_bridge_control_epoch(const struct zf_bridge *bridge)
+{
+    return bridge->epoch | UINT64_C(1) << 63;
+}
+
 /* operations.c: between sessions' queues and operations */
 
 /* Starts each use of the bridge. Cancels the operations of sessions that have left. */

@@ -1,7 +1,7 @@
 /* Splits a bridge's operations into requests, and sends and repeats them. */
 #include "dataplane/endpoint/requester.h"
 #include "dataplane/endpoint/what_if.h"
-#include "dataplane/wire/core64.h"
+#include "dataplane/wire/control.h"
 
 /* Small enough that a batch's packets stay in the first-level cache across its passes. */
 enum {
@@ -52,6 +52,29 @@ static inline struct zf_header header_for(const struct sender *sender, unsigned 
                               .akey = sender->peer.akey};
 }
 
+/* Its MGR-UUID is 0, so that not even a program on a manager's bridge has more than its R-Key. */
+ZF_COLD static size_t build_control_request(const struct sender *sender, uint32_t number,
+                                            const struct zf_flight *flight)
+{
+    const struct zf_operation *operation = &sender->bridge->tables->operations[flight->operation];
+    struct zf_sequence sequence = {
+        zf_bridge_control_epoch(sender->bridge), number, {sender->stream->oldest}};
+    uint8_t next_header[ZF_NEXT_HEADER_SIZE];
+    struct zf_control_request request = {
+        .header = header_for(sender, operation->opcode, number),
+        .address = flight->address,
+        .rkey = flight->rkey,
+        .has_rkey = flight->rkey != ZF_RKEY_DEFAULT,
+        .size = flight->size,
+        .payload = operation->data + flight->offset,
+        .next_header = flight->sequenced ? next_header : NULL,
+    };
+
+    request.header.ocl = ZF_OCL_CONTROL;
+    zf_sequence_store(next_header, &sequence);
+    return zf_control_build_request(sender->worker->scratch, &request);
+}
+
 /* With no way out just now, the request is as good as lost, and its timer repeats it. */
 static inline void send_request(struct sender *sender, uint32_t number,
                                 const struct zf_flight *flight)
@@ -66,6 +89,11 @@ static inline void send_request(struct sender *sender, uint32_t number,
     if (ZF_UNLIKELY(sender->egress.drop)) {
         zf_originate_dropped(sender->worker, sender->bridge->endpoint.first_iface,
                              sender->egress.drop);
+        return;
+    }
+    if (ZF_UNLIKELY(flight->control)) {
+        zf_originate(sender->worker, build_control_request(sender, number, flight),
+                     sender->egress.iface, sender->egress.link);
         return;
     }
     zf_sequence_store(next_header, &sequence);
@@ -83,11 +111,13 @@ static inline void send_request(struct sender *sender, uint32_t number,
                  sender->egress.iface, sender->egress.link);
 }
 
-static inline enum zf_host_status check_ready(const struct sender *sender, unsigned opcode)
+static inline bool is_enabled(const struct sender *sender, unsigned opcode, bool control)
 {
-    if (ZF_UNLIKELY(!sender->settings->up))
-        return ZF_HOST_BRIDGE_DOWN;
-    return ZF_LIKELY(sender->settings->opcodes >> opcode & 1) ? ZF_HOST_OK : ZF_HOST_OPCODE_OFF;
+    const struct zf_endpoint_settings *settings = sender->settings;
+
+    return (control ? settings->control_opcodes : settings->opcodes)[sender->peer.opcode_set] >>
+               opcode &
+           1;
 }
 
 static inline bool is_forbidden(const struct sender *sender, bool has_rkey)
@@ -101,10 +131,9 @@ static enum zf_host_status resolve(struct sender *sender, struct zf_operation *o
                                    struct zf_translation *page)
 {
     const struct zf_endpoint *endpoint = &sender->bridge->endpoint;
-    enum zf_host_status status = check_ready(sender, operation->opcode);
 
-    if (ZF_UNLIKELY(status != ZF_HOST_OK))
-        return status;
+    if (ZF_UNLIKELY(!sender->settings->up))
+        return ZF_HOST_BRIDGE_DOWN;
     *page = zf_zmmu_translate(&endpoint->zmmu, operation->address + operation->sent);
     if (ZF_UNLIKELY(!page->pte))
         return ZF_HOST_UNMAPPED;
@@ -114,6 +143,8 @@ static enum zf_host_status resolve(struct sender *sender, struct zf_operation *o
         operation->result.responder = sender->cid;
         operation->result.incarnation = 0;
     }
+    if (ZF_UNLIKELY(!is_enabled(sender, operation->opcode, page->pte->control)))
+        return ZF_HOST_OPCODE_OFF;
     if (ZF_UNLIKELY(is_forbidden(sender, page->pte->rkey != ZF_RKEY_DEFAULT)))
         return ZF_HOST_NOT_PERMITTED;
     if (ZF_UNLIKELY(sender->egress.drop == ZF_DROP_NO_ROUTE)) {
@@ -151,6 +182,7 @@ static bool send_in_page(struct sender *sender, struct zf_operation *operation,
         flight->size = ZF_MIN(left, ZF_PAYLOAD_MAX - address % ZF_PAYLOAD_MAX);
         flight->address = address;
         flight->rkey = page->pte->rkey;
+        flight->control = page->pte->control;
         flight->offset = operation->sent;
         flight->operation = operation - sender->bridge->tables->operations;
         flight->sequenced = sender->settings->next_header && sender->peer.next_header;
@@ -291,10 +323,13 @@ ZF_COLD enum zf_host_status zf_requester_what_if(const struct zf_iface *ifaces,
     struct sender sender = {.settings = zf_endpoint_settings(endpoint),
                             .cid = header->dcid,
                             .peer = zf_endpoint_peer(endpoint, header->dcid)};
-    enum zf_host_status status = check_ready(&sender, header->opcode);
 
     *egress = sender.egress =
         zf_endpoint_route(ifaces, endpoint, sender.settings, sender.cid, 0, 0);
     *header = header_for(&sender, header->opcode, 0);
-    return status == ZF_HOST_OK && is_forbidden(&sender, has_rkey) ? ZF_HOST_NOT_PERMITTED : status;
+    if (!sender.settings->up)
+        return ZF_HOST_BRIDGE_DOWN;
+    if (!is_enabled(&sender, header->opcode, false))
+        return ZF_HOST_OPCODE_OFF;
+    return is_forbidden(&sender, has_rkey) ? ZF_HOST_NOT_PERMITTED : ZF_HOST_OK;
 }

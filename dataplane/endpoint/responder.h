@@ -54,7 +54,7 @@ static inline enum zf_drop zf_responder_screen(const struct zf_endpoint_settings
         return ZF_DROP_BAD_AKEY;
     if (ZF_UNLIKELY(request->header.ocl != ZF_OCL_CORE64 || request->unsupported ||
                     !zf_opcode_is_access(request->header.opcode) ||
-                    !(settings->opcodes >> request->header.opcode & 1)))
+                    !(settings->opcodes[peer.opcode_set] >> request->header.opcode & 1)))
         return ZF_DROP_UNSUPPORTED_OPCODE;
     if (ZF_UNLIKELY(!well_formed))
         return ZF_DROP_MALFORMED;
@@ -79,12 +79,6 @@ static inline struct zf_span zf_request_span(const struct zf_request *request)
         return (struct zf_span){0, request->size};
     return mask ? (struct zf_span){__builtin_ctzll(mask), 64 - __builtin_clzll(mask)}
                 : (struct zf_span){0, 1};
-}
-
-/* A page that holds the default key is open to all. */
-static inline bool zf_key_opens(uint32_t lock, uint32_t key)
-{
-    return (lock == key && lock != ZF_RKEY_NO_ACCESS) || lock == ZF_RKEY_DEFAULT;
 }
 
 ZF_ALWAYS_INLINE enum zf_drop zf_page_check(const struct zf_pte *pte, uint32_t rkey, bool is_read)

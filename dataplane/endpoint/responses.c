@@ -41,6 +41,20 @@ static inline void apply(struct zf_operation *operation, const struct zf_match *
         operation->result.incarnation = match->incarnation;
 }
 
+ZF_ALWAYS_INLINE void conclude(struct zf_bridge *bridge, const struct zf_match *match,
+                               const struct zf_response *response, uint64_t now)
+{
+    /* The request goes on waiting, so its timer asks again. */
+    if (ZF_UNLIKELY(zf_reason_is_not_ready(response->reason)))
+        return;
+
+    struct zf_operation *operation = &bridge->tables->operations[match->flight->operation];
+    apply(operation, match, response);
+    zf_stream_answered(match->stream, match->number, response->header.ecn, now);
+    operation->waiting--;
+    zf_operation_settle(bridge, operation);
+}
+
 static inline enum zf_drop take_response(struct zf_bridge *bridge,
                                          const struct zf_endpoint_settings *settings,
                                          const struct zf_packet *packet, uint64_t now)
@@ -55,16 +69,29 @@ static inline enum zf_drop take_response(struct zf_bridge *bridge,
         zf_match_response(&bridge->tables->streams[response.header.scid], bridge->epoch, &response);
     if (ZF_UNLIKELY(!match.flight))
         return ZF_DROP_STALE_RESPONSE;
-    /* The request goes on waiting, so its timer asks again. */
-    if (ZF_UNLIKELY(zf_reason_is_not_ready(response.reason)))
-        return ZF_DROP_NONE;
-
-    struct zf_operation *operation = &bridge->tables->operations[match.flight->operation];
-    apply(operation, &match, &response);
-    zf_stream_answered(match.stream, match.number, response.header.ecn, now);
-    operation->waiting--;
-    zf_operation_settle(bridge, operation);
+    conclude(bridge, &match, &response, now);
     return ZF_DROP_NONE;
+}
+
+/* False unless it answers an access to a control page. Any other is for the control thread. */
+ZF_COLD static bool take_control_response(struct zf_worker *worker, struct zf_bridge *bridge,
+                                          const struct zf_endpoint_settings *settings,
+                                          const struct zf_packet *packet)
+{
+    struct zf_response response;
+
+    if (!bridge->timed_count || zf_packet_is_request(packet->bytes) ||
+        zf_endpoint_screen(settings, worker->ifaces[packet->iface].number, packet->bytes) ||
+        !zf_parse_response(packet->bytes, packet->size, &response))
+        return false;
+
+    struct zf_match match = zf_match_response(&bridge->tables->streams[response.header.scid],
+                                              zf_bridge_control_epoch(bridge), &response);
+    if (!match.flight || !match.flight->control)
+        return false;
+    conclude(bridge, &match, &response, worker->now);
+    zf_consume(worker);
+    return true;
 }
 
 /* Takes packets from the front of the batch while they are for one bridge. Returns how many. */
@@ -78,6 +105,9 @@ static unsigned receive_run(struct zf_worker *worker, const struct zf_packet *pa
 
     zf_operations_follow_sessions(bridge);
     for (; i < count && worker->ifaces[packets[i].iface].component == endpoint; i++) {
+        if (ZF_UNLIKELY(zf_packet_ocl(packets[i].bytes) == ZF_OCL_CONTROL) &&
+            take_control_response(worker, bridge, settings, &packets[i]))
+            continue;
         if (!zf_endpoint_admit(worker, settings, &packets[i]))
             continue;
 

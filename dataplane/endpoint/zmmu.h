@@ -5,6 +5,7 @@
 
 #include "base/macros.h"
 #include "dataplane/engine/engine.h"
+#include "dataplane/wire/header.h"
 
 enum {
     ZF_ZMMU_GRIDS = 16,
@@ -33,7 +34,14 @@ struct zf_pte {
     uint32_t window;      /* responder: valid bytes from the page's start; 0 for all */
     uint16_t destination; /* requester: CID */
     bool valid;
+    bool control; /* requester: the page is in the destination's Control Space */
 };
+
+/* A page that holds the default key is open to all. */
+static inline bool zf_key_opens(uint32_t lock, uint32_t key)
+{
+    return (lock == key && lock != ZF_RKEY_NO_ACCESS) || lock == ZF_RKEY_DEFAULT;
+}
 
 struct zf_zmmu {
     struct zf_engine *engine;

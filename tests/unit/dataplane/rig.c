@@ -99,7 +99,7 @@ struct zf_endpoint_settings rig_endpoint_settings(unsigned cid)
         .next_header = true,
         .cid = cid,
         .incarnation = 1,
-        .opcodes = ZF_MEMORY_OPCODES,
+        .opcodes = {ZF_MEMORY_OPCODES},
         .data_ifaces = 1,
         .rit = {1},
         .vc_masks = {{1}, {1}, {1}, {1}},

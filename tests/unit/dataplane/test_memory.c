@@ -178,7 +178,7 @@ ZF_TEST(each_refusal_has_its_reason)
     set_up(ZF_MIB);
     ck_assert_int_eq(ask(request_for(ZF_OP_READ, 0, 257, NULL)), ZF_REASON_MALFORMED_PKT);
     ck_assert_int_eq(ask(request_for(0x09, 0, 4, "what")), ZF_REASON_UNSUPPORTED_REQ);
-    settings.opcodes = 1U << ZF_OP_READ;
+    settings.opcodes[0] = 1U << ZF_OP_READ;
     settings.check_akey = true;
     zf_endpoint_configure(endpoint, &settings);
     ck_assert_int_eq(ask_with_key(ZF_OP_WRITE, RW_KEY), ZF_REASON_UNSUPPORTED_REQ);

@@ -101,8 +101,11 @@ static unsigned count_named(const json_t *dump, const char *name)
     json_t *item;
 
     json_array_foreach (json_object_get(dump, "structures"), i, item) {
-        ck_assert_uint_eq(json_array_size(json_object_get(item, "entries")), 0);
-        count += strcmp(json_string_value(json_object_get(item, "name")), name) == 0;
+        const char *found = json_string_value(json_object_get(item, "name"));
+
+        ck_assert_int_eq(json_array_size(json_object_get(item, "entries")) > 0,
+                         strcmp(found, "GroupRanges") == 0);
+        count += strcmp(found, name) == 0;
     }
     return count;
 }

@@ -320,3 +320,13 @@ class PageGrid:
     PGTableSz, PTESz = Field(128, 8), Field(136, 10)
     PGBasePTR, PTEBasePTR = Field(192, 32), Field(224, 32)
     PTEATTRl, ZMMUSupPageSizes = Field(384, 64), Field(576, 52)
+
+
+class Security:
+    """Of zfab's own layout: see docs/admission.md."""
+
+    TYPE, BYTES = 0x0D, 0xF0
+    LAYOUT = int.from_bytes(uuid.UUID("7a66ab0d-813f-4e92-a65b-1cd740e9382b").bytes, "little")
+    CertificatePresent, ProjectLayoutUUID = Field(32, 1), Field(128, 128)
+    Challenge, Sign = Field(256, 256), Field(512, 1)
+    PublicKey, Certificate, Response = Field(640, 256), Field(896, 512), Field(1408, 512)

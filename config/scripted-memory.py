@@ -9,13 +9,17 @@ from __future__ import annotations
 
 import argparse
 import contextlib
+import ctypes
+import ctypes.util
 import struct
+from pathlib import Path
 
 import genz
-from genz import Core, Destinations, Field, Header, Interface, OpCodeSet, OpCodeTable, Packet
+from genz import Core, Destinations, Field, Header, Interface, OpCodeSet, OpCodeTable, Packet, Security
 
 MEDIA_BYTES, CONTROL_BYTES = 1 << 20, 0x9000
 CORE, INTERFACE, OPCODE_SET, DESTINATIONS, OPCODE_TABLE = 0, 0x200, 0x300, 0x340, 0x400
+SECURITY = 0xF00
 SSDT = 0x1000  # 4096 rows of two routes
 MEMORY_CLASS = 2
 # Two bits for each opcode, of which the higher means that it is a responder.
@@ -102,11 +106,53 @@ class Memory:
                     wire.send(response)
 
 
+class ProvenMemory(Memory):
+    """One that signs the manager's challenge, with an identity from `zfab key`."""
+
+    def __init__(self, path: Path) -> None:
+        label, _, digits = path.read_text().partition(" ")
+        if label != "zfab-identity-1":
+            raise ValueError("it is no identity; make one with 'zfab key identity'")
+        identity = bytes.fromhex(digits)
+        self.secret, certificate = identity[:64], identity[64:]
+        self.sodium = ctypes.CDLL(ctypes.util.find_library("sodium"))
+        self.sodium.sodium_init()
+        super().__init__()
+        self.point(CORE, Core.StructPTRs[0], SECURITY)
+        self.add_structure(SECURITY, Security.TYPE, Security.BYTES)
+        self.put(SECURITY, {Security.ProjectLayoutUUID: Security.LAYOUT})
+        self.put(SECURITY, {Security.CertificatePresent: any(certificate)})
+        self.control[Security.PublicKey.span(SECURITY)] = self.secret[32:]
+        self.control[Security.Certificate.span(SECURITY)] = certificate
+
+    def sign(self, mgr_uuid: bytes) -> bytes:
+        serial, cid = self.get(CORE, Core.SerialNumber), self.get(CORE, Core.CID0)
+        challenge = bytes(self.control[Security.Challenge.span(SECURITY)])
+        message = struct.pack("<16s32s16sQQ", b"zfab response 1", challenge, mgr_uuid, serial, cid)
+        signature = ctypes.create_string_buffer(64)
+        size = ctypes.c_ulonglong(len(message))
+        self.sodium.crypto_sign_detached(signature, None, message, size, self.secret)
+        return signature.raw
+
+    def execute(self, request: Packet, access: genz.Access) -> Packet:
+        response = super().execute(request, access)
+        if self.get(SECURITY, Security.Sign):
+            self.put(SECURITY, {Security.Sign: 0})
+            self.control[Security.Response.span(SECURITY)] = self.sign(access.mgr_uuid)
+        return response
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("device", metavar="DEVICE", help="the interface that leads to the fabric")
-    device = parser.parse_args().device
-    wire, memory = genz.Wire.open(device), Memory()
+    parser.add_argument("--identity", metavar="FILE", type=Path, help="the key to be admitted by")
+    arguments = parser.parse_args()
+    device = arguments.device
+    try:
+        memory = ProvenMemory(arguments.identity) if arguments.identity else Memory()
+    except (OSError, ValueError) as error:
+        raise SystemExit(f"cannot use {arguments.identity}: {error}") from None
+    wire = genz.Wire.open(device)
     print(f"serving {MEDIA_BYTES} bytes on {device}", flush=True)
     try:
         while True:

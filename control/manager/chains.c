@@ -25,6 +25,17 @@ static bool is_chained(const struct zf_member *member)
     return false;
 }
 
+/* Whatever comes in from another subnet may be for any member of this one. */
+static bool is_on_border(const struct zf_member *member)
+{
+    bool linked[2] = {false, false};
+
+    for (size_t i = 0; i < member->iface_count; i++)
+        if (zf_link_usable(member->ports[i]))
+            linked[zf_link_crosses(member->ports[i])] = true;
+    return linked[false] && linked[true];
+}
+
 /* A link to a switch that is running will be found from that end. */
 static bool leads_to_unknown(const struct zf_member_port *port)
 {
@@ -58,14 +69,15 @@ uint32_t zf_island_of(uint32_t *islands, uint32_t member)
 
 /* Returns how many islands of carriers it has joined to the member's. */
 static unsigned join_neighbours(uint32_t *islands, const bool *carries,
-                                const struct zf_member *member)
+                                const struct zf_member *member, bool across)
 {
     unsigned joined = 0;
 
     for (size_t i = 0; i < member->iface_count; i++) {
         const struct zf_member_port *port = member->ports[i];
 
-        if (!zf_link_usable(port) || zf_link_is_inner(port) || !carries[port->peer->owner->index])
+        if (!zf_link_usable(port) || zf_link_is_inner(port) || !carries[port->peer->owner->index] ||
+            (zf_link_crosses(port) && !across))
             continue;
 
         uint32_t theirs = zf_island_of(islands, port->peer->owner->index);
@@ -73,6 +85,18 @@ static unsigned join_neighbours(uint32_t *islands, const bool *carries,
         islands[theirs] = zf_island_of(islands, member->index);
     }
     return joined;
+}
+
+/* Each subnet has to hold together by itself, before links `across` their borders count. */
+static void join_islands(const struct zf_member_list *members, uint32_t *islands, bool *carries,
+                         bool across)
+{
+    for (size_t i = 0; i < members->count; i++)
+        if (carries[i])
+            join_neighbours(islands, carries, members->items[i], across);
+    for (size_t i = 0; i < members->count; i++)
+        if (!carries[i] && can_be_chosen(members->items[i]))
+            carries[i] = join_neighbours(islands, carries, members->items[i], across) > 1;
 }
 
 static void choose(const struct zf_manager *manager, bool *carries)
@@ -87,16 +111,14 @@ static void choose(const struct zf_manager *manager, bool *carries)
         bool is_root = member == manager->self && manager->policy.routing == ZF_POLICY_UP_DOWN;
 
         islands[i] = i;
-        carries[i] = can_be_chosen(member) ? is_root || is_chained(member) ||
-                                                 must_explore(member, &switch_explorer_added)
-                                           : zf_member_carries_transit(member);
+        carries[i] = can_be_chosen(member)
+                         ? is_root || is_chained(member) || is_on_border(member) ||
+                               must_explore(member, &switch_explorer_added)
+                         : zf_member_carries_transit(member);
     }
-    for (size_t i = 0; i < members->count; i++)
-        if (carries[i])
-            join_neighbours(islands, carries, members->items[i]);
-    for (size_t i = 0; i < members->count; i++)
-        if (!carries[i] && can_be_chosen(members->items[i]))
-            carries[i] = join_neighbours(islands, carries, members->items[i]) > 1;
+    join_islands(members, islands, carries, false);
+    if (zf_has_subnets(manager))
+        join_islands(members, islands, carries, true);
     free(islands);
 }
 

@@ -78,6 +78,12 @@ void zf_member_aim(struct zf_member *member)
         member->peer.address = zf_port_address(member->uplink->peer);
 }
 
+/* A subnet is entered only at its gate. */
+static bool leads_on(const struct zf_member_port *from)
+{
+    return !zf_link_crosses(from) || from->peer->owner == from->peer->owner->subnet->gate;
+}
+
 static void reach(struct zf_member_port *from)
 {
     struct zf_member *parent = from->owner;
@@ -95,7 +101,8 @@ static struct zf_member_port *usual_way(struct zf_member_port *found)
 {
     const struct zf_member_port *uplink = found->peer->owner->uplink;
 
-    if (uplink && zf_link_usable(uplink) && zf_member_explores(uplink->peer->owner) &&
+    if (uplink && zf_link_usable(uplink) && leads_on(uplink->peer) &&
+        zf_member_explores(uplink->peer->owner) &&
         uplink->peer->owner->depth == found->owner->depth)
         return uplink->peer;
     return found;
@@ -106,6 +113,7 @@ static size_t search(struct zf_manager *manager, struct zf_member **order)
 {
     size_t count = 0;
 
+    zf_gates_update(manager);
     for (size_t i = 0; i < manager->members.count; i++)
         manager->members.items[i]->depth = ZF_UNREACHED;
     manager->self->depth = 0;
@@ -116,7 +124,8 @@ static size_t search(struct zf_manager *manager, struct zf_member **order)
         for (size_t i = 0; zf_member_explores(member) && i < member->iface_count; i++) {
             struct zf_member_port *port = member->ports[i];
 
-            if (zf_link_usable(port) && port->peer->owner->depth == ZF_UNREACHED) {
+            if (zf_link_usable(port) && port->peer->owner->depth == ZF_UNREACHED &&
+                leads_on(port)) {
                 reach(usual_way(port));
                 order[count++] = port->peer->owner;
             }
@@ -182,7 +191,7 @@ static void try_link(struct zf_member_port *from, struct zf_member_list *changed
     struct zf_member *member = from->peer->owner;
 
     if (!zf_member_explores(from->owner) || from->owner->depth == ZF_UNREACHED ||
-        from->owner->depth + 1 >= member->depth)
+        from->owner->depth + 1 >= member->depth || !leads_on(from))
         return;
     reach(from);
     member->moved = true;

@@ -175,9 +175,12 @@ static void consider(uint32_t *islands, struct zf_member_port *port, enum reluct
     port->watch.held = port->peer->watch.held = joined && reluctance != NONE;
 }
 
-/* Links between switches come first, since which others are needed depends on them. */
-static void consider_all(struct zf_manager *manager, uint32_t *islands, bool between_switches,
-                         enum reluctance reluctance)
+/*
+ * Links between switches come first, since which others are needed depends on them. All within
+ * subnets come before any `across` their borders, which cannot stand in for them.
+ */
+static void consider_all(struct zf_manager *manager, uint32_t *islands, bool across,
+                         bool between_switches, enum reluctance reluctance)
 {
     for (size_t i = 0; i < manager->members.count; i++) {
         const struct zf_member *member = manager->members.items[i];
@@ -188,6 +191,7 @@ static void consider_all(struct zf_manager *manager, uint32_t *islands, bool bet
             struct zf_member_port *port = member->ports[j];
 
             if (zf_link_works(port) && port->watch.held && reluctance_of(port) == reluctance &&
+                zf_link_crosses(port) == across &&
                 (!between_switches || is_running_switch(port->peer->owner)))
                 consider(islands, port, reluctance);
         }
@@ -238,8 +242,9 @@ bool zf_holds_review(struct zf_manager *manager)
 
     for (uint32_t i = 0; i < manager->members.count; i++)
         islands[i] = i;
-    for (unsigned pass = 0; pass < 2 * RELUCTANCES; pass++)
-        consider_all(manager, islands, pass < RELUCTANCES, pass % RELUCTANCES);
+    for (unsigned across = 0; across <= zf_has_subnets(manager); across++)
+        for (unsigned pass = 0; pass < 2 * RELUCTANCES; pass++)
+            consider_all(manager, islands, across, pass < RELUCTANCES, pass % RELUCTANCES);
     for (size_t i = 0, at = 0; i < manager->members.count; i++) {
         struct zf_member *member = manager->members.items[i];
 

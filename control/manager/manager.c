@@ -34,6 +34,7 @@ static void add_members(struct zf_manager *manager)
         zf_member_identify(zf_member_add(manager, NULL), &policy->components[i]);
     zf_members_attach(manager);
     manager->self = manager->members.items[policy->self];
+    manager->self->subnet->gate = manager->self;
 }
 
 static void begin_life(struct zf_manager *manager, const struct zf_policy *policy,
@@ -223,8 +224,8 @@ static struct activity observe(struct zf_manager *manager)
         activity.open_jobs &= ~ZF_MAPPING_JOBS;
     if (doing[ZF_SERVING])
         activity.open_jobs &= ~ZF_JOB_BIT(ZF_JOB_REACH);
-    activity.busy =
-        doing[ZF_BUSY] || activity.searching || zf_routes_unfinished(manager) || manager->scrub_due;
+    activity.busy = doing[ZF_BUSY] || activity.searching || zf_routes_unfinished(manager) ||
+                    manager->scrub_due || manager->gates_due;
     return activity;
 }
 
@@ -292,6 +293,11 @@ static bool plan(struct zf_manager *manager, const struct activity *activity)
         manager->watch.episode.replanned = true;
         zf_routing_plan(manager, due);
         return true;
+    }
+    if (manager->gates_due && !activity->discovering && !zf_routes_unfinished(manager) &&
+        !manager->agenda.doing[ZF_ROUTING]) {
+        zf_gates_review(manager);
+        return !manager->graph_changed;
     }
     if (!manager->scrub_due || activity->searching || manager->routes_deferred)
         return false;

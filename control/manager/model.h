@@ -295,6 +295,7 @@ struct zf_manager {
     bool rows_confirmed;   /* some have arrived since */
     uint32_t routed_depth; /* meanwhile control packets get this far, and back */
     bool scrub_due;
+    bool gates_due;
     bool has_routers;
     uint32_t longest_route; /* in links */
 
@@ -316,6 +317,12 @@ static inline uint32_t zf_member_gcid(const struct zf_member *member)
 static inline bool zf_has_subnets(const struct zf_manager *manager)
 {
     return manager->subnets.count > 1;
+}
+
+/* For a port that has a peer: whether that is in another subnet. */
+static inline bool zf_link_crosses(const struct zf_member_port *port)
+{
+    return port->peer->owner->subnet != port->owner->subnet;
 }
 
 /* The other manager's bridge, or NULL. */

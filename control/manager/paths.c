@@ -4,6 +4,9 @@
  * Up-down ranks the relays by their depth from the manager, and never takes a link up after one
  * down, so no cycle of links can wait on itself. A relay cannot know how a packet came, so it goes
  * down wherever that leads to the destination at all.
+ *
+ * A route to another subnet ends at the nearest of its members, where that subnet's own routes take
+ * over. Those may start by going up, so up-down enters on the way down only at the gate.
  */
 #include <stdlib.h>
 
@@ -20,6 +23,13 @@ static int compare_depths(const void *a, const void *b)
     return left->index < right->index ? -1 : 1;
 }
 
+static int compare_subnets(const void *a, const void *b)
+{
+    int order = (*(struct zf_member *const *)a)->sid - (*(struct zf_member *const *)b)->sid;
+
+    return order ? order : compare_depths(a, b);
+}
+
 static void list_trunks(struct zf_planner *planner)
 {
     const struct zf_member_list *members = &planner->manager->members;
@@ -31,12 +41,14 @@ static void list_trunks(struct zf_planner *planner)
 
         planner->points[i].first_trunk = count;
         planner->points[i].first_far_end = far_ends;
+        planner->points[i].depth = member->depth;
         for (size_t j = 0; j < member->port_count; j++) {
             const struct zf_member_port *port = member->ports[j];
+            bool counts = port->peer && (planner->global || !zf_link_crosses(port));
 
             planner->far_ends[far_ends++] = (struct zf_far_end){
-                port->peer ? port->peer->owner->index : ZF_POLICY_NONE, port->enabled};
-            if (port->peer && zf_link_usable(port) && port->peer->owner != member &&
+                counts ? port->peer->owner->index : ZF_POLICY_NONE, port->enabled};
+            if (counts && zf_link_usable(port) && port->peer->owner != member &&
                 zf_member_carries_transit(port->peer->owner))
                 planner->trunks[count++] =
                     (struct zf_trunk){port->peer->owner->index, port->number};
@@ -46,7 +58,7 @@ static void list_trunks(struct zf_planner *planner)
     planner->points[members->count].first_far_end = far_ends;
 }
 
-void zf_planner_open(struct zf_planner *planner, struct zf_manager *manager)
+void zf_planner_open(struct zf_planner *planner, struct zf_manager *manager, bool global)
 {
     const struct zf_member_list *members = &manager->members;
     struct zf_member **relays = zf_alloc(members->count, sizeof(struct zf_member *));
@@ -58,21 +70,28 @@ void zf_planner_open(struct zf_planner *planner, struct zf_manager *manager)
         if (zf_member_relays(members->items[i]))
             relays[relay_count++] = members->items[i];
     }
-    qsort(relays, relay_count, sizeof(struct zf_member *), compare_depths);
+    qsort(relays, relay_count, sizeof(struct zf_member *),
+          global ? compare_depths : compare_subnets);
     *planner = (struct zf_planner){
         .manager = manager,
         .points = zf_alloc(members->count + 1, sizeof(struct zf_waypoint)),
         .far_ends = zf_alloc(ports, sizeof(struct zf_far_end)),
         .trunks = zf_alloc(ports, sizeof(struct zf_trunk)),
         .choices = zf_alloc(ports, sizeof(struct zf_trunk)),
+        .ranked = relays,
+        .subnet_starts = zf_alloc(manager->subnets.count + 1, sizeof(size_t)),
         .relays = {relays, relay_count},
+        .global = global,
         .order = zf_alloc(relay_count, sizeof(struct zf_member *)),
     };
     planner->group.items = zf_alloc(members->count, sizeof(struct zf_member *));
     for (size_t i = 0; i < relay_count; i++) {
         zf_waypoint_of(planner, relays[i])->rank = i;
         zf_waypoint_of(planner, relays[i])->was_quiet = !zf_tables_pending(relays[i]);
+        planner->subnet_starts[relays[i]->subnet->index + 1]++;
     }
+    for (size_t i = 0; i < manager->subnets.count; i++)
+        planner->subnet_starts[i + 1] += planner->subnet_starts[i];
     list_trunks(planner);
 }
 
@@ -82,7 +101,8 @@ void zf_planner_close(struct zf_planner *planner)
     free(planner->far_ends);
     free(planner->trunks);
     free(planner->choices);
-    free(planner->relays.items);
+    free(planner->ranked);
+    free(planner->subnet_starts);
     free(planner->order);
     free(planner->group.items);
 }
@@ -90,6 +110,22 @@ void zf_planner_close(struct zf_planner *planner)
 static bool is_up_down(const struct zf_planner *planner)
 {
     return planner->manager->policy.routing == ZF_POLICY_UP_DOWN;
+}
+
+/*
+ * Tables are written outwards from the manager, so its packets and their answers may cross only
+ * what is nearer to it than their target. Within a subnet, every shortest route is like that.
+ */
+static bool suits_manager(const struct zf_planner *planner, const struct zf_waypoint *here,
+                          const struct zf_waypoint *next)
+{
+    if (!planner->global)
+        return true;
+
+    const struct zf_subnet *subnet = planner->destination->subnet;
+    if (subnet == planner->manager->self->subnet)
+        return next->depth < here->depth;
+    return here->leads_to != subnet || (next->leads_to == subnet && next->depth == here->depth + 1);
 }
 
 /* Goes backwards from `from`, to the relays for which the link is one down. Returns the new count.
@@ -102,7 +138,8 @@ static size_t climb(struct zf_planner *planner, const struct zf_member *from, si
     for (size_t i = here->first_trunk; i < here[1].first_trunk; i++) {
         struct zf_waypoint *next = &planner->points[planner->trunks[i].member];
 
-        if (next->descends || !(any_way || next->rank < here->rank))
+        if (next->distance != ZF_UNREACHED || !(any_way || next->rank < here->rank) ||
+            !suits_manager(planner, next, here))
             continue;
         next->descends = true;
         next->distance = here->distance + 1;
@@ -116,6 +153,8 @@ static bool may_follow(const struct zf_planner *planner, const struct zf_member 
 {
     const struct zf_waypoint *here = zf_waypoint_of(planner, source);
 
+    if (!suits_manager(planner, here, next))
+        return false;
     if (!is_up_down(planner) || !zf_member_carries_transit(source))
         return true;
     return here->descends ? next->descends && next->rank > here->rank : next->rank < here->rank;
@@ -142,22 +181,25 @@ static uint32_t list_choices(struct zf_planner *planner, const struct zf_member 
     return least;
 }
 
-void zf_paths_search(struct zf_planner *planner, const struct zf_member *origin)
+static void start_search(struct zf_planner *planner, const struct zf_member *origin)
 {
-    size_t count = 0;
-
     for (size_t i = 0; i < planner->relays.count; i++) {
         zf_waypoint_of(planner, planner->relays.items[i])->distance = ZF_UNREACHED;
         zf_waypoint_of(planner, planner->relays.items[i])->descends = false;
     }
     zf_waypoint_of(planner, origin)->distance = 0;
     zf_waypoint_of(planner, origin)->descends = true;
-    if (zf_member_relays(origin))
-        planner->order[count++] = planner->manager->members.items[origin->index];
+}
 
-    size_t next = count;
+/* `order` starts with `count` relays that have arrived, the origin among them if it is one. */
+static void finish_search(struct zf_planner *planner, const struct zf_member *origin, size_t count)
+{
+    size_t next = 0;
+
     for (count = climb(planner, origin, count); next < count; next++)
-        count = climb(planner, planner->order[next], count);
+        if (planner->order[next] != origin &&
+            zf_waypoint_of(planner, planner->order[next])->descends)
+            count = climb(planner, planner->order[next], count);
     for (size_t i = 0; i < planner->relays.count; i++) {
         struct zf_member *relay = planner->relays.items[i];
         struct zf_waypoint *point = zf_waypoint_of(planner, relay);
@@ -165,7 +207,7 @@ void zf_paths_search(struct zf_planner *planner, const struct zf_member *origin)
 
         if (least != ZF_UNREACHED)
             planner->longest = ZF_MAX(planner->longest, least + 4); /* with both endpoints' links */
-        if (point->descends || !zf_member_carries_transit(relay))
+        if (point->distance != ZF_UNREACHED || !zf_member_carries_transit(relay))
             continue;
         point->distance = least == ZF_UNREACHED ? least : least + 1;
         planner->order[count++] = relay;
@@ -175,6 +217,60 @@ void zf_paths_search(struct zf_planner *planner, const struct zf_member *origin)
             !zf_member_carries_transit(planner->relays.items[i]))
             planner->order[count++] = planner->relays.items[i];
     }
+}
+
+void zf_paths_search(struct zf_planner *planner, const struct zf_member *origin)
+{
+    const size_t *starts = &planner->subnet_starts[origin->subnet->index];
+    size_t count = 0;
+
+    planner->relays = (struct zf_member_list){planner->ranked + starts[0], starts[1] - starts[0]};
+    start_search(planner, origin);
+    if (zf_member_relays(origin))
+        planner->order[count++] = planner->manager->members.items[origin->index];
+    finish_search(planner, origin, count);
+}
+
+/* Marks every shortest way from the manager to the gate. */
+static void mark_ways_to(struct zf_planner *planner, struct zf_member *gate)
+{
+    struct zf_member **marked = planner->group.items;
+    size_t count = 1;
+
+    marked[0] = gate;
+    zf_waypoint_of(planner, gate)->leads_to = gate->subnet;
+    for (size_t next = 0; next < count; next++) {
+        for (size_t i = 0; i < marked[next]->port_count; i++) {
+            const struct zf_member_port *port = marked[next]->ports[i];
+            struct zf_member *nearer = zf_link_usable(port) ? port->peer->owner : NULL;
+
+            if (!nearer || !zf_member_explores(nearer) ||
+                nearer->depth + 1 != marked[next]->depth ||
+                zf_waypoint_of(planner, nearer)->leads_to == gate->subnet)
+                continue;
+            zf_waypoint_of(planner, nearer)->leads_to = gate->subnet;
+            marked[count++] = nearer;
+        }
+    }
+}
+
+void zf_paths_search_subnet(struct zf_planner *planner)
+{
+    struct zf_member *gate = planner->destination;
+    size_t count = 0;
+
+    mark_ways_to(planner, gate);
+    start_search(planner, gate);
+    for (size_t i = 0; i < planner->relays.count; i++) {
+        struct zf_member *relay = planner->relays.items[i];
+
+        if (relay != gate && (relay->subnet != gate->subnet || !zf_member_carries_transit(relay)))
+            continue;
+        zf_waypoint_of(planner, relay)->distance = 0;
+        zf_waypoint_of(planner, relay)->descends = relay == gate || !is_up_down(planner);
+        planner->order[count++] = relay;
+    }
+    finish_search(planner, gate, count);
 }
 
 static void choose_direct_links(const struct zf_member *source, const struct zf_member *destination,
@@ -225,7 +321,9 @@ void zf_paths_choose(struct zf_planner *planner, const struct zf_member *source,
 
     unsigned next = 0;
     if (here->choices > columns)
-        next = first_choice(choices, here->choices, source->cid << 16 | destination->cid);
+        next = first_choice(choices, here->choices,
+                            source->cid << 16 |
+                                (planner->global ? destination->sid : destination->cid));
     for (; hops->count < ZF_MIN(here->choices, columns); hops->count++) {
         hops->egress[hops->count] = choices[next].egress;
         next = next + 1 == here->choices ? 0 : next + 1;

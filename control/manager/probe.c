@@ -79,16 +79,32 @@ bool zf_port_believe_alarm(struct zf_member_port *port, zf_control_field field)
 }
 
 /* Takes `text`. */
-static void report(struct zf_member_port *port, char *text, bool retry)
+static void note_trouble(struct zf_member_port *port, char *text, bool retry, bool warns)
 {
     struct zf_member *member = port->owner;
 
     zf_text_replace(&port->trouble_name, zf_format("peer of %s.%u", member->name, port->number));
-    if (zf_text_replace(&port->trouble, text))
+    if (zf_text_replace(&port->trouble, text) && warns)
         zf_log(ZF_LOG_WARNING, "manager: %s: %s", port->trouble_name, port->trouble);
     port->retry_at = retry ? zf_retry_time(member->manager, ++port->failures) : ZF_NEVER;
     member->explore_at = ZF_MIN(member->explore_at, port->retry_at);
     zf_member_wake(member);
+}
+
+static void report(struct zf_member_port *port, char *text, bool retry)
+{
+    note_trouble(port, text, retry, true);
+}
+
+/* Most often it is soon found from within its subnet, which ends the trouble. */
+static void turn_away(struct zf_member_port *port, const struct zf_member *member)
+{
+    note_trouble(
+        port,
+        zf_format(
+            "subnet %u is split: %s is in it, but no working links within it lead there from %s",
+            member->sid, member->name, member->subnet->gate->name),
+        true, false);
 }
 
 static void join(struct zf_member_port *port, struct zf_member_port *far)
@@ -277,6 +293,8 @@ static void meet(const struct zf_probe *probe, struct zf_member *member)
                zf_format("its Core.SerialNumber is that of %s, whose interface %u is linked to %s",
                          member->name, far->number, far->peer->owner->name),
                true);
+    } else if (!zf_gate_admits(port, member)) {
+        turn_away(port, member);
     } else {
         join(port, far);
         if (starts)

@@ -1,6 +1,7 @@
 /*
  * Plans every row of every route table. Endpoints that hang on one switch share that switch's
- * search of the graph, so the searches number the switches and not the components.
+ * search of the graph, so the searches number the switches and not the components. Each
+ * covers one subnet, and there is one more for each subnet as a whole.
  */
 #include "control/manager/planner.h"
 
@@ -21,21 +22,27 @@ static bool is_due(const struct zf_planner *planner)
 
 static void route_own_packets(struct zf_planner *planner, struct zf_member *source)
 {
-    if (source->claimed && source != planner->destination)
+    bool is_near = source->subnet == planner->destination->subnet;
+
+    if (source->claimed && source != planner->destination && is_near != planner->global)
         zf_rows_originate(planner, source);
 }
 
-static void plan_sources(struct zf_planner *planner, struct zf_member *destination)
+static void route_managers(struct zf_planner *planner)
+{
+    route_own_packets(planner, planner->manager->self);
+    if (zf_rival(planner->manager))
+        route_own_packets(planner, zf_rival(planner->manager));
+}
+
+/* Those that send to `destination` get their rows for the planner's, which it is or stands for. */
+static void plan_sources(struct zf_planner *planner, const struct zf_member *destination)
 {
     struct zf_manager *manager = planner->manager;
     struct zf_member *rival = zf_rival(manager);
     bool manages = destination == manager->self || destination == rival;
     const struct zf_member_list *sources = manages ? &manager->members : &destination->partners;
 
-    planner->destination = destination;
-    route_own_packets(planner, manager->self);
-    if (rival)
-        route_own_packets(planner, rival);
     for (size_t i = 0; i < sources->count; i++)
         route_own_packets(planner, sources->items[i]);
 }
@@ -46,8 +53,11 @@ static void plan_group(struct zf_planner *planner, uint32_t beyond)
     for (size_t i = 0; i < planner->group.count; i++)
         planner->group.items[i]->rows_deferred = false;
     zf_rows_relay(planner);
-    for (size_t i = 0; i < planner->group.count; i++)
-        plan_sources(planner, planner->group.items[i]);
+    for (size_t i = 0; i < planner->group.count; i++) {
+        planner->destination = planner->group.items[i];
+        route_managers(planner);
+        plan_sources(planner, planner->destination);
+    }
 }
 
 /*
@@ -60,7 +70,7 @@ static void gather_leaves(struct zf_planner *planner, const struct zf_member *or
     for (size_t i = 0; zf_member_carries_transit(origin) && i < origin->iface_count; i++) {
         const struct zf_member_port *port = origin->ports[i];
 
-        if (zf_link_usable(port) && is_leaf(planner, port->peer->owner) &&
+        if (zf_link_usable(port) && !zf_link_crosses(port) && is_leaf(planner, port->peer->owner) &&
             port->peer->owner->cid_fixed)
             planner->group.items[planner->group.count++] = port->peer->owner;
     }
@@ -83,6 +93,60 @@ static void plan_around(struct zf_planner *planner, struct zf_member *origin)
     if (!searched)
         zf_paths_search(planner, origin);
     plan_group(planner, 1);
+}
+
+static void plan_subnet(struct zf_planner *planner, struct zf_subnet *subnet)
+{
+    subnet->rows_deferred = false;
+    planner->destination = subnet->gate;
+    planner->beyond = zf_member_carries_transit(subnet->gate);
+    zf_paths_search_subnet(planner);
+    zf_rows_relay_to_subnet(planner);
+    route_managers(planner);
+    for (unsigned cid = 0; cid < ZF_CID_COUNT; cid++)
+        if (subnet->by_cid[cid])
+            plan_sources(planner, subnet->by_cid[cid]);
+}
+
+/* Taking routes away is always safe. */
+static void clear_subnet(const struct zf_manager *manager, struct zf_subnet *subnet)
+{
+    static const struct zf_hops none;
+    uint32_t gcid = zf_gcid(subnet->sid, 0);
+    const struct zf_member *rival = zf_rival(manager);
+
+    subnet->rows_deferred = false;
+    for (size_t i = 0; i < manager->members.count; i++) {
+        struct zf_member *member = manager->members.items[i];
+
+        if (!member->claimed || member->subnet == subnet)
+            continue;
+        if (zf_member_relays(member))
+            zf_lprt_set_planned(member, gcid, &none);
+        zf_ssdt_set(member, gcid, &none);
+        if (rival && rival->subnet == subnet)
+            zf_standby_path_set(member, &none);
+    }
+}
+
+/* Returns the links of the longest way to a subnet. */
+static uint32_t plan_subnets(struct zf_manager *manager, bool resumes)
+{
+    struct zf_planner planner;
+
+    zf_planner_open(&planner, manager, true);
+    for (size_t i = 0; i < manager->subnets.count; i++) {
+        struct zf_subnet *subnet = manager->subnets.items[i];
+
+        if (resumes && !subnet->rows_deferred)
+            continue;
+        if (subnet->gate)
+            plan_subnet(&planner, subnet);
+        else if (subnet->has_rows)
+            clear_subnet(manager, subnet);
+    }
+    zf_planner_close(&planner);
+    return planner.longest;
 }
 
 static void plan_peers(struct zf_member *member)
@@ -111,13 +175,16 @@ void zf_routing_plan(struct zf_manager *manager, bool is_final)
     manager->graph_shrank = false;
     manager->routes_deferred = manager->rows_confirmed = false;
     manager->routed_depth = ZF_UNREACHED;
-    zf_planner_open(&planner, manager);
+    zf_planner_open(&planner, manager, false);
     planner.resumes = resumes;
-    planner.longest = resumes ? manager->longest_route : 0;
     for (size_t i = 0; i < members->count; i++)
         if (members->items[i]->cid_fixed && !is_leaf(&planner, members->items[i]))
             plan_around(&planner, members->items[i]);
-    manager->longest_route = planner.longest;
+    if (zf_has_subnets(manager))
+        planner.longest += plan_subnets(manager, resumes);
+    if (!resumes)
+        manager->longest_route = planner.longest;
+    manager->gates_due |= is_final && zf_has_subnets(manager);
     for (size_t i = 0; i < members->count; i++) {
         struct zf_member *member = members->items[i];
 

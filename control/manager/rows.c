@@ -88,7 +88,8 @@ static void hold_back_control(const struct zf_planner *planner, const struct zf_
     if (destination == manager->self)
         manager->routed_depth = ZF_MIN(manager->routed_depth, member->depth - 1);
     else if (relayed && member != manager->self && destination->managed &&
-             member->depth + links == destination->depth)
+             (planner->global ? zf_waypoint_of(planner, member)->leads_to == destination->subnet
+                              : member->depth + links == destination->depth))
         manager->routed_depth = ZF_MIN(manager->routed_depth, destination->depth - 1);
 }
 
@@ -114,7 +115,11 @@ static enum progress screen(const struct zf_planner *planner, const struct zf_me
 {
     if (keep_safe(planner, member, row, hops))
         return SET;
-    planner->manager->routes_deferred = planner->destination->rows_deferred = true;
+    planner->manager->routes_deferred = true;
+    if (planner->global)
+        planner->destination->subnet->rows_deferred = true;
+    else
+        planner->destination->rows_deferred = true;
     if (hops->count)
         return PARTLY_SET;
     hold_back_control(planner, member, hops, relayed);
@@ -125,19 +130,19 @@ static enum progress screen(const struct zf_planner *planner, const struct zf_me
 static bool set_relay_row(struct zf_planner *planner, struct zf_member *relay,
                           struct zf_waypoint *standing)
 {
-    uint16_t cid = planner->destination->cid;
+    uint32_t gcid = zf_member_gcid(planner->destination);
     struct zf_held_row row;
     struct zf_hops hops;
 
     zf_paths_choose(planner, relay, relay->lprt_columns, &hops);
-    zf_lprt_held(relay, cid, &row);
+    zf_lprt_held(relay, gcid, &row);
 
     enum progress progress = screen(planner, relay, &row, &hops, true);
     bool loop_free = progress != UNTOUCHED && row.confirmed;
     bool settled = loop_free && progress == SET && row.count == hops.count && row.uniform;
 
     if (progress != UNTOUCHED)
-        zf_lprt_set_planned(relay, cid, &hops);
+        zf_lprt_set_planned(relay, gcid, &hops);
     for (unsigned i = 0; loop_free && i < row.count; i++)
         loop_free = is_shut(planner, relay, row.egress[i]) ||
                     behind(planner, relay, row.egress[i])->loop_free;
@@ -219,20 +224,61 @@ void zf_rows_relay(struct zf_planner *planner)
         set_relay_rows(planner, planner->order[i], group);
 }
 
+/* Traffic is moved to a way in only once that has its own rows. The gate is never waited for. */
+static bool is_ready_to_enter(const struct zf_member *relay, bool subnet_ready)
+{
+    return relay == relay->subnet->gate || (subnet_ready && !zf_tables_pending(relay));
+}
+
+/* The manager's own subnet has to be entered at once, or answers would never come back. */
+static bool has_inner_rows(const struct zf_subnet *subnet)
+{
+    for (unsigned cid = 0; subnet->gate != subnet->gate->manager->self && cid < ZF_CID_COUNT; cid++)
+        if (subnet->by_cid[cid] && subnet->by_cid[cid]->rows_deferred)
+            return false;
+    return true;
+}
+
+void zf_rows_relay_to_subnet(struct zf_planner *planner)
+{
+    const struct zf_subnet *subnet = planner->destination->subnet;
+    bool subnet_ready = has_inner_rows(subnet);
+
+    for (size_t i = 0; i < planner->relays.count; i++) {
+        const struct zf_member *relay = planner->order[i];
+        struct zf_waypoint *point = zf_waypoint_of(planner, relay);
+
+        point->loop_free = relay->subnet == subnet;
+        point->settled = point->loop_free && is_ready_to_enter(relay, subnet_ready);
+    }
+    for (size_t i = 0; i < planner->relays.count; i++) {
+        struct zf_waypoint standing = {.loop_free = true, .settled = true};
+        struct zf_waypoint *point = zf_waypoint_of(planner, planner->order[i]);
+
+        if (planner->order[i]->subnet == subnet)
+            continue;
+        set_relay_row(planner, planner->order[i], &standing);
+        point->loop_free = standing.loop_free;
+        point->settled = standing.settled;
+    }
+}
+
 void zf_rows_originate(struct zf_planner *planner, struct zf_member *source)
 {
-    uint16_t cid = planner->destination->cid;
+    const struct zf_member *rival = zf_rival(planner->manager);
+    uint32_t gcid = zf_member_gcid(planner->destination);
     struct zf_held_row row;
     struct zf_hops hops;
 
     zf_paths_choose(planner, source, source->ssdt_columns, &hops);
     if (hops.count && !zf_member_is_switch(source) && !source->transit)
         zf_paths_add_detours(planner, source, source->ssdt_columns, &hops);
-    zf_ssdt_held(source, cid, &row);
+    zf_ssdt_held(source, gcid, &row);
     if (screen(planner, source, &row, &hops, false) == UNTOUCHED)
         return;
-    zf_ssdt_set(source, cid, &hops);
-    if (planner->destination == zf_rival(planner->manager))
+    zf_ssdt_set(source, gcid, &hops);
+    if (rival && (planner->global ? planner->destination->subnet == rival->subnet
+                                  : planner->destination == rival))
         zf_standby_path_set(source, &hops);
 }
 
@@ -244,8 +290,8 @@ static bool lay_row(struct zf_member *relay, struct zf_member *member, const str
 
     relay->routes_changed = false;
 
-    bool fits = member->phase == ZF_STARTING ? zf_lprt_set(relay, member->cid, hops)
-                                             : zf_lprt_fill(relay, member->cid, hops);
+    bool fits = member->phase == ZF_STARTING ? zf_lprt_set(relay, zf_member_gcid(member), hops)
+                                             : zf_lprt_fill(relay, zf_member_gcid(member), hops);
     if (relay->routes_changed) {
         relay->only_adding = harmless && !member->direct;
         member->path_stamp = ++member->manager->stamps;
@@ -261,10 +307,10 @@ static void lay_way_back(struct zf_member *member)
     struct zf_hops hops = {1, member->depth - 1, {member->uplink->number}};
 
     if (zf_member_relays(member))
-        zf_lprt_fill(member, self->cid, &hops);
+        zf_lprt_fill(member, zf_member_gcid(self), &hops);
     else if (member->has_carried || zf_member_is_switch(member))
-        zf_lprt_set(member, self->cid, &hops);
-    if (member->phase != ZF_UP && !zf_ssdt_set(member, self->cid, &hops))
+        zf_lprt_set(member, zf_member_gcid(self), &hops);
+    if (member->phase != ZF_UP && !zf_ssdt_set(member, zf_member_gcid(self), &hops))
         zf_member_fail(member, "%s, which leaves no row for the manager's CID, %u",
                        zf_register_text(member->parts[ZF_PART_DEST], ZF_DEST_SSDTSize).text,
                        self->cid);
@@ -273,6 +319,7 @@ static void lay_way_back(struct zf_member *member)
 /*
  * Nothing is routed through a member that is starting, but switches that were cut off may still
  * have rows for it. Those are turned round from its end. One that is up has rows that work.
+ * Outside its subnet, the rows are those that were laid for the gate.
  */
 bool zf_rows_lay_path(struct zf_member *member)
 {
@@ -286,12 +333,14 @@ bool zf_rows_lay_path(struct zf_member *member)
         struct zf_member *relay = port->owner;
         struct zf_held_row row;
 
+        if (relay->subnet != member->subnet && member != member->subnet->gate)
+            break;
         hops.egress[0] = port->number;
         if (member->phase != ZF_STARTING) {
             lay_row(relay, member, &hops);
             continue;
         }
-        zf_lprt_held(relay, member->cid, &row);
+        zf_lprt_held(relay, zf_member_gcid(member), &row);
         if (!leads_only_there && !holds(&row, port->number))
             return false;
         leads_only_there &=

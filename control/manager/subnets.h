@@ -8,6 +8,7 @@
 #include "dataplane/wire/gcid.h"
 
 struct zf_member;
+struct zf_member_port;
 
 /* It lives as long as the manager. */
 struct zf_subnet {
@@ -46,3 +47,14 @@ struct zf_member *zf_member_at(const struct zf_manager *manager, uint32_t gcid);
 
 /* The shadow that holds the member's SSAP or MSAP entry for a peer, at row zf_gcid_cid(peer). */
 struct zf_shadow *zf_peer_table(struct zf_member *member, uint32_t peer);
+
+/* gates.c */
+
+/* Before each search of the whole graph: moves the gates that no longer serve. */
+void zf_gates_update(struct zf_manager *manager);
+
+/* Once all routes are in place, so that any member can take traffic: moves gates to the nearest. */
+void zf_gates_review(struct zf_manager *manager);
+
+/* Whether a member that was found at `port` may be brought up from there. It may become a gate. */
+bool zf_gate_admits(const struct zf_member_port *port, struct zf_member *member);

@@ -32,6 +32,13 @@ void zf_group_entry_encode(const struct zf_group_entry *entry, uint8_t *bytes)
            strlen(entry->partition));
 }
 
+bool zf_group_entries_equal(const struct zf_group_entry *a, const struct zf_group_entry *b)
+{
+    return a->ifaces == b->ifaces && a->akey == b->akey && a->member == b->member &&
+           a->joined == b->joined && a->created == b->created && strcmp(a->name, b->name) == 0 &&
+           strcmp(a->partition, b->partition) == 0;
+}
+
 static bool is_our_layout(const uint8_t *bytes, zf_control_field uuid, zf_control_field rows)
 {
     return memcmp(bytes + ZF_FIELD_BYTE(uuid), zf_multicast_layout_uuid, ZF_UUID_BYTES) == 0 &&

@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "control/manager/model.h"
+#include "control/manager/multicast.h"
 
 #define POLL_INTERVAL ZF_SECOND
 
@@ -10,6 +11,7 @@ static zf_step *const *const job_steps[ZF_JOB_COUNT] = {
     [ZF_JOB_INSPECT] = zf_inspect_steps,     [ZF_JOB_CLAIM] = zf_claim_steps,
     [ZF_JOB_CONFIGURE] = zf_configure_steps, [ZF_JOB_SURVEY] = zf_survey_steps,
     [ZF_JOB_SERVE] = zf_serve_steps,         [ZF_JOB_REACH] = zf_reach_steps,
+    [ZF_JOB_MULTICAST] = zf_multicast_steps,
 };
 
 /* What members may do now. New tries at what has failed are left out of the reckoning. */
@@ -46,6 +48,7 @@ static void begin_life(struct zf_manager *manager, const struct zf_policy *polic
     add_members(manager);
     zf_cids_reserve(manager);
     zf_regions_init(manager);
+    zf_multicast_init(manager);
     zf_channel_init(&manager->channel, transport, policy->mgr_uuid, policy->epoch,
                     zf_member_gcid(manager->self));
     manager->channel.counts.sweeps = 1;
@@ -58,6 +61,7 @@ static void end_life(struct zf_manager *manager)
     for (size_t i = 0; i < manager->members.count; i++)
         zf_member_free(manager->members.items[i]);
     zf_regions_release(manager);
+    zf_multicast_release(manager);
     zf_agenda_release(&manager->agenda);
     free(manager->members.items);
     free(manager->troubled);
@@ -292,6 +296,7 @@ static bool plan(struct zf_manager *manager, const struct activity *activity)
     if (due || manager->graph_shrank || zf_routing_can_go_on(manager)) {
         manager->watch.episode.replanned = true;
         zf_routing_plan(manager, due);
+        zf_multicast_touch(manager);
         return true;
     }
     if (manager->gates_due && !activity->discovering && !zf_routes_unfinished(manager) &&
@@ -380,6 +385,7 @@ static struct activity take_turn(struct zf_manager *manager)
         wake_all(manager);
         activity = observe(manager);
     }
+    activity.busy |= zf_multicast_advance(manager, activity.busy);
     wake_waiters(manager, &activity);
     visit_awake(manager, &activity);
     return activity;

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/log.h"
+#include "control/manager/multicast.h"
 #include "control/manager/optional.h"
 
 #define RETRY_FIRST (50 * ZF_MILLISECOND)
@@ -331,6 +332,7 @@ void zf_member_free(struct zf_member *member)
     }
     release_structures(member);
     zf_tables_release(member);
+    zf_member_groups_release(member);
     free(member->ports);
     free(member->partners.items);
     free(member->attached.items);

@@ -114,11 +114,13 @@ enum zf_job_id {
     ZF_JOB_SURVEY,
     ZF_JOB_SERVE,
     ZF_JOB_REACH,
+    ZF_JOB_MULTICAST,
     ZF_JOB_COUNT,
 };
 
 #define ZF_JOB_BIT(job) (1U << (job))
-#define ZF_MAPPING_JOBS (ZF_JOB_BIT(ZF_JOB_SERVE) | ZF_JOB_BIT(ZF_JOB_REACH))
+#define ZF_MAPPING_JOBS \
+    (ZF_JOB_BIT(ZF_JOB_SERVE) | ZF_JOB_BIT(ZF_JOB_REACH) | ZF_JOB_BIT(ZF_JOB_MULTICAST))
 
 enum zf_outcome {
     ZF_NEXT,    /* take the next step once the queued requests have succeeded */
@@ -186,7 +188,8 @@ struct zf_member {
     struct zf_member_list attached; /* the externals that the policy places on its interfaces */
     struct zf_windows served;
     struct zf_windows granted;
-    struct zf_site *discards; /* parts of its media that are yet to be erased */
+    struct zf_member_groups *groups; /* see multicast.h; NULL for most */
+    struct zf_site *discards;        /* parts of its media that are yet to be erased */
     size_t discard_count;
     struct zf_remnant *remnants; /* no two have the same name */
     size_t remnant_count;
@@ -276,6 +279,7 @@ struct zf_manager {
     void *issued_keys;
     void *regions_by_name;
     struct zf_region *regions;
+    struct zf_multicast *multicast;
     LIST_HEAD(, zf_probe) probes;
     TAILQ_HEAD(, zf_probe) probes_with_news;
     struct zf_agenda agenda;

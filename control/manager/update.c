@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "control/manager/model.h"
+#include "control/manager/multicast.h"
 #include "control/manager/routers.h"
 
 static bool is_named(const struct zf_member *member)
@@ -157,7 +158,8 @@ bool zf_manager_check_policy(const struct zf_manager *manager, const struct zf_p
                              struct zf_error *error)
 {
     struct zf_member **found = find_members(manager, next);
-    bool possible = check_cids(manager, next, found, error);
+    bool possible =
+        check_cids(manager, next, found, error) && zf_groups_check_policy(manager, next, error);
 
     for (uint32_t i = 0; possible && i < next->component_count; i++)
         if (found[i] && (found[i]->served.count || found[i]->remnant_count) &&
@@ -406,6 +408,7 @@ void zf_manager_update(struct zf_manager *manager, const struct zf_policy *next)
     manager->policy = *next;
     zf_cids_update(manager);
     attach_externals(manager);
+    zf_groups_follow_policy(manager);
 
     struct holdings *held = zf_alloc(manager->members.count, sizeof(*held));
     struct zf_region *formers = zf_regions_detach(manager);

@@ -107,6 +107,18 @@ static void count(struct zf_volume volumes[2], const uint8_t *packet, size_t siz
     zf_count_packet(&volumes[zf_packet_is_request(packet)], size);
 }
 
+/* The switch has no MCPRT. */
+static enum zf_drop refuse_multicast(const struct zf_relay_table *ingress, const uint8_t *packet)
+{
+    enum zf_drop refusal = zf_relay_admit(ingress, packet);
+
+    if (!ingress->settings.up)
+        return ZF_DROP_INTERFACE_DISABLED;
+    if (ingress->settings.control_only)
+        return ZF_DROP_OPCLASS_FILTERED;
+    return refusal ? refusal : ZF_DROP_NOT_IN_GROUP;
+}
+
 static enum zf_drop model(const uint8_t *original, size_t size)
 {
     uint8_t packet[ZF_PACKET_MAX];
@@ -121,8 +133,8 @@ static enum zf_drop model(const uint8_t *original, size_t size)
 
     const struct zf_iface *ifaces = zf_engine_worker(rig->engine, 0)->ifaces;
     struct zf_verdict verdict = zf_relay_decide(ifaces, first_iface, packet, size);
-    if (verdict.action == ZF_RELAY_REPLICATE) /* which the switch has no table for */
-        return zf_relay_admit(zf_iface_table(&ifaces[first_iface]), packet) ?: ZF_DROP_NOT_IN_GROUP;
+    if (verdict.action == ZF_RELAY_REPLICATE)
+        return refuse_multicast(zf_iface_table(&ifaces[first_iface]), packet);
     if (verdict.action != ZF_RELAY_FORWARD)
         return verdict.drop;
     zf_header_parse(packet, &header);

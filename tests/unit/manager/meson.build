@@ -2,6 +2,7 @@ unit_tests += {'manager': {
   'sources': files(
     'test_verify.c', 'verified.c',
     'test_hot_plug.c', 'test_placement.c', 'test_remnants.c',
+    'keyring.c', 'test_admission.c', 'test_image.c',
     'pair.c',
     'checks.c', 'rig.c', 'shapes.c', 'test_access.c', 'test_channel.c', 'test_chaos.c', 'test_discovery.c',
     'test_events.c',

@@ -53,6 +53,18 @@ static bool is_same(const struct zf_demand *a, const struct zf_demand *b)
     return a->kind == b->kind && memcmp(&a->key, &b->key, sizeof(a->key)) == 0;
 }
 
+static bool has_passed(const struct zf_member *member)
+{
+    return member->admission.life == member->life && member->admission.stage == PASSED;
+}
+
+enum zf_standing zf_member_standing(const struct zf_member *member)
+{
+    if (!member->managed || has_passed(member) || demand_of(member).kind == ZF_PROOF_NONE)
+        return ZF_ADMITTED;
+    return member->admission.refusal || member->failures ? ZF_BARRED : ZF_UNPROVEN;
+}
+
 /* One that an earlier manager, or an earlier policy, had let in stops working too. */
 static enum zf_outcome refuse(struct zf_member *member, const char *why)
 {
@@ -202,13 +214,12 @@ void zf_admissions_review(struct zf_manager *manager)
     for (size_t i = 0; i < manager->members.count; i++) {
         struct zf_member *member = manager->members.items[i];
         struct zf_demand demand = demand_of(member);
-        bool passed = member->admission.life == member->life && member->admission.stage == PASSED;
         bool unproven = demand.kind != ZF_PROOF_NONE && !is_same(&demand, &member->admission.met);
 
         if (member->admission.refusal && member->phase == ZF_FAILED) {
             member->failures = 0;
             member->retry_at = manager->now;
-        } else if (passed && unproven && !member->departed) {
+        } else if (has_passed(member) && unproven && !member->departed) {
             zf_member_begin(member, NULL);
         }
     }

@@ -25,6 +25,14 @@ struct zf_admission_pace {
     bool backlog;
 };
 
+enum zf_standing {
+    ZF_ADMITTED, /* or nothing is demanded of it */
+    ZF_UNPROVEN, /* as yet: it gains nothing, but what an earlier manager gave it stays */
+    ZF_BARRED,   /* it was refused, or failed before it could answer */
+};
+
+enum zf_standing zf_member_standing(const struct zf_member *member);
+
 void zf_admissions_resume(struct zf_manager *manager);
 
 /* After a new policy: those of which it demands something else begin afresh. */

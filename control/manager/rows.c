@@ -270,7 +270,15 @@ void zf_rows_originate(struct zf_planner *planner, struct zf_member *source)
     struct zf_held_row row;
     struct zf_hops hops;
 
+    enum zf_standing standing = planner->global || source == planner->manager->self
+                                    ? ZF_ADMITTED
+                                    : zf_member_standing(planner->destination);
+
     zf_paths_choose(planner, source, source->ssdt_columns, &hops);
+    if (standing == ZF_UNPROVEN && hops.count)
+        return;
+    if (standing == ZF_BARRED)
+        hops.count = 0;
     if (hops.count && !zf_member_is_switch(source) && !source->transit)
         zf_paths_add_detours(planner, source, source->ssdt_columns, &hops);
     zf_ssdt_held(source, gcid, &row);

@@ -133,11 +133,13 @@ def test_firmware_is_staged_activated_and_rolled_back_under_traffic(lab):
 
     # At this rate it is in flight for half a second, and its last byte waits for the activation.
     writer = lab.spawn("write", "scratch", 2 * MIB, "--as", "host0", stdin=subprocess.PIPE)
-    writer.stdin.write(flowing[:-1])
-    writer.stdin.flush()
-    assert lab.zfab("firmware", "activate", "mem0").out == "mem0 runs version 2.0\n"
-    writer.communicate(flowing[-1:])
-    assert writer.returncode == 0
+    with writer.stdin as pipe:
+        pipe.write(flowing[:-1])
+        pipe.flush()
+        assert lab.zfab("firmware", "activate", "mem0").out == "mem0 runs version 2.0\n"
+        pipe.write(flowing[-1:])
+    writer.stdin = None
+    assert writer.wait() == 0
     lab.zfab("link", "set", "mem0.0", "--rate", "0")
 
     lab.zfab("component", "reset", "mem0")

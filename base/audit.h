@@ -33,8 +33,10 @@ struct zf_audit_entry {
     const char *region;
     /* Who did it: a manager's bridge. Left NULL during a call on the socket, it is the caller. */
     const char *actor;
-    const char *tenant; /* a partition that it concerns, besides those of component and peer */
+    const char *tenant; /* the one partition that it concerns; else they are derived */
     uint64_t count;     /* how often; 0 counts as 1 */
+    bool folds;         /* repeats are folded, as those of a refusal always are */
+    const char *const *actor_bridges; /* of an account, for its tenants; ends with NULL */
 };
 
 #define ZF_AUDIT(kind, ...) (&(struct zf_audit_entry){ZF_AUDIT_##kind, __VA_ARGS__})

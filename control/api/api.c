@@ -5,7 +5,10 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "base/audit.h"
 #include "base/clock.h"
+#include "control/api/guests.h"
+#include "control/api/place.h"
 #include "control/manager/manager.h"
 
 uint32_t zf_api_component(const struct zf_api *api, struct zf_call *call, const json_t *request,
@@ -53,6 +56,11 @@ const char *zf_api_node_of(const struct zf_topology *topology, uint32_t componen
     return topology->nodes[topology->components[component].node].name;
 }
 
+const char *zf_api_node_name(const struct zf_api *api)
+{
+    return api->topology->nodes[zf_node_index(api->node)].name;
+}
+
 static void reply_empty(void *call)
 {
     zf_call_reply(call, json_object());
@@ -76,7 +84,7 @@ static json_t *manager_counts(const struct zf_manager *manager)
 static void handle_status(void *context, struct zf_call *call, ZF_UNUSED const json_t *request)
 {
     const struct zf_api *api = context;
-    const char *node = api->topology->nodes[zf_node_index(api->node)].name;
+    const char *node = zf_api_node_name(api);
 
     zf_call_reply(call, json_pack("{s:s, s:s?, s:i, s:s, s:o?}", "fabric", api->topology->fabric,
                                   "node", *node ? node : NULL, "pid", getpid(), "zfab", ZF_VERSION,
@@ -87,11 +95,13 @@ static void handle_stop(void *context, struct zf_call *call, ZF_UNUSED const jso
 {
     const struct zf_api *api = context;
 
+    zf_audit(ZF_AUDIT(CHANGE, "stop"), "the node was told to stop");
     zf_call_reply(call, json_object());
     /* This lets the events that are already active run, and sending the reply is one. */
     event_base_loopexit(api->events, NULL);
 }
 
+/* Each is for the owner and root alone, unless guest_calls.c lists it. */
 static const struct zf_handler handlers[] = {
     {"status", handle_status},
     {"stop", handle_stop},
@@ -105,6 +115,7 @@ static const struct zf_handler handlers[] = {
     {"topology", zf_handle_topology},
     {"link", zf_handle_link},
     {"events", zf_handle_events},
+    {"audit", zf_handle_audit},
     {"apply", zf_handle_apply},
     {"component", zf_handle_component},
     {"trace", zf_handle_trace},
@@ -115,7 +126,8 @@ static const struct zf_handler handlers[] = {
     {NULL, NULL},
 };
 
-struct zf_api *zf_api_start(struct zf_node *node, struct event_base *events, int listener)
+struct zf_api *zf_api_start(struct zf_node *node, struct event_base *events,
+                            const struct zf_place *place, struct zf_audit_log *audit_log)
 {
     struct zf_api *api = zf_alloc(1, sizeof(*api));
 
@@ -124,15 +136,27 @@ struct zf_api *zf_api_start(struct zf_node *node, struct event_base *events, int
     api->events = events;
     api->roll_call = zf_roll_call_create();
     api->started = zf_now();
-    api->server = zf_server_create(events, listener, handlers, api);
+    api->server = zf_server_create(events, zf_place_listener(place), handlers, api);
+    api->place = place;
+    api->audit_log = audit_log;
+    zf_api_start_audit(api);
+
+    struct zf_accounts *accounts = zf_accounts_list(api->topology, zf_api_node_name(api));
+    zf_accounts_look_up(accounts);
+    zf_guests_follow(api, accounts);
+    zf_server_set_door(api->server, &zf_guest_door);
     return api;
 }
 
-void zf_api_stop(struct zf_api *api)
+bool zf_api_stop(struct zf_api *api)
 {
     zf_server_release_holdings(api->server);
+
+    bool audited = zf_api_stop_audit(api);
     zf_node_stop(api->node);
     zf_server_destroy(api->server);
     free(api->roll_call);
+    zf_accounts_free(api->accounts);
     free(api);
+    return audited;
 }

@@ -4,9 +4,18 @@
 #include "control/node/node.h"
 
 struct zf_api;
+struct zf_audit_log;
+struct zf_place;
 
-/* Serves `listener` on the node's event loop. The call `stop` makes that loop return. */
-struct zf_api *zf_api_start(struct zf_node *node, struct event_base *events, int listener);
+/*
+ * Serves the socket of `place` on the node's event loop. The call `stop` makes that loop return.
+ * Takes `audit_log`.
+ */
+struct zf_api *zf_api_start(struct zf_node *node, struct event_base *events,
+                            const struct zf_place *place, struct zf_audit_log *audit_log);
 
-/* Stops the node too: sessions must end before it does, and calls in progress only after. */
-void zf_api_stop(struct zf_api *api);
+/*
+ * Stops the node too: sessions must end before it does, and calls in progress only after. False if
+ * the audit log's file lacks entries.
+ */
+bool zf_api_stop(struct zf_api *api);

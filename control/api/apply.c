@@ -7,7 +7,9 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/log.h"
+#include "control/api/guests.h"
 #include "control/api/readiness.h"
+#include "control/audit/log.h"
 #include "control/node/managers.h"
 #include "control/topology/document.h"
 
@@ -24,6 +26,9 @@ struct upload {
     char *text;
     size_t length;
     const struct zf_topology_changes *changes; /* while they are being made */
+    struct zf_topology *topology;              /* from when it is read until it is applied */
+    struct zf_accounts *accounts;              /* likewise */
+    bool dry_run;
     json_t *rows;
     uint64_t applied_at;
     uint64_t last_busy;
@@ -34,6 +39,8 @@ static void release_upload(void *object)
     struct upload *upload = object;
 
     free(upload->text);
+    zf_topology_free(upload->topology);
+    zf_accounts_free(upload->accounts);
     json_decref(upload->rows);
     free(upload);
 }
@@ -80,15 +87,22 @@ static void await_manager(void *state)
 
 static void end_uses(void *context)
 {
-    const struct upload *upload = context;
+    struct upload *upload = context;
+    size_t count = json_array_size(upload->changes->rows);
 
+    zf_audit(ZF_AUDIT(CHANGE, "apply"), "a file with %zu change%s", count, count == 1 ? "" : "s");
+    zf_audit_log_follow(upload->api->audit_log, upload->changes->to);
+    zf_guests_follow(upload->api, upload->accounts);
+    upload->accounts = NULL;
     zf_api_end_attachments(upload->api, upload->changes);
     zf_api_end_captures(upload->api, upload->changes);
 }
 
-/* Takes `topology`. */
-static void apply(struct upload *upload, struct zf_topology *topology, bool dry_run)
+static void apply(struct upload **state)
 {
+    struct upload *upload = *state;
+    struct zf_topology *topology = upload->topology;
+    bool dry_run = upload->dry_run;
     struct zf_api *api = upload->api;
     struct zf_topology_changes changes = zf_topology_compare(api->topology, topology);
     struct zf_error error;
@@ -97,24 +111,53 @@ static void apply(struct upload *upload, struct zf_topology *topology, bool dry_
     bool possible = dry_run ? zf_node_check_change(api->node, &changes, &error)
                             : zf_node_change(api->node, &changes, end_uses, upload, &error);
     upload->changes = NULL;
+    upload->topology = NULL;
+    zf_accounts_free(upload->accounts);
+    upload->accounts = NULL;
     upload->rows = possible ? json_incref(changes.rows) : NULL;
     zf_topology_changes_release(&changes);
     if (possible && !dry_run) {
-        struct upload **state = zf_call_state(upload->call, sizeof(struct upload *));
-
         api->topology = zf_node_topology(api->node);
         zf_log(ZF_LOG_INFO, "applied a file with %zu change%s", json_array_size(upload->rows),
                json_array_size(upload->rows) == 1 ? "" : "s");
         upload->applied_at = upload->last_busy = zf_now();
-        *state = upload;
         zf_node_after_grace(api->node, await_manager, state);
         return;
     }
     zf_topology_free(topology);
+    if (!dry_run)
+        zf_audit(ZF_AUDIT(REFUSAL, "apply"), "the file has a change that cannot be made");
     if (possible)
         reply(upload);
     else
         zf_call_fail(upload->call, "nothing was changed: %s", error.text);
+}
+
+static void await_accounts(void *state)
+{
+    const struct upload *upload = *(struct upload **)state;
+
+    if (!upload->dry_run && !zf_accounts_are_ready(upload->accounts)) {
+        zf_call_resume_after(upload->call, CHECK_INTERVAL, await_accounts);
+        return;
+    }
+    zf_audit_set_actor(zf_call_caller(upload->call)->name);
+    apply(state);
+    zf_audit_set_actor(NULL);
+}
+
+/* Takes `topology`. */
+static void begin(struct upload *upload, struct zf_topology *topology, bool dry_run)
+{
+    struct upload **state = zf_call_state(upload->call, sizeof(struct upload *));
+
+    *state = upload;
+    upload->topology = topology;
+    upload->dry_run = dry_run;
+    upload->accounts = zf_accounts_list(topology, zf_api_node_name(upload->api));
+    if (!dry_run)
+        zf_accounts_look_up_later(upload->accounts);
+    await_accounts(state);
 }
 
 static struct upload *upload_of(struct zf_api *api, struct zf_call *call)
@@ -160,5 +203,5 @@ void zf_handle_apply(void *context, struct zf_call *call, const json_t *request)
         return;
     }
     place_file(context, topology, json_object_get(request, "directory"));
-    apply(upload, topology, json_is_true(json_object_get(request, "dry_run")));
+    begin(upload, topology, json_is_true(json_object_get(request, "dry_run")));
 }

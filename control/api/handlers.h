@@ -12,8 +12,13 @@ struct zf_api {
     struct zf_server *server;
     struct zf_roll_call *roll_call;
     uint64_t started;
+    const struct zf_place *place;
+    struct zf_accounts *accounts;
+    struct zf_audit_log *audit_log;
+    struct event *audit_timer;
 };
 
+void zf_handle_audit(void *context, struct zf_call *call, const json_t *request);
 void zf_handle_show(void *context, struct zf_call *call, const json_t *request);
 void zf_handle_wait(void *context, struct zf_call *call, const json_t *request);
 void zf_handle_settle(void *context, struct zf_call *call, const json_t *request);
@@ -31,6 +36,13 @@ void zf_handle_bridges(void *context, struct zf_call *call, const json_t *reques
 void zf_handle_interfaces(void *context, struct zf_call *call, const json_t *request);
 void zf_handle_capture(void *context, struct zf_call *call, const json_t *request);
 void zf_handle_attach(void *context, struct zf_call *call, const json_t *request);
+
+/* The second stops the workers, to miss none of their refusals. False if the file lacks entries. */
+void zf_api_start_audit(struct zf_api *api);
+bool zf_api_stop_audit(struct zf_api *api);
+
+/* The name of this node, or "". */
+const char *zf_api_node_name(const struct zf_api *api);
 
 /* Just before `changes` are made: each dismisses the clients that use what is about to go. */
 void zf_api_end_attachments(const struct zf_api *api, const struct zf_topology_changes *changes);

@@ -3,10 +3,12 @@ protocol_lib = static_library('protocol', 'protocol.c', 'socket.c',
   dependencies: [base_dep, jansson])
 protocol_dep = declare_dependency(link_with: protocol_lib, dependencies: [base_dep, jansson])
 
-server_lib = static_library('server', 'place.c', 'server.c', dependencies: [protocol_dep, libevent])
+server_lib = static_library('server', 'acceptor.c', 'call.c', 'caller.c', 'place.c', 'server.c',
+  dependencies: [protocol_dep, libevent])
 server_dep = declare_dependency(link_with: server_lib, dependencies: [protocol_dep, libevent])
 
 api_lib = static_library('api',
+  'accounts.c', 'audit.c', 'guest_calls.c', 'guest_regions.c', 'guest_views.c', 'guests.c',
   'apply.c',
   'capture.c',
   'component.c', 'show_events.c',
@@ -16,5 +18,5 @@ api_lib = static_library('api',
   'show_links.c', 'show_routes.c', 'wait.c',
   'show_discovery.c', 'trace.c', 'trace_ends.c', 'trace_path.c', 'trace_report.c',
   'trace_start.c',
-  dependencies: [server_dep, node_dep])
-api_dep = declare_dependency(link_with: api_lib, dependencies: [server_dep, node_dep])
+  dependencies: [server_dep, audit_dep, node_dep])
+api_dep = declare_dependency(link_with: api_lib, dependencies: [server_dep, audit_dep, node_dep])

@@ -11,6 +11,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/log.h"
 #include "control/api/socket.h"
 
 /* A lock file holds this and a process ID, then LOG_MARK if the log beside it is a node's. */
@@ -43,15 +44,6 @@ enum attempt {
     BUSY,
     TRY_AGAIN, /* a node that was leaving took the file or the directory with it */
 };
-
-static char *absolute_path(const char *path)
-{
-    char *current = path[0] == '/' ? NULL : getcwd(NULL, 0);
-    char *absolute = current ? zf_format("%s/%s", current, path) : zf_strdup(path);
-
-    free(current);
-    return absolute;
-}
 
 static bool still_names(const char *path, const struct stat *file)
 {
@@ -183,7 +175,7 @@ struct zf_place *zf_place_claim(const char *path, const char *fabric, const char
     struct zf_place *place = zf_alloc(1, sizeof(*place));
     char *given = path ? zf_strdup(path) : zf_socket_default(fabric, node);
 
-    place->path = absolute_path(given);
+    place->path = zf_path_absolute(given);
     free(given);
     place->directory = zf_path_directory(place->path);
     place->lock_path = zf_format("%s.lock", place->path);
@@ -239,6 +231,32 @@ const char *zf_place_path(const struct zf_place *place)
 int zf_place_listener(const struct zf_place *place)
 {
     return place->listener;
+}
+
+static bool open_directory(const struct zf_place *place)
+{
+    char *runtime = zf_runtime_directory();
+    bool ours = place->made_directory || place->in_runtime_directory ||
+                strcmp(place->directory, runtime) == 0;
+    struct stat status;
+
+    free(runtime);
+    if (stat(place->directory, &status) != 0)
+        return false;
+    if (ours && !(status.st_mode & 077))
+        return fchmodat(AT_FDCWD, place->directory, 0755, AT_SYMLINK_NOFOLLOW) == 0;
+    return status.st_mode & (S_IXGRP | S_IXOTH);
+}
+
+void zf_place_set_open(const struct zf_place *place, bool open)
+{
+    if (!still_names(place->path, &place->socket_status) ||
+        fchmodat(AT_FDCWD, place->path, open ? 0666 : 0600, AT_SYMLINK_NOFOLLOW) != 0)
+        zf_log(ZF_LOG_WARNING, "cannot change the mode of %s", place->path);
+    else if (open && !open_directory(place))
+        zf_log(ZF_LOG_WARNING,
+               "the bridges' users cannot enter %s; give it mode 0755, or use another --socket",
+               place->directory);
 }
 
 int zf_place_open_log(struct zf_place *place, struct zf_error *error)

@@ -22,5 +22,11 @@ void zf_place_release(struct zf_place *place);
 const char *zf_place_path(const struct zf_place *place);
 int zf_place_listener(const struct zf_place *place);
 
+/*
+ * Lets other accounts reach the socket, or no longer. It opens the directory too, if that is zfab's
+ * own; a directory stays open, since other nodes may share it.
+ */
+void zf_place_set_open(const struct zf_place *place, bool open);
+
 /* Opens the log beside the socket for appending. Returns -1 on failure. */
 int zf_place_open_log(struct zf_place *place, struct zf_error *error);

@@ -1,77 +1,23 @@
 #include "control/api/server.h"
 
 #include <errno.h>
-#include <event2/event.h>
 #include <poll.h>
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/queue.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "base/audit.h"
 #include "base/clock.h"
-#include "control/api/socket.h"
-
-#define ACCEPT_PAUSE (100 * ZF_MILLISECOND)
-
-/* A connection, which is also its current call. It waits for one of its three events at a time. */
-struct zf_call {
-    LIST_ENTRY(zf_call) link;
-    struct zf_server *server;
-    int fd;
-    struct event *readable;
-    struct event *writable;
-    struct event *timer;
-
-    char *output;
-    size_t output_size;
-    size_t output_sent;
-    int passed[ZF_API_FDS_MAX];
-    unsigned passed_count;
-    bool closing;   /* once the output is sent */
-    bool answering; /* a handler has yet to answer */
-    char *farewell; /* the error that is to take the place of that answer */
-
-    void *state;
-    void (*resume)(void *state);
-    void *held;
-    void (*release)(void *object);
-
-    size_t input_size;
-    char input[ZF_API_REQUEST_MAX];
-};
-
-struct zf_server {
-    struct event_base *events;
-    struct event *acceptable;
-    struct event *accept_timer;
-    const struct zf_handler *handlers;
-    void *context;
-    LIST_HEAD(, zf_call) connections;
-    unsigned connection_count;
-};
-
-static void start_timer(struct event *timer, uint64_t delay)
-{
-    struct timeval interval = {(time_t)(delay / ZF_SECOND),
-                               (suseconds_t)(delay % ZF_SECOND / ZF_MICROSECOND)};
-
-    evtimer_add(timer, &interval);
-}
-
-static void release_holding(struct zf_call *call)
-{
-    if (call->held)
-        call->release(call->held);
-    call->held = NULL;
-}
+#include "control/api/acceptor.h"
+#include "control/api/server_private.h"
 
 static void close_connection(struct zf_call *call)
 {
-    release_holding(call);
+    zf_call_release_holding(call);
     LIST_REMOVE(call, link);
-    call->server->connection_count--;
+    call->server->owner_count -= call->caller.is_owner;
+    zf_caller_release(&call->caller);
     event_free(call->readable);
     event_free(call->writable);
     event_free(call->timer);
@@ -122,66 +68,14 @@ static void on_writable(ZF_UNUSED int fd, ZF_UNUSED short what, void *context)
         call->output = NULL;
         /* Through the loop's next turn, so that a client with many requests cannot hog it. */
         call->resume = NULL;
-        start_timer(call->timer, 0);
+        zf_timer_start(call->timer, 0);
     }
 }
 
-static json_t *failure(const char *text, bool invalid)
+static void dispatch(struct zf_call *call, json_t *request)
 {
-    return json_pack("{s:o, s:b}", "error", zf_json_text(text), "invalid", invalid);
-}
-
-/* Only queues the answer, so the connection never closes under the handler that gives it. */
-static void answer(struct zf_call *call, json_t *reply)
-{
-    if (call->farewell) {
-        json_decref(reply);
-        reply = failure(call->farewell, false);
-    }
-    call->answering = false;
-    event_del(call->timer);
-    free(call->state);
-    call->state = NULL;
-    call->output = zf_json_line(reply, &call->output_size);
-    call->output_sent = 0;
-    event_active(call->writable, EV_WRITE, 0);
-}
-
-void zf_call_reply(struct zf_call *call, json_t *result)
-{
-    answer(call, json_pack("{s:o?}", "result", result));
-}
-
-__attribute__((format(printf, 3, 0))) static void
-answer_failure(struct zf_call *call, bool invalid, const char *format, va_list arguments)
-{
-    struct zf_error error;
-
-    vsnprintf(error.text, sizeof(error.text), format, arguments);
-    answer(call, failure(error.text, invalid));
-}
-
-void zf_call_fail(struct zf_call *call, const char *format, ...)
-{
-    va_list arguments;
-
-    va_start(arguments, format);
-    answer_failure(call, false, format, arguments);
-    va_end(arguments);
-}
-
-void zf_call_reject(struct zf_call *call, const char *format, ...)
-{
-    va_list arguments;
-
-    va_start(arguments, format);
-    answer_failure(call, true, format, arguments);
-    va_end(arguments);
-}
-
-static void dispatch(struct zf_call *call, const json_t *request)
-{
-    const struct zf_handler *handler = call->server->handlers;
+    const struct zf_server *server = call->server;
+    const struct zf_handler *handler = server->handlers;
     const char *name = zf_json_member(request, "call");
 
     if (!name) {
@@ -195,25 +89,56 @@ static void dispatch(struct zf_call *call, const json_t *request)
     }
     while (handler->name && strcmp(handler->name, name) != 0)
         handler++;
-    if (handler->name)
-        handler->handle(call->server->context, call, request);
-    else
+    if (!handler->name)
         zf_call_reject(call, "this node (zfab %s) has no call '%s'", ZF_VERSION, name);
+    else if (call->caller.is_owner || server->door->permit(server->context, call, name, request))
+        handler->handle(server->context, call, request);
+}
+
+/* The input holds a whole line. */
+static void serve_request(struct zf_call *call)
+{
+    const char *newline = memchr(call->input, '\n', call->input_size);
+    size_t length = newline + 1 - call->input;
+    json_t *request = json_loadb(call->input, length, 0, NULL);
+
+    call->input_size -= length;
+    memmove(call->input, newline + 1, call->input_size);
+    call->answering = true;
+    zf_audit_set_actor(call->caller.name);
+    dispatch(call, request);
+    zf_audit_set_actor(NULL);
+    json_decref(request);
+}
+
+/* Guests take turns, and rest as long as they took, so that they cannot hold up the manager. */
+static void serve_guest(ZF_UNUSED int fd, ZF_UNUSED short what, void *context)
+{
+    struct zf_server *server = context;
+    struct zf_call *first = NULL;
+    uint64_t began = zf_now();
+
+    for (struct zf_call *call = NULL; (call = zf_server_next(server, call));)
+        if (call->ticket && (!first || call->ticket < first->ticket))
+            first = call;
+    if (!first)
+        return;
+    first->ticket = 0;
+    serve_request(first);
+    zf_timer_start(server->guest_timer, zf_now() - began);
 }
 
 static void serve_next_request(struct zf_call *call)
 {
-    const char *newline = memchr(call->input, '\n', call->input_size);
+    struct zf_server *server = call->server;
+    bool whole = memchr(call->input, '\n', call->input_size);
 
-    if (newline) {
-        size_t length = newline + 1 - call->input;
-        json_t *request = json_loadb(call->input, length, 0, NULL);
-
-        call->input_size -= length;
-        memmove(call->input, newline + 1, call->input_size);
-        call->answering = true;
-        dispatch(call, request);
-        json_decref(request);
+    if (whole && call->caller.is_owner) {
+        serve_request(call);
+    } else if (whole) {
+        call->ticket = ++server->tickets;
+        if (!evtimer_pending(server->guest_timer, NULL))
+            zf_timer_start(server->guest_timer, 0);
     } else if (call->input_size == sizeof(call->input)) {
         call->closing = true;
         zf_call_reject(call, "a request may have at most %d bytes", ZF_API_REQUEST_MAX);
@@ -255,51 +180,6 @@ static void on_timer(ZF_UNUSED int fd, ZF_UNUSED short what, void *context)
         call->resume(call->state);
 }
 
-void zf_call_resume_after(struct zf_call *call, uint64_t delay, void (*resume)(void *state))
-{
-    call->resume = resume;
-    start_timer(call->timer, delay);
-}
-
-void zf_call_pass_fd(struct zf_call *call, int fd)
-{
-    call->passed[call->passed_count++] = fd;
-}
-
-void *zf_call_state(struct zf_call *call, size_t size)
-{
-    return call->state = zf_alloc(1, size);
-}
-
-void zf_call_hold(struct zf_call *call, void *object, void (*release)(void *object))
-{
-    call->held = object;
-    call->release = release;
-}
-
-bool zf_call_holds(const struct zf_call *call)
-{
-    return call->held != NULL;
-}
-
-void *zf_call_holding(const struct zf_call *call, void (*release)(void *object))
-{
-    return call->release == release ? call->held : NULL;
-}
-
-static void dismiss(struct zf_call *call, const char *cause)
-{
-    release_holding(call);
-    call->passed_count = 0;
-    call->closing = true;
-    call->farewell = zf_strdup(cause);
-    if (call->answering || (call->output && call->output_sent))
-        return;
-    event_del(call->readable);
-    free(call->output);
-    answer(call, NULL);
-}
-
 void zf_server_revoke(struct zf_server *server, void (*release)(void *object),
                       zf_holding_judge *judge, const void *context)
 {
@@ -308,60 +188,56 @@ void zf_server_revoke(struct zf_server *server, void (*release)(void *object),
     for (struct zf_call *call = LIST_FIRST(&server->connections); call;
          call = LIST_NEXT(call, link)) {
         if (zf_call_holding(call, release) && judge(call->held, context, &cause))
-            dismiss(call, cause.text);
+            zf_call_dismiss(call, cause.text);
     }
 }
 
 static void turn_away(int fd, const char *cause)
 {
     size_t length;
-    char *line = zf_json_line(failure(cause, false), &length);
+    char *line = zf_json_line(zf_failure_reply(cause, false), &length);
 
     send(fd, line, length, MSG_NOSIGNAL);
     free(line);
     close(fd);
 }
 
-static void open_connection(struct zf_server *server, int fd)
+static void open_connection(struct zf_server *server, int fd, const struct zf_caller *caller)
 {
     struct zf_call *call = zf_alloc(1, sizeof(*call));
 
     call->server = server;
     call->fd = fd;
+    call->caller = *caller;
     call->readable = event_new(server->events, fd, EV_READ, on_readable, call);
     call->writable = event_new(server->events, fd, EV_WRITE, on_writable, call);
     call->timer = evtimer_new(server->events, on_timer, call);
     LIST_INSERT_HEAD(&server->connections, call, link);
-    server->connection_count++;
+    server->owner_count += caller->is_owner;
     event_add(call->readable, NULL);
 }
 
-static void on_acceptable(int listener, ZF_UNUSED short what, void *context)
+static bool admit(const struct zf_server *server, struct zf_caller *caller, struct zf_error *cause)
 {
-    struct zf_server *server = context;
-    int fd = accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
-
-    if (fd < 0) {
-        /* Out of descriptors, the listener stays readable, and trying at once would spin. */
-        start_timer(server->accept_timer, errno == EAGAIN ? 0 : ACCEPT_PAUSE);
-        return;
-    }
-    event_add(server->acceptable, NULL);
-
-    uid_t user = zf_socket_peer(fd).uid;
-    if (user != geteuid() && user != 0)
-        turn_away(fd, "this fabric belongs to another user");
-    else if (server->connection_count >= ZF_SERVER_CLIENTS_MAX)
-        turn_away(fd, "the node has too many clients; try again when some have finished");
-    else
-        open_connection(server, fd);
+    if (caller->is_owner)
+        return server->owner_count < ZF_SERVER_CLIENTS_MAX ||
+               zf_fail(cause, "the node has too many clients; try again when some have finished");
+    if (server->door)
+        return server->door->admit(server->context, caller, cause);
+    return zf_fail(cause, "this fabric belongs to another user");
 }
 
-static void resume_accepting(ZF_UNUSED int fd, ZF_UNUSED short what, void *context)
+static void on_connection(void *server, int fd)
 {
-    const struct zf_server *server = context;
+    struct zf_caller caller = zf_caller_identify(fd);
+    struct zf_error cause;
 
-    event_add(server->acceptable, NULL);
+    if (admit(server, &caller, &cause)) {
+        open_connection(server, fd, &caller);
+        return;
+    }
+    turn_away(fd, cause.text);
+    zf_caller_release(&caller);
 }
 
 struct zf_server *zf_server_create(struct event_base *events, int listener,
@@ -372,17 +248,26 @@ struct zf_server *zf_server_create(struct event_base *events, int listener,
     server->events = events;
     server->handlers = handlers;
     server->context = context;
-    server->acceptable = event_new(events, listener, EV_READ, on_acceptable, server);
-    server->accept_timer = evtimer_new(events, resume_accepting, server);
-    event_add(server->acceptable, NULL);
+    server->acceptor = zf_acceptor_create(events, listener, on_connection, server);
+    server->guest_timer = evtimer_new(events, serve_guest, server);
     return server;
+}
+
+void zf_server_set_door(struct zf_server *server, const struct zf_door *door)
+{
+    server->door = door;
+}
+
+struct zf_call *zf_server_next(const struct zf_server *server, const struct zf_call *call)
+{
+    return call ? LIST_NEXT(call, link) : LIST_FIRST(&server->connections);
 }
 
 void zf_server_release_holdings(struct zf_server *server)
 {
     for (struct zf_call *call = LIST_FIRST(&server->connections); call;
          call = LIST_NEXT(call, link))
-        release_holding(call);
+        zf_call_release_holding(call);
 }
 
 void zf_server_destroy(struct zf_server *server)
@@ -393,7 +278,7 @@ void zf_server_destroy(struct zf_server *server)
         next = LIST_NEXT(call, link);
         close_connection(call);
     }
-    event_free(server->acceptable);
-    event_free(server->accept_timer);
+    zf_acceptor_destroy(server->acceptor);
+    event_free(server->guest_timer);
     free(server);
 }

@@ -37,7 +37,7 @@ char *zf_runtime_directory(void)
     if (chosen)
         return zf_strdup(chosen);
     if (geteuid() == 0 && access("/run", W_OK) == 0)
-        return zf_strdup("/run/zfab");
+        return zf_strdup(ZF_ROOTS_RUNTIME_DIRECTORY);
     return zf_format("/tmp/zfab-%u", geteuid());
 }
 
@@ -47,12 +47,24 @@ bool zf_runtime_directory_check(const char *path, struct zf_error *error)
 
     if (lstat(path, &status) != 0)
         return zf_fail(error, "cannot use %s: %s", path, strerror(errno));
-    if (!S_ISDIR(status.st_mode) || status.st_uid != geteuid() || (status.st_mode & 077))
-        return zf_fail(error,
-                       "%s is not a directory of yours with mode 0700; put that right, or set "
-                       "ZFAB_RUNTIME_DIR to one that is",
-                       path);
+    if (!S_ISDIR(status.st_mode) || status.st_uid != geteuid() || (status.st_mode & 022))
+        return zf_fail(
+            error,
+            "%s is not a directory of yours with mode 0700 or 0755; put that right, or set "
+            "ZFAB_RUNTIME_DIR to one that is",
+            path);
     return true;
+}
+
+const char *zf_shared_runtime_directory(void)
+{
+    const char *chosen = environment("ZFAB_RUNTIME_DIR");
+    const char *path = chosen ? chosen : ZF_ROOTS_RUNTIME_DIRECTORY;
+    struct stat status;
+
+    bool shared = geteuid() != 0 && lstat(path, &status) == 0 && S_ISDIR(status.st_mode) &&
+                  status.st_uid != geteuid() && (status.st_mode & 077) == 055;
+    return shared ? path : NULL;
 }
 
 int zf_is_socket_file(const struct dirent *entry)
@@ -87,6 +99,15 @@ char *zf_socket_default(const char *fabric, const char *node)
     free(first);
     free(second);
     return path;
+}
+
+char *zf_path_absolute(const char *path)
+{
+    char *current = path[0] == '/' ? NULL : getcwd(NULL, 0);
+    char *absolute = current ? zf_format("%s/%s", current, path) : zf_strdup(path);
+
+    free(current);
+    return absolute;
 }
 
 char *zf_path_directory(const char *path)

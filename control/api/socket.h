@@ -7,6 +7,7 @@
 #include "base/error.h"
 
 #define ZF_SOCKET_SUFFIX ".sock"
+#define ZF_ROOTS_RUNTIME_DIRECTORY "/run/zfab"
 
 /* `option` if it is not NULL, else ZFAB_SOCKET, else NULL. */
 const char *zf_socket_chosen(const char *option);
@@ -17,14 +18,23 @@ const char *zf_socket_chosen(const char *option);
  */
 char *zf_runtime_directory(void);
 
-/* False unless `path` is a directory that only this user can enter. */
+/* False unless `path` is a directory of this user's, in which no other can write. */
 bool zf_runtime_directory_check(const char *path, struct zf_error *error);
+
+/*
+ * Where to look for nodes when this user runs none: $ZFAB_RUNTIME_DIR, or else root's. NULL unless
+ * that is another user's, and only that one can write in it.
+ */
+const char *zf_shared_runtime_directory(void);
 
 /* For scandir() on that directory. */
 int zf_is_socket_file(const struct dirent *entry);
 
 /* The default socket of a fabric's node, whose name may be "". Free it. */
 char *zf_socket_default(const char *fabric, const char *node);
+
+/* `path` from the root. Free it. */
+char *zf_path_absolute(const char *path);
 
 /* All of `path` before its last part, or ".". Free it. */
 char *zf_path_directory(const char *path);

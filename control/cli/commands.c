@@ -41,6 +41,7 @@ const struct zf_command *const zf_commands[] = {
     &zf_decode_command,
     &zf_trace_command,
     &zf_verify_command,
+    &zf_audit_command,
     &zf_bench_command,
     &zf_bench_rfc2544_command,
     &zf_help_command,

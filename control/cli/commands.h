@@ -28,6 +28,7 @@ extern const struct zf_command zf_capture_command;
 extern const struct zf_command zf_decode_command;
 extern const struct zf_command zf_trace_command;
 extern const struct zf_command zf_verify_command;
+extern const struct zf_command zf_audit_command;
 extern const struct zf_command zf_bench_command;
 extern const struct zf_command zf_bench_rfc2544_command;
 extern const struct zf_command zf_help_command;

@@ -91,6 +91,7 @@ static enum zf_exit run_run(const struct zf_invocation *invocation, struct zf_er
         .socket = zf_socket_chosen(zf_option_value(invocation, "socket")),
         .log = zf_option_value(invocation, "log"),
         .capture = zf_option_value(invocation, "capture"),
+        .audit = zf_option_value(invocation, "audit"),
     };
 
     if (!parse_options(invocation, &service.options, error))
@@ -136,6 +137,7 @@ const struct zf_command zf_run_command = {
             {"poll", "busy|adaptive", "Whether idle workers spin or sleep (default: adaptive)"},
             {"node", "NAME", "Which of the file's nodes to be (default: the host's name)"},
             {"log", "FILE", "Append the log to FILE, in place of standard error"},
+            {"audit", "FILE", "Append the audit log to FILE, in place of the file's 'audit'"},
             {"capture", "FILE", "Record every interface to FILE, from the first packet on"},
             {"verbose", NULL, "Log details too", 'v'},
             {NULL},

@@ -15,6 +15,8 @@
 #include "base/log.h"
 #include "control/api/api.h"
 #include "control/api/place.h"
+#include "control/api/socket.h"
+#include "control/audit/log.h"
 #include "control/cli/capture_thread.h"
 
 /* What a child tells its parent, once. It fits a pipe's atomic write. */
@@ -91,7 +93,24 @@ static bool redirect_log(const struct process *process, struct zf_error *error)
     return true;
 }
 
-static bool run_node(struct process *process, struct event_base *events, struct zf_error *error)
+static struct zf_audit_log *open_audit_log(const struct zf_service *service, struct zf_error *error)
+{
+    const struct zf_topology *topology = service->topology;
+    char *path = NULL;
+
+    if (service->audit)
+        path = zf_path_absolute(service->audit);
+    else if (topology->audit)
+        path = zf_topology_path(topology, topology->audit);
+
+    struct zf_audit_log *log = zf_audit_log_open(
+        &(struct zf_audit_log_config){topology, service->options.name, path}, error);
+    free(path);
+    return log;
+}
+
+static struct zf_node *start_node(struct process *process, struct event_base *events,
+                                  struct zf_error *error)
 {
     const struct zf_service *service = process->service;
     struct zf_node_options options = service->options;
@@ -100,14 +119,26 @@ static bool run_node(struct process *process, struct event_base *events, struct 
         process->capture = zf_capture_thread_create(service->capture, &options);
 
     struct zf_node *node = zf_node_start(service->topology, &options, events, error);
-    if (!node)
-        return false;
-    if (process->capture && !zf_capture_thread_start(process->capture, error)) {
+    if (node && process->capture && !zf_capture_thread_start(process->capture, error)) {
         zf_node_stop(node);
+        return NULL;
+    }
+    return node;
+}
+
+static bool run_node(struct process *process, struct event_base *events, struct zf_error *error)
+{
+    const struct zf_service *service = process->service;
+    struct zf_audit_log *audit_log = open_audit_log(service, error);
+    struct zf_node *node = audit_log ? start_node(process, events, error) : NULL;
+
+    if (!node) {
+        if (audit_log)
+            zf_audit_log_close(audit_log);
         return false;
     }
 
-    struct zf_api *api = zf_api_start(node, events, zf_place_listener(process->place));
+    struct zf_api *api = zf_api_start(node, events, process->place, audit_log);
     zf_log(ZF_LOG_INFO, "fabric '%s' is running on %s (process %d)", service->topology->fabric,
            zf_place_path(process->place), getpid());
     if (process->daemon && chdir("/") != 0)
@@ -119,7 +150,8 @@ static bool run_node(struct process *process, struct event_base *events, struct 
     const char *failure = zf_node_failure(node);
     if (failure || !ran)
         ran = zf_fail(error, "%s", failure ? failure : "the event loop failed");
-    zf_api_stop(api);
+    if (!zf_api_stop(api) && ran)
+        ran = zf_fail(error, "the audit log is incomplete");
     zf_log(ZF_LOG_INFO, "fabric '%s' has stopped", service->topology->fabric);
     return ran;
 }

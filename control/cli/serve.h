@@ -11,6 +11,7 @@ struct zf_service {
     const char *socket;             /* NULL for the default */
     const char *log;                /* a file to append the log to, or NULL */
     const char *capture;            /* a file to record every interface to, or NULL */
+    const char *audit;              /* the audit log, in place of the topology's; or NULL */
 };
 
 /* Runs the node in this process until a signal or `zfab stop` ends it. */

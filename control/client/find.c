@@ -12,6 +12,18 @@
 
 #define HOW_TO_START "start one with 'zfab run FILE --detach'"
 
+/* Where anyone may make files, another user's socket may be an impostor's. */
+static bool may_trust(const char *path, uid_t owner)
+{
+    char *directory = zf_path_directory(path);
+    struct stat status;
+    bool guarded = stat(directory, &status) == 0 && !(status.st_mode & S_IWOTH) &&
+                   (status.st_uid == owner || status.st_uid == 0);
+
+    free(directory);
+    return guarded || owner == 0 || owner == geteuid() || geteuid() == 0;
+}
+
 static bool connect_chosen(const char *path, struct zf_found *found, struct zf_error *error)
 {
     found->fd = zf_socket_connect(path);
@@ -19,14 +31,22 @@ static bool connect_chosen(const char *path, struct zf_found *found, struct zf_e
         found->absent = errno == ENOENT || errno == ECONNREFUSED;
         if (found->absent)
             return zf_fail(error, "no fabric is running on %s; " HOW_TO_START, path);
+        if (errno == EACCES)
+            return zf_fail(error,
+                           "cannot connect to %s: Permission denied; a node lets in another user "
+                           "only if a bridge has 'users' or 'group'",
+                           path);
         return zf_fail(error, "cannot connect to %s: %s", path,
                        errno == EAGAIN ? "the node is not taking connections" : strerror(errno));
     }
 
     uid_t owner = zf_socket_peer(found->fd).uid;
-    if (owner != geteuid() && geteuid() != 0) {
+    if (!may_trust(path, owner)) {
         close(found->fd);
-        return zf_fail(error, "%s belongs to another user (ID %u)", path, owner);
+        return zf_fail(error,
+                       "%s belongs to another user (ID %u), and is in a directory that others can "
+                       "write in; its owner can share it from one with mode 0755",
+                       path, owner);
     }
     found->path = zf_strdup(path);
     return true;
@@ -84,11 +104,15 @@ static void list_live(const char *directory, struct sockets *all, struct sockets
 static bool connect_only(const char *directory, struct zf_found *found, struct zf_error *error)
 {
     struct sockets all = {0}, near = {0};
+    const char *shared = zf_shared_runtime_directory();
+    bool has_own = access(directory, F_OK) == 0 && !(shared && strcmp(shared, directory) == 0);
 
-    if (access(directory, F_OK) == 0 && !zf_runtime_directory_check(directory, error))
+    if (has_own && !zf_runtime_directory_check(directory, error))
         return false;
-
-    list_live(directory, &all, &near);
+    if (has_own)
+        list_live(directory, &all, &near);
+    if (shared && !all.count)
+        list_live(shared, &all, &near);
     found->absent = !all.count;
     if (!all.count)
         return zf_fail(error, "no fabric is running; " HOW_TO_START

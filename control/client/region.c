@@ -34,6 +34,18 @@ static void consider(struct search *search, const char *bridge,
     }
 }
 
+/* The node reads the directories for an account that may not read Control Space. */
+static void consider_given(struct search *search, const char *bridge, const json_t *given)
+{
+    uint8_t bytes[ZF_REGION_ENTRY_BYTES] = {0};
+    struct zf_directory_entry entry;
+    size_t size;
+
+    zf_json_read_bytes(given, bytes, sizeof(bytes), &size);
+    zf_directory_entry_decode(bytes, &entry);
+    consider(search, bridge, &entry);
+}
+
 static bool search_bridge(struct search *search, const char *bridge, struct zf_error *error)
 {
     struct zf_control_target target = {search->client, bridge, .out_of_band = true};
@@ -76,8 +88,12 @@ bool zf_region_find(struct zf_client *client, const struct zf_region_query *quer
 
     for (size_t i = 0; readable && i < json_array_size(bridges) && !is_satisfied(&search); i++) {
         const char *bridge = json_string_value(json_array_get(bridges, i));
+        const json_t *given = json_object_get(json_object_get(advice, "entries"), bridge);
 
-        readable = !bridge || search_bridge(&search, bridge, error);
+        if (given)
+            consider_given(&search, bridge, given);
+        else if (bridge)
+            readable = search_bridge(&search, bridge, error);
     }
     if (readable && !search.found)
         explain_absence(&search, advice, error);

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/recycle.h"
 #include "control/node/fabric_private.h"
+#include "control/node/witness.h"
 
 /* Far above what managers keep in flight. It bounds memory while a worker is stalled. */
 enum {
@@ -92,6 +93,7 @@ static enum zf_drop execute(const struct zf_resident *resident, unsigned number,
 
     enum zf_drop drop = zf_space_execute(resident->hosted.space, number, packet, size,
                                          resident->fabric->now, &response);
+    zf_witness_control(resident, number, packet, size, drop);
     if (response.size)
         send_from(resident, response.iface, response.packet, response.size, response.wrote);
     return drop;
@@ -139,6 +141,7 @@ void zf_resident_write_refused(void *context, const struct zf_space_refusal *ref
     const struct zf_resident *resident = context;
     struct zf_fabric *fabric = resident->fabric;
 
+    zf_witness_refused_write(resident, refusal);
     if (zf_log_allowed(&fabric->refusals, fabric->now))
         zf_log(ZF_LOG_WARNING, "%s refused a Control Write from CID %u to %s (0x%llx) with %s: %s",
                fabric->topology->components[resident->index].name, refusal->scid, refusal->name,
@@ -188,6 +191,7 @@ static void review_drops(void *context, uint32_t iface)
     const struct zf_fabric *fabric = context;
     struct zf_link_end end;
 
+    zf_witness_review(fabric);
     if (zf_fabric_locate(fabric, iface, &end))
         zf_space_notice_drops(fabric->residents[end.component].hosted.space, end.interface,
                               fabric->now);

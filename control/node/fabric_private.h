@@ -16,6 +16,8 @@ struct zf_resident {
     uint32_t iface_count; /* the most that any file has given it */
     bool off;             /* its links were last told that it has no power */
     bool timed;           /* it is in the fabric's list of residents with timers */
+    bool owned; /* as the audit log last saw it, by the manager with the global ID `owner` */
+    uint32_t owner;
 };
 
 /* A packet or a call that waits its turn, and perhaps for a grace period. */

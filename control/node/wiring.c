@@ -1,6 +1,7 @@
 /* Brings links up and down, and tells each end what is at the other. */
 #include "base/random.h"
 #include "control/node/fabric_private.h"
+#include "control/node/witness.h"
 
 static struct zf_space *space_at(const struct zf_fabric *fabric, const struct zf_link_end *end)
 {
@@ -146,6 +147,7 @@ void zf_resident_attributes_changed(void *context, uint64_t now)
     bool switched = off != resident->off;
 
     resident->off = off;
+    zf_witness_owner(fabric, resident->index);
     if (switched && zf_fabric_seat(fabric, resident->index))
         zf_seat_notice_power(zf_fabric_seat(fabric, resident->index), !off);
     for (uint32_t number = 0; number < topology->components[resident->index].interfaces; number++) {

@@ -242,10 +242,13 @@ static unsigned serve_series(struct zf_worker *worker, const struct zf_packet *p
     if (ZF_UNLIKELY(!taken.count))
         return taken.damaged;
     zf_count_packets(&counters->traffic[packets->iface].rx[ZF_REQUESTS], taken.count, size);
-    if (ZF_UNLIKELY(taken.refusal))
+    if (ZF_UNLIKELY(taken.refusal)) {
+        zf_refusals_count(counters->refusals, packets->iface, taken.refusal, packets->bytes,
+                          taken.count);
         zf_count_drops(counters, packets->iface, taken.refusal, taken.count);
-    else
+    } else {
         zf_count(&counters->totals.consumed, taken.count);
+    }
     for (unsigned i = 0; !series.is_read && !taken.refusal && i < taken.count; i++)
         copy_payload(taken.media[i], taken.requests[i]->bytes + series.payload_at, series.size);
     answer(worker, &series, &taken, size);

@@ -13,6 +13,7 @@ enum {
 void zf_drop_going(struct zf_worker *worker, const struct zf_packet *packet,
                    enum zf_direction direction, enum zf_drop reason)
 {
+    zf_refusals_count(worker->counters.refusals, packet->iface, reason, packet->bytes, 1);
     zf_count_drops(&worker->counters, packet->iface, reason, 1);
     if (ZF_UNLIKELY(worker->taps)) {
         struct zf_sighting seen = zf_sighting_of(packet, direction);

@@ -13,6 +13,7 @@ void zf_counters_init(struct zf_counters *counters)
         .traffic = zf_sparse_alloc(TRAFFIC_SIZE),
         .drops = zf_sparse_alloc(DROPS_SIZE),
         .unreviewed = zf_sparse_alloc(ZF_IFACES_MAX),
+        .refusals = zf_sparse_alloc(sizeof(struct zf_refusal_table)),
     };
 }
 
@@ -21,6 +22,7 @@ void zf_counters_release(struct zf_counters *counters)
     zf_sparse_free(counters->traffic, TRAFFIC_SIZE);
     zf_sparse_free(counters->drops, DROPS_SIZE);
     zf_sparse_free(counters->unreviewed, ZF_IFACES_MAX);
+    zf_sparse_free(counters->refusals, sizeof(struct zf_refusal_table));
 }
 
 /* Threads are numbered as the workers, then the control thread. */

@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "dataplane/engine/drop.h"
+#include "dataplane/engine/refusals.h"
 
 struct zf_volume {
     uint64_t packets;
@@ -42,6 +42,7 @@ struct zf_counters {
     struct zf_traffic *traffic; /* by interface ID */
     struct zf_drops *drops;     /* by interface ID */
     uint8_t *unreviewed;        /* by interface ID: not 0 if it has dropped since it was reviewed */
+    struct zf_refusal_table *refusals;
 };
 
 /* Only the counter's own thread may call this, which is why it needs no locked instruction. */

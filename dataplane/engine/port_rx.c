@@ -117,9 +117,11 @@ static __attribute__((noinline)) bool unseal(struct intake *intake, const uint8_
         drop = ZF_DROP_WRONG_FABRIC;
     else
         drop = zf_seal_open(port, frame, view, intake->worker->now);
-    if (drop)
-        drop_frame(intake, drop);
-    return !drop;
+    if (!drop)
+        return true;
+    zf_refusals_count(intake->worker->counters.refusals, port->iface, drop, NULL, 1);
+    drop_frame(intake, drop);
+    return false;
 }
 
 /* False if the frame has been dealt with, and holds no packets to take. */

@@ -1,0 +1,87 @@
+/*
+ * The owner's programs read a bridge's directory from its Control Space. That also holds what the
+ * manager proves itself by, so for a guest the node reads the directory.
+ */
+#include <stdlib.h>
+#include <string.h>
+
+#include "control/api/guests.h"
+#include "control/layout/directory.h"
+#include "control/space/space.h"
+
+static bool read_space(void *space, uint64_t address, void *bytes, size_t size,
+                       struct zf_error *error)
+{
+    return zf_space_read(space, address, bytes, size) == ZF_REASON_NO_ERROR ||
+           zf_fail(error, "Control Space cannot be read");
+}
+
+/* NULL if the bridge does not list the region. */
+static json_t *find_entry(const struct zf_hosted *bridge, const char *region)
+{
+    struct zf_control_reader reader = {read_space, bridge->space};
+    struct zf_directory_entry *entries = NULL;
+    uint8_t bytes[ZF_REGION_ENTRY_BYTES];
+    struct zf_error ignored;
+    json_t *found = NULL;
+    size_t count = 0;
+
+    zf_directory_read(&reader, &entries, &count, &ignored);
+    for (size_t i = 0; i < count && !found; i++) {
+        if (strcmp(entries[i].name, region) == 0) {
+            zf_directory_entry_encode(&entries[i], bytes);
+            found = zf_json_bytes(bytes, sizeof(bytes));
+        }
+    }
+    free(entries);
+    return found;
+}
+
+static bool is_meant(const struct zf_caller *caller, const char *bridge, const char *only)
+{
+    return only ? strcmp(bridge, only) == 0 : zf_caller_has_bridge(caller, bridge);
+}
+
+static bool is_granted(const struct zf_topology *topology, const struct zf_region_spec *region,
+                       const struct zf_caller *caller, const char *only)
+{
+    for (uint32_t i = 0; i < region->grant_count; i++)
+        if (is_meant(caller, topology->components[region->grants[i].component].name, only))
+            return true;
+    return false;
+}
+
+void zf_guest_find_region(const struct zf_api *api, struct zf_call *call, const char *region,
+                          const char *only)
+{
+    const struct zf_topology *topology = api->topology;
+    const struct zf_caller *caller = zf_call_caller(call);
+    uint32_t index = zf_topology_find_region(topology, region, NULL);
+    struct zf_error if_absent;
+
+    if (index != ZF_NONE && !is_granted(topology, &topology->regions[index], caller, only)) {
+        zf_guest_refuse(call, topology->components[topology->regions[index].memory].name,
+                        "region '%s' is not granted to %s; 'zfab show regions' lists yours", region,
+                        only ? only : "a bridge of your account");
+        return;
+    }
+
+    json_t *names = json_array(), *entries = json_object();
+    for (uint32_t i = 0; i < topology->component_count; i++) {
+        const char *name = topology->components[i].name;
+        const struct zf_hosted *hosted = zf_node_hosted(api->node, i);
+        json_t *entry = hosted && is_meant(caller, name, only) ? find_entry(hosted, region) : NULL;
+
+        if (entry) {
+            json_array_append_new(names, json_string(name));
+            json_object_set_new(entries, name, entry);
+        }
+    }
+    zf_error_set(&if_absent,
+                 index == ZF_NONE ? "there is no region '%.80s'; 'zfab show regions' lists yours"
+                                  : "the manager has not set up region '%s'; 'zfab wait' says why",
+                 region);
+    zf_call_reply(call,
+                  json_pack("{s:o, s:o, s:b, s:o}", "bridges", names, "entries", entries, "in_file",
+                            index != ZF_NONE, "if_absent", zf_json_text(if_absent.text)));
+}

@@ -1,0 +1,53 @@
+/*
+ * Guests: the local accounts, other than the node's owner and root, that a bridge names in `users`
+ * or `group`. A guest may make only the calls that guest_calls.c lists, and see only the topics
+ * that guest_views.c lists. Whatever is added elsewhere is the owner's alone.
+ */
+#pragma once
+
+#include "base/audit.h"
+#include "control/api/accounts.h"
+#include "control/api/handlers.h"
+
+enum {
+    ZF_GUEST_CONNECTIONS = 32,         /* of one account */
+    ZF_GUEST_TENANT_CONNECTIONS = 128, /* of all accounts whose first bridge is the same */
+    ZF_GUEST_CAPTURES = 4,             /* of all guests; each tenant gets one */
+};
+
+#define ZF_GUEST_BUFFER_MAX (64 * ZF_MIB) /* of an attachment or a capture */
+
+/* guests.c */
+
+/* Takes `accounts`, which are ready, and dismisses the guests that use what they have lost. */
+void zf_guests_follow(struct zf_api *api, struct zf_accounts *accounts);
+
+extern const struct zf_door zf_guest_door;
+
+/* Whether two guests draw on one allowance. */
+bool zf_guests_share(const struct zf_caller *one, const struct zf_caller *other);
+
+/* Fails the call and tells the audit log; returns false. `component` may be NULL. */
+bool zf_guest_refuse(struct zf_call *call, const char *component, const char *format, ...)
+    ZF_PRINTF(3);
+
+/* guest_calls.c: true if the call's own handler is to go on with `request`, which it may change. */
+bool zf_guest_permit(void *api, struct zf_call *call, const char *name, json_t *request);
+
+/* guest_views.c */
+
+/* False if the topic is the owner's. Otherwise the call's rows will be only the guest's. */
+bool zf_guest_view(struct zf_call *call, const char *topic);
+
+/* Censors of the results of these calls. */
+zf_censor zf_guest_censor_wait;
+zf_censor zf_guest_censor_trace;
+zf_censor zf_guest_censor_interfaces;
+zf_censor zf_guest_censor_audit;
+
+/* Whether "A.i" is an interface of one of the guest's bridges. `name` may be NULL. */
+bool zf_guest_has_interface(const struct zf_caller *caller, const char *name);
+
+/* guest_regions.c: answers "bridges". */
+void zf_guest_find_region(const struct zf_api *api, struct zf_call *call, const char *region,
+                          const char *only);

@@ -124,10 +124,12 @@ static uint32_t onward(uint32_t iface, unsigned cid, unsigned column)
         return ZF_NONE;
 
     uint16_t route = zf_routes_row(table->settings.lprt, cid) >> column * ZF_ROUTE_BITS;
+    if (!route)
+        return ZF_NONE;
+
     const struct zf_iface *egress = &ifaces[table->first_iface + zf_route_egress(route)];
     const struct zf_relay_table *exit = zf_iface_table(egress);
-    return route && zf_iface_link(egress) && exit->settings.up ? zf_iface_link(egress)->peer
-                                                               : ZF_NONE;
+    return zf_iface_link(egress) && exit->settings.up ? zf_iface_link(egress)->peer : ZF_NONE;
 }
 
 static bool is_sent_to(uint32_t iface, unsigned cid)
@@ -152,10 +154,13 @@ static bool finds_cycle(uint8_t *visits, uint32_t iface, unsigned first, unsigne
     if (iface == ZF_NONE || visits[iface] != UNSEEN)
         return iface != ZF_NONE && visits[iface] == ON_THE_WAY;
     visits[iface] = ON_THE_WAY;
-    for (unsigned cid = first; cid <= last; cid++)
-        for (unsigned column = 0; column < ZF_ROUTES_MAX && is_sent_to(iface, cid); column++)
+    for (unsigned cid = first; cid <= last; cid++) {
+        if (!is_sent_to(iface, cid))
+            continue;
+        for (unsigned column = 0; column < ZF_ROUTES_MAX; column++)
             if (finds_cycle(visits, onward(iface, cid, column), first, last))
                 return true;
+    }
     visits[iface] = DONE;
     return false;
 }

@@ -18,6 +18,9 @@ struct zf_trace {
     struct zf_link_end at; /* where the packet arrives next */
     bool travelling;
     bool looping; /* it has been here before, so further hops are not listed */
+    /* The requests that routers have reissued, and are yet to answer. */
+    struct zf_header crossed[ZF_TOPOLOGY_MAX_ROUTERS_IN_A_ROW];
+    unsigned crossed_count;
 
     json_t *hops;
     json_t *result; /* "verdict" and what goes with it */
@@ -81,3 +84,11 @@ void zf_trace_send(struct zf_trace *trace, struct zf_link_end from, unsigned vc,
 void zf_trace_reach_endpoint(struct zf_trace *trace);
 void zf_trace_reach_external(struct zf_trace *trace);
 void zf_trace_reach_control(struct zf_trace *trace);
+
+/* Lists a responder's step, and then whether it executes the request or answers with `reason`. */
+void zf_trace_explain_access(struct zf_trace *trace, const struct zf_endpoint *endpoint,
+                             enum zf_drop drop);
+void zf_trace_conclude(struct zf_trace *trace, enum zf_drop drop, unsigned reason);
+
+/* trace_router.c: for a data packet that either side of a router has admitted. */
+void zf_trace_reach_router(struct zf_trace *trace, const struct zf_packet *packet);

@@ -93,8 +93,16 @@ static void refuse(struct zf_trace *trace, enum zf_drop drop, unsigned reason)
     zf_trace_set(trace, "note", json_sprintf("it answers %s", zf_reason_name(reason)));
 }
 
-static void explain_access(struct zf_trace *trace, const struct zf_endpoint *endpoint,
-                           enum zf_drop drop)
+void zf_trace_conclude(struct zf_trace *trace, enum zf_drop drop, unsigned reason)
+{
+    if (drop)
+        refuse(trace, drop, reason);
+    else
+        deliver(trace);
+}
+
+void zf_trace_explain_access(struct zf_trace *trace, const struct zf_endpoint *endpoint,
+                             enum zf_drop drop)
 {
     unsigned scid = zf_packet_scid(trace->bytes);
     struct zf_request request;
@@ -125,17 +133,15 @@ static void reach_memory(struct zf_trace *trace, const struct zf_packet *packet)
     struct zf_ruling ruling = zf_responder_what_if(trace->ifaces, packet, trace->check_address);
     unsigned vc = zf_packet_vc(trace->bytes);
 
-    explain_access(trace, zf_trace_endpoint(trace, trace->at.component), ruling.drop);
+    zf_trace_explain_access(trace, zf_trace_endpoint(trace, trace->at.component), ruling.drop);
     if (!ruling.answers) {
         zf_trace_drop(trace, trace->at, ruling.drop);
         return;
     }
     if (ruling.egress.drop)
         zf_trace_set(trace, "note", json_string("what cannot be answered is not executed"));
-    else if (ruling.drop)
-        refuse(trace, ruling.drop, ruling.response.reason);
     else
-        deliver(trace);
+        zf_trace_conclude(trace, ruling.drop, ruling.response.reason);
     trace->size = zf_build_response(trace->bytes, &ruling.response);
     zf_trace_send(trace, trace->at, vc, &ruling.egress);
 }
@@ -153,6 +159,10 @@ void zf_trace_reach_endpoint(struct zf_trace *trace)
     }
 
     enum zf_drop drop = zf_endpoint_screen(settings, trace->at.interface, trace->bytes);
+    if (!drop && zf_node_hosted(trace->api->node, trace->at.component)->router) {
+        zf_trace_reach_router(trace, &packet);
+        return;
+    }
     if (!drop && !zf_node_hosted(trace->api->node, trace->at.component)->bridge) {
         reach_memory(trace, &packet);
         return;

@@ -20,6 +20,16 @@ static const struct zf_component_spec *spec_of(const struct zf_question *questio
     return &question->view.topology->components[component];
 }
 
+/* A router's sides send and receive as a memory and a bridge do. */
+static enum zf_component_kind kind_of(const struct zf_question *question, uint32_t component)
+{
+    const struct zf_component_spec *spec = spec_of(question, component);
+
+    if (spec->kind != ZF_KIND_ROUTER)
+        return spec->kind;
+    return zf_is_far_side(spec) ? ZF_KIND_BRIDGE : ZF_KIND_MEMORY;
+}
+
 static bool find_cid(struct zf_question *question, uint32_t component, uint16_t *cid)
 {
     const struct zf_component_spec *spec = spec_of(question, component);
@@ -48,8 +58,8 @@ static bool aim_at_component(struct zf_question *question)
         if (question->to == ZF_NONE && zf_view_cid(&question->view, i) == *dcid)
             question->to = i;
     question->control =
-        question->to != ZF_NONE && (spec_of(question, question->to)->kind == ZF_KIND_SWITCH ||
-                                    spec_of(question, question->to)->kind == ZF_KIND_BRIDGE);
+        question->to != ZF_NONE && (kind_of(question, question->to) == ZF_KIND_SWITCH ||
+                                    kind_of(question, question->to) == ZF_KIND_BRIDGE);
     question->request.has_rkey = true;
     return true;
 }
@@ -216,7 +226,7 @@ static bool is_here(struct zf_question *question, uint32_t component)
 
 bool zf_trace_start_at_source(struct zf_trace *trace, struct zf_question *question)
 {
-    enum zf_component_kind kind = spec_of(question, question->from)->kind;
+    enum zf_component_kind kind = kind_of(question, question->from);
 
     if (kind == ZF_KIND_SWITCH)
         return zf_fail(&question->error,

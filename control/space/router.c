@@ -50,6 +50,7 @@ static void reset(struct zf_space *space, void *state)
     uint8_t *tr = ((struct state *)state)->tr;
 
     amend_capabilities(space);
+    zf_structure_point(space->core, ZF_CORE_StructPTR12, ZF_AT_TR);
     zf_structure_start(tr, ZF_LAYOUT_TR);
     zf_field_set(tr, ZF_TR_TRCAP1_Side, side->far);
     zf_field_set(tr, ZF_TR_InnerIface, side->inner_iface);
@@ -63,7 +64,8 @@ static void reset(struct zf_space *space, void *state)
 }
 
 static const struct zf_area_type areas[] = {
-    ZF_HUNG_STRUCTURE("TR", ZF_SPACE_ANY, TR, struct state, tr, tr_changed),
+    {"TR", ZF_SPACE_ANY, ZF_LAYOUT_TR, ZF_AT_TR, .changed = tr_changed,
+     .member = offsetof(struct state, tr)},
 };
 
 const struct zf_feature zf_feature_router = {

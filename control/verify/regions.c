@@ -141,8 +141,7 @@ static uint64_t check_page(const struct grant *grant, uint64_t address, uint64_t
     return check_media(grant, &near, &far, offset) ? far.span : 0;
 }
 
-static bool find_entry(const struct zf_seen *bridge, const char *name,
-                       struct zf_directory_entry *entry)
+bool zf_seen_lists(const struct zf_seen *bridge, const char *name, struct zf_directory_entry *entry)
 {
     for (uint32_t i = 0; i < bridge->regions.rows; i++) {
         const uint8_t *bytes = zf_table_entry(&bridge->regions, i, 0);
@@ -160,7 +159,7 @@ static void check_grant(const struct grant *grant)
     struct survey *survey = grant->survey;
     const struct zf_seen *bridge = grant->bridge;
     struct zf_directory_entry entry;
-    bool listed = find_entry(bridge, grant->region->name, &entry);
+    bool listed = zf_seen_lists(bridge, grant->region->name, &entry);
 
     if (listed)
         *ZF_APPEND(survey->windows, survey->window_count) =
@@ -200,7 +199,8 @@ static void check_overlaps(struct survey *survey)
     for (uint32_t i = 1; i < count; i++) {
         const struct extent *a = &survey->media[i - 1], *b = &survey->media[i];
 
-        if (a->holder && a->holder == b->holder && b->start - a->start < a->region->size)
+        if (a->holder && a->holder == b->holder && !a->region->presents &&
+            b->start - a->start < a->region->size)
             zf_find(survey->picture, ZF_FINDING_REGION, a->holder,
                     "regions %s and %s overlap in the media of %s, at byte 0x%" PRIx64,
                     a->region->name, b->region->name, a->holder->name, b->start);

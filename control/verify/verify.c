@@ -111,6 +111,7 @@ static void analyse(struct zf_picture *picture)
     zf_pairs_prove(picture, walker);
     zf_dependencies_check(picture, walker);
     zf_regions_check(picture);
+    zf_routers_check(picture);
     zf_walker_destroy(walker);
 }
 

@@ -137,8 +137,14 @@ static enum zf_drop take_request(struct zf_worker *worker, const struct zf_route
     struct zf_passage passage;
 
     zf_router_translate(worker->ifaces, router, packet, &passage);
-    if (passage.drop && !passage.answered)
-        return passage.drop;
+    if (passage.drop && !passage.answered) {
+        if (passage.reached != ZF_AT_FAR_SIDE)
+            return passage.drop;
+        /* Counted where a bridge would count it, which also wakes the far side from C-LP. */
+        zf_originate_dropped(worker, router->sides[ZF_ROUTER_FAR].endpoint.first_iface,
+                             passage.drop);
+        return ZF_DROP_NONE;
+    }
 
     struct zf_origin origin = origin_of(router, &passage.near);
     enum zf_novelty novelty = origin.sequenced && passage.drop != ZF_DROP_BAD_AKEY

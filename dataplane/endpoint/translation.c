@@ -21,14 +21,13 @@ static enum zf_drop follow(const struct zf_router *router, struct zf_passage *pa
 
     if (drop)
         return drop;
-    if (!passage->paged)
-        passage->inner_address = near.address - offset;
-    passage->paged = true;
+    passage->reached = ZF_AT_FAR_PAGE;
+    passage->inner_address = near.address - offset;
 
     struct zf_translation far =
         zf_zmmu_translate(&router->sides[ZF_ROUTER_FAR].endpoint.zmmu, near.address);
     *place = (struct place){far.address, ZF_MIN(near.span, far.span), far.pte};
-    return far.pte ? ZF_DROP_NONE : ZF_DROP_BAD_ADDRESS;
+    return far.pte && !far.pte->control ? ZF_DROP_NONE : ZF_DROP_BAD_ADDRESS;
 }
 
 /* One request makes one, so all its pages must lead to one stretch of one memory, with one key. */
@@ -38,6 +37,7 @@ static enum zf_drop locate(const struct zf_router *router, struct zf_passage *pa
     struct zf_span span = zf_request_span(request);
     struct place first, next;
 
+    passage->reached = ZF_AT_NEAR_PAGE;
     if (request->address > UINT64_MAX - (span.end - 1))
         return ZF_DROP_BAD_ADDRESS;
 
@@ -64,6 +64,7 @@ static enum zf_drop aim(const struct zf_iface *ifaces, const struct zf_router *r
 {
     struct zf_request *far = &passage->far;
 
+    passage->reached = ZF_AT_FAR_SIDE;
     far->header.opcode = passage->near.header.opcode;
     far->size = passage->near.size;
     far->mask = passage->near.mask;
@@ -75,7 +76,7 @@ static enum zf_drop aim(const struct zf_iface *ifaces, const struct zf_router *r
     if (status == ZF_HOST_OK)
         return passage->way_on.drop;
     if (status == ZF_HOST_BRIDGE_DOWN)
-        return ZF_DROP_ROUTER_DISABLED;
+        return ZF_DROP_COMPONENT_DISABLED;
     return status == ZF_HOST_OPCODE_OFF ? ZF_DROP_UNSUPPORTED_OPCODE : ZF_DROP_PEER_NOT_PERMITTED;
 }
 

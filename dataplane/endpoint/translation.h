@@ -28,6 +28,14 @@ static inline const struct zf_router *zf_router_of(const struct zf_endpoint *sid
     return ZF_CONTAINER(side, const struct zf_router_half, endpoint)->router;
 }
 
+/* The checks that a request meets, in order. */
+enum zf_checkpoint {
+    ZF_AT_NEAR_SIDE,
+    ZF_AT_NEAR_PAGE,
+    ZF_AT_FAR_PAGE,
+    ZF_AT_FAR_SIDE,
+};
+
 /* The passage of one request. Its pointers lead into the packet. */
 struct zf_passage {
     enum zf_drop drop; /* why it goes no further */
@@ -35,7 +43,7 @@ struct zf_passage {
     struct zf_request near;
     struct zf_egress way_back;
 
-    bool paged;             /* the near side's pages lead to `inner_address` */
+    enum zf_checkpoint reached;
     uint64_t inner_address; /* in the far side's ZMMU */
     struct zf_request far;  /* with no tag or Next Header yet */
     struct zf_egress way_on;

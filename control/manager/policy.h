@@ -7,6 +7,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/rules.h"
+
 /* The index of something that is absent. */
 #define ZF_POLICY_NONE UINT32_MAX
 
@@ -76,6 +78,7 @@ struct zf_policy {
     uint32_t partition_count;
     const struct zf_policy_group *groups;
     uint32_t group_count;
+    struct zf_rules rules[ZF_RULE_KINDS];
     enum zf_policy_routing routing;
     const struct zf_trust *trust; /* NULL if no one has to prove its identity */
 

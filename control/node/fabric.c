@@ -17,6 +17,7 @@ static bool build(struct zf_fabric *fabric, uint64_t epoch, uint64_t now, struct
         !zf_builder_build(&builder, fabric->residents, error))
         return false;
     zf_credentials_install(fabric->credentials, fabric, NULL);
+    zf_fabric_declare(fabric);
     for (uint32_t i = 0; i < topology->component_count; i++)
         zf_resident_claim_ifaces(&fabric->residents[i]);
     for (uint32_t i = 0; i < topology->link_count; i++) {

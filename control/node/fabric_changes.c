@@ -291,6 +291,7 @@ void zf_fabric_commit_change(struct zf_fabric *fabric, const struct zf_topology_
     fabric->node = node;
     update_managers(fabric, changes);
     renew_credentials(fabric, changes);
+    zf_fabric_declare(fabric);
     grow_residents(fabric);
     add_links(fabric, changes, epoch, now);
 }

@@ -114,3 +114,6 @@ void zf_resident_write_refused(void *context, const struct zf_space_refusal *ref
 void zf_resident_send_for_manager(const struct zf_resident *bridge, uint32_t number,
                                   const uint8_t *packet, size_t size);
 void zf_fabric_forget_deferred(struct zf_fabric *fabric);
+
+/* declarations.c: after the residents are built, and after each change of the file. */
+void zf_fabric_declare(const struct zf_fabric *fabric);

@@ -3,6 +3,7 @@ node_needs = [
   manager_dep, link_dep, libevent, libm,
 ]
 node_lib = static_library('node',
+  'declarations.c',
   'witness.c',
   'fabric_changes.c', 'port_changes.c', 'residents.c',
   'dispatch.c', 'fabric.c', 'far_links.c', 'greetings.c', 'neighbours.c', 'next_hop.c', 'node.c',

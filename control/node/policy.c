@@ -166,6 +166,7 @@ struct zf_policy zf_policy_from_topology(const struct zf_topology *topology, uin
         regions[i] = region_policy(&topology->regions[i]);
     plan_partitions(topology, &policy);
     plan_groups(topology, &policy);
+    memcpy(policy.rules, topology->rules, sizeof(policy.rules));
     plan_watch(topology, &policy);
     if (topology->secondary != ZF_NONE)
         pair_managers(topology, &policy, components);

@@ -74,6 +74,9 @@ struct zf_topology_digest *zf_topology_digests(const struct zf_topology *topolog
     add_named_items(&list, &zf_region_schema, json_object_get(file, "regions"));
     add_named_items(&list, &zf_partition_schema, json_object_get(file, "partitions"));
     add_named_items(&list, &zf_group_schema, json_object_get(file, "multicast"));
+    for (unsigned kind = 0; kind < ZF_RULE_KINDS; kind++)
+        add_named_items(&list, &zf_rule_sections[kind].schema,
+                        json_object_get(file, zf_rule_sections[kind].title));
     for (uint32_t i = 0; i < topology->link_count; i++)
         add_item(&list, &zf_link_schema, zf_link_name(topology, &topology->links[i]).text,
                  json_array_get(links, i));

@@ -1,5 +1,6 @@
 /* A topology as JSON in the file's own shape, by the schema. Printing and digests start here. */
 #include <jansson.h>
+#include <uuid/uuid.h>
 
 #include "base/alloc.h"
 #include "control/topology/private.h"
@@ -87,6 +88,14 @@ static json_t *export_keywords(const struct zf_key *key, uint64_t bits)
     return words;
 }
 
+static json_t *export_uuid(const uint8_t *uuid)
+{
+    char text[UUID_STR_LEN];
+
+    uuid_unparse_lower(uuid, text);
+    return json_string(text);
+}
+
 static json_t *export_address(const struct zf_key *key, const void *field)
 {
     const struct zf_ipv4_prefix *prefix = field;
@@ -122,6 +131,8 @@ static json_t *export_value(const struct exporter *exporter, const struct zf_key
     case ZF_KEY_ACCOUNT:
     case ZF_KEY_PATH:
         return export_text(*(const char *const *)field);
+    case ZF_KEY_UUID:
+        return export_uuid(field);
     case ZF_KEY_MAC:
     case ZF_KEY_IPV4:
     case ZF_KEY_IPV4_PREFIX:
@@ -226,6 +237,13 @@ json_t *zf_export(const struct zf_topology *topology, bool for_people)
         json_object_set_new(file, "multicast",
                             export_named_items(&exporter, &zf_group_schema, topology->groups,
                                                sizeof(*topology->groups), topology->group_count));
+    for (unsigned kind = 0; kind < ZF_RULE_KINDS; kind++)
+        if (topology->rules[kind].count)
+            json_object_set_new(file, zf_rule_sections[kind].title,
+                                export_named_items(&exporter, &zf_rule_sections[kind].schema,
+                                                   topology->rules[kind].items,
+                                                   sizeof(struct zf_rule),
+                                                   topology->rules[kind].count));
     return file;
 }
 

@@ -1,5 +1,5 @@
 topology_lib = static_library('topology',
-  'accounts.c',
+  'accounts.c', 'rules.c',
   'check_routers.c',
   'check_subnets.c',
   'check_enclosures.c',

@@ -123,5 +123,7 @@ void zf_topology_print(const struct zf_topology *topology, FILE *out)
     print_section(file, &zf_region_schema, "regions", out);
     print_section(file, &zf_partition_schema, "partitions", out);
     print_section(file, &zf_group_schema, "multicast", out);
+    for (unsigned kind = 0; kind < ZF_RULE_KINDS; kind++)
+        print_section(file, &zf_rule_sections[kind].schema, zf_rule_sections[kind].title, out);
     json_decref(file);
 }

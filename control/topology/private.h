@@ -5,7 +5,7 @@
 #include "control/topology/address.h"
 #include "control/topology/document.h"
 #include "control/topology/index.h"
-#include "control/topology/schema.h"
+#include "control/topology/rules.h"
 #include "control/topology/topology.h"
 
 /* A topology with what it owns, and its arrays writable. */
@@ -41,6 +41,7 @@ struct zf_reader {
     const struct zf_yaml *regions;
     const struct zf_yaml *partitions;
     const struct zf_yaml *groups;
+    const struct zf_yaml *rules[ZF_RULE_KINDS];
     struct zf_position at; /* of the error */
     struct zf_error *error;
 };
@@ -88,6 +89,10 @@ bool zf_check_groups(struct zf_reader *reader);
 bool zf_check_regions(struct zf_reader *reader);
 bool zf_check_presented_regions(struct zf_reader *reader);
 bool zf_check_security(struct zf_reader *reader);
+
+/* rules.c */
+bool zf_check_rules(struct zf_reader *reader);
+void zf_rules_release(const struct zf_rules *rules);
 
 enum zf_joining {
     ZF_BY_ANY_LINK,

@@ -342,6 +342,28 @@ static void allocate_items(struct zf_reader *reader)
     topology->groups = store->groups = zf_alloc(topology->group_count, sizeof(*store->groups));
 }
 
+static bool read_rules(struct zf_reader *reader, const struct zf_yaml *root)
+{
+    bool valid = true;
+
+    for (unsigned kind = 0; valid && kind < ZF_RULE_KINDS; kind++) {
+        const struct zf_rule_section *section = &zf_rule_sections[kind];
+        struct zf_index names = {0};
+
+        if (!find_section(reader, root, section->title, ZF_YAML_MAP, &reader->rules[kind]))
+            return false;
+
+        uint32_t count = reader->rules[kind]->count / 2;
+        struct zf_rule *items = zf_alloc(count, sizeof(*items));
+
+        reader->topology->rules[kind] = (struct zf_rules){items, count};
+        valid = read_named_items(reader, &section->schema, reader->rules[kind], &names, items,
+                                 sizeof(*items));
+        zf_index_clear(&names);
+    }
+    return valid;
+}
+
 bool zf_read_file(struct zf_reader *reader, const struct zf_yaml *root)
 {
     struct zf_topology_store *store = reader->store;
@@ -359,7 +381,7 @@ bool zf_read_file(struct zf_reader *reader, const struct zf_yaml *root)
            read_named_items(reader, &zf_component_schema, reader->components,
                             &store->component_names, store->components,
                             sizeof(*store->components)) &&
-           read_links(reader) &&
+           read_links(reader) && read_rules(reader, root) &&
            read_named_items(reader, &zf_partition_schema, reader->partitions,
                             &store->partition_names, store->partitions,
                             sizeof(*store->partitions)) &&

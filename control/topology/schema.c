@@ -51,6 +51,10 @@ static const struct zf_key file_keys[] = {
     {"regions", ZF_KEY_SECTION, .example = "{scratch: {memory: mem0, size: 64MiB}}"},
     {"partitions", ZF_KEY_SECTION, .example = "{red: [host0, mem0]}"},
     {"multicast", ZF_KEY_SECTION, .example = "{news: [host0, host1]}"},
+    {"control", ZF_KEY_SECTION, .example = "{admins: {components: [mem0], groups: [media]}}"},
+    {"opcode_sets", ZF_KEY_SECTION, .example = "{readers: {components: [mem0], opcodes: [read]}}"},
+    {"services", ZF_KEY_SECTION, .example = "{store: {components: [mem0], uuid: UUID}}"},
+    {"vendor", ZF_KEY_SECTION, .example = "{board: {components: [mem0], data: 0x1234}}"},
 };
 
 static const struct zf_key component_keys[] = {

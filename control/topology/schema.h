@@ -21,6 +21,7 @@ enum zf_key_type {
     ZF_KEY_VDEV,
     ZF_KEY_PATH, /* as written: see zf_topology_path() */
     ZF_KEY_ACCOUNT,
+    ZF_KEY_UUID,
     ZF_KEY_MAC,
     ZF_KEY_IPV4,
     ZF_KEY_IPV4_PREFIX,

@@ -60,6 +60,8 @@ void zf_topology_free(struct zf_topology *topology)
         free((void *)store->groups[i].members.items);
     zf_index_clear(&store->group_names);
     zf_index_clear(&store->partition_names);
+    for (unsigned kind = 0; kind < ZF_RULE_KINDS; kind++)
+        zf_rules_release(&topology->rules[kind]);
     zf_index_clear(&store->component_names);
     zf_index_clear(&store->port_names);
     zf_index_clear(&store->region_names);

@@ -10,6 +10,7 @@
 #include <stdio.h>
 
 #include "base/error.h"
+#include "base/rules.h"
 
 /* The index of something that is absent. */
 #define ZF_NONE UINT32_MAX
@@ -57,12 +58,6 @@ enum zf_manager_role {
     ZF_ROLE_PRIMARY,
     ZF_ROLE_SECONDARY,
     ZF_ROLE_LOCAL,
-};
-
-/* Components by index, in the order of the file's list. */
-struct zf_component_list {
-    const uint32_t *items;
-    uint32_t count;
 };
 
 /* What the bridge of a local manager says of its enclosure. */
@@ -247,6 +242,7 @@ struct zf_topology {
     const struct zf_partition_spec *partitions;
     const struct zf_group_spec *groups;
     const struct zf_node_spec *nodes;
+    struct zf_rules rules[ZF_RULE_KINDS];
     uint32_t component_count;
     uint32_t link_count;
     uint32_t port_count;

@@ -3,6 +3,7 @@
 #include <net/if.h>
 #include <string.h>
 #include <strings.h>
+#include <uuid/uuid.h>
 
 #include "control/topology/private.h"
 #include "control/topology/unicode.h"
@@ -185,6 +186,10 @@ bool zf_read_value(struct zf_reader *reader, const struct zf_key *key, const cha
         return read_path(reader, text, field);
     case ZF_KEY_ACCOUNT:
         return zf_read_account(reader, text, field);
+    case ZF_KEY_UUID:
+        return uuid_parse(text, field) == 0 ||
+               zf_fail(reader->error, "'%.80s' is not a UUID such as %s; 'uuidgen' makes one", text,
+                       key->example);
     case ZF_KEY_MAC:
         return zf_parse_mac(text, field, reader->error);
     case ZF_KEY_IPV4:

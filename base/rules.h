@@ -1,0 +1,64 @@
+/*
+ * The file's four sections about Control Space. The topology reads them, and the manager takes them
+ * as policy. Each rule applies to some components, and uses the members that its kind has.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum zf_rule_kind {
+    ZF_RULE_CONTROL,    /* grants groups of their Control Space */
+    ZF_RULE_OPCODE_SET, /* limits the opcodes that they use with some peers */
+    ZF_RULE_SERVICE,    /* gives them an entry in a Service UUID structure */
+    ZF_RULE_VENDOR,     /* gives them a Vendor-Defined structure */
+    ZF_RULE_KINDS,
+};
+
+enum zf_rule_opcode {
+    ZF_RULE_READ,
+    ZF_RULE_WRITE,
+    ZF_RULE_WRITE_PARTIAL,
+    ZF_RULE_CONTROL_READ,
+    ZF_RULE_CONTROL_WRITE,
+    ZF_RULE_OPCODE_COUNT,
+};
+
+/* For one component. */
+enum {
+    ZF_RULE_OPCODE_SETS_MAX = 3, /* besides the one that it uses with everyone else */
+    ZF_RULE_SERVICES_MAX = 16,
+    ZF_RULE_VENDORS_MAX = 8,
+    ZF_RULE_WINDOWS_MAX = 2048, /* groups of others that it is granted, baselines included */
+};
+
+/* Components by index, in the order of the file's list. */
+struct zf_component_list {
+    const uint32_t *items;
+    uint32_t count;
+};
+
+struct zf_rule {
+    const char *name;
+    struct zf_component_list components;
+
+    bool has_groups;
+    uint32_t groups; /* a bit for each enum zf_control_group */
+    struct zf_component_list writers;
+    struct zf_component_list readers;
+    bool is_public; /* reading needs no R-Key */
+
+    struct zf_component_list peers;
+    bool has_opcodes;
+    uint32_t opcodes; /* a bit for each enum zf_rule_opcode */
+
+    bool has_uuid;
+    uint8_t uuid[16];
+    uint16_t class;
+    uint64_t data;
+};
+
+struct zf_rules {
+    const struct zf_rule *items;
+    uint32_t count;
+};

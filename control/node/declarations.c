@@ -1,0 +1,54 @@
+/* Gives a node's components the Service UUID and Vendor-Defined structures that the file names. */
+#include <stdlib.h>
+
+#include "base/alloc.h"
+#include "control/node/fabric_private.h"
+#include "control/space/declared.h"
+
+_Static_assert((int)ZF_RULE_SERVICES_MAX <= (int)ZF_SERVICES_MAX &&
+                   (int)ZF_RULE_VENDORS_MAX <= (int)ZF_VENDOR_STRUCTURES_MAX,
+               "a component has room for all that the file may give it");
+
+static void declare(struct zf_declarations *all, enum zf_rule_kind kind, const struct zf_rule *rule)
+{
+    if (kind == ZF_RULE_SERVICE) {
+        memcpy(all->services[all->service_count].uuid, rule->uuid, ZF_UUID_BYTES);
+        all->services[all->service_count++].class = rule->class;
+    } else {
+        memcpy(all->vendors[all->vendor_count].uuid, rule->uuid, ZF_UUID_BYTES);
+        all->vendors[all->vendor_count].has_uuid = rule->has_uuid;
+        all->vendors[all->vendor_count++].data = rule->data;
+    }
+}
+
+static void collect(const struct zf_topology *topology, enum zf_rule_kind kind,
+                    struct zf_declarations **by_component)
+{
+    for (uint32_t i = 0; i < topology->rules[kind].count; i++) {
+        const struct zf_rule *rule = &topology->rules[kind].items[i];
+
+        for (uint32_t j = 0; j < rule->components.count; j++) {
+            struct zf_declarations **all = &by_component[rule->components.items[j]];
+
+            if (!*all)
+                *all = zf_alloc(1, sizeof(**all));
+            declare(*all, kind, rule);
+        }
+    }
+}
+
+void zf_fabric_declare(const struct zf_fabric *fabric)
+{
+    const struct zf_topology *topology = fabric->topology;
+    struct zf_declarations **by_component =
+        zf_alloc(topology->component_count, sizeof(struct zf_declarations *));
+
+    collect(topology, ZF_RULE_SERVICE, by_component);
+    collect(topology, ZF_RULE_VENDOR, by_component);
+    for (uint32_t i = 0; i < topology->component_count; i++) {
+        if (fabric->residents[i].hosted.space)
+            zf_space_declare(fabric->residents[i].hosted.space, by_component[i]);
+        free(by_component[i]);
+    }
+    free(by_component);
+}

@@ -33,10 +33,10 @@ uint8_t *zf_image_file_read(const char *path, size_t *size, struct zf_error *err
 
 static bool read_kind(const char *word, enum zf_image_kind *kind, struct zf_error *error)
 {
-    for (*kind = ZF_IMAGE_FOR_BRIDGE; word && *kind <= ZF_IMAGE_FOR_MEMORY; ++*kind)
+    for (*kind = ZF_IMAGE_FOR_BRIDGE; word && *kind <= ZF_IMAGE_FOR_ROUTER; ++*kind)
         if (strcasecmp(word, zf_image_kind_name(*kind)) == 0)
             return true;
-    return zf_fail(error, "say what the image is for with --kind bridge, switch or memory");
+    return zf_fail(error, "say what the image is for with --kind bridge, switch, memory or router");
 }
 
 static bool check_version(const char *version, struct zf_error *error)
@@ -169,7 +169,7 @@ const struct zf_command zf_firmware_sign_command = {
     .options =
         (const struct zf_option[]){
             {"key", "FILE", "The vendor's secret key"},
-            {"kind", "KIND", "What may run it: bridge, switch or memory"},
+            {"kind", "KIND", "What may run it: bridge, switch, memory or router"},
             {"image-version", "TEXT", "What 'firmware show' is to call it"},
             {NULL},
         },

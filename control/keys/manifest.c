@@ -34,7 +34,7 @@ const char *zf_image_result_text(unsigned result)
 
 const char *zf_image_kind_name(unsigned kind)
 {
-    static const char *const names[] = {"unknown", "bridge", "switch", "memory"};
+    static const char *const names[] = {"unknown", "bridge", "switch", "memory", "router"};
 
     return names[kind < ZF_COUNT(names) ? kind : 0];
 }

@@ -16,6 +16,7 @@ enum zf_image_kind {
     ZF_IMAGE_FOR_BRIDGE = 1,
     ZF_IMAGE_FOR_SWITCH,
     ZF_IMAGE_FOR_MEMORY,
+    ZF_IMAGE_FOR_ROUTER,
 };
 
 /* Numbers are little-endian. */
@@ -52,7 +53,7 @@ enum zf_image_result {
 /* The cause and the fix, for any number. */
 const char *zf_image_result_text(unsigned result);
 
-/* "bridge", "switch", "memory"; or "unknown". */
+/* "bridge", "switch", "memory", "router"; or "unknown". */
 const char *zf_image_kind_name(unsigned kind);
 
 struct zf_manifest zf_manifest_sign(const struct zf_key_pair *vendor, enum zf_image_kind kind,

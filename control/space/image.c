@@ -41,6 +41,8 @@ static struct image *image_of(const struct zf_space *space)
 
 static enum zf_image_kind kind_of(const struct zf_space *space)
 {
+    if (space->config.side.router)
+        return ZF_IMAGE_FOR_ROUTER;
     if (space->kind == ZF_SPACE_SWITCH)
         return ZF_IMAGE_FOR_SWITCH;
     return space->kind == ZF_SPACE_BRIDGE ? ZF_IMAGE_FOR_BRIDGE : ZF_IMAGE_FOR_MEMORY;

@@ -3,9 +3,12 @@
 
 #include <inttypes.h>
 
+#include "base/audit.h"
 #include "base/clock.h"
 #include "base/text.h"
 #include "control/manager/manager.h"
+#include "control/node/managers.h"
+#include "control/node/witness.h"
 #include "control/space/space.h"
 
 struct access {
@@ -25,6 +28,15 @@ static void reply_read(struct zf_call *call, const uint8_t *bytes, size_t size)
     zf_call_reply(call, json_pack("{s:o}", "data", zf_json_bytes(bytes, size)));
 }
 
+/* A write may grant anything. What it wrote may be a key, so that is left out. */
+static void audit_write(const struct access *access, const char *way)
+{
+    zf_audit(ZF_AUDIT(CHANGE, "control-write", access->name,
+                      .actor = zf_call_caller(access->call)->name, .folds = true),
+             "%zu bytes at 0x%" PRIx64 " of its Control Space, %s", access->size, access->address,
+             way);
+}
+
 static void access_out_of_band(struct access *access)
 {
     struct zf_node *node = access->api->node;
@@ -36,6 +48,10 @@ static void access_out_of_band(struct access *access)
         access->writing
             ? zf_space_write(hosted->space, access->address, access->bytes, access->size, zf_now())
             : zf_space_read(hosted->space, access->address, access->bytes, access->size);
+    if (access->writing && reason == ZF_REASON_NO_ERROR) {
+        audit_write(access, "out of band");
+        zf_witness_owner(zf_node_fabric(node), access->component);
+    }
     if (access->writing)
         zf_node_wake(node);
     if (reason != ZF_REASON_NO_ERROR)
@@ -52,6 +68,8 @@ static void finish_in_band(void *context, const struct zf_access_result *result)
 {
     const struct access *access = context;
 
+    if (access->writing && (!result->error || result->done))
+        audit_write(access, result->error ? "in part" : "in band");
     if (result->error)
         zf_call_fail(access->call, "cannot %s %s at 0x%" PRIx64 ": %s",
                      access->writing ? "write to" : "read from", access->name,

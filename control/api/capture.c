@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
+#include "base/audit.h"
 #include "control/api/handlers.h"
 #include "control/node/managers.h"
 
@@ -370,6 +371,9 @@ void zf_handle_capture(void *context, struct zf_call *call, const json_t *reques
     if (held.tap) {
         zf_call_hold(call, zf_copy(&held, sizeof(held)), release_tap);
         zf_call_pass_fd(call, held.tap->memory_fd);
+        zf_audit(ZF_AUDIT(GRANT, "capture", .folds = true),
+                 "it may see the traffic of %zu interface%s", selection.config.iface_count,
+                 selection.config.iface_count == 1 ? "" : "s");
         reply_after_grace(api, call, result);
     } else if (valid || selection.elsewhere) {
         zf_call_fail(call, "%s", error.text);

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/audit.h"
 #include "control/manager/model.h"
 
 enum {
@@ -36,10 +37,20 @@ void zf_watch_lost(struct zf_member *member)
                           zf_gcid_text(zf_member_gcid(member)).text);
 }
 
+static void audit_gain(const struct zf_member *member)
+{
+    zf_audit(ZF_AUDIT(OWNERSHIP, member->pristine ? "claim" : "adopt", member->name,
+                      .actor = member->manager->self->name),
+             "the manager took it %s, with CID %s", member->pristine ? "from reset" : "as it was",
+             zf_gcid_text(zf_member_gcid(member)).text);
+}
+
 void zf_watch_gained(struct zf_member *member)
 {
     struct zf_manager *manager = member->manager;
 
+    if (member->managed)
+        audit_gain(member);
     zf_episode_open(manager);
     if (manager->watch.episode.gained++ < MEMBERS_NAMED && manager->watch.was_settled)
         zf_manager_record(manager, manager->now, member->name, "component-up", "%s CID %s",

@@ -1,6 +1,7 @@
 /* The managers that this node hosts, and which of them its commands go to. */
 #include "control/node/managers.h"
 
+#include "base/audit.h"
 #include "base/clock.h"
 #include "control/layout/identity.h"
 #include "control/layout/layout.h"
@@ -38,6 +39,8 @@ static void record(const struct zf_fabric *fabric, const char *component, const 
         if (fabric->postings[i].seat)
             zf_manager_record(zf_seat_manager(fabric->postings[i].seat), fabric->now, component,
                               event, "%s %s%s", before, rival, after);
+    zf_audit(ZF_AUDIT(OWNERSHIP, event, component, rival, .actor = component), "%s %s%s", before,
+             rival, after);
     zf_log(ZF_LOG_INFO, "manager: %s: %s: %s %s%s", component, event, before, rival, after);
 }
 

@@ -69,6 +69,10 @@ static bool check_key(const struct check *check, const char *item, const char *n
 {
     if (strcmp(item, "component") == 0)
         return check_component(check, name, key);
+    if (strcmp(item, "settings") == 0 && strcmp(key, "audit") == 0)
+        return zf_fail(check->error,
+                       "a running node's audit log cannot be moved, begun or ended; "
+                       "leave 'audit' as it is, or restart the node with the new file");
     if (strcmp(item, "port") == 0)
         return check_port(check, name, key);
     if (strcmp(item, "region") == 0 && strcmp(key, "presents") == 0)

@@ -133,14 +133,14 @@ static void add_region(struct zf_view *view, uint32_t index)
     else
         zf_view_defer_to_manager(view, "the addresses and keys of regions");
     add_row(view,
-            json_pack("{s:s, s:s, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "name", region->name,
-                      "memory", view->topology->components[region->memory].name, "cid",
-                      cid_json(status.mapped ? status.cid : zf_view_cid(view, region->memory)),
-                      "address", status.mapped ? zf_json_address(status.address) : json_null(),
-                      "size", count_json(region->size), "ro_rkey",
-                      rkey_json(&status, status.ro_rkey), "rw_rkey",
-                      rkey_json(&status, status.rw_rkey), "read_write",
-                      grantees(view, region, true), "read_only", grantees(view, region, false)));
+            json_pack(
+                "{s:s, s:s, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:s?}", "name", region->name,
+                "memory", view->topology->components[region->memory].name, "cid",
+                cid_json(status.mapped ? status.cid : zf_view_cid(view, region->memory)), "address",
+                status.mapped ? zf_json_address(status.address) : json_null(), "size",
+                count_json(region->size), "ro_rkey", rkey_json(&status, status.ro_rkey), "rw_rkey",
+                rkey_json(&status, status.rw_rkey), "read_write", grantees(view, region, true),
+                "read_only", grantees(view, region, false), "presents", region->presents));
 }
 
 static uint32_t count_ifaces(struct zf_view *view)

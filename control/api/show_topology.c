@@ -35,6 +35,29 @@ static uint32_t link_in_file(const struct zf_topology *topology, const struct zf
                                                                                        : ZF_NONE;
 }
 
+/* A file has a router whole, with the link between its sides, or not at all. */
+static bool is_inside_found_router(const struct discovery *discovery, uint32_t link)
+{
+    const struct zf_link_end *ends = discovery->topology->links[link].ends;
+
+    return discovery->topology->components[ends[0].component].other_side == ends[1].component &&
+           discovery->found[ends[0].component];
+}
+
+static void drop_lone_sides(struct discovery *discovery, uint32_t *in_file, uint32_t count)
+{
+    for (uint32_t i = 0; i < count; i++) {
+        uint32_t other = in_file[i] == ZF_NONE
+                             ? ZF_NONE
+                             : discovery->topology->components[in_file[i]].other_side;
+
+        if (other != ZF_NONE && !discovery->found[other]) {
+            discovery->found[in_file[i]] = false;
+            in_file[i] = ZF_NONE;
+        }
+    }
+}
+
 static void take_links(struct discovery *discovery, const struct zf_manager *manager,
                        const uint32_t *in_file)
 {
@@ -61,7 +84,7 @@ static void take_links(struct discovery *discovery, const struct zf_manager *man
                                             zf_topology_end_text(topology, &ends[1]).text));
     }
     for (uint32_t i = 0; i < topology->link_count; i++)
-        if (up[i])
+        if (up[i] || is_inside_found_router(discovery, i))
             keep_link(discovery, i);
     json_array_extend(discovery->links, unplanned);
     json_decref(unplanned);
@@ -85,6 +108,7 @@ static void ask_manager(struct discovery *discovery, const struct zf_manager *ma
         else
             discovery->strangers += status.found;
     }
+    drop_lone_sides(discovery, in_file, count);
     take_links(discovery, manager, in_file);
     free(in_file);
 }
@@ -113,6 +137,15 @@ static void drop_absent_users(const json_t *components, json_t *users)
             json_array_remove(users, i);
 }
 
+static bool has_memory(const struct discovery *discovery, uint32_t region)
+{
+    const struct zf_region_spec *regions = discovery->topology->regions;
+
+    while (region != ZF_NONE && discovery->found[regions[region].memory])
+        region = regions[region].source;
+    return region == ZF_NONE;
+}
+
 static void drop_absent(const struct discovery *discovery)
 {
     const struct zf_topology *topology = discovery->topology;
@@ -133,7 +166,7 @@ static void drop_absent(const struct discovery *discovery)
 
         drop_absent_users(components, json_object_get(region, "read-write"));
         drop_absent_users(components, json_object_get(region, "read-only"));
-        if (!discovery->found[topology->regions[i].memory])
+        if (!has_memory(discovery, i))
             json_object_del(regions, topology->regions[i].name);
     }
     /* A file has no secondary manager without a primary. */

@@ -84,7 +84,7 @@ static void explain_refusal(const struct stream *stream, const struct zf_host_co
                  writing && !region->entry.writable ? ", as the bridge's R-Key is read-only" : "");
 }
 
-static const char *status_text(unsigned status)
+static const char *status_text(const struct zf_region *region, unsigned status)
 {
     static const char *const texts[] = {
         [ZF_HOST_TIMED_OUT] = "the request timed out with no response (see 'zfab show drops')",
@@ -98,6 +98,8 @@ static const char *status_text(unsigned status)
         [ZF_HOST_BAD_RESPONSE] = "the response does not fit the request",
     };
 
+    if (status == ZF_HOST_MEMORY_RESET && region->entry.presented)
+        return "the router, or the memory beyond it, was reset; see 'zfab show events'";
     return status < ZF_COUNT(texts) && texts[status] ? texts[status]
                                                      : "the bridge rejected the operation";
 }
@@ -112,7 +114,7 @@ static bool explain(const struct stream *stream, const struct zf_host_completion
     else
         zf_error_set(error, "%s cannot %s %s: %s", region->bridge,
                      stream->op == ZF_HOST_WRITE ? "write to" : "read from", region->entry.memory,
-                     status_text(failed->status));
+                     status_text(region, failed->status));
     return false;
 }
 

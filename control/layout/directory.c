@@ -27,6 +27,7 @@ void zf_directory_entry_encode(const struct zf_directory_entry *entry,
     zf_field_set(bytes, ZF_REGION_ENTRY_Address, entry->address);
     zf_field_set(bytes, ZF_REGION_ENTRY_Length, entry->size);
     zf_field_set(bytes, ZF_REGION_ENTRY_Writable, entry->writable);
+    zf_field_set(bytes, ZF_REGION_ENTRY_Presented, entry->presented);
     zf_field_set(bytes, ZF_REGION_ENTRY_PageSz, entry->page_shift);
     zf_field_set(bytes, ZF_REGION_ENTRY_FirstPTE, entry->first_pte);
     zf_field_set(bytes, ZF_REGION_ENTRY_MediaOffset, entry->media_offset);
@@ -39,6 +40,7 @@ void zf_directory_entry_decode(const uint8_t bytes[ZF_REGION_ENTRY_BYTES],
         .address = zf_field_get(bytes, ZF_REGION_ENTRY_Address),
         .size = zf_field_get(bytes, ZF_REGION_ENTRY_Length),
         .writable = zf_field_get(bytes, ZF_REGION_ENTRY_Writable),
+        .presented = zf_field_get(bytes, ZF_REGION_ENTRY_Presented),
         .page_shift = zf_field_get(bytes, ZF_REGION_ENTRY_PageSz),
         .first_pte = zf_field_get(bytes, ZF_REGION_ENTRY_FirstPTE),
         .media_offset = zf_field_get(bytes, ZF_REGION_ENTRY_MediaOffset),

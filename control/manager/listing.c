@@ -225,6 +225,7 @@ static void set_entry(struct zf_member *member, const struct zf_windows *windows
         .address = window->address,
         .size = window->size,
         .writable = window->writable,
+        .presented = region->policy->presents,
         .page_shift = window->placed ? window->page_shift : 0,
         .first_pte = window->first_pte,
         .media_offset = windows == &member->served ? region->media_offset : 0,

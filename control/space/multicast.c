@@ -113,7 +113,7 @@ static void reset(struct zf_space *space, void *own)
     zf_field_set(space->relay, ZF_SWITCH_MCPRTMSMCPRTRowSize, ZF_MCPRT_ENTRY_BYTES);
     memcpy(space->relay + ZF_FIELD_BYTE(ZF_SWITCH_MCEUUID), zf_multicast_layout_uuid,
            ZF_UUID_BYTES);
-    if (space->kind == ZF_SPACE_BRIDGE)
+    if (space->config.bridge)
         default_structure(space, state->structure);
     if (state->mcprt)
         zf_sparse_clear(state->mcprt, sizeof(*state->mcprt));
@@ -129,6 +129,12 @@ static void release(void *own)
     zf_sparse_free(state->memberships, sizeof(*state->memberships));
 }
 
+/* A router's far side is a requester too, but has no host to hear a group. */
+static unsigned host_count(const struct zf_space *space)
+{
+    return space->config.bridge != NULL;
+}
+
 static unsigned bank_count(const struct zf_space *space)
 {
     return zf_mcprt_banks(space->config.iface_count);
@@ -136,8 +142,9 @@ static unsigned bank_count(const struct zf_space *space)
 
 /* The table of groups has their Access Keys, so it lies where an MCAP would. */
 static const struct zf_area_type areas[] = {
-    ZF_HUNG_STRUCTURE("Multicast", ZF_SPACE_BRIDGE, MULTICAST, struct state, structure,
-                      structure_changed),
+    {"Multicast", ZF_SPACE_BRIDGE, ZF_LAYOUT_MULTICAST, ZF_AT_MULTICAST,
+     .changed = structure_changed, .member = offsetof(struct state, structure), .count = host_count,
+     .hung = true},
     {"Groups", ZF_SPACE_BRIDGE, ZF_LAYOUT_GROUP_ENTRY, ZF_AT_MCAP, .changed = groups_changed,
      .rows = ZF_MGID_COUNT, .columns = 1},
     {"MCPRT", ZF_SPACE_SWITCH | ZF_SPACE_INTEGRATED, ZF_LAYOUT_MCPRT_ENTRY, ZF_AT_MCPRT,

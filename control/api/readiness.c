@@ -274,9 +274,9 @@ static uint64_t count_usable(const struct survey *survey, struct zf_space *bridg
     zf_directory_read(&(struct zf_control_reader){read_space, bridge}, &entries, &count, &error);
     for (size_t i = 0; i < count; i++) {
         uint32_t region = zf_topology_find_region(survey->topology, entries[i].name, NULL);
-        unsigned memory = zf_space_destination(bridge, entries[i].address);
+        uint32_t memory = zf_space_destination(bridge, entries[i].address);
 
-        if (region == ZF_NONE || !is_expected(survey, region) || memory == ZF_CID_NONE)
+        if (region == ZF_NONE || !is_expected(survey, region) || memory == ZF_GCID_NONE)
             continue;
         usable++;
         survey->result->doubtful |= !zf_space_has_route(bridge, memory);

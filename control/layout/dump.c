@@ -32,7 +32,8 @@ struct walk {
     json_t *visited; /* addresses, as keys */
     json_t *problems;
     json_t *output;
-    json_t *withheld; /* the pointers that lead to what the reader may not read */
+    const json_t *msdt; /* its entries among that, once they have been read */
+    json_t *withheld;   /* the pointers that lead to what the reader may not read */
     unsigned failed_reads;
 };
 
@@ -241,6 +242,27 @@ static void add_used_ptes(struct walk *walk, const struct table *table, const ui
     }
 }
 
+/* So is the MSAP, where only the subnets that the MSDT leads to mean anything. */
+static void add_used_subnets(struct walk *walk, const struct table *table)
+{
+    json_int_t last = -1;
+
+    for (size_t i = 0; i < json_array_size(walk->msdt); i++) {
+        json_int_t sid = json_integer_value(json_object_get(json_array_get(walk->msdt, i), "row"));
+
+        if (sid != last)
+            add_entries(walk, table, sid * ZF_CID_COUNT, (sid + 1) * ZF_CID_COUNT);
+        last = sid;
+    }
+}
+
+/* A switch may have thousands of MPRTs, of 1 MiB each. */
+static bool is_unused(const struct zf_table_owner *owner, const struct zf_layout_row *pointer)
+{
+    return owner->id == ZF_LAYOUT_IFACE && pointer->field == ZF_IFACE_MPRTPTR &&
+           !zf_field_get(owner->bytes, ZF_IFACE_ICAP1Control_MPRTEnb);
+}
+
 static void add_table(struct walk *walk, const struct zf_table_owner *owner,
                       const struct zf_layout_row *pointer)
 {
@@ -248,7 +270,7 @@ static void add_table(struct walk *walk, const struct zf_table_owner *owner,
     struct zf_table_shape *shape = &table.shape;
     struct zf_layout_row rows[ZF_PACKED_COUNT];
 
-    if (!table.address || !first_visit(walk, table.address) ||
+    if (!table.address || is_unused(owner, pointer) || !first_visit(walk, table.address) ||
         is_withheld(walk, owner->id, pointer, table.address))
         return;
     if (!zf_table_shape(owner, pointer->field, shape)) {
@@ -268,8 +290,12 @@ static void add_table(struct walk *walk, const struct zf_table_owner *owner,
     json_object_set_new(add_output(walk, shape->name, table.address,
                                    shape->rows * shape->columns * shape->entry_bytes),
                         "entries", table.entries);
+    if (owner->id == ZF_LAYOUT_DEST && pointer->field == ZF_DEST_MSDTPTR)
+        walk->msdt = table.entries;
     if (pointer->target == ZF_LAYOUT_PTE)
         add_used_ptes(walk, &table, owner->bytes);
+    else if (owner->id == ZF_LAYOUT_PA && pointer->field == ZF_PA_MSAPPTR)
+        add_used_subnets(walk, &table);
     else if (pointer->target == ZF_LAYOUT_GROUP_ENTRY)
         add_entries(walk, &table, 0, zf_field_get(owner->bytes, ZF_MULTICAST_Count));
     else if (pointer->target == ZF_LAYOUT_REGION_ENTRY)

@@ -143,8 +143,9 @@ void zf_resident_write_refused(void *context, const struct zf_space_refusal *ref
 
     zf_witness_refused_write(resident, refusal);
     if (zf_log_allowed(&fabric->refusals, fabric->now))
-        zf_log(ZF_LOG_WARNING, "%s refused a Control Write from CID %u to %s (0x%llx) with %s: %s",
-               fabric->topology->components[resident->index].name, refusal->scid, refusal->name,
+        zf_log(ZF_LOG_WARNING, "%s refused a Control Write from CID %s to %s (0x%llx) with %s: %s",
+               fabric->topology->components[resident->index].name,
+               zf_gcid_text(refusal->source).text, refusal->name,
                (unsigned long long)refusal->address, zf_reason_name(refusal->reason), refusal->why);
 }
 

@@ -12,6 +12,7 @@ static void store_attributes(struct zf_message_link *record, const struct zf_pee
 {
     record->flags = (from->state_valid ? ZF_PEER_STATE_VALID : 0) |
                     (from->cid_valid ? ZF_PEER_CID_VALID : 0) |
+                    (from->sid_valid ? ZF_PEER_SID_VALID : 0) |
                     (from->base_class_valid ? ZF_PEER_CLASS_VALID : 0) |
                     (from->nonce_valid ? ZF_PEER_NONCE_VALID : 0) |
                     (from->fabric_manager ? ZF_PEER_FABRIC_MANAGER : 0) |
@@ -19,6 +20,7 @@ static void store_attributes(struct zf_message_link *record, const struct zf_pee
                     (from->rfc_disabled ? ZF_PEER_RFC_DISABLED : 0);
     record->c_state = from->state;
     record->cid = from->cid;
+    record->sid = from->sid;
     record->base_class = from->base_class;
     record->component_incarnation = from->incarnation;
     record->nonce = from->nonce;
@@ -30,6 +32,7 @@ static struct zf_peer_attributes load_attributes(const struct zf_message_link *r
         .nonce = record->nonce,
         .incarnation = record->component_incarnation,
         .cid = record->cid % ZF_CID_COUNT,
+        .sid = record->sid,
         .iface = record->iface,
         .base_class = record->base_class,
         .state = record->c_state,
@@ -38,6 +41,7 @@ static struct zf_peer_attributes load_attributes(const struct zf_message_link *r
         .rfc_disabled = record->flags & ZF_PEER_RFC_DISABLED,
         .state_valid = record->flags & ZF_PEER_STATE_VALID,
         .cid_valid = record->flags & ZF_PEER_CID_VALID,
+        .sid_valid = record->flags & ZF_PEER_SID_VALID,
         .iface_valid = true,
         .base_class_valid = record->flags & ZF_PEER_CLASS_VALID,
         .nonce_valid = record->flags & ZF_PEER_NONCE_VALID,

@@ -128,7 +128,7 @@ void zf_witness_refused_write(const struct zf_resident *resident,
 {
     const struct zf_fabric *fabric = resident->fabric;
     const struct zf_component_spec *spec = &fabric->topology->components[resident->index];
-    uint32_t source = zf_gcid(spec->subnet, refusal->scid);
+    uint32_t source = refusal->source;
 
     if (zf_audit_wanted())
         zf_audit(ZF_AUDIT(REFUSAL, "control-write", spec->name, name_of(fabric, source)),

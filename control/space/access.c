@@ -19,7 +19,8 @@ static uint32_t blank_at(uint64_t address)
 {
     if (zf_caccess_holds_keys(address))
         return ZF_RKEY_NO_ACCESS;
-    if (address < ZF_AT_SSAP || address >= ZF_AT_SSAP + ZF_CID_COUNT * ZF_SSAP_ENTRY_BYTES)
+    if (address - ZF_AT_SSAP >= ZF_CID_COUNT * ZF_SSAP_ENTRY_BYTES &&
+        address - ZF_AT_MSAP >= ZF_AT_MPRT - ZF_AT_MSAP)
         return 0;
     return ZF_AC_FULL_ACCESS << ZF_FIELD_OFFSET(ZF_SSAP_ENTRY_ACREQ) |
            ZF_AC_FULL_ACCESS << ZF_FIELD_OFFSET(ZF_SSAP_ENTRY_ACRSP);

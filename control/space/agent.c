@@ -46,21 +46,15 @@ struct exchange {
     uint64_t now;
 };
 
-static bool is_manager(const struct zf_space *space, unsigned cid)
+static uint32_t source_of(const struct zf_space *space, const struct zf_control_request *request)
 {
-    static const struct {
-        zf_control_field valid, cid;
-    } managers[] = {
-        {ZF_CORE_CAP2Control_PMCIDValid, ZF_CORE_PMCID},
-        {ZF_CORE_CAP2Control_PFMCIDValid, ZF_CORE_PFMCID},
-        {ZF_CORE_CAP2Control_SFMCIDValid, ZF_CORE_SFMCID},
-    };
+    return zf_header_source(&request->header, zf_core_sid(space->core));
+}
 
-    for (size_t i = 0; i < ZF_COUNT(managers); i++)
-        if (zf_field_get(space->core, managers[i].valid) &&
-            zf_field_get(space->core, managers[i].cid) == cid)
-            return true;
-    return false;
+static bool is_manager(const struct zf_space *space, uint32_t gcid)
+{
+    return gcid == zf_core_pm(space->core) || gcid == zf_core_pfm(space->core) ||
+           gcid == zf_core_sfm(space->core);
 }
 
 static bool has_uuid(const struct zf_space *space, const struct zf_control_request *request)
@@ -80,13 +74,13 @@ static bool names_pfm(const struct zf_control_request *request)
 static const struct refusal *check_turn(const struct zf_space *space,
                                         const struct zf_control_request *request)
 {
-    const uint8_t *core = space->core;
-    bool has_pfm = zf_field_get(core, ZF_CORE_CAP2Control_PFMCIDValid);
+    uint32_t source = source_of(space, request);
+    uint32_t pfm = zf_core_pfm(space->core);
+    bool has_pfm = pfm != ZF_GCID_NONE;
 
-    if (!is_manager(space, request->header.scid))
+    if (!is_manager(space, source))
         return !has_pfm && names_pfm(request) && has_uuid(space, request) ? &accepted : &wrong_cid;
-    if (has_pfm && request->header.scid != zf_field_get(core, ZF_CORE_PFMCID) &&
-        request->header.scid == zf_field_get(core, ZF_CORE_SFMCID) && !names_pfm(request))
+    if (has_pfm && source != pfm && source == zf_core_sfm(space->core) && !names_pfm(request))
         return &deposed;
     return &accepted;
 }
@@ -101,14 +95,14 @@ static const struct refusal *check_authority(const struct zf_space *space,
     if (remote && zf_field_get(space->core, ZF_CORE_CAP1Control_InbandMgmtDisable))
         return &in_band_disabled;
     if (remote && zf_field_get(space->pa, ZF_PA_PACAP1Control_AKeyEnb) &&
-        request->header.akey != zf_space_peer_policy(space, request->header.scid).akey)
+        request->header.akey != zf_space_peer_policy(space, source_of(space, request)).akey)
         return &wrong_akey;
     if (locked && !has_uuid(space, request))
         return &wrong_uuid;
     if (remote && exchange->is_write && request->next_header && zf_space_has_manager(space))
         return check_turn(space, request);
     if (remote && (locked || exchange->is_write) && zf_space_has_manager(space) &&
-        !is_manager(space, request->header.scid))
+        !is_manager(space, source_of(space, request)))
         return &wrong_cid;
     return &accepted;
 }
@@ -118,7 +112,7 @@ static bool is_from_manager(const struct zf_space *space, const struct exchange 
     const struct zf_control_request *request = &exchange->request;
 
     return exchange->iface == ZF_SPACE_LOCAL || !zf_space_has_manager(space) ||
-           (is_manager(space, request->header.scid) &&
+           (is_manager(space, source_of(space, request)) &&
             (!zf_field_get(space->core, ZF_CORE_CAP1Control_MGRUUIDEnb) ||
              has_uuid(space, request)));
 }
@@ -139,7 +133,7 @@ static const struct refusal *check_key(const struct zf_space *space, struct exch
     if (verdict == ZF_CACCESS_CLOSED)
         return &wrong_rkey;
 
-    unsigned access = zf_space_peer_access(space, request->header.scid);
+    unsigned access = zf_space_peer_access(space, source_of(space, request));
 
     return access == ZF_ACCESS_NONE || (access == ZF_ACCESS_RKEY_REQUIRED && !request->has_rkey)
                ? &peer_barred
@@ -150,7 +144,8 @@ static const struct refusal *check(const struct zf_space *space, struct exchange
 {
     const struct zf_control_request *request = &exchange->request;
     bool from_manager = is_from_manager(space, exchange);
-    unsigned set = from_manager ? 0 : zf_space_peer_policy(space, request->header.scid).opcode_set;
+    unsigned set =
+        from_manager ? 0 : zf_space_peer_policy(space, source_of(space, request)).opcode_set;
     unsigned roles = zf_space_roles_in_set(space, set, request->header.ocl, request->header.opcode);
 
     if (!zf_opcode_is_access(request->header.opcode) || !(roles & ZF_OPCODE_ROLE_RESPONDER))
@@ -170,7 +165,7 @@ static const struct refusal *check(const struct zf_space *space, struct exchange
 static void report(struct zf_space *space, const struct zf_control_request *request,
                    const struct refusal *refusal)
 {
-    struct zf_space_refusal report = {request->header.scid, request->address,
+    struct zf_space_refusal report = {source_of(space, request), request->address,
                                       .reason = refusal->reason, .why = refusal->why};
 
     if (!space->config.hooks.write_refused)
@@ -184,7 +179,8 @@ static struct zf_duplicates *find_record(struct zf_space *space, const struct ex
     for (size_t i = 0; i < space->requester_count; i++) {
         struct zf_requester_record *record = &space->requesters[i];
 
-        if (record->cid != exchange->request.header.scid || record->by_key != exchange->by_key)
+        if (record->gcid != source_of(space, &exchange->request) ||
+            record->by_key != exchange->by_key)
             continue;
         /* A bridge's numbers also count its data packets, so in time they may seem to go back. */
         if (record->by_key && exchange->now - record->duplicates.last_heard > ZF_EPOCH_MEMORY / 2)
@@ -198,7 +194,7 @@ static struct zf_duplicates *add_record(struct zf_space *space, const struct exc
 {
     struct zf_requester_record *record = ZF_APPEND(space->requesters, space->requester_count);
 
-    record->cid = exchange->request.header.scid;
+    record->gcid = source_of(space, &exchange->request);
     record->by_key = exchange->by_key;
     return &record->duplicates;
 }
@@ -240,6 +236,21 @@ static void capture(struct zf_space *space, const struct exchange *exchange)
         space->captured_at = exchange->now;
 }
 
+/* Core has no SID for a Primary Manager, so a captor from another subnet becomes the PFM. */
+static void capture_from_abroad(struct zf_space *space, const struct zf_header *header)
+{
+    uint8_t *core = space->core;
+
+    if (!header->gc || header->ssid == zf_core_sid(core) || zf_core_pm(core) == ZF_GCID_NONE ||
+        zf_core_pfm(core) != ZF_GCID_NONE)
+        return;
+    zf_field_set(core, ZF_CORE_CAP2Control_PMCIDValid, 0);
+    zf_field_set(core, ZF_CORE_PFMCID, header->scid);
+    zf_field_set(core, ZF_CORE_PFMSID, header->ssid);
+    zf_field_set(core, ZF_CORE_CAP2Control_PFMCIDValid, 1);
+    zf_field_set(core, ZF_CORE_CAP2Control_PFMSIDValid, 1);
+}
+
 static enum zf_drop execute_write(struct zf_space *space, const struct exchange *exchange,
                                   const struct refusal *refusal, uint8_t *reason)
 {
@@ -260,10 +271,14 @@ static enum zf_drop execute_write(struct zf_space *space, const struct exchange 
         zf_space_settle(space, exchange->now);
         return ZF_DROP_NONE;
     }
-    if (!zf_space_has_manager(space))
+
+    bool captures = !zf_space_has_manager(space);
+    if (captures)
         capture(space, exchange);
     zf_space_put(space, request->address, request->payload, request->size,
                  partial ? request->mask : UINT64_MAX, exchange->now);
+    if (captures)
+        capture_from_abroad(space, &request->header);
     zf_space_settle(space, exchange->now);
     return ZF_DROP_NONE;
 }
@@ -277,7 +292,8 @@ static struct zf_egress response_egress(const struct zf_space *space,
     bool directed = exchange->request.dr || request->ocl == ZF_OCL_DR;
 
     if (exchange->iface == ZF_SPACE_LOCAL ||
-        (!directed && zf_space_route(space, request->scid, vcat_row, &egress)))
+        (!directed &&
+         zf_space_route(space, source_of(space, &exchange->request), vcat_row, &egress)))
         return egress;
 
     unsigned vcs = zf_space_vc_mask(space, vcat_row, 0);
@@ -338,7 +354,7 @@ static void open_exchange(const struct zf_space *space, const uint8_t *packet, s
     exchange->incarnation = space->incarnation;
     exchange->sequenced = request->next_header &&
                           zf_field_get(space->core, ZF_CORE_CAP1Control_NextHdrEnb) &&
-                          zf_space_peer_policy(space, request->header.scid).next_header;
+                          zf_space_peer_policy(space, source_of(space, request)).next_header;
     if (exchange->sequenced)
         exchange->sequence = zf_sequence_load(request->next_header);
 }
@@ -352,7 +368,7 @@ static bool halts_own_event(const struct zf_space *space, const struct exchange 
            request->address == ZF_FIELD_BYTE(ZF_CORE_CControl) &&
            request->size <= ZF_FIELD_SPAN(ZF_CORE_CControl) &&
            (request->payload[0] >> ZF_FIELD_OFFSET(ZF_CORE_CControl_HaltUERT) % 8 & 1) &&
-           request->header.scid == zf_space_event_recipient(space);
+           source_of(space, request) == zf_space_event_recipient(space);
 }
 
 static void account(struct zf_space *space, const struct exchange *exchange, enum zf_drop drop)
@@ -366,7 +382,7 @@ static void account(struct zf_space *space, const struct exchange *exchange, enu
     if ((drop != ZF_DROP_NOT_THE_MANAGER && drop != ZF_DROP_BAD_RKEY) ||
         exchange->iface == ZF_SPACE_LOCAL)
         return;
-    space->events.intruder = exchange->request.header.scid;
+    space->events.intruder = source_of(space, &exchange->request);
     zf_space_raise(space, ZF_INCIDENT_REFUSED_CONTROL, exchange->iface, exchange->now);
     zf_space_settle(space, exchange->now);
 }

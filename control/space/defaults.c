@@ -216,6 +216,7 @@ static void default_page_grid(struct zf_space *space)
     zf_structure_point(grid, ZF_PAGE_GRID_PTEBasePTR, ZF_AT_PTES);
     if (space->kind == ZF_SPACE_BRIDGE) {
         zf_field_set(grid, ZF_PAGE_GRID_PTESz, 8 * ZF_REQUESTER_PTE_BYTES);
+        zf_field_set(attributes, ZF_REQ_ATTR_GdSz, ZF_FIELD_WIDTH(ZF_CORE_SID0));
         zf_field_set(attributes, ZF_REQ_ATTR_RKeySup, 1);
         zf_field_set(attributes, ZF_REQ_ATTR_STDRCSup, 1);
         zf_field_set(attributes, ZF_REQ_ATTR_WriteMode0Sup, 1);
@@ -286,6 +287,7 @@ static void default_relay_fields(const struct zf_space *space, unsigned iface, u
     zf_field_set(bytes, ZF_IFACE_EgressAKeyMask, UINT64_MAX);
     zf_structure_point(bytes, ZF_IFACE_VCATPTR, ZF_AT_VCAT + iface * ZF_VCAT_BYTES);
     zf_structure_point(bytes, ZF_IFACE_LPRTPTR, zf_space_lprt_address(space, lprt));
+    zf_structure_point(bytes, ZF_IFACE_MPRTPTR, zf_space_mprt_address(lprt));
 }
 
 void zf_space_default_iface(struct zf_space *space, unsigned iface)

@@ -38,14 +38,14 @@ static bool find_iface(const struct zf_space *space, unsigned index, unsigned pr
     return found;
 }
 
-bool zf_space_route(const struct zf_space *space, unsigned dcid, uint64_t vcat_row,
+bool zf_space_route(const struct zf_space *space, uint32_t gcid, uint64_t vcat_row,
                     struct zf_egress *egress)
 {
     const struct zf_egress preferred = *egress;
     struct zf_route routes[ZF_ROUTES_MAX];
     unsigned best = UINT32_MAX;
 
-    zf_space_load_routes(space, ZF_AT_SSDT, dcid, routes);
+    zf_space_load_routes(space, zf_space_route_row(space, gcid), routes);
     for (const struct zf_route *route = routes; route < routes + ZF_ROUTES_MAX; route++) {
         unsigned vcs = route->valid ? zf_space_vc_mask(space, vcat_row, route->vc_action) : 0;
         unsigned iface = 0;

@@ -19,25 +19,26 @@ static const struct {
 };
 
 struct recipient {
-    unsigned cid;
+    uint32_t gcid;
     unsigned slots; /* bit N: path slot N leads to it */
 };
 
-static const struct recipient no_one = {ZF_CID_NONE};
+static const struct recipient no_one = {ZF_GCID_NONE};
 
-/* The registers that say where one of Gen-Z's classes of event goes. `cid` is Core's for power. */
+/* The registers that say where one of Gen-Z's classes of event goes. The IDs are Core's for power.
+ */
 struct addressing {
-    zf_control_field target, cid, slots;
+    zf_control_field target, cid, sid, slots;
 };
 
 static const struct addressing errors = {ZF_SIGNAL_EControl_ErrUEPTgt, ZF_SIGNAL_ErrorMgrCID,
-                                         ZF_SIGNAL_ErrorUEPMask};
+                                         ZF_SIGNAL_ErrorMgrSID, ZF_SIGNAL_ErrorUEPMask};
 static const struct addressing notices = {ZF_SIGNAL_EControl_EventUEPTgt, ZF_SIGNAL_EventMgrCID,
-                                          ZF_SIGNAL_EventUEPMask};
+                                          ZF_SIGNAL_EventMgrSID, ZF_SIGNAL_EventUEPMask};
 static const struct addressing mechanics = {ZF_SIGNAL_EControl_MechUEPTgt, ZF_SIGNAL_MechMgrCID,
-                                            ZF_SIGNAL_MechMgrUEPMask};
+                                            ZF_SIGNAL_MechMgrSID, ZF_SIGNAL_MechMgrUEPMask};
 static const struct addressing power = {ZF_SIGNAL_EControl2_PwrUEPTgt, ZF_CORE_PWRMGRCID,
-                                        ZF_SIGNAL_PwrMgrUEPMask};
+                                        ZF_CORE_PWRMGRSID, ZF_SIGNAL_PwrMgrUEPMask};
 
 static const struct addressing *const addressing_of[] = {
     [ZF_CLASS_IERROR] = &errors,  [ZF_CLASS_CERROR] = &errors,        [ZF_CLASS_CEVENT] = &power,
@@ -63,15 +64,17 @@ void zf_space_halt_event(struct zf_space *space, uint64_t now)
     space->events.due = find_pending(space, &iface) ? now : ZF_NEVER;
 }
 
-static unsigned subject_of(const struct zf_space *space, enum zf_incident incident, unsigned iface)
+static uint32_t subject_of(const struct zf_space *space, enum zf_incident incident, unsigned iface)
 {
     const struct zf_peer_attributes *peer = &space->ifaces[iface].peer;
 
     if (incident == ZF_INCIDENT_REFUSED_CONTROL)
         return space->events.intruder;
     if (incident != ZF_INCIDENT_NEW_PEER && incident != ZF_INCIDENT_UNEXPECTED_PEER)
-        return ZF_CID_NONE;
-    return peer->cid_valid ? peer->cid : ZF_CID_NONE;
+        return ZF_GCID_NONE;
+    return peer->cid_valid
+               ? zf_gcid(peer->sid_valid ? peer->sid : zf_core_sid(space->core), peer->cid)
+               : ZF_GCID_NONE;
 }
 
 static bool take_pending(struct zf_space *space)
@@ -92,17 +95,21 @@ static bool take_pending(struct zf_space *space)
     return true;
 }
 
-static struct recipient manager(const struct zf_space *space, zf_control_field valid,
-                                zf_control_field cid, zf_control_field slots)
-{
-    if (!zf_field_get(space->core, valid))
-        return no_one;
-    return (struct recipient){zf_field_get(space->core, cid), zf_field_get(space->signal, slots)};
-}
+#define MANAGER(space, role, ROLE)                     \
+    ((struct recipient){zf_core_##role((space)->core), \
+                        zf_field_get((space)->signal, ZF_SIGNAL_##ROLE##UEPMask)})
 
-#define MANAGER(space, role)                                                  \
-    manager(space, ZF_CORE_CAP2Control_##role##CIDValid, ZF_CORE_##role##CID, \
-            ZF_SIGNAL_##role##UEPMask)
+/* The manager of one class of events. */
+static struct recipient specialist(const struct zf_space *space, const struct addressing *by,
+                                   uint64_t target)
+{
+    const uint8_t *ids = by == &power ? space->core : space->signal;
+    unsigned sid =
+        target > ZF_UEP_TO_MANAGER_CID ? zf_field_get(ids, by->sid) : zf_core_sid(space->core);
+
+    return (struct recipient){zf_gcid(sid, zf_field_get(ids, by->cid)),
+                              zf_field_get(space->signal, by->slots)};
+}
 
 static bool routing_says(const struct zf_space *space, zf_control_field bit_of_links)
 {
@@ -116,24 +123,24 @@ static struct recipient choose_recipient(const struct zf_space *space)
     const struct addressing *by = addressing_of[zf_incidents[space->events.incident].class];
     unsigned attempts = space->events.attempts;
     uint64_t target = zf_field_get(space->signal, by->target);
-    struct recipient pm = MANAGER(space, PM), pfm = MANAGER(space, PFM), sfm = MANAGER(space, SFM);
-    bool has_pfm = pfm.cid != ZF_CID_NONE, has_sfm = sfm.cid != ZF_CID_NONE;
+    struct recipient pm = MANAGER(space, pm, PM), pfm = MANAGER(space, pfm, PFM),
+                     sfm = MANAGER(space, sfm, SFM);
+    bool has_pfm = pfm.gcid != ZF_GCID_NONE, has_sfm = sfm.gcid != ZF_GCID_NONE;
 
     if (routing_says(space, ZF_EVENTS_Links_CopiesOnly))
         return no_one;
     if (target >= ZF_UEP_TO_MANAGER_CID)
-        return (struct recipient){zf_field_get(by == &power ? space->core : space->signal, by->cid),
-                                  zf_field_get(space->signal, by->slots)};
-    if (pm.cid != ZF_CID_NONE && (target == ZF_UEP_TO_PM || !(has_pfm || has_sfm)))
+        return specialist(space, by, target);
+    if (pm.gcid != ZF_GCID_NONE && (target == ZF_UEP_TO_PM || !(has_pfm || has_sfm)))
         return pm;
     if (has_sfm && (!has_pfm || (attempts >= ATTEMPTS_BEFORE_SECONDARY && attempts % 2 == 0)))
         return sfm;
     return pfm;
 }
 
-unsigned zf_space_event_recipient(const struct zf_space *space)
+uint32_t zf_space_event_recipient(const struct zf_space *space)
 {
-    return space->events.outstanding ? choose_recipient(space).cid : ZF_CID_NONE;
+    return space->events.outstanding ? choose_recipient(space).gcid : ZF_GCID_NONE;
 }
 
 /* Attempts take turns, in pairs, among the recipient's slots that are usable. */
@@ -159,10 +166,10 @@ static bool choose_slot(const struct zf_space *space, unsigned slots, struct zf_
 static bool choose_path(const struct zf_space *space, struct recipient to, struct zf_egress *egress)
 {
     *egress = (struct zf_egress){ZF_SPACE_LOCAL, 0};
-    if (to.cid == zf_space_cid(space))
+    if (to.gcid == zf_space_gcid(space))
         return space->kind == ZF_SPACE_BRIDGE;
     return choose_slot(space, to.slots, egress) ||
-           zf_space_route(space, to.cid, ZF_AT_REQ_VCAT, egress);
+           zf_space_route(space, to.gcid, ZF_AT_REQ_VCAT, egress);
 }
 
 /* With no path now, there may be one by the next attempt. */
@@ -173,43 +180,47 @@ static void transmit(struct zf_space *space, struct recipient to, uint64_t now)
     struct zf_egress egress;
     uint8_t packet[ZF_PACKET_MAX];
 
-    if (to.cid == ZF_CID_NONE || !choose_path(space, to, &egress))
+    if (to.gcid == ZF_GCID_NONE || !choose_path(space, to, &egress))
         return;
 
+    unsigned sid = zf_core_sid(space->core);
+    bool is_abroad = events->subject != ZF_GCID_NONE && zf_gcid_sid(events->subject) != sid;
     struct zf_unsolicited_event event = {
-        .header = {.dcid = to.cid,
-                   .scid = zf_field_get(space->core, ZF_CORE_CID0),
-                   .vc = egress.vc,
-                   .akey = zf_space_peer_policy(space, to.cid).akey},
+        .header = {.vc = egress.vc, .akey = zf_space_peer_policy(space, to.gcid).akey},
         .event = type->code,
         .es = type->es,
-        .cv = events->subject != ZF_CID_NONE,
-        .rc_cid = events->subject != ZF_CID_NONE ? events->subject : 0,
+        .cv = events->subject != ZF_GCID_NONE,
+        .sv = is_abroad,
+        .rc_cid = events->subject != ZF_GCID_NONE ? zf_gcid_cid(events->subject) : 0,
+        .rc_sid = is_abroad ? zf_gcid_sid(events->subject) : 0,
         .iv = type->class != ZF_CLASS_CEVENT,
         .iface_id = events->iface,
         .event_id = events->id,
     };
-    size_t size = zf_unsolicited_event_build(packet, &event);
+    zf_header_address(&event.header, zf_gcid(sid, zf_field_get(space->core, ZF_CORE_CID0)),
+                      to.gcid);
 
+    size_t size = zf_unsolicited_event_build(packet, &event);
     if (egress.iface == ZF_SPACE_LOCAL)
         zf_space_take_event(space, packet, size, now);
     space->config.hooks.send_event(space->config.context, egress.iface, packet, size);
 }
 
-static void send_copies(struct zf_space *space, unsigned except, uint64_t now)
+static void send_copies(struct zf_space *space, uint32_t except, uint64_t now)
 {
     const struct {
         zf_control_field bit;
         struct recipient to;
     } copies[] = {
-        {ZF_EVENTS_Links_CopyToPM, MANAGER(space, PM)},
-        {ZF_EVENTS_Links_CopyToPFM, MANAGER(space, PFM)},
-        {ZF_EVENTS_Links_CopyToSFM, MANAGER(space, SFM)},
-        {ZF_EVENTS_Links_CopyToListener, {zf_field_get(space->event, ZF_EVENTS_ListenerCID)}},
+        {ZF_EVENTS_Links_CopyToPM, MANAGER(space, pm, PM)},
+        {ZF_EVENTS_Links_CopyToPFM, MANAGER(space, pfm, PFM)},
+        {ZF_EVENTS_Links_CopyToSFM, MANAGER(space, sfm, SFM)},
+        {ZF_EVENTS_Links_CopyToListener,
+         {zf_gcid(zf_core_sid(space->core), zf_field_get(space->event, ZF_EVENTS_ListenerCID))}},
     };
 
     for (size_t i = 0; i < ZF_COUNT(copies); i++)
-        if (routing_says(space, copies[i].bit) && copies[i].to.cid != except)
+        if (routing_says(space, copies[i].bit) && copies[i].to.gcid != except)
             transmit(space, copies[i].to, now);
 }
 
@@ -235,8 +246,8 @@ void zf_space_send_event(struct zf_space *space, uint64_t now)
              1);
     events->due = now + (interval ? interval : ZF_DEFAULT_UERT) * ZF_MILLISECOND;
     transmit(space, to, now);
-    send_copies(space, to.cid, now);
+    send_copies(space, to.gcid, now);
     events->attempts++;
-    if (to.cid == ZF_CID_NONE)
+    if (to.gcid == ZF_GCID_NONE)
         zf_space_halt_event(space, now);
 }

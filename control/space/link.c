@@ -13,6 +13,8 @@ static void show_peer(uint8_t *bytes, const struct zf_peer_attributes *peer)
     zf_field_set(bytes, ZF_IFACE_PeerInterfaceID, peer->iface_valid ? peer->iface : 0);
     zf_field_set(bytes, ZF_IFACE_PeerBaseCClass, peer->base_class_valid ? peer->base_class : 0);
     zf_field_set(bytes, ZF_IFACE_PeerCID, peer->cid_valid ? peer->cid : 0);
+    zf_field_set(bytes, ZF_IFACE_PeerSID, peer->sid_valid ? peer->sid : 0);
+    zf_field_set(bytes, ZF_IFACE_PeerState_PeerSIDValid, peer->sid_valid);
     zf_field_set(bytes, ZF_IFACE_PeerState_PeerCState, known ? peer->state : ZF_CSTATE_DOWN);
     zf_field_set(bytes, ZF_IFACE_PeerState_PeerMgrType, known && peer->fabric_manager);
     zf_field_set(bytes, ZF_IFACE_PeerState_PeerInbandMgmtDisabled, known && peer->in_band_disabled);

@@ -88,7 +88,6 @@ enum {
 
     /* protected */
     ZF_AT_CONTROL_WINDOWS = 0x11500000,
-    ZF_AT_MSAP = 0x11540000,
     ZF_AT_MCAP = 0x11580000,
     ZF_AT_MSMCAP = 0x115c0000,
     ZF_AT_SECURITY_TABLES = 0x11600000,
@@ -98,7 +97,8 @@ enum {
     /* Pages of 32 MiB */
 
     ZF_AT_TR_PTES = 0x14000000, /* protected */
-    ZF_AT_MPRT = 0x18000000,    /* routing: one after another, of at most 1 MiB each */
+    ZF_AT_MSAP = 0x18000000,    /* protected */
+    ZF_AT_MPRT = 0x58000000,    /* routing: one after another, of at most 1 MiB each */
 };
 
 /* Core.MaxCTL */
@@ -107,6 +107,7 @@ enum {
 enum {
     ZF_ROUTE_ROW_BYTES = ZF_ROUTES_MAX * ZF_ROUTE_ENTRY_BYTES,
     ZF_ROUTE_TABLE_BYTES = ZF_CID_COUNT * ZF_ROUTE_ROW_BYTES,
+    ZF_MPRT_BYTES = ZF_SID_COUNT * ZF_ROUTE_ROW_BYTES,
     ZF_VCAT_ROW_BYTES = ZF_VC_ACTIONS * ZF_VCAT_ENTRY_BYTES,
     ZF_VCAT_BYTES = ZF_VCS * ZF_VCAT_ROW_BYTES,
     ZF_EXTENSIONS_MAX = 4,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/clock.h"
+#include "control/layout/identity.h"
 #include "control/layout/incidents.h"
 #include "control/layout/packed.h"
 #include "control/space/feature.h"
@@ -25,6 +26,7 @@ struct zf_space_iface {
     bool occupied; /* something is plugged in, working or not */
     struct zf_peer_attributes peer;
     struct zf_routes *lprt; /* NULL while empty; interface 0 holds a shared one */
+    struct zf_mprt *mprt;   /* likewise */
 
     /* In each, bit N stands for enum zf_incident N. */
     uint32_t noticed;  /* in the counters, and yet to be signalled */
@@ -46,8 +48,8 @@ struct zf_event_sender {
     unsigned iface;
     unsigned attempts;
     uint16_t id;
-    uint16_t subject;  /* the CID that the outstanding event names, or ZF_CID_NONE */
-    uint16_t intruder; /* the source of the last control request that had no authority */
+    uint32_t subject;  /* the global ID that the outstanding event names, or ZF_GCID_NONE */
+    uint32_t intruder; /* the source of the last control request that had no authority */
 };
 
 /* What the next record in the PM structure has gathered so far. */
@@ -57,7 +59,7 @@ struct zf_interval {
 };
 
 struct zf_requester_record {
-    unsigned cid;
+    uint32_t gcid;
     bool by_key; /* programs on a manager's host number their requests apart from it */
     struct zf_duplicates duplicates;
 };
@@ -129,6 +131,20 @@ static inline uint64_t zf_space_lprt_address(const struct zf_space *space, unsig
                            : ZF_AT_LPRT + (uint64_t)index * ZF_ROUTE_TABLE_BYTES;
 }
 
+static inline uint64_t zf_space_mprt_address(unsigned index)
+{
+    return ZF_AT_MPRT + (uint64_t)index * ZF_MPRT_BYTES;
+}
+
+/* Whether the interface is known to lead to another subnet. */
+static inline bool zf_space_is_border(const struct zf_space *space, unsigned iface)
+{
+    const struct zf_peer_attributes *peer = &space->ifaces[iface].peer;
+
+    return peer->sid_valid && peer->sid != zf_core_sid(space->core);
+}
+
+/* Also that of its MPRTs. */
 static inline unsigned zf_space_lprt_count(const struct zf_space *space)
 {
     return space->config.lprt_per_iface ? space->config.iface_count : 1;
@@ -211,8 +227,8 @@ void zf_space_signal_changed(struct zf_space *space, const struct zf_change *cha
 
 /* events.c */
 
-/* The manager that is to halt the outstanding event, or ZF_CID_NONE. */
-unsigned zf_space_event_recipient(const struct zf_space *space);
+/* The manager that is to halt the outstanding event, or ZF_GCID_NONE. */
+uint32_t zf_space_event_recipient(const struct zf_space *space);
 void zf_space_halt_event(struct zf_space *space, uint64_t now);
 void zf_space_send_event(struct zf_space *space, uint64_t now);
 
@@ -226,8 +242,8 @@ struct zf_egress {
 /* The VCs that the VCAT row at `vcat_row` offers for a VC action. */
 unsigned zf_space_vc_mask(const struct zf_space *space, uint64_t vcat_row, unsigned action);
 
-/* Follows the SSDT. `*egress` holds what is preferred among equals, and stays if there is none. */
-bool zf_space_route(const struct zf_space *space, unsigned dcid, uint64_t vcat_row,
+/* Follows the SSDT or MSDT. `*egress` is preferred among equals, and stays if there is none. */
+bool zf_space_route(const struct zf_space *space, uint32_t gcid, uint64_t vcat_row,
                     struct zf_egress *egress);
 
 /* opcode_sets.c */
@@ -261,12 +277,25 @@ void zf_space_opcodes_changed(struct zf_space *space, const struct zf_change *ch
 
 /* tables.c: table rows, compiled into the stage's tables */
 
-void zf_space_load_routes(const struct zf_space *space, uint64_t table, unsigned cid,
+struct zf_rows {
+    unsigned first;
+    unsigned end;
+};
+
+struct zf_rows zf_rows_touched(const struct zf_change *change, unsigned row_bytes);
+
+/* Publishes the interfaces that use the LPRT or MPRT which interface `holder` has. */
+void zf_space_publish_users(struct zf_space *space, unsigned holder);
+
+/* One peer, as in peer_id.h; or for the first time, all of the subnet that `first` begins. */
+void zf_space_compile_peer(struct zf_space *space, uint32_t peer);
+void zf_space_compile_peers(struct zf_space *space, uint32_t first);
+void zf_space_load_routes(const struct zf_space *space, uint64_t row,
                           struct zf_route routes[ZF_ROUTES_MAX]);
-struct zf_peer_policy zf_space_peer_policy(const struct zf_space *space, unsigned cid);
+struct zf_peer_policy zf_space_peer_policy(const struct zf_space *space, uint32_t gcid);
 
 /* By ACRSP, even on a bridge: an enum zf_peer_access. */
-unsigned zf_space_peer_access(const struct zf_space *space, unsigned cid);
+unsigned zf_space_peer_access(const struct zf_space *space, uint32_t gcid);
 void zf_space_lprt_changed(struct zf_space *space, const struct zf_change *change);
 void zf_space_ssdt_changed(struct zf_space *space, const struct zf_change *change);
 void zf_space_ssap_changed(struct zf_space *space, const struct zf_change *change);
@@ -274,3 +303,8 @@ void zf_space_pa_table_changed(struct zf_space *space, const struct zf_change *c
 void zf_space_grids_changed(struct zf_space *space, const struct zf_change *change);
 void zf_space_ptes_changed(struct zf_space *space, const struct zf_change *change);
 void zf_space_directory_changed(struct zf_space *space, const struct zf_change *change);
+
+/* subnets.c: the addresses of a peer's SSDT or MSDT row, and of its SSAP or MSAP entry */
+
+uint64_t zf_space_route_row(const struct zf_space *space, uint32_t gcid);
+uint64_t zf_space_peer_entry(const struct zf_space *space, uint32_t gcid);

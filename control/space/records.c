@@ -33,7 +33,8 @@ static bool is_repeat(const struct zf_space *space, const uint8_t *fresh)
     uint8_t old[ZF_EVENT_RECORD_BYTES];
 
     for (uint32_t age = 1; age <= REPEATS_SOUGHT && zf_space_record(space, end - age, old); age++)
-        if (zf_field_get(old, ZF_EVENT_RECORD_SCID) == zf_field_get(fresh, ZF_EVENT_RECORD_SCID))
+        if (zf_field_get(old, ZF_EVENT_RECORD_SCID) == zf_field_get(fresh, ZF_EVENT_RECORD_SCID) &&
+            zf_field_get(old, ZF_EVENT_RECORD_SSID) == zf_field_get(fresh, ZF_EVENT_RECORD_SSID))
             return memcmp(old, fresh, ZF_FIELD_BYTE(ZF_EVENT_RECORD_Time)) == 0;
     return false;
 }
@@ -47,7 +48,7 @@ bool zf_space_take_event(struct zf_space *space, const uint8_t *packet, size_t s
     if (!(zf_space_enabled_roles(space, zf_packet_ocl(packet), ZF_OP_UNSOLICITED_EVENT) &
           ZF_OPCODE_ROLE_RESPONDER) ||
         !zf_unsolicited_event_parse(packet, size, &event) ||
-        event.header.dcid != zf_space_cid(space))
+        zf_header_destination(&event.header, zf_core_sid(space->core)) != zf_space_gcid(space))
         return false;
     zf_field_set(record, ZF_EVENT_RECORD_A, 1);
     zf_field_set(record, ZF_EVENT_RECORD_Vers, RECORD_VERSION);

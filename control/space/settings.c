@@ -32,17 +32,22 @@ static void publish_switch_iface(struct zf_space *space, unsigned iface)
     bool check_keys = zf_field_get(bytes, ZF_IFACE_IControl_IfaceAKeyValidationEnb);
     struct zf_switch_iface settings = {
         .lprt = space->ifaces[space->config.lprt_per_iface ? iface : 0].lprt,
+        .mprt = space->ifaces[space->config.lprt_per_iface ? iface : 0].mprt,
         .mcprt = zf_space_mcprt(space),
         .ingress_akeys = check_keys ? zf_field_get(bytes, ZF_IFACE_IngressAKeyMask) : UINT64_MAX,
         .egress_akeys = check_keys ? zf_field_get(bytes, ZF_IFACE_EgressAKeyMask) : UINT64_MAX,
         .cid = zf_space_cid(space),
         .sid = zf_field_get(space->core, ZF_CORE_SID0),
         .peer_cid = state->peer.cid_valid ? state->peer.cid : ZF_CID_NONE,
+        .peer_sid = state->peer.sid,
+        .border = zf_space_is_border(space, iface),
         .component_up = zf_cstate_is_configured(zf_space_state(space)),
         .asleep = zf_cstate_is_asleep(zf_space_state(space)),
         .up = zf_space_iface_state(space, iface) == ZF_ISTATE_UP,
         .relay = zf_field_get(space->relay, ZF_SWITCH_SwitchOpCTL_PktRelayEnb) &&
                  zf_field_get(bytes, ZF_IFACE_ICAP1Control_LPRTEnb),
+        .global_relay = zf_field_get(space->relay, ZF_SWITCH_SwitchOpCTL_PktRelayEnb) &&
+                        zf_field_get(bytes, ZF_IFACE_ICAP1Control_MPRTEnb),
         .directed_relay = zf_field_get(bytes, ZF_IFACE_IControl_IngressDREnb),
         .control_only = zf_field_get(bytes, ZF_IFACE_ICAP1Control_CtlOpClassPktFiltEnb),
         .filter_unreliable_msg =
@@ -67,6 +72,7 @@ static void compile_endpoint_ifaces(const struct zf_space *space,
     for (unsigned i = 0; i < space->config.iface_count; i++) {
         if (zf_space_iface_state(space, i) != ZF_ISTATE_UP)
             continue;
+        settings->border_ifaces |= (uint32_t)zf_space_is_border(space, i) << i;
         if (zf_field_get(space->ifaces[i].bytes, ZF_IFACE_ICAP1Control_CtlOpClassPktFiltEnb))
             settings->filtering_ifaces |= 1U << i;
         else

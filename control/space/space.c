@@ -25,6 +25,11 @@ unsigned zf_space_cid(const struct zf_space *space)
     return cid_in(space->core);
 }
 
+uint32_t zf_space_gcid(const struct zf_space *space)
+{
+    return zf_core_gcid(space->core);
+}
+
 bool zf_space_has_manager(const struct zf_space *space)
 {
     return zf_field_get(space->core, ZF_CORE_CAP2Control_PMCIDValid) ||
@@ -40,6 +45,7 @@ struct zf_peer_attributes zf_space_describe(const struct zf_space *space, unsign
         .nonce = zf_field_get(core, ZF_CORE_CompNonce),
         .incarnation = space->incarnation,
         .cid = zf_field_get(core, ZF_CORE_CID0),
+        .sid = zf_core_sid(core),
         .iface = iface,
         .base_class = zf_field_get(core, ZF_CORE_BaseCClass),
         .state = zf_space_state(space),
@@ -48,6 +54,7 @@ struct zf_peer_attributes zf_space_describe(const struct zf_space *space, unsign
         .rfc_disabled = zf_field_get(space->ifaces[iface].bytes, ZF_IFACE_IControl_LinkRFCDisable),
         .state_valid = true,
         .cid_valid = zf_space_cid(space) != ZF_CID_NONE,
+        .sid_valid = zf_space_cid(space) != ZF_CID_NONE,
         .iface_valid = true,
         .base_class_valid = true,
         .nonce_valid = true,
@@ -82,20 +89,29 @@ static void reset_iface(struct zf_space *space, unsigned iface, bool warm)
     state->noticed = state->pending = state->reported = state->damaged = 0;
 }
 
-/* Workers may hold an LPRT until a grace period after the last interface has let go of it. */
+/* Workers may hold an LPRT or MPRT until a grace period after the last interface has let go of it.
+ */
 static void retire_lprts(struct zf_space *space)
 {
     unsigned count = zf_space_lprt_count(space);
-    struct zf_routes **old = zf_alloc(count, sizeof(struct zf_routes *));
+    struct {
+        struct zf_routes *lprt;
+        struct zf_mprt *mprt;
+    } *old = zf_alloc(count, sizeof(*old));
 
     for (unsigned i = 0; i < count; i++) {
-        old[i] = space->ifaces[i].lprt;
+        old[i].lprt = space->ifaces[i].lprt;
+        old[i].mprt = space->ifaces[i].mprt;
         space->ifaces[i].lprt = NULL;
+        space->ifaces[i].mprt = NULL;
     }
     zf_space_publish(space);
-    for (unsigned i = 0; i < count; i++)
-        if (old[i])
-            zf_engine_retire(space->config.engine, old[i], zf_routes_destroy);
+    for (unsigned i = 0; i < count; i++) {
+        if (old[i].lprt)
+            zf_engine_retire(space->config.engine, old[i].lprt, zf_routes_destroy);
+        if (old[i].mprt)
+            zf_engine_retire(space->config.engine, old[i].mprt, zf_mprt_destroy);
+    }
     free(old);
 }
 
@@ -150,9 +166,10 @@ void zf_space_destroy(struct zf_space *space)
 {
     if (!space)
         return;
-    for (unsigned i = 0; i < space->config.iface_count; i++)
-        if (space->ifaces[i].lprt)
-            zf_routes_destroy(space->ifaces[i].lprt);
+    for (unsigned i = 0; i < space->config.iface_count; i++) {
+        zf_routes_destroy(space->ifaces[i].lprt);
+        zf_mprt_destroy(space->ifaces[i].mprt);
+    }
     zf_features_release(space);
     forget_tables(space);
     free(space->ifaces);
@@ -239,7 +256,7 @@ uint64_t zf_space_next_due(const struct zf_space *space)
 static bool same_attributes(const struct zf_peer_attributes *a, const struct zf_peer_attributes *b)
 {
     return a->nonce == b->nonce && a->incarnation == b->incarnation && a->cid == b->cid &&
-           a->cid_valid == b->cid_valid && a->state == b->state &&
+           a->sid == b->sid && a->cid_valid == b->cid_valid && a->state == b->state &&
            a->fabric_manager == b->fabric_manager && a->in_band_disabled == b->in_band_disabled;
 }
 

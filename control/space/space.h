@@ -9,7 +9,7 @@
 
 #include "control/layout/values.h"
 #include "dataplane/engine/engine.h"
-#include "dataplane/wire/header.h"
+#include "dataplane/wire/gcid.h"
 
 struct zf_bridge;
 struct zf_memory;
@@ -25,6 +25,7 @@ struct zf_peer_attributes {
     uint64_t nonce;
     uint32_t incarnation; /* changes when the component resets or is replaced; 0 if unknown */
     uint16_t cid;
+    uint16_t sid;
     uint16_t iface;
     uint16_t base_class;
     uint8_t state; /* enum zf_cstate */
@@ -34,6 +35,7 @@ struct zf_peer_attributes {
 
     bool state_valid; /* also covers the two flags above */
     bool cid_valid;
+    bool sid_valid;
     bool iface_valid;
     bool base_class_valid;
     bool nonce_valid;
@@ -46,7 +48,7 @@ static inline bool zf_peer_is_off(const struct zf_peer_attributes *peer)
 
 /* A Control Write that was refused. */
 struct zf_space_refusal {
-    unsigned scid;
+    uint32_t source; /* a global ID */
     uint64_t address;
     char name[80]; /* of what lies there: "Core.CID0", "Interface2.IControl", "LPRT[3][0]" */
     enum zf_reason reason;
@@ -192,14 +194,17 @@ enum zf_istate zf_space_iface_state(const struct zf_space *space, unsigned iface
 /* ZF_CID_NONE while it has none. */
 unsigned zf_space_cid(const struct zf_space *space);
 
+/* Its global ID, or ZF_GCID_NONE. */
+uint32_t zf_space_gcid(const struct zf_space *space);
+
 /* What the other end of the link at `iface` last said of itself. */
 const struct zf_peer_attributes *zf_space_peer(const struct zf_space *space, unsigned iface);
 
-/* Whether the SSDT has a way to `cid`. */
-bool zf_space_has_route(const struct zf_space *space, unsigned cid);
+/* Whether the SSDT or MSDT has a way there. */
+bool zf_space_has_route(const struct zf_space *space, uint32_t gcid);
 
-/* The CID to which a bridge's ZMMU sends `address`, or ZF_CID_NONE. */
-unsigned zf_space_destination(const struct zf_space *space, uint64_t address);
+/* The global ID to which a bridge's ZMMU sends `address`, or ZF_GCID_NONE. */
+uint32_t zf_space_destination(const struct zf_space *space, uint64_t address);
 
 /* How many bytes a memory's ZMMU maps. */
 uint64_t zf_space_mapped_bytes(const struct zf_space *space);

@@ -2,15 +2,10 @@
 #include "control/space/private.h"
 #include "dataplane/endpoint/memory.h"
 
-struct rows {
-    unsigned first;
-    unsigned end;
-};
-
-static struct rows touched(const struct zf_change *change, unsigned row_bytes)
+struct zf_rows zf_rows_touched(const struct zf_change *change, unsigned row_bytes)
 {
-    return (struct rows){change->offset / row_bytes,
-                         (change->offset + change->size - 1) / row_bytes + 1};
+    return (struct zf_rows){change->offset / row_bytes,
+                            (change->offset + change->size - 1) / row_bytes + 1};
 }
 
 static void decode_row(const uint8_t *row, struct zf_route routes[ZF_ROUTES_MAX])
@@ -24,19 +19,27 @@ static void decode_row(const uint8_t *row, struct zf_route routes[ZF_ROUTES_MAX]
         };
 }
 
-void zf_space_load_routes(const struct zf_space *space, uint64_t table, unsigned cid,
+void zf_space_load_routes(const struct zf_space *space, uint64_t row,
                           struct zf_route routes[ZF_ROUTES_MAX])
 {
-    uint8_t row[ZF_ROUTE_ROW_BYTES];
+    uint8_t bytes[ZF_ROUTE_ROW_BYTES];
 
-    zf_space_load(space, table + cid * sizeof(row), row, sizeof(row));
-    decode_row(row, routes);
+    zf_space_load(space, row, bytes, sizeof(bytes));
+    decode_row(bytes, routes);
+}
+
+void zf_space_publish_users(struct zf_space *space, unsigned holder)
+{
+    if (space->config.lprt_per_iface)
+        zf_space_publish_iface(space, holder);
+    else
+        zf_space_publish(space);
 }
 
 static void compile_routes(const struct zf_space *space, uint64_t table,
                            const struct zf_change *change, struct zf_routes *compiled)
 {
-    struct rows rows = touched(change, ZF_ROUTE_ROW_BYTES);
+    struct zf_rows rows = zf_rows_touched(change, ZF_ROUTE_ROW_BYTES);
     uint8_t bytes[ZF_STORE_PAGE / ZF_ROUTE_ROW_BYTES][ZF_ROUTE_ROW_BYTES];
     struct zf_route routes[ZF_ROUTES_MAX];
 
@@ -58,10 +61,8 @@ void zf_space_lprt_changed(struct zf_space *space, const struct zf_change *chang
     if (first_use)
         holder->lprt = zf_routes_create();
     compile_routes(space, zf_space_lprt_address(space, change->iface), change, holder->lprt);
-    if (first_use && space->config.lprt_per_iface)
-        zf_space_publish_iface(space, change->iface);
-    else if (first_use)
-        zf_space_publish(space);
+    if (first_use)
+        zf_space_publish_users(space, change->iface);
 }
 
 void zf_space_ssdt_changed(struct zf_space *space, const struct zf_change *change)
@@ -91,39 +92,56 @@ static struct zf_peer_policy policy_of(const struct zf_space *space, const uint8
     };
 }
 
-struct zf_peer_policy zf_space_peer_policy(const struct zf_space *space, unsigned cid)
+struct zf_peer_policy zf_space_peer_policy(const struct zf_space *space, uint32_t gcid)
 {
     uint8_t entry[ZF_SSAP_ENTRY_BYTES];
 
-    zf_space_load(space, ZF_AT_SSAP + cid * sizeof(entry), entry, sizeof(entry));
+    zf_space_load(space, zf_space_peer_entry(space, gcid), entry, sizeof(entry));
     return policy_of(space, entry);
 }
 
-unsigned zf_space_peer_access(const struct zf_space *space, unsigned cid)
+unsigned zf_space_peer_access(const struct zf_space *space, uint32_t gcid)
 {
     uint8_t entry[ZF_SSAP_ENTRY_BYTES];
 
-    zf_space_load(space, ZF_AT_SSAP + cid * sizeof(entry), entry, sizeof(entry));
+    zf_space_load(space, zf_space_peer_entry(space, gcid), entry, sizeof(entry));
     return access_of(zf_field_get(entry, ZF_SSAP_ENTRY_ACRSP));
+}
+
+static uint64_t entry_of(uint32_t peer)
+{
+    if (zf_peer_is_abroad(peer))
+        return ZF_AT_MSAP +
+               (uint64_t)zf_gcid(zf_peer_sid(peer), zf_peer_cid(peer)) * ZF_SSAP_ENTRY_BYTES;
+    return ZF_AT_SSAP + peer * ZF_SSAP_ENTRY_BYTES;
+}
+
+void zf_space_compile_peer(struct zf_space *space, uint32_t peer)
+{
+    uint8_t entry[ZF_SSAP_ENTRY_BYTES];
+
+    zf_space_load(space, entry_of(peer), entry, sizeof(entry));
+    zf_endpoint_set_peer(space->endpoint, peer, policy_of(space, entry));
 }
 
 void zf_space_ssap_changed(struct zf_space *space, const struct zf_change *change)
 {
-    struct rows rows = touched(change, ZF_SSAP_ENTRY_BYTES);
+    struct zf_rows rows = zf_rows_touched(change, ZF_SSAP_ENTRY_BYTES);
 
     for (unsigned cid = rows.first; space->endpoint && cid < rows.end; cid++)
-        zf_endpoint_set_peer(space->endpoint, cid, zf_space_peer_policy(space, cid));
+        zf_space_compile_peer(space, cid);
 }
 
-static void compile_peers_using(struct zf_space *space, const bool changed[ZF_PA_ROWS])
+/* The peers of the subnet that `start` begins, whose rows of the PA table have `changed`. */
+static void compile_peers_using(struct zf_space *space, uint32_t start,
+                                const bool changed[ZF_PA_ROWS], bool unwritten_too)
 {
     uint8_t entries[ZF_STORE_PAGE / ZF_SSAP_ENTRY_BYTES][ZF_SSAP_ENTRY_BYTES];
 
-    for (unsigned first = 0; first < ZF_CID_COUNT; first += ZF_COUNT(entries)) {
-        uint64_t address = ZF_AT_SSAP + first * ZF_SSAP_ENTRY_BYTES;
+    for (uint32_t first = start; first < start + ZF_CID_COUNT; first += ZF_COUNT(entries)) {
+        uint64_t address = entry_of(first);
 
-        /* Entries that were never written use row 0. */
-        if (!changed[0] && !zf_store_holds(&space->tables, address))
+        if (!unwritten_too && !zf_store_holds(&space->tables, address))
             continue;
         zf_space_load(space, address, entries, sizeof(entries));
         for (unsigned i = 0; i < ZF_COUNT(entries); i++)
@@ -132,9 +150,18 @@ static void compile_peers_using(struct zf_space *space, const bool changed[ZF_PA
     }
 }
 
+void zf_space_compile_peers(struct zf_space *space, uint32_t first)
+{
+    bool all[ZF_PA_ROWS];
+
+    memset(all, true, sizeof(all));
+    compile_peers_using(space, first, all,
+                        space->pa_rows[0].next_header || space->pa_rows[0].opcode_set);
+}
+
 void zf_space_pa_table_changed(struct zf_space *space, const struct zf_change *change)
 {
-    struct rows rows = touched(change, ZF_PA_ENTRY_BYTES);
+    struct zf_rows rows = zf_rows_touched(change, ZF_PA_ENTRY_BYTES);
     bool changed[ZF_PA_ROWS] = {false};
     bool any = false;
     uint8_t entry[ZF_PA_ENTRY_BYTES];
@@ -151,8 +178,13 @@ void zf_space_pa_table_changed(struct zf_space *space, const struct zf_change *c
         any |= changed[row];
         space->pa_rows[row] = after;
     }
-    if (any && space->endpoint)
-        compile_peers_using(space, changed);
+    if (!any || !space->endpoint)
+        return;
+    /* Entries that were never written use row 0. */
+    compile_peers_using(space, 0, changed, changed[0]);
+    for (size_t i = 0; i < zf_endpoint_subnet_count(space->endpoint); i++)
+        compile_peers_using(space, zf_peer_abroad(zf_endpoint_subnet_at(space->endpoint, i), 0),
+                            changed, changed[0]);
 }
 
 static void load_grids(const struct zf_space *space, struct zf_page_grid grids[ZF_ZMMU_GRIDS])
@@ -177,6 +209,14 @@ void zf_space_grids_changed(struct zf_space *space, ZF_UNUSED const struct zf_ch
     zf_zmmu_set_grids(zf_endpoint_zmmu(space->endpoint), grids);
 }
 
+/* As struct zf_pte has it. */
+static uint32_t subnet_of(const uint8_t *entry, const zf_control_field *fields)
+{
+    if (zf_field_get(entry, fields[ZF_PACKED_DATTR]) != ZF_DATTR_GLOBAL)
+        return 0;
+    return 1 + zf_field_get(entry, fields[ZF_PACKED_GblDest]);
+}
+
 static struct zf_pte compile_pte(const struct zf_space *space, uint64_t index)
 {
     const zf_control_field *fields = space->pte.fields;
@@ -197,7 +237,8 @@ static struct zf_pte compile_pte(const struct zf_space *space, uint64_t index)
         .address = zf_field_get(entry, fields[ZF_PACKED_ADDR])
                    << (requester ? ZF_PAGE_ADDRESS_SHIFT : 0),
         .rkey = zf_field_get(entry, fields[requester ? ZF_PACKED_RKey : ZF_PACKED_RORKey]),
-        .rw_rkey = zf_field_get(entry, fields[ZF_PACKED_RWRKey]),
+        .rw_rkey =
+            requester ? subnet_of(entry, fields) : zf_field_get(entry, fields[ZF_PACKED_RWRKey]),
         .window = zf_field_get(entry, fields[ZF_PACKED_WinSz]),
         .destination = zf_field_get(entry, fields[ZF_PACKED_LclDest]),
     };
@@ -205,7 +246,7 @@ static struct zf_pte compile_pte(const struct zf_space *space, uint64_t index)
 
 void zf_space_ptes_changed(struct zf_space *space, const struct zf_change *change)
 {
-    struct rows rows = touched(change, space->pte.bytes);
+    struct zf_rows rows = zf_rows_touched(change, space->pte.bytes);
     struct zf_pte ptes[ZF_ZMMU_CHUNK];
 
     for (unsigned first = rows.first, count; first < rows.end; first += count) {
@@ -224,12 +265,12 @@ void zf_space_directory_changed(struct zf_space *space, const struct zf_change *
                              zf_field_get(space->directory, ZF_DIRECTORY_EraseLength));
 }
 
-bool zf_space_has_route(const struct zf_space *space, unsigned cid)
+bool zf_space_has_route(const struct zf_space *space, uint32_t gcid)
 {
     struct zf_route routes[ZF_ROUTES_MAX];
     bool any = false;
 
-    zf_space_load_routes(space, ZF_AT_SSDT, cid, routes);
+    zf_space_load_routes(space, zf_space_route_row(space, gcid), routes);
     for (unsigned i = 0; i < ZF_ROUTES_MAX; i++)
         any |= routes[i].valid;
     return any;
@@ -243,7 +284,7 @@ static uint64_t pages_in(const struct zf_page_grid *grid)
     return ZF_MIN(grid->page_count, ZF_ZMMU_PTES - grid->first_pte);
 }
 
-unsigned zf_space_destination(const struct zf_space *space, uint64_t address)
+uint32_t zf_space_destination(const struct zf_space *space, uint64_t address)
 {
     struct zf_page_grid grids[ZF_ZMMU_GRIDS];
 
@@ -255,11 +296,12 @@ unsigned zf_space_destination(const struct zf_space *space, uint64_t address)
         uint64_t page = (address - grid->base) >> grid->page_shift;
         if (page < pages_in(grid)) {
             struct zf_pte pte = compile_pte(space, grid->first_pte + page);
+            unsigned sid = pte.subnet ? pte.subnet - 1 : zf_core_sid(space->core);
 
-            return pte.valid ? pte.destination : ZF_CID_NONE;
+            return pte.valid ? zf_gcid(sid, pte.destination) : ZF_GCID_NONE;
         }
     }
-    return ZF_CID_NONE;
+    return ZF_GCID_NONE;
 }
 
 uint64_t zf_space_mapped_bytes(const struct zf_space *space)

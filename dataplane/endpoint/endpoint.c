@@ -1,10 +1,12 @@
 #include <assert.h>
 #include <stdlib.h>
 
+#include "base/alloc.h"
 #include "base/sparse.h"
 #include "dataplane/endpoint/private.h"
 
 #define PEERS_SIZE (ZF_CID_COUNT * sizeof(struct zf_peer_policy))
+#define ABROAD_SIZE (ZF_SID_COUNT * sizeof(struct zf_abroad *))
 
 void zf_endpoint_init(struct zf_endpoint *endpoint, struct zf_engine *engine,
                       const struct zf_stage *stage, unsigned iface_count, unsigned worker)
@@ -15,6 +17,7 @@ void zf_endpoint_init(struct zf_endpoint *endpoint, struct zf_engine *engine,
     endpoint->iface_count = iface_count;
     endpoint->ssdt = zf_routes_create();
     endpoint->peers = zf_sparse_alloc(PEERS_SIZE);
+    endpoint->abroad = zf_sparse_alloc(ABROAD_SIZE);
     zf_zmmu_init(&endpoint->zmmu, engine);
     zf_endpoint_configure(endpoint, &(struct zf_endpoint_settings){0});
     endpoint->first_iface = zf_engine_add_ifaces(engine, stage, endpoint, iface_count, worker);
@@ -22,6 +25,15 @@ void zf_endpoint_init(struct zf_endpoint *endpoint, struct zf_engine *engine,
 
 void zf_endpoint_release(struct zf_endpoint *endpoint)
 {
+    for (size_t i = 0; i < endpoint->subnet_count; i++) {
+        struct zf_abroad *abroad = endpoint->abroad[endpoint->subnets[i]];
+
+        zf_sparse_free((void *)abroad->peers, PEERS_SIZE);
+        zf_sparse_free(abroad->records, ZF_CID_COUNT * endpoint->record_size);
+        free(abroad);
+    }
+    free(endpoint->subnets);
+    zf_sparse_free((void *)endpoint->abroad, ABROAD_SIZE);
     zf_zmmu_release(&endpoint->zmmu);
     zf_sparse_free((void *)endpoint->peers, PEERS_SIZE);
     zf_routes_destroy(endpoint->ssdt);
@@ -54,11 +66,47 @@ static bool is_default(struct zf_peer_policy policy)
     return memcmp(&policy, &(struct zf_peer_policy){0}, sizeof(policy)) == 0;
 }
 
-void zf_endpoint_set_peer(struct zf_endpoint *endpoint, unsigned cid, struct zf_peer_policy policy)
+void zf_endpoint_set_peer(struct zf_endpoint *endpoint, uint32_t peer, struct zf_peer_policy policy)
 {
-    /* As in zf_routes_set(). */
-    if (!is_default(policy) || !is_default(zf_endpoint_peer(endpoint, cid)))
-        atomic_store(&endpoint->peers[cid], policy);
+    struct zf_abroad *abroad = zf_peer_is_abroad(peer) ? zf_endpoint_abroad(endpoint, peer) : NULL;
+
+    if (zf_peer_is_abroad(peer) && !abroad)
+        return;
+    /* As in zf_row_store(). */
+    if (!is_default(policy) || !is_default(zf_endpoint_peer(endpoint, peer)))
+        atomic_store(&(abroad ? abroad->peers : endpoint->peers)[zf_peer_cid(peer)], policy);
+}
+
+bool zf_endpoint_add_subnet(struct zf_endpoint *endpoint, unsigned sid)
+{
+    if (endpoint->abroad[sid])
+        return false;
+
+    struct zf_abroad *abroad = zf_alloc(1, sizeof(*abroad));
+    abroad->peers = zf_sparse_alloc(PEERS_SIZE);
+    if (endpoint->record_size)
+        abroad->records = zf_sparse_alloc(ZF_CID_COUNT * endpoint->record_size);
+    *ZF_APPEND(endpoint->subnets, endpoint->subnet_count) = sid;
+    endpoint->abroad[sid] = abroad;
+    return true;
+}
+
+size_t zf_endpoint_subnet_count(const struct zf_endpoint *endpoint)
+{
+    return endpoint->subnet_count;
+}
+
+unsigned zf_endpoint_subnet_at(const struct zf_endpoint *endpoint, size_t index)
+{
+    return endpoint->subnets[index];
+}
+
+void zf_endpoint_set_msdt(struct zf_endpoint *endpoint, unsigned sid, uint64_t row)
+{
+    struct zf_abroad *abroad = endpoint->abroad[sid];
+
+    if (abroad)
+        abroad->row = row;
 }
 
 struct zf_routes *zf_endpoint_ssdt(struct zf_endpoint *endpoint)
@@ -76,5 +124,11 @@ void zf_endpoint_reset(struct zf_endpoint *endpoint)
     zf_endpoint_configure(endpoint, &(struct zf_endpoint_settings){0});
     zf_zmmu_clear(&endpoint->zmmu);
     zf_routes_clear(endpoint->ssdt);
+    for (size_t i = 0; i < endpoint->subnet_count; i++) {
+        struct zf_abroad *abroad = endpoint->abroad[endpoint->subnets[i]];
+
+        abroad->row = 0;
+        zf_sparse_clear((void *)abroad->peers, PEERS_SIZE);
+    }
     zf_sparse_clear((void *)endpoint->peers, PEERS_SIZE);
 }

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "dataplane/endpoint/groups.h"
+#include "dataplane/endpoint/peer_id.h"
 #include "dataplane/endpoint/zmmu.h"
 #include "dataplane/engine/engine.h"
 #include "dataplane/engine/routes.h"
@@ -29,6 +30,7 @@ struct zf_endpoint_settings {
     uint32_t max_requests;     /* a requester's packets in flight to one peer; 0 for the most */
     uint32_t data_ifaces;      /* bit N: interface N is I-Up and does not filter Core 64 */
     uint32_t filtering_ifaces; /* bit N: interface N is I-Up but passes only Control */
+    uint32_t border_ifaces;    /* bit N: interface N is known to lead to another subnet */
     /* By OpCode Set. Bit N: Core 64 request opcode N is enabled, in the endpoint's role. */
     uint32_t opcodes[ZF_OPCODE_SET_IDS];
     uint32_t rit[ZF_ENDPOINT_IFACES_MAX]; /* for an SSDT entry's EI, a mask of interfaces */
@@ -64,7 +66,20 @@ void zf_endpoint_grow(struct zf_endpoint *endpoint, unsigned iface_count);
 
 void zf_endpoint_configure(struct zf_endpoint *endpoint,
                            const struct zf_endpoint_settings *settings);
-void zf_endpoint_set_peer(struct zf_endpoint *endpoint, unsigned cid, struct zf_peer_policy policy);
+
+/* `peer` is as in peer_id.h. One whose subnet has not been added is ignored. */
+void zf_endpoint_set_peer(struct zf_endpoint *endpoint, uint32_t peer,
+                          struct zf_peer_policy policy);
+
+/* Makes room for the peers of another subnet, for good. False if it has that already. */
+bool zf_endpoint_add_subnet(struct zf_endpoint *endpoint, unsigned sid);
+
+/* Those that have been added, in that order. */
+size_t zf_endpoint_subnet_count(const struct zf_endpoint *endpoint);
+unsigned zf_endpoint_subnet_at(const struct zf_endpoint *endpoint, size_t index);
+
+/* `row` is from zf_routes_compile(). A subnet that has not been added is ignored. */
+void zf_endpoint_set_msdt(struct zf_endpoint *endpoint, unsigned sid, uint64_t row);
 struct zf_routes *zf_endpoint_ssdt(struct zf_endpoint *endpoint);
 struct zf_zmmu *zf_endpoint_zmmu(struct zf_endpoint *endpoint);
 

@@ -40,6 +40,7 @@ struct zf_memory *zf_memory_create(struct zf_engine *engine, const struct zf_mem
     memory->media = media;
     memory->size = config->size;
     memory->duplicates = zf_sparse_alloc(DUPLICATES_SIZE);
+    memory->endpoint.record_size = sizeof(struct zf_duplicates);
     zf_endpoint_init(&memory->endpoint, engine, config->stage ? config->stage : fastest_stage(),
                      config->iface_count, config->worker);
     return memory;

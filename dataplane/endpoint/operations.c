@@ -46,7 +46,7 @@ static void cancel_orphans(struct zf_bridge *bridge)
     struct zf_operation **link = &bridge->unsent_first;
 
     for (unsigned i = 0; i < bridge->timed_count; i++)
-        abandon_orphans_requests(bridge, &tables->streams[tables->timed[i]]);
+        abandon_orphans_requests(bridge, zf_bridge_stream(bridge, tables->timed[i]));
     while (*link) {
         if (is_orphan(bridge, *link))
             *link = (*link)->next;

@@ -4,6 +4,13 @@
 #include "dataplane/endpoint/endpoint.h"
 #include "dataplane/engine/stage.h"
 
+/* What an endpoint has for one other subnet. */
+struct zf_abroad {
+    _Atomic uint64_t row;                 /* of the MSDT */
+    _Atomic struct zf_peer_policy *peers; /* by CID */
+    uint8_t *records;                     /* by CID */
+};
+
 struct zf_endpoint {
     const void *_Atomic settings; /* a struct zf_endpoint_settings */
     struct zf_routes *ssdt;
@@ -13,6 +20,12 @@ struct zf_endpoint {
     uint32_t first_iface;
     uint32_t iface_count;
     unsigned worker;
+
+    size_t
+        record_size; /* of what its worker keeps for each peer; set it before any subnet is added */
+    struct zf_abroad *_Atomic *abroad; /* by SID */
+    uint16_t *subnets;                 /* the SIDs of those, for the control thread */
+    size_t subnet_count;
 };
 
 /* The endpoint becomes the `component` of its interfaces. */
@@ -26,10 +39,41 @@ zf_endpoint_settings(const struct zf_endpoint *endpoint)
     return atomic_load_explicit(&endpoint->settings, memory_order_acquire);
 }
 
-static inline struct zf_peer_policy zf_endpoint_peer(const struct zf_endpoint *endpoint,
-                                                     unsigned cid)
+/* For a peer that is abroad. NULL if its subnet has not been added. */
+static inline struct zf_abroad *zf_endpoint_abroad(const struct zf_endpoint *endpoint,
+                                                   uint32_t peer)
 {
-    return atomic_load_explicit(&endpoint->peers[cid], memory_order_relaxed);
+    return atomic_load_explicit(&endpoint->abroad[zf_peer_sid(peer)], memory_order_acquire);
+}
+
+/* The record for a peer that is abroad, or NULL likewise. */
+static inline void *zf_endpoint_record(const struct zf_endpoint *endpoint, uint32_t peer)
+{
+    const struct zf_abroad *abroad = zf_endpoint_abroad(endpoint, peer);
+
+    return abroad ? abroad->records + zf_peer_cid(peer) * endpoint->record_size : NULL;
+}
+
+static inline struct zf_peer_policy zf_endpoint_peer(const struct zf_endpoint *endpoint,
+                                                     uint32_t peer)
+{
+    if (!zf_peer_is_abroad(peer))
+        return atomic_load_explicit(&endpoint->peers[peer], memory_order_relaxed);
+
+    const struct zf_abroad *abroad = zf_endpoint_abroad(endpoint, peer);
+    if (!abroad)
+        return (struct zf_peer_policy){0};
+    return atomic_load_explicit(&abroad->peers[zf_peer_cid(peer)], memory_order_relaxed);
+}
+
+/* From the SSDT or the MSDT. */
+static inline uint64_t zf_endpoint_row(const struct zf_endpoint *endpoint, uint32_t peer)
+{
+    if (!zf_peer_is_abroad(peer))
+        return zf_routes_row(endpoint->ssdt, peer);
+
+    const struct zf_abroad *abroad = zf_endpoint_abroad(endpoint, peer);
+    return abroad ? atomic_load_explicit(&abroad->row, memory_order_acquire) : 0;
 }
 
 static inline enum zf_drop zf_endpoint_screen_iface(const struct zf_endpoint_settings *settings,
@@ -52,7 +96,8 @@ static inline enum zf_drop zf_endpoint_screen(const struct zf_endpoint_settings 
         return drop;
     if (ZF_UNLIKELY(zf_packet_dcid(packet) != settings->cid))
         return ZF_DROP_WRONG_DESTINATION;
-    if (ZF_UNLIKELY(zf_packet_gc(packet) && zf_packet_dsid(packet) != settings->sid))
+    if (ZF_UNLIKELY(zf_packet_gc(packet) ? zf_packet_dsid(packet) != settings->sid
+                                         : settings->border_ifaces >> number & 1))
         return ZF_DROP_FOREIGN_SUBNET;
     return ZF_DROP_NONE;
 }
@@ -62,7 +107,8 @@ static inline bool zf_endpoint_offers_to_relay(const struct zf_endpoint_settings
                                                const uint8_t *packet)
 {
     return settings->relay && !zf_packet_is_multicast(packet) &&
-           (zf_packet_dcid(packet) != settings->cid || zf_packet_is_control(packet));
+           (zf_packet_destination(packet, settings->sid) != zf_gcid(settings->sid, settings->cid) ||
+            zf_packet_is_control(packet));
 }
 
 /* True for a unicast data packet that is for this endpoint. Any other has been dealt with. */
@@ -97,14 +143,14 @@ struct zf_egress {
     const struct zf_link *link;
 };
 
-/* By the SSDT, the RIT, and row `vc` of the VCAT. `lot` is as zf_packet_lot() gives. */
+/* By the SSDT or MSDT, the RIT, and row `vc` of the VCAT. `lot` is as zf_packet_lot() gives. */
 static inline struct zf_egress zf_endpoint_route(const struct zf_iface *ifaces,
                                                  const struct zf_endpoint *endpoint,
                                                  const struct zf_endpoint_settings *settings,
-                                                 unsigned dcid, unsigned vc, unsigned lot)
+                                                 uint32_t peer, unsigned vc, unsigned lot)
 {
     uint64_t row =
-        zf_routes_spread(zf_routes_row(endpoint->ssdt, dcid), settings->cid, dcid, lot, 0);
+        zf_routes_spread(zf_endpoint_row(endpoint, peer), settings->cid, zf_peer_cid(peer), lot, 0);
     enum zf_drop drop = row ? ZF_DROP_EGRESS_DOWN : ZF_DROP_NO_ROUTE;
 
     for (; row; row >>= ZF_ROUTE_BITS) {

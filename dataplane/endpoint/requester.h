@@ -7,6 +7,7 @@
 #include "dataplane/endpoint/stream.h"
 
 enum {
+    ZF_TIMED_MAX = 16 * ZF_CID_COUNT, /* requests to further responders wait their turn */
     ZF_OPERATIONS_MAX = ZF_BRIDGE_SESSIONS_MAX * ZF_HOST_QUEUE_DEPTH,
     /* Beyond Core 64's opcodes: what else an operation may be. */
     ZF_OPERATION_SEND = ZF_OPCODE_COUNT,
@@ -39,6 +40,7 @@ struct zf_operation {
     uint32_t size;
     uint32_t sent;    /* bytes that have been requested */
     uint32_t waiting; /* requests in flight */
+    uint32_t peer;    /* the responder that `result` tells of */
     uint32_t message_id;
     uint8_t seat;
     uint8_t opcode;
@@ -48,7 +50,7 @@ struct zf_operation {
 
 /* What is large and mostly untouched. */
 struct zf_bridge_tables {
-    uint16_t timed[ZF_CID_COUNT]; /* the CIDs whose streams have requests in flight */
+    uint32_t timed[ZF_TIMED_MAX]; /* the peers whose streams have requests in flight */
     struct zf_operation operations[ZF_OPERATIONS_MAX];
     struct zf_stream streams[ZF_CID_COUNT];
 };
@@ -76,6 +78,13 @@ struct zf_bridge {
 static inline uint64_t zf_bridge_control_epoch(const struct zf_bridge *bridge)
 {
     return bridge->epoch | UINT64_C(1) << 63;
+}
+
+/* NULL for a peer in a subnet that it has never had a route to. */
+static inline struct zf_stream *zf_bridge_stream(const struct zf_bridge *bridge, uint32_t peer)
+{
+    return zf_peer_is_abroad(peer) ? zf_endpoint_record(&bridge->endpoint, peer)
+                                   : &bridge->tables->streams[peer];
 }
 
 /* operations.c: between sessions' queues and operations */

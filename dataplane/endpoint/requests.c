@@ -15,7 +15,7 @@ struct sender {
     const struct zf_endpoint_settings *settings;
     unsigned budget;
 
-    unsigned cid;
+    uint32_t id; /* the responder's, as in peer_id.h */
     struct zf_stream *stream;
     struct zf_peer_policy peer;
     unsigned lot;
@@ -26,23 +26,31 @@ static void choose_egress(struct sender *sender, unsigned lot)
 {
     sender->lot = lot;
     sender->egress = zf_endpoint_route(sender->worker->ifaces, &sender->bridge->endpoint,
-                                       sender->settings, sender->cid, 0, lot);
+                                       sender->settings, sender->id, 0, lot);
 }
 
-static void aim(struct sender *sender, unsigned cid)
+static void aim(struct sender *sender, uint32_t id)
 {
-    const struct zf_endpoint *endpoint = &sender->bridge->endpoint;
-
-    sender->cid = cid;
-    sender->stream = &sender->bridge->tables->streams[cid];
-    sender->peer = zf_endpoint_peer(endpoint, cid);
+    sender->id = id;
+    sender->peer = zf_endpoint_peer(&sender->bridge->endpoint, id);
     choose_egress(sender, 0);
+    /* After the route, since a subnet gets its streams before its row. */
+    sender->stream = zf_bridge_stream(sender->bridge, id);
+}
+
+static inline uint32_t destination_of(const struct zf_pte *pte, unsigned sid)
+{
+    return ZF_LIKELY(!pte->subnet) ? pte->destination
+                                   : zf_peer_id(zf_gcid(pte->subnet - 1, pte->destination), sid);
 }
 
 static inline struct zf_header header_for(const struct sender *sender, unsigned opcode,
                                           uint32_t number)
 {
-    return (struct zf_header){.dcid = sender->cid,
+    return (struct zf_header){.dcid = zf_peer_cid(sender->id),
+                              .gc = zf_peer_is_abroad(sender->id),
+                              .dsid = zf_peer_is_abroad(sender->id) ? zf_peer_sid(sender->id) : 0,
+                              .ssid = zf_peer_is_abroad(sender->id) ? sender->settings->sid : 0,
                               .scid = sender->settings->cid,
                               .tag = number % ZF_TAG_COUNT,
                               .deadline = sender->settings->deadline,
@@ -137,10 +145,13 @@ static enum zf_host_status resolve(struct sender *sender, struct zf_operation *o
     *page = zf_zmmu_translate(&endpoint->zmmu, operation->address + operation->sent);
     if (ZF_UNLIKELY(!page->pte))
         return ZF_HOST_UNMAPPED;
-    if (page->pte->destination != sender->cid || !sender->stream)
-        aim(sender, page->pte->destination);
-    if (operation->result.responder != sender->cid) {
-        operation->result.responder = sender->cid;
+
+    uint32_t id = destination_of(page->pte, sender->settings->sid);
+    if (id != sender->id)
+        aim(sender, id);
+    if (operation->peer != id) {
+        operation->peer = id;
+        operation->result.responder = zf_peer_cid(id);
         operation->result.incarnation = 0;
     }
     if (ZF_UNLIKELY(!is_enabled(sender, operation->opcode, page->pte->control)))
@@ -158,7 +169,7 @@ static void start_timers(struct sender *sender)
 {
     if (!sender->stream->listed) {
         sender->stream->listed = true;
-        sender->bridge->tables->timed[sender->bridge->timed_count++] = sender->cid;
+        sender->bridge->tables->timed[sender->bridge->timed_count++] = sender->id;
     }
 }
 
@@ -171,7 +182,7 @@ static bool send_in_page(struct sender *sender, struct zf_operation *operation,
     uint32_t left = ZF_MIN(operation->size - operation->sent, page->span);
     uint64_t address = page->address;
 
-    if (!room)
+    if (!room || ZF_UNLIKELY(!stream->listed && sender->bridge->timed_count == ZF_TIMED_MAX))
         return false;
     start_timers(sender);
     for (; left && room && sender->budget; room--, sender->budget--) {
@@ -263,10 +274,10 @@ static void run_timers(struct sender *sender)
 {
     struct zf_bridge *bridge = sender->bridge;
     struct zf_stream_recovery recovery = {repeat, give_up, sender};
-    uint16_t *timed = bridge->tables->timed;
+    uint32_t *timed = bridge->tables->timed;
 
     for (unsigned i = bridge->timed_count; i-- > 0;) {
-        struct zf_stream *stream = &bridge->tables->streams[timed[i]];
+        struct zf_stream *stream = zf_bridge_stream(bridge, timed[i]);
 
         if (!stream->waiting) {
             stream->listed = false;
@@ -283,7 +294,7 @@ static unsigned run(struct zf_task *task, struct zf_worker *worker)
 {
     struct zf_bridge *bridge = ZF_CONTAINER(task, struct zf_bridge, task);
     struct sender sender = {worker, bridge, zf_endpoint_settings(&bridge->endpoint),
-                            REQUESTS_PER_ROUND, ZF_CID_NONE};
+                            REQUESTS_PER_ROUND, ZF_PEER_NONE};
 
     zf_operations_follow_sessions(bridge);
     unsigned taken = zf_operations_take(bridge);
@@ -304,7 +315,7 @@ static uint64_t rest(struct zf_task *task, struct zf_worker *worker ZF_UNUSED)
     if (!zf_operations_may_rest(bridge))
         return 0;
     for (unsigned i = 0; i < bridge->timed_count; i++) {
-        const struct zf_stream *stream = &bridge->tables->streams[bridge->tables->timed[i]];
+        const struct zf_stream *stream = zf_bridge_stream(bridge, bridge->tables->timed[i]);
 
         if (stream->waiting)
             due = ZF_MIN(due, stream->due);
@@ -320,12 +331,11 @@ ZF_COLD enum zf_host_status zf_requester_what_if(const struct zf_iface *ifaces,
                                                  struct zf_header *header, bool has_rkey,
                                                  struct zf_egress *egress)
 {
-    struct sender sender = {.settings = zf_endpoint_settings(endpoint),
-                            .cid = header->dcid,
-                            .peer = zf_endpoint_peer(endpoint, header->dcid)};
+    const struct zf_endpoint_settings *settings = zf_endpoint_settings(endpoint);
+    uint32_t id = zf_peer_id(zf_header_destination(header, settings->sid), settings->sid);
+    struct sender sender = {.settings = settings, .id = id, .peer = zf_endpoint_peer(endpoint, id)};
 
-    *egress = sender.egress =
-        zf_endpoint_route(ifaces, endpoint, sender.settings, sender.cid, 0, 0);
+    *egress = sender.egress = zf_endpoint_route(ifaces, endpoint, settings, id, 0, 0);
     *header = header_for(&sender, header->opcode, 0);
     if (!sender.settings->up)
         return ZF_HOST_BRIDGE_DOWN;

@@ -17,6 +17,7 @@ struct access {
     struct zf_memory *memory;
     const struct zf_endpoint_settings *settings;
     struct zf_peer_policy peer;
+    uint32_t requester; /* as in peer_id.h */
     struct zf_request request;
     struct zf_response response;
     uint8_t gathered[ZF_PAYLOAD_MAX];
@@ -124,6 +125,14 @@ static inline enum zf_drop screen(const struct access *access, bool well_formed)
     return zf_responder_screen(access->settings, access->peer, &access->request, well_formed);
 }
 
+/* Only for a requester that there is a route to. */
+static inline struct zf_duplicates *record_of(const struct access *access)
+{
+    if (zf_peer_is_abroad(access->requester))
+        return zf_endpoint_record(&access->memory->endpoint, access->requester);
+    return &access->memory->duplicates[access->requester];
+}
+
 /*
  * A write's outcome is remembered even if it was refused, or a late copy could land once the page
  * has been opened. Reading again does no harm.
@@ -131,7 +140,7 @@ static inline enum zf_drop screen(const struct access *access, bool well_formed)
 static inline enum zf_drop execute_once(struct access *access, const struct zf_sequence *sequence,
                                         enum zf_drop drop, uint64_t now)
 {
-    struct zf_duplicates *record = &access->memory->duplicates[access->request.header.scid];
+    struct zf_duplicates *record = record_of(access);
     enum zf_novelty novelty = zf_duplicates_check(record, sequence, now);
 
     if (ZF_UNLIKELY(novelty == ZF_REQUEST_STALE))
@@ -188,14 +197,13 @@ static inline enum zf_drop answer(struct zf_worker *worker, struct access *acces
                                   const struct zf_packet *packet)
 {
     const struct zf_endpoint *endpoint = &access->memory->endpoint;
-    unsigned requester = zf_packet_scid(packet->bytes);
 
     if (ZF_UNLIKELY(!zf_expects_response(packet->bytes)))
         return ZF_DROP_UNSUPPORTED_OPCODE;
 
     /* A request that cannot be answered is not executed either. */
     struct zf_egress egress =
-        zf_endpoint_route(worker->ifaces, endpoint, access->settings, requester,
+        zf_endpoint_route(worker->ifaces, endpoint, access->settings, access->requester,
                           zf_packet_vc(packet->bytes), zf_packet_lot(packet->bytes));
     if (ZF_UNLIKELY(egress.drop))
         return egress.drop;
@@ -217,7 +225,8 @@ static inline void start_access(struct access *access, const struct zf_iface *if
 
     access->memory = ZF_CONTAINER(endpoint, struct zf_memory, endpoint);
     access->settings = zf_endpoint_settings(endpoint);
-    access->peer = zf_endpoint_peer(endpoint, zf_packet_scid(packet->bytes));
+    access->requester = zf_packet_peer(packet->bytes, access->settings->sid);
+    access->peer = zf_endpoint_peer(endpoint, access->requester);
 }
 
 void zf_respond_in_full(struct zf_worker *worker, struct zf_packet packet)
@@ -249,10 +258,10 @@ bool zf_series_open(const struct zf_worker *worker, const struct zf_packet *pack
         request->header.opcode == ZF_OP_WRITE_PARTIAL)
         return false;
 
-    unsigned requester = request->header.scid;
+    uint32_t requester = access.requester;
     *series = (struct zf_series){
         .memory = access.memory,
-        .duplicates = is_sequenced(&access) ? &access.memory->duplicates[requester] : NULL,
+        .duplicates = is_sequenced(&access) ? record_of(&access) : NULL,
         .egress = zf_endpoint_route(worker->ifaces, &access.memory->endpoint, access.settings,
                                     requester, request->header.vc, zf_packet_lot(bytes)),
         .reply = zf_header_reply(&request->header),
@@ -272,17 +281,16 @@ ZF_COLD struct zf_ruling zf_responder_what_if(const struct zf_iface *ifaces,
 {
     static const uint8_t no_data[ZF_PAYLOAD_MAX];
     struct zf_endpoint *endpoint = ifaces[packet->iface].component;
-    unsigned requester = zf_packet_scid(packet->bytes);
-    struct access access = {ZF_CONTAINER(endpoint, struct zf_memory, endpoint),
-                            zf_endpoint_settings(endpoint), zf_endpoint_peer(endpoint, requester)};
+    struct access access = {0};
     struct extent extent;
 
+    start_access(&access, ifaces, packet);
     if (!zf_expects_response(packet->bytes))
         return (struct zf_ruling){.drop = ZF_DROP_UNSUPPORTED_OPCODE};
 
     struct zf_egress egress =
-        zf_endpoint_route(ifaces, endpoint, access.settings, requester, zf_packet_vc(packet->bytes),
-                          zf_packet_lot(packet->bytes));
+        zf_endpoint_route(ifaces, endpoint, access.settings, access.requester,
+                          zf_packet_vc(packet->bytes), zf_packet_lot(packet->bytes));
     enum zf_drop drop =
         screen(&access, zf_core64_parse_request(packet->bytes, packet->size, &access.request));
 

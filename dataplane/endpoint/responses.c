@@ -6,9 +6,9 @@
 
 /* A reset loses what the operation had written, and makes the keys that it began with wrong. */
 static inline bool responder_was_reset(const struct zf_operation *operation,
-                                       const struct zf_match *match, unsigned cid, bool refused)
+                                       const struct zf_match *match, uint32_t peer, bool refused)
 {
-    uint32_t before = operation->result.responder == cid ? operation->result.incarnation : 0;
+    uint32_t before = operation->peer == peer ? operation->result.incarnation : 0;
 
     if (!before && refused && match->flight->tries > 1)
         before = match->stream->incarnation;
@@ -16,14 +16,13 @@ static inline bool responder_was_reset(const struct zf_operation *operation,
 }
 
 static inline void apply(struct zf_operation *operation, const struct zf_match *match,
-                         const struct zf_response *response)
+                         const struct zf_response *response, uint32_t peer)
 {
     const struct zf_flight *flight = match->flight;
-    unsigned cid = response->header.scid;
     bool refused = response->reason && !zf_reason_is_success(response->reason);
     bool is_read = operation->opcode == ZF_OP_READ;
 
-    if (ZF_UNLIKELY(responder_was_reset(operation, match, cid, refused))) {
+    if (ZF_UNLIKELY(responder_was_reset(operation, match, peer, refused))) {
         zf_operation_fail(operation, ZF_HOST_MEMORY_RESET, 0);
     } else if (ZF_UNLIKELY(refused)) {
         if (operation->result.status == ZF_HOST_OK)
@@ -37,19 +36,19 @@ static inline void apply(struct zf_operation *operation, const struct zf_match *
         match->stream->incarnation = match->incarnation;
         operation->result.accepted = 1;
     }
-    if (operation->result.responder == cid)
+    if (operation->peer == peer)
         operation->result.incarnation = match->incarnation;
 }
 
 ZF_ALWAYS_INLINE void conclude(struct zf_bridge *bridge, const struct zf_match *match,
-                               const struct zf_response *response, uint64_t now)
+                               const struct zf_response *response, uint32_t peer, uint64_t now)
 {
     /* The request goes on waiting, so its timer asks again. */
     if (ZF_UNLIKELY(zf_reason_is_not_ready(response->reason)))
         return;
 
     struct zf_operation *operation = &bridge->tables->operations[match->flight->operation];
-    apply(operation, match, response);
+    apply(operation, match, response, peer);
     zf_stream_answered(match->stream, match->number, response->header.ecn, now);
     operation->waiting--;
     zf_operation_settle(bridge, operation);
@@ -65,11 +64,15 @@ static inline enum zf_drop take_response(struct zf_bridge *bridge,
     if (ZF_UNLIKELY(drop))
         return drop;
 
-    struct zf_match match =
-        zf_match_response(&bridge->tables->streams[response.header.scid], bridge->epoch, &response);
+    uint32_t peer = zf_header_peer(&response.header, settings->sid);
+    struct zf_stream *stream = zf_bridge_stream(bridge, peer);
+    if (ZF_UNLIKELY(!stream))
+        return ZF_DROP_STALE_RESPONSE;
+
+    struct zf_match match = zf_match_response(stream, bridge->epoch, &response);
     if (ZF_UNLIKELY(!match.flight))
         return ZF_DROP_STALE_RESPONSE;
-    conclude(bridge, &match, &response, now);
+    conclude(bridge, &match, &response, peer, now);
     return ZF_DROP_NONE;
 }
 
@@ -85,11 +88,15 @@ ZF_COLD static bool take_control_response(struct zf_worker *worker, struct zf_br
         !zf_parse_response(packet->bytes, packet->size, &response))
         return false;
 
-    struct zf_match match = zf_match_response(&bridge->tables->streams[response.header.scid],
-                                              zf_bridge_control_epoch(bridge), &response);
+    uint32_t peer = zf_header_peer(&response.header, settings->sid);
+    struct zf_stream *stream = zf_bridge_stream(bridge, peer);
+    if (!stream)
+        return false;
+
+    struct zf_match match = zf_match_response(stream, zf_bridge_control_epoch(bridge), &response);
     if (!match.flight || !match.flight->control)
         return false;
-    conclude(bridge, &match, &response, worker->now);
+    conclude(bridge, &match, &response, peer, worker->now);
     zf_consume(worker);
     return true;
 }

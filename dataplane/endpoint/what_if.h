@@ -8,7 +8,8 @@
 #include "dataplane/endpoint/private.h"
 #include "dataplane/wire/core64.h"
 
-/* Completes a request's header from its DCID and opcode, and says whether a bridge may send it. */
+/* Completes a request's header from its destination and opcode, and says whether a bridge may send
+ * it. */
 enum zf_host_status zf_requester_what_if(const struct zf_iface *ifaces,
                                          const struct zf_endpoint *endpoint,
                                          struct zf_header *header, bool has_rkey,
@@ -25,9 +26,10 @@ ZF_ALWAYS_INLINE enum zf_drop zf_requester_screen(const struct zf_endpoint *endp
         return ZF_DROP_UNSUPPORTED_OPCODE;
     if (ZF_UNLIKELY(!zf_parse_response(packet->bytes, packet->size, response)))
         return ZF_DROP_MALFORMED;
-    if (ZF_UNLIKELY(settings->check_akey &&
-                    response->header.akey !=
-                        zf_endpoint_peer(endpoint, response->header.scid).akey))
+    if (ZF_UNLIKELY(
+            settings->check_akey &&
+            response->header.akey !=
+                zf_endpoint_peer(endpoint, zf_header_peer(&response->header, settings->sid)).akey))
         return ZF_DROP_BAD_AKEY;
     return ZF_DROP_NONE;
 }

@@ -30,7 +30,10 @@ struct zf_pte {
         uint32_t rkey;    /* requester: the key to send */
         uint32_t ro_rkey; /* responder */
     };
-    uint32_t rw_rkey;     /* responder */
+    union {
+        uint32_t rw_rkey; /* responder */
+        uint32_t subnet;  /* requester: 1 + the destination's SID; 0 for its own subnet */
+    };
     uint32_t window;      /* responder: valid bytes from the page's start; 0 for all */
     uint16_t destination; /* requester: CID */
     bool valid;

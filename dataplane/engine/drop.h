@@ -35,7 +35,7 @@
     X(EGRESS_DOWN,        "egress-down",        "no route to the destination has an interface that is up") \
     X(NO_VC,              "no-vc",              "the VCAT offers the packet no virtual channel") \
     X(DEADLINE_EXPIRED,   "deadline-expired",   "the packet's deadline ran out") \
-    X(FOREIGN_SUBNET,     "foreign-subnet",     "the destination is in another subnet") \
+    X(FOREIGN_SUBNET,     "foreign-subnet",     "it is for another subnet and no MPRT is enabled, or came from one without SIDs") \
     X(NO_DIRECTED_RELAY,  "no-directed-relay",  "directed relay is not enabled, or names no interface") \
     X(FORWARDING_LOOP,    "forwarding-loop",    "the packet made too many hops inside one node") \
     X(WRONG_DESTINATION,  "wrong-destination",  "the packet reached a component that does not have its DCID") \

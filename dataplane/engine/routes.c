@@ -17,6 +17,16 @@ void zf_routes_clear(struct zf_routes *routes)
     zf_sparse_clear(routes, sizeof(*routes));
 }
 
+struct zf_mprt *zf_mprt_create(void)
+{
+    return zf_sparse_alloc(sizeof(struct zf_mprt));
+}
+
+void zf_mprt_destroy(void *mprt)
+{
+    zf_sparse_free(mprt, sizeof(struct zf_mprt));
+}
+
 static unsigned sort_usable(const struct zf_route *entries, struct zf_route *sorted)
 {
     unsigned count = 0;
@@ -32,8 +42,7 @@ static unsigned sort_usable(const struct zf_route *entries, struct zf_route *sor
     return count;
 }
 
-void zf_routes_set(struct zf_routes *routes, unsigned cid,
-                   const struct zf_route entries[ZF_ROUTES_MAX])
+uint64_t zf_routes_compile(const struct zf_route entries[ZF_ROUTES_MAX])
 {
     struct zf_route sorted[ZF_ROUTES_MAX];
     unsigned count = sort_usable(entries, sorted);
@@ -47,7 +56,18 @@ void zf_routes_set(struct zf_routes *routes, unsigned cid,
             route |= ZF_ROUTE_SHORTEST;
         row |= route << (i * ZF_ROUTE_BITS);
     }
+    return row;
+}
+
+void zf_row_store(_Atomic uint64_t *at, uint64_t row)
+{
     /* An empty row must not make an untouched page resident, and reading one costs a fault too. */
-    if (row || zf_routes_row(routes, cid))
-        atomic_store_explicit(&routes->rows[cid], row, memory_order_relaxed);
+    if (row || atomic_load_explicit(at, memory_order_relaxed))
+        atomic_store_explicit(at, row, memory_order_relaxed);
+}
+
+void zf_routes_set(struct zf_routes *routes, unsigned cid,
+                   const struct zf_route entries[ZF_ROUTES_MAX])
+{
+    zf_row_store(&routes->rows[cid], zf_routes_compile(entries));
 }

@@ -9,7 +9,7 @@
 #include <stdint.h>
 
 #include "base/macros.h"
-#include "dataplane/wire/header.h"
+#include "dataplane/wire/gcid.h"
 
 enum {
     ZF_ROUTES_MAX = 4, /* columns of a route table */
@@ -38,6 +38,17 @@ void zf_routes_destroy(void *routes);
 void zf_routes_set(struct zf_routes *routes, unsigned cid,
                    const struct zf_route entries[ZF_ROUTES_MAX]);
 void zf_routes_clear(struct zf_routes *routes);
+
+/* An MPRT: the same rows, by SID. */
+struct zf_mprt {
+    _Atomic uint64_t rows[ZF_SID_COUNT];
+};
+
+struct zf_mprt *zf_mprt_create(void);
+void zf_mprt_destroy(void *mprt);
+
+uint64_t zf_routes_compile(const struct zf_route entries[ZF_ROUTES_MAX]);
+void zf_row_store(_Atomic uint64_t *at, uint64_t row);
 
 /* A compiled route is 16 bits of a row; 0 means none. */
 enum {

@@ -38,6 +38,27 @@ static bool is_for_other_subnet(const struct zf_switch_iface *settings, const ui
     return zf_packet_gc(packet) && zf_packet_dsid(packet) != settings->sid;
 }
 
+static struct zf_verdict relay_abroad(const struct zf_iface *ifaces,
+                                      const struct zf_relay_table *ingress, const uint8_t *packet)
+{
+    const struct zf_switch_iface *settings = &ingress->settings;
+
+    if (!settings->global_relay)
+        return zf_verdict_drop(ZF_DROP_FOREIGN_SUBNET);
+    if (!settings->up)
+        return zf_verdict_drop(ZF_DROP_INTERFACE_DISABLED);
+    return zf_relay_by_row(ifaces, ingress, packet,
+                           zf_relay_subnet_row(settings->mprt, settings->cid, packet));
+}
+
+static bool is_for_neighbour(const struct zf_switch_iface *settings, const uint8_t *packet)
+{
+    unsigned sid = settings->border ? settings->peer_sid : settings->sid;
+
+    return settings->peer_cid != ZF_CID_NONE &&
+           zf_packet_destination(packet, sid) == zf_gcid(sid, settings->peer_cid);
+}
+
 static struct zf_verdict decide_control(const struct zf_iface *ifaces,
                                         const struct zf_relay_table *ingress, const uint8_t *packet,
                                         size_t size)
@@ -51,11 +72,11 @@ static struct zf_verdict decide_control(const struct zf_iface *ifaces,
         return zf_verdict_drop(ZF_DROP_OPCLASS_FILTERED);
     if (!settings->component_up)
         return to_switch;
-    if (is_for_other_subnet(settings, packet))
-        return zf_verdict_drop(ZF_DROP_FOREIGN_SUBNET);
     /* A neighbour keeps what is addressed to it, so this is one that it relayed to us. */
-    if (directed && dcid == settings->peer_cid)
+    if (directed && is_for_neighbour(settings, packet))
         return to_switch;
+    if (is_for_other_subnet(settings, packet))
+        return relay_abroad(ifaces, ingress, packet);
     if (dcid != settings->cid)
         return relay_onward(ifaces, ingress, packet);
     return directed ? relay_directed(ifaces, ingress, packet, dr_iface) : to_switch;
@@ -76,6 +97,9 @@ struct zf_verdict zf_relay_decide_special(const struct zf_iface *ifaces,
     if (settings->control_only)
         return zf_verdict_drop(ZF_DROP_OPCLASS_FILTERED);
     if (is_for_other_subnet(settings, packet))
+        return relay_abroad(ifaces, ingress, packet);
+    /* Its CIDs would name other components here. */
+    if (settings->border && !zf_packet_gc(packet))
         return zf_verdict_drop(ZF_DROP_FOREIGN_SUBNET);
     /* A switch has no Data Space. */
     if (zf_packet_dcid(packet) == settings->cid)

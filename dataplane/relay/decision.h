@@ -89,6 +89,17 @@ ZF_ALWAYS_INLINE uint64_t zf_relay_row(const struct zf_routes *lprt, unsigned ow
                             zf_packet_lot(packet), own_cid);
 }
 
+/* The same for a packet to another subnet. `mprt` may be NULL. */
+ZF_ALWAYS_INLINE uint64_t zf_relay_subnet_row(const struct zf_mprt *mprt, unsigned own_cid,
+                                              const uint8_t *packet)
+{
+    uint64_t row =
+        mprt ? atomic_load_explicit(&mprt->rows[zf_packet_dsid(packet)], memory_order_relaxed) : 0;
+
+    return zf_routes_spread(row, zf_packet_scid(packet), zf_packet_dcid(packet),
+                            zf_packet_lot(packet), own_cid);
+}
+
 /* shortcut.h relies on this reading no field of the packet but those in its key. */
 ZF_ALWAYS_INLINE struct zf_verdict zf_relay_by_row(const struct zf_iface *ifaces,
                                                    const struct zf_relay_table *ingress,

@@ -74,7 +74,7 @@ void zf_relay_publish(struct zf_engine *engine, uint32_t first_iface, unsigned i
 {
     static struct zf_routes no_routes; /* not const, or the binary would carry its 32 KiB */
     bool relays_data = settings->component_up && !settings->asleep && settings->up &&
-                       settings->relay && !settings->control_only;
+                       settings->relay && !settings->control_only && !settings->border;
     struct zf_relay_table table = {
         .plain_ocls = relays_data ? ~(ZF_CONTROL_OCLS | 1U << ZF_OCL_MULTICAST) : 0,
         .first_iface = first_iface,

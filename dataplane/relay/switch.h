@@ -9,6 +9,7 @@
 struct zf_switch_iface {
     /* May be shared by interfaces, and NULL while empty. Free it through zf_engine_retire(). */
     const struct zf_routes *lprt;
+    const struct zf_mprt *mprt;   /* likewise */
     const struct zf_mcprt *mcprt; /* NULL while it is empty or not enabled */
     /* Bit N permits Access Key N: all ones while validation is off. */
     uint64_t ingress_akeys;
@@ -16,10 +17,13 @@ struct zf_switch_iface {
     uint16_t cid;      /* the switch's, or ZF_CID_NONE */
     uint16_t sid;      /* the switch's */
     uint16_t peer_cid; /* of the component at the link's other end, or ZF_CID_NONE */
+    uint16_t peer_sid; /* likewise, if `border` */
+    bool border;       /* that component is known to be in another subnet */
     bool component_up; /* C-Up; before that, every control packet is for the switch itself */
     bool asleep;       /* C-LP or C-DLP, with `component_up`: it relays only control packets */
     bool up;           /* I-Up */
     bool relay;        /* PktRelayEnb and LPRTEnb */
+    bool global_relay; /* PktRelayEnb and MPRTEnb */
     bool directed_relay;
     bool control_only;          /* only the Control and DR OpClasses may enter or leave */
     bool filter_unreliable_msg; /* Unreliable Control Write MSG may not enter */

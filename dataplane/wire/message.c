@@ -53,6 +53,7 @@ static const struct zf_message_field link_end[] = {
     NUMBER(link, jitter),
     NUMBER(link, rate),
     NUMBER(link, seed),
+    {"sid", offsetof(struct zf_message_record, link.sid), sizeof(uint16_t), .is_optional = true},
 };
 
 static const struct zf_message_field probe[] = {NUMBER(probe, mtu)};
@@ -148,7 +149,7 @@ static bool read_fields(const uint8_t *at, size_t left, struct zf_message_record
 
         if (!layout->fields[i].is_text) {
             if (left < length)
-                return false;
+                return layout->fields[i].is_optional;
             copy_number(member, at, length);
         } else {
             if (!left || at[0] >= left || at[0] >= length || !is_printable(at + 1, at[0]))

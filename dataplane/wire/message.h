@@ -70,6 +70,7 @@ enum {
     ZF_PEER_FABRIC_MANAGER = 16,
     ZF_PEER_IN_BAND_DISABLED = 32,
     ZF_PEER_RFC_DISABLED = 64,
+    ZF_PEER_SID_VALID = 128,
 };
 
 /* The sender's end of one link. It is repeated until its version is acknowledged. */
@@ -101,6 +102,8 @@ struct zf_message_link {
     uint64_t jitter;
     uint64_t rate; /* bits a second */
     uint64_t seed;
+
+    uint16_t sid; /* earlier releases leave it out */
 };
 
 /* A probe is padded until its frame fills this MTU. The acknowledgement is not. */
@@ -150,6 +153,7 @@ struct zf_message_field {
     uint16_t offset; /* in struct zf_message_record */
     uint16_t size;   /* of the member; a number has as many bytes on the wire */
     bool is_text;
+    bool is_optional; /* the record may end before it, and then it is 0 */
 };
 
 struct zf_message_layout {

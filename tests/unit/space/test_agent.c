@@ -33,7 +33,7 @@ ZF_TEST(the_first_write_captures_the_manager)
     ck_assert_int_eq(write_nonce(9, 2), ZF_REASON_INV_ACC_PERM);
     ck_assert_int_eq(rig.drop, ZF_DROP_NOT_THE_MANAGER);
     ck_assert_str_eq(rig.refusal.name, "Core.CompNonce");
-    ck_assert_uint_eq(rig.refusal.scid, 9);
+    ck_assert_uint_eq(rig.refusal.source, 9);
     ck_assert_uint_eq(nonce(), 1);
     ck_assert_int_eq(rig_execute(MEMORY, 0, from(9, rig_read(77, 0, 4))), 0);
 

@@ -1,0 +1,48 @@
+/*
+ * How an endpoint's tables name a peer: by its CID if it is in the endpoint's own subnet, and
+ * otherwise by a number above all CIDs that holds its SID too.
+ */
+#pragma once
+
+#include "dataplane/wire/gcid.h"
+
+#define ZF_PEER_NONE UINT32_MAX
+
+static inline uint32_t zf_peer_abroad(unsigned sid, unsigned cid)
+{
+    return zf_gcid(sid + 1, cid);
+}
+
+static inline bool zf_peer_is_abroad(uint32_t peer)
+{
+    return ZF_UNLIKELY(peer >= ZF_CID_COUNT);
+}
+
+/* Of one that is abroad. */
+static inline unsigned zf_peer_sid(uint32_t peer)
+{
+    return zf_gcid_sid(peer) - 1;
+}
+
+static inline unsigned zf_peer_cid(uint32_t peer)
+{
+    return zf_gcid_cid(peer);
+}
+
+/* In these, `sid` is the endpoint's own. */
+
+static inline uint32_t zf_peer_id(uint32_t gcid, unsigned sid)
+{
+    return zf_gcid_sid(gcid) == sid ? zf_gcid_cid(gcid) : gcid + ZF_CID_COUNT;
+}
+
+static inline uint32_t zf_header_peer(const struct zf_header *header, unsigned sid)
+{
+    return ZF_LIKELY(!header->gc) ? header->scid : zf_peer_id(zf_header_source(header, sid), sid);
+}
+
+static inline uint32_t zf_packet_peer(const uint8_t *packet, unsigned sid)
+{
+    return ZF_LIKELY(!zf_packet_gc(packet)) ? zf_packet_scid(packet)
+                                            : zf_peer_id(zf_packet_source(packet, sid), sid);
+}

@@ -136,6 +136,26 @@ static json_t *describe(const struct zf_firmware *firmware, bool with_digest)
                      with_digest ? slot_value(firmware, ZF_SLOT_RUNNING, "Digest") : NULL);
 }
 
+/* The index of the client's node, or ZF_NONE. */
+static uint32_t own_node(struct zf_client *client, const struct zf_topology *topology,
+                         struct zf_error *error)
+{
+    json_t *status = zf_client_call(client, "status", json_object(), error);
+    const char *name = zf_json_member(status, "node");
+    uint32_t node = name ? zf_topology_find_node(topology, name, NULL) : ZF_NONE;
+
+    json_decref(status);
+    return node;
+}
+
+/* `node` is ZF_NONE for any. Only by asking can one tell of a managed external. */
+static bool may_have_image(const struct zf_component_spec *spec, bool out_of_band, uint32_t node)
+{
+    if (spec->kind == ZF_KIND_EXTERNAL)
+        return spec->managed && !out_of_band;
+    return spec->credentials.vendor_key && (node == ZF_NONE || spec->node == node);
+}
+
 /* One that cannot be read does not hide the others. The last such failure is the command's. */
 static bool list_all(struct zf_client *client, const struct zf_invocation *invocation, json_t *rows,
                      struct zf_error *error)
@@ -145,12 +165,14 @@ static bool list_all(struct zf_client *client, const struct zf_invocation *invoc
 
     struct zf_topology *topology = zf_fetch_topology(client, false, NULL, error);
     bool whole = topology != NULL;
+    uint32_t node =
+        whole && is_out_of_band(invocation) ? own_node(client, topology, error) : ZF_NONE;
 
     for (uint32_t i = 0; topology && i < topology->component_count; i++) {
         const struct zf_component_spec *spec = &topology->components[i];
         struct zf_firmware firmware = {{client, spec->name, is_out_of_band(invocation)}};
 
-        if (!spec->credentials.vendor_key && (spec->kind != ZF_KIND_EXTERNAL || !spec->managed))
+        if (!may_have_image(spec, is_out_of_band(invocation), node))
             continue;
         if (!zf_firmware_find(&firmware, error))
             whole = false;

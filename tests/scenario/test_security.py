@@ -205,4 +205,5 @@ def test_keys_stay_on_their_nodes_and_an_image_crosses_lossy_links(lab, cabling)
                 (lab.directory / f"identities/{name}.id").write_text("not for other nodes")
         servers.wait()
         servers.zfab("a", "firmware", "upload", "mem0", sign(lab, "2.0", 100_000), "--activate")
-        assert versions(lab, "--out-of-band", "--socket", servers.socket("c"))[0] == "2.0"
+        rows = json.loads(servers.zfab("c", "firmware", "show", "--out-of-band", "--json").out)
+        assert {row["component"]: row["running"] for row in rows} == {"sw2": "factory", "mem0": "2.0"}

@@ -131,7 +131,15 @@ void zf_batch_write(struct zf_channel *channel, struct zf_batch *batch, struct z
                     uint64_t address, const void *bytes, size_t size)
 {
     channel->counts.writes++;
-    enqueue(channel, batch, label, address, NULL, bytes, size);
+    for (size_t done = 0, part; done < size; done += part) {
+        bool passes = true;
+
+        part =
+            batch->sieve ? batch->sieve(batch->owner, address + done, size - done, &passes) : size;
+        if (passes)
+            enqueue(channel, batch, label, address + done, NULL, (const uint8_t *)bytes + done,
+                    part);
+    }
 }
 
 static void discard(struct zf_transaction *request)
@@ -254,7 +262,7 @@ static void transmit(struct zf_channel *channel, struct zf_transaction *request)
         .dr_iface = peer->address.dr_iface,
     };
 
-    memcpy(fields.mgr_uuid, channel->mgr_uuid, ZF_UUID_SIZE);
+    memcpy(fields.mgr_uuid, peer->has_uuid ? peer->mgr_uuid : channel->mgr_uuid, ZF_UUID_SIZE);
     zf_sequence_store(next_header,
                       &(struct zf_sequence){.epoch = channel->epoch,
                                             .number = request->number,

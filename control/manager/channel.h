@@ -41,6 +41,8 @@ TAILQ_HEAD(zf_transactions, zf_transaction);
 struct zf_channel_peer {
     struct zf_address address;
     bool sequenced; /* requests carry the Next Header */
+    bool has_uuid;  /* they carry this MGR-UUID in place of the channel's */
+    uint8_t mgr_uuid[ZF_UUID_SIZE];
 
     bool echoes; /* it has answered with a Next Header, so one without is not its answer */
     uint32_t incarnation;
@@ -79,6 +81,8 @@ struct zf_batch {
 
     /* Called, if set, in place of setting the channel's `news`. It must not use the channel. */
     void (*notify)(void *owner);
+    /* If set, returns how many bytes from `address` are alike in whether a write sends them. */
+    size_t (*sieve)(void *owner, uint64_t address, size_t size, bool *passes);
     void *owner;
 
     bool stalled; /* a request has gone unanswered several times */

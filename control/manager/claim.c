@@ -124,6 +124,10 @@ static enum zf_outcome lock_to_manager(struct zf_member *member)
 {
     const struct zf_member *self = member->manager->self;
 
+    if (member->manager->policy.stance != ZF_STANCE_FABRIC) {
+        zf_enclosed_lock(member);
+        return ZF_NEXT;
+    }
     if (member->manager->seat) {
         zf_ownership_lock(member);
         return ZF_NEXT;
@@ -151,8 +155,8 @@ static enum zf_outcome undo_late_writes(struct zf_member *member)
 }
 
 zf_step *const zf_claim_steps[] = {
-    give_cid,  zf_admission_step, give_way_back,    await_routes,
-    give_uuid, lock_to_manager,   undo_late_writes, NULL,
+    give_cid,        zf_admission_step, give_way_back,    await_routes, give_uuid,
+    lock_to_manager, zf_enclosed_tend,  undo_late_writes, NULL,
 };
 
 static void enable_opcodes(struct zf_member *member)

@@ -323,9 +323,12 @@ static void bind_table(struct zf_member *member, const struct kept_table *table)
     struct zf_table_shape shape = {0};
     uint64_t address = zf_table_find(member, member->parts[table->owner], table->pointer, &shape);
 
+    bool kept = table->id == ZF_TABLE_DIRECTORY &&
+                zf_part_get(member, ZF_PART_DIRECTORY, ZF_DIRECTORY_Count);
+
     zf_shadow_bind(&member->tables[table->id], shape.name, address,
                    shape.rows * shape.columns * shape.entry_bytes,
-                   member->pristine && table->resets_to_zero);
+                   member->pristine && table->resets_to_zero && !kept);
     if (table->id == ZF_TABLE_SSDT)
         member->ssdt_columns = shape.columns;
     if (table->id == ZF_TABLE_SSAP)

@@ -65,6 +65,7 @@ static void end_life(struct zf_manager *manager)
     zf_agenda_release(&manager->agenda);
     free(manager->members.items);
     free(manager->troubled);
+    free(manager->ways.items);
     free(manager->why_missing);
 }
 
@@ -150,7 +151,7 @@ static void flush_tables(struct zf_member *member)
 {
     member->flushed_stamp = ++member->manager->stamps;
     zf_tables_flush(member);
-    if (!member->routes_flying)
+    if (zf_batch_idle(&member->routing))
         zf_member_wake(member);
 }
 
@@ -436,11 +437,13 @@ uint64_t zf_manager_run(struct zf_manager *manager, uint64_t now)
         zf_members_reap(manager);
 
     uint64_t watch_due = zf_watch_end(manager);
+    uint64_t call_due = zf_merging_run(manager);
     if (manager->pace.backlog)
         watch_due = now;
     uint64_t due = zf_channel_send(&manager->channel, now);
 
     due = ZF_MIN(due, watch_due);
+    due = ZF_MIN(due, call_due);
     return has_work(manager) ? now : ZF_MIN(due, manager->due);
 }
 

@@ -74,6 +74,9 @@ static void place(struct zf_member *member)
     struct zf_windows *windows = windows_of(member);
     struct zf_shadow *table = grids_of(member);
 
+    /* It has only the places that the fabric manager has listed. */
+    if (member->enclosed.lent)
+        return;
     zf_windows_place(windows, limits_of(member));
     for (unsigned i = 0; i < table->size / ZF_GRID_ENTRY_BYTES; i++) {
         uint8_t entry[ZF_GRID_ENTRY_BYTES] = {0};

@@ -201,6 +201,7 @@ void zf_member_begin(struct zf_member *member, const uint8_t *core)
     enter_phase(member, ZF_STARTING);
     release_structures(member);
     zf_channel_peer_restart(&member->peer);
+    zf_enclosed_begin(member);
     member->parts[ZF_PART_CORE] = zf_structure_add(member, ZF_LAYOUT_CORE, 0);
     member->step = ZF_STEP_IDENTIFY;
     member->unread = member->direct = !core;
@@ -219,7 +220,7 @@ bool zf_member_has_other_manager(const struct zf_member *member)
     static const uint8_t none[ZF_UUID_BYTES];
     const uint8_t *uuid = member->parts[ZF_PART_CORE]->bytes + ZF_FIELD_BYTE(ZF_CORE_MGRUUID);
 
-    return memcmp(uuid, none, ZF_UUID_BYTES) != 0 &&
+    return !member->enclosed.lent && memcmp(uuid, none, ZF_UUID_BYTES) != 0 &&
            memcmp(uuid, member->manager->policy.mgr_uuid, ZF_UUID_BYTES) != 0;
 }
 

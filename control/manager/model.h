@@ -16,6 +16,7 @@
 #include "control/layout/values.h"
 #include "control/manager/admission.h"
 #include "control/manager/agenda.h"
+#include "control/manager/enclosure.h"
 #include "control/manager/journal.h"
 #include "control/manager/placement.h"
 #include "control/manager/shadow.h"
@@ -87,6 +88,7 @@ struct zf_member_port {
     bool spare;   /* its link is inside a router, and is not needed: see inner_links.c */
     bool suspect; /* linked, but its peer is to be identified again */
     struct zf_port_watch watch;
+    struct zf_border border;
     struct zf_probe *probe;
     unsigned failures;
     uint64_t retry_at;
@@ -218,6 +220,7 @@ struct zf_member {
     bool inherited;     /* one of the two had set it up, so its SSDT holds no stranger's rows */
     uint16_t last_event;
     struct zf_member_watch watch;
+    struct zf_enclosed enclosed;
     struct zf_admission admission;
 
     struct zf_structure *parts[ZF_PART_COUNT]; /* NULL where absent */
@@ -308,6 +311,7 @@ struct zf_manager {
     char *why_missing;
 
     struct zf_watch watch;
+    struct zf_ways ways;
     struct zf_admission_pace pace;
     struct zf_journal_entry *journal;
     uint32_t journal_end;
@@ -540,6 +544,9 @@ zf_step zf_ports_judge;
 zf_step zf_ports_prepare;
 zf_step zf_ports_enable;
 zf_step zf_ports_confirm;
+
+/* That of enclosed.c: borders, sticky bits and the local manager's rights. */
+zf_step zf_enclosed_tend;
 
 /* That of admission.c. */
 zf_step zf_admission_step;

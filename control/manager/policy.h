@@ -12,6 +12,25 @@
 /* The index of something that is absent. */
 #define ZF_POLICY_NONE UINT32_MAX
 
+#define ZF_POLICY_ENCLOSED_MAX 64
+
+/* What a local manager owns until it meets a fabric manager. */
+struct zf_policy_enclosure {
+    uint32_t bridge; /* that the local manager is behind */
+    bool admitted;
+    uint8_t mgr_uuid[16];
+    uint8_t fabric_uuid[16]; /* of the fabric manager that it yields to */
+    uint64_t roster;         /* a digest of the members, and of which are hidden */
+    uint32_t member_count;
+    uint32_t members[ZF_POLICY_ENCLOSED_MAX]; /* by rising serial number */
+};
+
+enum zf_policy_stance {
+    ZF_STANCE_FABRIC,
+    ZF_STANCE_ALONE,  /* a local manager that owns its whole enclosure */
+    ZF_STANCE_JOINED, /* one that owns only the hidden members */
+};
+
 struct zf_policy_component {
     const char *name;
     uint64_t serial; /* unique and not 0; an external does not report it */
@@ -27,6 +46,8 @@ struct zf_policy_component {
      */
     uint64_t attached_serial;
     uint32_t attached_interface;
+    const struct zf_policy_enclosure *enclosure; /* or NULL */
+    bool hidden;
     uint64_t partitions; /* bit N: it is a member of partition N */
 };
 
@@ -87,6 +108,11 @@ struct zf_policy {
     /* Bit N: enum zf_event_kind N is not to go to the primary, or is to go to the secondary. */
     unsigned unwanted_events;
     unsigned copied_events;
+
+    const struct zf_policy_enclosure *enclosures;
+    uint32_t enclosure_count;
+    enum zf_policy_stance stance;
+    bool reclaims; /* a local manager takes even those whose sticky bit leaves them to the fabric */
 
     /* The rest is for a fabric with two managers. `self` is one, and both have pinned CIDs. */
     bool paired;

@@ -46,6 +46,7 @@ void zf_port_forget(struct zf_member_port *port)
     if (probe)
         end_probe(probe);
     free(probe);
+    zf_border_forget(port);
     port->failures = 0;
     port->retry_at = 0;
     zf_text_replace(&port->trouble, NULL);
@@ -168,6 +169,7 @@ static void start_probe(struct zf_member_port *port)
     probe->retry = port->failures > 0 || (port->peer && port->peer->owner->failures > 0);
     zf_channel_peer_init(&probe->peer);
     probe->peer.address = zf_port_address(port);
+    zf_border_prepare_probe(probe);
     zf_batch_init(&probe->batch, &probe->peer);
     /* Finishing with some members before beginning others keeps them in the CPU's cache. */
     probe->batch.patient = true;
@@ -220,7 +222,8 @@ void zf_explore(struct zf_member *member)
     for (size_t i = 0; i < member->iface_count; i++) {
         struct zf_member_port *port = member->ports[i];
 
-        if (!port->enabled || port->probe || (port->peer && !port->suspect))
+        if (!port->enabled || port->probe || (port->peer && !port->suspect) ||
+            zf_border_screen(port))
             continue;
         if (!zf_member_explores(member))
             explore_from_endpoint(port);
@@ -357,6 +360,10 @@ static void conclude(struct zf_probe *probe)
     bool failed = probe->batch.failed;
 
     end_probe(probe);
+    if (zf_border_judge(probe, failed ? &failure : NULL)) {
+        free(probe);
+        return;
+    }
     if (failed) {
         conclude_failure(probe->port, &failure);
     } else {

@@ -272,7 +272,8 @@ void zf_tables_flush(struct zf_member *member)
     for (size_t i = 0; i < route_table_count(member); i++)
         zf_shadow_flush(route_table(member, i), &member->manager->channel, &member->routing);
     member->routes_changed = false;
-    member->routes_flying = !zf_batch_idle(&member->routing);
+    /* What a sieve has held back counts as written. */
+    member->routes_flying = !zf_batch_idle(&member->routing) || member->routing.sieve;
 }
 
 void zf_tables_confirm(struct zf_member *member)

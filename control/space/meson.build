@@ -6,6 +6,7 @@ space_lib = static_library('space',
   'router.c', 'subnets.c',
   'multicast.c',
   'image.c', 'security.c',
+  'courier.c', 'sticky.c',
   'power.c', 'records.c', 'signals.c',
   dependencies: space_deps)
 space_dep = declare_dependency(link_with: space_lib, dependencies: space_deps)

@@ -5,6 +5,7 @@
 #include "base/random.h"
 #include "control/space/private.h"
 #include "control/space/security.h"
+#include "control/space/sticky.h"
 #include "dataplane/endpoint/bridge.h"
 #include "dataplane/endpoint/memory.h"
 #include "dataplane/endpoint/router.h"
@@ -118,6 +119,8 @@ static void retire_lprts(struct zf_space *space)
 /* Links stay up and media keep their contents. A warm reset also keeps the sticky error bits. */
 static void reset(struct zf_space *space, bool warm)
 {
+    struct zf_sticky sticky = zf_sticky_save(space);
+
     new_incarnation(space);
     forget_tables(space);
     /* What was counted until now must set no bit afterwards. */
@@ -126,6 +129,7 @@ static void reset(struct zf_space *space, bool warm)
     for (unsigned i = 0; i < space->config.iface_count; i++)
         reset_iface(space, i, warm);
     zf_features_reset(space);
+    zf_sticky_restore(space, &sticky);
     /* Event IDs go on counting, or a manager would take the next event for a repeat. */
     space->events = (struct zf_event_sender){.due = ZF_NEVER, .id = space->events.id};
     space->captured_at = ZF_NEVER;
@@ -284,6 +288,7 @@ static void announce_timer(struct zf_space *space)
 
 static void lose_power(struct zf_space *space)
 {
+    zf_field_set(space->directory, ZF_DIRECTORY_Keep, 0);
     reset(space, false);
     zf_field_set(space->core, ZF_CORE_CStatus_CState, ZF_CSTATE_DOWN);
     if (space->config.memory)

@@ -1,6 +1,7 @@
 #include "dataplane/relay/decision.h"
 
 #include "dataplane/wire/control.h"
+#include "dataplane/wire/write_msg.h"
 
 static const struct zf_verdict to_switch = {.action = ZF_RELAY_TO_SWITCH};
 
@@ -90,6 +91,8 @@ struct zf_verdict zf_relay_decide_special(const struct zf_iface *ifaces,
 
     if (zf_packet_is_control(packet))
         return decide_control(ifaces, ingress, packet, size);
+    if (zf_packet_is_for_managers(packet))
+        return to_switch;
     if (zf_packet_is_multicast(packet))
         return (struct zf_verdict){.action = ZF_RELAY_REPLICATE};
     if (!settings->component_up || settings->asleep)

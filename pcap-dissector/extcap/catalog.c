@@ -102,26 +102,33 @@ static void ask_node(struct zf_catalog *catalog, const char *socket)
     zf_client_close(client);
 }
 
-struct zf_catalog zf_catalog_read(void)
+static void ask_all_in(struct zf_catalog *catalog, const char *directory)
 {
-    struct zf_catalog catalog = {0};
-    char *directory = zf_runtime_directory();
     struct dirent **files = NULL;
-    struct zf_error ignored;
-    int file_count = zf_runtime_directory_check(directory, &ignored)
-                         ? scandir(directory, &files, zf_is_socket_file, alphasort)
-                         : 0;
+    int file_count = scandir(directory, &files, zf_is_socket_file, alphasort);
 
-    if (zf_socket_chosen(NULL))
-        ask_node(&catalog, zf_socket_chosen(NULL));
     for (int i = 0; i < file_count; i++) {
         char *path = zf_format("%s/%s", directory, files[i]->d_name);
 
-        ask_node(&catalog, path);
+        ask_node(catalog, path);
         free(path);
         free(files[i]);
     }
     free(files);
+}
+
+struct zf_catalog zf_catalog_read(void)
+{
+    struct zf_catalog catalog = {0};
+    char *directory = zf_runtime_directory();
+    struct zf_error ignored;
+
+    if (zf_socket_chosen(NULL))
+        ask_node(&catalog, zf_socket_chosen(NULL));
+    if (zf_runtime_directory_check(directory, &ignored))
+        ask_all_in(&catalog, directory);
+    if (zf_shared_runtime_directory())
+        ask_all_in(&catalog, zf_shared_runtime_directory());
     free(directory);
     return catalog;
 }

@@ -15,14 +15,12 @@ const char *zf_image_result_text(unsigned result)
         [ZF_IMAGE_OK] = "it is in order",
         [ZF_IMAGE_UNSIGNED] = "the image is not signed; sign it with 'zfab firmware sign'",
         [ZF_IMAGE_NEWER_FORMAT] = "the image is of a format that needs a newer zfab",
-        [ZF_IMAGE_OTHER_VENDOR] = "the image was signed with another vendor's key; sign it with "
-                                  "the one whose public half is the 'vendor_key'",
+        [ZF_IMAGE_OTHER_VENDOR] = "the image is signed by another vendor's key than 'vendor_key'",
         [ZF_IMAGE_BAD_SIGNATURE] = "the image's manifest was changed after it was signed",
         [ZF_IMAGE_WRONG_LENGTH] = "the image was cut short or added to after it was signed",
-        [ZF_IMAGE_WRONG_KIND] = "the image is for another kind of component; see 'zfab firmware "
-                                "inspect'",
+        [ZF_IMAGE_WRONG_KIND] = "the image is for another kind of component",
         [ZF_IMAGE_CORRUPT] = "the image's payload is corrupt, or did not all arrive",
-        [ZF_IMAGE_TOO_LARGE] = "the image is larger than a slot",
+        [ZF_IMAGE_TOO_LARGE] = "the image is larger than a slot, which holds 16MiB",
         [ZF_IMAGE_NO_UPLOAD] = "no upload is under way, perhaps since a reset; upload again",
         [ZF_IMAGE_NOTHING_STAGED] = "no image is staged; send one with 'zfab firmware upload'",
         [ZF_IMAGE_NO_PREVIOUS] = "its other slot holds no previous image; see 'zfab firmware show'",

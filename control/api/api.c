@@ -8,6 +8,7 @@
 #include "base/audit.h"
 #include "base/clock.h"
 #include "control/api/guests.h"
+#include "control/api/multicast.h"
 #include "control/api/place.h"
 #include "control/manager/manager.h"
 
@@ -121,6 +122,8 @@ static const struct zf_handler handlers[] = {
     {"trace", zf_handle_trace},
     {"bridges", zf_handle_bridges},
     {"attach", zf_handle_attach},
+    {"multicast", zf_handle_multicast},
+    {"membership", zf_handle_membership},
     {"interfaces", zf_handle_interfaces},
     {"capture", zf_handle_capture},
     {NULL, NULL},

@@ -71,6 +71,13 @@ static bool permit_bridges(const struct zf_api *api, struct zf_call *call, json_
     return false;
 }
 
+/* With no bridge named, the handler looks only at the guest's own. */
+static bool permit_membership(const struct zf_api *api, struct zf_call *call, json_t *request)
+{
+    return !json_object_get(request, "bridge") ||
+           check_bridge(api, call, zf_json_member(request, "bridge"));
+}
+
 static bool permit_show(ZF_UNUSED const struct zf_api *api, struct zf_call *call, json_t *request)
 {
     const char *name = zf_json_member(request, "topic");
@@ -187,6 +194,7 @@ static const struct {
     {"audit", NULL, zf_guest_censor_audit},
     {"bridges", permit_bridges},
     {"attach", permit_attach},
+    {"membership", permit_membership},
     {"trace", permit_trace, zf_guest_censor_trace},
     {"interfaces", NULL, zf_guest_censor_interfaces},
     {"capture", permit_capture},

@@ -89,6 +89,7 @@ static const struct view {
     {"regions", is_own_region,
      " name memory cid address size ro_rkey rw_rkey read_write read_only "},
     {"partitions", has_own_member, " name akey members "},
+    {"multicast", has_own_member, " name mgid partition origin members unreached tree "},
     {"drops", is_own_place},
     {"counters", is_own_place},
     {"routes", is_own_component},

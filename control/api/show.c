@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "control/api/handlers.h"
+#include "control/api/multicast.h"
 #include "control/manager/manager.h"
 #include "control/space/space.h"
 
@@ -230,6 +231,8 @@ const struct zf_topic zf_topics[] = {
      zf_links_add_rows},
     {"regions", "Each region's memory, address, R-Keys and users", false, count_regions,
      add_region},
+    {"multicast", "Each multicast group's members and tree", false, zf_groups_count_items,
+     zf_groups_add_rows},
     {"ports", "This node's network ports", false, zf_ports_count_items, zf_ports_add_rows},
     {"peers", "The other nodes that this one has links to", false, zf_peers_count_items,
      zf_peers_add_rows},

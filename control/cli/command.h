@@ -69,6 +69,10 @@ const char *zf_option_value(const struct zf_invocation *invocation, const char *
 bool zf_option_number(const struct zf_invocation *invocation, const char *name, uint64_t least,
                       uint64_t most, uint64_t *value, struct zf_error *error);
 
+/* The same for a time: a number of seconds, or one with a unit. */
+bool zf_option_seconds(const struct zf_invocation *invocation, const char *name, uint64_t *time,
+                       struct zf_error *error);
+
 /* Reads an argument as a size or an offset: decimal, hexadecimal, or with a unit. */
 bool zf_argument_size(const struct zf_invocation *invocation, unsigned index, const char *what,
                       uint64_t *value, struct zf_error *error);

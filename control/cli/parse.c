@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "base/text.h"
 
 /* A command line split into options and other words, before its command is known. */
@@ -286,6 +287,27 @@ bool zf_option_number(const struct zf_invocation *invocation, const char *name, 
         return true;
     return zf_fail(error, "--%s must be a number from %" PRIu64 " to %" PRIu64 ", not '%s'", name,
                    least, most, text);
+}
+
+bool zf_option_seconds(const struct zf_invocation *invocation, const char *name, uint64_t *time,
+                       struct zf_error *error)
+{
+    const uint64_t year = ZF_SECOND * 3600 * 24 * 365;
+    const char *text = zf_option_value(invocation, name);
+
+    if (!text)
+        return true;
+
+    char *seconds = zf_format("%ss", text);
+    bool plain = !text[strspn(text, "0123456789.")];
+    bool parsed = zf_parse_duration(plain ? seconds : text, time, error);
+
+    free(seconds);
+    if (!parsed)
+        return zf_fail(error, "--%s must be a number of seconds, such as 10 or 0.5, not '%s'", name,
+                       text);
+    *time = ZF_MIN(*time, year);
+    return true;
 }
 
 bool zf_argument_size(const struct zf_invocation *invocation, unsigned index, const char *what,

@@ -42,6 +42,7 @@ static void print_json(const struct zf_verify_outcome *outcome)
                   "unreachable_pairs", (json_int_t)report->unreachable_pairs, "grants",
                   (json_int_t)report->grants, "bytes_read", (json_int_t)report->bytes_read,
                   "errors", errors, "warnings", warnings, "truncated", truncated);
+    json_object_set_new(json, "groups", json_integer(report->groups));
     zf_print_json(json);
     json_decref(json);
 }
@@ -90,6 +91,10 @@ static void print_summary(const struct zf_verify_outcome *outcome)
     printf("Every permitted pair (%u) is reachable by every route, with no loop.\n", report->pairs);
     if (report->grants)
         printf("The ZMMUs and R-Keys agree with every grant (%u).\n", report->grants);
+    if (report->groups)
+        printf("Every multicast group (%u) has a tree that gives one copy to each member, and none "
+               "to others.\n",
+               report->groups);
     puts(report->findings[ZF_FINDING_DEPENDENCY_CYCLE].count
              ? "Lossless links could deadlock on the cycles above; 'routing: up-down' has none."
              : "No channel dependency cycle.");

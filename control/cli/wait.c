@@ -8,7 +8,6 @@
 #include "control/cli/output.h"
 
 #define DEFAULT_TIMEOUT (30 * ZF_SECOND)
-#define LONGEST_TIMEOUT (ZF_SECOND * 3600 * 24 * 365)
 
 /* So that `zfab run FILE & zfab wait` works. */
 #define START_GRACE (2 * ZF_SECOND)
@@ -19,20 +18,6 @@
 enum {
     LINES_SHOWN = 20
 };
-
-static bool parse_timeout(const char *text, uint64_t *timeout, struct zf_error *error)
-{
-    char *seconds = zf_format("%ss", text);
-    bool plain = !text[strspn(text, "0123456789.")];
-    bool parsed = zf_parse_duration(plain ? seconds : text, timeout, error);
-
-    free(seconds);
-    if (!parsed)
-        return zf_fail(error, "--timeout must be a number of seconds, such as 10 or 0.5, not '%s'",
-                       text);
-    *timeout = ZF_MIN(*timeout, LONGEST_TIMEOUT);
-    return true;
-}
 
 static void list_problems(const json_t *problems)
 {
@@ -92,10 +77,9 @@ static bool wait_for_fabric(struct zf_client *client,
 
 static enum zf_exit run_wait(const struct zf_invocation *invocation, struct zf_error *error)
 {
-    const char *text = zf_option_value(invocation, "timeout");
     uint64_t timeout = DEFAULT_TIMEOUT;
 
-    if (text && !parse_timeout(text, &timeout, error))
+    if (!zf_option_seconds(invocation, "timeout", &timeout, error))
         return ZF_EXIT_USAGE;
     return zf_with_node_soon(invocation, ZF_MIN(timeout, START_GRACE), wait_for_fabric, &timeout,
                              error);

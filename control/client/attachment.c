@@ -128,13 +128,18 @@ static bool spin_for_completion(const struct zf_attachment *attachment)
     return true;
 }
 
-static bool sleep_for_completion(const struct zf_attachment *attachment)
+void zf_attachment_sleep(const struct zf_attachment *attachment, _Atomic uint32_t *word,
+                         uint32_t value)
 {
     struct timespec timeout = zf_timespec(SLEEP_TIME);
 
     zf_doorbell_arm(&attachment->queue->program_asleep);
-    syscall(SYS_futex, &attachment->queue->completed, FUTEX_WAIT, attachment->reaped, &timeout,
-            NULL, 0);
+    syscall(SYS_futex, word, FUTEX_WAIT, value, &timeout, NULL, 0);
+}
+
+static bool sleep_for_completion(const struct zf_attachment *attachment)
+{
+    zf_attachment_sleep(attachment, &attachment->queue->completed, attachment->reaped);
     return has_completion(attachment);
 }
 

@@ -28,3 +28,7 @@ bool zf_attachment_submit(struct zf_attachment *attachment,
 /* Waits for the next completion, of which one must be due. Fails if the node dies or hangs. */
 bool zf_attachment_reap(struct zf_attachment *attachment, struct zf_host_completion *completion,
                         struct zf_error *error);
+
+/* Sleeps while a word of the shared memory has `value`, until the worker rings or 50 ms pass. */
+void zf_attachment_sleep(const struct zf_attachment *attachment, _Atomic uint32_t *word,
+                         uint32_t value);

@@ -201,14 +201,14 @@ static void want_listing(struct zf_member *member, const struct zf_group *group,
     *ZF_APPEND(wanted->listings, wanted->listing_count) = listing;
 }
 
-/* The managers' bridges record each group that a command made, in case it has no bridge in it. */
+/* The managers' bridges record every group, since one may have no bridge in it. */
 static void want_listings(struct zf_manager *manager, const struct zf_group *group)
 {
     struct zf_member *keepers[] = {manager->self, zf_rival(manager)};
 
     for (size_t i = 0; i < group->member_count; i++)
         want_listing(group->members[i].member, group, &group->members[i]);
-    for (size_t i = 0; group->created && i < ZF_COUNT(keepers); i++)
+    for (size_t i = 0; i < ZF_COUNT(keepers); i++)
         if (keepers[i] && !zf_group_member_find(group, keepers[i]))
             want_listing(keepers[i], group, NULL);
 }

@@ -1,5 +1,6 @@
 #include <search.h>
 
+#include "control/verify/groups.h"
 #include "control/verify/picture.h"
 
 static void add_partner(struct zf_seen *component, struct zf_seen *partner)
@@ -103,6 +104,7 @@ static void analyse(struct zf_picture *picture)
     zf_wiring_deduce(picture);
     zf_absences_explain(picture);
     zf_loops_find(picture);
+    zf_groups_prove(picture);
     if (!picture->origin)
         return;
 
@@ -147,9 +149,9 @@ struct zf_verify_report *zf_verify(const struct zf_verify_job *job, struct zf_er
                                    sizeof(struct zf_seen));
     cast_from_file(picture);
     match_targets(picture);
-    if (zf_picture_gather(picture)) {
+    if (zf_picture_gather(picture))
         analyse(picture);
-    } else {
+    if (picture->abandoned) {
         zf_verify_report_free(report);
         report = NULL;
     }

@@ -48,6 +48,7 @@ struct zf_verify_job {
     X(ROUTE, "route")                       /* a row loses a permitted pair's packets */      \
     X(REGISTER, "register")                 /* a state, enable bit or key does */             \
     X(REGION, "region")                     /* a ZMMU or directory disagrees with the file */ \
+    X(MULTICAST, "multicast")               /* a group misses a member, or has another */     \
     X(SWAPPED_LINK, "swapped-link")         /* an end is linked to another than its peer */   \
     X(EXTRA_LINK, "extra-link")             /* the file uses neither end */                   \
     X(CUT_OFF, "cut-off")                   /* no route could help: the links are lacking */  \
@@ -94,6 +95,7 @@ struct zf_verify_report {
     uint32_t pairs;      /* permitted: a requester and a responder */
     uint32_t unreachable_pairs;
     uint32_t grants; /* whose pages were followed into the memory */
+    uint32_t groups; /* multicast */
     uint64_t bytes_read;
 };
 

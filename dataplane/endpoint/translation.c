@@ -27,7 +27,7 @@ static enum zf_drop follow(const struct zf_router *router, struct zf_passage *pa
     struct zf_translation far =
         zf_zmmu_translate(&router->sides[ZF_ROUTER_FAR].endpoint.zmmu, near.address);
     *place = (struct place){far.address, ZF_MIN(near.span, far.span), far.pte};
-    return far.pte && !far.pte->control ? ZF_DROP_NONE : ZF_DROP_BAD_ADDRESS;
+    return far.pte && !far.pte->control && !far.pte->subnet ? ZF_DROP_NONE : ZF_DROP_BAD_ADDRESS;
 }
 
 /* One request makes one, so all its pages must lead to one stretch of one memory, with one key. */

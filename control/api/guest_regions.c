@@ -1,40 +1,22 @@
 /*
- * The owner's programs read a bridge's directory from its Control Space. That also holds what the
- * manager proves itself by, so for a guest the node reads the directory.
+ * The owner's programs read a bridge's directory from its Control Space. That also holds the
+ * manager's MGR-UUID and may hold others' events, so for a guest the node reads the directory.
  */
-#include <stdlib.h>
 #include <string.h>
 
+#include "control/api/directory.h"
 #include "control/api/guests.h"
-#include "control/layout/directory.h"
-#include "control/space/space.h"
-
-static bool read_space(void *space, uint64_t address, void *bytes, size_t size,
-                       struct zf_error *error)
-{
-    return zf_space_read(space, address, bytes, size) == ZF_REASON_NO_ERROR ||
-           zf_fail(error, "Control Space cannot be read");
-}
 
 /* NULL if the bridge does not list the region. */
 static json_t *find_entry(const struct zf_hosted *bridge, const char *region)
 {
-    struct zf_control_reader reader = {read_space, bridge->space};
-    struct zf_directory_entry *entries = NULL;
+    struct zf_directory_entry entry;
     uint8_t bytes[ZF_REGION_ENTRY_BYTES];
-    struct zf_error ignored;
-    json_t *found = NULL;
-    size_t count = 0;
 
-    zf_directory_read(&reader, &entries, &count, &ignored);
-    for (size_t i = 0; i < count && !found; i++) {
-        if (strcmp(entries[i].name, region) == 0) {
-            zf_directory_entry_encode(&entries[i], bytes);
-            found = zf_json_bytes(bytes, sizeof(bytes));
-        }
-    }
-    free(entries);
-    return found;
+    if (!zf_api_directory_find(bridge->space, region, &entry))
+        return NULL;
+    zf_directory_entry_encode(&entry, bytes);
+    return zf_json_bytes(bytes, sizeof(bytes));
 }
 
 static bool is_meant(const struct zf_caller *caller, const char *bridge, const char *only)

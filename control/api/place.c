@@ -233,6 +233,23 @@ int zf_place_listener(const struct zf_place *place)
     return place->listener;
 }
 
+/* Only if `path` still names `file` itself: where others can write, it may be a link by now. */
+static bool change_mode(const char *path, const struct stat *file, mode_t mode)
+{
+    int fd = open(path, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+    struct stat found;
+
+    if (fd < 0)
+        return false;
+
+    char *handle = zf_format("/proc/self/fd/%d", fd);
+    bool changed = fstat(fd, &found) == 0 && found.st_dev == file->st_dev &&
+                   found.st_ino == file->st_ino && chmod(handle, mode) == 0;
+    free(handle);
+    close(fd);
+    return changed;
+}
+
 static bool open_directory(const struct zf_place *place)
 {
     char *runtime = zf_runtime_directory();
@@ -244,14 +261,13 @@ static bool open_directory(const struct zf_place *place)
     if (stat(place->directory, &status) != 0)
         return false;
     if (ours && !(status.st_mode & 077))
-        return fchmodat(AT_FDCWD, place->directory, 0755, AT_SYMLINK_NOFOLLOW) == 0;
+        return change_mode(place->directory, &status, 0755);
     return status.st_mode & (S_IXGRP | S_IXOTH);
 }
 
 void zf_place_set_open(const struct zf_place *place, bool open)
 {
-    if (!still_names(place->path, &place->socket_status) ||
-        fchmodat(AT_FDCWD, place->path, open ? 0666 : 0600, AT_SYMLINK_NOFOLLOW) != 0)
+    if (!change_mode(place->path, &place->socket_status, open ? 0666 : 0600))
         zf_log(ZF_LOG_WARNING, "cannot change the mode of %s", place->path);
     else if (open && !open_directory(place))
         zf_log(ZF_LOG_WARNING,

@@ -3,9 +3,9 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
+#include "control/api/directory.h"
 #include "control/api/handlers.h"
 #include "control/api/links.h"
-#include "control/layout/directory.h"
 #include "control/node/managers.h"
 #include "control/space/space.h"
 
@@ -256,22 +256,13 @@ static void survey_managed_regions(const struct survey *survey)
     }
 }
 
-static bool read_space(void *space, uint64_t address, void *bytes, size_t size,
-                       struct zf_error *error)
-{
-    return zf_space_read(space, address, bytes, size) == ZF_REASON_NO_ERROR ||
-           zf_fail(error, "its directory of regions cannot be read");
-}
-
 /* How many of the expected regions a bridge has in its directory, and maps. */
 static uint64_t count_usable(const struct survey *survey, struct zf_space *bridge)
 {
-    struct zf_directory_entry *entries;
-    struct zf_error error;
     size_t count;
+    struct zf_directory_entry *entries = zf_api_directory(bridge, &count);
     uint64_t usable = 0;
 
-    zf_directory_read(&(struct zf_control_reader){read_space, bridge}, &entries, &count, &error);
     for (size_t i = 0; i < count; i++) {
         uint32_t region = zf_topology_find_region(survey->topology, entries[i].name, NULL);
         uint32_t memory = zf_space_destination(bridge, entries[i].address);

@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "control/layout/directory.h"
+#include "control/api/directory.h"
 #include "control/manager/manager.h"
 #include "control/space/space.h"
 #include "dataplane/wire/control.h"
@@ -86,28 +86,14 @@ static bool aim_external_at_region(struct zf_question *question)
     return true;
 }
 
-static bool read_space(void *space, uint64_t address, void *bytes, size_t size,
-                       struct zf_error *error)
+static bool find_in_directory(const struct zf_question *question, uint64_t *address)
 {
-    return zf_space_read(space, address, bytes, size) == ZF_REASON_NO_ERROR ||
-           zf_fail(error, "Control Space cannot be read");
-}
+    struct zf_directory_entry entry = {0};
+    bool found =
+        zf_api_directory_find(zf_node_hosted(question->view.node, question->from)->space,
+                              question->view.topology->regions[question->region].name, &entry);
 
-static bool find_in_directory(struct zf_question *question, uint64_t *address)
-{
-    const char *name = question->view.topology->regions[question->region].name;
-    struct zf_control_reader reader = {read_space,
-                                       zf_node_hosted(question->view.node, question->from)->space};
-    struct zf_directory_entry *entries = NULL;
-    size_t count = 0;
-    bool found = false;
-
-    zf_directory_read(&reader, &entries, &count, &question->error);
-    for (size_t i = 0; i < count && !found; i++) {
-        found = strcmp(entries[i].name, name) == 0;
-        *address = entries[i].address + question->offset;
-    }
-    free(entries);
+    *address = entry.address + question->offset;
     return found;
 }
 

@@ -47,7 +47,8 @@ static json_t *roster_of_manager(const struct zf_api *api, const struct zf_manag
         struct zf_component_status status = zf_manager_component(manager, i);
         const char *why = status.error ? status.error : "the manager has not found it yet";
 
-        json_array_append_new(components, roster_entry(status.name, status.has_cid, status.cid,
+        json_array_append_new(components, roster_entry(status.name, status.has_cid,
+                                                       zf_gcid(status.sid, status.cid),
                                                        status.found ? NULL : why));
     }
     return json_pack("{s:o, s:s, s:b, s:I}", "components", components, "manager",

@@ -21,7 +21,7 @@ static bool relay_alike(const struct zf_seen_iface *a, const struct zf_seen_ifac
     const struct zf_table_copy *vcat = &a->vcat;
 
     return a->lprt == b->lprt && a->state == b->state && a->lprt_enabled == b->lprt_enabled &&
-           vcat->rows == b->vcat.rows &&
+           a->mprt == b->mprt && a->mprt_enabled == b->mprt_enabled && vcat->rows == b->vcat.rows &&
            (!vcat->rows || memcmp(vcat->bytes, b->vcat.bytes,
                                   (size_t)vcat->rows * vcat->columns * vcat->entry_bytes) == 0);
 }
@@ -50,26 +50,40 @@ static void add_ingress(struct sources *sources, struct zf_seen_iface *ingress)
 /* An endpoint that is merely dual-homed has relay enabled, but an empty LPRT. */
 static bool carries_traffic(const struct zf_seen *component)
 {
-    return component->relays && component->lprt_count &&
-           (component->is_switch || component->lprts[0]->table.rows);
+    return component->relays && component->lprts.count &&
+           (component->is_switch || component->lprts.items[0]->table.rows ||
+            (component->mprts.count && component->mprts.items[0]->table.rows));
 }
 
-static struct sources list_sources(const struct zf_picture *picture)
+static void add_sources(struct sources *sources, const struct zf_seen_subnet *subnet)
 {
-    struct sources sources = {0};
+    for (size_t i = 0; i < subnet->members.count; i++) {
+        struct zf_seen *component = subnet->members.items[i];
 
-    ZF_EACH_SEEN (component, picture) {
-        group_ifaces(component);
         if (!carries_traffic(component))
             continue;
         if (!component->is_switch)
-            *ZF_APPEND(sources.relays.items, sources.relays.count) = component;
+            *ZF_APPEND(sources->relays.items, sources->relays.count) = component;
         ZF_EACH_IFACE (iface, component)
             if (iface->state == ZF_ISTATE_UP && iface->peer && !iface->peer->owner->is_switch &&
                 !carries_traffic(iface->peer->owner))
-                add_ingress(&sources, iface);
+                add_ingress(sources, iface);
     }
-    return sources;
+}
+
+/* Each counts by itself, even beside one that relays alike, for the sake of its own link. */
+static void add_ways_in(struct sources *sources, const struct zf_seen_subnet *subnet)
+{
+    for (size_t i = 0; i < subnet->members.count; i++)
+        ZF_EACH_IFACE (iface, subnet->members.items[i])
+            if (iface->is_way_in)
+                *ZF_APPEND(sources->ingresses, sources->ingress_count) = iface;
+}
+
+static void free_sources(struct sources *sources)
+{
+    free(sources->ingresses);
+    free(sources->relays.items);
 }
 
 static void send_on_each_vc(struct zf_walker *walker, struct zf_seen_iface *ingress)
@@ -79,12 +93,15 @@ static void send_on_each_vc(struct zf_walker *walker, struct zf_seen_iface *ingr
 }
 
 /* Its SSDT has no row for a stranger, so it is taken to send as it relays. */
-static void send_as_relayed(struct zf_walker *walker, const struct zf_seen *source, unsigned cid)
+static void send_as_relayed(struct zf_walker *walker, const struct zf_seen *source,
+                            const struct zf_seen *destination)
 {
-    const struct zf_table_copy *table = &source->lprts[0]->table;
+    const struct zf_lprt_list *copies =
+        source->sid == destination->sid ? &source->lprts : &source->mprts;
+    const struct zf_table_copy *table = copies->count ? &copies->items[0]->table : NULL;
 
-    for (unsigned column = 0; column < table->columns; column++) {
-        const uint8_t *entry = zf_table_entry(table, cid, column);
+    for (unsigned column = 0; table && column < table->columns; column++) {
+        const uint8_t *entry = zf_table_entry(table, zf_row_for(table, destination), column);
         unsigned number = zf_field_get(entry, ZF_ROUTE_ENTRY_EI);
 
         if (zf_field_get(entry, ZF_ROUTE_ENTRY_V) && number < source->iface_count &&
@@ -93,24 +110,54 @@ static void send_as_relayed(struct zf_walker *walker, const struct zf_seen *sour
     }
 }
 
+static void imagine_flows(struct zf_walker *walker, const struct sources *sources,
+                          struct zf_seen *destination)
+{
+    zf_walker_aim(walker, (struct zf_flow_kind){destination, .control = true, .imagined = true});
+    for (size_t i = 0; i < sources->ingress_count; i++)
+        if (zf_touches_island(destination, sources->ingresses[i]->owner->island))
+            send_on_each_vc(walker, sources->ingresses[i]);
+    for (size_t i = 0; i < sources->relays.count; i++)
+        if (sources->relays.items[i] != destination)
+            send_as_relayed(walker, sources->relays.items[i], destination);
+}
+
+static bool is_destination(const struct zf_seen *component)
+{
+    return !component->is_switch && component->has_cid && !component->absence;
+}
+
+/* Outside it all its endpoints' packets go alike, so one shows where those of the rest come in. */
+static void imagine_subnet(struct zf_walker *walker, const struct sources *everywhere,
+                           const struct zf_seen_subnet *subnet)
+{
+    struct zf_seen **next = subnet->members.items, **end = next + subnet->members.count;
+    struct sources sources = {0};
+
+    while (next < end && !is_destination(*next))
+        next++;
+    if (next == end)
+        return;
+    imagine_flows(walker, everywhere, *next);
+    add_sources(&sources, subnet);
+    add_ways_in(&sources, subnet);
+    while (++next < end)
+        if (is_destination(*next))
+            imagine_flows(walker, &sources, *next);
+    free_sources(&sources);
+}
+
 static void imagine_all_flows(struct zf_picture *picture, struct zf_walker *walker)
 {
-    struct sources sources = list_sources(picture);
+    struct sources everywhere = {0};
 
-    ZF_EACH_SEEN (destination, picture) {
-        if (destination->is_switch || !destination->has_cid || destination->absence)
-            continue;
-        zf_walker_aim(walker,
-                      (struct zf_flow_kind){destination, .control = true, .imagined = true});
-        for (size_t i = 0; i < sources.ingress_count; i++)
-            if (zf_touches_island(destination, sources.ingresses[i]->owner->island))
-                send_on_each_vc(walker, sources.ingresses[i]);
-        for (size_t i = 0; i < sources.relays.count; i++)
-            if (sources.relays.items[i] != destination)
-                send_as_relayed(walker, sources.relays.items[i], destination->cid);
-    }
-    free(sources.ingresses);
-    free(sources.relays.items);
+    ZF_EACH_SEEN (component, picture)
+        group_ifaces(component);
+    for (uint32_t i = 0; i < picture->subnet_count; i++)
+        add_sources(&everywhere, &picture->subnets[i]);
+    for (uint32_t i = 0; i < picture->subnet_count; i++)
+        imagine_subnet(walker, &everywhere, &picture->subnets[i]);
+    free_sources(&everywhere);
 }
 
 static uint32_t follow(const void *context, uint32_t channel, uint32_t *turn)

@@ -140,15 +140,21 @@ struct zf_words zf_iface_words(const struct zf_seen_iface *iface)
 }
 
 struct zf_words zf_row_words(const struct zf_picture *picture, const struct zf_seen *owner,
-                             const struct zf_table_copy *table, unsigned cid)
+                             const struct zf_table_copy *table, uint32_t row)
 {
-    uint64_t address = zf_table_row_address(table, cid);
+    uint64_t address = zf_table_row_address(table, row);
 
-    if (!picture->by_cid[cid])
-        return zf_words("the %s row of %s for CID %u (at 0x%" PRIx64 ")", table->name, owner->name,
-                        cid, address);
-    return zf_words("the %s row of %s for %s (CID %u, at 0x%" PRIx64 ")", table->name, owner->name,
-                    picture->by_cid[cid]->name, cid, address);
+    if (table->index == ZF_BY_SID)
+        return zf_words("the %s row of %s for subnet %u (at 0x%" PRIx64 ")", table->name,
+                        owner->name, row, address);
+
+    uint32_t gcid = table->index == ZF_BY_CID ? zf_gcid(owner->sid, row) : row;
+    const struct zf_seen *peer = zf_seen_at(picture, gcid);
+    if (!peer)
+        return zf_words("the %s row of %s for CID %s (at 0x%" PRIx64 ")", table->name, owner->name,
+                        zf_gcid_text(gcid).text, address);
+    return zf_words("the %s row of %s for %s (CID %s, at 0x%" PRIx64 ")", table->name, owner->name,
+                    peer->name, zf_gcid_text(gcid).text, address);
 }
 
 struct zf_words zf_iface_state_words(const struct zf_seen_iface *iface)

@@ -149,6 +149,7 @@ static void decode_iface(struct zf_seen_iface *iface)
     iface->state = zf_field_get(iface->bytes, ZF_IFACE_IStatus_IState);
     iface->control_only = zf_field_get(iface->bytes, ZF_IFACE_ICAP1Control_CtlOpClassPktFiltEnb);
     iface->lprt_enabled = zf_field_get(iface->bytes, ZF_IFACE_ICAP1Control_LPRTEnb);
+    iface->mprt_enabled = zf_field_get(iface->bytes, ZF_IFACE_ICAP1Control_MPRTEnb);
     iface->ingress_akeys =
         checks ? zf_field_get(iface->bytes, ZF_IFACE_IngressAKeyMask) : UINT64_MAX;
     iface->egress_akeys = checks ? zf_field_get(iface->bytes, ZF_IFACE_EgressAKeyMask) : UINT64_MAX;
@@ -215,6 +216,23 @@ static void read_data_tables(struct zf_picture *picture, struct zf_seen *compone
         zf_table_read_for(picture, component, &component->ssap, &component->partners,
                           &(struct zf_seen_list){0});
     }
+    if (picture->subnet_count > 1 &&
+        zf_table_locate(component, ZF_LAYOUT_PA, component->pa, ZF_PA_MSAPPTR, &component->msap))
+        zf_table_read_for(picture, component, &component->msap, &component->partners,
+                          &(struct zf_seen_list){0});
+}
+
+static void read_msdt(struct zf_picture *picture, struct zf_seen *component)
+{
+    if (picture->subnet_count == 1 || !zf_table_locate(component, ZF_LAYOUT_DEST, component->dest,
+                                                       ZF_DEST_MSDTPTR, &component->msdt))
+        return;
+    if (component->spec && component->spec->manager != ZF_ROLE_NONE)
+        zf_table_read_rows(picture, component, &component->msdt, picture->sids,
+                           picture->subnet_count);
+    else
+        zf_table_read_for(picture, component, &component->msdt, &component->partners,
+                          &picture->managers);
 }
 
 /* An SSDT only starts packets on their way, so its rows for other CIDs can harm no pair. */
@@ -225,13 +243,14 @@ static bool read_own_tables(struct zf_picture *picture, struct zf_seen *componen
     if (zf_table_locate(component, ZF_LAYOUT_DEST, component->dest, ZF_DEST_SSDTPTR,
                         &component->ssdt)) {
         if (component->spec && component->spec->manager != ZF_ROLE_NONE) {
-            component->ssdt.rows = ZF_MIN(component->ssdt.rows, picture->lprt_rows);
+            component->ssdt.rows = ZF_MIN(component->ssdt.rows, component->subnet->lprt_rows);
             zf_table_read(picture, component, &component->ssdt);
         } else {
             zf_table_read_for(picture, component, &component->ssdt, &component->partners,
                               &picture->managers);
         }
     }
+    read_msdt(picture, component);
     if (!component->is_switch)
         read_whole(picture, component, ZF_DEST_RITPTR, &component->rit);
     read_whole(picture, component, ZF_DEST_RSPVCATPTR, &component->response_vcat);
@@ -265,49 +284,75 @@ static bool same_routes(const struct zf_table_copy *a, const struct zf_table_cop
            memcmp(a->bytes, b->bytes, (size_t)a->rows * a->columns * a->entry_bytes) == 0;
 }
 
-/* A manager tends to write the same to each interface's LPRT, and then one copy will do. */
-static void adopt_newest_lprt(struct zf_seen *component)
+static struct zf_lprt_copy **copy_of(struct zf_seen_iface *iface, zf_control_field pointer)
 {
-    struct zf_lprt_copy *newest = component->lprts[component->lprt_count - 1], *kept = newest;
+    return pointer == ZF_IFACE_MPRTPTR ? &iface->mprt : &iface->lprt;
+}
+
+/* A manager tends to write the same to each interface's table, and then one copy will do. */
+static void adopt_newest(struct zf_seen *component, struct zf_lprt_list *copies,
+                         zf_control_field pointer)
+{
+    struct zf_lprt_copy *newest = copies->items[copies->count - 1], *kept = newest;
 
     drop_empty_tail(&newest->table);
-    for (size_t i = 0; kept == newest && i + 1 < component->lprt_count; i++)
-        if (same_routes(&component->lprts[i]->table, &newest->table))
-            kept = component->lprts[i];
+    for (size_t i = 0; kept == newest && i + 1 < copies->count; i++)
+        if (same_routes(&copies->items[i]->table, &newest->table))
+            kept = copies->items[i];
     ZF_EACH_IFACE (iface, component)
-        if (zf_pointer_get(iface->bytes, ZF_IFACE_LPRTPTR) == newest->table.address)
-            iface->lprt = kept;
+        if (zf_pointer_get(iface->bytes, pointer) == newest->table.address)
+            *copy_of(iface, pointer) = kept;
     if (kept != newest) {
         zf_table_release(&newest->table);
         free(newest);
-        component->lprt_count--;
+        copies->count--;
     }
+}
+
+/* Reads the next LPRT or MPRT. True if none is left. */
+static bool read_relay_tables(struct zf_picture *picture, struct zf_seen *component,
+                              struct zf_lprt_list *copies, zf_control_field pointer)
+{
+    if (component->cursor)
+        adopt_newest(component, copies, pointer);
+    while (component->cursor < component->iface_count) {
+        struct zf_seen_iface *iface = &component->ifaces[component->cursor++];
+        struct zf_lprt_copy copy = {.owner = component};
+
+        if (*copy_of(iface, pointer) || !has_lprt_in_use(iface) ||
+            !zf_table_locate(component, ZF_LAYOUT_IFACE, iface->bytes, pointer, &copy.table))
+            continue;
+        if (copy.table.index == ZF_BY_SID) {
+            zf_table_read_rows(picture, component, &copy.table, picture->sids,
+                               picture->subnet_count);
+        } else {
+            copy.table.rows = ZF_MIN(copy.table.rows, component->subnet->lprt_rows);
+            zf_table_read(picture, component, &copy.table);
+        }
+        *ZF_APPEND(copies->items, copies->count) = zf_copy(&copy, sizeof(copy));
+        return false;
+    }
+    component->cursor = 0;
+    return true;
+}
+
+static bool read_mprts(struct zf_picture *picture, struct zf_seen *component)
+{
+    return picture->subnet_count == 1 ||
+           read_relay_tables(picture, component, &component->mprts, ZF_IFACE_MPRTPTR);
 }
 
 static bool read_lprts(struct zf_picture *picture, struct zf_seen *component)
 {
-    if (component->cursor)
-        adopt_newest_lprt(component);
-    while (component->cursor < component->iface_count) {
-        const struct zf_seen_iface *iface = &component->ifaces[component->cursor++];
-        struct zf_lprt_copy lprt = {.owner = component};
+    bool done = read_relay_tables(picture, component, &component->lprts, ZF_IFACE_LPRTPTR);
 
-        if (iface->lprt || !has_lprt_in_use(iface) ||
-            !zf_table_locate(component, ZF_LAYOUT_IFACE, iface->bytes, ZF_IFACE_LPRTPTR,
-                             &lprt.table))
-            continue;
-        lprt.table.rows = ZF_MIN(lprt.table.rows, picture->lprt_rows);
-        zf_table_read(picture, component, &lprt.table);
-        *ZF_APPEND(component->lprts, component->lprt_count) = zf_copy(&lprt, sizeof(lprt));
-        return false;
-    }
-    component->read = !component->failure;
-    return true;
+    component->read = done && !component->failure;
+    return done;
 }
 
 static gather_step *const steps[] = {
     read_structures, sort_structures, read_ifaces, read_vcats,
-    read_own_tables, read_ptes,       read_lprts,
+    read_own_tables, read_ptes,       read_mprts,  read_lprts,
 };
 
 static bool is_wanted(const struct zf_seen *component)
@@ -321,16 +366,16 @@ static void read_cores(struct zf_picture *picture)
         if (is_wanted(component))
             zf_read_later(picture, component, "Core", 0, component->core, sizeof(component->core));
     zf_reads_finish(picture);
-    picture->lprt_rows = picture->job->assigned_cids_only ? 0 : ZF_CID_COUNT;
     ZF_EACH_SEEN (component, picture) {
         if (is_wanted(component)) {
             component->has_cid = zf_field_get(component->core, ZF_CORE_CV) & 1;
             component->cid = zf_field_get(component->core, ZF_CORE_CID0);
+            if (component->has_cid)
+                component->sid = zf_core_sid(component->core);
             component->state = zf_field_get(component->core, ZF_CORE_CStatus_CState);
         }
-        if (component->has_cid)
-            picture->lprt_rows = ZF_MAX(picture->lprt_rows, component->cid + 1U);
     }
+    zf_subnets_list(picture);
 }
 
 static void read_cohort(struct zf_picture *picture, struct zf_seen *first, struct zf_seen *end)
@@ -355,24 +400,30 @@ bool zf_picture_gather(struct zf_picture *picture)
     return !picture->abandoned;
 }
 
+static void free_copies(struct zf_lprt_list *copies)
+{
+    for (size_t i = 0; i < copies->count; i++) {
+        zf_table_release(&copies->items[i]->table);
+        free(copies->items[i]);
+    }
+    free(copies->items);
+}
+
 void zf_seen_forget(struct zf_seen *component)
 {
     struct zf_table_copy *tables[] = {
-        &component->ssdt,          &component->rit,  &component->request_vcat,
-        &component->response_vcat, &component->ssap, &component->regions,
+        &component->ssdt, &component->rit,     &component->request_vcat, &component->response_vcat,
+        &component->ssap, &component->regions, &component->msdt,         &component->msap,
     };
 
     for (size_t i = 0; i < ZF_COUNT(tables); i++)
         zf_table_release(tables[i]);
     ZF_EACH_IFACE (iface, component)
         zf_table_release(&iface->vcat);
-    for (size_t i = 0; i < component->lprt_count; i++) {
-        zf_table_release(&component->lprts[i]->table);
-        free(component->lprts[i]);
-    }
+    free_copies(&component->lprts);
+    free_copies(&component->mprts);
     for (size_t i = 0; i < ZF_COUNT(component->zmmus); i++)
         zf_zmmu_copy_free(component->zmmus[i]);
-    free(component->lprts);
     free(component->ifaces);
     free(component->structures);
     free(component->ssap_layout);
@@ -384,6 +435,8 @@ void zf_seen_forget(struct zf_seen *component)
         .failure = component->failure,
         .has_cid = component->has_cid,
         .cid = component->cid,
+        .sid = component->sid,
+        .subnet = component->subnet,
         .partners = component->partners,
     };
 }

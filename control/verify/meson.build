@@ -1,7 +1,7 @@
 verify_needs = [base_dep, wire_dep, layout_dep, topology_dep]
 verify_lib = static_library('verify',
   'absence.c', 'cycle.c', 'dependencies.c', 'findings.c', 'gather.c', 'loops.c', 'pairs.c',
-  'regions.c', 'routers.c', 'rounds.c', 'verify.c', 'walk.c', 'wiring.c', 'zmmu.c',
+  'regions.c', 'routers.c', 'rounds.c', 'subnets.c', 'verify.c', 'walk.c', 'wiring.c', 'zmmu.c',
   'gather_groups.c', 'groups.c',
   dependencies: verify_needs)
 verify_dep = declare_dependency(link_with: verify_lib, dependencies: verify_needs)

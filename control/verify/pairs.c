@@ -18,11 +18,23 @@ struct pairs {
     size_t count;
 };
 
+static struct zf_words entry_words(const struct zf_picture *picture, const struct zf_seen *owner,
+                                   const struct zf_seen *peer)
+{
+    const struct zf_table_copy *table = zf_peer_attributes(owner, peer);
+
+    return zf_row_words(picture, owner, table, zf_row_for(table, peer));
+}
+
 static uint64_t ssap_get(const struct zf_seen *owner, const struct zf_seen *peer,
                          enum zf_packed_name name, zf_control_field wildcard, uint64_t otherwise)
 {
+    const struct zf_table_copy *table = zf_peer_attributes(owner, peer);
+
+    if (!table->address)
+        return otherwise;
     if (owner->ssap_layout && owner->ssap_layout->fields[name])
-        return zf_field_get(zf_table_entry(&owner->ssap, peer->cid, 0),
+        return zf_field_get(zf_table_entry(table, zf_row_for(table, peer), 0),
                             owner->ssap_layout->fields[name]);
     return owner->ssap_layout ? zf_field_get(owner->pa, wildcard) : otherwise;
 }
@@ -84,6 +96,10 @@ static void check_end(struct zf_picture *picture, struct pair *pair, const struc
     else if (end->spec && end->spec->has_cid && end->spec->cid != end->cid)
         zf_find(picture, ZF_FINDING_REGISTER, end, "%s has %u in Core.CID0, but the file pins %u",
                 end->name, end->cid, end->spec->cid);
+    if (end->spec && end->spec->subnet != end->sid)
+        zf_find(picture, ZF_FINDING_REGISTER, end,
+                "%s has %u in Core.SID0, but the file puts it in subnet %u", end->name, end->sid,
+                end->spec->subnet);
 }
 
 static void check_opcode(struct zf_picture *picture, struct pair *pair, const struct zf_seen *end,
@@ -116,15 +132,14 @@ static void check_permission(struct zf_picture *picture, struct pair *pair,
         check_opcode(picture, pair, end, ZF_OP_WRITE);
     if (access != ZF_AC_FULL_ACCESS && access != ZF_AC_RKEY_REQUIRED)
         refuse(picture, pair, end,
-               zf_words("%s gives no access in %s",
-                        zf_row_words(picture, end, &end->ssap, peer->cid).text,
+               zf_words("%s gives no access in %s", entry_words(picture, end, peer).text,
                         requests ? "ACREQ" : "ACRSP"));
     if (checks_key && end->ssap_layout && pair->requester->read &&
         akey_for(end, peer) != pair->akey)
         refuse(picture, pair, end,
                zf_words("%s has Access Key %u, but %s sends %u",
-                        zf_row_words(picture, end, &end->ssap, peer->cid).text, akey_for(end, peer),
-                        peer->name, pair->akey));
+                        entry_words(picture, end, peer).text, akey_for(end, peer), peer->name,
+                        pair->akey));
 }
 
 static void check_ends(struct zf_picture *picture, struct pair *pair)

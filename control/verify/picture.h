@@ -6,10 +6,17 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "control/layout/identity.h"
 #include "control/layout/shape.h"
 #include "control/layout/values.h"
 #include "control/verify/verify.h"
-#include "dataplane/wire/header.h"
+
+/* What a table has a row for. */
+enum zf_table_index {
+    ZF_BY_CID,
+    ZF_BY_SID,
+    ZF_BY_GCID,
+};
 
 struct zf_table_copy {
     const char *name;
@@ -18,13 +25,20 @@ struct zf_table_copy {
     uint32_t rows; /* in `bytes`; all others are zero */
     unsigned columns;
     unsigned entry_bytes;
-    uint16_t *cids; /* if only some rows were read: which, in ascending order */
+    enum zf_table_index index;
+    uint32_t *chosen; /* if only some rows were read: which, in ascending order */
 };
 
+/* Or an MPRT's. */
 struct zf_lprt_copy {
     struct zf_table_copy table;
     struct zf_seen *owner;
-    uint32_t id; /* its index in the picture */
+    uint32_t id; /* its index among its subnet's LPRTs, or among the picture's MPRTs */
+};
+
+struct zf_lprt_list {
+    struct zf_lprt_copy **items;
+    size_t count;
 };
 
 struct zf_grid_copy {
@@ -45,6 +59,7 @@ struct zf_seen_iface {
     struct zf_seen *owner;
     struct zf_seen_iface *peer; /* NULL if the link is down, or leads to something unknown */
     struct zf_lprt_copy *lprt;  /* equal tables of one component are one */
+    struct zf_lprt_copy *mprt;  /* read only if there are several subnets */
     uint64_t ingress_akeys;
     uint64_t egress_akeys;
     uint32_t id;    /* its index in the picture */
@@ -53,6 +68,8 @@ struct zf_seen_iface {
     uint8_t state;
     bool control_only;
     bool lprt_enabled;
+    bool mprt_enabled;
+    bool is_way_in; /* packets for its subnet were seen to come from another by it */
     bool between_relays;
     struct zf_table_copy vcat;
     uint64_t address;
@@ -62,6 +79,16 @@ struct zf_seen_iface {
 struct zf_seen_list {
     struct zf_seen **items;
     size_t count;
+};
+
+struct zf_seen_subnet {
+    uint16_t sid;
+    uint32_t lprt_rows; /* to read */
+    struct zf_seen_list members;
+    struct zf_lprt_list lprts;
+    struct zf_finding *loop; /* on the way to it */
+    struct zf_finding *loops[ZF_CID_COUNT];
+    struct zf_seen *by_cid[ZF_CID_COUNT];
 };
 
 /* A component of the file, or a stranger. */
@@ -74,6 +101,9 @@ struct zf_seen {
     char *failure;   /* why not; NULL for an external that takes no control packets */
     bool has_cid;
     uint16_t cid;
+    uint16_t sid;
+    struct zf_seen_subnet *subnet;
+    bool shares_cid;
     uint8_t state;
     bool is_switch;               /* as against an endpoint, which may relay too */
     bool can_relay;               /* it has a Switch structure */
@@ -93,11 +123,10 @@ struct zf_seen {
     uint8_t *directory;
     struct zf_seen_iface *ifaces;
     uint32_t iface_count;
-    struct zf_table_copy ssdt, rit, request_vcat, response_vcat, ssap, regions;
+    struct zf_table_copy ssdt, msdt, msap, rit, request_vcat, response_vcat, ssap, regions;
     struct zf_packed_layout *ssap_layout;
     struct zf_zmmu_copy *zmmus[2]; /* by enum zf_zmmu_type; NULL where absent */
-    struct zf_lprt_copy **lprts;
-    size_t lprt_count;
+    struct zf_lprt_list lprts, mprts;
 
     /* While it is being read. */
     unsigned step;
@@ -114,14 +143,13 @@ struct zf_picture {
     uint32_t count;
     struct zf_seen *origin; /* NULL with no manager */
     struct zf_seen_list managers;
-    struct zf_seen *by_cid[ZF_CID_COUNT];
-    struct zf_finding *loops[ZF_CID_COUNT];
-    uint32_t lprt_rows; /* to read */
+    struct zf_seen_subnet *subnets;
+    uint32_t *sids; /* theirs, in ascending order */
+    uint32_t subnet_count;
 
     struct zf_seen_iface **ifaces;
     uint32_t iface_count;
-    struct zf_lprt_copy **lprts;
-    uint32_t lprt_count;
+    struct zf_lprt_list mprts;
     unsigned vcs; /* the most that an interface has */
 
     struct zf_verify_read reads[ZF_VERIFY_ROUND_READS];
@@ -144,6 +172,17 @@ struct zf_picture {
     for (struct zf_seen_iface *iface = (component)->ifaces; \
          (iface) && (iface) < (component)->ifaces + (component)->iface_count; (iface)++)
 /* NOLINTEND(bugprone-macro-parentheses) */
+
+static inline uint32_t zf_seen_gcid(const struct zf_seen *component)
+{
+    return zf_gcid(component->sid, component->cid);
+}
+
+/* Whether its link leads to another subnet. */
+static inline bool zf_iface_is_border(const struct zf_seen_iface *iface)
+{
+    return iface->peer && iface->peer->owner->sid != iface->owner->sid;
+}
 
 /* An external that the manager routes to, but never reads. */
 static inline bool zf_seen_is_opaque(const struct zf_seen *component)
@@ -170,23 +209,55 @@ void zf_seen_fail(struct zf_seen *component, const char *format, ...) ZF_PRINTF(
 bool zf_table_locate(struct zf_seen *component, enum zf_layout_id layout, const uint8_t *owner,
                      zf_control_field pointer, struct zf_table_copy *table);
 
-/* Both read a table that has been located: all its rows, or those for the CIDs of `peers`. */
+/* These read a table that has been located: all its rows, those for `peers`, or sorted `rows`. */
 void zf_table_read(struct zf_picture *picture, struct zf_seen *component,
                    struct zf_table_copy *table);
 void zf_table_read_for(struct zf_picture *picture, struct zf_seen *component,
                        struct zf_table_copy *table, const struct zf_seen_list *peers,
                        const struct zf_seen_list *more_peers);
+void zf_table_read_rows(struct zf_picture *picture, struct zf_seen *component,
+                        struct zf_table_copy *table, const uint32_t *rows, size_t count);
 void zf_table_release(struct zf_table_copy *table);
 
-/* Where in `bytes` the row for a CID is, or ZF_NONE. */
-uint32_t zf_table_position(const struct zf_table_copy *table, unsigned cid);
+/* Sorts them, drops repeats, and returns how many are left. */
+size_t zf_rows_sort(uint32_t *rows, size_t count);
+
+/* Where in `bytes` a row is, or ZF_NONE. */
+uint32_t zf_table_position(const struct zf_table_copy *table, uint32_t row);
+
+static inline uint32_t zf_row_for(const struct zf_table_copy *table, const struct zf_seen *peer)
+{
+    if (table->index == ZF_BY_CID)
+        return peer->cid;
+    return table->index == ZF_BY_SID ? peer->sid : zf_seen_gcid(peer);
+}
+
+/* The tables that are used for a peer: an SSDT or MSDT, an SSAP or MSAP, an LPRT or MPRT. */
+
+static inline const struct zf_table_copy *zf_own_routes(const struct zf_seen *owner,
+                                                        const struct zf_seen *peer)
+{
+    return owner->sid == peer->sid ? &owner->ssdt : &owner->msdt;
+}
+
+static inline const struct zf_table_copy *zf_peer_attributes(const struct zf_seen *owner,
+                                                             const struct zf_seen *peer)
+{
+    return owner->sid == peer->sid ? &owner->ssap : &owner->msap;
+}
+
+static inline const struct zf_lprt_copy *zf_relay_routes(const struct zf_seen_iface *ingress,
+                                                         const struct zf_seen *peer)
+{
+    return ingress->owner->sid == peer->sid ? ingress->lprt : ingress->mprt;
+}
 
 static inline const uint8_t *zf_table_entry(const struct zf_table_copy *table, uint32_t row,
                                             unsigned column)
 {
     static const uint8_t zeros[ZF_LAYOUT_MAX_BYTES];
 
-    if (table->cids)
+    if (table->chosen)
         row = zf_table_position(table, row);
     if (row >= table->rows || column >= table->columns)
         return zeros;
@@ -198,14 +269,25 @@ static inline uint64_t zf_table_row_address(const struct zf_table_copy *table, u
     return table->address + (uint64_t)row * table->columns * table->entry_bytes;
 }
 
-/* The interface's LPRT under its own address, though the copy may be that of an equal table. */
-static inline struct zf_table_copy zf_lprt_of(const struct zf_seen_iface *iface)
+/* The interface's LPRT or MPRT under its own address, though `copy` may be of an equal table. */
+static inline struct zf_table_copy zf_lprt_of(const struct zf_seen_iface *iface,
+                                              const struct zf_lprt_copy *copy)
 {
-    struct zf_table_copy table = iface->lprt->table;
+    struct zf_table_copy table = copy->table;
 
-    table.address = zf_pointer_get(iface->bytes, ZF_IFACE_LPRTPTR);
+    table.address = zf_pointer_get(iface->bytes,
+                                   table.index == ZF_BY_SID ? ZF_IFACE_MPRTPTR : ZF_IFACE_LPRTPTR);
     return table;
 }
+
+/* subnets.c */
+
+/* Once the Cores have been read. */
+void zf_subnets_list(struct zf_picture *picture);
+void zf_subnets_free(struct zf_picture *picture);
+
+/* The component with a global ID, or NULL. Only after zf_wiring_deduce(). */
+struct zf_seen *zf_seen_at(const struct zf_picture *picture, uint32_t gcid);
 
 /* gather.c */
 
@@ -257,7 +339,7 @@ struct zf_words zf_iface_words(const struct zf_seen_iface *iface);
 
 /* "the LPRT row of sw0 for mem0 (CID 4, at 0x300040)" */
 struct zf_words zf_row_words(const struct zf_picture *picture, const struct zf_seen *owner,
-                             const struct zf_table_copy *table, unsigned cid);
+                             const struct zf_table_copy *table, uint32_t row);
 
 /* "sw0.1 is I-CFG, with IControl.IfaceEnb 0" */
 struct zf_words zf_iface_state_words(const struct zf_seen_iface *iface);
@@ -301,7 +383,7 @@ struct zf_hop {
 struct zf_hop *zf_cycle_find(const struct zf_graph *graph, uint32_t first, uint32_t stride,
                              uint32_t *length);
 
-/* loops.c: looks at every row of every LPRT. */
+/* loops.c: looks at every row of every LPRT, and at each subnet's in every MPRT. */
 void zf_loops_find(struct zf_picture *picture);
 
 /* walk.c: follows packets for one destination along every route. */
@@ -327,7 +409,7 @@ void zf_walker_destroy(struct zf_walker *walker);
 /* What was learnt is kept for as long as the flow stays the same. */
 void zf_walker_aim(struct zf_walker *walker, struct zf_flow_kind flow);
 
-/* Of a packet that `source` sends by its SSDT, and by row `vc` of `vcat` unless that is NULL. */
+/* Of a packet that `source` sends by its own table, and by row `vc` of `vcat` if not NULL. */
 struct zf_fate zf_walk_from(struct zf_walker *walker, struct zf_seen *source,
                             const struct zf_table_copy *vcat, unsigned vc);
 

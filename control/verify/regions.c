@@ -115,6 +115,15 @@ static bool check_media(const struct grant *grant, const struct zf_page *near,
                           grant->memory->name));
 }
 
+static uint32_t destination_of(const struct zf_seen *bridge, const struct zf_page *page)
+{
+    const struct zf_zmmu_copy *zmmu = bridge->zmmus[ZF_ZMMU_TYPE_REQUESTER];
+    bool global = pte_get(zmmu, page, ZF_PACKED_DATTR) == ZF_DATTR_GLOBAL;
+
+    return zf_gcid(global ? pte_get(zmmu, page, ZF_PACKED_GblDest) : bridge->sid,
+                   pte_get(zmmu, page, ZF_PACKED_LclDest));
+}
+
 /* Returns how many bytes from `offset` on are right: 0 after a fault. */
 static uint64_t check_page(const struct grant *grant, uint64_t address, uint64_t offset)
 {
@@ -125,12 +134,13 @@ static uint64_t check_page(const struct grant *grant, uint64_t address, uint64_t
     if (!check_mapped(grant, grant->bridge, &near, address))
         return 0;
 
-    unsigned cid = pte_get(requester, &near, ZF_PACKED_LclDest);
-    if (cid != grant->memory->cid)
+    uint32_t gcid = destination_of(grant->bridge, &near);
+    if (gcid != zf_seen_gcid(grant->memory))
         return fault(grant, grant->bridge,
-                     zf_words("%s has %u in LclDest, but %s has CID %u",
-                              pte_words(grant->bridge, &near).text, cid, grant->memory->name,
-                              grant->memory->cid));
+                     zf_words("%s has %s in %sLclDest, but %s has CID %s",
+                              pte_words(grant->bridge, &near).text, zf_gcid_text(gcid).text,
+                              zf_gcid_sid(gcid) || grant->memory->sid ? "DATTR, GblDest and " : "",
+                              grant->memory->name, zf_gcid_text(zf_seen_gcid(grant->memory)).text));
 
     struct zf_page far = responder ? zf_zmmu_look_up(responder, near.address)
                                    : (struct zf_page){.address = near.address, .span = near.span};
@@ -228,8 +238,7 @@ static void check_stray_page(struct survey *survey, const struct zf_seen *bridge
                                                       sizeof(key), compare_with_window)))
         return;
 
-    const struct zf_seen *memory =
-        survey->picture->by_cid[pte_get(requester, &near, ZF_PACKED_LclDest)];
+    const struct zf_seen *memory = zf_seen_at(survey->picture, destination_of(bridge, &near));
     const struct zf_zmmu_copy *responder = memory ? memory->zmmus[ZF_ZMMU_TYPE_RESPONDER] : NULL;
     struct zf_page far = responder ? zf_zmmu_look_up(responder, near.address) : (struct zf_page){0};
     uint32_t rkey = pte_get(requester, &near, ZF_PACKED_RKey);

@@ -82,6 +82,10 @@ bool zf_table_locate(struct zf_seen *component, enum zf_layout_id layout, const 
     }
     *table = (struct zf_table_copy){shape.name, address, .rows = shape.rows,
                                     .columns = shape.columns, .entry_bytes = shape.entry_bytes};
+    if (pointer == (layout == ZF_LAYOUT_DEST ? ZF_DEST_MSDTPTR : ZF_IFACE_MPRTPTR))
+        table->index = ZF_BY_SID;
+    if (layout == ZF_LAYOUT_PA && pointer == ZF_PA_MSAPPTR)
+        table->index = ZF_BY_GCID;
     return true;
 }
 
@@ -94,17 +98,50 @@ void zf_table_read(struct zf_picture *picture, struct zf_seen *component,
     zf_read_later(picture, component, table->name, table->address, table->bytes, size);
 }
 
-static int compare_cids(const void *a, const void *b)
+static int compare_rows(const void *a, const void *b)
 {
-    return *(const uint16_t *)a - *(const uint16_t *)b;
+    return (*(const uint32_t *)a > *(const uint32_t *)b) -
+           (*(const uint32_t *)a < *(const uint32_t *)b);
 }
 
-static size_t add_cids(const struct zf_table_copy *table, size_t count,
-                       const struct zf_seen_list *peers)
+size_t zf_rows_sort(uint32_t *rows, size_t count)
 {
+    size_t kept = 0;
+
+    qsort(rows, count, sizeof(*rows), compare_rows);
+    for (size_t i = 0; i < count; i++)
+        if (!i || rows[i] != rows[kept - 1])
+            rows[kept++] = rows[i];
+    return kept;
+}
+
+void zf_table_read_rows(struct zf_picture *picture, struct zf_seen *component,
+                        struct zf_table_copy *table, const uint32_t *rows, size_t count)
+{
+    size_t row_bytes = (size_t)table->columns * table->entry_bytes;
+
+    while (count && rows[count - 1] >= table->rows)
+        count--;
+    table->chosen = zf_copy(rows, count * sizeof(*rows));
+    table->rows = count;
+    table->bytes = zf_alloc(count, row_bytes);
+    for (uint32_t first = 0, end; first < count; first = end) {
+        for (end = first + 1; end < count && rows[end] == rows[end - 1] + 1;)
+            end++;
+        zf_read_later(picture, component, table->name, zf_table_row_address(table, rows[first]),
+                      table->bytes + first * row_bytes, (end - first) * row_bytes);
+    }
+}
+
+static size_t add_rows(const struct zf_seen *component, const struct zf_table_copy *table,
+                       const struct zf_seen_list *peers, uint32_t *rows)
+{
+    size_t count = 0;
+
     for (size_t i = 0; i < peers->count; i++)
-        if (peers->items[i]->has_cid && peers->items[i]->cid < table->rows)
-            table->cids[count++] = peers->items[i]->cid;
+        if (peers->items[i]->has_cid &&
+            (peers->items[i]->sid == component->sid) == (table->index == ZF_BY_CID))
+            rows[count++] = zf_row_for(table, peers->items[i]);
     return count;
 }
 
@@ -112,35 +149,24 @@ void zf_table_read_for(struct zf_picture *picture, struct zf_seen *component,
                        struct zf_table_copy *table, const struct zf_seen_list *peers,
                        const struct zf_seen_list *more_peers)
 {
-    size_t row_bytes = (size_t)table->columns * table->entry_bytes;
-    uint16_t *cids = table->cids = zf_alloc(peers->count + more_peers->count, sizeof(uint16_t));
-    size_t count = add_cids(table, add_cids(table, 0, peers), more_peers);
+    uint32_t *rows = zf_alloc(peers->count + more_peers->count, sizeof(*rows));
+    size_t count = add_rows(component, table, peers, rows);
 
-    qsort(cids, count, sizeof(*cids), compare_cids);
-    table->rows = 0;
-    for (size_t i = 0; i < count; i++)
-        if (!i || cids[i] != cids[table->rows - 1])
-            cids[table->rows++] = cids[i];
-    table->bytes = zf_alloc(table->rows, row_bytes);
-    for (uint32_t first = 0, end; first < table->rows; first = end) {
-        for (end = first + 1; end < table->rows && cids[end] == cids[end - 1] + 1;)
-            end++;
-        zf_read_later(picture, component, table->name, zf_table_row_address(table, cids[first]),
-                      table->bytes + first * row_bytes, (end - first) * row_bytes);
-    }
+    count += add_rows(component, table, more_peers, rows + count);
+    zf_table_read_rows(picture, component, table, rows, zf_rows_sort(rows, count));
+    free(rows);
 }
 
-uint32_t zf_table_position(const struct zf_table_copy *table, unsigned cid)
+uint32_t zf_table_position(const struct zf_table_copy *table, uint32_t row)
 {
-    const uint16_t key = cid;
-    const uint16_t *found = bsearch(&key, table->cids, table->rows, sizeof(key), compare_cids);
+    const uint32_t *found = bsearch(&row, table->chosen, table->rows, sizeof(row), compare_rows);
 
-    return found ? (uint32_t)(found - table->cids) : ZF_NONE;
+    return found ? (uint32_t)(found - table->chosen) : ZF_NONE;
 }
 
 void zf_table_release(struct zf_table_copy *table)
 {
     free(table->bytes);
-    free(table->cids);
+    free(table->chosen);
     *table = (struct zf_table_copy){0};
 }

@@ -19,7 +19,8 @@ static void cast_from_file(struct zf_picture *picture)
         const struct zf_component_spec *spec = &topology->components[i];
 
         picture->components[picture->count++] = (struct zf_seen){
-            spec->name, spec, i, ZF_NONE, .has_cid = spec->has_cid, .cid = spec->cid};
+            spec->name,         spec, i, ZF_NONE, .has_cid = spec->has_cid, .cid = spec->cid,
+            .sid = spec->subnet};
         if (spec->manager != ZF_ROLE_NONE)
             *ZF_APPEND(picture->managers.items, picture->managers.count) = &picture->components[i];
     }
@@ -56,7 +57,9 @@ static void match_targets(struct zf_picture *picture)
         if (zf_seen_is_opaque(component))
             continue;
         component->has_cid = target->has_cid;
-        component->cid = target->cid % ZF_CID_COUNT;
+        component->cid = zf_gcid_cid(target->gcid);
+        if (!component->spec)
+            component->sid = zf_gcid_sid(target->gcid);
         if (target->absent)
             zf_seen_fail(component, "%s", target->absent);
     }
@@ -79,6 +82,14 @@ static void presume(struct zf_seen *component)
             (struct zf_seen_iface){component, .number = i, .state = ZF_ISTATE_UP};
 }
 
+static void number_copies(const struct zf_lprt_list *copies, struct zf_lprt_list *all)
+{
+    for (size_t i = 0; i < copies->count; i++) {
+        copies->items[i]->id = all->count;
+        *ZF_APPEND(all->items, all->count) = copies->items[i];
+    }
+}
+
 static void number_everything(struct zf_picture *picture)
 {
     picture->vcs = 1;
@@ -91,10 +102,8 @@ static void number_everything(struct zf_picture *picture)
             *ZF_APPEND(picture->ifaces, picture->iface_count) = iface;
             picture->vcs = ZF_MAX(picture->vcs, zf_field_get(iface->bytes, ZF_IFACE_HVS) + 1);
         }
-        for (size_t i = 0; i < component->lprt_count; i++) {
-            component->lprts[i]->id = picture->lprt_count;
-            *ZF_APPEND(picture->lprts, picture->lprt_count) = component->lprts[i];
-        }
+        number_copies(&component->lprts, &component->subnet->lprts);
+        number_copies(&component->mprts, &picture->mprts);
     }
 }
 
@@ -132,7 +141,8 @@ static void destroy(struct zf_picture *picture)
     free(picture->components);
     free(picture->managers.items);
     free(picture->ifaces);
-    free(picture->lprts);
+    free(picture->mprts.items);
+    zf_subnets_free(picture);
     free(picture);
 }
 

@@ -20,7 +20,7 @@ struct zf_verify_target {
     const char *absent; /* why it cannot be read; NULL if it may be */
     /* These two matter only if it does not answer, to follow the routes that lead to it. */
     bool has_cid;
-    uint16_t cid;
+    uint32_t gcid;
 };
 
 struct zf_verify_read {
@@ -91,7 +91,7 @@ struct zf_verify_report {
     struct zf_findings findings[ZF_FINDING_KIND_COUNT];
     uint32_t components; /* that were read */
     uint32_t links;      /* that are up */
-    uint64_t routes;     /* valid entries in distinct LPRTs */
+    uint64_t routes;     /* valid entries in distinct LPRTs and MPRTs */
     uint32_t pairs;      /* permitted: a requester and a responder */
     uint32_t unreachable_pairs;
     uint32_t grants; /* whose pages were followed into the memory */

@@ -96,6 +96,18 @@ static void merge(struct zf_fate *fate, struct zf_fate other, unsigned relays_be
     fate->relays = ZF_MAX(fate->relays, other.relays + relays_between);
 }
 
+static struct zf_words row_words(const struct zf_walker *walker, const struct zf_seen *owner,
+                                 const struct zf_table_copy *table)
+{
+    return zf_row_words(walker->picture, owner, table, zf_row_for(table, walker->flow.destination));
+}
+
+static struct zf_table_copy table_at(const struct zf_walker *walker,
+                                     const struct zf_seen_iface *ingress)
+{
+    return zf_lprt_of(ingress, zf_relay_routes(ingress, walker->flow.destination));
+}
+
 /* Once a row's routes have been tried. Returns the fault if none could be used. */
 static struct zf_finding *close_row(struct zf_walker *walker, const struct zf_seen *owner,
                                     const struct zf_table_copy *table, const struct frame *row)
@@ -109,8 +121,7 @@ static struct zf_finding *close_row(struct zf_walker *walker, const struct zf_se
                                              obstacle_words(&walker->flow, &row->passed_over).text)
                                   : zf_words(" has no valid route");
 
-        return blame(walker, ZF_FINDING_ROUTE, owner,
-                     zf_row_words(picture, owner, table, walker->flow.destination->cid).text,
+        return blame(walker, ZF_FINDING_ROUTE, owner, row_words(walker, owner, table).text,
                      why.text);
     }
     /* loops.c has warned of the LPRTs' routes to interfaces that are not up. */
@@ -127,6 +138,8 @@ static struct zf_finding *check_ingress(struct zf_walker *walker,
 {
     const struct zf_seen *owner = ingress->owner;
     bool passing = owner != walker->flow.destination;
+    bool near = owner->sid == walker->flow.destination->sid;
+    const char *table = near ? "LPRT" : "MPRT";
     struct zf_words words;
 
     if (!zf_seen_handles(owner, walker->flow.control))
@@ -138,9 +151,11 @@ static struct zf_finding *check_ingress(struct zf_walker *walker,
                                &(struct attempt){CONTROL_ONLY, ingress->owner, ingress->number});
     else if (passing && !owner->relays)
         words = zf_words("%s does not relay: its SwitchOpCTL.PktRelayEnb is 0", owner->name);
-    else if (passing && (!ingress->lprt_enabled || !ingress->lprt))
-        words = zf_words("%s does not relay: %s", zf_iface_words(ingress).text,
-                         ingress->lprt ? "its ICAP1Control.LPRTEnb is 0" : "it has no LPRT");
+    else if (passing && !zf_relay_routes(ingress, walker->flow.destination))
+        words = zf_words("%s does not relay: it has no %s", zf_iface_words(ingress).text, table);
+    else if (passing && !(near ? ingress->lprt_enabled : ingress->mprt_enabled))
+        words = zf_words("%s does not relay: its ICAP1Control.%sEnb is 0",
+                         zf_iface_words(ingress).text, table);
     else if (passing && !admits(&walker->flow, ingress->ingress_akeys))
         words = zf_words("the IngressAKeyMask of %s bars Access Key %u",
                          zf_iface_words(ingress).text, walker->flow.akey);
@@ -169,6 +184,14 @@ static void note_turns(struct zf_walker *walker, const struct zf_seen_iface *ing
         (*turns)[i] |= channel->exits[i];
 }
 
+static struct zf_finding *loop_at(const struct zf_walker *walker, const struct zf_seen *relay)
+{
+    const struct zf_seen *destination = walker->flow.destination;
+
+    return relay->sid == destination->sid ? destination->subnet->loops[destination->cid]
+                                          : destination->subnet->loop;
+}
+
 /* True if the packet's fate is known. Otherwise a frame for the interface's row is pushed. */
 static bool arrive(struct zf_walker *walker, struct zf_seen_iface *ingress, unsigned vc,
                    struct zf_fate *fate)
@@ -177,6 +200,8 @@ static bool arrive(struct zf_walker *walker, struct zf_seen_iface *ingress, unsi
     struct channel *channel = &walker->channels[id * walker->picture->vcs + vc];
     const struct zf_seen *owner = ingress->owner;
 
+    ingress->is_way_in |=
+        owner->sid == walker->flow.destination->sid && zf_iface_is_border(ingress);
     if (channel->aim != walker->aim) {
         *channel = (struct channel){walker->aim, .exits = channel->exits};
         if (channel->exits)
@@ -194,13 +219,20 @@ static bool arrive(struct zf_walker *walker, struct zf_seen_iface *ingress, unsi
         }
     }
     note_turns(walker, ingress, vc, channel);
-    *fate = channel->open ? (struct zf_fate){walker->picture->loops[walker->flow.destination->cid]}
-                          : channel->fate;
+    *fate = channel->open ? (struct zf_fate){loop_at(walker, owner)} : channel->fate;
     return true;
+}
+
+/* Packets from within the subnet have no SIDs, so they would not survive that. */
+static bool leaves_subnet(const struct zf_walker *walker, const struct zf_seen_iface *egress)
+{
+    return egress->owner->sid == walker->flow.destination->sid && zf_iface_is_border(egress);
 }
 
 static bool leads_astray(const struct zf_walker *walker, const struct zf_seen_iface *egress)
 {
+    if (leaves_subnet(walker, egress))
+        return true;
     if (egress->between_relays)
         return false;
 
@@ -211,12 +243,12 @@ static bool leads_astray(const struct zf_walker *walker, const struct zf_seen_if
 static struct zf_fate blame_astray(struct zf_walker *walker, const struct zf_table_copy *table,
                                    const struct zf_seen_iface *egress)
 {
-    struct zf_words row =
-        zf_row_words(walker->picture, egress->owner, table, walker->flow.destination->cid);
+    struct zf_words row = row_words(walker, egress->owner, table);
     struct zf_words where =
         egress->peer
-            ? zf_words(" leads by %s to %s, which does not relay", zf_iface_words(egress).text,
-                       egress->peer->owner->name)
+            ? zf_words(" leads by %s to %s, which %s", zf_iface_words(egress).text,
+                       egress->peer->owner->name,
+                       leaves_subnet(walker, egress) ? "is in another subnet" : "does not relay")
             : zf_words(" leads by %s to an unknown component", zf_iface_words(egress).text);
 
     return (struct zf_fate){blame(walker, ZF_FINDING_ROUTE, egress->owner, row.text, where.text)};
@@ -255,7 +287,7 @@ static void try_route(struct zf_walker *walker, struct frame *frame, const uint8
     const struct zf_seen_iface *egress = &ingress->owner->ifaces[attempt.number];
     frame->any_usable = true;
     if (!egress->peer || leads_astray(walker, egress)) {
-        struct zf_table_copy table = zf_lprt_of(ingress);
+        struct zf_table_copy table = table_at(walker, ingress);
 
         merge(&frame->channel->fate, blame_astray(walker, &table, egress), 1);
         return;
@@ -272,11 +304,12 @@ struct zf_fate zf_walk_into(struct zf_walker *walker, struct zf_seen_iface *ingr
     arrive(walker, ingress, vc, &fate);
     while (walker->depth) {
         struct frame *frame = &walker->frames[walker->depth - 1];
-        const struct zf_table_copy *lprt = &frame->ingress->lprt->table;
+        const struct zf_table_copy *lprt =
+            &zf_relay_routes(frame->ingress, walker->flow.destination)->table;
 
         if (frame->column < lprt->columns) {
             const uint8_t *entry =
-                zf_table_entry(lprt, walker->flow.destination->cid, frame->column++);
+                zf_table_entry(lprt, zf_row_for(lprt, walker->flow.destination), frame->column++);
 
             if (zf_field_get(entry, ZF_ROUTE_ENTRY_V))
                 try_route(walker, frame, entry);
@@ -284,7 +317,7 @@ struct zf_fate zf_walk_into(struct zf_walker *walker, struct zf_seen_iface *ingr
         }
         fate = frame->channel->fate;
         if (!frame->any_usable || frame->passed_over.obstacle) {
-            struct zf_table_copy table = zf_lprt_of(frame->ingress);
+            struct zf_table_copy table = table_at(walker, frame->ingress);
 
             merge(&fate, (struct zf_fate){close_row(walker, frame->ingress->owner, &table, frame)},
                   0);
@@ -312,7 +345,7 @@ static void try_own_route(struct zf_walker *walker, struct frame *row, struct at
     walker->source_vcs |= 1U << attempt.vc;
     merge(fate,
           !egress->peer || leads_astray(walker, egress)
-              ? blame_astray(walker, &attempt.owner->ssdt, egress)
+              ? blame_astray(walker, zf_own_routes(attempt.owner, walker->flow.destination), egress)
               : zf_walk_into(walker, egress->peer, attempt.vc),
           0);
 }
@@ -339,12 +372,14 @@ struct zf_fate zf_walk_from(struct zf_walker *walker, struct zf_seen *source,
 {
     struct zf_fate fate = {0};
     struct frame row = {0};
+    const struct zf_table_copy *table = zf_own_routes(source, walker->flow.destination);
 
     walker->source = source;
-    if (!source->ssdt.address)
+    if (!table->address)
         return walk_from_all_links(walker, source, vc);
-    for (unsigned column = 0; column < source->ssdt.columns; column++) {
-        const uint8_t *entry = zf_table_entry(&source->ssdt, walker->flow.destination->cid, column);
+    for (unsigned column = 0; column < table->columns; column++) {
+        const uint8_t *entry =
+            zf_table_entry(table, zf_row_for(table, walker->flow.destination), column);
         struct attempt attempt = {NO_OBSTACLE, source, zf_field_get(entry, ZF_ROUTE_ENTRY_EI),
                                   vcat,        vc,     zf_field_get(entry, ZF_ROUTE_ENTRY_VCA)};
 
@@ -364,6 +399,6 @@ struct zf_fate zf_walk_from(struct zf_walker *walker, struct zf_seen *source,
             try_own_route(walker, &row, attempt, &fate);
         }
     }
-    merge(&fate, (struct zf_fate){close_row(walker, source, &source->ssdt, &row)}, 0);
+    merge(&fate, (struct zf_fate){close_row(walker, source, table, &row)}, 0);
     return fate;
 }

@@ -11,16 +11,16 @@ struct zf_seen_iface *zf_iface_at(const struct zf_picture *picture, const struct
     return end->interface < component->iface_count ? &component->ifaces[end->interface] : NULL;
 }
 
-/* Fills `by_cid`, and marks in `shared` the CIDs that name no one component. */
-static void list_cids(struct zf_picture *picture, bool *shared)
+/* Fills `by_cid`, and marks those whose CIDs name no one component. */
+static void list_cids(struct zf_picture *picture)
 {
     ZF_EACH_SEEN (component, picture) {
-        struct zf_seen **holder = &picture->by_cid[component->cid];
+        struct zf_seen **holder = &component->subnet->by_cid[component->cid];
 
         if (!component->has_cid)
             continue;
         if (*holder && (*holder)->read && component->read) {
-            shared[component->cid] = true;
+            component->shares_cid = (*holder)->shares_cid = true;
             if (picture->origin)
                 zf_find(picture, ZF_FINDING_REGISTER, component,
                         "%s and %s both have %u in Core.CID0", (*holder)->name, component->name,
@@ -32,17 +32,21 @@ static void list_cids(struct zf_picture *picture, bool *shared)
 }
 
 static struct zf_seen_iface *named_peer(const struct zf_picture *picture,
-                                        const struct zf_seen_iface *iface, const bool *shared)
+                                        const struct zf_seen_iface *iface)
 {
-    unsigned cid = zf_field_get(iface->bytes, ZF_IFACE_PeerCID);
+    unsigned sid = zf_field_get(iface->bytes, ZF_IFACE_PeerState_PeerSIDValid)
+                       ? zf_field_get(iface->bytes, ZF_IFACE_PeerSID)
+                       : iface->owner->sid;
+    const struct zf_seen *peer =
+        zf_seen_at(picture, zf_gcid(sid, zf_field_get(iface->bytes, ZF_IFACE_PeerCID)));
 
     if (!zf_field_get(iface->bytes, ZF_IFACE_PeerState_PeerCIDValid) ||
-        !zf_field_get(iface->bytes, ZF_IFACE_PeerState_PeerIfaceIDValid) || shared[cid] ||
-        !picture->by_cid[cid])
+        !zf_field_get(iface->bytes, ZF_IFACE_PeerState_PeerIfaceIDValid) || !peer ||
+        peer->shares_cid)
         return NULL;
-    return zf_iface_at(picture,
-                       &(struct zf_link_end){picture->by_cid[cid]->index,
-                                             zf_field_get(iface->bytes, ZF_IFACE_PeerInterfaceID)});
+    return zf_iface_at(
+        picture,
+        &(struct zf_link_end){peer->index, zf_field_get(iface->bytes, ZF_IFACE_PeerInterfaceID)});
 }
 
 static bool is_free(const struct zf_seen_iface *iface)
@@ -60,11 +64,11 @@ static void join(struct zf_picture *picture, struct zf_seen_iface *a, struct zf_
     picture->report->links += a->owner->read || b->owner->read;
 }
 
-static bool is_anonymous(const struct zf_seen_iface *iface, const bool *shared)
+static bool is_anonymous(const struct zf_seen_iface *iface)
 {
     const struct zf_seen *owner = iface->owner;
 
-    return !owner->read || !owner->has_cid || shared[owner->cid] ||
+    return !owner->read || !owner->has_cid || owner->shares_cid ||
            owner->spec->kind == ZF_KIND_EXTERNAL;
 }
 
@@ -100,17 +104,15 @@ static void find_islands(struct zf_picture *picture)
 
 void zf_wiring_deduce(struct zf_picture *picture)
 {
-    bool shared[ZF_CID_COUNT] = {false};
-
-    list_cids(picture, shared);
+    list_cids(picture);
     for (uint32_t i = 0; i < picture->iface_count; i++)
-        join(picture, picture->ifaces[i], named_peer(picture, picture->ifaces[i], shared));
+        join(picture, picture->ifaces[i], named_peer(picture, picture->ifaces[i]));
     for (uint32_t i = 0; i < picture->topology->link_count; i++) {
         const struct zf_link_end *ends = picture->topology->links[i].ends;
         struct zf_seen_iface *a = zf_iface_at(picture, &ends[0]);
         struct zf_seen_iface *b = zf_iface_at(picture, &ends[1]);
 
-        if (a && b && (is_anonymous(a, shared) || is_anonymous(b, shared)))
+        if (a && b && (is_anonymous(a) || is_anonymous(b)))
             join(picture, a, b);
     }
     find_islands(picture);

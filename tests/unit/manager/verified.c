@@ -54,7 +54,7 @@ struct zf_verify_report *rig_verify(const struct zf_topology *intended, bool all
         snprintf(names[i], sizeof(names[i]), "%s", status.name);
         targets[i] = (struct zf_verify_target){names[i],
                                                status.found ? NULL : "the manager has not found it",
-                                               status.has_cid, status.cid};
+                                               status.has_cid, zf_gcid(status.sid, status.cid)};
         if (strcmp(status.name, bridge) == 0)
             job.origin = i;
     }

@@ -83,6 +83,8 @@ def test_the_example_manager_brings_the_fabric_up(namespace, lab, links):
     found = states(lab)
     assert (found["sw0"], found["mem0"]) == ((SWITCH_CID, "C-Up"), (MEMORY_CID, "C-Up"))
     assert ("impaired-loss" in {reason for _, reason in lab.drops()}) == ("loss" in links)
+    owned = lab.zfab("audit", "--event", "owner").out
+    assert re.findall(r"(\w+) actor=script: it names CID", owned) == ["sw0", "mem0"]
 
 
 def test_the_example_manager_can_run_again(namespace, lab):
@@ -156,6 +158,9 @@ def test_a_flood_of_refused_writes_is_counted_but_hardly_logged(namespace, lab):
         assert switch.write(Core.ComponentEnb, 1, scid=77) == genz.INV_ACC_PERM
     assert 10 <= log_of(lab).count("refused a Control") <= 10 * (time.monotonic() - began + 1)
     assert sum(lab.drops().values()) == flood
+    audited = lab.zfab("audit", "--kind", "refusal", "--json").out
+    assert "a write to Core.CControl with source CID 77" in audited and audited.count("\n") < 10
+    assert sum(map(int, re.findall(r'"count":(\d+)', audited))) == flood
 
     time.sleep(1.1)
     switch.write(Core.ComponentEnb, 1, scid=77)

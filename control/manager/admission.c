@@ -184,6 +184,8 @@ enum zf_outcome zf_admission_step(struct zf_member *member)
 
     if (admission->life != member->life)
         *admission = (struct zf_admission){member->life, FIND, .refusal = admission->refusal};
+    if (member->enclosed.lent) /* it has proved itself to the fabric manager */
+        return ZF_NEXT;
     if (demand.kind == ZF_PROOF_NONE)
         return pass(member, &demand);
     member->step = ZF_STEP_AUTHENTICATE;

@@ -114,6 +114,16 @@ struct zf_manager *zf_local_manager(const struct zf_local *local)
     return local->manager;
 }
 
+void zf_local_notice_power(struct zf_local *local)
+{
+    local->heard_at = 0;
+    local->terms.revision = 0;
+    if (local->terms.count)
+        go_by_terms(local);
+    else
+        go_alone(local, false);
+}
+
 static bool is_releasing(const struct zf_local *local)
 {
     return local->state == ZF_LOCAL_YIELDING || local->state == ZF_LOCAL_RECLAIMING;
@@ -288,6 +298,8 @@ uint64_t zf_local_run(struct zf_local *local, uint64_t now)
     uint64_t due;
 
     local->manager->now = now;
+    if (!local->heard_at)
+        local->heard_at = now;
     zf_channel_expire(channel, now);
     if (local->state == ZF_LOCAL_STARTING && zf_batch_idle(&local->own_batch))
         finish_starting(local);

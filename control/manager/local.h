@@ -30,6 +30,9 @@ uint64_t zf_local_run(struct zf_local *local, uint64_t now);
 bool zf_local_hear(struct zf_local *local, uint32_t iface, const uint8_t *packet, size_t size,
                    uint64_t now);
 
+/* Its bridge has power again. It is not to be run while that has none. */
+void zf_local_notice_power(struct zf_local *local);
+
 /* The same for its whole life. */
 struct zf_manager *zf_local_manager(const struct zf_local *local);
 

@@ -3,7 +3,7 @@
 
 #include "base/clock.h"
 #include "base/recycle.h"
-#include "control/node/fabric_private.h"
+#include "control/node/lodgings.h"
 #include "control/node/witness.h"
 
 /* Far above what managers keep in flight. It bounds memory while a worker is stalled. */
@@ -60,6 +60,18 @@ static void send_from(const struct zf_resident *resident, unsigned number, const
     memcpy(item->packet, packet, size);
 }
 
+/* False if nothing waited for it. */
+static bool feed_manager(const struct zf_fabric *fabric, uint32_t bridge, const uint8_t *packet,
+                         size_t size)
+{
+    struct zf_seat *seat = zf_fabric_seat(fabric, bridge);
+    struct zf_local *local = zf_fabric_local(fabric, bridge);
+
+    if (seat)
+        return zf_seat_receive(seat, packet, size, fabric->now);
+    return local && zf_local_receive(local, packet, size, fabric->now);
+}
+
 /* Returns whether the manager was given a packet. */
 static bool release_deferred(struct zf_fabric *fabric)
 {
@@ -74,9 +86,8 @@ static bool release_deferred(struct zf_fabric *fabric)
             item->call(item->context);
         else if (item->iface != ZF_MANAGER_LOCAL)
             zf_engine_transmit(fabric->engine, item->iface, item->packet, item->size);
-        else if (zf_fabric_seat(fabric, item->bridge))
-            zf_seat_receive(zf_fabric_seat(fabric, item->bridge), item->packet, item->size,
-                            fabric->now);
+        else
+            feed_manager(fabric, item->bridge, item->packet, item->size);
         manager_was_fed |= item->call || item->iface == ZF_MANAGER_LOCAL;
         zf_recycle(item, sizeof(*item) + item->size);
     }
@@ -109,12 +120,16 @@ static enum zf_drop on_packet(void *context, uint32_t iface, const uint8_t *pack
     struct zf_fabric *fabric = context;
     const struct zf_resident *resident = &fabric->residents[fabric->owners[iface]];
     struct zf_seat *seat = zf_fabric_seat(fabric, resident->index);
+    bool has_manager = seat || zf_fabric_local(fabric, resident->index);
+    enum zf_drop drop;
 
-    if (seat && zf_packet_opcode(packet) == ZF_OP_UNSOLICITED_EVENT)
+    if (zf_resident_carry(resident, iface - resident->hosted.first_iface, packet, size, &drop))
+        return drop;
+    if (has_manager && zf_packet_opcode(packet) == ZF_OP_UNSOLICITED_EVENT)
         zf_space_take_event(resident->hosted.space, packet, size, fabric->now);
-    if (seat && is_for_manager(packet))
-        return zf_seat_receive(seat, packet, size, fabric->now) ? ZF_DROP_NONE
-                                                                : ZF_DROP_STALE_RESPONSE;
+    if (has_manager && is_for_manager(packet))
+        return feed_manager(fabric, resident->index, packet, size) ? ZF_DROP_NONE
+                                                                   : ZF_DROP_STALE_RESPONSE;
     if (seat)
         zf_seat_overhear(seat, packet, size, fabric->now);
     return execute(resident, iface - resident->hosted.first_iface, packet, size);

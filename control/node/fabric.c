@@ -3,7 +3,7 @@
 
 #include "base/alloc.h"
 #include "base/sparse.h"
-#include "control/node/fabric_private.h"
+#include "control/node/lodgings.h"
 
 #define OWNERS_SIZE (ZF_IFACES_MAX * sizeof(uint32_t))
 
@@ -57,6 +57,7 @@ void zf_fabric_destroy(struct zf_fabric *fabric)
 {
     zf_fabric_stop_manager_on(fabric, fabric->topology->secondary);
     zf_fabric_stop_manager_on(fabric, fabric->topology->primary);
+    zf_lodgings_stop(fabric);
     zf_fabric_forget_deferred(fabric);
     for (uint32_t i = 0; i < fabric->topology->component_count; i++)
         zf_resident_destroy(&fabric->residents[i]);

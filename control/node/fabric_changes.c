@@ -2,8 +2,8 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
-#include "control/node/fabric_private.h"
 #include "control/node/hot_plug.h"
+#include "control/node/lodgings.h"
 
 static bool check_growth(const struct zf_fabric *fabric, const struct zf_topology_changes *changes,
                          struct zf_error *error)
@@ -97,7 +97,8 @@ bool zf_fabric_check_change(const struct zf_fabric *fabric,
 
     return check_growth(fabric, changes, error) && zf_builder_survey(&builder, error) &&
            check_key_files(changes->to, node, error) && check_manager_cids(changes, error) &&
-           check_policies(fabric, changes, error);
+           check_policies(fabric, changes, error) &&
+           zf_lodgings_check_change(fabric, changes, error);
 }
 
 bool zf_fabric_prepare_change(struct zf_fabric *fabric, const struct zf_topology_changes *changes,
@@ -178,7 +179,7 @@ static void move_residents(struct zf_fabric *fabric, const struct zf_topology_ch
     fabric->residents = fabric->next_residents;
     fabric->next_residents = NULL;
 
-    /* Managers' bridges always stay, and only packets for those have a use for the index. */
+    /* Only packets for a manager's own bridge have a use for the index. */
     for (struct zf_deferred *item = fabric->deferred_first; item; item = item->next)
         if (!item->call && item->iface == ZF_MANAGER_LOCAL && item->bridge != ZF_NONE)
             item->bridge = successor[item->bridge];
@@ -291,6 +292,7 @@ void zf_fabric_commit_change(struct zf_fabric *fabric, const struct zf_topology_
     fabric->node = node;
     update_managers(fabric, changes);
     renew_credentials(fabric, changes);
+    zf_lodgings_update(fabric, changes, epoch);
     zf_fabric_declare(fabric);
     grow_residents(fabric);
     add_links(fabric, changes, epoch, now);

@@ -62,6 +62,7 @@ struct zf_fabric {
 
     struct zf_posting postings[2]; /* the primary and the secondary */
     struct zf_manager *manager;    /* the one that is in charge, if it is here */
+    struct zf_lodging *lodgings;   /* the local managers */
     struct zf_log_limit refusals;
     struct zf_credentials *credentials;
     struct zf_credentials *next_credentials; /* of the topology that is being applied */

@@ -6,7 +6,7 @@
 #include "control/layout/identity.h"
 #include "control/layout/layout.h"
 #include "control/manager/journal.h"
-#include "control/node/fabric_private.h"
+#include "control/node/lodgings.h"
 
 static struct zf_posting *posting_of(const struct zf_fabric *fabric, uint32_t component)
 {
@@ -156,11 +156,12 @@ void zf_fabric_start_manager(struct zf_fabric *fabric, uint64_t epoch)
 {
     zf_fabric_start_manager_on(fabric, fabric->topology->primary, epoch);
     zf_fabric_start_manager_on(fabric, fabric->topology->secondary, epoch);
+    zf_lodgings_start(fabric, epoch);
 }
 
 uint64_t zf_fabric_run_managers(struct zf_fabric *fabric)
 {
-    uint64_t earliest = ZF_NEVER;
+    uint64_t earliest = zf_lodgings_run(fabric);
 
     for (size_t i = 0; i < ZF_COUNT(fabric->postings); i++) {
         struct zf_seat *seat = fabric->postings[i].seat;
@@ -187,7 +188,7 @@ bool zf_fabric_managers_settled(const struct zf_fabric *fabric)
             !zf_manager_settled(zf_seat_manager(posting->seat)))
             return false;
     }
-    return true;
+    return !zf_lodgings_busy(fabric);
 }
 
 uint32_t zf_fabric_active_bridge(const struct zf_fabric *fabric)

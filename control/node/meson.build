@@ -10,5 +10,6 @@ node_lib = static_library('node',
   'policy.c', 'ports.c', 'wiring.c',
   'credentials.c',
   'managers.c',
+  'enclosure_policy.c', 'enclosures.c',
   dependencies: node_needs)
 node_dep = declare_dependency(link_with: node_lib, dependencies: node_needs)

@@ -3,7 +3,7 @@
 
 #include "base/alloc.h"
 #include "control/layout/incidents.h"
-#include "control/node/fabric_private.h"
+#include "control/node/lodgings.h"
 
 /* An external has no serial number that the file could know, so its place stands in for one. */
 static void name_by_place(const struct zf_topology *topology, uint32_t index,
@@ -168,6 +168,7 @@ struct zf_policy zf_policy_from_topology(const struct zf_topology *topology, uin
     plan_groups(topology, &policy);
     memcpy(policy.rules, topology->rules, sizeof(policy.rules));
     plan_watch(topology, &policy);
+    zf_policy_add_enclosures(topology, &policy);
     if (topology->secondary != ZF_NONE)
         pair_managers(topology, &policy, components);
     return policy;
@@ -180,6 +181,7 @@ void zf_policy_release(struct zf_policy *policy)
     free((void *)policy->regions);
     free((void *)policy->partitions);
     free((void *)policy->groups);
+    free((void *)policy->enclosures);
     free((void *)policy->components);
     *policy = (struct zf_policy){0};
 }

@@ -1,6 +1,6 @@
 /* Brings links up and down, and tells each end what is at the other. */
 #include "base/random.h"
-#include "control/node/fabric_private.h"
+#include "control/node/lodgings.h"
 #include "control/node/witness.h"
 
 static struct zf_space *space_at(const struct zf_fabric *fabric, const struct zf_link_end *end)
@@ -150,6 +150,8 @@ void zf_resident_attributes_changed(void *context, uint64_t now)
     zf_witness_owner(fabric, resident->index);
     if (switched && zf_fabric_seat(fabric, resident->index))
         zf_seat_notice_power(zf_fabric_seat(fabric, resident->index), !off);
+    if (switched && !off && zf_fabric_local(fabric, resident->index))
+        zf_local_notice_power(zf_fabric_local(fabric, resident->index));
     for (uint32_t number = 0; number < topology->components[resident->index].interfaces; number++) {
         struct zf_link_end end = {resident->index, number};
         uint32_t link = zf_topology_link_at(topology, resident->index, number);

@@ -3,6 +3,7 @@
 
 #include "dataplane/endpoint/endpoint.h"
 #include "dataplane/engine/stage.h"
+#include "dataplane/wire/write_msg.h"
 
 /* What an endpoint has for one other subnet. */
 struct zf_abroad {
@@ -122,7 +123,7 @@ static inline bool zf_endpoint_admit(struct zf_worker *worker,
         settings->relay(worker, packet))
         return false;
     if (ZF_UNLIKELY(others >> zf_packet_ocl(packet->bytes) & 1)) {
-        if (zf_packet_is_multicast(packet->bytes))
+        if (zf_packet_is_multicast(packet->bytes) && !zf_packet_is_for_managers(packet->bytes))
             zf_endpoint_take_multicast(worker, packet);
         else
             zf_to_control(worker, packet);

@@ -45,11 +45,15 @@ static enum zf_outcome give_cid(struct zf_member *member)
 
 static void write_peer_attributes(struct zf_member *member)
 {
-    uint8_t entries[2 * ZF_PA_ENTRY_BYTES] = {0};
+    uint8_t entries[ZF_PA_PER_SET * (1 + ZF_RULE_OPCODE_SETS_MAX)][ZF_PA_ENTRY_BYTES] = {0};
+    size_t count = member->external ? ZF_PA_PER_SET : ZF_COUNT(entries);
 
-    zf_field_set(entries + ZF_PA_SEQUENCED * ZF_PA_ENTRY_BYTES, ZF_PA_ENTRY_PeerNextHdrEnb, 1);
+    for (size_t i = 0; i < count; i++) {
+        zf_field_set(entries[i], ZF_PA_ENTRY_OpCodeSetTableID, i / ZF_PA_PER_SET);
+        zf_field_set(entries[i], ZF_PA_ENTRY_PeerNextHdrEnb, i % ZF_PA_PER_SET == ZF_PA_SEQUENCED);
+    }
     zf_batch_write(&member->manager->channel, &member->work, (struct zf_label){.table = "PA"},
-                   sequenced_entry(member), entries, sizeof(entries));
+                   sequenced_entry(member), entries, count * ZF_PA_ENTRY_BYTES);
 }
 
 void zf_rit_write(struct zf_member *member)

@@ -4,10 +4,13 @@
 #include "base/clock.h"
 #include "control/manager/model.h"
 #include "control/manager/multicast.h"
+#include "control/manager/sharing.h"
 
 #define POLL_INTERVAL ZF_SECOND
 
 static zf_step *const *const job_steps[ZF_JOB_COUNT] = {
+    [ZF_JOB_RESTRICT] = zf_restrict_steps,   [ZF_JOB_GUARD] = zf_guard_steps,
+    [ZF_JOB_WINDOWS] = zf_window_steps,      [ZF_JOB_DESCRIBE] = zf_describe_steps,
     [ZF_JOB_INSPECT] = zf_inspect_steps,     [ZF_JOB_CLAIM] = zf_claim_steps,
     [ZF_JOB_CONFIGURE] = zf_configure_steps, [ZF_JOB_SURVEY] = zf_survey_steps,
     [ZF_JOB_SERVE] = zf_serve_steps,         [ZF_JOB_REACH] = zf_reach_steps,

@@ -8,6 +8,7 @@
 
 #include "control/manager/model.h"
 #include "control/manager/routers.h"
+#include "control/manager/sharing.h"
 
 /* The two jobs share the steps that use these. */
 static bool serves(const struct zf_member *member)
@@ -58,12 +59,14 @@ static struct zf_packed_layout pte_layout(const struct zf_member *member)
 static struct zf_zmmu_limits limits_of(struct zf_member *member)
 {
     struct zf_packed_layout layout = pte_layout(member);
+    bool spares = !serves(member) && zf_has_control_pages(member);
 
     return (struct zf_zmmu_limits){
         .page_sizes = zf_part_get(member, zmmu_of(member), ZF_PAGE_GRID_ZMMUSupPageSizes)
                       << ZF_PAGE_ADDRESS_SHIFT,
-        .grids = grids_of(member)->size / ZF_GRID_ENTRY_BYTES,
-        .ptes = layout.bytes ? ptes_of(member)->size / layout.bytes : 0,
+        .grids = grids_of(member)->size / ZF_GRID_ENTRY_BYTES - spares,
+        .ptes =
+            layout.bytes ? ptes_of(member)->size / layout.bytes - (spares ? ZF_WINDOW_PTES : 0) : 0,
         /* A requester's last page may run on: the responder refuses what lies beyond. */
         .window_bits = serves(member) ? ZF_FIELD_WIDTH(layout.fields[ZF_PACKED_WinSz]) : 64,
     };
@@ -77,8 +80,10 @@ static void place(struct zf_member *member)
     /* It has only the places that the fabric manager has listed. */
     if (member->enclosed.lent)
         return;
-    zf_windows_place(windows, limits_of(member));
-    for (unsigned i = 0; i < table->size / ZF_GRID_ENTRY_BYTES; i++) {
+    struct zf_zmmu_limits limits = limits_of(member);
+
+    zf_windows_place(windows, limits);
+    for (unsigned i = 0; i < limits.grids; i++) {
         uint8_t entry[ZF_GRID_ENTRY_BYTES] = {0};
 
         if (i < windows->grid_count) {
@@ -303,6 +308,17 @@ zf_step *const zf_serve_steps[] = {
     write_count,     zf_router_open_side,  announce_regions, NULL,
 };
 
+void zf_pte_aim(uint8_t *pte, const struct zf_packed_layout *layout, const struct zf_member *member,
+                const struct zf_member *responder)
+{
+    zf_field_set(pte, layout->fields[ZF_PACKED_V], 1);
+    zf_field_set(pte, layout->fields[ZF_PACKED_LclDest], responder->cid);
+    if (responder->sid != member->sid) {
+        zf_field_set(pte, layout->fields[ZF_PACKED_DATTR], ZF_DATTR_GLOBAL);
+        zf_field_set(pte, layout->fields[ZF_PACKED_GblDest], responder->sid);
+    }
+}
+
 /* A read-only bridge sends the read-only key, so that it is the memory that refuses a write. */
 static void set_requester_ptes(struct zf_member *member, const struct zf_window *window,
                                const struct zf_packed_layout *layout)
@@ -312,12 +328,7 @@ static void set_requester_ptes(struct zf_member *member, const struct zf_window 
     uint64_t at = (uint64_t)window->first_pte * layout->bytes;
     uint8_t pte[ZF_PACKED_MAX_BYTES] = {0};
 
-    zf_field_set(pte, layout->fields[ZF_PACKED_V], 1);
-    zf_field_set(pte, layout->fields[ZF_PACKED_LclDest], region->memory->cid);
-    if (region->memory->sid != member->sid) {
-        zf_field_set(pte, layout->fields[ZF_PACKED_DATTR], ZF_DATTR_GLOBAL);
-        zf_field_set(pte, layout->fields[ZF_PACKED_GblDest], region->memory->sid);
-    }
+    zf_pte_aim(pte, layout, member, region->memory);
     zf_field_set(pte, layout->fields[ZF_PACKED_RKey],
                  window->writable ? region->rw_rkey : region->ro_rkey);
     for (uint64_t offset = 0; offset < window->size; offset += page, at += layout->bytes) {

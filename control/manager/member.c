@@ -5,7 +5,7 @@
 
 #include "base/log.h"
 #include "control/manager/multicast.h"
-#include "control/manager/optional.h"
+#include "control/manager/sharing.h"
 
 #define RETRY_FIRST (50 * ZF_MILLISECOND)
 #define RETRY_MAX (2 * ZF_SECOND)
@@ -188,7 +188,8 @@ static void release_structures(struct zf_member *member)
         free(member->structures[i]->bytes);
         free(member->structures[i]);
     }
-    zf_optionals_forget(member);
+    zf_optionals_free(member->optionals);
+    member->optionals = NULL;
     free(member->structures);
     member->structures = NULL;
     member->structure_count = 0;
@@ -335,6 +336,7 @@ void zf_member_free(struct zf_member *member)
     zf_tables_release(member);
     zf_member_groups_release(member);
     free(member->ports);
+    zf_sharing_release(member);
     free(member->partners.items);
     free(member->attached.items);
     free(member->served.items);

@@ -117,12 +117,20 @@ enum zf_job_id {
     ZF_JOB_SERVE,
     ZF_JOB_REACH,
     ZF_JOB_MULTICAST,
+    ZF_JOB_RESTRICT,
+    ZF_JOB_GUARD,
+    ZF_JOB_WINDOWS,
+    ZF_JOB_DESCRIBE,
     ZF_JOB_COUNT,
 };
 
 #define ZF_JOB_BIT(job) (1U << (job))
-#define ZF_MAPPING_JOBS \
-    (ZF_JOB_BIT(ZF_JOB_SERVE) | ZF_JOB_BIT(ZF_JOB_REACH) | ZF_JOB_BIT(ZF_JOB_MULTICAST))
+#define ZF_SHARING_JOBS                                                                    \
+    (ZF_JOB_BIT(ZF_JOB_RESTRICT) | ZF_JOB_BIT(ZF_JOB_GUARD) | ZF_JOB_BIT(ZF_JOB_WINDOWS) | \
+     ZF_JOB_BIT(ZF_JOB_DESCRIBE))
+#define ZF_MAPPING_JOBS                                                      \
+    (ZF_SHARING_JOBS | ZF_JOB_BIT(ZF_JOB_SERVE) | ZF_JOB_BIT(ZF_JOB_REACH) | \
+     ZF_JOB_BIT(ZF_JOB_MULTICAST))
 
 enum zf_outcome {
     ZF_NEXT,    /* take the next step once the queued requests have succeeded */
@@ -186,8 +194,9 @@ struct zf_member {
     uint16_t sid;
     struct zf_subnet *subnet;
     uint64_t cid_provisional_until; /* but for this, if a running member turns out to have it */
-    struct zf_member_list partners; /* those that it shares a region with */
+    struct zf_member_list partners; /* those that it shares a region or Control Space with */
     struct zf_member_list attached; /* the externals that the policy places on its interfaces */
+    struct zf_sharing *sharing;     /* or NULL: see sharing.h */
     struct zf_windows served;
     struct zf_windows granted;
     struct zf_member_groups *groups; /* see multicast.h; NULL for most */
@@ -529,6 +538,10 @@ extern zf_step *const zf_survey_steps[];
 extern zf_step *const zf_serve_steps[];
 extern zf_step *const zf_reach_steps[];
 
+/* Makes a requester PTE of `member` valid, and has it lead to `responder`. */
+void zf_pte_aim(uint8_t *pte, const struct zf_packed_layout *layout, const struct zf_member *member,
+                const struct zf_member *responder);
+
 /* Reads into `headers` the header behind each of Core's free pointers that is set. */
 void zf_headers_read(struct zf_member *member);
 
@@ -625,6 +638,7 @@ enum {
     ZF_HOPS_MAX = 16,    /* equal routes in one row, however many columns it has */
     ZF_STANDBY_SLOT = 3, /* the event path that leads to the Secondary Fabric Manager */
     ZF_PA_SEQUENCED = 1, /* the PA entry that enables the Next Header; entry 0 does not */
+    ZF_PA_PER_SET = 2,   /* each OpCode Set has such a pair of entries */
 };
 
 /* Routes to one destination, the shortest first. */
@@ -689,6 +703,7 @@ uint32_t zf_island_of(uint32_t *islands, uint32_t member);
 
 /* Also gives members, which must have none, their windows and partners. */
 void zf_regions_init(struct zf_manager *manager);
+void zf_partners_join(struct zf_member *one, struct zf_member *other);
 void zf_regions_release(struct zf_manager *manager);
 
 /* The two halves of that, for regions that are still needed while the next are made. */

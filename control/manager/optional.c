@@ -38,10 +38,9 @@ static struct sighting *sight(struct zf_optionals *optionals, const struct zf_st
     return sighting;
 }
 
-static void read_extension(struct zf_member *member, const struct zf_structure *owner,
-                           zf_control_field pointer)
+static void read_extension(struct zf_member *member, struct zf_optionals *optionals,
+                           const struct zf_structure *owner, zf_control_field pointer)
 {
-    struct zf_optionals *optionals = member->optionals;
     struct zf_label label = zf_pointer_label(owner, pointer);
     uint64_t address =
         optionals->chain_length++ < CHAIN_MAX ? zf_pointer_get(owner->bytes, pointer) : 0;
@@ -54,24 +53,23 @@ static void read_extension(struct zf_member *member, const struct zf_structure *
 }
 
 /* The headers behind Core's free pointers are known already. */
-static void begin(struct zf_member *member)
+static void begin(struct zf_member *member, struct zf_optionals *optionals)
 {
     const struct zf_structure *core = member->parts[ZF_PART_CORE];
 
-    member->optionals = zf_alloc(1, sizeof(*member->optionals));
     for (size_t i = 0; i < ZF_CORE_FREE_POINTERS; i++) {
-        struct sighting *sighting = sight(member->optionals, core, zf_core_free_pointers[i]);
+        struct sighting *sighting = sight(optionals, core, zf_core_free_pointers[i]);
 
         if (sighting)
             memcpy(sighting->header, member->headers[i], ZF_HEADER_BYTES);
     }
-    read_extension(member, core, ZF_CORE_CompExtPTR);
+    read_extension(member, optionals, core, ZF_CORE_CompExtPTR);
 }
 
-static void follow_extension(struct zf_member *member)
+static void follow_extension(struct zf_member *member, struct zf_optionals *optionals)
 {
     const struct zf_layout *layout = &zf_layouts[ZF_LAYOUT_EXTENSION];
-    struct zf_structure *extension = &member->optionals->extension;
+    struct zf_structure *extension = &optionals->extension;
     uint64_t size = zf_pointer_get(extension->bytes, ZF_HEADER_Size);
 
     if (zf_field_get(extension->bytes, ZF_HEADER_Type) != ZF_EXTENSION_TYPE)
@@ -81,7 +79,7 @@ static void follow_extension(struct zf_member *member)
     for (const struct zf_layout_row *row = layout->rows; row < layout->rows + layout->row_count;
          row++) {
         bool leads_on = row->kind == ZF_ROW_POINTER && row->target != ZF_LAYOUT_EXTENSION;
-        struct sighting *found = leads_on ? sight(member->optionals, extension, row->field) : NULL;
+        struct sighting *found = leads_on ? sight(optionals, extension, row->field) : NULL;
 
         if (found && row->target == ZF_LAYOUT_ANY)
             zf_batch_read(&member->manager->channel, &member->work, found->pointer, found->address,
@@ -89,32 +87,33 @@ static void follow_extension(struct zf_member *member)
         else if (found)
             zf_field_set(found->header, ZF_HEADER_Type, zf_layouts[row->target].type);
     }
-    read_extension(member, extension, ZF_EXTENSION_NextCompExtPTR);
+    read_extension(member, optionals, extension, ZF_EXTENSION_NextCompExtPTR);
 }
 
-static void read_copy(struct zf_member *member, const struct sighting *sighting,
-                      enum zf_layout_id layout)
+static void read_copy(struct zf_member *member, struct zf_optionals *optionals,
+                      const struct sighting *sighting, enum zf_layout_id layout)
 {
     struct zf_structure *copy = zf_alloc(1, sizeof(*copy));
 
     *copy = (struct zf_structure){sighting->address, zf_alloc(1, zf_layouts[layout].bytes), layout,
                                   sighting->pointer};
-    *ZF_APPEND(member->optionals->copies, member->optionals->copy_count) = copy;
+    *ZF_APPEND(optionals->copies, optionals->copy_count) = copy;
     zf_batch_read(&member->manager->channel, &member->work, copy->pointer, copy->address,
                   copy->bytes, zf_layouts[layout].bytes);
 }
 
-enum zf_outcome zf_optional_fetch(struct zf_member *member, enum zf_layout_id layout)
+enum zf_outcome zf_optionals_fetch(struct zf_member *member, struct zf_optionals **kept,
+                                   enum zf_layout_id layout)
 {
-    if (!member->optionals) {
-        begin(member);
+    struct zf_optionals *optionals = *kept;
+
+    if (!optionals) {
+        *kept = zf_alloc(1, sizeof(**kept));
+        begin(member, *kept);
         return ZF_AGAIN;
     }
-
-    struct zf_optionals *optionals = member->optionals;
-
     if (optionals->extension.address) {
-        follow_extension(member);
+        follow_extension(member, optionals);
         return ZF_AGAIN;
     }
     if (optionals->fetched[layout])
@@ -122,23 +121,21 @@ enum zf_outcome zf_optional_fetch(struct zf_member *member, enum zf_layout_id la
     optionals->fetched[layout] = true;
     for (size_t i = 0; i < optionals->sighting_count; i++)
         if (zf_field_get(optionals->sightings[i].header, ZF_HEADER_Type) == zf_layouts[layout].type)
-            read_copy(member, &optionals->sightings[i], layout);
+            read_copy(member, optionals, &optionals->sightings[i], layout);
     return ZF_AGAIN;
 }
 
-struct zf_structure *zf_optional(const struct zf_member *member, enum zf_layout_id layout,
-                                 unsigned index)
+struct zf_structure *zf_optionals_get(const struct zf_optionals *optionals,
+                                      enum zf_layout_id layout, unsigned index)
 {
-    for (size_t i = 0; member->optionals && i < member->optionals->copy_count; i++)
-        if (member->optionals->copies[i]->layout == layout && index-- == 0)
-            return member->optionals->copies[i];
+    for (size_t i = 0; optionals && i < optionals->copy_count; i++)
+        if (optionals->copies[i]->layout == layout && index-- == 0)
+            return optionals->copies[i];
     return NULL;
 }
 
-void zf_optionals_forget(struct zf_member *member)
+void zf_optionals_free(struct zf_optionals *optionals)
 {
-    struct zf_optionals *optionals = member->optionals;
-
     if (!optionals)
         return;
     for (size_t i = 0; i < optionals->copy_count; i++) {
@@ -147,5 +144,4 @@ void zf_optionals_forget(struct zf_member *member)
     }
     free(optionals->copies);
     free(optionals);
-    member->optionals = NULL;
 }

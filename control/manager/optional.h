@@ -9,13 +9,28 @@
 
 /*
  * For a step. While this returns ZF_AGAIN it has queued reads, and the step returns that too. With
- * ZF_NEXT, every structure of the layout's type has been read, and its copy is kept from then on.
+ * ZF_NEXT, every structure of the layout's type has been read into `*optionals`, which may start as
+ * NULL.
  */
-enum zf_outcome zf_optional_fetch(struct zf_member *member, enum zf_layout_id layout);
+enum zf_outcome zf_optionals_fetch(struct zf_member *member, struct zf_optionals **optionals,
+                                   enum zf_layout_id layout);
 
-/* The `index`th of those, or NULL. */
-struct zf_structure *zf_optional(const struct zf_member *member, enum zf_layout_id layout,
-                                 unsigned index);
+/* The `index`th of those, or NULL. In these two, `optionals` may be NULL. */
+struct zf_structure *zf_optionals_get(const struct zf_optionals *optionals,
+                                      enum zf_layout_id layout, unsigned index);
 
-/* Has the next fetch ask the component again. Only while the member's `work` is idle. */
-void zf_optionals_forget(struct zf_member *member);
+/* Only while the member's `work` is idle. */
+void zf_optionals_free(struct zf_optionals *optionals);
+
+/* The same for those that the member keeps. */
+
+static inline enum zf_outcome zf_optional_fetch(struct zf_member *member, enum zf_layout_id layout)
+{
+    return zf_optionals_fetch(member, &member->optionals, layout);
+}
+
+static inline struct zf_structure *zf_optional(const struct zf_member *member,
+                                               enum zf_layout_id layout, unsigned index)
+{
+    return zf_optionals_get(member->optionals, layout, index);
+}

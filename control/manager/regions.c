@@ -4,6 +4,7 @@
 
 #include "base/random.h"
 #include "control/manager/model.h"
+#include "control/manager/sharing.h"
 
 enum {
     KEY_DOMAIN_SHIFT = 20,
@@ -79,6 +80,12 @@ static void add_partner(struct zf_member *member, struct zf_member *partner)
         *ZF_APPEND(partners->items, partners->count) = partner;
 }
 
+void zf_partners_join(struct zf_member *one, struct zf_member *other)
+{
+    add_partner(one, other);
+    add_partner(other, one);
+}
+
 void zf_regions_init(struct zf_manager *manager)
 {
     const struct zf_policy *policy = &manager->policy;
@@ -100,10 +107,10 @@ void zf_regions_init(struct zf_manager *manager)
 
             *ZF_APPEND(user->granted.items, user->granted.count) =
                 (struct zf_window){i, region->size, region->grants[j].writable};
-            add_partner(user, memory);
-            add_partner(memory, user);
+            zf_partners_join(user, memory);
         }
     }
+    zf_sharing_plan(manager);
 }
 
 static void keep_item(ZF_UNUSED void *item)

@@ -1,6 +1,7 @@
 /* Reads a member's interfaces and status, after an event or for the sweep, and enables new links.
  */
 #include "control/manager/model.h"
+#include "control/manager/sharing.h"
 
 enum {
     OPCLASS_EXPLICIT = 1
@@ -214,6 +215,7 @@ static enum zf_outcome finish_survey(struct zf_member *member)
 {
     struct zf_manager *manager = member->manager;
 
+    zf_services_review(member);
     member->work.urgent = member->watch.swept = false;
     member->explore_at = 0;
     if (member->phase == ZF_STARTING) {

@@ -1,6 +1,7 @@
 #include <stdlib.h>
 
 #include "control/manager/model.h"
+#include "control/manager/sharing.h"
 
 enum {
     HOP_COUNT_MAX = 63,
@@ -156,7 +157,9 @@ void zf_ssap_set(struct zf_member *member, uint32_t gcid, bool sequenced)
     const struct zf_packed_layout *layout = &member->ssap;
     uint8_t entry[ZF_PACKED_MAX_BYTES] = {0};
 
-    zf_field_set(entry, layout->fields[ZF_PACKED_PAIdx], sequenced ? ZF_PA_SEQUENCED : 0);
+    zf_field_set(entry, layout->fields[ZF_PACKED_PAIdx],
+                 zf_opcode_set_for(member, gcid) * ZF_PA_PER_SET +
+                     (sequenced ? ZF_PA_SEQUENCED : 0));
     zf_field_set(entry, layout->fields[ZF_PACKED_ACREQ], ZF_AC_FULL_ACCESS);
     zf_field_set(entry, layout->fields[ZF_PACKED_ACRSP], ZF_AC_FULL_ACCESS);
     member->routes_changed |=

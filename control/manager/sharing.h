@@ -1,0 +1,128 @@
+/*
+ * What the policy's rules ask of one member: whom its C-Access lets in, which others' Control Space
+ * it reaches, and its OpCode Sets. Most members have none of this, and then cost nothing.
+ */
+#pragma once
+
+#include "control/layout/caccess.h"
+#include "control/manager/optional.h"
+#include "control/manager/sharing_status.h"
+
+enum {
+    ZF_CACCESS_CHAIN_MAX = 8,
+
+    /* Of a bridge's ZMMU, the last grid and these last PTEs are kept for control pages. */
+    ZF_WINDOW_PAGE_SHIFT = 25,
+    ZF_WINDOW_PAGES = 256,
+    ZF_WINDOW_PTES = ZF_CONTROL_WINDOWS_MAX * ZF_WINDOW_PAGES,
+};
+
+/* One end of a grant. Each mask has a bit for each group, and `readable` includes `writable`. */
+struct zf_share {
+    struct zf_member *other;
+    unsigned readable;
+    unsigned writable;
+};
+
+struct zf_shares {
+    struct zf_share *items;
+    size_t count;
+};
+
+/* Worked out afresh from each policy. */
+struct zf_sharing_plan {
+    struct zf_shares holders;
+    struct zf_shares targets;
+    unsigned public_groups;
+    const struct zf_rule *opcode_sets[ZF_RULE_OPCODE_SETS_MAX]; /* from the set with ID 1 */
+    unsigned opcode_set_count;
+    uint64_t declared; /* the sum of zf_service_digest() over what the file gives it */
+};
+
+/* One who was given R-Keys. It is kept by name, since the member may have left the policy. */
+struct zf_key_holder {
+    char *name;
+    unsigned readable;
+    unsigned writable;
+};
+
+/* When something was written. A member that has begun afresh, or a sweep, puts that in doubt. */
+struct zf_sharing_stamp {
+    uint32_t life;
+    uint64_t sweeps;
+};
+
+struct zf_sharing {
+    struct zf_sharing_plan plan;
+
+    /* caccess.c */
+    uint32_t keys[ZF_CONTROL_GROUP_COUNT][2]; /* to read, and to write too; 0 if no one has it */
+    struct zf_key_holder *key_holders;
+    size_t key_holder_count;
+    unsigned opened_groups; /* those that are public */
+    bool keys_changed;      /* and are not yet known to be in the component */
+    bool enabled;           /* its R-Keys are, or may be */
+    struct zf_sharing_stamp guarded;
+    struct zf_structure chain[ZF_CACCESS_CHAIN_MAX];
+    uint8_t chain_bytes[ZF_CACCESS_CHAIN_MAX][ZF_CACCESS_BYTES];
+    size_t chain_count;
+    struct zf_control_group_ranges ranges;
+    uint64_t ranges_address; /* 0 until they are known */
+
+    /* control_windows.c */
+    bool windows_due;
+    uint8_t *windows; /* the entries that it is to have, while the job runs */
+    size_t window_count;
+    struct zf_sharing_stamp mapped;
+
+    /* opcode_sets.c */
+    uint64_t table_address;
+    unsigned sets_written;
+
+    /* services.c */
+    struct zf_optionals *optionals;
+    struct zf_found_service *services;
+    size_t service_count;
+    uint64_t found; /* as `declared` */
+};
+
+/* sharing.c */
+
+/* Makes each member's plan, and makes partners of those whom a grant joins. */
+void zf_sharing_plan(struct zf_manager *manager);
+
+/* The member's `sharing`, which it is given if it has none. */
+struct zf_sharing *zf_sharing_of(struct zf_member *member);
+void zf_sharing_release(struct zf_member *member);
+struct zf_sharing_stamp zf_sharing_stamp(const struct zf_member *member);
+bool zf_sharing_is_fresh(const struct zf_member *member, struct zf_sharing_stamp stamp);
+
+/* For a step: the job ends with it. */
+enum zf_outcome zf_job_end(struct zf_member *member);
+
+/* caccess.c */
+
+/* The member's ControlGroups structure, or NULL. Fetch its layout first. */
+struct zf_structure *zf_control_groups_of(const struct zf_member *member);
+
+/* The R-Key that a holder of `share` uses for a group of the target; 0 while there is none. */
+uint32_t zf_share_key(const struct zf_member *target, const struct zf_share *share,
+                      enum zf_control_group group);
+
+/* control_windows.c: whether the member's ZMMU has that grid and those PTEs to spare. */
+bool zf_has_control_pages(const struct zf_member *member);
+
+/* opcode_sets.c: the ID of the set that the member is to use with a peer. */
+unsigned zf_opcode_set_for(const struct zf_member *member, uint32_t gcid);
+
+/* services.c */
+
+uint64_t zf_service_digest(enum zf_rule_kind kind, const struct zf_rule *rule);
+
+/* At the end of a survey. The member's node may have had the new file later than the manager's. */
+void zf_services_review(struct zf_member *member);
+
+extern zf_step *const zf_describe_steps[];
+extern zf_step *const zf_restrict_steps[];
+extern zf_step *const zf_guard_steps[];
+extern zf_step *const zf_window_steps[];

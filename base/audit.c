@@ -36,9 +36,12 @@ void zf_audit_set_sink(zf_audit_sink *sink, void *context)
     sink_context = context;
 }
 
-void zf_audit_set_actor(const char *actor)
+const char *zf_audit_set_actor(const char *actor)
 {
+    const char *former = current_actor;
+
     current_actor = actor;
+    return former;
 }
 
 const char *zf_audit_kind_name(enum zf_audit_kind kind)

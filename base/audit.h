@@ -51,7 +51,7 @@ bool zf_audit_wanted(void);
 typedef void zf_audit_sink(void *context, const struct zf_audit_entry *entry, const char *detail);
 void zf_audit_set_sink(zf_audit_sink *sink, void *context);
 
-/* The actor of reports that name none, until it is set to NULL. Not copied. */
-void zf_audit_set_actor(const char *actor);
+/* The actor of reports that name none, until it is set to NULL. Not copied. Returns the last. */
+const char *zf_audit_set_actor(const char *actor);
 
 const char *zf_audit_kind_name(enum zf_audit_kind kind);

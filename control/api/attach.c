@@ -4,7 +4,10 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
+#include "base/audit.h"
 #include "base/clock.h"
+#include "control/node/managers.h"
+#include "control/node/witness.h"
 #include "control/space/space.h"
 #include "dataplane/endpoint/bridge.h"
 
@@ -13,6 +16,7 @@ struct attachment {
     struct zf_session *session;
     char bridge_name[ZF_NAME_MAX + 1];
     char region[ZF_NAME_MAX + 1]; /* empty unless the program has said that it uses just this one */
+    const struct zf_node *node;
 };
 
 /* The bridge on this node that the request names. Otherwise it answers, and returns ZF_NONE. */
@@ -128,6 +132,9 @@ void zf_handle_bridges(void *context, struct zf_call *call, const json_t *reques
     bool granted = list_bridges(api, region, only, names);
     if (region != ZF_NONE)
         explain_absence(api->topology, &api->topology->regions[region], only, granted, &if_absent);
+    if (region != ZF_NONE && only != ZF_NONE && !granted)
+        zf_audit(ZF_AUDIT(REFUSAL, "region", api->topology->components[only].name, .region = name),
+                 "the bridge is not granted the region");
     zf_call_reply(call, json_pack("{s:o, s:b, s:o}", "bridges", names, "in_file", region != ZF_NONE,
                                   "if_absent", zf_json_text(if_absent.text)));
 }
@@ -137,6 +144,8 @@ static void detach(void *object)
     struct attachment *attachment = object;
 
     zf_bridge_detach(attachment->bridge, attachment->session);
+    /* What the bridge itself refused dropped no packet, so nothing else has it reviewed. */
+    zf_witness_review(zf_node_fabric(attachment->node));
     free(attachment);
 }
 
@@ -183,7 +192,8 @@ static void open_session(const struct zf_api *api, struct zf_call *call,
     struct zf_bridge *bridge = hosted->bridge;
     const char *region = zf_json_member(request, "region");
     struct zf_error error;
-    struct attachment attachment = {bridge, zf_bridge_attach(bridge, data_size, &error)};
+    struct attachment attachment = {bridge, zf_bridge_attach(bridge, data_size, &error),
+                                    .node = api->node};
 
     snprintf(attachment.bridge_name, ZF_NAME_MAX + 1, "%s", zf_json_member(request, "bridge"));
     snprintf(attachment.region, ZF_NAME_MAX + 1, "%s", region ? region : "");

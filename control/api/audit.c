@@ -4,7 +4,6 @@
 #include <event2/event.h>
 #include <sys/stat.h>
 
-#include "base/audit.h"
 #include "base/clock.h"
 #include "control/audit/log.h"
 #include "control/node/managers.h"
@@ -89,7 +88,6 @@ void zf_handle_audit(void *context, struct zf_call *call, const json_t *request)
 
     /* A guest that could flush the counts could undo their folding. */
     if (is_owner) {
-        zf_audit_set_actor(NULL);
         zf_witness_review(zf_node_fabric(api->node));
         zf_audit_log_flush(api->audit_log);
     }

@@ -18,6 +18,8 @@ struct zf_resident {
     bool timed;           /* it is in the fabric's list of residents with timers */
     bool owned; /* as the audit log last saw it, by the manager with the global ID `owner` */
     uint32_t owner;
+    unsigned recent_owners; /* each came soon after the last */
+    uint64_t owner_changed_at;
 };
 
 /* A packet or a call that waits its turn, and perhaps for a grace period. */

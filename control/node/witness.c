@@ -10,8 +10,12 @@
 
 enum {
     /* In a second. Beyond that, a flood's senders are known only by their IDs. */
-    COMPONENTS_SEARCHED = 1 << 20
+    COMPONENTS_SEARCHED = 1 << 20,
+    /* A manager that keeps rewriting its name must not fill the disk. */
+    OWNERS_UNFOLDED = 32,
 };
+
+#define RECENT_TIME (60 * ZF_SECOND)
 
 static uint32_t gcid_of(const struct zf_fabric *fabric, uint32_t component)
 {
@@ -86,9 +90,16 @@ static void report_refused(void *context, const struct zf_refused *refused)
 {
     const struct zf_fabric *fabric = context;
     struct zf_link_end at;
+    bool located = zf_fabric_locate(fabric, refused->iface, &at);
 
-    if (refused->has_source && zf_fabric_locate(fabric, refused->iface, &at))
+    if (located && refused->has_source)
         report_at(fabric, &at, refused, "a packet");
+    else if (located)
+        zf_audit(ZF_AUDIT(REFUSAL, "request", fabric->topology->components[at.component].name,
+                          .count = refused->count),
+                 "the bridge did not send a program's request: %s",
+                 refused->reason == ZF_DROP_BAD_ADDRESS ? "it has no page at the address"
+                                                        : "its tables forbid it");
     else
         zf_audit(ZF_AUDIT(REFUSAL, zf_drop_name(refused->reason), .count = refused->count), "%s",
                  zf_drop_meaning(refused->reason));
@@ -96,8 +107,13 @@ static void report_refused(void *context, const struct zf_refused *refused)
 
 void zf_witness_review(const struct zf_fabric *fabric)
 {
-    if (zf_audit_wanted())
-        zf_engine_take_refusals(fabric->engine, report_refused, (void *)fabric);
+    if (!zf_audit_wanted())
+        return;
+
+    /* Whoever happens to be calling had no part in them. */
+    const char *caller = zf_audit_set_actor(NULL);
+    zf_engine_take_refusals(fabric->engine, report_refused, (void *)fabric);
+    zf_audit_set_actor(caller);
 }
 
 /* A write that is refused has a report of its own, which says what it aimed at. */
@@ -186,11 +202,17 @@ void zf_witness_owner(const struct zf_fabric *fabric, uint32_t component)
     resident->owner = owner;
     if (owner == former)
         return;
+    if (fabric->now - resident->owner_changed_at > RECENT_TIME)
+        resident->recent_owners = 0;
+    resident->owner_changed_at = fabric->now;
+
+    bool folds = ++resident->recent_owners > OWNERS_UNFOLDED;
     if (!resident->owned)
-        zf_audit(ZF_AUDIT(OWNERSHIP, "release", spec->name, name_of(fabric, former)),
-                 "it no longer names CID %s as its manager, or any other",
-                 zf_gcid_text(former).text);
+        zf_audit(
+            ZF_AUDIT(OWNERSHIP, "release", spec->name, name_of(fabric, former), .folds = folds),
+            "it no longer names CID %s as its manager, or any other", zf_gcid_text(former).text);
     else if (!is_managed_from_here(fabric, space))
-        zf_audit(ZF_AUDIT(OWNERSHIP, "owner", spec->name, .actor = name_of(fabric, owner)),
+        zf_audit(ZF_AUDIT(OWNERSHIP, "owner", spec->name, .actor = name_of(fabric, owner),
+                          .folds = folds),
                  "it names CID %s as its manager", zf_gcid_text(owner).text);
 }

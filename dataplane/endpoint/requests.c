@@ -206,6 +206,16 @@ static bool send_in_page(struct sender *sender, struct zf_operation *operation,
     return true;
 }
 
+static void turn_down(const struct sender *sender, struct zf_operation *operation,
+                      enum zf_host_status status)
+{
+    if (status == ZF_HOST_UNMAPPED || status == ZF_HOST_NOT_PERMITTED)
+        zf_refusals_count(
+            sender->worker->counters.refusals, sender->bridge->endpoint.first_iface,
+            status == ZF_HOST_UNMAPPED ? ZF_DROP_BAD_ADDRESS : ZF_DROP_PEER_NOT_PERMITTED, NULL, 1);
+    zf_operation_fail(operation, status, operation->sent);
+}
+
 /* True once the operation has nothing more to send. */
 static bool send_operation(struct sender *sender, struct zf_operation *operation)
 {
@@ -223,7 +233,7 @@ static bool send_operation(struct sender *sender, struct zf_operation *operation
 
         enum zf_host_status status = resolve(sender, operation, &page);
         if (ZF_UNLIKELY(status != ZF_HOST_OK))
-            zf_operation_fail(operation, status, operation->sent);
+            turn_down(sender, operation, status);
         else if (!send_in_page(sender, operation, &page))
             return false;
     }

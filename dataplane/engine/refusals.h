@@ -40,7 +40,7 @@ struct zf_refused {
 /* Whether the reason is a lack of permission, and no accident. */
 bool zf_drop_is_refusal(enum zf_drop reason);
 
-/* `packet` has a whole header, or is NULL for a frame. */
+/* `packet` has a whole header, or is NULL for a frame or a request that was never sent. */
 struct zf_refused zf_refused_packet(uint32_t iface, enum zf_drop reason, const uint8_t *packet);
 
 /* Counts it if it is a refusal. Call this before zf_count_drops(), which has it reviewed. */

@@ -2,18 +2,20 @@
 
 import contextlib
 import json
+import mmap
 import os
 import re
 import shutil
 import socket
 import stat
+import struct
 import subprocess
 import tempfile
 from pathlib import Path
 
 import pytest
 
-from lab import PATIENCE, SOURCE, ZFAB, Lab
+from lab import PATIENCE, SOURCE, ZFAB, Lab, eventually
 
 pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="being several users takes root")
 
@@ -120,7 +122,7 @@ def test_every_call_that_is_not_declared_for_guests_is_refused_and_audited(share
     refused = {name for name in calls if f"the call '{name}' is" in replies[name].get("error", "")}
     assert set(calls) - refused == {
         *("status", "settle", "wait", "show", "events", "audit"),
-        *("bridges", "attach", "trace", "interfaces", "capture"),
+        *("bridges", "attach", "membership", "trace", "interfaces", "capture"),
     }
     assert {"stop", "apply", "control-read", "control-gather", "topology"} <= refused
     words = ["audit", "--json", "--actor", f"uid:{NOBODY}", "--event", "call"]
@@ -166,6 +168,26 @@ def test_a_capture_holds_only_the_data_of_the_accounts_own_bridges(shared):
     shared.zfab("write", "reds", 0, stdin=b"red's own text")
     recorded, _ = capture.communicate(timeout=PATIENCE)
     assert b"red's own text" in recorded and b"blue's secret" not in recorded
+
+
+def test_a_program_that_probes_its_bridge_gets_nothing_and_is_audited(shared):
+    request = {"version": 1, "call": "attach", "bridge": "red1", "data_size": 64}
+    with Connection(shared, ANN) as ann:
+        ann.socket.sendall(json.dumps({**request, "queue_version": 1}).encode() + b"\n")
+        _, (memory_fd, event_fd), _, _ = socket.recv_fds(ann.socket, 4096, 2)
+        with pytest.raises(PermissionError):
+            os.ftruncate(memory_fd, 0)
+        with mmap.mmap(memory_fd, 0) as queue:
+            assert not any(queue[192:])
+            # As base/host_queue.h has them: a read of 64 bytes, and the two counts.
+            struct.pack_into("=QQQII", queue, 192, 0, 1 << 60, 0, 64, 1)
+            queue[0] = 1
+            os.eventfd_write(event_fd, 1)
+            eventually(lambda: queue[64], "the read completes")
+            assert not any(queue[-64:])
+        os.close(memory_fd)
+        os.close(event_fd)
+    assert "red1 tenants=red: the bridge did not" in shared.zfab("audit", "--event", "request").out
 
 
 def test_one_tenant_cannot_use_up_the_nodes_connections(shared):

@@ -4,6 +4,7 @@ unit_tests += {'manager': {
     'test_hot_plug.c', 'test_placement.c', 'test_remnants.c',
     'keyring.c', 'test_admission.c', 'test_image.c',
     'talkers.c', 'test_multicast.c',
+    'test_merging.c',
     'pair.c',
     'checks.c', 'rig.c', 'shapes.c', 'test_access.c', 'test_channel.c', 'test_chaos.c', 'test_discovery.c',
     'test_events.c',

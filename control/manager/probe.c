@@ -207,7 +207,7 @@ static void explore_port(struct zf_member_port *port)
                    false);
     } else if (external && !external->managed) {
         attach_unmanaged(port, external);
-    } else if (far && named == port->owner && port_in_peer_state(far) == port) {
+    } else if (far && far != port && named == port->owner && port_in_peer_state(far) == port) {
         join(port, far); /* a probe would go round this loop, being addressed to the relay */
     } else {
         start_probe(port);

@@ -83,7 +83,13 @@ static void add_regions(const struct zf_topology *topology, uint32_t bridge,
 
         struct zf_policy_grant *grants = zf_alloc(spec->grant_count, sizeof(*grants));
         struct zf_policy_region region = {
-            spec->name, index_in(policy, memory), spec->size, spec->ro_rkey, spec->rw_rkey, grants};
+            .name = spec->name,
+            .memory = index_in(policy, memory),
+            .size = spec->size,
+            .ro_rkey = spec->ro_rkey,
+            .rw_rkey = spec->rw_rkey,
+            .grants = grants,
+        };
         for (uint32_t j = 0; j < spec->grant_count; j++) {
             const struct zf_component_spec *user = &topology->components[spec->grants[j].component];
 

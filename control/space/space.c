@@ -225,6 +225,10 @@ void zf_space_core_changed(struct zf_space *space, const struct zf_change *chang
 
     if (zf_cstate_is_configured(zf_space_state(space)))
         zf_field_set(core, ZF_CORE_DeadlineTick, zf_field_get(before, ZF_CORE_DeadlineTick));
+    /* One that changes hands between managers finds its requesters under other CIDs. */
+    if (enabled && zf_space_state(space) == ZF_CSTATE_CFG && space->config.memory &&
+        zf_field_get(space->directory, ZF_DIRECTORY_Keep))
+        zf_memory_forget_requesters(space->config.memory);
     zf_space_enter(space, zf_space_wanted_state(space, change->actions), change->now);
     space->wanted_off |= zf_field_get(change->actions, ZF_CORE_CControl_TransitionCompPwrOff);
     for (unsigned i = 0;

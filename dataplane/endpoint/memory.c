@@ -59,6 +59,11 @@ struct zf_endpoint *zf_memory_endpoint(struct zf_memory *memory)
     return &memory->endpoint;
 }
 
+void zf_memory_forget_requesters(struct zf_memory *memory)
+{
+    zf_sparse_clear(memory->duplicates, DUPLICATES_SIZE);
+}
+
 void zf_memory_erase(struct zf_memory *memory)
 {
     zf_sparse_clear(memory->media, memory->size);

@@ -24,6 +24,9 @@ void zf_memory_destroy(struct zf_memory *memory);
 
 struct zf_endpoint *zf_memory_endpoint(struct zf_memory *memory);
 
+/* Forgets the sequence numbers of its own subnet's requesters. Only while it serves none. */
+void zf_memory_forget_requesters(struct zf_memory *memory);
+
 /* Zeroes the media. */
 void zf_memory_erase(struct zf_memory *memory);
 

@@ -218,6 +218,10 @@ static void answer(struct zf_member_port *port, struct zf_member *bridge,
     }
     if (bridge)
         note_talk(bridge, heard, reply.reason);
+    /* No event says that a hidden neighbour has taken its new CID without a reset. */
+    if (!reply.reason && heard->type == ZF_MERGE_JOINED && port->border.kind == ZF_BORDER_OUTER &&
+        zf_member_enclosure(port->owner) == zf_member_enclosure(bridge))
+        zf_member_schedule(port->owner, ZF_JOB_SURVEY);
     if (!refused)
         zf_merge_send(manager, &way, &reply, heard);
 }

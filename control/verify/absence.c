@@ -45,6 +45,10 @@ static struct border *find_borders(const struct zf_picture *picture)
 static struct zf_words border_words(const struct zf_picture *picture,
                                     const struct zf_seen *component, const struct border *border)
 {
+    if (component->stranded)
+        return zf_words("subnet %u is split, and no working links within it lead there from the "
+                        "part that the manager has",
+                        component->sid);
     if (!border->known)
         return zf_words("the file has no links that lead to it");
 

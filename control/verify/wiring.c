@@ -102,6 +102,47 @@ static void find_islands(struct zf_picture *picture)
     free(queue);
 }
 
+/* Marks the members that the subnet's own links do not join to any that was read. */
+static void find_stranded(const struct zf_picture *picture, const struct zf_seen_subnet *subnet,
+                          bool *joined)
+{
+    struct zf_seen_list queue = {0};
+
+    for (size_t i = 0; i < subnet->members.count; i++)
+        if (subnet->members.items[i]->read)
+            *ZF_APPEND(queue.items, queue.count) = subnet->members.items[i];
+    for (size_t next = 0; next < queue.count; next++) {
+        ZF_EACH_IFACE (iface, queue.items[next]) {
+            struct zf_seen *peer = iface->peer ? iface->peer->owner : NULL;
+
+            if (!peer || peer->read || peer->subnet != subnet || joined[peer->index])
+                continue;
+            joined[peer->index] = true;
+            *ZF_APPEND(queue.items, queue.count) = peer;
+        }
+    }
+    for (size_t i = 0; queue.count && i < subnet->members.count; i++) {
+        struct zf_seen *member = subnet->members.items[i];
+
+        member->stranded =
+            !member->read && !joined[member->index] && zf_can_meet(picture->origin, member);
+    }
+    free(queue.items);
+}
+
+/* No route could lead to those, nor through them. */
+static void leave_out_stranded(struct zf_picture *picture)
+{
+    bool *joined = zf_alloc(picture->count, sizeof(*joined));
+
+    for (uint32_t i = 0; i < picture->subnet_count; i++)
+        find_stranded(picture, &picture->subnets[i], joined);
+    ZF_EACH_SEEN (component, picture)
+        component->can_relay &= !component->stranded;
+    find_islands(picture);
+    free(joined);
+}
+
 void zf_wiring_deduce(struct zf_picture *picture)
 {
     list_cids(picture);
@@ -116,6 +157,8 @@ void zf_wiring_deduce(struct zf_picture *picture)
             join(picture, a, b);
     }
     find_islands(picture);
+    if (picture->origin && picture->subnet_count > 1)
+        leave_out_stranded(picture);
 }
 
 bool zf_touches_island(const struct zf_seen *component, uint32_t island)
@@ -130,8 +173,8 @@ bool zf_touches_island(const struct zf_seen *component, uint32_t island)
 
 bool zf_can_meet(const struct zf_seen *a, const struct zf_seen *b)
 {
-    if (a == b)
-        return true;
+    if (a == b || a->stranded || b->stranded)
+        return a == b;
     if (a->can_relay)
         return zf_touches_island(b, a->island);
     ZF_EACH_IFACE (iface, a) {

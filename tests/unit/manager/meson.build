@@ -6,6 +6,7 @@ unit_tests += {'manager': {
     'talkers.c', 'test_multicast.c',
     'test_merging.c',
     'pair.c',
+    'subnets.c', 'test_subnets.c',
     'checks.c', 'rig.c', 'shapes.c', 'test_access.c', 'test_channel.c', 'test_chaos.c', 'test_discovery.c',
     'test_events.c',
     'test_healing.c', 'test_regions.c', 'test_routing.c', 'test_shadow.c', 'test_standby.c',

@@ -3,10 +3,11 @@
 
 #include "base/alloc.h"
 #include "base/random.h"
-#include "tests/unit/manager/verified.h"
+#include "tests/unit/manager/subnets.h"
 
 enum {
     GRAPHS = 12,
+    GRAPHS_WITH_SUBNETS = 6,
     CHANGES = 40
 };
 
@@ -68,6 +69,16 @@ static void change_something(void)
 }
 
 /* A third of the changes strike while the one before is still being dealt with. */
+static void change_and_settle(void)
+{
+    change_something();
+    if (!below(3)) {
+        rig_step(below(100));
+        change_something();
+    }
+    rig_settle();
+}
+
 ZF_TEST_LOOP(verify_passes_after_each_of_many_faults_and_repairs, GRAPHS)
 {
     const char *offset = getenv("ZFAB_TEST_SEED");
@@ -83,16 +94,28 @@ ZF_TEST_LOOP(verify_passes_after_each_of_many_faults_and_repairs, GRAPHS)
     rig_bring_up(text);
     free(text);
     for (unsigned i = 0; i < CHANGES; i++) {
-        change_something();
-        if (!below(3)) {
-            rig_step(below(100));
-            change_something();
-        }
-        rig_settle();
+        change_and_settle();
         rig_check_all_ready();
 
         bool has_cycle = rig_check_verified();
         ck_assert(!(up_down && has_cycle));
     }
     rig_check_traffic();
+}
+
+ZF_TEST_LOOP(so_it_does_with_several_subnets, GRAPHS_WITH_SUBNETS)
+{
+    const char *offset = getenv("ZFAB_TEST_SEED");
+    bool up_down = _i % 2;
+
+    seed = _i + GRAPHS_WITH_SUBNETS * (offset ? strtoull(offset, NULL, 0) : 0);
+    rig.watches = _i % 4 < 2;
+    rig.loss = rig.duplication = _i % 3 ? 5 : 0;
+    rig_bring_up(rig_subnets_topology(seed, up_down ? "up-down" : "shortest"));
+    for (unsigned i = 0; i < CHANGES; i++) {
+        bool has_cycle = rig_check_subnets();
+
+        ck_assert(!(up_down && has_cycle));
+        change_and_settle();
+    }
 }

@@ -39,8 +39,8 @@ struct edit {
 /* These are as docs/control-space.md gives them. */
 #define PTE_V ZF_CONTROL_FIELD(0, 1)
 #define PTE_DESTINATION ZF_CONTROL_FIELD(9, 12)
-#define PTE_KEY ZF_CONTROL_FIELD(21, 32)
-#define PTE_REMOTE_PAGE ZF_CONTROL_FIELD(53, 52)
+#define PTE_KEY ZF_CONTROL_FIELD(37, 32)
+#define PTE_REMOTE_PAGE ZF_CONTROL_FIELD(69, 52)
 #define PTE_RO_KEY ZF_CONTROL_FIELD(1, 32)
 #define PTE_RW_KEY ZF_CONTROL_FIELD(33, 32)
 #define PTE_MEDIA ZF_CONTROL_FIELD(65, 64)

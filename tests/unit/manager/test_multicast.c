@@ -355,6 +355,7 @@ ZF_TEST_LOOP(no_one_gets_a_message_twice_while_random_fabrics_break_and_mend, 8)
         break_or_mend(&seed);
         rig_step(zf_random_below(&seed, 200));
         break_or_mend(&seed);
+        rig_run_for(3 * ZF_SECOND); /* for members that failed to be tried again */
         rig_settle();
         rig.after_write = NULL;
         talkers_check("all");

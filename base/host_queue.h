@@ -29,17 +29,18 @@ enum zf_host_op {
 
 enum zf_host_status {
     ZF_HOST_OK,
-    ZF_HOST_REFUSED,       /* the responder refused; `reason` is its Gen-Z Reason */
-    ZF_HOST_TIMED_OUT,     /* no response, however often the request was repeated */
-    ZF_HOST_MEMORY_RESET,  /* the responder was reset during the operation */
-    ZF_HOST_UNMAPPED,      /* the bridge's ZMMU has no valid page at the address */
-    ZF_HOST_NO_ROUTE,      /* the bridge's SSDT has no route to the responder */
-    ZF_HOST_NOT_PERMITTED, /* the bridge's SSAP forbids requests to the responder */
-    ZF_HOST_BRIDGE_DOWN,   /* the bridge is not C-Up */
-    ZF_HOST_OPCODE_OFF,    /* the bridge's OpCode Set has the operation disabled */
-    ZF_HOST_BAD_RESPONSE,  /* the response does not fit the request */
-    ZF_HOST_INVALID,       /* unknown op, no bytes, or bytes outside the data buffer */
-    ZF_HOST_NOT_IN_GROUP,  /* the bridge's Multicast structure does not list it as a member */
+    ZF_HOST_REFUSED,        /* the responder refused; `reason` is its Gen-Z Reason */
+    ZF_HOST_TIMED_OUT,      /* no response, however often the request was repeated */
+    ZF_HOST_MEMORY_RESET,   /* the responder was reset during the operation */
+    ZF_HOST_UNMAPPED,       /* the bridge's ZMMU has no valid page at the address */
+    ZF_HOST_NO_ROUTE,       /* the bridge's SSDT has no route to the responder */
+    ZF_HOST_NOT_PERMITTED,  /* the bridge's SSAP forbids requests to the responder */
+    ZF_HOST_BRIDGE_DOWN,    /* the bridge is not C-Up */
+    ZF_HOST_OPCODE_OFF,     /* the bridge's OpCode Set has the operation disabled */
+    ZF_HOST_BAD_RESPONSE,   /* the response does not fit the request */
+    ZF_HOST_INVALID,        /* unknown op, no bytes, or bytes outside the data buffer */
+    ZF_HOST_NOT_IN_GROUP,   /* the bridge's Multicast structure does not list it as a member */
+    ZF_HOST_FOREIGN_DOMAIN, /* the page's R-Key is in a domain that the bridge may not use */
 };
 
 struct zf_host_submission {

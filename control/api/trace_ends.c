@@ -153,12 +153,14 @@ void zf_trace_reach_endpoint(struct zf_trace *trace)
     struct zf_packet packet = {trace->bytes, iface_of(trace, trace->at), trace->size};
     struct zf_response response;
 
-    if (zf_packet_is_control(trace->bytes)) {
+    enum zf_drop drop = zf_endpoint_guard(trace->ifaces, settings, &packet);
+
+    if (!drop && zf_packet_is_control(trace->bytes)) {
         zf_trace_reach_control(trace);
         return;
     }
-
-    enum zf_drop drop = zf_endpoint_screen(settings, trace->at.interface, trace->bytes);
+    if (!drop)
+        drop = zf_endpoint_screen(settings, trace->at.interface, trace->bytes);
     if (!drop && zf_node_hosted(trace->api->node, trace->at.component)->router) {
         zf_trace_reach_router(trace, &packet);
         return;

@@ -93,6 +93,7 @@ static const char *status_text(const struct zf_region *region, unsigned status)
         [ZF_HOST_NO_ROUTE] =
             "the bridge has no route to the memory (see 'zfab wait' and 'zfab show routes')",
         [ZF_HOST_NOT_PERMITTED] = "the bridge's SSAP forbids requests to the memory",
+        [ZF_HOST_FOREIGN_DOMAIN] = "the bridge may not use R-Keys of that R-Key Domain",
         [ZF_HOST_BRIDGE_DOWN] = "the bridge is not C-Up (see 'zfab wait')",
         [ZF_HOST_OPCODE_OFF] = "the operation is disabled in the bridge's OpCode Set",
         [ZF_HOST_BAD_RESPONSE] = "the response does not fit the request",

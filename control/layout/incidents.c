@@ -66,6 +66,9 @@ const struct zf_incident_type zf_incidents[ZF_INCIDENT_COUNT] = {
              CERROR(AEInvAccPerm, INV_ACC_PERM)),
     INCIDENT(REFUSED_CONTROL, ACCESS, "control-access-violation",
              "a control request was not from its manager", CERROR(AEInvAccPerm, INV_ACC_PERM)),
+    INCIDENT(FORGERY, ACCESS, "forged-packet",
+             "a packet claimed a source, or a manager's rights, that its sender does not have",
+             CERROR(SecurityErr, SECURITY_ERR)),
 };
 /* clang-format on */
 

@@ -5,6 +5,7 @@
 
 #include "control/layout/caccess.h"
 #include "control/layout/directory.h"
+#include "control/layout/ledger.h"
 
 #define STRUCTURE(id, name, type, bytes)                                        \
     _Static_assert((bytes) <= ZF_LAYOUT_MAX_BYTES, name " outgrows the masks"); \
@@ -36,6 +37,8 @@ const struct zf_layout *zf_layout_of_structure(const uint8_t *bytes, size_t size
         return NULL;
     if (size >= ZF_DIRECTORY_BYTES && zf_is_directory(bytes))
         return &zf_layouts[ZF_LAYOUT_DIRECTORY];
+    if (size >= ZF_TENANCY_BYTES && zf_is_tenancy(bytes))
+        return &zf_layouts[ZF_LAYOUT_TENANCY];
     if (size >= ZF_CONTROL_GROUPS_BYTES && zf_is_control_groups(bytes))
         return &zf_layouts[ZF_LAYOUT_CONTROL_GROUPS];
     for (size_t i = 0; i < ZF_LAYOUT_COUNT; i++)

@@ -32,7 +32,7 @@ enum {
     ZF_ISTATS_COMMON_BYTES = ZF_FIELD_BYTE(ZF_ISTATS_TotalXmitReqs),
 
     /* No layout is larger. */
-    ZF_LAYOUT_MAX_BYTES = ZF_CORE_BYTES,
+    ZF_LAYOUT_MAX_BYTES = ZF_RKD_BYTES,
 };
 
 enum zf_layout_id {

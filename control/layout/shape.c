@@ -154,6 +154,9 @@ bool zf_table_shape(const struct zf_table_owner *owner, zf_control_field pointer
         return control_groups_table(owner->bytes, pointer, shape);
     case ZF_LAYOUT_SERVICES:
         return service_table(owner->bytes, shape);
+    case ZF_LAYOUT_TENANCY:
+        return fixed(shape, "Ledger", ZF_LAYOUT_LEDGER_ENTRY,
+                     zf_field_get(owner->bytes, ZF_TENANCY_Capacity), 1);
     case ZF_LAYOUT_DIRECTORY:
         return region_table(owner->bytes, shape);
     default:

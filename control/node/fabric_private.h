@@ -109,6 +109,7 @@ uint64_t zf_fabric_run_managers(struct zf_fabric *fabric);
 /* wiring.c: hooks whose context is a resident */
 void zf_resident_attributes_changed(void *context, uint64_t now);
 bool zf_resident_reset_peer(void *context, unsigned iface, uint64_t now);
+bool zf_resident_faces_tenant(void *context, unsigned iface);
 
 /* dispatch.c: likewise */
 void zf_resident_timer_armed(void *context, uint64_t due);

@@ -159,6 +159,7 @@ static bool create_resident(struct zf_builder *builder, struct zf_resident *resi
         .max_data = spec->size,
         .hooks = {.attributes_changed = zf_resident_attributes_changed,
                   .reset_peer = zf_resident_reset_peer,
+                  .faces_tenant = zf_resident_faces_tenant,
                   .timer_armed = zf_resident_timer_armed,
                   .send_event = zf_resident_send_event,
                   .write_refused = zf_resident_write_refused},

@@ -167,6 +167,16 @@ void zf_resident_attributes_changed(void *context, uint64_t now)
     }
 }
 
+bool zf_resident_faces_tenant(void *context, unsigned iface)
+{
+    const struct zf_resident *resident = context;
+    const struct zf_topology *topology = resident->fabric->topology;
+    uint32_t link = zf_topology_link_at(topology, resident->index, iface);
+
+    return topology->partition_count && link != ZF_NONE &&
+           topology->links[link].kind == ZF_LINK_TO_EXTERNAL;
+}
+
 bool zf_resident_reset_peer(void *context, unsigned iface, uint64_t now)
 {
     const struct zf_resident *resident = context;

@@ -24,6 +24,8 @@ static const struct refusal wrong_uuid = {ZF_REASON_INV_ACC_PERM, ZF_DROP_NOT_TH
                                           "the MGR-UUID is not the component's"};
 static const struct refusal wrong_cid = {ZF_REASON_INV_ACC_PERM, ZF_DROP_NOT_THE_MANAGER,
                                          "the writer is not the component's manager"};
+static const struct refusal too_early = {ZF_REASON_INV_ACC_PERM, ZF_DROP_NOT_THE_MANAGER,
+                                         "it takes no request with a tenant's keys in C-CFG"};
 static const struct refusal deposed = {ZF_REASON_INV_ACC_PERM, ZF_DROP_NOT_THE_MANAGER,
                                        "the other fabric manager has taken the component over"};
 static const struct refusal wrong_rkey = {ZF_REASON_INV_ACC_PERM, ZF_DROP_BAD_RKEY,
@@ -62,6 +64,17 @@ static bool has_uuid(const struct zf_space *space, const struct zf_control_reque
     return !memcmp(request->mgr_uuid, space->core + ZF_FIELD_BYTE(ZF_CORE_MGRUUID), ZF_UUID_BYTES);
 }
 
+/* Our own managers, known by NextHdrEnb, use key 0 even where their bridges' data has another. */
+static bool has_akey(const struct zf_space *space, const struct zf_control_request *request)
+{
+    uint32_t source = source_of(space, request);
+
+    return !zf_field_get(space->pa, ZF_PA_PACAP1Control_AKeyEnb) ||
+           request->header.akey == zf_space_peer_policy(space, source).akey ||
+           (request->header.akey == 0 && is_manager(space, source) &&
+            zf_field_get(space->core, ZF_CORE_CAP1Control_NextHdrEnb));
+}
+
 static bool names_pfm(const struct zf_control_request *request)
 {
     return zf_field_overlaps(ZF_CORE_PFMCID, request->address, request->size);
@@ -94,9 +107,11 @@ static const struct refusal *check_authority(const struct zf_space *space,
 
     if (remote && zf_field_get(space->core, ZF_CORE_CAP1Control_InbandMgmtDisable))
         return &in_band_disabled;
-    if (remote && zf_field_get(space->pa, ZF_PA_PACAP1Control_AKeyEnb) &&
-        request->header.akey != zf_space_peer_policy(space, source_of(space, request)).akey)
+    if (remote && !has_akey(space, request))
         return &wrong_akey;
+    if (remote && zf_space_state(space) == ZF_CSTATE_CFG && zf_is_tenants(request) &&
+        !is_manager(space, source_of(space, request)))
+        return &too_early;
     if (locked && !has_uuid(space, request))
         return &wrong_uuid;
     if (remote && exchange->is_write && request->next_header && zf_space_has_manager(space))

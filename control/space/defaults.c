@@ -283,6 +283,8 @@ static void default_relay_fields(const struct zf_space *space, unsigned iface, u
 
     zf_field_set(bytes, ZF_IFACE_ICAP1_PktRelayAKeyFields, 1);
     zf_field_set(bytes, ZF_IFACE_ICAP1_IfaceAKeyValidationSup, 1);
+    zf_field_set(bytes, ZF_IFACE_ICAP1_SrcCIDPktValidationSup, 1);
+    zf_field_set(bytes, ZF_IFACE_ICAP1_SrcSIDPktValidationSup, 1);
     zf_field_set(bytes, ZF_IFACE_IngressAKeyMask, UINT64_MAX);
     zf_field_set(bytes, ZF_IFACE_EgressAKeyMask, UINT64_MAX);
     zf_structure_point(bytes, ZF_IFACE_VCATPTR, ZF_AT_VCAT + iface * ZF_VCAT_BYTES);
@@ -324,6 +326,7 @@ void zf_space_default_iface(struct zf_space *space, unsigned iface)
     zf_field_set(state->phy, ZF_PHY_PHYType, NULL_PHY);
     zf_structure_start(state->stats, ZF_LAYOUT_ISTATS);
     zf_field_set(state->stats, ZF_ISTATS_IStatCAP1_ProvisionedStatsFields, STATISTICS_REQ_RSP);
+    zf_space_follow_strap(space, iface);
     zf_space_show_link(space, iface);
 }
 

@@ -12,8 +12,10 @@ static void show_peer(uint8_t *bytes, const struct zf_peer_attributes *peer)
 
     zf_field_set(bytes, ZF_IFACE_PeerInterfaceID, peer->iface_valid ? peer->iface : 0);
     zf_field_set(bytes, ZF_IFACE_PeerBaseCClass, peer->base_class_valid ? peer->base_class : 0);
-    zf_field_set(bytes, ZF_IFACE_PeerCID, peer->cid_valid ? peer->cid : 0);
-    zf_field_set(bytes, ZF_IFACE_PeerSID, peer->sid_valid ? peer->sid : 0);
+    if (!zf_field_get(bytes, ZF_IFACE_ICAP1Control_PeerCIDConfigured))
+        zf_field_set(bytes, ZF_IFACE_PeerCID, peer->cid_valid ? peer->cid : 0);
+    if (!zf_field_get(bytes, ZF_IFACE_ICAP1Control_PeerSIDConfigured))
+        zf_field_set(bytes, ZF_IFACE_PeerSID, peer->sid_valid ? peer->sid : 0);
     zf_field_set(bytes, ZF_IFACE_PeerState_PeerSIDValid, peer->sid_valid);
     zf_field_set(bytes, ZF_IFACE_PeerState_PeerCState, known ? peer->state : ZF_CSTATE_DOWN);
     zf_field_set(bytes, ZF_IFACE_PeerState_PeerMgrType, known && peer->fabric_manager);
@@ -99,6 +101,8 @@ void zf_space_set_peer(struct zf_space *space, unsigned iface,
         lose_peer(state);
     if (was_up && !up)
         zf_space_raise(space, ZF_INCIDENT_LINK_DOWN, iface, now);
+    if (!was_up && up)
+        zf_space_follow_strap(space, iface);
     if (other_nonce && !knows_peer(state)) {
         lose_peer(state);
         zf_space_raise(space, ZF_INCIDENT_UNEXPECTED_PEER, iface, now);

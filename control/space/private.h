@@ -9,12 +9,13 @@
 #include "control/space/space.h"
 #include "control/space/store.h"
 #include "dataplane/endpoint/duplicates.h"
+#include "dataplane/relay/guard.h"
 
 /* Core.UERT, in milliseconds, after a reset and while it is 0. */
 #define ZF_DEFAULT_UERT 200
 
 /* The registers and status bits that follow the engine's drop counters. */
-#define ZF_DROP_TALLIES 13
+#define ZF_DROP_TALLIES 14
 
 struct zf_space_iface {
     uint8_t bytes[ZF_IFACE_BYTES];
@@ -193,6 +194,13 @@ void zf_space_show_growth(struct zf_space *space, unsigned former);
 /* Sets the registers that tell the state of the link and of its peer. */
 void zf_space_show_link(struct zf_space *space, unsigned iface);
 void zf_space_iface_changed(struct zf_space *space, const struct zf_change *change);
+
+/* tenancy.c */
+
+struct zf_guard zf_space_guard(const struct zf_space *space, unsigned iface);
+
+/* When an interface is reset, and when its link comes up. It publishes nothing. */
+void zf_space_follow_strap(struct zf_space *space, unsigned iface);
 
 /* statistics.c */
 

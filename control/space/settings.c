@@ -48,6 +48,7 @@ static void publish_switch_iface(struct zf_space *space, unsigned iface)
                  zf_field_get(bytes, ZF_IFACE_ICAP1Control_LPRTEnb),
         .global_relay = zf_field_get(space->relay, ZF_SWITCH_SwitchOpCTL_PktRelayEnb) &&
                         zf_field_get(bytes, ZF_IFACE_ICAP1Control_MPRTEnb),
+        .guard = zf_space_guard(space, iface),
         .directed_relay = zf_field_get(bytes, ZF_IFACE_IControl_IngressDREnb),
         .control_only = zf_field_get(bytes, ZF_IFACE_ICAP1Control_CtlOpClassPktFiltEnb),
         .filter_unreliable_msg =
@@ -70,6 +71,8 @@ static void compile_endpoint_ifaces(const struct zf_space *space,
     for (unsigned i = 0; i < ZF_RIT_ROWS; i++)
         settings->rit[i] = zf_field_get(rit[i], ZF_RIT_ENTRY_EIM);
     for (unsigned i = 0; i < space->config.iface_count; i++) {
+        if (zf_space_relays(space) && zf_space_guard(space, i).checks_cid)
+            settings->guard = zf_relay_screen;
         if (zf_space_iface_state(space, i) != ZF_ISTATE_UP)
             continue;
         settings->border_ifaces |= (uint32_t)zf_space_is_border(space, i) << i;

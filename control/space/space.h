@@ -69,6 +69,8 @@ struct zf_space_hooks {
     /* An Unsolicited Event is to leave by `iface`, or go to ZF_SPACE_LOCAL. Only from a tick. */
     void (*send_event)(void *context, unsigned iface, const uint8_t *packet, size_t size);
     void (*write_refused)(void *context, const struct zf_space_refusal *refusal);
+    /* The board's strap: whether the interface comes up guarded, before a manager can act. */
+    bool (*faces_tenant)(void *context, unsigned iface);
 };
 
 /* One side of a transparent router. */

@@ -13,6 +13,7 @@ enum tally {
     UNSUPPORTED,
     BAD_ADDRESSES,
     RKEY_VIOLATIONS,
+    FORGERIES,
     WHILE_DISABLED,
     DISCARDS,
 };
@@ -37,6 +38,7 @@ static const struct {
     [UNSUPPORTED] = {0, ZF_INCIDENT_UNSUPPORTED},
     [BAD_ADDRESSES] = {0, ZF_INCIDENT_BAD_ADDRESS},
     [RKEY_VIOLATIONS] = {0, ZF_INCIDENT_RKEY},
+    [FORGERIES] = {0, ZF_INCIDENT_FORGERY},
     [WHILE_DISABLED] = {0, NO_INCIDENT},
     [DISCARDS] = {0, NO_INCIDENT},
 };
@@ -107,7 +109,9 @@ static void collect_drops(struct zf_space *space, unsigned iface, const struct z
         [MALFORMED] = count[ZF_DROP_MALFORMED],
         [UNSUPPORTED] = count[ZF_DROP_UNSUPPORTED_OPCODE],
         [BAD_ADDRESSES] = count[ZF_DROP_BAD_ADDRESS],
-        [RKEY_VIOLATIONS] = count[ZF_DROP_BAD_RKEY] + count[ZF_DROP_PEER_NOT_PERMITTED],
+        [RKEY_VIOLATIONS] =
+            count[ZF_DROP_BAD_RKEY] + count[ZF_DROP_BAD_RKD] + count[ZF_DROP_PEER_NOT_PERMITTED],
+        [FORGERIES] = count[ZF_DROP_FORGED_SOURCE] + count[ZF_DROP_FORGED_CONTROL],
         [WHILE_DISABLED] = count[ZF_DROP_COMPONENT_DISABLED],
         [DISCARDS] = sum_of(drops),
     };

@@ -38,6 +38,7 @@ void zf_endpoint_release(struct zf_endpoint *endpoint)
     zf_sparse_free((void *)endpoint->peers, PEERS_SIZE);
     zf_routes_destroy(endpoint->ssdt);
     free((void *)atomic_load(&endpoint->settings));
+    free((void *)atomic_load(&endpoint->key_rules));
 }
 
 uint32_t zf_endpoint_first_iface(const struct zf_endpoint *endpoint)
@@ -109,6 +110,11 @@ void zf_endpoint_set_msdt(struct zf_endpoint *endpoint, unsigned sid, uint64_t r
         abroad->row = row;
 }
 
+void zf_endpoint_set_key_rules(struct zf_endpoint *endpoint, const struct zf_key_rules *rules)
+{
+    zf_engine_publish(endpoint->engine, &endpoint->key_rules, rules, sizeof(*rules));
+}
+
 struct zf_routes *zf_endpoint_ssdt(struct zf_endpoint *endpoint)
 {
     return endpoint->ssdt;
@@ -122,6 +128,8 @@ struct zf_zmmu *zf_endpoint_zmmu(struct zf_endpoint *endpoint)
 void zf_endpoint_reset(struct zf_endpoint *endpoint)
 {
     zf_endpoint_configure(endpoint, &(struct zf_endpoint_settings){0});
+    if (zf_endpoint_key_rules(endpoint))
+        zf_endpoint_set_key_rules(endpoint, &(struct zf_key_rules){0});
     zf_zmmu_clear(&endpoint->zmmu);
     zf_routes_clear(endpoint->ssdt);
     for (size_t i = 0; i < endpoint->subnet_count; i++) {

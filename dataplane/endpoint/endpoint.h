@@ -5,8 +5,10 @@
 #pragma once
 
 #include "dataplane/endpoint/groups.h"
+#include "dataplane/endpoint/key_rules.h"
 #include "dataplane/endpoint/peer_id.h"
 #include "dataplane/endpoint/zmmu.h"
+#include "dataplane/engine/drop.h"
 #include "dataplane/engine/engine.h"
 #include "dataplane/engine/routes.h"
 
@@ -15,11 +17,14 @@ enum {
     ZF_OPCODE_SET_IDS = 8,
 };
 
+struct zf_iface;
 struct zf_packet;
 
 struct zf_endpoint_settings {
     /* Its integrated switch, or NULL while that is off. False if the packet is to stay. */
     bool (*relay)(struct zf_worker *worker, const struct zf_packet *packet);
+    /* The guards of that switch's interfaces, or NULL while it has none. */
+    enum zf_drop (*guard)(const struct zf_iface *ifaces, const struct zf_packet *packet);
     bool up;          /* C-Up, with a valid CID */
     bool check_akey;  /* AKeyEnb */
     bool next_header; /* NextHdrEnb */
@@ -80,6 +85,7 @@ unsigned zf_endpoint_subnet_at(const struct zf_endpoint *endpoint, size_t index)
 
 /* `row` is from zf_routes_compile(). A subnet that has not been added is ignored. */
 void zf_endpoint_set_msdt(struct zf_endpoint *endpoint, unsigned sid, uint64_t row);
+void zf_endpoint_set_key_rules(struct zf_endpoint *endpoint, const struct zf_key_rules *rules);
 struct zf_routes *zf_endpoint_ssdt(struct zf_endpoint *endpoint);
 struct zf_zmmu *zf_endpoint_zmmu(struct zf_endpoint *endpoint);
 

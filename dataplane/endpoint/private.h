@@ -17,6 +17,7 @@ struct zf_endpoint {
     struct zf_routes *ssdt;
     _Atomic struct zf_peer_policy *peers; /* by CID */
     struct zf_zmmu zmmu;
+    const void *_Atomic key_rules; /* a struct zf_key_rules, or NULL */
     struct zf_engine *engine;
     uint32_t first_iface;
     uint32_t iface_count;
@@ -77,6 +78,25 @@ static inline uint64_t zf_endpoint_row(const struct zf_endpoint *endpoint, uint3
     return abroad ? atomic_load_explicit(&abroad->row, memory_order_acquire) : 0;
 }
 
+static inline const struct zf_key_rules *zf_endpoint_key_rules(const struct zf_endpoint *endpoint)
+{
+    return atomic_load_explicit(&endpoint->key_rules, memory_order_acquire);
+}
+
+/* R-Key Domains divide the keys of Data Space. Those of C-Access are in none. */
+static inline bool zf_endpoint_may_send(const struct zf_endpoint *endpoint,
+                                        const struct zf_pte *pte)
+{
+    return pte->control || zf_key_is_authorized(zf_endpoint_key_rules(endpoint), pte->rkey);
+}
+
+static inline enum zf_drop zf_endpoint_guard(const struct zf_iface *ifaces,
+                                             const struct zf_endpoint_settings *settings,
+                                             const struct zf_packet *packet)
+{
+    return ZF_UNLIKELY(settings->guard) ? settings->guard(ifaces, packet) : ZF_DROP_NONE;
+}
+
 static inline enum zf_drop zf_endpoint_screen_iface(const struct zf_endpoint_settings *settings,
                                                     unsigned number)
 {
@@ -118,7 +138,12 @@ static inline bool zf_endpoint_admit(struct zf_worker *worker,
                                      const struct zf_packet *packet)
 {
     const uint32_t others = 1U << ZF_OCL_CONTROL | 1U << ZF_OCL_DR | 1U << ZF_OCL_MULTICAST;
+    enum zf_drop forged = zf_endpoint_guard(worker->ifaces, settings, packet);
 
+    if (ZF_UNLIKELY(forged)) {
+        zf_drop(worker, packet, forged);
+        return false;
+    }
     if (ZF_UNLIKELY(zf_endpoint_offers_to_relay(settings, packet->bytes)) &&
         settings->relay(worker, packet))
         return false;

@@ -158,6 +158,10 @@ static enum zf_host_status resolve(struct sender *sender, struct zf_operation *o
         return ZF_HOST_OPCODE_OFF;
     if (ZF_UNLIKELY(is_forbidden(sender, page->pte->rkey != ZF_RKEY_DEFAULT)))
         return ZF_HOST_NOT_PERMITTED;
+    if (ZF_UNLIKELY(!zf_endpoint_may_send(endpoint, page->pte))) {
+        zf_originate_dropped(sender->worker, endpoint->first_iface, ZF_DROP_BAD_RKD);
+        return ZF_HOST_FOREIGN_DOMAIN;
+    }
     if (ZF_UNLIKELY(sender->egress.drop == ZF_DROP_NO_ROUTE)) {
         zf_originate_dropped(sender->worker, endpoint->first_iface, ZF_DROP_NO_ROUTE);
         return ZF_HOST_NO_ROUTE;
@@ -194,6 +198,7 @@ static bool send_in_page(struct sender *sender, struct zf_operation *operation,
         flight->address = address;
         flight->rkey = page->pte->rkey;
         flight->control = page->pte->control;
+        flight->rekeyed = false;
         flight->offset = operation->sent;
         flight->operation = operation - sender->bridge->tables->operations;
         flight->sequenced = sender->settings->next_header && sender->peer.next_header;
@@ -261,11 +266,28 @@ static void send_unsent(struct sender *sender)
         bridge->unsent_end = link;
 }
 
+/* The page's key may have been replaced since the request was first sent. */
+static void renew_key(const struct sender *sender, struct zf_flight *flight)
+{
+    const struct zf_endpoint *endpoint = &sender->bridge->endpoint;
+    const struct zf_operation *operation = &sender->bridge->tables->operations[flight->operation];
+    struct zf_translation page =
+        zf_zmmu_translate(&endpoint->zmmu, operation->address + flight->offset);
+
+    if (!page.pte || page.pte->rkey == flight->rkey ||
+        destination_of(page.pte, sender->settings->sid) != sender->id ||
+        page.address != flight->address || !zf_endpoint_may_send(endpoint, page.pte))
+        return;
+    flight->rkey = page.pte->rkey;
+    flight->rekeyed = true;
+}
+
 static void repeat(void *context, uint32_t number)
 {
     struct sender *sender = context;
 
     zf_count(&sender->worker->counters.totals.retransmitted, 1);
+    renew_key(sender, zf_stream_flight(sender->stream, number));
     send_request(sender, number, zf_stream_flight(sender->stream, number));
 }
 

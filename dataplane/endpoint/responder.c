@@ -30,6 +30,7 @@ const uint8_t zf_reason_for[ZF_DROP_COUNT] = {
     [ZF_DROP_UNSUPPORTED_OPCODE] = ZF_REASON_UNSUPPORTED_REQ,
     [ZF_DROP_BAD_ADDRESS] = ZF_REASON_UNSUP_SERV_ADDR_RES,
     [ZF_DROP_BAD_RKEY] = ZF_REASON_INV_ACC_PERM,
+    [ZF_DROP_BAD_RKD] = ZF_REASON_INV_ACC_PERM,
     [ZF_DROP_PEER_NOT_PERMITTED] = ZF_REASON_INV_ACC_PERM,
 };
 
@@ -253,6 +254,7 @@ bool zf_series_open(const struct zf_worker *worker, const struct zf_packet *pack
 
     start_access(&access, worker->ifaces, packet);
     if (!zf_pcrc_ok(bytes) || zf_packet_gc(bytes) ||
+        zf_endpoint_guard(worker->ifaces, access.settings, packet) ||
         zf_endpoint_screen(access.settings, worker->ifaces[packet->iface].number, bytes) ||
         screen(&access, zf_core64_parse_request(bytes, packet->size, &access.request)) ||
         request->header.opcode == ZF_OP_WRITE_PARTIAL)

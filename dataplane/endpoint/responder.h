@@ -81,12 +81,18 @@ static inline struct zf_span zf_request_span(const struct zf_request *request)
                 : (struct zf_span){0, 1};
 }
 
-ZF_ALWAYS_INLINE enum zf_drop zf_page_check(const struct zf_pte *pte, uint32_t rkey, bool is_read)
+ZF_ALWAYS_INLINE bool zf_page_opens(const struct zf_pte *pte, uint32_t rkey, bool is_read)
+{
+    return zf_key_opens(pte->rw_rkey, rkey) || (is_read && zf_key_opens(pte->ro_rkey, rkey));
+}
+
+ZF_ALWAYS_INLINE enum zf_drop zf_page_check(const struct zf_endpoint *endpoint,
+                                            const struct zf_pte *pte, uint32_t rkey, bool is_read)
 {
     if (ZF_UNLIKELY(!pte))
         return ZF_DROP_BAD_ADDRESS;
-    if (ZF_UNLIKELY(!zf_key_opens(pte->rw_rkey, rkey) &&
-                    !(is_read && zf_key_opens(pte->ro_rkey, rkey))))
+    if (ZF_UNLIKELY(!zf_page_opens(pte, rkey, is_read)) &&
+        !zf_page_opens(pte, zf_key_successor(zf_endpoint_key_rules(endpoint), rkey), is_read))
         return ZF_DROP_BAD_RKEY;
     return ZF_DROP_NONE;
 }
@@ -97,7 +103,7 @@ ZF_ALWAYS_INLINE enum zf_drop zf_memory_locate(const struct zf_memory *memory, u
                                                unsigned *size)
 {
     struct zf_translation page = zf_zmmu_translate(&memory->endpoint.zmmu, address);
-    enum zf_drop drop = zf_page_check(page.pte, rkey, is_read);
+    enum zf_drop drop = zf_page_check(&memory->endpoint, page.pte, rkey, is_read);
 
     if (ZF_UNLIKELY(drop))
         return drop;

@@ -10,7 +10,7 @@ static inline bool responder_was_reset(const struct zf_operation *operation,
 {
     uint32_t before = operation->peer == peer ? operation->result.incarnation : 0;
 
-    if (!before && refused && match->flight->tries > 1)
+    if (!before && (refused || match->flight->rekeyed) && match->flight->tries > 1)
         before = match->stream->incarnation;
     return before && match->incarnation && before != match->incarnation;
 }

@@ -29,6 +29,7 @@ struct zf_flight {
     uint16_t operation;
     uint8_t tries;  /* 0: nothing waits here */
     bool sequenced; /* it was sent with the Next Header */
+    bool rekeyed;   /* it was first sent with another R-Key */
     bool control;   /* it is a Control Read or Write */
 };
 

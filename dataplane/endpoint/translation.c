@@ -16,8 +16,8 @@ static enum zf_drop follow(const struct zf_router *router, struct zf_passage *pa
     const struct zf_request *request = &passage->near;
     struct zf_translation near =
         zf_zmmu_translate(&router->sides[ZF_ROUTER_NEAR].endpoint.zmmu, request->address + offset);
-    enum zf_drop drop =
-        zf_page_check(near.pte, request->rkey, request->header.opcode == ZF_OP_READ);
+    enum zf_drop drop = zf_page_check(&router->sides[ZF_ROUTER_NEAR].endpoint, near.pte,
+                                      request->rkey, request->header.opcode == ZF_OP_READ);
 
     if (drop)
         return drop;
@@ -27,7 +27,10 @@ static enum zf_drop follow(const struct zf_router *router, struct zf_passage *pa
     struct zf_translation far =
         zf_zmmu_translate(&router->sides[ZF_ROUTER_FAR].endpoint.zmmu, near.address);
     *place = (struct place){far.address, ZF_MIN(near.span, far.span), far.pte};
-    return far.pte && !far.pte->control && !far.pte->subnet ? ZF_DROP_NONE : ZF_DROP_BAD_ADDRESS;
+    if (!far.pte || far.pte->control || far.pte->subnet)
+        return ZF_DROP_BAD_ADDRESS;
+    return zf_endpoint_may_send(&router->sides[ZF_ROUTER_FAR].endpoint, far.pte) ? ZF_DROP_NONE
+                                                                                 : ZF_DROP_BAD_RKD;
 }
 
 /* One request makes one, so all its pages must lead to one stretch of one memory, with one key. */

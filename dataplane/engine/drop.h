@@ -31,6 +31,9 @@
     X(RELAY_DISABLED,     "relay-disabled",     "packet relay or the interface's LPRT is not enabled") \
     X(OPCLASS_FILTERED,   "opclass-filtered",   "the interface filters this OpClass or opcode") \
     X(BAD_AKEY,           "bad-akey",           "the Access Key is not permitted") \
+    X(FORGED_SOURCE,      "forged-source",      "the source CID or SID is not that of the interface's peer") \
+    X(FORGED_CONTROL,     "forged-control",     "the control request is one that only a manager may send") \
+    X(BAD_RKD,            "bad-rkd",            "the R-Key is in a domain that the requester may not use") \
     X(NO_ROUTE,           "no-route",           "the LPRT or SSDT has no valid entry for the destination") \
     X(EGRESS_DOWN,        "egress-down",        "no route to the destination has an interface that is up") \
     X(NO_VC,              "no-vc",              "the VCAT offers the packet no virtual channel") \

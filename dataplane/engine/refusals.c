@@ -24,7 +24,8 @@ bool zf_drop_is_refusal(enum zf_drop reason)
         [ZF_DROP_BAD_RKEY] = true,           [ZF_DROP_PEER_NOT_PERMITTED] = true,
         [ZF_DROP_NOT_THE_MANAGER] = true,    [ZF_DROP_UNSEALED_FRAME] = true,
         [ZF_DROP_BAD_SEAL] = true,           [ZF_DROP_REPLAYED_FRAME] = true,
-        [ZF_DROP_NOT_IN_GROUP] = true,
+        [ZF_DROP_NOT_IN_GROUP] = true,       [ZF_DROP_FORGED_SOURCE] = true,
+        [ZF_DROP_FORGED_CONTROL] = true,     [ZF_DROP_BAD_RKD] = true,
     };
 
     return refusals[reason];

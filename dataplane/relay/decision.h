@@ -17,6 +17,9 @@ struct zf_relay_table {
     uint32_t egress_ocls; /* bit N: OpClass N may leave by here */
     uint32_t first_iface; /* of the switch */
     uint32_t iface_count;
+    /* The bits of a packet's first two words that the guard looks at, and what they must be. */
+    uint64_t source_bits;
+    uint64_t source;
     struct zf_switch_iface settings; /* its `lprt` is never NULL */
 };
 
@@ -133,11 +136,20 @@ ZF_ALWAYS_INLINE bool zf_relay_is_plain(const struct zf_relay_table *ingress, co
            zf_packet_dcid(packet) != ingress->settings.cid;
 }
 
+ZF_ALWAYS_INLINE enum zf_drop zf_relay_guard(const struct zf_relay_table *ingress,
+                                             const uint8_t *packet, size_t size)
+{
+    return ingress->source_bits ? zf_guard_screen(&ingress->settings, packet, size) : ZF_DROP_NONE;
+}
+
 ZF_ALWAYS_INLINE struct zf_verdict zf_relay_decide(const struct zf_iface *ifaces, uint32_t iface,
                                                    const uint8_t *packet, size_t size)
 {
     const struct zf_relay_table *ingress = zf_iface_table(&ifaces[iface]);
+    enum zf_drop refusal = zf_relay_guard(ingress, packet, size);
 
+    if (ZF_UNLIKELY(refusal))
+        return zf_verdict_drop(refusal);
     if (ZF_UNLIKELY(!zf_relay_is_plain(ingress, packet)))
         return zf_relay_decide_special(ifaces, ingress, packet, size);
     return zf_relay_by_lprt(ifaces, ingress, packet);

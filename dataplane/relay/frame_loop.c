@@ -50,7 +50,7 @@ ZF_ALWAYS_INLINE bool has_only_bad_pcrc(const struct rte_mbuf *frame, const unio
 ZF_ALWAYS_INLINE struct run take_run(const struct pattern *pattern, size_t size,
                                      struct rte_mbuf **frames, unsigned count)
 {
-    union front counts = {.words = htole64(ZF_SHORTCUT_WORD_BITS),
+    union front counts = {.words = htole64(pattern->test.word_bits),
                           .flags = htole32(ZF_SHORTCUT_FLAG_BITS)};
     const zf_bytes32 like = pattern->like.vector;
     const zf_bytes32 flips = pattern->flips.vector;
@@ -95,7 +95,7 @@ static __attribute__((noinline)) struct run take_run_like_first(const struct zf_
 {
     struct pattern pattern = {
         .like.vector = *(zf_bytes32 *)start_of(*frames),
-        .test = zf_shortcut_test_of(shortcut, ingress->table),
+        .test = zf_shortcut_test_of(shortcut, ingress->table, packet_in(*frames)),
         .last_flips = shortcut->flips.last,
         .frame_size = shortcut->frame_size,
     };

@@ -28,7 +28,7 @@ static __attribute__((noinline)) struct run measure(const struct zf_ingress *ing
                                                     const struct zf_shortcut *shortcut,
                                                     const struct zf_packet *packets, unsigned count)
 {
-    struct zf_shortcut_test test = zf_shortcut_test_of(shortcut, ingress->table);
+    struct zf_shortcut_test test = zf_shortcut_test_of(shortcut, ingress->table, packets->bytes);
     size_t size = shortcut->size;
     struct run run;
 

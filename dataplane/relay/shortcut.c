@@ -76,6 +76,10 @@ bool zf_shortcut_learn(struct zf_worker *worker, struct zf_shortcut *slot,
     if (!zf_pcrc_ok(packet) || !size || !zf_relay_is_plain(ingress, packet))
         return false;
 
+    /* Of what a guard checks, only the SSID is neither in the key nor compared for each packet. */
+    if (ingress->source_bits && (zf_packet_gc(packet) || zf_relay_guard(ingress, packet, size)))
+        return false;
+
     /* By the key's own row, since the table's may have been rewritten since. */
     struct zf_verdict verdict = zf_relay_by_row(worker->ifaces, ingress, packet, key->row);
     if (verdict.action != ZF_RELAY_FORWARD || verdict.link->impairers[ZF_OUTBOUND])

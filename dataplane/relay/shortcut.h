@@ -4,6 +4,7 @@
  * Beside the DCID, which counts only through its LPRT row, a decision depends on a few header
  * fields. Packets that agree in those and in the row share one shortcut, however many destinations
  * they have. The fields include the PCRC and all that it covers, so a match is its check as well.
+ * The SCID is not among them, but at a guarded interface each packet's is compared as well.
  * A shortcut dies whenever anything is published, and a rewritten row simply finds another.
  */
 #pragma once
@@ -76,7 +77,8 @@ ZF_ALWAYS_INLINE struct zf_shortcut *zf_shortcut_find(struct zf_worker *worker,
                                                       const struct zf_relay_table *table,
                                                       uint32_t iface, const uint8_t *packet)
 {
-    if (ZF_UNLIKELY(zf_packet_dcid(packet) == table->settings.cid))
+    if (ZF_UNLIKELY(zf_packet_dcid(packet) == table->settings.cid) ||
+        ZF_UNLIKELY((zf_load64(packet) & table->source_bits) != table->source))
         return NULL;
 
     uint64_t ingress = worker->generation * ZF_IFACES_MAX + iface;
@@ -95,16 +97,24 @@ ZF_ALWAYS_INLINE struct zf_shortcut *zf_shortcut_find(struct zf_worker *worker,
 
 /* What another packet from the same interface needs to take the same shortcut. */
 struct zf_shortcut_test {
-    uint64_t fields;
+    uint64_t word_bits; /* that count in its first two words */
+    uint64_t words;
+    uint32_t flags;
     uint64_t row;
     const struct zf_routes *lprt;
     unsigned own_cid;
 };
 
+/* `first` is a packet that the shortcut was found for. */
 ZF_ALWAYS_INLINE struct zf_shortcut_test zf_shortcut_test_of(const struct zf_shortcut *shortcut,
-                                                             const struct zf_relay_table *table)
+                                                             const struct zf_relay_table *table,
+                                                             const uint8_t *first)
 {
-    return (struct zf_shortcut_test){shortcut->key.fields, shortcut->key.row, table->settings.lprt,
+    return (struct zf_shortcut_test){ZF_SHORTCUT_WORD_BITS | table->source_bits,
+                                     zf_load64(first),
+                                     zf_packet_flags(first),
+                                     shortcut->key.row,
+                                     table->settings.lprt,
                                      table->settings.cid};
 }
 
@@ -117,7 +127,8 @@ ZF_ALWAYS_INLINE bool zf_shortcut_fits_route(const struct zf_shortcut_test *test
 
 ZF_ALWAYS_INLINE bool zf_shortcut_fits(const struct zf_shortcut_test *test, const uint8_t *packet)
 {
-    return ZF_LIKELY(zf_shortcut_fields(packet) == test->fields) &&
+    return ZF_LIKELY(!(((zf_load64(packet) ^ test->words) & test->word_bits) |
+                       ((zf_packet_flags(packet) ^ test->flags) & ZF_SHORTCUT_FLAG_BITS))) &&
            zf_shortcut_fits_route(test, packet);
 }
 

@@ -69,6 +69,11 @@ void zf_switch_set_iface(struct zf_switch *sw, unsigned number,
     zf_relay_publish(sw->engine, sw->first_iface, sw->iface_count, number, settings);
 }
 
+enum zf_drop zf_relay_screen(const struct zf_iface *ifaces, const struct zf_packet *packet)
+{
+    return zf_relay_guard(zf_iface_table(&ifaces[packet->iface]), packet->bytes, packet->size);
+}
+
 void zf_relay_publish(struct zf_engine *engine, uint32_t first_iface, unsigned iface_count,
                       unsigned number, const struct zf_switch_iface *settings)
 {
@@ -82,6 +87,10 @@ void zf_relay_publish(struct zf_engine *engine, uint32_t first_iface, unsigned i
         .settings = *settings,
     };
 
+    if (settings->guard.checks_cid) {
+        table.source_bits = ZF_SCID_BITS;
+        table.source = (uint64_t)settings->guard.cid << __builtin_ctzll(ZF_SCID_BITS);
+    }
     if (settings->up)
         table.egress_ocls = settings->control_only ? ZF_CONTROL_OCLS : UINT32_MAX;
     if (!settings->lprt)

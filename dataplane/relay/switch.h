@@ -3,6 +3,7 @@
 
 #include "dataplane/engine/engine.h"
 #include "dataplane/engine/routes.h"
+#include "dataplane/relay/guard.h"
 #include "dataplane/relay/replicate.h"
 
 /* All that the relay decision needs to know about one interface and about its switch. */
@@ -27,6 +28,7 @@ struct zf_switch_iface {
     bool directed_relay;
     bool control_only;          /* only the Control and DR OpClasses may enter or leave */
     bool filter_unreliable_msg; /* Unreliable Control Write MSG may not enter */
+    struct zf_guard guard;
     /* The VCAT: for an arriving VC and a route's VC action, the VCs on which it may leave. */
     uint8_t vc_masks[ZF_VCS][ZF_VC_ACTIONS];
 };
@@ -56,6 +58,11 @@ void zf_relay_publish(struct zf_engine *engine, uint32_t first_iface, unsigned i
                       unsigned number, const struct zf_switch_iface *settings);
 
 struct zf_packet;
+
+struct zf_iface;
+
+/* Why the guard of the interface at which a packet has arrived refuses it, if it does. */
+enum zf_drop zf_relay_screen(const struct zf_iface *ifaces, const struct zf_packet *packet);
 
 /* Forwards or drops a packet whose CRCs are good. False if it is for the component itself. */
 bool zf_relay_pass_on(struct zf_worker *worker, const struct zf_packet *packet);

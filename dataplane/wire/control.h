@@ -36,6 +36,12 @@ struct zf_unsolicited_event {
     const uint8_t *next_header; /* NULL if absent */
 };
 
+/* Whether it bears both an Access Key and an R-Key, as a tenant's must and a manager's need not. */
+static inline bool zf_is_tenants(const struct zf_control_request *request)
+{
+    return request->header.akey != 0 && request->rkey != ZF_RKEY_DEFAULT;
+}
+
 /* Read, Write and Write Partial. */
 bool zf_control_parse_request(const uint8_t *packet, size_t size,
                               struct zf_control_request *request);

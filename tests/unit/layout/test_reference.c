@@ -57,6 +57,7 @@ static const struct {
     {"ComponentPAStructure", ZF_LAYOUT_PA},
     {"ComponentPageGridStructure", ZF_LAYOUT_PAGE_GRID},
     {"ComponentErrorSignalStructure", ZF_LAYOUT_SIGNAL},
+    {"ComponentRKDStructure", ZF_LAYOUT_RKD},
     {"VendorDefinedUUIDStructure", ZF_LAYOUT_VENDOR},
     {"VendorDefinedStructure", ZF_LAYOUT_BARE_VENDOR},
     {"ComponentCAccessStructure", ZF_LAYOUT_CACCESS},

@@ -6,9 +6,11 @@
 #include "base/audit.h"
 #include "base/clock.h"
 #include "base/text.h"
+#include "control/keys/manifest.h"
 #include "control/manager/manager.h"
 #include "control/node/managers.h"
 #include "control/node/witness.h"
+#include "control/space/map.h"
 #include "control/space/space.h"
 
 struct access {
@@ -31,10 +33,16 @@ static void reply_read(struct zf_call *call, const uint8_t *bytes, size_t size)
 /* A write may grant anything. What it wrote may be a key, so that is left out. */
 static void audit_write(const struct access *access, const char *way)
 {
-    zf_audit(ZF_AUDIT(CHANGE, "control-write", access->name,
-                      .actor = zf_call_caller(access->call)->name, .folds = true),
-             "%zu bytes at 0x%" PRIx64 " of its Control Space, %s", access->size, access->address,
-             way);
+    const struct zf_audit_entry *entry =
+        ZF_AUDIT(CHANGE, "control-write", access->name, .actor = zf_call_caller(access->call)->name,
+                 .folds = true);
+
+    /* Thousands of different addresses would crowd other writes out of the log. */
+    if (access->address - ZF_AT_IMAGE_WINDOW <= ZF_IMAGE_MAX - access->size)
+        zf_audit(entry, "a piece of a firmware image, %s", way);
+    else
+        zf_audit(entry, "%zu bytes at 0x%" PRIx64 " of its Control Space, %s", access->size,
+                 access->address, way);
 }
 
 static void access_out_of_band(struct access *access)

@@ -290,3 +290,21 @@ ZF_TEST(one_run_of_the_manager_checks_only_a_few)
     ck_assert_uint_eq(most, 16);
     ck_assert_uint_eq(audited[ZF_AUDIT_GRANT], rig.topology->component_count);
 }
+
+ZF_TEST(a_demand_that_no_one_could_meet_is_a_fault_of_the_file)
+{
+    static const char *const cases[][2] = {
+        {"components: {a: {kind: bridge, manager: primary, authenticate: true}}",
+         "no key to check"},
+        {"authority: a.pub\ncomponents: {a: {kind: bridge}}", "no manager is there"},
+        {"authority: a.pub\nports: {p: {device: eth0}}\nlinks: [[a.0, x.0]]\n"
+         "components: {a: {kind: bridge, manager: primary}, x: {kind: external, port: p}}",
+         "'authenticate: false'"},
+    };
+    struct zf_error error;
+
+    for (size_t i = 0; i < ZF_COUNT(cases); i++) {
+        ck_assert_ptr_null(zf_topology_parse(cases[i][0], strlen(cases[i][0]), "test", &error));
+        ck_assert_ptr_nonnull(strstr(error.text, cases[i][1]));
+    }
+}

@@ -120,6 +120,7 @@ static const struct zf_handler handlers[] = {
     {"apply", zf_handle_apply},
     {"component", zf_handle_component},
     {"trace", zf_handle_trace},
+    {"control-windows", zf_handle_control_windows},
     {"bridges", zf_handle_bridges},
     {"attach", zf_handle_attach},
     {"multicast", zf_handle_multicast},

@@ -19,9 +19,7 @@ struct attachment {
     const struct zf_node *node;
 };
 
-/* The bridge on this node that the request names. Otherwise it answers, and returns ZF_NONE. */
-static uint32_t requested_bridge(const struct zf_api *api, struct zf_call *call,
-                                 const json_t *request)
+uint32_t zf_api_bridge(const struct zf_api *api, struct zf_call *call, const json_t *request)
 {
     uint32_t component = zf_api_component(api, call, request, "bridge");
     if (component == ZF_NONE)
@@ -122,7 +120,7 @@ void zf_handle_bridges(void *context, struct zf_call *call, const json_t *reques
         return;
     }
     if (json_object_get(request, "bridge")) {
-        only = requested_bridge(api, call, request);
+        only = zf_api_bridge(api, call, request);
         if (only == ZF_NONE)
             return;
     }
@@ -213,7 +211,7 @@ void zf_handle_attach(void *context, struct zf_call *call, const json_t *request
 {
     const struct zf_api *api = context;
     json_int_t data_size = json_integer_value(json_object_get(request, "data_size"));
-    uint32_t bridge = requested_bridge(api, call, request);
+    uint32_t bridge = zf_api_bridge(api, call, request);
 
     if (bridge == ZF_NONE)
         return;

@@ -78,6 +78,11 @@ static bool permit_membership(const struct zf_api *api, struct zf_call *call, js
            check_bridge(api, call, zf_json_member(request, "bridge"));
 }
 
+static bool permit_control_windows(const struct zf_api *api, struct zf_call *call, json_t *request)
+{
+    return check_bridge(api, call, zf_json_member(request, "bridge"));
+}
+
 static bool permit_show(ZF_UNUSED const struct zf_api *api, struct zf_call *call, json_t *request)
 {
     const char *name = zf_json_member(request, "topic");
@@ -193,6 +198,7 @@ static const struct {
     {"events", permit_events},
     {"audit", NULL, zf_guest_censor_audit},
     {"bridges", permit_bridges},
+    {"control-windows", permit_control_windows},
     {"attach", permit_attach},
     {"membership", permit_membership},
     {"trace", permit_trace, zf_guest_censor_trace},

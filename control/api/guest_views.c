@@ -53,6 +53,11 @@ static bool is_own_component(const struct zf_caller *caller, json_t *row)
     return zf_caller_has_bridge(caller, zf_json_member(row, "component"));
 }
 
+static bool is_own_grant(const struct zf_caller *caller, json_t *row)
+{
+    return zf_caller_has_bridge(caller, zf_json_member(row, "holder"));
+}
+
 static bool is_own_place(const struct zf_caller *caller, json_t *row)
 {
     return zf_guest_has_interface(caller, zf_json_member(row, "where"));
@@ -90,6 +95,7 @@ static const struct view {
      " name memory cid address size ro_rkey rw_rkey read_write read_only "},
     {"partitions", has_own_member, " name akey members "},
     {"multicast", has_own_member, " name mgid partition origin members unreached tree "},
+    {"control", is_own_grant},
     {"drops", is_own_place},
     {"counters", is_own_place},
     {"routes", is_own_component},

@@ -24,6 +24,7 @@ void zf_handle_wait(void *context, struct zf_call *call, const json_t *request);
 void zf_handle_settle(void *context, struct zf_call *call, const json_t *request);
 void zf_handle_control_read(void *context, struct zf_call *call, const json_t *request);
 void zf_handle_control_write(void *context, struct zf_call *call, const json_t *request);
+void zf_handle_control_windows(void *context, struct zf_call *call, const json_t *request);
 void zf_handle_control_gather(void *context, struct zf_call *call, const json_t *request);
 void zf_handle_roster(void *context, struct zf_call *call, const json_t *request);
 void zf_handle_topology(void *context, struct zf_call *call, const json_t *request);
@@ -51,6 +52,9 @@ void zf_api_end_captures(const struct zf_api *api, const struct zf_topology_chan
 /* The component named under `key`. Otherwise it rejects the call and returns ZF_NONE. */
 uint32_t zf_api_component(const struct zf_api *api, struct zf_call *call, const json_t *request,
                           const char *key);
+
+/* The bridge on this node that the request names. Otherwise it answers, and returns ZF_NONE. */
+uint32_t zf_api_bridge(const struct zf_api *api, struct zf_call *call, const json_t *request);
 
 /* A component on this node. Otherwise it fails the call, saying where to go, and returns NULL. */
 const struct zf_hosted *zf_api_hosted(const struct zf_api *api, struct zf_call *call,

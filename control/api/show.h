@@ -50,3 +50,7 @@ uint32_t zf_events_count_items(struct zf_view *view);
 void zf_events_add_rows(struct zf_view *view, uint32_t item);
 uint32_t zf_routes_count_items(struct zf_view *view);
 void zf_routes_add_rows(struct zf_view *view, uint32_t component);
+uint32_t zf_control_count_items(struct zf_view *view);
+void zf_control_add_rows(struct zf_view *view, uint32_t component);
+uint32_t zf_services_count_items(struct zf_view *view);
+void zf_services_add_rows(struct zf_view *view, uint32_t component);

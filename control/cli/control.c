@@ -24,12 +24,27 @@ struct range {
     uint8_t *bytes; /* to write */
 };
 
+/* clang-format off */
+#define AS_OPTION {"as", "BRIDGE", "Ask as this bridge, with only the groups that it is granted"}
+/* clang-format on */
+
+/* Close the target's `pages` afterwards, even if this fails. */
 static bool aim(struct zf_client *client, const struct zf_invocation *invocation,
                 struct zf_control_target *target, struct zf_error *error)
 {
+    const char *bridge = zf_option_value(invocation, "as");
+
     *target = (struct zf_control_target){client, invocation->arguments[0],
                                          zf_option_value(invocation, "out-of-band") != NULL};
-    return target->out_of_band || zf_call_plain(client, "settle", error);
+    if (bridge && target->out_of_band) {
+        zf_client_mark_invalid(client);
+        return zf_fail(error, "--as sends packets, and --out-of-band none; give only one of them");
+    }
+    if (!target->out_of_band && !zf_call_plain(client, "settle", error))
+        return false;
+    if (bridge)
+        target->pages = zf_control_pages_open(client, bridge, target->component, error);
+    return !bridge || target->pages;
 }
 
 static bool check_range(const struct range *range, struct zf_error *error)
@@ -61,6 +76,7 @@ static bool read_range(struct zf_client *client, const struct zf_invocation *inv
                 zf_byte_output_put(&output, bytes, size, error);
     }
     zf_byte_output_finish(&output);
+    zf_control_pages_close(target.pages);
     return going;
 }
 
@@ -88,21 +104,16 @@ static bool take_input(struct zf_client *client, struct range *range, struct zf_
     return false;
 }
 
-static bool write_range(struct zf_client *client, const struct zf_invocation *invocation,
-                        void *context, struct zf_error *error)
+static bool write_pieces(const struct zf_control_target *target, const struct range *range,
+                         struct zf_error *error)
 {
-    struct range *range = context;
-    struct zf_control_target target;
-
-    if (!take_input(client, range, error) || !aim(client, invocation, &target, error))
-        return false;
     for (uint64_t done = 0; done < range->length;) {
         uint64_t address = range->address + done;
         /* Pieces end at aligned addresses, so that none splits a register. */
         size_t size =
             ZF_MIN(range->length - done, ZF_API_CONTROL_MAX - address % ZF_API_CONTROL_MAX);
 
-        if (!zf_client_control_write(&target, address, range->bytes + done, size, error)) {
+        if (!zf_client_control_write(target, address, range->bytes + done, size, error)) {
             if (done)
                 zf_error_prefix(error, "after %" PRIu64 " bytes were written", done);
             return false;
@@ -110,6 +121,18 @@ static bool write_range(struct zf_client *client, const struct zf_invocation *in
         done += size;
     }
     return true;
+}
+
+static bool write_range(struct zf_client *client, const struct zf_invocation *invocation,
+                        void *context, struct zf_error *error)
+{
+    struct range *range = context;
+    struct zf_control_target target = {0};
+    bool written = take_input(client, range, error) && aim(client, invocation, &target, error) &&
+                   write_pieces(&target, range, error);
+
+    zf_control_pages_close(target.pages);
+    return written;
 }
 
 static enum zf_exit run_write(const struct zf_invocation *invocation, struct zf_error *error)
@@ -129,10 +152,11 @@ static bool dump(struct zf_client *client, const struct zf_invocation *invocatio
                  ZF_UNUSED void *context, struct zf_error *error)
 {
     struct zf_control_target target;
+    bool aimed = aim(client, invocation, &target, error);
     struct zf_control_reader reader = zf_client_control_reader(&target);
-    json_t *decoded =
-        aim(client, invocation, &target, error) ? zf_control_dump(&reader, error) : NULL;
+    json_t *decoded = aimed ? zf_control_dump(&reader, error) : NULL;
 
+    zf_control_pages_close(target.pages);
     if (!decoded)
         return false;
     if (zf_option_value(invocation, "json"))
@@ -157,9 +181,9 @@ const struct zf_command zf_control_read_command = {
     .arguments = "COMPONENT ADDRESS LENGTH",
     .summary = "Read a component's Control Space",
     .description = "Prints raw bytes, or a hex dump on a terminal. The manager sends Control Read\n"
-                   "packets through the fabric, unless --out-of-band is given.",
+                   "packets through the fabric, unless --as or --out-of-band is given.",
     .examples = "zfab control read sw0 0 512\nzfab control read mem0 0x20 8 --out-of-band | xxd",
-    .options = (const struct zf_option[]){ZF_OUT_OF_BAND_OPTION, ZF_HEX_OPTION, {NULL}},
+    .options = (const struct zf_option[]){AS_OPTION, ZF_OUT_OF_BAND_OPTION, ZF_HEX_OPTION, {NULL}},
     .run = run_read,
 };
 
@@ -173,7 +197,7 @@ const struct zf_command zf_control_write_command = {
     .examples = "zfab control read sw0 \"$row\" 16 > row.bin\n"
                 "head -c 16 /dev/zero | zfab control write sw0 \"$row\"\n"
                 "zfab control write sw0 \"$row\" --out-of-band < row.bin",
-    .options = (const struct zf_option[]){ZF_OUT_OF_BAND_OPTION, {NULL}},
+    .options = (const struct zf_option[]){AS_OPTION, ZF_OUT_OF_BAND_OPTION, {NULL}},
     .run = run_write,
 };
 
@@ -183,7 +207,8 @@ const struct zf_command zf_control_dump_command = {
     .summary = "Decode a component's whole Control Space",
     .description = "Follows the pointers from the Core structure, and prints each structure and\n"
                    "the table entries that are in use, with their addresses.",
-    .examples = "zfab control dump sw0\nzfab control dump mem0 --json --out-of-band",
-    .options = (const struct zf_option[]){ZF_OUT_OF_BAND_OPTION, ZF_JSON_OPTION, {NULL}},
+    .examples = "zfab control dump sw0\nzfab control dump mem0 --json --out-of-band\n"
+                "zfab control dump mem0 --as host1",
+    .options = (const struct zf_option[]){AS_OPTION, ZF_OUT_OF_BAND_OPTION, ZF_JSON_OPTION, {NULL}},
     .run = run_dump,
 };

@@ -32,3 +32,6 @@ bool zf_attachment_reap(struct zf_attachment *attachment, struct zf_host_complet
 /* Sleeps while a word of the shared memory has `value`, until the worker rings or 50 ms pass. */
 void zf_attachment_sleep(const struct zf_attachment *attachment, _Atomic uint32_t *word,
                          uint32_t value);
+
+/* Why an operation failed, for any enum zf_host_status but a refusal. */
+const char *zf_host_status_text(unsigned status);

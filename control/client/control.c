@@ -15,6 +15,9 @@ static json_t *call(const struct zf_control_target *target, const char *name, ui
 bool zf_client_control_read(const struct zf_control_target *target, uint64_t address, void *bytes,
                             size_t size, struct zf_error *error)
 {
+    if (target->pages)
+        return zf_control_pages_read(target->pages, address, bytes, size, error);
+
     json_t *result =
         call(target, "control-read", address, "size", json_integer((json_int_t)size), error);
     size_t got = 0;
@@ -29,6 +32,9 @@ bool zf_client_control_read(const struct zf_control_target *target, uint64_t add
 bool zf_client_control_write(const struct zf_control_target *target, uint64_t address,
                              const void *bytes, size_t size, struct zf_error *error)
 {
+    if (target->pages)
+        return zf_control_pages_write(target->pages, address, bytes, size, error);
+
     json_t *result =
         call(target, "control-write", address, "data", zf_json_bytes(bytes, size), error);
     bool written = result != NULL;
@@ -43,7 +49,12 @@ static bool read_for_reader(void *target, uint64_t address, void *bytes, size_t 
     return zf_client_control_read(target, address, bytes, size, error);
 }
 
+static bool is_granted(void *target, uint64_t address)
+{
+    return zf_control_pages_are_granted(((struct zf_control_target *)target)->pages, address);
+}
+
 struct zf_control_reader zf_client_control_reader(struct zf_control_target *target)
 {
-    return (struct zf_control_reader){read_for_reader, target};
+    return (struct zf_control_reader){read_for_reader, target, target->pages ? is_granted : NULL};
 }

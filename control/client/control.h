@@ -1,7 +1,7 @@
 /* A component's Control Space, reached through a node. */
 #pragma once
 
-#include "control/client/client.h"
+#include "control/client/control_pages.h"
 #include "control/layout/reader.h"
 
 struct zf_control_target {
@@ -9,6 +9,7 @@ struct zf_control_target {
     const char *component;
     bool out_of_band; /* directly, for a component on the node; else by the manager's packets */
     bool any_order;   /* the packets of a write need not wait for each other */
+    struct zf_control_pages *pages; /* if set, it is reached through these, in neither way */
 };
 
 /* Both move from 1 to ZF_API_CONTROL_MAX bytes. */

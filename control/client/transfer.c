@@ -86,23 +86,9 @@ static void explain_refusal(const struct stream *stream, const struct zf_host_co
 
 static const char *status_text(const struct zf_region *region, unsigned status)
 {
-    static const char *const texts[] = {
-        [ZF_HOST_TIMED_OUT] = "the request timed out with no response (see 'zfab show drops')",
-        [ZF_HOST_MEMORY_RESET] = "the memory was reset, and what it held is lost",
-        [ZF_HOST_UNMAPPED] = "the bridge's ZMMU does not map the address",
-        [ZF_HOST_NO_ROUTE] =
-            "the bridge has no route to the memory (see 'zfab wait' and 'zfab show routes')",
-        [ZF_HOST_NOT_PERMITTED] = "the bridge's SSAP forbids requests to the memory",
-        [ZF_HOST_FOREIGN_DOMAIN] = "the bridge may not use R-Keys of that R-Key Domain",
-        [ZF_HOST_BRIDGE_DOWN] = "the bridge is not C-Up (see 'zfab wait')",
-        [ZF_HOST_OPCODE_OFF] = "the operation is disabled in the bridge's OpCode Set",
-        [ZF_HOST_BAD_RESPONSE] = "the response does not fit the request",
-    };
-
     if (status == ZF_HOST_MEMORY_RESET && region->entry.presented)
         return "the router, or the memory beyond it, was reset; see 'zfab show events'";
-    return status < ZF_COUNT(texts) && texts[status] ? texts[status]
-                                                     : "the bridge rejected the operation";
+    return zf_host_status_text(status);
 }
 
 static bool explain(const struct stream *stream, const struct zf_host_completion *failed,

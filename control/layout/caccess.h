@@ -25,6 +25,9 @@ enum {
     ZF_SERVICE_INSTANCE_BYTES = ZF_SERVICE_ENTRY_BYTES - ZF_UUID_BYTES,
 };
 
+/* The addresses that one window has in a bridge's ZMMU. */
+#define ZF_CONTROL_WINDOW_SPAN (8 * ZF_GIB)
+
 extern const uint8_t zf_control_groups_uuid[ZF_UUID_BYTES];
 
 /* Whether the structure that starts with these bytes is a ControlGroups. */

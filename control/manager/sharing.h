@@ -13,7 +13,7 @@ enum {
 
     /* Of a bridge's ZMMU, the last grid and these last PTEs are kept for control pages. */
     ZF_WINDOW_PAGE_SHIFT = 25,
-    ZF_WINDOW_PAGES = 256,
+    ZF_WINDOW_PAGES = ZF_CONTROL_WINDOW_SPAN >> ZF_WINDOW_PAGE_SHIFT,
     ZF_WINDOW_PTES = ZF_CONTROL_WINDOWS_MAX * ZF_WINDOW_PAGES,
 };
 

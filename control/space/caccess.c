@@ -15,6 +15,8 @@ struct caccess {
 static const uint64_t bases[ZF_CACCESS_STRUCTURES + 1] = {0, ZF_AT_SSAP, ZF_AT_LPRT, ZF_AT_TR_PTES,
                                                           ZF_SPACE_BYTES};
 
+_Static_assert(ZF_SPACE_BYTES <= ZF_CONTROL_WINDOW_SPAN, "a window maps all of Control Space");
+
 static const struct range {
     enum zf_control_group group;
     unsigned kinds;
@@ -133,6 +135,16 @@ const struct zf_feature zf_feature_caccess = {
     .areas = areas,
     .area_count = ZF_COUNT(areas),
 };
+
+bool zf_space_control_window(const struct zf_space *space, unsigned slot, uint8_t *entry)
+{
+    if (slot >= ZF_CONTROL_WINDOWS_MAX ||
+        slot >= zf_field_get(state_of(space)->groups, ZF_CONTROL_GROUPS_WindowCount))
+        return false;
+    zf_space_load(space, ZF_AT_CONTROL_WINDOWS + slot * ZF_CONTROL_WINDOW_BYTES, entry,
+                  ZF_CONTROL_WINDOW_BYTES);
+    return true;
+}
 
 /* Whatever the keys say: with Core, the C-Access structures or their keys, all else would follow.
  */

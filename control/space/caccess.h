@@ -16,6 +16,9 @@ enum zf_caccess_verdict zf_caccess_judge(const struct zf_space *space,
 /* Zeroes, in what a holder of an R-Key has read, the fields that would help it pose as another. */
 void zf_caccess_redact(struct zf_space *space, uint64_t address, uint8_t *bytes, size_t size);
 
+/* An entry of a bridge's table of control windows. False for a slot beyond those in use. */
+bool zf_space_control_window(const struct zf_space *space, unsigned slot, uint8_t *entry);
+
 enum {
     ZF_CACCESS_STRUCTURES = 4,
     ZF_CACCESS_ROWS = 1024, /* the room that each has for keys */

@@ -245,6 +245,8 @@ static bool take_packet(struct zf_trace *trace, const json_t *hex, struct zf_err
         !trace->size || zf_bundle_next(trace->bytes, trace->size) != trace->size ||
         !zf_pcrc_ok(trace->bytes) || !zf_ecrc_ok(trace->bytes, trace->size))
         return zf_fail(error, "that is not one whole packet with good CRCs; see 'zfab decode'");
+    if (zf_packet_is_multicast(trace->bytes))
+        return zf_fail(error, "a multicast packet takes many ways; see 'zfab show multicast'");
     json_object_set_new(trace->result, "packet", zf_json_bytes(trace->bytes, trace->size));
     return true;
 }

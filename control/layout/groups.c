@@ -11,6 +11,7 @@ struct zf_group_entry zf_group_entry_decode(const uint8_t *bytes)
         .member = zf_field_get(bytes, ZF_GROUP_ENTRY_Member),
         .joined = zf_field_get(bytes, ZF_GROUP_ENTRY_Joined),
         .created = zf_field_get(bytes, ZF_GROUP_ENTRY_Created),
+        .global = zf_field_get(bytes, ZF_GROUP_ENTRY_Global),
     };
 
     memcpy(entry.name, bytes + ZF_FIELD_BYTE(ZF_GROUP_ENTRY_Name), sizeof(entry.name) - 1);
@@ -27,6 +28,7 @@ void zf_group_entry_encode(const struct zf_group_entry *entry, uint8_t *bytes)
     zf_field_set(bytes, ZF_GROUP_ENTRY_Member, entry->member);
     zf_field_set(bytes, ZF_GROUP_ENTRY_Joined, entry->joined);
     zf_field_set(bytes, ZF_GROUP_ENTRY_Created, entry->created);
+    zf_field_set(bytes, ZF_GROUP_ENTRY_Global, entry->global);
     memcpy(bytes + ZF_FIELD_BYTE(ZF_GROUP_ENTRY_Name), entry->name, strlen(entry->name));
     memcpy(bytes + ZF_FIELD_BYTE(ZF_GROUP_ENTRY_Partition), entry->partition,
            strlen(entry->partition));
@@ -35,8 +37,8 @@ void zf_group_entry_encode(const struct zf_group_entry *entry, uint8_t *bytes)
 bool zf_group_entries_equal(const struct zf_group_entry *a, const struct zf_group_entry *b)
 {
     return a->ifaces == b->ifaces && a->akey == b->akey && a->member == b->member &&
-           a->joined == b->joined && a->created == b->created && strcmp(a->name, b->name) == 0 &&
-           strcmp(a->partition, b->partition) == 0;
+           a->joined == b->joined && a->created == b->created && a->global == b->global &&
+           strcmp(a->name, b->name) == 0 && strcmp(a->partition, b->partition) == 0;
 }
 
 static bool is_our_layout(const uint8_t *bytes, zf_control_field uuid, zf_control_field rows)

@@ -19,6 +19,7 @@ struct zf_group_entry {
     bool member;  /* otherwise it only records, on a manager's bridge, that the group exists */
     bool joined;  /* it is a member by a command, and not by the file */
     bool created; /* the group was made by a command */
+    bool global;  /* it sends with subnet IDs */
     char name[ZF_GROUP_NAME_BYTES]; /* empty in an entry that is not in use */
     char partition[ZF_GROUP_NAME_BYTES];
 };

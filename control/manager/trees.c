@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "control/manager/multicast.h"
+#include "control/manager/routers.h"
 
 /* Each is true while it equals the search's `mark`. */
 struct visit {
@@ -45,7 +46,7 @@ static bool carries_now(const struct search *search, const struct zf_member_port
 
 static bool leads_on(const struct search *search, const struct zf_member_port *port)
 {
-    if (!zf_link_usable(port))
+    if (!zf_link_usable(port) || zf_link_is_inner(port))
         return false;
 
     const struct visit *far = &search->visits[port->peer->owner->index];
@@ -196,6 +197,7 @@ static void want_listing(struct zf_member *member, const struct zf_group *group,
         listing.entry.ifaces = zf_group_tables_word(wanted, zf_mcprt_index(group->mgid, 0));
         listing.entry.akey = group->akey;
         listing.entry.member = true;
+        listing.entry.global = member->manager->subnets.count > 1;
         listing.entry.joined = seat->joined;
     }
     *ZF_APPEND(wanted->listings, wanted->listing_count) = listing;

@@ -71,6 +71,7 @@ static void compile_memberships(struct zf_space *space, unsigned first, unsigned
             .ifaces = zf_field_get(entry, ZF_GROUP_ENTRY_EIM),
             .akey = zf_field_get(entry, ZF_GROUP_ENTRY_AKey),
             .member = mgid < count && zf_field_get(entry, ZF_GROUP_ENTRY_Member),
+            .global = zf_field_get(entry, ZF_GROUP_ENTRY_Global),
         };
         atomic_store(&state->memberships->by_mgid[mgid], membership);
     }

@@ -16,6 +16,11 @@ bool zf_topology_may_join(const struct zf_topology *topology, uint32_t component
         return zf_fail(error,
                        "'%s' is a %s, which receives no messages; list only bridges and externals",
                        spec->name, zf_component_kind_name(spec->kind));
+    if (spec->hidden)
+        return zf_fail(error,
+                       "'%s' is hidden from the fabric's manager, which sets groups up; make it "
+                       "'visible', or leave it out",
+                       spec->name);
     return zf_component_is_routed(spec) ||
            zf_fail(error,
                    "'%s' is an external with no 'cid' that is not 'managed', so it cannot be in a "

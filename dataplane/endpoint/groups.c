@@ -74,6 +74,8 @@ static enum zf_drop deliver(struct zf_worker *worker, struct zf_endpoint *endpoi
 
     if (drop)
         return drop;
+    if (!zf_packet_gc(packet->bytes) && settings->border_ifaces >> number & 1)
+        return ZF_DROP_FOREIGN_SUBNET;
     if (!membership.member || !(membership.ifaces >> number & 1) || zf_packet_dsid(packet->bytes))
         return ZF_DROP_NOT_IN_GROUP;
     if (zf_packet_akey(packet->bytes) != membership.akey)
@@ -82,6 +84,8 @@ static enum zf_drop deliver(struct zf_worker *worker, struct zf_endpoint *endpoi
         return ZF_DROP_UNSUPPORTED_OPCODE;
     if (!zf_group_packet_parse(packet->bytes, packet->size, &parsed) || !fits_a_message(&parsed))
         return ZF_DROP_MALFORMED;
+    if (!parsed.header.gc)
+        parsed.header.ssid = settings->sid;
     return tell_listeners(worker, ZF_CONTAINER(endpoint, struct zf_bridge, endpoint), packet->iface,
                           &parsed);
 }
@@ -132,17 +136,17 @@ static enum zf_host_status start_listening(struct zf_bridge *bridge, struct zf_o
 }
 
 static size_t build_piece(uint8_t *out, const struct zf_endpoint_settings *settings,
-                          const struct zf_operation *operation, unsigned akey)
+                          const struct zf_operation *operation, struct zf_membership membership)
 {
     unsigned vcs = settings->vc_masks[0][0];
     struct zf_group_packet packet = {
         .header = {.dcid = operation->address,
                    .scid = settings->cid,
                    .ssid = settings->sid,
-                   .gc = settings->sid != 0,
+                   .gc = membership.global,
                    .deadline = ZF_DEADLINE_MAX, /* a tree's ways are longer than routes are */
                    .vc = vcs ? zf_vc_choose(vcs, 0) : 0,
-                   .akey = akey},
+                   .akey = membership.akey},
         .message_id = operation->message_id,
         .pieces = (operation->size + ZF_MESSAGE_PIECE - 1) / ZF_MESSAGE_PIECE,
         .piece = operation->sent / ZF_MESSAGE_PIECE,
@@ -171,7 +175,7 @@ static void send_piece(struct zf_worker *worker, struct zf_bridge *bridge,
     /* From the epoch, so that a bridge that starts again is unlikely to repeat a recent one. */
     if (!operation->sent)
         operation->message_id = bridge->epoch + bridge->messages_sent++;
-    zf_fan_out(worker, packet, build_piece(packet, settings, operation, membership.akey), egresses,
+    zf_fan_out(worker, packet, build_piece(packet, settings, operation, membership), egresses,
                count);
     operation->sent = ZF_MIN(operation->sent + ZF_MESSAGE_PIECE, operation->size);
 }

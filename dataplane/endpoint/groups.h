@@ -13,7 +13,8 @@ struct zf_membership {
     uint32_t ifaces; /* by which the group's packets leave and may arrive */
     uint8_t akey;
     bool member;
-    uint16_t unused;
+    bool global; /* it sends with subnet IDs */
+    uint8_t unused;
 };
 
 /* The table of the Multicast structure, compiled. An entry is stored atomically. */

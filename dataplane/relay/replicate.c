@@ -29,6 +29,9 @@ static enum zf_drop check_ingress(const struct zf_relay_table *ingress, unsigned
         return ZF_DROP_INTERFACE_DISABLED;
     if (settings->control_only)
         return ZF_DROP_OPCLASS_FILTERED;
+    /* Its SCID would name another component here. */
+    if (settings->border && !zf_packet_gc(packet))
+        return ZF_DROP_FOREIGN_SUBNET;
 
     enum zf_drop refusal = zf_relay_admit(ingress, packet);
     if (refusal)

@@ -286,6 +286,21 @@ ZF_TEST(a_standby_takes_the_groups_over)
     check_commands_hold();
 }
 
+ZF_TEST(a_group_spans_subnets_and_its_packets_name_theirs)
+{
+    char *text = zf_strdup(pair_edit(ring, "c2: {kind: bridge", "c2: {subnet: 5, kind: bridge"));
+
+    rig_bring_up(pair_edit(text, "s2: {kind: switch", "s2: {subnet: 5, kind: switch"));
+    free(text);
+    join("news", "c4");
+    check("news", "c0 c1 c2 c4");
+    rig_set_link("s1.1", false);
+    check("news", "c0 c1 c2 c4");
+    set_entry("c2", ZF_GROUP_ENTRY_Global, 0);
+    talkers_status(2, ZF_HOST_SEND, NEWS, 8);
+    ck_assert_uint_eq(drops_at("s3", 2, ZF_DROP_FOREIGN_SUBNET), 1);
+}
+
 ZF_TEST(groups_are_refused_past_the_limit_and_on_a_taken_mgid)
 {
     struct zf_error error;

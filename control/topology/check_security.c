@@ -44,7 +44,7 @@ static bool check_challenged(struct zf_reader *reader, uint32_t index)
                                 "the manager has no key to check '%s' by; give it a 'public_key', "
                                 "or the file an 'authority'",
                                 spec->name);
-    if (topology->primary == ZF_NONE)
+    if (topology->primary == ZF_NONE && spec->enclosed_by == ZF_NONE)
         return refuse_component(reader, index, "public_key",
                                 "no manager is there to challenge '%s'; give a bridge 'manager: "
                                 "primary', or remove each 'authority' and 'public_key'",

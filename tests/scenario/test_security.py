@@ -68,7 +68,7 @@ def test_a_component_with_another_ones_key_stays_out_until_it_has_its_own(lab):
     entries = [(e["kind"], e["component"]) for e in log if e["event"] == "admission"]
     assert [kind for kind, name in entries if name == "host1"] == ["refusal", "grant"]
 
-    dump = lab.zfab("control", "dump", "mem0").out
+    dump = lab.zfab("control", "dump", "mem0", "--out-of-band").out
     assert (identities / "mem0.id").read_text().split()[1][64:128] in dump
     shown = dump + json.dumps(log)
     lab.zfab("stop")

@@ -2,7 +2,7 @@ unit_tests += {'manager': {
   'sources': files(
     'test_verify.c', 'verified.c',
     'test_hot_plug.c', 'test_placement.c', 'test_remnants.c',
-    'keyring.c', 'test_admission.c', 'test_image.c',
+    'keyring.c', 'test_admission.c', 'test_admission_mixed.c', 'test_image.c',
     'talkers.c', 'test_multicast.c',
     'test_merging.c',
     'pair.c',

@@ -6,6 +6,7 @@
 #include "base/audit.h"
 #include "base/clock.h"
 #include "base/text.h"
+#include "control/api/enclosures.h"
 #include "control/keys/manifest.h"
 #include "control/manager/manager.h"
 #include "control/node/managers.h"
@@ -105,9 +106,12 @@ static void fail_without_manager(const struct access *access)
 static void access_in_band(struct access *access)
 {
     struct zf_node *node = access->api->node;
-    struct zf_manager *manager = zf_node_manager(node);
+    struct zf_steward steward = zf_node_steward(node, access->component);
+    struct zf_manager *manager = steward.manager;
     struct zf_error error;
 
+    if (zf_api_refuse_hidden(node, access->call, access->component))
+        return;
     if (!manager) {
         fail_without_manager(access);
         return;
@@ -115,9 +119,9 @@ static void access_in_band(struct access *access)
 
     struct zf_access *started =
         access->writing
-            ? zf_manager_control_write(manager, access->component, access->address, access->bytes,
+            ? zf_manager_control_write(manager, steward.index, access->address, access->bytes,
                                        access->size, finish_in_band, access, &error)
-            : zf_manager_control_read(manager, access->component, access->address, access->size,
+            : zf_manager_control_read(manager, steward.index, access->address, access->size,
                                       finish_in_band, access, &error);
     if (started && access->any_order)
         zf_access_allow_any_order(started);

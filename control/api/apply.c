@@ -76,7 +76,7 @@ static void await_manager(void *state)
 
     if (busy)
         upload->last_busy = now;
-    else if (zf_node_manager(node))
+    else if (zf_node_manager(node) || zf_node_topology(node)->enclosure_count)
         zf_readiness_survey(node, &readiness);
     if ((busy || readiness.missing || readiness.doubtful) && now - upload->last_busy < STUCK_TIME &&
         now - upload->applied_at < SETTLE_TIME)

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "control/api/enclosures.h"
 #include "control/layout/layout.h"
 #include "control/manager/manager.h"
 #include "control/space/space.h"
@@ -74,12 +75,13 @@ static void change_state(const struct zf_api *api, struct zf_call *call, uint32_
                          const json_t *state)
 {
     const struct zf_hosted *hosted = zf_node_hosted(api->node, component);
-    struct zf_manager *manager = zf_node_manager(api->node);
+    struct zf_steward steward = zf_node_steward(api->node, component);
+    struct zf_manager *manager = steward.manager;
     struct zf_error error;
 
     if (!json_is_integer(state))
         zf_call_reject(call, "the request needs the number of a C-State under \"state\"");
-    else if (api->topology->primary == ZF_NONE)
+    else if (!manager && api->topology->primary == ZF_NONE)
         zf_call_fail(call, "the file names no manager to send control packets; write "
                            "Core.CControl with 'zfab control write --out-of-band'");
     else if (!manager)
@@ -88,7 +90,7 @@ static void change_state(const struct zf_api *api, struct zf_call *call, uint32_
     else if (hosted && zf_space_state(hosted->space) == ZF_CSTATE_DOWN)
         zf_call_fail(call, "%s has no power, so it hears no packet; use 'zfab component restore'",
                      api->topology->components[component].name);
-    else if (zf_manager_set_power(manager, component, json_integer_value(state), finish_change,
+    else if (zf_manager_set_power(manager, steward.index, json_integer_value(state), finish_change,
                                   call, zf_now(), &error))
         zf_node_wake(api->node);
     else
@@ -101,7 +103,7 @@ void zf_handle_component(void *context, struct zf_call *call, const json_t *requ
     const char *action = zf_json_member(request, "action");
     uint32_t component = zf_api_component(api, call, request, "component");
 
-    if (component == ZF_NONE)
+    if (component == ZF_NONE || zf_api_refuse_hidden(api->node, call, component))
         return;
     if (action && strcmp(action, "reset") == 0)
         reset(api, call, component);

@@ -12,7 +12,7 @@ bool zf_api_explores(const struct zf_node *node, uint32_t component)
 {
     const struct zf_component_spec *spec = &zf_node_topology(node)->components[component];
 
-    if (spec->manager != ZF_ROLE_NONE)
+    if (spec->manager != ZF_ROLE_NONE && spec->manager != ZF_ROLE_LOCAL)
         return component == zf_fabric_active_bridge(zf_node_fabric(node));
     return spec->kind == ZF_KIND_SWITCH || (spec->kind == ZF_KIND_EXTERNAL && spec->managed);
 }

@@ -4,6 +4,7 @@
 
 #include "base/alloc.h"
 #include "control/api/directory.h"
+#include "control/api/enclosures.h"
 #include "control/api/handlers.h"
 #include "control/api/links.h"
 #include "control/node/managers.h"
@@ -23,17 +24,18 @@ struct survey {
     bool *wired;        /* by component: links that are waited for lead to it from the manager */
 };
 
-static void note(json_t *list, const char *name, const char *state, const char *why)
+void zf_readiness_note(json_t *list, const char *name, const char *state, const char *why)
 {
     if (list)
         json_array_append_new(list, json_pack("{s:s, s:s, s:o}", "name", name, "state", state,
                                               "why", zf_json_text(why)));
 }
 
-static void miss(const struct survey *survey, const char *name, const char *state, const char *why)
+void zf_readiness_miss(struct zf_readiness *readiness, const char *name, const char *state,
+                       const char *why)
 {
-    survey->result->missing++;
-    note(survey->result->missing_list, name, state, why);
+    readiness->missing++;
+    zf_readiness_note(readiness->missing_list, name, state, why);
 }
 
 static void mark_alive(struct survey *survey)
@@ -71,6 +73,15 @@ static bool leads_to_lost_node(const struct survey *survey, uint32_t link)
            survey->topology->components[ends[1].component].node == survey->lost_node;
 }
 
+/* The fabric manager never has such a link as up. */
+static bool ends_beyond_manager(const struct survey *survey, uint32_t link)
+{
+    const struct zf_link_end *ends = survey->topology->links[link].ends;
+
+    return zf_enclosures_answer_for(survey->node, ends[0].component) ||
+           zf_enclosures_answer_for(survey->node, ends[1].component);
+}
+
 /*
  * Whether a link was taken down by command. Of one with no end here, the manager can only presume
  * so: it is down, though every node that has an end of it runs.
@@ -81,11 +92,12 @@ static bool is_cut(const struct survey *survey, uint32_t link)
     const struct zf_link_spec *spec = &survey->topology->links[link];
     const struct zf_component_spec *components = survey->topology->components;
 
-    if (leads_to_lost_node(survey, link))
+    if (leads_to_lost_node(survey, link) || zf_enclosure_is_unplugged_at(survey->node, link))
         return true;
     if (settings)
         return settings->disabled || zf_api_end_without_power(survey->node, link) != ZF_NONE;
-    if (survey->found[link] || survey->troubled || spec->kind == ZF_LINK_TO_EXTERNAL ||
+    if (survey->found[link] || survey->troubled || ends_beyond_manager(survey, link) ||
+        spec->kind == ZF_LINK_TO_EXTERNAL ||
         !survey->alive[components[spec->ends[0].component].node] ||
         !survey->alive[components[spec->ends[1].component].node])
         return false;
@@ -134,6 +146,8 @@ static bool news_is_due(const struct survey *survey, uint32_t link, bool up)
     const struct zf_link_spec *spec = &survey->topology->links[link];
     const struct zf_link_end *ends = spec->ends;
 
+    if (ends_beyond_manager(survey, link))
+        return false;
     if (survey->manager && !up)
         return survey->found[link];
     if (survey->manager)
@@ -166,7 +180,7 @@ static void survey_link(const struct survey *survey, uint32_t link)
                   zf_topology_end_text(survey->topology, &spec->ends[1]).text);
     zf_api_explain_link(survey->node, link, &why);
     survey->result->links_down++;
-    note(survey->result->missing_list, name, "down", why.text);
+    zf_readiness_note(survey->result->missing_list, name, "down", why.text);
     free(name);
 }
 
@@ -209,7 +223,8 @@ static void survey_component(const struct survey *survey, uint32_t component)
     struct zf_component_status status = {0};
     struct zf_error why;
 
-    if (!spec->managed || (!survey->manager && !hosted))
+    if (!spec->managed || (!survey->manager && !hosted) ||
+        zf_enclosures_answer_for(survey->node, component))
         return;
     if (survey->manager)
         status = zf_manager_component(survey->manager, component);
@@ -218,32 +233,33 @@ static void survey_component(const struct survey *survey, uint32_t component)
     if (zf_cstate_is_configured(state) && (!survey->manager || status.step == ZF_STEP_READY)) {
         survey->result->doubtful |= survey->manager && status.state != state;
         if (state != ZF_CSTATE_UP)
-            note(survey->result->missing_list, spec->name, zf_api_state_name(state),
-                 "it was put to sleep; 'zfab component power' wakes it");
+            zf_readiness_note(survey->result->missing_list, spec->name, zf_api_state_name(state),
+                              "it was put to sleep; 'zfab component power' wakes it");
         return;
     }
     if (hosted && state == ZF_CSTATE_DOWN) {
         survey->result->doubtful |= status.step == ZF_STEP_READY;
-        note(survey->result->unreachable_list, spec->name, zf_api_state_name(state),
-             "it has no power; 'zfab component restore' gives it back");
+        zf_readiness_note(survey->result->unreachable_list, spec->name, zf_api_state_name(state),
+                          "it has no power; 'zfab component restore' gives it back");
         return;
     }
     if (topology->primary != ZF_NONE && !survey->wired[component] && !status.found) {
-        note(survey->result->unreachable_list, spec->name, zf_api_state_name(state),
-             why_unreachable(survey));
+        zf_readiness_note(survey->result->unreachable_list, spec->name, zf_api_state_name(state),
+                          why_unreachable(survey));
         return;
     }
     survey->result->awaits_outside |=
         !survey->manager || !hosted || (topology->node_count > 1 && !status.found);
     explain_component(survey, component, &status, &why);
-    miss(survey, spec->name, zf_api_state_name(state), why.text);
+    zf_readiness_miss(survey->result, spec->name, zf_api_state_name(state), why.text);
 }
 
 static bool is_expected(const struct survey *survey, uint32_t region)
 {
     uint32_t memory = survey->topology->regions[region].memory;
 
-    return survey->wired[memory] && survey->topology->components[memory].managed;
+    return survey->wired[memory] && survey->topology->components[memory].managed &&
+           !zf_enclosures_answer_for(survey->node, memory);
 }
 
 static void survey_managed_regions(const struct survey *survey)
@@ -252,7 +268,8 @@ static void survey_managed_regions(const struct survey *survey)
         struct zf_region_status status = zf_manager_region(survey->manager, i);
 
         if (!status.mapped && is_expected(survey, i))
-            miss(survey, survey->topology->regions[i].name, "not mapped", status.error);
+            zf_readiness_miss(survey->result, survey->topology->regions[i].name, "not mapped",
+                              status.error);
     }
 }
 
@@ -298,8 +315,8 @@ static void survey_hosted_regions(const struct survey *survey)
                                          : zf_space_mapped_bytes(hosted->space)))
             continue;
         survey->result->awaits_outside = true;
-        miss(survey, topology->components[i].name, "without its regions",
-             "the manager has not mapped them all; 'zfab wait' on its node says why");
+        zf_readiness_miss(survey->result, topology->components[i].name, "without its regions",
+                          "the manager has not mapped them all; 'zfab wait' on its node says why");
     }
     free(wanted);
 }
@@ -329,6 +346,7 @@ void zf_readiness_survey(const struct zf_node *node, struct zf_readiness *readin
         survey_link(&survey, i);
     for (uint32_t i = 0; i < topology->component_count; i++)
         survey_component(&survey, i);
+    zf_enclosures_survey(node, survey.wired, readiness);
     if (survey.manager)
         survey_managed_regions(&survey);
     else if (!readiness->missing)

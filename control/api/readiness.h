@@ -20,3 +20,8 @@ void zf_readiness_survey(const struct zf_node *node, struct zf_readiness *readin
 
 /* True, with the cause, if a peer has a fault that no waiting will cure. */
 bool zf_readiness_is_hopeless(const struct zf_node *node, struct zf_error *cause);
+
+/* Adds a row to one of its lists, which may be NULL. */
+void zf_readiness_note(json_t *list, const char *name, const char *state, const char *why);
+void zf_readiness_miss(struct zf_readiness *readiness, const char *name, const char *state,
+                       const char *why);

@@ -6,6 +6,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/text.h"
+#include "control/api/enclosures.h"
 #include "control/api/handlers.h"
 #include "control/api/multicast.h"
 #include "control/manager/manager.h"
@@ -94,12 +95,17 @@ static void add_component(struct zf_view *view, uint32_t component)
     const char *name = spec ? spec->name : zf_manager_component(view->manager, component).name;
     const char *node = spec ? view->topology->nodes[spec->node].name : "";
 
+    if (zf_api_is_unlisted(view->node, component))
+        return;
     if (!view->manager && spec && spec->node != zf_node_index(view->node))
         zf_view_defer_to_manager(view, "the state of other nodes' components");
     add_row(view, json_pack("{s:o, s:s, s:o, s:s?, s:s?}", "name", zf_json_text(name), "kind",
                             zf_component_kind_name(spec ? spec->kind : ZF_KIND_EXTERNAL), "cid",
                             cid_json(zf_view_cid(view, component)), "state",
                             component_state(view, component), "node", *node ? node : NULL));
+    if (view->topology->enclosure_count)
+        json_object_set_new(json_array_get(view->rows, json_array_size(view->rows) - 1), "manager",
+                            zf_json_text(spec ? zf_api_steward_name(view->node, component) : NULL));
 }
 
 static uint32_t count_regions(struct zf_view *view)
@@ -127,10 +133,13 @@ static json_t *rkey_json(const struct zf_region_status *status, uint32_t rkey)
 static void add_region(struct zf_view *view, uint32_t index)
 {
     const struct zf_region_spec *region = &view->topology->regions[index];
+    struct zf_steward steward = zf_fabric_region_steward(zf_node_fabric(view->node), index);
     struct zf_region_status status = {0};
 
-    if (view->manager)
-        status = zf_manager_region(view->manager, index);
+    if (zf_api_is_unlisted(view->node, region->memory))
+        return;
+    if (steward.manager)
+        status = zf_manager_region(steward.manager, steward.index);
     else
         zf_view_defer_to_manager(view, "the addresses and keys of regions");
     add_row(view,
@@ -245,7 +254,7 @@ const struct zf_topic zf_topics[] = {
      zf_routes_add_rows},
     {"discovery", "How far the manager got with each component, and what stopped it", true,
      zf_discovery_count_items, zf_discovery_add_rows},
-    {"managers", "The primary and secondary managers, and which is active", false,
+    {"managers", "The fabric's managers and the local ones, and which are active", false,
      zf_managers_count_items, zf_managers_add_rows},
     {"events", "What has happened, and what the manager did about it", false, zf_events_count_items,
      zf_events_add_rows},
@@ -298,6 +307,8 @@ static void show_component(const struct zf_api *api, struct zf_call *call,
                  (topic->add_rows == add_component &&
                   (zf_node_manager(api->node) || spec->kind == ZF_KIND_EXTERNAL));
 
+    if (zf_api_refuse_hidden(api->node, call, component))
+        return;
     if (known || zf_api_hosted(api, call, component))
         zf_call_reply(call, make_page(api, topic, component, component + 1));
 }

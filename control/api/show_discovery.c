@@ -2,6 +2,7 @@
 #include "control/api/show.h"
 
 #include "base/alloc.h"
+#include "control/api/enclosures.h"
 #include "control/api/protocol.h"
 #include "control/manager/manager.h"
 
@@ -25,6 +26,8 @@ uint32_t zf_discovery_count_items(struct zf_view *view)
         view->index = index_unmapped(view, count);
         return count;
     }
+    if (view->topology->primary == ZF_NONE && view->topology->enclosure_count)
+        return view->topology->component_count;
     if (view->topology->primary == ZF_NONE)
         zf_error_set(&view->note, "the file names no manager, and an outside one's work is not "
                                   "known here; see 'zfab show components', or capture its packets");
@@ -44,8 +47,34 @@ static json_t *error_of(const struct zf_view *view, uint32_t component,
                         zf_manager_region(view->manager, region - view->topology->regions).error);
 }
 
+/* False if the fabric manager has all that there is to say. */
+static bool add_enclosed(struct zf_view *view, uint32_t component)
+{
+    if (component >= view->topology->component_count ||
+        !zf_enclosures_answer_for(view->node, component))
+        return false;
+    if (zf_api_is_unlisted(view->node, component))
+        return true;
+
+    struct zf_steward steward = zf_node_steward(view->node, component);
+    struct zf_component_status status = {.step = ZF_STEP_SEARCH};
+    const char *refusal = zf_api_merge_refusal(view->node, component);
+
+    if (steward.manager)
+        status = zf_manager_component(steward.manager, steward.index);
+    if (refusal && (steward.bridge == ZF_NONE || steward.bridge == component))
+        status.error = refusal;
+    json_array_append_new(view->rows, json_pack("{s:s, s:s, s:o}", "component",
+                                                view->topology->components[component].name, "step",
+                                                zf_manager_step_name(status.step), "error",
+                                                zf_json_text(status.error)));
+    return true;
+}
+
 void zf_discovery_add_rows(struct zf_view *view, uint32_t component)
 {
+    if (add_enclosed(view, component))
+        return;
     if (!view->manager) {
         json_array_append_new(view->rows, json_pack("{s:s, s:n, s:n}", "component",
                                                     view->topology->components[component].name,

@@ -9,6 +9,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "control/api/enclosures.h"
 #include "control/api/handlers.h"
 #include "control/layout/incidents.h"
 #include "control/manager/journal.h"
@@ -36,21 +37,10 @@ struct line {
     struct zf_error detail;
 };
 
-static const struct zf_manager *find_manager(const struct zf_node *node)
-{
-    const struct zf_topology *topology = zf_node_topology(node);
-    const uint32_t bridges[] = {topology->primary, topology->secondary};
-
-    for (size_t i = 0; !zf_node_manager(node) && i < ZF_COUNT(bridges); i++)
-        if (bridges[i] != ZF_NONE && zf_fabric_seat(zf_node_fabric(node), bridges[i]))
-            return zf_seat_manager(zf_fabric_seat(zf_node_fabric(node), bridges[i]));
-    return zf_node_manager(node);
-}
-
 static struct log open_log(const struct zf_node *node)
 {
     const struct zf_topology *topology = zf_node_topology(node);
-    struct log log = {node, find_manager(node)};
+    struct log log = {node, zf_fabric_chronicler(zf_node_fabric(node))};
     uint32_t kept = ZF_JOURNAL_ENTRIES;
 
     if (log.manager)
@@ -142,12 +132,16 @@ static json_t *row_of(const struct zf_journal_entry *entry)
                      entry->source, "detail", zf_json_text(entry->detail));
 }
 
-static void explain_gaps(struct zf_view *view, const struct log *log)
+static void explain_gaps(struct zf_view *view)
 {
-    if (log->manager && !view->manager)
+    const struct zf_fabric *fabric = zf_node_fabric(view->node);
+    bool has_seat = zf_fabric_seat(fabric, view->topology->primary) ||
+                    zf_fabric_seat(fabric, view->topology->secondary);
+
+    if (has_seat && !view->manager)
         zf_error_set(&view->note, "the manager here is not the active one, which is on node '%s'",
                      zf_api_manager_node(view->node));
-    else if (!log->manager && view->topology->primary != ZF_NONE)
+    else if (!has_seat && view->topology->primary != ZF_NONE)
         zf_view_defer_to_manager(view, "the fabric's events");
 }
 
@@ -155,7 +149,7 @@ uint32_t zf_events_count_items(struct zf_view *view)
 {
     struct log log = open_log(view->node);
 
-    explain_gaps(view, &log);
+    explain_gaps(view);
     view->index = zf_copy(&log, sizeof(log));
     return log.end - log.first;
 }
@@ -196,7 +190,7 @@ void zf_handle_events(void *context, struct zf_call *call, const json_t *request
     }
 
     struct zf_view view = {api->node, api->topology, zf_node_manager(api->node), json_array()};
-    explain_gaps(&view, &log);
+    explain_gaps(&view);
     while (number > log.first && entry_at(&log, number - 1, &line)->time > after)
         number--;
     for (; number < log.end && json_array_size(view.rows) < ROWS_AT_ONCE; number++) {

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "control/api/enclosures.h"
 #include "control/api/handlers.h"
 #include "control/node/managers.h"
 
@@ -18,9 +19,14 @@ const char *zf_api_manager_node(const struct zf_node *node)
     return zf_api_node_of(zf_node_topology(node), zf_fabric_active_bridge(zf_node_fabric(node)));
 }
 
+static uint32_t count_fabric_managers(const struct zf_topology *topology)
+{
+    return (topology->primary != ZF_NONE) + (topology->secondary != ZF_NONE);
+}
+
 uint32_t zf_managers_count_items(struct zf_view *view)
 {
-    return (view->topology->primary != ZF_NONE) + (view->topology->secondary != ZF_NONE);
+    return count_fabric_managers(view->topology) + view->topology->enclosure_count;
 }
 
 /* Of a manager on another node. Only its rival can tell whether it is there. */
@@ -35,7 +41,7 @@ static const char *distant_state(const struct zf_seat *rival, bool active)
     return active && status.state == ZF_SEAT_ISOLATED ? "active" : "silent";
 }
 
-void zf_managers_add_rows(struct zf_view *view, uint32_t item)
+static json_t *fabric_manager_row(const struct zf_view *view, uint32_t item)
 {
     const struct zf_topology *topology = view->topology;
     const struct zf_fabric *fabric = zf_node_fabric(view->node);
@@ -48,10 +54,20 @@ void zf_managers_add_rows(struct zf_view *view, uint32_t item)
     const char *state = seat ? state_names[zf_seat_status(seat).state]
                              : distant_state(rival, zf_fabric_active_bridge(fabric) == bridge);
 
-    json_array_append_new(
-        view->rows,
-        json_pack("{s:s, s:s, s:b, s:s?, s:s?, s:o}", "component", spec->name, "role",
-                  item ? "secondary" : "primary", "active", state && strcmp(state, "active") == 0,
-                  "state", state, "node", *node ? node : NULL, "takeovers",
-                  seat ? json_integer(zf_seat_status(seat).takeovers) : json_null()));
+    return json_pack("{s:s, s:s, s:b, s:s?, s:s?, s:o}", "component", spec->name, "role",
+                     item ? "secondary" : "primary", "active",
+                     state && strcmp(state, "active") == 0, "state", state, "node",
+                     *node ? node : NULL, "takeovers",
+                     seat ? json_integer(zf_seat_status(seat).takeovers) : json_null());
+}
+
+void zf_managers_add_rows(struct zf_view *view, uint32_t item)
+{
+    uint32_t first_local = count_fabric_managers(view->topology);
+    json_t *row = item < first_local ? fabric_manager_row(view, item)
+                                     : zf_local_manager_row(view, item - first_local);
+
+    if (item < first_local && view->topology->enclosure_count)
+        zf_manager_row_extend(row, view->topology->mgr_uuid, NULL);
+    json_array_append_new(view->rows, row);
 }

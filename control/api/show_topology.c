@@ -158,6 +158,11 @@ static void drop_absent(const struct discovery *discovery)
         if (!discovery->found[i])
             json_object_del(components, topology->components[i].name);
     }
+    for (void *at = json_object_iter(components); topology->enclosure_count && at;
+         at = json_object_iter_next(components, at)) {
+        drop_absent_users(components, json_object_get(json_object_iter_value(at), "visible"));
+        drop_absent_users(components, json_object_get(json_object_iter_value(at), "hidden"));
+    }
     for (uint32_t i = 0; i < topology->port_count; i++)
         if (!inhabited[topology->ports[i].node])
             json_object_del(json_object_get(discovery->file, "ports"), topology->ports[i].name);

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "control/api/directory.h"
+#include "control/api/enclosures.h"
 #include "control/manager/manager.h"
 #include "control/space/space.h"
 #include "dataplane/wire/control.h"
@@ -70,11 +71,14 @@ static bool aim_external_at_region(struct zf_question *question)
     const struct zf_region_spec *spec = &question->view.topology->regions[question->region];
     struct zf_request *request = &question->request;
 
-    if (!question->view.manager)
+    struct zf_steward steward =
+        zf_fabric_region_steward(zf_node_fabric(question->view.node), question->region);
+
+    if (!steward.manager)
         return zf_fail(&question->error, "only the manager's node knows the region's address and "
                                          "keys; trace to its memory, or give --packet");
 
-    struct zf_region_status region = zf_manager_region(question->view.manager, question->region);
+    struct zf_region_status region = zf_manager_region(steward.manager, steward.index);
     if (!region.mapped)
         return zf_fail(&question->error, "region '%s' is not mapped: %s", spec->name, region.error);
     request->header.dcid = region.cid;

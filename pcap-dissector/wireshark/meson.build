@@ -8,7 +8,7 @@ endif
 # Of their code, the linker keeps what it uses.
 plugin_tables = files(
   '../../base/alloc.c', '../../base/error.c',
-  '../../control/layout/caccess.c',
+  '../../control/layout/caccess.c', '../../control/layout/ledger.c',
   '../../control/layout/directory.c', '../../control/layout/layout.c',
   '../../control/layout/groups.c', '../../control/layout/incidents.c',
   '../../control/layout/packed.c', '../../control/layout/shape.c', '../../control/layout/values.c',

@@ -7,11 +7,18 @@ static bool have_one_enclosure(const struct zf_member *one, const struct zf_memb
            zf_member_enclosure(one) == zf_member_enclosure(other);
 }
 
+/* A guard has its own use for the filter. */
+static bool wants_filter(const struct zf_member_port *port)
+{
+    return port->border.fenced || (zf_port_is_guarded(port) &&
+                                   zf_port_get(port, ZF_IFACE_ICAP1Control_CtlOpClassPktFiltEnb));
+}
+
 static bool needs_tending(const struct zf_member_port *port)
 {
     return port->border.resets_peer ||
            (!port->owner->enclosed.lent &&
-            port->border.fenced != zf_port_get(port, ZF_IFACE_ICAP1Control_CtlOpClassPktFiltEnb));
+            wants_filter(port) != zf_port_get(port, ZF_IFACE_ICAP1Control_CtlOpClassPktFiltEnb));
 }
 
 static bool mark(struct zf_member_port *port, enum zf_border_kind kind)
@@ -46,7 +53,7 @@ void zf_border_tend(struct zf_member_port *port)
     if (!member->enclosed.lent)
         zf_structure_update(
             member, &port->iface,
-            ZF_SETTINGS({ZF_IFACE_ICAP1Control_CtlOpClassPktFiltEnb, port->border.fenced}));
+            ZF_SETTINGS({ZF_IFACE_ICAP1Control_CtlOpClassPktFiltEnb, wants_filter(port)}));
     if (!port->border.resets_peer)
         return;
     port->border.resets_peer = false;

@@ -36,12 +36,21 @@ static bool is_on_border(const struct zf_member *member)
     return linked[false] && linked[true];
 }
 
+/* A tenant's endpoint does not become the way to a part that has been cut off. */
+static bool is_guarded_against(const struct zf_member *named, const struct zf_member_port *port)
+{
+    unsigned number = zf_port_get(port, ZF_IFACE_PeerInterfaceID);
+
+    return number < named->iface_count && zf_port_is_confined(named->ports[number]);
+}
+
 /* A link to a switch that is running will be found from that end. */
 static bool leads_to_unknown(const struct zf_member_port *port)
 {
     const struct zf_member *named = zf_member_in_peer_state(port);
 
-    return port->enabled && !port->peer && !(named && zf_member_explores(named));
+    return port->enabled && !port->peer &&
+           !(named && (zf_member_explores(named) || is_guarded_against(named, port)));
 }
 
 /* One endpoint is enough to explore a switch, on which there may be many. */

@@ -159,8 +159,9 @@ static enum zf_outcome undo_late_writes(struct zf_member *member)
 }
 
 zf_step *const zf_claim_steps[] = {
-    give_cid,        zf_admission_step, give_way_back,    await_routes, give_uuid,
-    lock_to_manager, zf_enclosed_tend,  undo_late_writes, NULL,
+    give_cid,        zf_admission_step, zf_ledger_read_head, zf_ledger_read_entries,
+    zf_ledger_adopt, give_way_back,     await_routes,        give_uuid,
+    lock_to_manager, zf_enclosed_tend,  undo_late_writes,    NULL,
 };
 
 static void enable_opcodes(struct zf_member *member)
@@ -219,6 +220,6 @@ static enum zf_outcome check_state(struct zf_member *member)
 }
 
 zf_step *const zf_configure_steps[] = {
-    zf_ports_judge,   set_options,  zf_ports_enable, zf_ports_confirm,
-    enable_component, enable_relay, check_state,     NULL,
+    zf_ports_judge, zf_guards_set, set_options, zf_ports_enable, zf_ports_confirm, enable_component,
+    enable_relay,   check_state,   NULL,
 };

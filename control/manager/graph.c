@@ -161,6 +161,7 @@ static void connect_member(struct zf_member *member)
     member->moved = false;
     member->needs_path = !laid;
     manager->paths_deferred |= !laid;
+    zf_guards_review_around(member);
     for (size_t i = 0; zf_member_explores(member) && i < member->iface_count; i++)
         if (member->ports[i]->probe)
             member->ports[i]->probe->peer.address = zf_port_address(member->ports[i]);

@@ -119,7 +119,7 @@ struct zf_link_standing zf_manager_link_standing(const struct zf_manager *manage
 /* Which endpoints carry transit depends on what is held, so they do not count as another way. */
 static bool is_running_switch(const struct zf_member *member)
 {
-    return member->phase == ZF_UP && zf_member_is_switch(member);
+    return zf_member_is_switch(member) && zf_member_carries_transit(member);
 }
 
 static bool is_avoided(const struct zf_member *member)

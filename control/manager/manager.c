@@ -14,7 +14,7 @@ static zf_step *const *const job_steps[ZF_JOB_COUNT] = {
     [ZF_JOB_INSPECT] = zf_inspect_steps,     [ZF_JOB_CLAIM] = zf_claim_steps,
     [ZF_JOB_CONFIGURE] = zf_configure_steps, [ZF_JOB_SURVEY] = zf_survey_steps,
     [ZF_JOB_SERVE] = zf_serve_steps,         [ZF_JOB_REACH] = zf_reach_steps,
-    [ZF_JOB_MULTICAST] = zf_multicast_steps,
+    [ZF_JOB_MULTICAST] = zf_multicast_steps, [ZF_JOB_ISOLATE] = zf_isolate_steps,
 };
 
 /* What members may do now. New tries at what has failed are left out of the reckoning. */
@@ -50,6 +50,7 @@ static void begin_life(struct zf_manager *manager, const struct zf_policy *polic
     TAILQ_INIT(&manager->probes_with_news);
     add_members(manager);
     zf_cids_reserve(manager);
+    zf_tenancy_follow_policy(manager, NULL);
     zf_regions_init(manager);
     zf_multicast_init(manager);
     zf_channel_init(&manager->channel, transport, policy->mgr_uuid, policy->epoch,
@@ -64,6 +65,7 @@ static void end_life(struct zf_manager *manager)
     for (size_t i = 0; i < manager->members.count; i++)
         zf_member_free(manager->members.items[i]);
     zf_regions_release(manager);
+    zf_tenancy_release(manager);
     zf_multicast_release(manager);
     zf_agenda_release(&manager->agenda);
     free(manager->members.items);
@@ -88,6 +90,7 @@ void zf_manager_restart(struct zf_manager *manager)
     }
     zf_accesses_collect(manager);
     zf_power_abandon(manager);
+    zf_order_abandon(manager);
 
     struct zf_policy policy = manager->policy;
     struct zf_transport transport = manager->channel.transport;
@@ -419,6 +422,11 @@ static bool has_work(const struct zf_manager *manager)
            !TAILQ_EMPTY(&manager->probes_with_news);
 }
 
+static bool is_quiet(const struct zf_manager *manager)
+{
+    return manager->settled && !manager->canvassing && !has_work(manager);
+}
+
 uint64_t zf_manager_run(struct zf_manager *manager, uint64_t now)
 {
     manager->now = now;
@@ -439,6 +447,7 @@ uint64_t zf_manager_run(struct zf_manager *manager, uint64_t now)
     if (manager->members.count > manager->policy.component_count && zf_manager_settled(manager))
         zf_members_reap(manager);
 
+    uint64_t tenancy_due = zf_tenancy_run(manager, is_quiet(manager));
     uint64_t watch_due = zf_watch_end(manager);
     uint64_t call_due = zf_merging_run(manager);
     if (manager->pace.backlog)
@@ -446,13 +455,14 @@ uint64_t zf_manager_run(struct zf_manager *manager, uint64_t now)
     uint64_t due = zf_channel_send(&manager->channel, now);
 
     due = ZF_MIN(due, watch_due);
+    due = ZF_MIN(due, tenancy_due);
     due = ZF_MIN(due, call_due);
     return has_work(manager) ? now : ZF_MIN(due, manager->due);
 }
 
 bool zf_manager_settled(const struct zf_manager *manager)
 {
-    return manager->settled && !manager->canvassing && !has_work(manager);
+    return is_quiet(manager) && !zf_tenancy_is_busy(manager);
 }
 
 void zf_manager_sweep(struct zf_manager *manager)

@@ -220,10 +220,10 @@ static void choose_keys(struct zf_manager *manager, struct zf_region *region, co
 
     bool found = zf_field_get(pte, fields[ZF_PACKED_V]) &&
                  zf_field_get(pte, fields[ZF_PACKED_ADDR]) == region->media_offset;
-    region->ro_rkey = zf_key_choose(manager, region->ro_rkey,
-                                    found ? zf_field_get(pte, fields[ZF_PACKED_RORKey]) : 0);
-    region->rw_rkey = zf_key_choose(manager, region->rw_rkey,
-                                    found ? zf_field_get(pte, fields[ZF_PACKED_RWRKey]) : 0);
+    region->ro_rkey = zf_region_key_choose(manager, region, region->ro_rkey,
+                                           found ? zf_field_get(pte, fields[ZF_PACKED_RORKey]) : 0);
+    region->rw_rkey = zf_region_key_choose(manager, region, region->rw_rkey,
+                                           found ? zf_field_get(pte, fields[ZF_PACKED_RWRKey]) : 0);
 }
 
 static void set_responder_ptes(struct zf_member *member, const struct zf_window *window,
@@ -364,6 +364,8 @@ static enum zf_outcome write_requester_ptes(struct zf_member *member)
 }
 
 zf_step *const zf_reach_steps[] = {
-    read_directory, revoke_ptes, unlist,      write_requester_ptes, write_grids,
-    write_entries,  write_names, write_count, zf_router_open_side,  NULL,
+    read_directory,    revoke_ptes,          unlist,
+    zf_domains_widen,  write_requester_ptes, write_grids,
+    zf_domains_narrow, write_entries,        write_names,
+    write_count,       zf_router_open_side,  NULL,
 };

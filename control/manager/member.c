@@ -78,6 +78,8 @@ void zf_member_set_serial(struct zf_member *member, uint64_t serial)
     if (member->serial || !serial || zf_member_by_serial(member->manager, serial))
         return;
     member->serial = serial;
+    member->tenancy.quarantined =
+        zf_ledger_quarantines(&member->manager->tenancy.ledger, zf_member_subject(member));
     tsearch(&member->serial, &member->manager->by_serial, compare_serials);
 }
 

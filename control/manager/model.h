@@ -21,6 +21,7 @@
 #include "control/manager/placement.h"
 #include "control/manager/shadow.h"
 #include "control/manager/subnets.h"
+#include "control/manager/tenancy.h"
 #include "control/manager/watch.h"
 
 /* The depth of a member to which no path leads. */
@@ -114,6 +115,7 @@ enum zf_job_id {
     ZF_JOB_CLAIM,
     ZF_JOB_CONFIGURE,
     ZF_JOB_SURVEY,
+    ZF_JOB_ISOLATE,
     ZF_JOB_SERVE,
     ZF_JOB_REACH,
     ZF_JOB_MULTICAST,
@@ -155,6 +157,7 @@ struct zf_region {
     uint64_t address;
     uint32_t ro_rkey;
     uint32_t rw_rkey;
+    struct zf_region_tenancy tenancy;
     char *error;
 };
 
@@ -229,6 +232,7 @@ struct zf_member {
     bool inherited;     /* one of the two had set it up, so its SSDT holds no stranger's rows */
     uint16_t last_event;
     struct zf_member_watch watch;
+    struct zf_member_tenancy tenancy;
     struct zf_enclosed enclosed;
     struct zf_admission admission;
 
@@ -320,6 +324,7 @@ struct zf_manager {
     char *why_missing;
 
     struct zf_watch watch;
+    struct zf_tenancy tenancy;
     struct zf_ways ways;
     struct zf_admission_pace pace;
     struct zf_journal_entry *journal;
@@ -353,6 +358,11 @@ static inline struct zf_member *zf_rival(const struct zf_manager *manager)
         .items[policy->self == policy->primary ? policy->secondary : policy->primary];
 }
 
+static inline bool zf_member_is_manager(const struct zf_member *member)
+{
+    return member == member->manager->self || member == zf_rival(member->manager);
+}
+
 static inline bool zf_member_active(const struct zf_member *member)
 {
     return member->phase == ZF_STARTING || member->phase == ZF_UP;
@@ -375,7 +385,8 @@ static inline bool zf_member_relays(const struct zf_member *member)
 /* Whether routes may lead through it. */
 static inline bool zf_member_carries_transit(const struct zf_member *member)
 {
-    return zf_member_relays(member) && (member->transit || zf_member_is_switch(member));
+    return zf_member_relays(member) && (member->transit || zf_member_is_switch(member)) &&
+           !member->tenancy.quarantined;
 }
 
 /* Whether the manager can send directed requests out of the member's interfaces. */
@@ -571,6 +582,17 @@ zf_step zf_events_halt;
 zf_step zf_events_clear_status;
 zf_step zf_power_wake_if_needed;
 
+/* Those of guards.c, keeping.c and domains.c. The three for the ledger come in this order. */
+extern zf_step *const zf_isolate_steps[];
+zf_step zf_guards_set;
+zf_step zf_ledger_read_head;
+zf_step zf_ledger_read_entries;
+zf_step zf_ledger_adopt;
+zf_step zf_keeping_find;
+zf_step zf_keeping_write;
+zf_step zf_domains_widen;
+zf_step zf_domains_narrow;
+
 /* For all the interfaces that it is known to have. */
 void zf_rit_write(struct zf_member *member);
 
@@ -670,6 +692,9 @@ bool zf_lprt_set(struct zf_member *member, uint32_t gcid, const struct zf_hops *
 bool zf_lprt_set_planned(struct zf_member *member, uint32_t gcid, const struct zf_hops *hops);
 bool zf_ssdt_set(struct zf_member *member, uint32_t gcid, const struct zf_hops *hops);
 void zf_ssap_set(struct zf_member *member, uint32_t gcid, bool sequenced);
+
+/* Takes away the Access Key and all access. */
+void zf_ssap_close(struct zf_member *member, uint32_t gcid);
 void zf_event_path_set(struct zf_member *member);
 void zf_standby_path_set(struct zf_member *member, const struct zf_hops *hops);
 void zf_deadlines_set(struct zf_member *member);
@@ -685,6 +710,9 @@ void zf_tables_release(struct zf_member *member);
 
 /* routing.c: sets every row of every route table from the graph. */
 void zf_routing_plan(struct zf_manager *manager, bool is_final);
+
+/* The part of that which sets a claimed member's SSAP rows. */
+void zf_peers_plan(struct zf_member *member);
 
 /* Whether another plan would set rows that the last one had to defer. */
 bool zf_routing_can_go_on(const struct zf_manager *manager);
@@ -720,6 +748,10 @@ void zf_regions_doubt(struct zf_member *member);
 
 /* The pinned key if there is one, else the found one if it will do, else a new one. */
 uint32_t zf_key_choose(struct zf_manager *manager, uint32_t pinned, uint32_t found);
+
+/* The same, but a new one is from that R-Key Domain, unless it is 0. */
+uint32_t zf_key_choose_in(struct zf_manager *manager, unsigned domain, uint32_t pinned,
+                          uint32_t found);
 
 /* media.c: where regions and remnants lie in a memory. */
 

@@ -56,8 +56,7 @@ static bool follow_keys(struct zf_manager *manager)
     for (size_t i = 0; i < manager->multicast->group_count; i++) {
         struct zf_group *group = &manager->multicast->groups[i];
         uint32_t partition = zf_group_partition(manager, group);
-        unsigned akey =
-            partition == ZF_POLICY_NONE ? 0 : manager->policy.partitions[partition].akey;
+        unsigned akey = partition == ZF_POLICY_NONE ? 0 : zf_manager_akey(manager, partition);
 
         changed |= group->akey != akey;
         group->akey = akey;

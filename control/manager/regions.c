@@ -7,7 +7,7 @@
 #include "control/manager/sharing.h"
 
 enum {
-    KEY_DOMAIN_SHIFT = 20,
+    DRAWS_MAX = 256,         /* after which rotation has used up a domain, and an old key must do */
     MANAGERS_DOMAIN = 0xfff, /* which holds the no-access key too */
 };
 
@@ -24,7 +24,8 @@ static bool issue_key(struct zf_manager *manager, uint32_t key)
     return tsearch(zf_copy(&key, sizeof(key)), &manager->issued_keys, compare_keys) != NULL;
 }
 
-uint32_t zf_key_choose(struct zf_manager *manager, uint32_t pinned, uint32_t found)
+uint32_t zf_key_choose_in(struct zf_manager *manager, unsigned domain, uint32_t pinned,
+                          uint32_t found)
 {
     uint32_t key = pinned ? pinned : found;
 
@@ -32,11 +33,19 @@ uint32_t zf_key_choose(struct zf_manager *manager, uint32_t pinned, uint32_t fou
         issue_key(manager, key);
         return key;
     }
-    do
+    for (unsigned draws = 1;; draws++) {
         zf_random_secret(&key, sizeof(key));
-    while (key == ZF_RKEY_DEFAULT || key >> KEY_DOMAIN_SHIFT == MANAGERS_DOMAIN ||
-           !issue_key(manager, key));
-    return key;
+        if (domain)
+            key = domain << ZF_RKD_SHIFT | key % (1U << ZF_RKD_SHIFT);
+        if (key != ZF_RKEY_DEFAULT && key >> ZF_RKD_SHIFT != MANAGERS_DOMAIN &&
+            (issue_key(manager, key) || draws >= DRAWS_MAX))
+            return key;
+    }
+}
+
+uint32_t zf_key_choose(struct zf_manager *manager, uint32_t pinned, uint32_t found)
+{
+    return zf_key_choose_in(manager, 0, pinned, found);
 }
 
 static int compare_names(const void *a, const void *b)
@@ -97,6 +106,7 @@ void zf_regions_init(struct zf_manager *manager)
         struct zf_member *memory = manager->members.items[region->memory];
 
         manager->regions[i] = (struct zf_region){.policy = region, .memory = memory};
+        zf_region_find_audience(manager, &manager->regions[i]);
         tsearch(region, &manager->regions_by_name, compare_names);
         issue_key(manager, region->ro_rkey);
         issue_key(manager, region->rw_rkey);
@@ -105,6 +115,8 @@ void zf_regions_init(struct zf_manager *manager)
         for (uint32_t j = 0; j < region->grant_count; j++) {
             struct zf_member *user = manager->members.items[region->grants[j].component];
 
+            if (zf_manager_is_revoked(manager, i, user->index))
+                continue;
             *ZF_APPEND(user->granted.items, user->granted.count) =
                 (struct zf_window){i, region->size, region->grants[j].writable};
             zf_partners_join(user, memory);

@@ -149,13 +149,19 @@ static uint32_t plan_subnets(struct zf_manager *manager, bool resumes)
     return planner.longest;
 }
 
-static void plan_peers(struct zf_member *member)
+void zf_peers_plan(struct zf_member *member)
 {
-    zf_deadlines_set(member);
+    const struct zf_manager *manager = member->manager;
+    const struct zf_member *rival = member->owned ? zf_rival(manager) : NULL;
+
+    zf_ssap_set(member, zf_member_gcid(manager->self), member->peer.sequenced);
+    if (rival)
+        zf_ssap_set(member, zf_member_gcid(rival), member->peer.sequenced);
     for (size_t i = 0; i < member->partners.count; i++) {
         const struct zf_member *partner = member->partners.items[i];
 
-        if (partner->phase == ZF_UP && partner->has_cid && partner != member->manager->self)
+        if (partner->phase == ZF_UP && partner->has_cid && partner != manager->self &&
+            partner != rival)
             zf_ssap_set(member, zf_member_gcid(partner),
                         member->peer.sequenced && partner->peer.sequenced);
     }
@@ -189,8 +195,12 @@ void zf_routing_plan(struct zf_manager *manager, bool is_final)
         struct zf_member *member = members->items[i];
 
         member->unrouted &= member->phase != ZF_UP;
-        if (member->claimed)
-            plan_peers(member);
+        if (member->claimed) {
+            zf_deadlines_set(member);
+            zf_peers_plan(member);
+        }
+        if (is_final)
+            zf_guards_review(member);
     }
     zf_planner_close(&planner);
 }

@@ -164,10 +164,12 @@ enum zf_outcome zf_ports_enable(struct zf_member *member)
 {
     for (size_t i = 0; i < member->iface_count; i++)
         if (member->ports[i]->touched)
-            zf_structure_write(
-                member, &member->ports[i]->iface,
-                ZF_SETTINGS({ZF_IFACE_IControl_IfaceEnb, 1}, {ZF_IFACE_IControl_PeerAttr1Req, 1},
-                            {ZF_IFACE_IControl_AutoStop, 1}, {ZF_IFACE_IControl_IngressDREnb, 1}));
+            zf_structure_write(member, &member->ports[i]->iface,
+                               ZF_SETTINGS({ZF_IFACE_IControl_IfaceEnb, 1},
+                                           {ZF_IFACE_IControl_PeerAttr1Req, 1},
+                                           {ZF_IFACE_IControl_AutoStop, 1},
+                                           {ZF_IFACE_IControl_IngressDREnb,
+                                            !zf_port_is_confined(member->ports[i])}));
     return ZF_NEXT;
 }
 
@@ -231,23 +233,9 @@ static enum zf_outcome finish_survey(struct zf_member *member)
 }
 
 zf_step *const zf_survey_steps[] = {
-    begin_survey,
-    zf_events_route,
-    zf_events_halt,
-    zf_power_wake_if_needed,
-    read_ports,
-    notice_own_reset,
-    zf_ports_discover,
-    zf_switch_discover,
-    zf_ports_judge,
-    follow_state,
-    zf_enclosed_tend,
-    await_rerouting,
-    zf_ports_prepare,
-    zf_ports_enable,
-    read_touched_ports,
-    notice_reset_peers,
-    zf_ports_confirm,
-    finish_survey,
-    NULL,
+    begin_survey,       zf_events_route,  zf_events_halt,    zf_power_wake_if_needed,
+    read_ports,         notice_own_reset, zf_ports_discover, zf_switch_discover,
+    zf_ports_judge,     follow_state,     zf_enclosed_tend,  await_rerouting,
+    zf_guards_set,      zf_ports_prepare, zf_ports_enable,   read_touched_ports,
+    notice_reset_peers, zf_ports_confirm, finish_survey,     NULL,
 };

@@ -277,7 +277,8 @@ static void resize_site(const struct zf_region *former, uint64_t size)
 }
 
 /* Returns whether its memory has work to do. */
-static bool carry_region(struct zf_manager *manager, struct zf_region *former)
+static bool carry_region(struct zf_manager *manager, struct zf_region *former,
+                         const struct zf_policy *former_policy)
 {
     struct zf_region *region = successor(manager, former);
     uint64_t size = former->policy->size;
@@ -293,9 +294,10 @@ static bool carry_region(struct zf_manager *manager, struct zf_region *former)
     *region = *former;
     former->error = NULL;
     region->policy = policy;
+    zf_region_review_keys(manager, region, former, former_policy);
     if (region->keyed) {
-        zf_key_choose(manager, region->ro_rkey, 0);
-        zf_key_choose(manager, region->rw_rkey, 0);
+        zf_region_key_choose(manager, region, region->ro_rkey, 0);
+        zf_region_key_choose(manager, region, region->rw_rkey, 0);
     }
     region->keyed &= !rekeyed;
     region->may_have_keys |= rekeyed;
@@ -354,15 +356,6 @@ static void redo(struct zf_member *member, enum zf_job_id job)
     zf_member_schedule(member, job);
 }
 
-static bool is_manager(const struct zf_member *member)
-{
-    const struct zf_policy *policy = &member->manager->policy;
-
-    return member->index == policy->self ||
-           (policy->paired &&
-            (member->index == policy->primary || member->index == policy->secondary));
-}
-
 /* Which of the member's own rows leads to the other: its SSDT's come first, then its MSDT's. */
 static size_t row_for(const struct zf_member *member, const struct zf_member *other)
 {
@@ -386,6 +379,22 @@ static void drop_partners(struct zf_member *member, const struct zf_member_list 
     free(stays);
 }
 
+/* A route may have to stay, as one to a whole subnet does, but a tenant's key need not. */
+static void close_to_former_partners(struct zf_member *member, const struct zf_member_list *had)
+{
+    if (!member->manager->policy.partition_count || !member->claimed)
+        return;
+
+    bool *stays = zf_alloc(member->manager->members.count, sizeof(*stays));
+    for (size_t i = 0; i < member->partners.count; i++)
+        stays[member->partners.items[i]->index] = true;
+    for (size_t i = 0; i < had->count; i++)
+        if (had->items[i]->cid_fixed && !stays[had->items[i]->index] &&
+            !zf_member_is_manager(had->items[i]))
+            zf_ssap_close(member, zf_member_gcid(had->items[i]));
+    free(stays);
+}
+
 static void carry_holdings(struct zf_member *member, struct holdings *held,
                            const struct zf_region *formers)
 {
@@ -393,7 +402,9 @@ static void carry_holdings(struct zf_member *member, struct holdings *held,
         redo(member, ZF_JOB_SERVE);
     if (carry_windows(member, &member->granted, &held->granted, formers))
         redo(member, ZF_JOB_REACH);
-    if (held->partners.count && !is_manager(member))
+    if (held->partners.count)
+        close_to_former_partners(member, &held->partners);
+    if (held->partners.count && !zf_member_is_manager(member))
         drop_partners(member, &held->partners);
     free(held->served.items);
     free(held->granted.items);
@@ -402,12 +413,14 @@ static void carry_holdings(struct zf_member *member, struct holdings *held,
 
 void zf_manager_update(struct zf_manager *manager, const struct zf_policy *next)
 {
-    uint32_t former_count = manager->policy.region_count;
+    const struct zf_policy former_policy = manager->policy;
+    uint32_t former_count = former_policy.region_count;
 
     arrange_members(manager, next);
     manager->policy = *next;
     zf_cids_update(manager);
     attach_externals(manager);
+    zf_tenancy_follow_policy(manager, &former_policy);
     zf_groups_follow_policy(manager);
 
     struct holdings *held = zf_alloc(manager->members.count, sizeof(*held));
@@ -418,7 +431,7 @@ void zf_manager_update(struct zf_manager *manager, const struct zf_policy *next)
     for (uint32_t i = 0; i < next->region_count; i++)
         manager->regions[i].added = manager->regions[i].memory->served.recovered;
     for (uint32_t i = 0; i < former_count; i++)
-        if (carry_region(manager, &formers[i]))
+        if (carry_region(manager, &formers[i], &former_policy))
             redo(formers[i].memory, ZF_JOB_SERVE);
     for (size_t i = 0; i < manager->members.count; i++)
         carry_holdings(manager->members.items[i], &held[i], formers);
@@ -426,6 +439,7 @@ void zf_manager_update(struct zf_manager *manager, const struct zf_policy *next)
     free(held);
 
     zf_admissions_review(manager);
+    zf_tenancy_refresh(manager);
 
     /* As after a loss, routes are planned before anything is sent. */
     manager->graph_shrank = true;

@@ -178,6 +178,12 @@ struct joins {
     uint32_t *for_data;
 };
 
+static bool only_routers_join(const struct joins *joins, uint32_t one, uint32_t other)
+{
+    return zf_part_of(joins->at_all, one) == zf_part_of(joins->at_all, other) &&
+           zf_part_of(joins->for_data, one) != zf_part_of(joins->for_data, other);
+}
+
 static bool check_user(struct zf_reader *reader, uint32_t index, uint32_t user,
                        const struct joins *joins)
 {
@@ -191,12 +197,26 @@ static bool check_user(struct zf_reader *reader, uint32_t index, uint32_t user,
                              "region '%s' is in subnet %u and is granted to '%s' in subnet %u, but "
                              "each side of a router works only within its own; take the grant away",
                              region->name, memory->subnet, grantee->name, grantee->subnet);
-    if (zf_part_of(joins->at_all, user) == zf_part_of(joins->at_all, region->memory) &&
-        zf_part_of(joins->for_data, user) != zf_part_of(joins->for_data, region->memory))
+    if (only_routers_join(joins, user, region->memory))
         return refuse_region(reader, index, NULL,
                              "only a router joins '%s' to region '%s', and data never passes one "
                              "untranslated; grant it a region that has 'presents: %s' instead",
                              grantee->name, region->name, region->name);
+    return true;
+}
+
+static bool check_group(struct zf_reader *reader, uint32_t index, const struct joins *joins)
+{
+    const struct zf_group_spec *group = &reader->topology->groups[index];
+    const struct zf_component_spec *components = reader->topology->components;
+    const uint32_t *members = group->members.items;
+
+    for (uint32_t i = 1; i < group->members.count; i++)
+        if (only_routers_join(joins, members[0], members[i]))
+            return zf_refuse(reader, zf_item_place(reader->groups, index, NULL),
+                             "only a router joins '%s' and '%s', and it passes no multicast; split "
+                             "group '%s', or link the subnets' switches",
+                             components[members[0]].name, components[members[i]].name, group->name);
     return true;
 }
 
@@ -210,6 +230,8 @@ static bool check_users(struct zf_reader *reader)
     for (uint32_t i = 0; valid && i < topology->region_count; i++)
         for (uint32_t j = 0; valid && j < topology->regions[i].grant_count; j++)
             valid = check_user(reader, i, topology->regions[i].grants[j].component, &joins);
+    for (uint32_t i = 0; valid && i < topology->group_count; i++)
+        valid = check_group(reader, i, &joins);
     free(joins.at_all);
     free(joins.for_data);
     return valid;

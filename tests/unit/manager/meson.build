@@ -5,6 +5,7 @@ unit_tests += {'manager': {
     'keyring.c', 'test_admission.c', 'test_admission_mixed.c', 'test_image.c',
     'talkers.c', 'test_multicast.c',
     'test_merging.c',
+    'test_routers.c',
     'pair.c',
     'subnets.c', 'test_subnets.c',
     'checks.c', 'rig.c', 'shapes.c', 'test_access.c', 'test_channel.c', 'test_chaos.c', 'test_discovery.c',

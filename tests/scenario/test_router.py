@@ -1,0 +1,113 @@
+"""The transparent router of config/router.yaml."""
+
+import json
+import random
+import subprocess
+
+from lab import MIB, PATIENCE, eventually
+from packets import CONFIG, INV_ACC_PERM, NO_ERROR, External, Target
+from test_capture import Running
+from wireshark import INFO, reader
+
+EXAMPLE = (CONFIG / "router.yaml").read_text()
+LEFT = 100
+BAD_LINK = "--loss 2% --duplicate 5% --delay 50us --jitter 50us"
+
+
+def structures(lab, name):
+    dump = json.loads(lab.zfab("control", "dump", name, "--out-of-band", "--json").out)
+    assert not dump["problems"]
+    return {structure["name"]: structure for structure in dump["structures"]}
+
+
+def test_the_example_translates_refuses_and_explains(lab):
+    lab.start(EXAMPLE, "--workers", 2)
+    lab.zfab("write", "window", 5, "--as", "host1", stdin=b"hello")
+    assert lab.read("pool", 5, 5, "--as", "host2") == b"hello"
+    assert lab.read("window", 5, 5, "--as", "host0") == b"hello"
+    refused = lab.zfab("write", "window", 5, "--as", "host0", stdin=b"no", status=1)
+    assert "gate (CID 4) refused the write from host0 with Reason InvAccPerm" in refused.err
+    assert lab.drops()["gate.0", "bad-rkey"] == 1
+    assert lab.by_name("regions")["window"]["presents"] == "pool"
+    assert structures(lab, "gate-far")["ComponentTR"]["fields"]["InnerIface"] == 1
+    lab.zfab("verify")
+
+    hops = json.loads(lab.zfab("trace", "host1", "window", "--json").out)["hops"]
+    way = list(dict.fromkeys(hop["component"] for hop in hops))
+    assert way == ["host1", "sw1", "gate", "gate-far", "sw2", "mem2"]
+    assert (hops[-1]["component"], hops[-1]["verdict"]) == ("host1", "delivered")
+
+    # The memory's own refusal, once its page is taken away behind the manager's back.
+    ptes = structures(lab, "mem2")["PTEs"]["address"]
+    lab.zfab("control", "write", "mem2", ptes, "--out-of-band", stdin=bytes(4))
+    refused = lab.zfab("read", "window", 0, 4, "--as", "host1", status=1)
+    assert "gate (CID 4) refused the read from host1 with Reason UnsupServAddrRes" in refused.err
+    assert "mem2.0: bad-address" in lab.zfab("trace", "host1", "window", status=1).err
+
+
+def test_transfers_survive_bad_links_and_resets_never_go_unnoticed(lab):
+    lab.start(EXAMPLE, "--workers", 2)
+    data = random.Random(1).randbytes(MIB)
+    for end in ("gate.0", "gate-far.0"):
+        lab.zfab("link", "set", end, *BAD_LINK.split())
+    lab.zfab("write", "window", 1, "--as", "host1", stdin=data)
+    assert lab.read("pool", 1, MIB, "--as", "host2") == data
+    assert lab.drops()["mem2.0", "duplicate-request"] > 0
+    for end in ("gate.0", "gate-far.0"):
+        lab.zfab("link", "set", end, "--clear")
+
+    for victim, status in (("gate-far", 0), ("mem2", 1), ("gate", 1)):
+        first = random.Random(victim).randbytes(5 * MIB)
+        pipes = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE}
+        writer = lab.spawn("write", "window", 0, "--as", "host1", **pipes)
+        writer.stdin.write(first)
+        writer.stdin.flush()
+        eventually(lambda: lab.read("pool", 0, 8, "--as", "host2") == first[:8], "it has begun")
+        lab.zfab("component", "reset", victim)
+        lab.zfab("wait")
+        error = writer.communicate(data, PATIENCE)[1].decode()
+        assert writer.returncode == status, error
+        if status:
+            assert "the router, or the memory beyond it, was reset" in error
+        else:
+            assert lab.read("window", 0, 6 * MIB, "--as", "host1") == first + data
+        lab.processes.remove(writer)
+
+
+def test_an_external_that_knows_one_subnet_and_what_wireshark_sees(lab, namespace):
+    topology = EXAMPLE + "ports: {p0: {device: port0, driver: af_packet}}\n"
+    for old, new in {
+        "components:": f"components:\n  left: {{kind: external, subnet: 1, port: p0, cid: {LEFT}}}",
+        "links:": "links:\n  - [sw1.3, left.0]",
+        "read-write: [host1]": "read-write: [host1, left]",
+        "router, subnet: 2": "router, subnet: 2, cid: 70",
+        "size: 1GiB": "size: 1GiB, cid: 80",
+    }.items():
+        topology = topology.replace(old, new)
+    lab.start(topology, prefix=namespace.enter)
+    left = External(namespace.wires[0], LEFT)
+    window, pool = (lab.by_name("regions")[name] for name in ("window", "pool"))
+    near_key, far_key = int(window["rw_rkey"], 16), int(pool["rw_rkey"], 16)
+    gate, address = window["cid"], int(window["address"], 16) + 64
+
+    capture = Running(lab, "gate.0", "gate-far.0")
+    answer = left.ask(Target(gate, address, near_key).write(LEFT, b"near", tag=9))
+    assert (answer.scid, answer.tag, answer.reason) == (gate, 9, NO_ERROR)
+    assert left.ask(Target(gate, address, far_key).write(LEFT, b"evil")).reason == INV_ACC_PERM
+    lab.zfab("component", "reset", "gate-far")
+    lab.zfab("wait")
+    capture.interrupt()
+    assert lab.read("pool", 64, 4, "--as", "host2") == b"near"
+
+    lines = lab.zfab("decode", capture.path, "--json").out.splitlines()
+    data = [row for row in map(json.loads, lines) if row["packet"].startswith("core64.")]
+    expected = [(LEFT, gate), (70, 80), (80, 70), (gate, LEFT), (LEFT, gate), (gate, LEFT)]
+    assert [(row["fields"]["scid"], row["fields"]["dcid"]) for row in data] == expected
+    assert not any(row["fields"]["gc"] for row in data)
+
+    rows = reader().fields(capture.path.read_bytes(), "ocl", "scid", "dcid", "rkey", INFO)
+    seen = [row for row in rows if row[0] and int(row[0], 0) == 0]
+    assert [(int(row[1]), int(row[2])) for row in seen] == expected
+    assert [int(row[3], 0) for row in seen if row[3]] == [near_key, far_key, far_key]
+    assert "InvAccPerm" in seen[-1][-1]
+    assert any("ComponentTR" in row[-1] for row in rows)

@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "control/api/guests.h"
 #include "control/api/multicast.h"
+#include "control/api/orders.h"
 #include "control/api/place.h"
 #include "control/manager/manager.h"
 
@@ -119,6 +120,7 @@ static const struct zf_handler handlers[] = {
     {"audit", zf_handle_audit},
     {"apply", zf_handle_apply},
     {"component", zf_handle_component},
+    {"order", zf_handle_order},
     {"trace", zf_handle_trace},
     {"control-windows", zf_handle_control_windows},
     {"bridges", zf_handle_bridges},

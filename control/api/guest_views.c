@@ -87,7 +87,7 @@ static const struct view {
      */
     const char *keys;
 } views[] = {
-    {"components", is_anyones, " name kind cid state node "},
+    {"components", is_anyones, " name kind cid state node quarantined "},
     {"links", is_anyones,
      " ends state disabled loss corrupt duplicate delay jitter rate seed penalty held "},
     {"managers", is_anyones, " component role active state node takeovers "},

@@ -11,7 +11,7 @@ server_dep = declare_dependency(link_with: server_lib, dependencies: [protocol_d
 api_lib = static_library('api',
   'directory.c',
   'accounts.c', 'audit.c', 'guest_calls.c', 'guest_regions.c', 'guest_views.c', 'guests.c',
-  'apply.c',
+  'apply.c', 'orders.c',
   'capture.c', 'control_grants.c',
   'component.c', 'show_events.c',
   'access.c', 'api.c', 'attach.c', 'links.c', 'readiness.c', 'roll_call.c', 'show.c',

@@ -9,7 +9,8 @@
 #include "control/api/enclosures.h"
 #include "control/api/handlers.h"
 #include "control/api/multicast.h"
-#include "control/manager/manager.h"
+#include "control/api/orders.h"
+#include "control/manager/orders.h"
 #include "control/space/space.h"
 
 /* A page ends after this long, so that the event loop keeps turning. */
@@ -18,6 +19,11 @@
 static void add_row(struct zf_view *view, json_t *row)
 {
     json_array_append_new(view->rows, row);
+}
+
+static json_t *last_row(const struct zf_view *view)
+{
+    return json_array_get(view->rows, json_array_size(view->rows) - 1);
 }
 
 static json_t *cid_json(unsigned cid)
@@ -106,6 +112,7 @@ static void add_component(struct zf_view *view, uint32_t component)
     if (view->topology->enclosure_count)
         json_object_set_new(json_array_get(view->rows, json_array_size(view->rows) - 1), "manager",
                             zf_json_text(spec ? zf_api_steward_name(view->node, component) : NULL));
+    zf_view_note_quarantine(view, component, last_row(view));
 }
 
 static uint32_t count_regions(struct zf_view *view)
@@ -119,7 +126,10 @@ static json_t *grantees(const struct zf_view *view, const struct zf_region_spec 
     json_t *names = json_array();
 
     for (uint32_t i = 0; i < region->grant_count; i++)
-        if (region->grants[i].writable == writable)
+        if (region->grants[i].writable == writable &&
+            !(view->manager &&
+              zf_manager_is_revoked(view->manager, region - view->topology->regions,
+                                    region->grants[i].component)))
             json_array_append_new(
                 names, json_string(view->topology->components[region->grants[i].component].name));
     return names;
@@ -151,6 +161,7 @@ static void add_region(struct zf_view *view, uint32_t index)
                 count_json(region->size), "ro_rkey", rkey_json(&status, status.ro_rkey), "rw_rkey",
                 rkey_json(&status, status.rw_rkey), "read_write", grantees(view, region, true),
                 "read_only", grantees(view, region, false), "presents", region->presents));
+    zf_view_note_revocations(view, index, last_row(view));
 }
 
 static uint32_t count_ifaces(struct zf_view *view)
@@ -246,6 +257,8 @@ const struct zf_topic zf_topics[] = {
      zf_control_count_items, zf_control_add_rows},
     {"services", "The Service UUID and Vendor-Defined structures that were found", true,
      zf_services_count_items, zf_services_add_rows},
+    {"partitions", "Each partition's Access Key and members", false, zf_partitions_count_items,
+     zf_partitions_add_rows},
     {"ports", "This node's network ports", false, zf_ports_count_items, zf_ports_add_rows},
     {"peers", "The other nodes that this one has links to", false, zf_peers_count_items,
      zf_peers_add_rows},

@@ -174,6 +174,12 @@ static void drop_absent(const struct discovery *discovery)
         if (!has_memory(discovery, i))
             json_object_del(regions, topology->regions[i].name);
     }
+    for (uint32_t i = 0; i < topology->partition_count; i++) {
+        const json_t *partitions = json_object_get(discovery->file, "partitions");
+        const json_t *partition = json_object_get(partitions, topology->partitions[i].name);
+
+        drop_absent_users(components, json_object_get(partition, "members"));
+    }
     /* A file has no secondary manager without a primary. */
     if (topology->secondary != ZF_NONE && !discovery->found[topology->primary])
         json_object_set_new(

@@ -1,5 +1,6 @@
 #include "control/cli/commands.h"
 
+#include "control/cli/orders.h"
 #include "control/cli/security.h"
 
 /* In the order of `zfab --help`. */
@@ -33,6 +34,14 @@ const struct zf_command *const zf_commands[] = {
     &zf_component_restore_command,
     &zf_component_reset_command,
     &zf_component_power_command,
+    &zf_component_quarantine_command,
+    &zf_component_release_command,
+    &zf_rotate_region_command,
+    &zf_rotate_partition_command,
+    &zf_revoke_region_command,
+    &zf_revoke_partition_command,
+    &zf_revoke_grant_command,
+    &zf_reinstate_command,
     &zf_firmware_show_command,
     &zf_firmware_upload_command,
     &zf_firmware_activate_command,

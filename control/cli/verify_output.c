@@ -43,6 +43,10 @@ static void print_json(const struct zf_verify_outcome *outcome)
                   (json_int_t)report->grants, "bytes_read", (json_int_t)report->bytes_read,
                   "errors", errors, "warnings", warnings, "truncated", truncated);
     json_object_set_new(json, "groups", json_integer(report->groups));
+    json_object_update_new(json,
+                           json_pack("{s:i, s:i, s:i, s:I}", "partitions", report->partitions,
+                                     "guards", report->guards, "quarantined", report->quarantined,
+                                     "denied_pairs", (json_int_t)report->denied_pairs));
     zf_print_json(json);
     json_decref(json);
 }
@@ -91,6 +95,12 @@ static void print_summary(const struct zf_verify_outcome *outcome)
     printf("Every permitted pair (%u) is reachable by every route, with no loop.\n", report->pairs);
     if (report->grants)
         printf("The ZMMUs and R-Keys agree with every grant (%u).\n", report->grants);
+    if (report->partitions)
+        printf("No other access is possible: every interface that faces a tenant (%u) is guarded, "
+               "and the memories refuse every other pair (%" PRIu64 ").\n",
+               report->guards, report->denied_pairs);
+    if (report->quarantined)
+        printf("No data passes to or from a component in quarantine (%u).\n", report->quarantined);
     if (report->groups)
         printf("Every multicast group (%u) has a tree that gives one copy to each member, and none "
                "to others.\n",

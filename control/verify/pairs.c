@@ -1,5 +1,5 @@
 /* The permitted pairs: each request must reach its responder, and each response must come back. */
-#include "control/verify/picture.h"
+#include "control/verify/isolation.h"
 #include "dataplane/wire/codes.h"
 
 struct pair {
@@ -63,7 +63,8 @@ static struct pairs list_pairs(const struct zf_picture *picture)
         for (uint32_t j = 0; j < region->grant_count; j++) {
             struct zf_seen *user = &picture->components[region->grants[j].component];
 
-            if (user != memory)
+            if (user != memory && !zf_grant_is_revoked(picture, region, user) &&
+                !zf_seen_is_quarantined(picture, user) && !zf_seen_is_quarantined(picture, memory))
                 *ZF_APPEND(pairs.items, pairs.count) =
                     (struct pair){user, memory, .writes = region->grants[j].writable,
                                   .akey = akey_for(user, memory)};

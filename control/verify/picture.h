@@ -144,6 +144,7 @@ struct zf_picture {
     uint32_t count;
     struct zf_seen *origin; /* NULL with no manager */
     struct zf_seen_list managers;
+    struct zf_isolation *isolation;
     struct zf_seen_subnet *subnets;
     uint32_t *sids; /* theirs, in ascending order */
     uint32_t subnet_count;

@@ -3,7 +3,7 @@
  * Then looks for access that no grant gives. No finding shows a key.
  */
 #include "control/layout/directory.h"
-#include "control/verify/picture.h"
+#include "control/verify/isolation.h"
 
 /* A region in its memory's media, or in a bridge's addresses. */
 struct extent {
@@ -250,14 +250,15 @@ static void check_stray_page(struct survey *survey, const struct zf_seen *bridge
                 pte_words(bridge, &near).text, memory->name, bridge->name);
 }
 
-static bool is_granted(const struct zf_topology *topology, const struct zf_seen *bridge,
+static bool is_granted(const struct zf_picture *picture, const struct zf_seen *bridge,
                        const char *name)
 {
+    const struct zf_topology *topology = picture->topology;
     uint32_t region = zf_topology_find_region(topology, name, NULL);
 
     for (uint32_t i = 0; region != ZF_NONE && i < topology->regions[region].grant_count; i++)
         if (topology->regions[region].grants[i].component == bridge->index)
-            return true;
+            return !zf_grant_is_revoked(picture, &topology->regions[region], bridge);
     return false;
 }
 
@@ -268,7 +269,7 @@ static void check_bridge(struct survey *survey, const struct zf_seen *bridge)
 
     for (uint32_t i = 0; i < bridge->regions.rows; i++) {
         zf_directory_entry_decode(zf_table_entry(&bridge->regions, i, 0), &entry);
-        if (entry.name[0] && !is_granted(survey->picture->topology, bridge, entry.name))
+        if (entry.name[0] && !is_granted(survey->picture, bridge, entry.name))
             zf_find(survey->picture, ZF_FINDING_REGION, bridge,
                     "the directory of %s lists region %s, which the file does not grant it",
                     bridge->name, entry.name);
@@ -326,7 +327,7 @@ void zf_regions_check(struct zf_picture *picture)
         for (uint32_t j = 0; j < region->grant_count; j++) {
             const struct zf_seen *bridge = &picture->components[region->grants[j].component];
 
-            if (lists_regions(bridge))
+            if (lists_regions(bridge) && !zf_grant_is_revoked(picture, region, bridge))
                 check_grant(&(struct grant){&survey, region, &survey.media[i], bridge,
                                             &picture->components[region->memory],
                                             region->grants[j].writable});

@@ -1,7 +1,7 @@
 #include <search.h>
 
 #include "control/verify/groups.h"
-#include "control/verify/picture.h"
+#include "control/verify/isolation.h"
 
 static void add_partner(struct zf_seen *component, struct zf_seen *partner)
 {
@@ -109,6 +109,7 @@ static void number_everything(struct zf_picture *picture)
 
 static void analyse(struct zf_picture *picture)
 {
+    zf_isolation_gather(picture);
     number_everything(picture);
     zf_wiring_deduce(picture);
     zf_absences_explain(picture);
@@ -123,6 +124,7 @@ static void analyse(struct zf_picture *picture)
     zf_dependencies_check(picture, walker);
     zf_regions_check(picture);
     zf_routers_check(picture);
+    zf_isolation_prove(picture);
     zf_walker_destroy(walker);
 }
 
@@ -132,6 +134,7 @@ static void leave_to_report(ZF_UNUSED void *finding)
 
 static void destroy(struct zf_picture *picture)
 {
+    zf_isolation_free(picture);
     ZF_EACH_SEEN (component, picture) {
         zf_seen_forget(component);
         free(component->failure);

@@ -54,6 +54,8 @@ char *zf_print_packet_json(char *at, const struct zf_frame_notes *frame,
     for (size_t i = 0; i < decoded->packet.count; i++)
         at = put_field(at, &decoded->packet.values[i], i == 0);
     *at++ = '}';
+    if (zf_wire_get(&decoded->packet, ZF_F_MSG_ID))
+        at = zf_print_merge_json(at, &decoded->packet);
     at = put_member(at, ", \"problem\": ", decoded->problem);
     at = put_member(at, ", \"interface\": ", frame->interface);
     at = put_member(at, ", \"direction\": ", frame->direction);

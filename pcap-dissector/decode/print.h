@@ -40,3 +40,7 @@ char *zf_print_link_header(char *at, const struct zf_link_header *header);
 char *zf_print_record(char *at, const struct zf_frame_notes *frame,
                       const struct zf_message_record *record, bool verbose);
 char *zf_print_remark(char *at, const struct zf_frame_notes *frame, const char *remark);
+
+/* Both add nothing unless the packet is a message of managers that merge. */
+char *zf_print_merge_summary(char *at, const struct zf_wire_packet *packet);
+char *zf_print_merge_json(char *at, const struct zf_wire_packet *packet);

@@ -118,6 +118,8 @@ static char *put_summary(char *at, const struct zf_wire_packet *packet)
         at = zf_put_number(zf_put(at, " bytes="), payload->size);
     if (payload && payload->size && payload->size <= DATA_SHOWN)
         at = put_summary_field(at, payload);
+    if (zf_wire_get(packet, ZF_F_MSG_ID))
+        at = zf_print_merge_summary(at, packet);
     return at;
 }
 

@@ -14,8 +14,10 @@ plugin_tables = files(
   '../../control/layout/packed.c', '../../control/layout/shape.c', '../../control/layout/values.c',
   '../../dataplane/wire/codes.c', '../../dataplane/wire/crc.c', '../../dataplane/wire/crc_clmul.c',
   '../../dataplane/wire/decode.c', '../../dataplane/wire/fields.c', '../../dataplane/wire/kinds.c',
+  '../../dataplane/wire/merge.c',
   '../../dataplane/wire/message.c', '../../dataplane/wire/opcodes.c')
 
 plugin_sources = plugin_tables + files(
   'access.c', 'analysis.c', 'describe.c', 'exchange.c', 'faults.c', 'frame.c', 'map.c', 'message.c',
+  'merge.c',
   'packet.c', 'places.c', 'registers.c', 'registry.c', 'summary.c', 'version.c', 'view.c')

@@ -4,6 +4,7 @@
 #include "dataplane/wire/crc.h"
 #include "dataplane/wire/sequence.h"
 #include "pcap-dissector/wireshark/analysis.h"
+#include "pcap-dissector/wireshark/merge.h"
 #include "pcap-dissector/wireshark/summary.h"
 #include "pcap-dissector/wireshark/version.h"
 
@@ -68,6 +69,7 @@ void zf_ws_packet_register(void)
     for (const struct zf_wire_part *part = zf_wire_common.parts; part->field != ZF_F_BODY; part++)
         in_common_header[part->field] = true;
     zf_ws_analysis_register();
+    zf_ws_merge_register();
 }
 
 /* Reads and writes in OpClass DR have the Control layouts, under which the tables list them. */
@@ -253,6 +255,7 @@ unsigned zf_ws_packet_dissect(tvbuff_t *frame, unsigned offset, packet_info *pin
     add_address(&packet, sighting, tree, true);
     add_address(&packet, sighting, tree, false);
     add_fields(&packet, tree);
+    zf_ws_merge_add(&packet, tree);
     judge(&packet, item);
     if (sound) {
         zf_ws_analysis_add(&packet, sighting, tree);

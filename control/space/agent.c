@@ -81,6 +81,19 @@ static bool names_pfm(const struct zf_control_request *request)
 }
 
 /*
+ * A late write without subnet IDs may capture a component that a reset has left in subnet 0. Its
+ * manager, which then comes with them, is known by its CID and MGR-UUID.
+ */
+static bool is_captor(const struct zf_space *space, const struct zf_control_request *request)
+{
+    uint32_t pm = zf_core_pm(space->core);
+
+    return pm != ZF_GCID_NONE && zf_gcid_cid(pm) == request->header.scid &&
+           zf_space_state(space) == ZF_CSTATE_CFG && zf_core_pfm(space->core) == ZF_GCID_NONE &&
+           has_uuid(space, request);
+}
+
+/*
  * Two of our own managers, known by the Next Header, take turns: only the PFM may write, but either
  * may make itself the PFM. It may also do so where the other was captured and got no further.
  */
@@ -91,7 +104,7 @@ static const struct refusal *check_turn(const struct zf_space *space,
     uint32_t pfm = zf_core_pfm(space->core);
     bool has_pfm = pfm != ZF_GCID_NONE;
 
-    if (!is_manager(space, source))
+    if (!is_manager(space, source) && !is_captor(space, request))
         return !has_pfm && names_pfm(request) && has_uuid(space, request) ? &accepted : &wrong_cid;
     if (has_pfm && source != pfm && source == zf_core_sfm(space->core) && !names_pfm(request))
         return &deposed;

@@ -7,6 +7,7 @@ unit_tests += {'manager': {
     'test_merging.c',
     'test_routers.c',
     'pair.c',
+    'test_sharing.c',
     'subnets.c', 'test_subnets.c',
     'checks.c', 'rig.c', 'shapes.c', 'test_access.c', 'test_channel.c', 'test_chaos.c', 'test_discovery.c',
     'test_events.c',

@@ -390,6 +390,12 @@ uint64_t rig_region_address(uint32_t bridge, const char *region)
 struct zf_host_completion rig_transfer(uint32_t bridge, enum zf_host_op op, const char *region,
                                        uint64_t offset, void *bytes, size_t size)
 {
+    return rig_transfer_at(bridge, op, rig_region_address(bridge, region) + offset, bytes, size);
+}
+
+struct zf_host_completion rig_transfer_at(uint32_t bridge, enum zf_host_op op, uint64_t address,
+                                          void *bytes, size_t size)
+{
     struct zf_error error;
 
     if (!sessions[bridge])
@@ -399,8 +405,8 @@ struct zf_host_completion rig_transfer(uint32_t bridge, enum zf_host_op op, cons
     struct zf_host_queue *queue = sessions[bridge]->queue;
     uint32_t slot = queue->submitted % ZF_HOST_QUEUE_DEPTH;
     memcpy(sessions[bridge]->data, bytes, size);
-    queue->submissions[slot] = (struct zf_host_submission){
-        .address = rig_region_address(bridge, region) + offset, .size = size, .op = op};
+    queue->submissions[slot] =
+        (struct zf_host_submission){.address = address, .size = size, .op = op};
     queue->submitted++;
     for (run_until_quiet(); queue->completed != queue->submitted;)
         rig_run_for(10 * ZF_MILLISECOND);

@@ -86,6 +86,8 @@ uint64_t rig_region_address(uint32_t bridge, const char *region);
 /* Moves bytes through the bridge's own directory and ZMMU. */
 struct zf_host_completion rig_transfer(uint32_t bridge, enum zf_host_op op, const char *region,
                                        uint64_t offset, void *bytes, size_t size);
+struct zf_host_completion rig_transfer_at(uint32_t bridge, enum zf_host_op op, uint64_t address,
+                                          void *bytes, size_t size);
 
 /* checks.c: each compares the components with the topology and the links that are up. */
 

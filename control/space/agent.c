@@ -89,7 +89,7 @@ static bool is_captor(const struct zf_space *space, const struct zf_control_requ
     uint32_t pm = zf_core_pm(space->core);
 
     return pm != ZF_GCID_NONE && zf_gcid_cid(pm) == request->header.scid &&
-           zf_space_state(space) == ZF_CSTATE_CFG && zf_core_pfm(space->core) == ZF_GCID_NONE &&
+           zf_core_sid(space->core) == 0 && zf_core_pfm(space->core) == ZF_GCID_NONE &&
            has_uuid(space, request);
 }
 

@@ -222,6 +222,18 @@ ZF_TEST(a_standby_beyond_the_router_takes_over_and_repairs_it)
     check_same("host1", "window", "host2", "pool");
 }
 
+ZF_TEST_LOOP(each_side_keeps_to_its_own_partition, 2)
+{
+    rig_bring_up(pair_edit(fabric(_i), "regions:",
+                           _i ? "partitions: {a: [host1, gate], b: [far, host2, mem2], c: [host1, "
+                                "mem2]}\nregions:"
+                              : "partitions: {a: [host1, gate], b: [far, host2, mem2]}\nregions:"));
+    check_works();
+    rig_reset(rig_index("far"));
+    rig_reset(rig_index("gate"));
+    check_works();
+}
+
 ZF_TEST_LOOP(it_works_again_after_any_mix_of_cuts_and_resets, 6)
 {
     static const char *const ends[] = {"gate.0", "gate.1", "far.0", "sw2.2", "a.1"};

@@ -58,6 +58,9 @@ static bool follow_keys(struct zf_manager *manager)
         uint32_t partition = zf_group_partition(manager, group);
         unsigned akey = partition == ZF_POLICY_NONE ? 0 : zf_manager_akey(manager, partition);
 
+        /* The switches may not pass the new key yet. */
+        if (group->akey && zf_akeys_are_held(manager))
+            continue;
         changed |= group->akey != akey;
         group->akey = akey;
     }

@@ -144,7 +144,7 @@ static void plan_tree(struct search *search, struct zf_group *group)
     for (size_t i = 0; i < group->member_count; i++) {
         struct zf_member *member = group->members[i].member;
 
-        if (member->phase != ZF_UP)
+        if (member->phase != ZF_UP || member->tenancy.quarantined)
             continue;
         search->visits[member->index].is_member = search->mark;
         search->missing++;

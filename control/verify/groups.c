@@ -5,6 +5,8 @@
  */
 #include "control/verify/groups.h"
 
+#include "control/verify/isolation.h"
+
 struct iface_list {
     struct zf_seen_iface **items;
     size_t count;
@@ -258,7 +260,8 @@ static void check_links(struct proof *proof, const struct group *group)
     }
 }
 
-/* What is cut off or unread has a finding of its own. */
+/* What is cut off or unread has a finding of its own, and what is in quarantine is to get nothing.
+ */
 static void check_reach(struct proof *proof, const struct group *group)
 {
     const struct zf_seen *first = NULL;
@@ -266,7 +269,8 @@ static void check_reach(struct proof *proof, const struct group *group)
     for (size_t i = 0; i < proof->members.count; i++) {
         const struct zf_seen *member = proof->members.items[i];
 
-        if (member->absence || !(member->read || zf_seen_is_opaque(member)))
+        if (member->absence || zf_seen_is_quarantined(proof->picture, member) ||
+            !(member->read || zf_seen_is_opaque(member)))
             continue;
         first = first ? first : member;
         if (set_of(proof, group, member->index) != set_of(proof, group, first->index) &&

@@ -78,7 +78,7 @@ static enum zf_drop deliver(struct zf_worker *worker, struct zf_endpoint *endpoi
         return ZF_DROP_FOREIGN_SUBNET;
     if (!membership.member || !(membership.ifaces >> number & 1) || zf_packet_dsid(packet->bytes))
         return ZF_DROP_NOT_IN_GROUP;
-    if (zf_packet_akey(packet->bytes) != membership.akey)
+    if (settings->check_akey && zf_packet_akey(packet->bytes) != membership.akey)
         return ZF_DROP_BAD_AKEY;
     if (!settings->groups.receives || zf_packet_opcode(packet->bytes) != ZF_OP_UNREL_WRITE_MSG)
         return ZF_DROP_UNSUPPORTED_OPCODE;

@@ -3,7 +3,7 @@ unit_tests += {'manager': {
     'test_verify.c', 'verified.c',
     'test_hot_plug.c', 'test_placement.c', 'test_remnants.c',
     'keyring.c', 'test_admission.c', 'test_admission_mixed.c', 'test_image.c',
-    'talkers.c', 'test_multicast.c',
+    'talkers.c', 'test_multicast.c', 'test_multicast_tenants.c',
     'test_merging.c',
     'test_routers.c',
     'pair.c',

@@ -1,6 +1,7 @@
 #include "tests/unit/manager/talkers.h"
 
 #include "base/host_messages.h"
+#include "control/manager/orders.h"
 
 enum {
     BRIDGES_MAX = 64, /* they come first in the file */
@@ -38,7 +39,8 @@ static uint64_t members_of(const char *name, bool only_found)
 
     for (uint32_t i = 0; i < zf_manager_group(rig.manager, group).member_count; i++) {
         struct zf_group_seat seat = zf_manager_group_seat(rig.manager, group, i);
-        bool found = zf_manager_component(rig.manager, seat.component).found;
+        bool found = zf_manager_component(rig.manager, seat.component).found &&
+                     !zf_manager_is_quarantined(rig.manager, seat.component);
 
         ck_assert(!only_found || seat.reached == found);
         members |= (uint64_t)(found || !only_found) << seat.component;
@@ -124,6 +126,12 @@ void talkers_collect(void)
     }
 }
 
+uint64_t talkers_hearers(void)
+{
+    talkers_collect();
+    return heard_by[sent - 1];
+}
+
 void talkers_check(const char *group)
 {
     uint64_t members = members_of(group, true);
@@ -133,7 +141,6 @@ void talkers_check(const char *group)
     for (uint64_t senders = members; senders; senders &= senders - 1) {
         talkers_send(__builtin_ctzll(senders));
         rig_run_for(ZF_MILLISECOND);
-        talkers_collect();
-        ck_assert_uint_eq(heard_by[sent - 1], members & ~(senders & -senders));
+        ck_assert_uint_eq(talkers_hearers(), members & ~(senders & -senders));
     }
 }

@@ -13,10 +13,13 @@ void talkers_send(uint32_t bridge);
 /* Takes what has arrived. Fails the test if anyone has a message twice, or one of its own. */
 void talkers_collect(void);
 
+/* Of the last message that was sent: a bit for each bridge. */
+uint64_t talkers_hearers(void);
+
 /* Of a submission that is run to its end. */
 unsigned talkers_status(uint32_t bridge, enum zf_host_op op, unsigned mgid, uint32_t size);
 
-/* A message from each member that the manager has found reaches exactly the others. */
+/* A message from each member that is there, and in no quarantine, reaches exactly the others. */
 void talkers_check(const char *group);
 
 uint32_t talkers_group(const char *name);

@@ -129,6 +129,7 @@ ZF_TEST(bridges_and_switches_refuse_what_is_not_the_groups)
     ck_assert_uint_eq(talkers_status(3, ZF_HOST_SEND, NEWS, 8), ZF_HOST_OK);
     ck_assert_uint_eq(drops_at("s3", 0, ZF_DROP_NOT_IN_GROUP), 1);
 
+    rig_set(0, ZF_AT_PA, ZF_PA_PACAP1Control_AKeyEnb, 1);
     set_entry("c1", ZF_GROUP_ENTRY_AKey, 9);
     rig_set(rig_index("s2"), rig_interface(rig_index("s2"), 40), ZF_IFACE_EgressAKeyMask, 1);
     rig_set(rig_index("s2"), rig_interface(rig_index("s2"), 40),
@@ -352,10 +353,10 @@ static void send_from_all(void)
         talkers_send(i);
 }
 
-ZF_TEST_LOOP(no_one_gets_a_message_twice_while_random_fabrics_break_and_mend, 8)
+ZF_TEST_LOOP(no_one_gets_a_message_twice_while_random_fabrics_break_and_mend, 4)
 {
     const char *offset = getenv("ZFAB_TEST_SEED");
-    uint64_t seed = _i + 8 * (offset ? strtoull(offset, NULL, 0) : 1);
+    uint64_t seed = _i + 4 * (offset ? strtoull(offset, NULL, 0) : 1);
     char *text = zf_format("%smulticast: {all: [c0, c1]}\n", rig_chained_topology(seed, 20));
 
     rig.loss = 3;

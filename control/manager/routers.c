@@ -7,6 +7,10 @@
 #include "base/audit.h"
 #include "control/manager/optional.h"
 
+/* Above all that placement.c gives out. Pages lead here while the far side is denied their source.
+ */
+#define NOWHERE (UINT64_MAX << 46)
+
 static struct zf_structure *tr_of(const struct zf_member *member)
 {
     return member && zf_member_is_router(member) ? zf_optional(member, ZF_LAYOUT_TR, 0) : NULL;
@@ -41,16 +45,15 @@ static struct zf_region *region_at(const struct zf_member *near, size_t window)
     return &near->manager->regions[near->served.items[window].region];
 }
 
-/* Where the far side has the region's source, or NULL. */
-static const struct zf_window *source_window(const struct zf_member *far,
-                                             const struct zf_region *region)
+/* Where the far side has the region's source. */
+static uint64_t source_address(const struct zf_member *far, const struct zf_region *region)
 {
     if (!far || !far->granted.recovered || !region->policy->presents)
-        return NULL;
+        return NOWHERE;
 
     const struct zf_window *window =
         zf_window_on(far->manager, &far->granted, &far->manager->regions[region->policy->source]);
-    return window && window->placed ? window : NULL;
+    return window && window->placed ? window->address : NOWHERE;
 }
 
 /* Until the far side has been programmed, a region stays as it was found, so traffic goes on. */
@@ -66,13 +69,12 @@ void zf_router_site(struct zf_member *near)
     for (size_t i = 0; i < near->served.count; i++) {
         struct zf_window *window = &near->served.items[i];
         struct zf_region *region = region_at(near, i);
-        const struct zf_window *source = source_window(far, region);
+        uint64_t address = source_address(far, region);
 
-        if (source)
-            region->media_offset = source->address;
-        region->sited = source || (region->sited && !is_final && window->placed);
-        if (!region->sited)
-            zf_window_withdraw(near, &near->served, window);
+        if (address != NOWHERE || is_final) {
+            region->media_offset = address;
+            region->sited = true;
+        }
         window->barred = !region->sited;
         window->placed &= region->sited;
     }
@@ -82,9 +84,8 @@ static bool sides_agree(const struct zf_member *near, const struct zf_member *fa
 {
     for (size_t i = 0; i < near->served.count; i++) {
         const struct zf_region *region = region_at(near, i);
-        const struct zf_window *source = source_window(far, region);
 
-        if (source ? !region->sited || region->media_offset != source->address : region->sited)
+        if (!region->sited || region->media_offset != source_address(far, region))
             return false;
     }
     return near->served.recovered;

@@ -37,6 +37,14 @@ def test_the_example_translates_refuses_and_explains(lab):
     assert way == ["host1", "sw1", "gate", "gate-far", "sw2", "mem2"]
     assert (hops[-1]["component"], hops[-1]["verdict"]) == ("host1", "delivered")
 
+    lab.zfab("revoke", "grant", "pool", "gate-far")
+    lab.zfab("wait")
+    assert "UnsupServAddrRes" in lab.zfab("read", "window", 5, 5, status=1).err
+    lab.zfab("verify")
+    lab.zfab("reinstate", "pool", "gate-far")
+    lab.zfab("rotate", "region", "window")
+    assert lab.read("window", 5, 5) == b"hello"
+
     # The memory's own refusal, once its page is taken away behind the manager's back.
     ptes = structures(lab, "mem2")["PTEs"]["address"]
     lab.zfab("control", "write", "mem2", ptes, "--out-of-band", stdin=bytes(4))

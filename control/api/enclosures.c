@@ -57,6 +57,41 @@ const char *zf_api_steward_name(const struct zf_node *node, uint32_t component)
     return bridge == ZF_NONE ? NULL : topology->components[bridge].name;
 }
 
+uint32_t zf_api_origin(const struct zf_node *node)
+{
+    const struct zf_fabric *fabric = zf_node_fabric(node);
+    const struct zf_topology *topology = zf_node_topology(node);
+    uint32_t origin = ZF_NONE;
+
+    if (zf_node_manager(node))
+        return zf_fabric_active_bridge(fabric);
+    for (uint32_t i = 0; topology->enclosure_count && i < topology->component_count; i++) {
+        const struct zf_local *local = zf_fabric_local(fabric, i);
+
+        if (local && (origin != ZF_NONE || zf_local_status(local).state != ZF_LOCAL_ALONE))
+            return ZF_NONE;
+        origin = local ? i : origin;
+    }
+    return origin;
+}
+
+struct zf_steward zf_api_reader_of(const struct zf_node *node, uint32_t origin, uint32_t component)
+{
+    const struct zf_topology *topology = zf_node_topology(node);
+    const struct zf_component_spec *spec =
+        component < topology->component_count ? &topology->components[component] : NULL;
+
+    if (zf_node_manager(node) && !(spec && spec->hidden))
+        return (struct zf_steward){zf_node_manager(node), component, ZF_NONE};
+
+    /* Until an enclosure has joined, its CIDs are not the fabric's. */
+    const struct zf_local *local =
+        spec ? zf_fabric_local(zf_node_fabric(node), spec->enclosed_by) : NULL;
+    if (local && (spec->enclosed_by == origin || zf_local_status(local).state == ZF_LOCAL_JOINED))
+        return zf_node_steward(node, component);
+    return (struct zf_steward){NULL, component, ZF_NONE};
+}
+
 void zf_manager_row_extend(json_t *row, const uint8_t mgr_uuid[16], const char *refusal)
 {
     char text[UUID_STR_LEN];

@@ -24,6 +24,15 @@ bool zf_api_refuse_hidden(const struct zf_node *node, struct zf_call *call, uint
 /* The bridge of the manager in charge of it, as far as this node knows. */
 const char *zf_api_steward_name(const struct zf_node *node, uint32_t component);
 
+/*
+ * The bridge from which `verify` looks at the fabric: the active manager's if that is here, or else
+ * that of this node's only local manager while it is alone. Otherwise ZF_NONE.
+ */
+uint32_t zf_api_origin(const struct zf_node *node);
+
+/* Who reads a component for that purpose. It has no `manager` if it is not in the picture. */
+struct zf_steward zf_api_reader_of(const struct zf_node *node, uint32_t origin, uint32_t component);
+
 /* The row of `show managers` for the file's Nth local manager. */
 json_t *zf_local_manager_row(const struct zf_view *view, uint32_t number);
 

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/zeros.h"
+#include "control/api/enclosures.h"
 #include "control/manager/manager.h"
 #include "control/node/managers.h"
 #include "control/space/space.h"
@@ -38,21 +39,43 @@ static json_t *roster_entry(const char *name, bool has_cid, unsigned cid, const 
                      zf_json_text(absent));
 }
 
-static json_t *roster_of_manager(const struct zf_api *api, const struct zf_manager *manager)
+static json_t *status_entry(const struct zf_manager *manager, uint32_t component)
 {
-    uint32_t bridge = zf_fabric_active_bridge(zf_node_fabric(api->node));
+    struct zf_component_status status = zf_manager_component(manager, component);
+    const char *why = status.error ? status.error : "the manager has not found it yet";
+
+    return roster_entry(status.name, status.has_cid, zf_gcid(status.sid, status.cid),
+                        status.found ? NULL : why);
+}
+
+/* One that is another manager's has a fourth item, true. */
+static json_t *entry_for(const struct zf_api *api, uint32_t origin, uint32_t component)
+{
+    struct zf_steward steward = zf_api_reader_of(api->node, origin, component);
+
+    if (steward.manager)
+        return status_entry(steward.manager, steward.index);
+
+    const struct zf_component_spec *specs = api->topology->components;
+    json_t *why =
+        specs[origin].manager == ZF_ROLE_LOCAL
+            ? json_sprintf("what is outside the enclosure of %s was not read", specs[origin].name)
+            : json_sprintf("what is hidden in the enclosure of %s was not read",
+                           specs[specs[component].enclosed_by].name);
+    return json_pack("[s, n, o, b]", specs[component].name, why, true);
+}
+
+static json_t *roster_of_manager(const struct zf_api *api, uint32_t origin)
+{
+    const struct zf_manager *manager = zf_api_reader_of(api->node, origin, origin).manager;
+    uint32_t count = zf_node_manager(api->node) ? zf_manager_component_count(manager)
+                                                : api->topology->component_count;
     json_t *components = json_array();
 
-    for (uint32_t i = 0, count = zf_manager_component_count(manager); i < count; i++) {
-        struct zf_component_status status = zf_manager_component(manager, i);
-        const char *why = status.error ? status.error : "the manager has not found it yet";
-
-        json_array_append_new(components, roster_entry(status.name, status.has_cid,
-                                                       zf_gcid(status.sid, status.cid),
-                                                       status.found ? NULL : why));
-    }
+    for (uint32_t i = 0; i < count; i++)
+        json_array_append_new(components, entry_for(api, origin, i));
     return json_pack("{s:o, s:s, s:b, s:I}", "components", components, "manager",
-                     api->topology->components[bridge].name, "settled", zf_manager_settled(manager),
+                     api->topology->components[origin].name, "settled", zf_manager_settled(manager),
                      "writes", (json_int_t)zf_manager_counts(manager).writes);
 }
 
@@ -75,10 +98,12 @@ static json_t *roster_of_node(const struct zf_api *api)
 void zf_handle_roster(void *context, struct zf_call *call, ZF_UNUSED const json_t *request)
 {
     const struct zf_api *api = context;
-    const struct zf_manager *manager = zf_node_manager(api->node);
+    uint32_t origin = zf_api_origin(api->node);
 
-    if (!zf_api_refuse_far_manager(api, call))
-        zf_call_reply(call, manager ? roster_of_manager(api, manager) : roster_of_node(api));
+    if (origin != ZF_NONE)
+        zf_call_reply(call, roster_of_manager(api, origin));
+    else if (!zf_api_refuse_far_manager(api, call))
+        zf_call_reply(call, roster_of_node(api));
 }
 
 /* Most of a table is zeros, so those at the end of a piece are left out. */
@@ -138,14 +163,17 @@ static uint64_t number_at(const json_t *read, size_t index)
     return json_is_integer(number) ? (uint64_t)json_integer_value(number) : UINT64_MAX;
 }
 
-static void start_piece(const struct zf_api *api, struct piece *piece, const json_t *read)
+static void start_piece(const struct zf_api *api, uint32_t origin, struct piece *piece,
+                        const json_t *read)
 {
-    struct zf_manager *manager = zf_node_manager(api->node);
+    struct zf_steward reader = zf_api_reader_of(api->node, origin, number_at(read, 0));
     struct zf_error error;
 
-    if (!manager)
+    if (origin == ZF_NONE)
         read_out_of_band(api, piece, number_at(read, 0), number_at(read, 1));
-    else if (zf_manager_control_read(manager, number_at(read, 0), number_at(read, 1), piece->size,
+    else if (!reader.manager)
+        fail_piece(piece, "another manager has it");
+    else if (zf_manager_control_read(reader.manager, reader.index, number_at(read, 1), piece->size,
                                      finish_piece, piece, &error))
         piece->gathering->unfinished++;
     else
@@ -174,6 +202,7 @@ void zf_handle_control_gather(void *context, struct zf_call *call, const json_t 
     const struct zf_api *api = context;
     const json_t *reads = json_object_get(request, "reads");
     size_t count = json_array_size(reads), total = measure(reads);
+    uint32_t origin = zf_api_origin(api->node);
 
     if (!total) {
         zf_call_reject(call,
@@ -182,7 +211,7 @@ void zf_handle_control_gather(void *context, struct zf_call *call, const json_t 
                        ZF_API_GATHER_READS, ZF_API_GATHER_BYTES);
         return;
     }
-    if (zf_api_refuse_far_manager(api, call))
+    if (origin == ZF_NONE && zf_api_refuse_far_manager(api, call))
         return;
 
     struct gathering *gathering =
@@ -192,7 +221,7 @@ void zf_handle_control_gather(void *context, struct zf_call *call, const json_t 
     for (size_t i = 0; i < count; bytes += gathering->pieces[i++].size) {
         gathering->pieces[i] =
             (struct piece){gathering, bytes, number_at(json_array_get(reads, i), 2)};
-        start_piece(api, &gathering->pieces[i], json_array_get(reads, i));
+        start_piece(api, origin, &gathering->pieces[i], json_array_get(reads, i));
     }
     zf_node_wake(api->node);
     count_down(gathering);

@@ -69,7 +69,8 @@ static struct zf_verify_report *examine(struct zf_client *client,
 
         targets[i] = (struct zf_verify_target){json_string_value(json_array_get(entry, 0)) ?: "",
                                                json_string_value(json_array_get(entry, 2)),
-                                               json_is_integer(cid), json_integer_value(cid)};
+                                               json_is_integer(cid), json_integer_value(cid),
+                                               json_is_true(json_array_get(entry, 3))};
         if (manager && strcmp(targets[i].name, manager) == 0)
             job.origin = i;
     }

@@ -39,6 +39,9 @@ void zf_watch_lost(struct zf_member *member)
 
 static void audit_gain(const struct zf_member *member)
 {
+    /* A local manager that has joined adopts its hidden members at each revision. */
+    if (member->manager->policy.stance == ZF_STANCE_JOINED && !member->pristine)
+        return;
     zf_audit(ZF_AUDIT(OWNERSHIP, member->pristine ? "claim" : "adopt", member->name,
                       .actor = member->manager->self->name),
              "the manager took it %s, with CID %s", member->pristine ? "from reset" : "as it was",
@@ -63,7 +66,9 @@ static void close_episode(struct zf_manager *manager)
     struct zf_watch *watch = &manager->watch;
     const struct zf_episode *episode = &watch->episode;
 
-    if (episode->open && episode->replanned && (watch->was_settled || episode->gained))
+    if (episode->open && episode->replanned &&
+        !(manager->policy.stance == ZF_STANCE_JOINED && !watch->was_settled) &&
+        (watch->was_settled || episode->gained))
         zf_manager_record(manager, manager->now, manager->self->name,
                           watch->was_settled ? "rerouted" : "discovered",
                           "%" PRIu32 " up and %" PRIu32 " lost, in %.1f ms and %" PRIu64

@@ -17,6 +17,7 @@ struct zf_resident {
     bool off;             /* its links were last told that it has no power */
     bool timed;           /* it is in the fabric's list of residents with timers */
     bool owned; /* as the audit log last saw it, by the manager with the global ID `owner` */
+    bool owned_locally; /* by the local manager of its enclosure */
     uint32_t owner;
     unsigned recent_owners; /* each came soon after the last */
     uint64_t owner_changed_at;

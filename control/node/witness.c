@@ -187,6 +187,18 @@ static bool is_managed_from_here(const struct zf_fabric *fabric, struct zf_space
            memcmp(uuid, fabric->topology->mgr_uuid, sizeof(uuid)) == 0;
 }
 
+static bool has_local_owner(const struct zf_topology *topology, uint32_t component,
+                            struct zf_space *space)
+{
+    uint32_t bridge = topology->components[component].enclosed_by;
+    uint8_t uuid[ZF_UUID_BYTES];
+
+    return bridge != ZF_NONE &&
+           zf_space_read(space, ZF_FIELD_BYTE(ZF_CORE_MGRUUID), uuid, sizeof(uuid)) ==
+               ZF_REASON_NO_ERROR &&
+           memcmp(uuid, topology->components[bridge].enclosure.mgr_uuid, sizeof(uuid)) == 0;
+}
+
 void zf_witness_owner(const struct zf_fabric *fabric, uint32_t component)
 {
     struct zf_resident *resident = &fabric->residents[component];
@@ -198,6 +210,9 @@ void zf_witness_owner(const struct zf_fabric *fabric, uint32_t component)
 
     uint32_t former = resident->owned ? resident->owner : ZF_GCID_NONE;
     uint32_t owner = owner_of(space, spec->subnet);
+    /* A local manager's CID may be another's in the fabric. */
+    bool was_local = resident->owned && resident->owned_locally;
+    resident->owned_locally = has_local_owner(fabric->topology, component, space);
     resident->owned = owner != ZF_GCID_NONE;
     resident->owner = owner;
     if (owner == former)
@@ -208,10 +223,13 @@ void zf_witness_owner(const struct zf_fabric *fabric, uint32_t component)
 
     bool folds = ++resident->recent_owners > OWNERS_UNFOLDED;
     if (!resident->owned)
-        zf_audit(
-            ZF_AUDIT(OWNERSHIP, "release", spec->name, name_of(fabric, former), .folds = folds),
-            "it no longer names CID %s as its manager, or any other", zf_gcid_text(former).text);
-    else if (!is_managed_from_here(fabric, space))
+        zf_audit(ZF_AUDIT(OWNERSHIP, "release", spec->name,
+                          was_local ? fabric->topology->components[spec->enclosed_by].name
+                                    : name_of(fabric, former),
+                          .folds = folds),
+                 "it no longer names CID %s as its manager, or any other",
+                 zf_gcid_text(former).text);
+    else if (!is_managed_from_here(fabric, space) && !resident->owned_locally)
         zf_audit(ZF_AUDIT(OWNERSHIP, "owner", spec->name, .actor = name_of(fabric, owner),
                           .folds = folds),
                  "it names CID %s as its manager", zf_gcid_text(owner).text);

@@ -125,6 +125,21 @@ static bool form_enclosures(struct zf_reader *reader, const uint32_t *managers_o
     return true;
 }
 
+static bool check_subnets(struct zf_reader *reader)
+{
+    const struct zf_component_spec *specs = reader->topology->components;
+
+    for (uint32_t i = 0; i < reader->topology->component_count; i++)
+        if (specs[i].enclosed_by != ZF_NONE &&
+            specs[i].subnet != specs[specs[i].enclosed_by].subnet)
+            return refuse_component(reader, i, "subnet",
+                                    "an enclosure is in one subnet, so '%s' must be in that of "
+                                    "'%s'; give it 'subnet: %u'",
+                                    specs[i].name, specs[specs[i].enclosed_by].name,
+                                    specs[specs[i].enclosed_by].subnet);
+    return true;
+}
+
 static bool check_grant(struct zf_reader *reader, uint32_t index, uint32_t user)
 {
     const struct zf_topology *topology = reader->topology;
@@ -180,7 +195,8 @@ bool zf_check_enclosures(struct zf_reader *reader)
             topology->components[i].manager != ZF_ROLE_NONE;
     }
 
-    bool valid = form_enclosures(reader, managers_on) && check_grants(reader);
+    bool valid =
+        form_enclosures(reader, managers_on) && check_subnets(reader) && check_grants(reader);
     free(managers_on);
     share_lprts(reader);
     return valid;

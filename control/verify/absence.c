@@ -106,7 +106,11 @@ void zf_absences_explain(struct zf_picture *picture)
         picture->origin && picture->origin->read ? find_borders(picture) : NULL;
 
     ZF_EACH_SEEN (component, picture) {
-        if (component->read || (zf_seen_is_opaque(component) && !component->has_cid))
+        if (component->foreign)
+            component->absence =
+                zf_find(picture, ZF_FINDING_UNSEEN, component, "%s", component->failure);
+        if (component->read || component->foreign ||
+            (zf_seen_is_opaque(component) && !component->has_cid))
             continue;
         if (borders && component->spec && !zf_can_meet(picture->origin, component))
             component->absence = zf_find(

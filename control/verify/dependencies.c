@@ -55,18 +55,24 @@ static bool carries_traffic(const struct zf_seen *component)
             (component->mprts.count && component->mprts.items[0]->table.rows));
 }
 
+/* No packet is meant to pass between it and most of the fabric. */
+static bool is_secluded(const struct zf_seen *component)
+{
+    return component->foreign || (component->spec && component->spec->hidden);
+}
+
 static void add_sources(struct sources *sources, const struct zf_seen_subnet *subnet)
 {
     for (size_t i = 0; i < subnet->members.count; i++) {
         struct zf_seen *component = subnet->members.items[i];
 
-        if (!carries_traffic(component))
+        if (!carries_traffic(component) || is_secluded(component))
             continue;
         if (!component->is_switch)
             *ZF_APPEND(sources->relays.items, sources->relays.count) = component;
         ZF_EACH_IFACE (iface, component)
             if (iface->state == ZF_ISTATE_UP && iface->peer && !iface->peer->owner->is_switch &&
-                !carries_traffic(iface->peer->owner))
+                !carries_traffic(iface->peer->owner) && !is_secluded(iface->peer->owner))
                 add_ingress(sources, iface);
     }
 }
@@ -113,6 +119,8 @@ static void send_as_relayed(struct zf_walker *walker, const struct zf_seen *sour
 static void imagine_flows(struct zf_walker *walker, const struct sources *sources,
                           struct zf_seen *destination)
 {
+    if (is_secluded(destination))
+        return;
     zf_walker_aim(walker, (struct zf_flow_kind){destination, .control = true, .imagined = true});
     for (size_t i = 0; i < sources->ingress_count; i++)
         if (zf_touches_island(destination, sources->ingresses[i]->owner->island))

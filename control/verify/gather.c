@@ -438,5 +438,6 @@ void zf_seen_forget(struct zf_seen *component)
         .sid = component->sid,
         .subnet = component->subnet,
         .partners = component->partners,
+        .foreign = component->foreign,
     };
 }

@@ -44,6 +44,12 @@ static unsigned akey_for(const struct zf_seen *owner, const struct zf_seen *peer
     return ssap_get(owner, peer, ZF_PACKED_AKey, ZF_PA_WildcardAKey, 0);
 }
 
+static bool is_managed_by(const struct zf_seen *component, const struct zf_seen *manager)
+{
+    return !component->foreign &&
+           !(component->spec && component->spec->hidden && manager->spec->manager != ZF_ROLE_LOCAL);
+}
+
 static struct pairs list_pairs(const struct zf_picture *picture)
 {
     const struct zf_topology *topology = picture->topology;
@@ -53,7 +59,8 @@ static struct pairs list_pairs(const struct zf_picture *picture)
         struct zf_seen *manager = picture->managers.items[i];
 
         ZF_EACH_SEEN (component, picture)
-            if (component != manager && (component->has_cid || !zf_seen_is_opaque(component)))
+            if (component != manager && is_managed_by(component, manager) &&
+                (component->has_cid || !zf_seen_is_opaque(component)))
                 *ZF_APPEND(pairs.items, pairs.count) = (struct pair){manager, component, true};
     }
     for (uint32_t i = 0; i < topology->region_count; i++) {
@@ -63,7 +70,8 @@ static struct pairs list_pairs(const struct zf_picture *picture)
         for (uint32_t j = 0; j < region->grant_count; j++) {
             struct zf_seen *user = &picture->components[region->grants[j].component];
 
-            if (user != memory && !zf_grant_is_revoked(picture, region, user) &&
+            if (user != memory && !user->foreign && !memory->foreign &&
+                !zf_grant_is_revoked(picture, region, user) &&
                 !zf_seen_is_quarantined(picture, user) && !zf_seen_is_quarantined(picture, memory))
                 *ZF_APPEND(pairs.items, pairs.count) =
                     (struct pair){user, memory, .writes = region->grants[j].writable,

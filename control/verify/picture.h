@@ -104,6 +104,7 @@ struct zf_seen {
     uint16_t sid;
     struct zf_seen_subnet *subnet;
     bool shares_cid;
+    bool foreign;
     bool stranded; /* links lead to it only from outside its subnet, which is split */
     uint8_t state;
     bool is_switch;               /* as against an endpoint, which may relay too */

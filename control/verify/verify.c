@@ -21,7 +21,7 @@ static void cast_from_file(struct zf_picture *picture)
         picture->components[picture->count++] = (struct zf_seen){
             spec->name,         spec, i, ZF_NONE, .has_cid = spec->has_cid, .cid = spec->cid,
             .sid = spec->subnet};
-        if (spec->manager != ZF_ROLE_NONE)
+        if (spec->manager != ZF_ROLE_NONE && spec->manager != ZF_ROLE_LOCAL)
             *ZF_APPEND(picture->managers.items, picture->managers.count) = &picture->components[i];
     }
     for (uint32_t i = 0; i < topology->region_count; i++) {
@@ -52,8 +52,14 @@ static void match_targets(struct zf_picture *picture)
 
         struct zf_seen *component = &picture->components[index];
         component->target = i;
+        component->foreign = target->foreign;
         if (i == job->origin)
             picture->origin = component;
+        /* A local manager that is alone is the only one that counts. */
+        if (i == job->origin && component->spec && component->spec->manager == ZF_ROLE_LOCAL) {
+            picture->managers.count = 0;
+            *ZF_APPEND(picture->managers.items, picture->managers.count) = component;
+        }
         if (zf_seen_is_opaque(component))
             continue;
         component->has_cid = target->has_cid;

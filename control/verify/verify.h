@@ -21,6 +21,7 @@ struct zf_verify_target {
     /* These two matter only if it does not answer, to follow the routes that lead to it. */
     bool has_cid;
     uint32_t gcid;
+    bool foreign; /* it is absent only because another manager has it, so nothing is asked of it */
 };
 
 struct zf_verify_read {
@@ -59,7 +60,7 @@ struct zf_verify_job {
     X(GAP, "gap")                           /* a fault that no permitted pair meets */        \
     X(DEPENDENCY_CYCLE, "dependency-cycle") /* lossless hardware could deadlock */            \
     X(TRUSTED, "trusted")                   /* a tenant's bridge relays, so has no guard */   \
-    X(UNSEEN, "unseen")                     /* with no manager: it is on another node */
+    X(UNSEEN, "unseen")                     /* another node or another manager has it */
 
 enum zf_finding_kind {
 #define ZF_FINDING_ENUMERATOR(id, name) ZF_FINDING_##id,

@@ -165,6 +165,30 @@ static void scribble(enum part part, uint64_t *seed)
     zf_space_set_power(rig.parts[part].space, true, rig.now);
 }
 
+static void set_sticky_bits(enum part part, uint8_t bits)
+{
+    zf_space_write(rig.parts[part].space, ZF_FIELD_BYTE(ZF_CORE_CAP1Control_SWMgmt0), &bits, 1,
+                   rig.now);
+    for (unsigned i = 0; i < 3; i++)
+        zf_space_write(rig.parts[part].space, IFACE(i) + ZF_FIELD_BYTE(ZF_IFACE_ICAP2Control),
+                       &bits, 1, rig.now);
+    rig_set(part, ZF_AT_DIRECTORY, ZF_DIRECTORY_Keep, 0);
+}
+
+ZF_TEST_LOOP(sticky_bits_outlast_resets_and_a_loss_of_power, PARTS)
+{
+    rig_start(true);
+    set_sticky_bits(_i, 0x82);
+    rig_set(_i, 0, ZF_CORE_CControl_ComponentReset, ZF_RESET_FULL);
+    zf_space_set_power(rig.parts[_i].space, false, rig.now);
+    zf_space_set_power(rig.parts[_i].space, true, rig.now);
+    ck_assert(!rig_get(_i, 0, ZF_CORE_CAP1Control_SWMgmt0));
+    ck_assert(rig_get(_i, 0, ZF_CORE_CAP1Control_SWMgmt1));
+    ck_assert(rig_get(_i, 0, ZF_CORE_CAP1Control_SWMgmt7));
+    ck_assert(rig_get(_i, IFACE(0), ZF_IFACE_ICAP2Control_SWMgmtI1));
+    rig_stop();
+}
+
 ZF_TEST_LOOP(a_reset_undoes_any_writes, PARTS)
 {
     uint64_t seed = _i;
@@ -184,6 +208,7 @@ ZF_TEST_LOOP(a_reset_undoes_any_writes, PARTS)
 
     uint32_t incarnation = zf_space_describe(rig.parts[_i].space, 0).incarnation;
 
+    set_sticky_bits(_i, 0);
     rig_set(_i, 0, ZF_CORE_CControl_ComponentReset, ZF_RESET_FULL);
 
     json_t *after = dump_of(_i);

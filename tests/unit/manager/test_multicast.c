@@ -212,24 +212,54 @@ ZF_TEST(a_packet_in_looping_tables_runs_out_of_deadline)
     check_balance();
 }
 
-/* A packet that has left c1 by s1 and s2 would come back by s3 and s0, were it not waited for. */
-ZF_TEST(a_packet_on_a_slow_link_is_not_copied_again_by_the_new_tree)
+static void talk_through_a_repair(uint32_t sender, void (*upset)(void))
 {
-    rig_bring_up(pair_edit(ring, "[s1.1, s2.2]", "{ends: [s1.1, s2.2], delay: 8ms}"));
     talkers_start("news");
-    for (unsigned i = 0; i < 500; i++) {
-        if (i == 20)
-            rig_set_link("s0.1", false);
-        talkers_send(1);
-        rig.now += ZF_MILLISECOND;
-        rig_step(20);
+    for (unsigned i = 0; i < 2000; i++) {
+        if (i == 300)
+            upset();
+        talkers_send(sender);
+        rig_step(1);
         talkers_collect();
     }
-
-    size_t count;
-    free(zf_manager_group_tree(rig.manager, talkers_group("news"), &count));
-    ck_assert_uint_eq(count, 6);
     ck_assert(zf_manager_settled(rig.manager));
+    ck_assert_uint_ne(
+        rig_get(rig_index("s3"), ZF_AT_MCPRT + NEWS * ZF_MCPRT_ENTRY_BYTES, ZF_MCPRT_ENTRY_EIM), 0);
+}
+
+static void cut_s0_from_s1(void)
+{
+    rig_set_link("s0.1", false);
+}
+
+/* What is on its way from s1 to s2 would come back to c0 by s3. The manager has a quicker way. */
+ZF_TEST(a_packet_on_a_slow_link_is_not_copied_again_by_the_new_tree)
+{
+    char *text = zf_strdup(
+        pair_edit(ring, "links: [", "  x: {kind: switch}\nlinks: [[s0.3, x.0], [x.1, s1.3], "));
+
+    rig_bring_up(pair_edit(text, "[s1.1, s2.2]", "{ends: [s1.1, s2.2], delay: 4ms}"));
+    free(text);
+    talk_through_a_repair(1, cut_s0_from_s1);
+}
+
+static void ignore_answer(ZF_UNUSED void *context, ZF_UNUSED const char *error)
+{
+}
+
+static void put_s1_to_sleep(void)
+{
+    struct zf_error error;
+
+    ck_assert(zf_manager_set_power(rig.manager, rig_index("s1"), ZF_CSTATE_LP, ignore_answer, NULL,
+                                   rig.now, &error));
+}
+
+/* The manager first takes the tree away from it, while both ways round the ring still work. */
+ZF_TEST(a_tree_leaves_a_switch_that_is_to_sleep_and_forms_no_loop)
+{
+    rig_bring_up(pair_edit(ring, "[c0, c1, c2]", "[c0, c2]"));
+    talk_through_a_repair(0, put_s1_to_sleep);
 }
 
 static void make_by_commands(void)

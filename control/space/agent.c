@@ -451,7 +451,7 @@ enum zf_drop zf_space_execute(struct zf_space *space, unsigned iface, const uint
     if (!exchange.is_write && refusal == &accepted) {
         zf_space_get(space, request->address, payload, request->size);
         if (exchange.by_key)
-            zf_caccess_redact(space, request->address, payload, request->size);
+            zf_caccess_redact(space, request, payload);
         answer.header.opcode = ZF_OP_READ_RESPONSE;
         answer.payload = payload;
         answer.size = request->size;

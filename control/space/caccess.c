@@ -189,20 +189,46 @@ enum zf_caccess_verdict zf_caccess_judge(const struct zf_space *space,
     return first == last ? first : ZF_CACCESS_CLOSED;
 }
 
-static bool is_secret(enum zf_layout_id layout, uint64_t offset)
+/* Zeroes the bits of a field in the bytes that were read from `offset` of its structure or entry.
+ */
+static void hide(zf_control_field field, int64_t offset, uint8_t *bytes, size_t size)
 {
-    if (layout == ZF_LAYOUT_CORE)
-        return zf_field_overlaps(ZF_CORE_MGRUUID, offset, 1);
-    return layout == ZF_LAYOUT_IFACE && (zf_field_overlaps(ZF_IFACE_IngressAKeyMask, offset, 1) ||
-                                         zf_field_overlaps(ZF_IFACE_EgressAKeyMask, offset, 1));
+    for (unsigned i = 0; i < ZF_FIELD_WIDTH(field); i++) {
+        unsigned bit = ZF_FIELD_OFFSET(field) + i;
+        uint64_t at = bit / 8 - offset;
+
+        if (at < size)
+            bytes[at] &= ~(1U << bit % 8);
+    }
 }
 
-void zf_caccess_redact(struct zf_space *space, uint64_t address, uint8_t *bytes, size_t size)
+void zf_caccess_redact(struct zf_space *space, const struct zf_control_request *request,
+                       uint8_t *bytes)
 {
-    struct zf_area area = {0};
+    uint64_t end = request->address + request->size;
+    struct zf_area area;
 
-    for (uint64_t at = address; at < address + size && at < ZF_AT_DEST; at++)
-        if ((at - area.address < area.size || zf_area_find(space, at, &area)) &&
-            is_secret(area.type->layout, at - area.address))
-            bytes[at - address] = 0;
+    for (uint64_t at = request->address; at < end;) {
+        if (!zf_area_find(space, at, &area)) {
+            at++;
+            continue;
+        }
+
+        uint64_t entry = at - (at - area.address) % area.entry_bytes;
+        int64_t offset = (int64_t)(request->address - entry);
+
+        if (area.type->layout == ZF_LAYOUT_CORE) {
+            hide(ZF_CORE_MGRUUID, offset, bytes, request->size);
+        } else if (area.type->layout == ZF_LAYOUT_IFACE && area.size == ZF_IFACE_BYTES) {
+            hide(ZF_IFACE_IngressAKeyMask, offset, bytes, request->size);
+            hide(ZF_IFACE_EgressAKeyMask, offset, bytes, request->size);
+        } else if (area.type->layout == ZF_LAYOUT_PTE &&
+                   judge_byte(space, at, request->rkey, true) != ZF_CACCESS_OPEN) {
+            /* One who may write the PTEs could as well choose their keys. */
+            hide(space->pte.fields[ZF_PACKED_RKey], offset, bytes, request->size);
+            hide(space->pte.fields[ZF_PACKED_RORKey], offset, bytes, request->size);
+            hide(space->pte.fields[ZF_PACKED_RWRKey], offset, bytes, request->size);
+        }
+        at = entry + area.entry_bytes;
+    }
 }

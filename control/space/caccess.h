@@ -14,7 +14,8 @@ enum zf_caccess_verdict zf_caccess_judge(const struct zf_space *space,
                                          const struct zf_control_request *request);
 
 /* Zeroes, in what a holder of an R-Key has read, the fields that would help it pose as another. */
-void zf_caccess_redact(struct zf_space *space, uint64_t address, uint8_t *bytes, size_t size);
+void zf_caccess_redact(struct zf_space *space, const struct zf_control_request *request,
+                       uint8_t *bytes);
 
 /* An entry of a bridge's table of control windows. False for a slot beyond those in use. */
 bool zf_space_control_window(const struct zf_space *space, unsigned slot, uint8_t *entry);

@@ -173,7 +173,9 @@ static bool check_holder(const struct check *check, const char *key, uint32_t ho
                           "'%s' cannot send to itself; leave it out of 'components', and use "
                           "'zfab control --out-of-band' on its own node",
                           spec->name);
-        if (!zf_topology_may_talk(check->reader->topology, holder, target))
+        /* A switch belongs to every partition. */
+        if (!zf_topology_may_talk(check->reader->topology, holder,
+                                  spec_of(check, target)->kind == ZF_KIND_SWITCH ? holder : target))
             return refuse(check, key,
                           "'%s' shares no partition with '%s'; list both in one of the "
                           "'partitions', or remove the grant",
@@ -201,6 +203,10 @@ static bool check_grant(const struct check *check)
         return refuse(check, "groups", "it grants nothing; name a group, as in 'groups: [media]'");
     if (!rule->writers.count && !rule->readers.count && !rule->is_public)
         return refuse(check, NULL, "it is for no one; add 'read-write', 'read-only' or 'public'");
+    if (rule->is_public && check->reader->topology->partition_count)
+        return refuse(check, "public",
+                      "with 'partitions', switches drop a tenant's control requests that have no "
+                      "R-Key; name the readers under 'read-only'");
     if ((rule->groups & BASELINE) && rule->writers.count)
         return refuse(check, "groups",
                       "only managers may write the baseline, which holds Core and C-Access; "

@@ -433,6 +433,7 @@ const uint64_t *zf_walker_turns(const struct zf_walker *walker, uint32_t channel
 void zf_pairs_prove(struct zf_picture *picture, struct zf_walker *walker);
 void zf_dependencies_check(struct zf_picture *picture, struct zf_walker *walker);
 void zf_regions_check(struct zf_picture *picture);
+void zf_caccess_check(struct zf_picture *picture);
 void zf_routers_check(struct zf_picture *picture);
 
 /* Finds a region in the component's directory. */

@@ -131,6 +131,7 @@ static void analyse(struct zf_picture *picture)
     zf_regions_check(picture);
     zf_routers_check(picture);
     zf_isolation_prove(picture);
+    zf_caccess_check(picture);
     zf_walker_destroy(walker);
 }
 

@@ -36,8 +36,8 @@ static const char *fabric(enum variant variant, const char *rules)
              "  [sw1.1, mem0.0]]\n"
              "regions: {r: {memory: mem0, size: 4096, read-write: [a, b]}}\n%s%s",
              far, far,
-             variant == PARTITIONS ? "partitions: {red: [a, mem0, sw1], blue: [b, mem0], "
-                                     "grey: [fm, sw1], green: [c]}\n"
+             variant == PARTITIONS ? "partitions: {red: [a, mem0], blue: [b, mem0], "
+                                     "grey: [fm], green: [c]}\n"
                                    : "",
              rules);
     return text;
@@ -156,6 +156,43 @@ ZF_TEST_LOOP(each_holder_gets_its_groups_and_no_other, VARIANTS)
     rig_check_verified();
 }
 
+ZF_TEST(one_who_only_reads_the_media_group_sees_no_key_to_the_data)
+{
+    uint64_t by_keeper = 0, by_reader = 0;
+
+    rig_bring_up(fabric(PLAIN, CONTROL(KEEPER)));
+    move("a", ZF_HOST_READ, window("a", "mem0", ZF_CONTROL_MEDIA) + ZF_AT_PTES, &by_keeper);
+    move("b", ZF_HOST_READ, window("b", "mem0", ZF_CONTROL_MEDIA) + ZF_AT_PTES, &by_reader);
+    ck_assert_uint_eq((uint32_t)(by_keeper >> 1), zf_manager_region(rig.manager, 0).ro_rkey);
+    ck_assert_uint_eq(by_reader, 1);
+}
+
+static const struct {
+    uint64_t page; /* of 4 KiB */
+    zf_control_field field;
+    uint32_t key;
+    const char *words;
+} faults[] = {
+    {ZF_AT_PA, ZF_CACCESS_KEYS_RORKey, 5, "(protected) has an R-Key, though"},
+    {ZF_AT_CORE, ZF_CACCESS_KEYS_RWRKey, ZF_RKEY_DEFAULT, "(baseline) is open to anyone"},
+    {ZF_AT_PAGE_GRID, ZF_CACCESS_KEYS_RWRKey, ZF_RKEY_NO_ACCESS, "(media) is closed"},
+    {ZF_AT_IFACE, ZF_CACCESS_KEYS_RORKey, 5, "another R-Key than the rest"},
+};
+
+ZF_TEST_LOOP(verify_finds_a_page_that_differs_from_the_file, ZF_COUNT(faults))
+{
+    rig_bring_up(fabric(PLAIN, CONTROL(KEEPER)));
+    rig_set(rig_index("mem0"), ZF_AT_CACCESS_KEYS + faults[_i].page / 4096 * ZF_CACCESS_KEYS_BYTES,
+            faults[_i].field, faults[_i].key);
+
+    struct zf_verify_report *report = rig_verify(NULL, false);
+    const struct zf_findings *found = &report->findings[ZF_FINDING_ISOLATION];
+
+    ck_assert_uint_eq(found->count, 1);
+    ck_assert_mentions(found->items[0]->text, faults[_i].words);
+    zf_verify_report_free(report);
+}
+
 ZF_TEST(a_revocation_replaces_only_the_keys_that_were_lost)
 {
     rig_bring_up(fabric(PLAIN, ""));
@@ -215,7 +252,7 @@ ZF_TEST(grants_outlast_a_takeover)
 
 #define ONLY(component, peer, opcodes)                                                             \
     "opcode_sets: {s: {components: [" #component "], peers: [" #peer "], opcodes: [" opcodes "]}}" \
-                                                                                             "\n"
+    "\n"
 
 static struct zf_host_completion use_region(const char *bridge, enum zf_host_op op)
 {

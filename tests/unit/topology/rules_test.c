@@ -22,6 +22,8 @@ static const struct {
     {GRANT("components: [m], groups: [media], read-only: a, read-write: a"), "listed twice"},
     {GRANT("components: [m], groups: [media], read-only: a") "partitions: {p: [a], q: [m]}",
      "'a' shares no partition with 'm'"},
+    {GRANT("components: [m], groups: [media], public: yes") "partitions: {p: [a, m]}",
+     "name the readers"},
     {"components: {s: {kind: switch}}\ncontrol: {g: {components: s, groups: routing, public: yes}}",
      "needs a manager"},
     {PARTS "opcode_sets: {" SET(s, "fm") "}", "'fm' is a manager"},

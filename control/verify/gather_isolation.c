@@ -21,11 +21,8 @@ static bool is_marked(const struct zf_seen *component)
 
 static bool is_wanted(const struct zf_picture *picture, const struct zf_seen *component)
 {
-    if (!component->read || component->is_switch)
-        return false;
-    if (component->zmmus[ZF_ZMMU_TYPE_REQUESTER] && picture->topology->partition_count)
-        return true;
-    return is_marked(component);
+    return component->read && !component->is_switch &&
+           (picture->topology->partition_count || is_marked(component));
 }
 
 static bool read_extension(struct zf_picture *picture, struct search *search, uint64_t address)

@@ -6,6 +6,7 @@ unit_tests += {'manager': {
     'talkers.c', 'test_multicast.c', 'test_multicast_tenants.c',
     'test_merging.c',
     'test_routers.c',
+    'tenants.c', 'test_isolation.c', 'test_orders.c',
     'pair.c',
     'test_sharing.c',
     'subnets.c', 'test_subnets.c',

@@ -4,10 +4,12 @@
 #include "base/alloc.h"
 #include "base/random.h"
 #include "tests/unit/manager/subnets.h"
+#include "tests/unit/manager/tenants.h"
 
 enum {
     GRAPHS = 12,
     GRAPHS_WITH_SUBNETS = 6,
+    GRAPHS_WITH_TENANTS = 4,
     CHANGES = 40
 };
 
@@ -118,4 +120,63 @@ ZF_TEST_LOOP(so_it_does_with_several_subnets, GRAPHS_WITH_SUBNETS)
         ck_assert(!(up_down && has_cycle));
         change_and_settle();
     }
+}
+
+/* Everyone is in the second partition, and every other component in the first too. */
+static char *with_partitions(const char *file)
+{
+    struct zf_error error;
+    struct zf_topology *topology = zf_topology_parse(file, strlen(file), "test", &error);
+    char *text;
+    size_t size;
+    FILE *out = open_memstream(&text, &size);
+
+    fprintf(out, "%spartitions:\n", file);
+    for (uint32_t stride = 2; stride > 0; stride--) {
+        fprintf(out, "  p%u: [", stride);
+        for (uint32_t i = 0; i < topology->component_count; i += stride)
+            fprintf(out, "%s, ", topology->components[i].name);
+        fputs("]\n", out);
+    }
+    fclose(out);
+    zf_topology_free(topology);
+    return text;
+}
+
+static void check_no_hole(void)
+{
+    struct zf_verify_report *report = rig_verify(NULL, false);
+    const struct zf_findings *holes = &report->findings[ZF_FINDING_ISOLATION];
+
+    ck_assert_msg(!holes->count, "%s", holes->items[0]->text);
+    zf_verify_report_free(report);
+}
+
+/* A guarded endpoint joins no parts that a fault has parted, so all is there only in the end. */
+ZF_TEST_LOOP(no_fault_opens_a_partition_or_locks_the_manager_out, GRAPHS_WITH_TENANTS)
+{
+    const char *offset = getenv("ZFAB_TEST_SEED");
+
+    seed = _i + GRAPHS_WITH_TENANTS * (offset ? strtoull(offset, NULL, 0) : 0);
+
+    char *text = with_partitions(_i % 2 ? rig_subnets_topology(seed, "shortest")
+                                        : rig_chained_topology(seed, 12 + below(10)));
+    rig.loss = rig.duplication = _i % 4 < 2 ? 0 : 5;
+    rig_bring_up(text);
+    free(text);
+    rig_check_verified();
+    for (unsigned i = 0; i < CHANGES / 2; i++) {
+        change_and_settle();
+        if (i % 8 == 0)
+            tenants_try(ZF_ORDER_ROTATE_PARTITION, "p1", NULL);
+        check_no_hole();
+    }
+    for (unsigned i = 0; i < CHANGES; i++)
+        repair();
+    rig_settle();
+    rig_run_for(5 * ZF_SECOND);
+    rig_settle();
+    rig_check_all_ready();
+    rig_check_verified();
+    rig_check_traffic();
 }

@@ -71,7 +71,8 @@ bool rig_check_verified(void)
 
     for (enum zf_finding_kind kind = 0; kind < ZF_FINDING_KIND_COUNT; kind++)
         if (report->findings[kind].count && kind != ZF_FINDING_CUT_OFF &&
-            kind != ZF_FINDING_MISSING_LINK && kind != ZF_FINDING_DEPENDENCY_CYCLE)
+            kind != ZF_FINDING_MISSING_LINK && kind != ZF_FINDING_TRUSTED &&
+            kind != ZF_FINDING_DEPENDENCY_CYCLE)
             ck_abort_msg("verify: %s: %s", zf_finding_kind_name(kind),
                          report->findings[kind].items[0]->text);
     zf_verify_report_free(report);

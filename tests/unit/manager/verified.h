@@ -12,6 +12,7 @@ struct zf_verify_report *rig_verify(const struct zf_topology *intended, bool all
 
 /*
  * For a manager that has settled. Fails the test, in verify's words, on any finding but a link that
- * is down, what no working links lead to, and a dependency cycle. Returns whether there is a cycle.
+ * is down, what no working links lead to, a bridge that relays, and a dependency cycle. Returns
+ * whether there is a cycle.
  */
 bool rig_check_verified(void);

@@ -99,7 +99,7 @@ static bool is_enabled(const struct zf_member *side)
 static void enable(struct zf_member *side)
 {
     if (!is_enabled(side))
-        zf_audit(ZF_AUDIT(CHANGE, "router-enabled", .component = side->name,
+        zf_audit(ZF_AUDIT(GRANT, "router-enabled", .component = side->name,
                           .actor = side->manager->self->name),
                  "its tables are programmed, so this side of the router takes part in translating");
     zf_structure_update(side, tr_of(side), ZF_SETTINGS({ZF_TR_TRControl_TREnb, 1}));

@@ -2,16 +2,33 @@
 
 import json
 import random
+import shlex
 import subprocess
 
 from lab import MIB, PATIENCE, eventually
 from packets import CONFIG, INV_ACC_PERM, NO_ERROR, External, Target
 from test_capture import Running
+from test_nodes import bridged, network  # noqa: F401
 from wireshark import INFO, reader
 
 EXAMPLE = (CONFIG / "router.yaml").read_text()
 LEFT = 100
 BAD_LINK = "--loss 2% --duplicate 5% --delay 50us --jitter 50us"
+
+SPREAD = """\
+fabric: spread
+keepalive: 400ms
+ports: {pa: {node: a, device: eth0}, pb: {node: b, device: eth0}, pc: {node: c, device: eth0}}
+components:
+  host0: {kind: bridge, node: a, manager: primary}
+  gate:  {kind: router, node: b, far_side: far}
+  far:   {kind: router, node: b, subnet: 2}
+  mem2:  {kind: memory, node: c, subnet: 2, size: 1GiB}
+links: [[host0.0, gate.0], [gate.1, far.1], [far.0, mem2.0]]
+regions:
+  pool:    {memory: mem2, size: 512MiB, read-write: [far]}
+  scratch: {memory: gate, size: 512MiB, presents: pool, read-write: [host0]}
+"""
 
 
 def structures(lab, name):
@@ -119,3 +136,22 @@ def test_an_external_that_knows_one_subnet_and_what_wireshark_sees(lab, namespac
     assert [int(row[3], 0) for row in seen if row[3]] == [near_key, far_key, far_key]
     assert "InvAccPerm" in seen[-1][-1]
     assert any("ComponentTR" in row[-1] for row in rows)
+
+
+def test_a_router_on_a_node_of_its_own_is_traced_and_its_restart_loses_no_data(bridged):  # noqa: F811
+    bridged.start_all(SPREAD)
+    node, words, visited = "a", ["trace", "host0", "scratch"], []
+    while node:
+        visited.append(node)
+        result = json.loads(bridged.zfab(node, *words, "--json").out)
+        onward = result["continue"] or {"node": None, "command": ""}
+        node, words = onward["node"], shlex.split(onward["command"])[1:]
+    assert (visited, result["verdict"]) == (list("abcba"), "delivered")
+
+    bridged.zfab("a", "write", "scratch", 500 * MIB, stdin=b"kept")
+    writer = bridged.start_writing()
+    bridged.lab.kill(bridged.nodes["b"])
+    bridged.start("b", SPREAD)
+    assert "was reset" in writer.communicate(timeout=20)[1].decode()
+    bridged.wait()
+    assert bridged.zfab("a", "read", "scratch", 500 * MIB, 4).bytes == b"kept"

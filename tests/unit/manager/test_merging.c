@@ -1,117 +1,13 @@
-#include <stdlib.h>
-
-#include "base/alloc.h"
 #include "base/audit.h"
 #include "base/random.h"
 #include "control/manager/journal.h"
-#include "control/node/enclosures.h"
-#include "control/node/managers.h"
-#include "tests/unit/manager/rig.h"
-
-#define BOUNDARY "esw.3"
-
-/* cpu, esw and pool collide with host0, sw0 and mem0 until they merge. */
-#define RACK_WITH(cpu, more_components, more_links, more_regions)                                 \
-    "components:\n"                                                                               \
-    "  host0: {kind: bridge, manager: primary}\n"                                                 \
-    "  sw0: {kind: switch, interfaces: 6}\n"                                                      \
-    "  mem0: {kind: memory, size: 1MiB}\n"                                                        \
-    "  cpu: {kind: bridge, manager: local, " cpu "}\n"                                            \
-    "  esw: {kind: switch, interfaces: 6}\n"                                                      \
-    "  pool: {kind: memory, size: 1MiB}\n"                                                        \
-    "  dram: {kind: memory, size: 1MiB}\n" more_components                                        \
-    "links: [[host0.0, sw0.0], [sw0.1, mem0.0], [cpu.0, esw.0], [esw.1, pool.0],\n"               \
-    "        [esw.2, dram.0], [esw.3, sw0.3]" more_links "]\n"                                    \
-    "regions:\n" more_regions "  shared: {memory: pool, size: 64KiB, read-write: [cpu, host0]}\n" \
-    "  private: {memory: dram, size: 64KiB, read-write: [cpu]}\n"                                 \
-    "  central: {memory: mem0, size: 64KiB, read-write: [host0]}\n"
-
-#define USUAL "visible: [esw, pool], hidden: [dram]"
-#define DRAWER "visible: [esw, pool], hidden: [cpu, dram]"
+#include "tests/unit/manager/enclosures.h"
 
 static const char *const racks[] = {
     RACK_WITH(USUAL, "", "", ""),
     RACK_WITH(DRAWER, "", "", ""),
     RACK_WITH(USUAL, "  host1: {kind: bridge, manager: secondary}\n", ", [host1.0, sw0.2]", ""),
 };
-
-static struct zf_local *local_of(const char *bridge)
-{
-    return zf_fabric_local(rig.fabric, rig_index(bridge));
-}
-
-static uint64_t core_of(const char *name, zf_control_field field)
-{
-    return rig_get(rig_index(name), 0, field);
-}
-
-static bool is_merged(const char *bridge)
-{
-    struct zf_manager *manager = zf_fabric_manager(rig.fabric);
-
-    return manager && zf_manager_merge_status(manager, rig_index(bridge)).merged &&
-           zf_local_status(local_of(bridge)).state == ZF_LOCAL_JOINED &&
-           zf_fabric_managers_settled(rig.fabric);
-}
-
-static bool is_alone(const char *bridge)
-{
-    return zf_local_status(local_of(bridge)).state == ZF_LOCAL_ALONE &&
-           zf_fabric_managers_settled(rig.fabric);
-}
-
-/* Twice in a row, since news may be on its way. */
-static void await(bool (*holds)(const char *), const char *bridge)
-{
-    for (unsigned rounds = 0, held = 0; held < 2; held = holds(bridge) ? held + 1 : 0) {
-        ck_assert_msg(rounds++ < 400, "%s stays in state %d", bridge,
-                      zf_local_status(local_of(bridge)).state);
-        rig_run_for(60 * ZF_MILLISECOND);
-    }
-    rig.manager = zf_fabric_manager(rig.fabric);
-}
-
-static void put(const char *bridge, const char *region, uint64_t value)
-{
-    ck_assert_uint_eq(
-        rig_transfer(rig_index(bridge), ZF_HOST_WRITE, region, 8, &value, sizeof(value)).status,
-        ZF_HOST_OK);
-}
-
-static uint64_t get(const char *bridge, const char *region)
-{
-    uint64_t value = 0;
-
-    ck_assert_uint_eq(
-        rig_transfer(rig_index(bridge), ZF_HOST_READ, region, 8, &value, sizeof(value)).status,
-        ZF_HOST_OK);
-    return value;
-}
-
-static void start_unplugged(const char *topology)
-{
-    rig_build(topology);
-    rig_set_link(BOUNDARY, false);
-    rig_start_manager();
-    await(is_alone, "cpu");
-    put("cpu", "shared", 11);
-    put("cpu", "private", 22);
-}
-
-static void start_merged(const char *topology)
-{
-    start_unplugged(topology);
-    rig_set_link(BOUNDARY, true);
-    await(is_merged, "cpu");
-}
-
-static void check_contents(bool from_fabric)
-{
-    ck_assert_uint_eq(get("cpu", "shared"), 11);
-    ck_assert_uint_eq(get("cpu", "private"), 22);
-    if (from_fabric)
-        ck_assert_uint_eq(get("host0", "shared"), 11);
-}
 
 static bool is_filtering(const char *name, unsigned number)
 {
@@ -280,15 +176,6 @@ ZF_TEST(regions_keep_their_places_through_applies_on_either_side_of_a_merge)
     await(is_alone, "cpu");
     check_contents(false);
     ck_assert_uint_eq(get("cpu", "a") + get("cpu", "b") + get("cpu", "c"), 'a' + 'b' + 'c');
-}
-
-static void restart_one(bool local)
-{
-    if (local)
-        zf_fabric_start_local(rig.fabric, rig_index("cpu"), rig.epoch += 1001);
-    else
-        zf_fabric_start_manager_on(rig.fabric, rig_index("host0"), rig.epoch += 1001);
-    rig.manager = zf_fabric_manager(rig.fabric);
 }
 
 static void await_hand_over(void)

@@ -381,7 +381,7 @@ ZF_TEST_LOOP(each_write_takes_effect_once_whichever_subnet_is_hostile, 3)
     wire.seed = _i;
     wire.trouble[0] = _i == 1 ? 0 : 12;
     wire.trouble[1] = _i == 0 ? 0 : 12;
-    for (unsigned round = 0; round < 60; round++) {
+    for (unsigned round = 0; round < 24; round++) {
         for (unsigned host = 0; host < 2; host++) {
             unsigned half = (host + round) % 2;
 

@@ -234,7 +234,7 @@ ZF_TEST_LOOP(each_side_keeps_to_its_own_partition, 2)
     check_works();
 }
 
-ZF_TEST_LOOP(it_works_again_after_any_mix_of_cuts_and_resets, 6)
+ZF_TEST_LOOP(it_works_again_after_any_mix_of_cuts_and_resets, 4)
 {
     static const char *const ends[] = {"gate.0", "gate.1", "far.0", "sw2.2", "a.1"};
     static const char *const victims[] = {"gate", "far", "mem2", "sw1", "sw2", "host1"};

@@ -65,7 +65,8 @@ bool zf_topology_place_group(const struct zf_topology *topology, const char *gro
             return refuse_outsider(topology, group, members->items[i], *partition, error);
     }
     if (common == UINT64_MAX)
-        return zf_fail(error, "group '%s' has no member to show its partition by; name one", group);
+        return zf_fail(error, "group '%s' must be in a partition; name one, or give it a member",
+                       group);
     *partition = topology->partitions[__builtin_ctzll(common)].name;
     return true;
 }

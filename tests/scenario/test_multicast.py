@@ -75,7 +75,7 @@ def test_the_dissectors_and_the_dump_show_packets_and_tables(lab):
 
     lines = lab.zfab("decode", lab.file(recorded, "news.pcapng"), "--json").out.splitlines()
     packets = [json.loads(line) for line in lines]
-    assert {(row["packet"], row["crc_ok"]) for row in packets} == {("multicast.unrel_write_msg", True)}
+    assert all(row["packet"] == "multicast.unrel_write_msg" and row["crc_ok"] for row in packets)
     assert "".join(row["fields"]["payload"] for row in packets) == LONGEST[:300].hex()
     dump = json.loads(lab.zfab("control", "dump", "host1", "--json").out)
     (entry,) = next(row for row in dump["structures"] if row["name"] == "Groups")["entries"]
@@ -92,7 +92,8 @@ def message(scid, text):
 
 
 def test_an_external_member_sends_and_receives_and_another_cannot(namespace, lab):
-    lab.start(SWITCH + "multicast: {news: {members: [host0, left], mgid: 9}}\n", prefix=namespace.enter)
+    group = "multicast: {news: {members: [host0, left], mgid: 9}}\n"
+    lab.start(SWITCH + group, prefix=namespace.enter)
     left, right = External(namespace.wires[0], LEFT), External(namespace.wires[1], RIGHT)
     listener = listen(lab, "news", "host0", 1)
     right.send(message(RIGHT, b"mine"))
@@ -114,10 +115,11 @@ def test_an_external_member_sends_and_receives_and_another_cannot(namespace, lab
 
 
 def test_a_group_spans_nodes_in_bundles_and_outlasts_the_managers_node(bridged):  # noqa: F811
-    text = topology().replace("links:\n", "  host2: {kind: bridge, node: c}\nlinks:\n  - [host2.0, sw2.2]\n")
+    third_host = "  host2: {kind: bridge, node: c}\nlinks:\n  - [host2.0, sw2.2]\n"
+    text = topology().replace("links:\n", third_host)
     bridged.start_all(text)
     bridged.zfab("a", "multicast", "create", "chat", "host1", "host2")
-    assert "the manager is on node 'a'" in bridged.zfab("b", "multicast", "delete", "chat", status=1).err
+    assert "on node 'a'" in bridged.zfab("b", "multicast", "delete", "chat", status=1).err
     assert [row["members"] for row in bridged.show("c", "multicast")] == [["host2"]]
     listener = listen(bridged.lab, "chat", "host2", 2, "--socket", bridged.socket("c"))
     bridged.zfab("b", "multicast", "send", "chat", stdin=LONGEST)

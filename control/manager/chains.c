@@ -25,17 +25,6 @@ static bool is_chained(const struct zf_member *member)
     return false;
 }
 
-/* Whatever comes in from another subnet may be for any member of this one. */
-static bool is_on_border(const struct zf_member *member)
-{
-    bool linked[2] = {false, false};
-
-    for (size_t i = 0; i < member->iface_count; i++)
-        if (zf_link_usable(member->ports[i]))
-            linked[zf_link_crosses(member->ports[i])] = true;
-    return linked[false] && linked[true];
-}
-
 /* A tenant's endpoint does not become the way to a part that has been cut off. */
 static bool is_guarded_against(const struct zf_member *named, const struct zf_member_port *port)
 {
@@ -121,7 +110,7 @@ static void choose(const struct zf_manager *manager, bool *carries)
 
         islands[i] = i;
         carries[i] = can_be_chosen(member)
-                         ? is_root || is_chained(member) || is_on_border(member) ||
+                         ? is_root || is_chained(member) || zf_member_is_on_border(member) ||
                                must_explore(member, &switch_explorer_added)
                          : zf_member_carries_transit(member);
     }

@@ -35,12 +35,17 @@ static bool is_inner_link(const struct zf_member_port *port)
     return zf_link_usable(port) && !zf_link_crosses(port);
 }
 
-static bool is_on_border(const struct zf_member *member)
+static bool has_link(const struct zf_member *member, bool crossing)
 {
     for (size_t i = 0; i < member->port_count; i++)
-        if (zf_link_usable(member->ports[i]) && zf_link_crosses(member->ports[i]))
+        if (zf_link_usable(member->ports[i]) && zf_link_crosses(member->ports[i]) == crossing)
             return true;
     return false;
+}
+
+bool zf_member_is_on_border(const struct zf_member *member)
+{
+    return has_link(member, true) && has_link(member, false);
 }
 
 /* The other manager outweighs all else: out of reach, it would take over and fight this one. */
@@ -85,7 +90,7 @@ static void weigh(struct gating *gating)
     for (size_t i = 0; i < members->count; i++) {
         struct choice *choice = &gating->choices[members->items[i]->subnet->index];
 
-        if (is_on_border(members->items[i]))
+        if (has_link(members->items[i], true))
             choice->highest_weight = ZF_MAX(choice->highest_weight, gating->weights[i]);
     }
 }
@@ -217,8 +222,12 @@ static bool choose(struct zf_manager *manager, bool keep)
 
 void zf_gates_update(struct zf_manager *manager)
 {
-    if (zf_has_subnets(manager) && choose(manager, true))
-        manager->graph_shrank = true;
+    if (!zf_has_subnets(manager) || !choose(manager, true))
+        return;
+    manager->graph_shrank = true;
+    for (size_t i = 0; i < manager->members.count; i++)
+        for (size_t j = 0; j < manager->members.items[i]->port_count; j++)
+            zf_port_recall(manager->members.items[i]->ports[j]);
 }
 
 void zf_gates_review(struct zf_manager *manager)
@@ -232,11 +241,11 @@ bool zf_gate_admits(const struct zf_member_port *port, struct zf_member *member)
 {
     struct zf_subnet *subnet = member->subnet;
 
-    if (subnet == port->owner->subnet || member->phase != ZF_ABSENT)
+    if (subnet == port->owner->subnet || zf_member_active(member) || has_link(member, false))
         return true;
     if (subnet->gate && zf_member_active(subnet->gate))
         return false;
-    if (subnet->gate)
+    if (subnet->gate && subnet->gate != member)
         zf_graph_touch(member->manager);
     subnet->gate = member;
     subnet->has_rows = true;

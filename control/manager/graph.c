@@ -78,10 +78,13 @@ void zf_member_aim(struct zf_member *member)
         member->peer.address = zf_port_address(member->uplink->peer);
 }
 
-/* A subnet is entered only at its gate. */
+/* A subnet is entered only at its gate. One that has failed needs no routes, and keeps its error.
+ */
 static bool leads_on(const struct zf_member_port *from)
 {
-    return !zf_link_crosses(from) || from->peer->owner == from->peer->owner->subnet->gate;
+    const struct zf_member *member = from->peer->owner;
+
+    return !zf_link_crosses(from) || member == member->subnet->gate || member->phase == ZF_FAILED;
 }
 
 static void reach(struct zf_member_port *from)
@@ -205,7 +208,8 @@ static bool keeps_its_way(const struct zf_member *member)
 {
     if (member == member->manager->self)
         return member->depth == 0;
-    return member->depth == ZF_UNREACHED || (member->uplink && zf_link_usable(member->uplink));
+    return member->depth == ZF_UNREACHED ||
+           (member->uplink && zf_link_usable(member->uplink) && leads_on(member->uplink->peer));
 }
 
 /* Carries the last search on from the members that have grown. */

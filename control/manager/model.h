@@ -84,10 +84,11 @@ struct zf_member_port {
     struct zf_member_port *peer; /* the other end of its link, once that is known */
 
     bool up;
-    bool enabled; /* by us, since its link last came up */
-    bool touched; /* by the survey in progress */
-    bool spare;   /* its link is inside a router, and is not needed: see inner_links.c */
-    bool suspect; /* linked, but its peer is to be identified again */
+    bool enabled;     /* by us, since its link last came up */
+    bool touched;     /* by the survey in progress */
+    bool spare;       /* its link is inside a router, and is not needed: see inner_links.c */
+    bool suspect;     /* linked, but its peer is to be identified again */
+    bool turned_away; /* its peer is in a subnet that is entered elsewhere */
     struct zf_port_watch watch;
     struct zf_border border;
     struct zf_probe *probe;
@@ -627,6 +628,9 @@ void zf_probes_collect(struct zf_manager *manager);
 /* The running member that the port's Peer State names, or NULL. */
 struct zf_member *zf_member_in_peer_state(const struct zf_member_port *port);
 void zf_port_doubt(struct zf_member_port *port);
+
+/* If it was turned away, it tries again at once. */
+void zf_port_recall(struct zf_member_port *port);
 
 /* `field` says that the link or its peer was lost. False if the member has failed for saying so. */
 bool zf_port_believe_alarm(struct zf_member_port *port, zf_control_field field);

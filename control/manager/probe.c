@@ -48,6 +48,7 @@ void zf_port_forget(struct zf_member_port *port)
     free(probe);
     zf_border_forget(port);
     port->failures = 0;
+    port->turned_away = false;
     port->retry_at = 0;
     zf_text_replace(&port->trouble, NULL);
     zf_text_replace(&port->trouble_name, NULL);
@@ -58,6 +59,14 @@ void zf_port_doubt(struct zf_member_port *port)
     port->suspect = port->peer != NULL;
     port->owner->explore_at = 0;
     zf_member_wake(port->owner);
+}
+
+void zf_port_recall(struct zf_member_port *port)
+{
+    if (!port->turned_away)
+        return;
+    zf_port_forget(port);
+    zf_port_doubt(port);
 }
 
 /* A register that is stuck would have the link broken and found again without end. */
@@ -100,6 +109,7 @@ static void report(struct zf_member_port *port, char *text, bool retry)
 /* Most often it is soon found from within its subnet, which ends the trouble. */
 static void turn_away(struct zf_member_port *port, const struct zf_member *member)
 {
+    port->turned_away = true;
     note_trouble(
         port,
         zf_format(
@@ -186,6 +196,8 @@ static void explore_from_endpoint(struct zf_member_port *port)
     struct zf_member_port *far = port_in_peer_state(port);
 
     port->suspect = false;
+    if (far)
+        zf_port_recall(far);
     if (far && !zf_member_is_switch(far->owner) && !zf_member_explores(far->owner) &&
         far->owner != far->owner->manager->self)
         join(port, far);

@@ -58,3 +58,6 @@ void zf_gates_review(struct zf_manager *manager);
 
 /* Whether a member that was found at `port` may be brought up from there. It may become a gate. */
 bool zf_gate_admits(const struct zf_member_port *port, struct zf_member *member);
+
+/* Whether it has links both within its subnet and out of it, and so must relay what comes in. */
+bool zf_member_is_on_border(const struct zf_member *member);

@@ -132,7 +132,7 @@ static void check_data(const struct zf_region_spec *region)
         uint32_t bridge = region->grants[i].component;
         uint64_t sent = zf_random_below(&rig.random, UINT32_MAX), back = 0;
 
-        if (!is_found(bridge))
+        if (!is_found(bridge) || !region->grants[i].writable)
             continue;
         ck_assert_int_eq(rig_transfer(bridge, ZF_HOST_WRITE, region->name, 0, &sent, 8).status,
                          ZF_HOST_OK);

@@ -207,6 +207,31 @@ ZF_TEST(a_region_can_be_presented_through_two_routers)
     check_works();
 }
 
+/* The second faces the other way, and its near side is linked twice. */
+ZF_TEST_LOOP(the_manager_changes_to_a_second_router_when_the_first_fails, 2)
+{
+    const char *text = file(
+        ROUTER "back: {kind: router, subnet: 2, far_side: far1}, far1: {kind: router, subnet: 1},"
+               "mem1: {kind: memory, subnet: 1, size: 1MiB},",
+        ROUTER_LINKS "[sw2.4, back.0], [sw2.5, back.2], [back.1, far1.1], [far1.0, sw1.4],"
+                     "[sw1.5, mem1.0],",
+        POOL WINDOW "home: {memory: mem1, size: 8KiB, read-write: [host1, far1]},"
+                    "away: {memory: back, size: 8KiB, presents: home, read-write: [host2]}");
+
+    rig_bring_up(_i ? pair_edit(text, "links:", "routing: up-down\nlinks:") : text);
+    check_works();
+    ck_assert(rig_status("gate").transit != rig_status("far1").transit);
+    for (unsigned turn = 0; turn < 2; turn++) {
+        const char *end = rig_status("gate").transit ? "gate.1" : "far1.1";
+
+        rig_set_link(end, false);
+        check_works();
+        check_same("host2", "away", "host1", "home");
+        rig_set_link(end, true);
+        check_works();
+    }
+}
+
 ZF_TEST(a_standby_beyond_the_router_takes_over_and_repairs_it)
 {
     rig_bring_up(pair_edit(fabric(false), "host2: {", "host2: {manager: secondary, "));

@@ -111,7 +111,8 @@ class Packet:
         return self.body[: len(self.body) - (self.flags >> 24 & 3)]
 
     def acknowledge(self, reason: int = NO_ERROR) -> Packet:
-        return Packet(self.scid, self.dcid, ACK, self.tag, reason << 26, ocl=self.ocl)
+        flags = reason << 26
+        return Packet(self.scid, self.dcid, ACK, self.tag, flags, akey=self.akey, ocl=self.ocl)
 
     def read_response(self, data: bytes) -> Packet:
         flags = -len(data) % 4 << 24

@@ -114,7 +114,9 @@ enum zf_outcome zf_domains_widen(struct zf_member *member)
     bool wanted = member->manager->policy.partition_count > 0;
     uint8_t domains[ZF_RKD_COUNT / 8];
 
-    if (!member->parts[ZF_PART_REQUESTER_GRID] || !(wanted || zf_member_is_marked(member)))
+    /* In an enclosure it also holds keys that the local manager has chosen. */
+    if (!member->parts[ZF_PART_REQUESTER_GRID] || zf_member_enclosure(member) ||
+        !(wanted || zf_member_is_marked(member)))
         return ZF_NEXT;
     if (zf_optional_fetch(member, ZF_LAYOUT_RKD) == ZF_AGAIN)
         return ZF_AGAIN;

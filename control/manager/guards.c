@@ -78,6 +78,14 @@ static bool relax(const struct zf_member_port *port, struct guard *guard)
     return zf_port_is_guarded(port);
 }
 
+/* A local manager keeps a share in its enclosure's members, so a guard there would prove nothing.
+ */
+static bool speaks_for_others(const struct zf_member_port *port, const struct zf_member *peer)
+{
+    return !peer->external && (zf_member_is_switch(peer) || peer->transit ||
+                               zf_member_enclosure(peer) || zf_member_enclosure(port->owner));
+}
+
 /* False if the interface is to stay as it is. */
 static bool choose(const struct zf_member_port *port, struct guard *guard)
 {
@@ -100,8 +108,7 @@ static bool choose(const struct zf_member_port *port, struct guard *guard)
         *guard = guard_against(port, peer, true);
         return true;
     }
-    if (!policy->partition_count ||
-        (!peer->external && (zf_member_is_switch(peer) || peer->transit)))
+    if (!policy->partition_count || speaks_for_others(port, peer))
         return guarded;
     *guard = guard_against(port, peer, false);
     return (guarded || is_known_edge(peer)) && relax(port, guard);
@@ -176,7 +183,8 @@ static bool set_guard(struct zf_member_port *port, bool write)
 {
     struct guard guard;
 
-    if (!zf_port_get(port, ZF_IFACE_ICAP1_SrcCIDPktValidationSup) || !choose(port, &guard))
+    if (port->owner->manager->policy.stance != ZF_STANCE_FABRIC ||
+        !zf_port_get(port, ZF_IFACE_ICAP1_SrcCIDPktValidationSup) || !choose(port, &guard))
         return false;
 
     bool differs = set_source(port, &guard, write);

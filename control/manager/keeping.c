@@ -19,10 +19,11 @@ void zf_member_mark(struct zf_member *member)
     zf_structure_update(member, &member->ports[0]->iface, ZF_SETTINGS({ZF_IFACE_HOLDS_TENANCY, 1}));
 }
 
-/* Not a tenant's own bridge, which could read the ledger, or forge one. */
+/* Not where a tenant or a local manager could read the ledger, or forge one. */
 static bool keeps_ledger(const struct zf_member *member)
 {
     return !member->external && member->identity && !member->tenancy.quarantined &&
+           !zf_member_enclosure(member) &&
            (!member->parts[ZF_PART_REQUESTER_GRID] || zf_member_is_manager(member));
 }
 

@@ -195,6 +195,11 @@ static bool check_quarantine(const struct zf_member *suspect, struct zf_error *e
     if (zf_member_is_manager(suspect))
         return zf_fail(error, "%s has a manager behind it, so it cannot be quarantined",
                        suspect->name);
+    if (zf_member_enclosure(suspect))
+        return zf_fail(error,
+                       "%s is in an enclosure, whose local manager could undo that; cut the "
+                       "enclosure off with 'zfab link down'",
+                       suspect->name);
 
     const struct zf_member *dependant = find_dependant(suspect->manager, suspect);
     if (dependant)

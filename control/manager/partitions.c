@@ -124,18 +124,18 @@ void zf_tenancy_follow_policy(struct zf_manager *manager, const struct zf_policy
 {
     struct zf_tenancy *tenancy = &manager->tenancy;
     bool moved = enrol_members(manager, former);
-    bool renamed = former && !same_partitions(former, &manager->policy);
+    /* Until it has been round the fabric it may not have met the ledger, and must not outbid it. */
+    bool informed = former && manager->watch.was_settled;
+    bool renamed = informed && !same_partitions(former, &manager->policy);
 
     free(tenancy->audiences);
     tenancy->audiences = NULL;
-    /* A manager that stands by has not seen the ledger, and must not outbid it with its own. */
-    renamed &= tenancy->first_run != 0;
     if (renamed)
         zf_ledger_record_keys(&tenancy->ledger, tenancy->keys, former->partition_count);
     zf_tenancy_follow_ledger(manager);
     if (renamed)
         zf_ledger_record_keys(&tenancy->ledger, tenancy->keys, manager->policy.partition_count);
-    if (!former || !tenancy->first_run)
+    if (!informed)
         return;
     if (moved || renamed)
         zf_akeys_begin_change(manager, ZF_AKEYS_OPENING);

@@ -57,8 +57,7 @@ static void check_keys(const struct edge *edge, bool quarantined)
 
 static void check_edge(const struct edge *edge, bool quarantined)
 {
-    bool manages = edge->peer->spec && edge->peer->spec->manager != ZF_ROLE_NONE &&
-                   edge->peer->spec->manager != ZF_ROLE_LOCAL;
+    bool manages = edge->peer->spec && edge->peer->spec->manager != ZF_ROLE_NONE;
 
     edge->picture->report->guards++;
     check_source(edge);
@@ -99,6 +98,15 @@ static bool speaks_for_others(const struct zf_seen *peer)
            (peer->mprts.count && peer->mprts.items[0]->table.rows);
 }
 
+static void warn_of_enclosure(struct zf_picture *picture, const struct zf_seen *member)
+{
+    const struct zf_seen *bridge = &picture->components[member->spec->enclosed_by];
+
+    zf_find(picture, ZF_FINDING_TRUSTED, bridge,
+            "the enclosure of %s has a manager of its own, so it is trusted like a switch",
+            bridge->name);
+}
+
 static void check_iface(struct zf_picture *picture, const struct zf_seen_iface *iface)
 {
     struct edge edge = {picture, iface, faced_by(picture, iface)};
@@ -115,7 +123,9 @@ static void check_iface(struct zf_picture *picture, const struct zf_seen_iface *
     if (!picture->topology->partition_count || !edge.peer->read ||
         !get(&edge, ZF_IFACE_ICAP1_SrcCIDPktValidationSup))
         return;
-    if (guarded || !speaks_for_others(edge.peer))
+    if (zf_seen_is_enclosed(iface->owner) || zf_seen_is_enclosed(edge.peer))
+        warn_of_enclosure(picture, zf_seen_is_enclosed(edge.peer) ? edge.peer : iface->owner);
+    else if (guarded || !speaks_for_others(edge.peer))
         check_edge(&edge, false);
     else if (edge.peer->spec && edge.peer->spec->kind == ZF_KIND_BRIDGE &&
              edge.peer->spec->manager == ZF_ROLE_NONE)

@@ -278,7 +278,7 @@ static void check_endpoint(struct zf_picture *picture, struct zf_seen *endpoint,
                 "%s still takes former R-Keys, by its Tenancy structure", endpoint->name);
     if (!picture->topology->partition_count)
         return;
-    if (copy->rkd && endpoint->zmmus[ZF_ZMMU_TYPE_REQUESTER])
+    if (copy->rkd && endpoint->zmmus[ZF_ZMMU_TYPE_REQUESTER] && !zf_seen_is_enclosed(endpoint))
         check_domains(picture, endpoint, copy->rkd);
     if (!endpoint->pa || endpoint->spec->kind == ZF_KIND_EXTERNAL)
         return;
@@ -293,6 +293,8 @@ static void check_endpoint(struct zf_picture *picture, struct zf_seen *endpoint,
 
 static bool can_request(const struct zf_seen *component)
 {
+    if (component->spec && component->spec->hidden)
+        return false;
     return component->has_cid && (!component->read || component->zmmus[ZF_ZMMU_TYPE_REQUESTER] ||
                                   (component->spec && component->spec->kind == ZF_KIND_EXTERNAL));
 }
@@ -309,7 +311,7 @@ void zf_isolation_prove(struct zf_picture *picture)
     }
     zf_guards_check(picture);
     ZF_EACH_SEEN (component, picture)
-        if (component->read && component->spec && !component->is_switch)
+        if (component->read && component->spec && !component->spec->hidden && !component->is_switch)
             check_endpoint(picture, component, &requesters);
     free(requesters.items);
 }

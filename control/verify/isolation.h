@@ -22,6 +22,11 @@ struct zf_isolation {
     struct zf_tenancy_copy *copies; /* by component */
 };
 
+static inline bool zf_seen_is_enclosed(const struct zf_seen *component)
+{
+    return component->spec && component->spec->enclosed_by != ZF_NONE;
+}
+
 /* gather_isolation.c: after all else has been gathered. The first sets `picture->isolation`. */
 void zf_isolation_gather(struct zf_picture *picture);
 void zf_isolation_free(struct zf_picture *picture);

@@ -44,6 +44,27 @@ static unsigned akey_for(const struct zf_seen *owner, const struct zf_seen *peer
     return ssap_get(owner, peer, ZF_PACKED_AKey, ZF_PA_WildcardAKey, 0);
 }
 
+/* An external that has no SSAP to show uses the key that it is expected to. */
+static unsigned akey_of_pair(const struct zf_picture *picture, const struct zf_seen *user,
+                             const struct zf_seen *memory)
+{
+    uint64_t shared = zf_seen_akeys(picture, user) & zf_seen_akeys(picture, memory);
+
+    if (!shared || zf_peer_attributes(user, memory)->address)
+        return akey_for(user, memory);
+    return zf_peer_attributes(memory, user)->address ? akey_for(memory, user)
+                                                     : (unsigned)__builtin_ctzll(shared);
+}
+
+/* The managers' key is kept from one that takes no control packets and is guarded. */
+static bool is_reached_by_managers(const struct zf_picture *picture,
+                                   const struct zf_seen *component)
+{
+    return !zf_seen_is_opaque(component) ||
+           (component->has_cid && !picture->topology->partition_count &&
+            !zf_seen_is_quarantined(picture, component));
+}
+
 static bool is_managed_by(const struct zf_seen *component, const struct zf_seen *manager)
 {
     return !component->foreign &&
@@ -60,7 +81,7 @@ static struct pairs list_pairs(const struct zf_picture *picture)
 
         ZF_EACH_SEEN (component, picture)
             if (component != manager && is_managed_by(component, manager) &&
-                (component->has_cid || !zf_seen_is_opaque(component)))
+                is_reached_by_managers(picture, component))
                 *ZF_APPEND(pairs.items, pairs.count) = (struct pair){manager, component, true};
     }
     for (uint32_t i = 0; i < topology->region_count; i++) {
@@ -75,7 +96,7 @@ static struct pairs list_pairs(const struct zf_picture *picture)
                 !zf_seen_is_quarantined(picture, user) && !zf_seen_is_quarantined(picture, memory))
                 *ZF_APPEND(pairs.items, pairs.count) =
                     (struct pair){user, memory, .writes = region->grants[j].writable,
-                                  .akey = akey_for(user, memory)};
+                                  .akey = akey_of_pair(picture, user, memory)};
         }
     }
     return pairs;

@@ -47,6 +47,8 @@ static void change_iface(unsigned number)
         .up = below(20),
         .relay = true,
         .control_only = !below(20),
+        .directed_relay = below(2),
+        .guard = {!below(3), below(2), true, below(4)},
     };
 
     for (unsigned i = 0; i < ZF_VCS * ZF_VC_ACTIONS; i++)

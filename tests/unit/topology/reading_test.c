@@ -35,6 +35,19 @@ ZF_TEST(a_file_with_no_manager_suits_an_outside_one)
     zf_topology_free(topology);
 }
 
+ZF_TEST(partitions_are_read_in_both_forms)
+{
+    struct zf_topology *topology = sample_load("config/three-tenants.yaml");
+    uint32_t pool = zf_topology_find_component(topology, "pool", NULL);
+
+    ck_assert_uint_eq(topology->partition_count, 3);
+    ck_assert(topology->partitions[0].akey == 0 && topology->partitions[2].akey == 9);
+    ck_assert_uint_eq(zf_topology_partitions_of(topology, pool), 1 << 0 | 1 << 1);
+    ck_assert(zf_topology_may_talk(topology, pool, topology->partitions[1].members.items[0]));
+    ck_assert(!zf_topology_may_talk(topology, pool, topology->partitions[2].members.items[0]));
+    zf_topology_free(topology);
+}
+
 ZF_TEST(ports_are_read)
 {
     struct zf_topology *lab = sample_parse(sample_lab);

@@ -125,7 +125,7 @@ def test_an_external_with_another_tenants_keys_gets_nothing(namespace, lab):
     lab.zfab("link", "down", "sw0.0")
     lab.zfab("component", "reset", "sw0")
     thief.send(genz.ControlTarget(cids["sw0"], bytes(range(16))).write(200, 0xC0, b"\1\7\0\0"))
-    await_drops(lab, {("sw0.3", "forged-source"): 7})
+    await_drops(lab, {("sw0.3", "bad-akey"): 2})
     lab.zfab("link", "up", "sw0.0")
     lab.zfab("wait")
     assert honest.ask(honest.read()).payload == b"treasure"

@@ -24,7 +24,7 @@ struct zf_optionals {
     size_t copy_count;
 };
 
-/* NULL if the pointer is not set. */
+/* NULL if the pointer is not set, or leads to what was seen before. */
 static struct sighting *sight(struct zf_optionals *optionals, const struct zf_structure *owner,
                               zf_control_field pointer)
 {
@@ -32,6 +32,9 @@ static struct sighting *sight(struct zf_optionals *optionals, const struct zf_st
 
     if (!zf_pointer_get(owner->bytes, pointer))
         return NULL;
+    for (size_t i = 0; i < optionals->sighting_count; i++)
+        if (optionals->sightings[i].address == zf_pointer_get(owner->bytes, pointer))
+            return NULL;
     optionals->sighting_count++;
     sighting->pointer = zf_pointer_label(owner, pointer);
     sighting->address = zf_pointer_get(owner->bytes, pointer);

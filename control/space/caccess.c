@@ -12,8 +12,8 @@ struct caccess {
 };
 
 /* Where the pages of each size begin, and last where they all end. */
-static const uint64_t bases[ZF_CACCESS_STRUCTURES + 1] = {0, ZF_AT_SSAP, ZF_AT_LPRT, ZF_AT_TR_PTES,
-                                                          ZF_SPACE_BYTES};
+static const uint64_t bases[ZF_CACCESS_STRUCTURES + 1] = {0, ZF_AT_SSAP, ZF_AT_LPRT,
+                                                          ZF_AT_LARGEST_PAGES, ZF_SPACE_BYTES};
 
 _Static_assert(ZF_SPACE_BYTES <= ZF_CONTROL_WINDOW_SPAN, "a window maps all of Control Space");
 

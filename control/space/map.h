@@ -37,7 +37,6 @@ enum {
     ZF_AT_RSP_VCAT = 0x201280,
     ZF_AT_REQ_VCAT = 0x201300,
     ZF_AT_MULTICAST = 0x201400,
-    ZF_AT_MVCAT = 0x201600,
 
     /* protected: what decides who may do what, and so is for the managers alone */
     ZF_AT_PA = 0x202000,
@@ -47,10 +46,7 @@ enum {
     ZF_AT_SECURITY = 0x202800,
     ZF_AT_IMAGE = 0x203000,
     ZF_AT_TR = 0x203800,
-    ZF_AT_TR_PAGE_GRID = 0x203c00, /* a router's second ZMMU */
-    ZF_AT_TR_GRIDS = 0x203e00,
     ZF_AT_EVENTS = 0x204000,
-    ZF_AT_PROTECTED_SPARE = 0x204100,
 
     /* media, on a memory. A bridge's ZMMU holds keys to other components, and is protected. */
     ZF_AT_PAGE_GRID = 0x206000,
@@ -85,22 +81,18 @@ enum {
     ZF_AT_VCAT = 0x10300000, /* one after another, for each interface */
     ZF_AT_MSDT = 0x10400000,
     ZF_AT_MCPRT = 0x10500000,
-    ZF_AT_MSMCPRT = 0x10d00000,
 
     /* protected */
     ZF_AT_CONTROL_WINDOWS = 0x11500000,
     ZF_AT_MCAP = 0x11580000,
-    ZF_AT_MSMCAP = 0x115c0000,
-    ZF_AT_SECURITY_TABLES = 0x11600000,
-    ZF_AT_TR_TABLES = 0x11700000,
     ZF_AT_LEDGER = 0x11f00000,
     ZF_AT_IMAGE_WINDOW = 0x12000000,
 
     /* Pages of 32 MiB */
 
-    ZF_AT_TR_PTES = 0x14000000, /* protected */
-    ZF_AT_MSAP = 0x18000000,    /* protected */
-    ZF_AT_MPRT = 0x58000000,    /* routing: one after another, of at most 1 MiB each */
+    ZF_AT_LARGEST_PAGES = 0x14000000,
+    ZF_AT_MSAP = 0x18000000, /* protected */
+    ZF_AT_MPRT = 0x58000000, /* routing: one after another, of at most 1 MiB each */
 };
 
 /* Core.MaxCTL */

@@ -314,3 +314,20 @@ ZF_TEST(the_manager_finds_services_along_the_chain_of_extensions)
     zf_manager_services(rig.manager, rig_index("mem0"), &count);
     ck_assert_uint_eq(count, 0);
 }
+
+ZF_TEST(an_external_is_asked_for_its_services_and_a_loop_of_extensions_ends)
+{
+    size_t count;
+
+    rig_build(fabric(PLAIN, "services: {s: {components: [mem0], " UUID(1) "}}\n"));
+    rig.odd = (struct misbehaviour){
+        rig_space(rig_index("mem0")),
+        {{ZF_AT_EXTENSION, ZF_EXTENSION_NextCompExtPTR, ZF_AT_EXTENSION / ZF_POINTER_UNIT}},
+        .external = true};
+    rig_start_manager();
+    rig_settle();
+    ck_assert_int_eq(rig_status("mem0").step, ZF_STEP_READY);
+    ck_assert_uint_eq(zf_manager_services(rig.manager, rig_index("mem0"), &count)->says.uuid[15],
+                      0x41);
+    ck_assert_uint_eq(count, 1);
+}

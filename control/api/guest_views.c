@@ -87,12 +87,12 @@ static const struct view {
      */
     const char *keys;
 } views[] = {
-    {"components", is_anyones, " name kind cid state node quarantined "},
+    {"components", is_anyones, " name kind subnet cid state node quarantined "},
     {"links", is_anyones,
      " ends state disabled loss corrupt duplicate delay jitter rate seed penalty held "},
     {"managers", is_anyones, " component role active state node takeovers "},
     {"regions", is_own_region,
-     " name memory cid address size ro_rkey rw_rkey read_write read_only "},
+     " name memory subnet cid address size ro_rkey rw_rkey read_write read_only "},
     {"partitions", has_own_member, " name akey members "},
     {"multicast", has_own_member, " name mgid partition origin members unreached tree "},
     {"control", is_own_grant},

@@ -63,6 +63,28 @@ unsigned zf_view_cid(const struct zf_view *view, uint32_t component)
     return status.has_cid ? status.cid : ZF_CID_NONE;
 }
 
+unsigned zf_view_sid(const struct zf_view *view, uint32_t component)
+{
+    const struct zf_component_spec *spec = spec_of(view, component);
+    const struct zf_hosted *hosted = hosted_of(view, component);
+
+    if (hosted && zf_space_gcid(hosted->space) != ZF_GCID_NONE)
+        return zf_gcid_sid(zf_space_gcid(hosted->space));
+    return spec ? spec->subnet : zf_manager_component(view->manager, component).sid;
+}
+
+uint32_t zf_view_gcid(const struct zf_view *view, uint32_t component)
+{
+    unsigned cid = zf_view_cid(view, component);
+
+    return cid == ZF_CID_NONE ? ZF_GCID_NONE : zf_gcid(zf_view_sid(view, component), cid);
+}
+
+json_t *zf_view_subnet_json(const struct zf_view *view, unsigned sid)
+{
+    return view->topology->has_subnets || sid ? json_integer(sid) : NULL;
+}
+
 void zf_view_defer_to_manager(struct zf_view *view, const char *what)
 {
     const struct zf_topology *topology = view->topology;
@@ -105,8 +127,9 @@ static void add_component(struct zf_view *view, uint32_t component)
         return;
     if (!view->manager && spec && spec->node != zf_node_index(view->node))
         zf_view_defer_to_manager(view, "the state of other nodes' components");
-    add_row(view, json_pack("{s:o, s:s, s:o, s:s?, s:s?}", "name", zf_json_text(name), "kind",
-                            zf_component_kind_name(spec ? spec->kind : ZF_KIND_EXTERNAL), "cid",
+    add_row(view, json_pack("{s:o, s:s, s:o*, s:o, s:s?, s:s?}", "name", zf_json_text(name), "kind",
+                            zf_component_kind_name(spec ? spec->kind : ZF_KIND_EXTERNAL), "subnet",
+                            zf_view_subnet_json(view, zf_view_sid(view, component)), "cid",
                             cid_json(zf_view_cid(view, component)), "state",
                             component_state(view, component), "node", *node ? node : NULL));
     if (view->topology->enclosure_count)
@@ -154,8 +177,9 @@ static void add_region(struct zf_view *view, uint32_t index)
         zf_view_defer_to_manager(view, "the addresses and keys of regions");
     add_row(view,
             json_pack(
-                "{s:s, s:s, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:s?}", "name", region->name,
-                "memory", view->topology->components[region->memory].name, "cid",
+                "{s:s, s:s, s:o*, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:s?}", "name", region->name,
+                "memory", view->topology->components[region->memory].name, "subnet",
+                zf_view_subnet_json(view, zf_view_sid(view, region->memory)), "cid",
                 cid_json(status.mapped ? status.cid : zf_view_cid(view, region->memory)), "address",
                 status.mapped ? zf_json_address(status.address) : json_null(), "size",
                 count_json(region->size), "ro_rkey", rkey_json(&status, status.ro_rkey), "rw_rkey",

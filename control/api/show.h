@@ -33,6 +33,15 @@ const struct zf_topic *zf_topic_find(const char *name, struct zf_error *error);
 /* ZF_CID_NONE if it has none, or none that this node knows. */
 unsigned zf_view_cid(const struct zf_view *view, uint32_t component);
 
+/* By its registers where it has a CID, and otherwise by the file. */
+unsigned zf_view_sid(const struct zf_view *view, uint32_t component);
+
+/* The two together, or ZF_GCID_NONE. */
+uint32_t zf_view_gcid(const struct zf_view *view, uint32_t component);
+
+/* For a row's "subnet": NULL, to leave the key out, in a fabric that has none. */
+json_t *zf_view_subnet_json(const struct zf_view *view, unsigned sid);
+
 /* Notes that this node, which has no manager, does not know `what`. */
 void zf_view_defer_to_manager(struct zf_view *view, const char *what);
 

@@ -56,12 +56,12 @@ static struct log open_log(const struct zf_node *node)
     return log;
 }
 
-static const char *name_by_cid(const struct zf_node *node, unsigned cid)
+static const char *name_by_cid(const struct zf_node *node, uint32_t gcid)
 {
     const struct zf_topology *topology = zf_node_topology(node);
 
     for (uint32_t i = 0; i < topology->component_count; i++)
-        if (zf_node_hosted(node, i) && zf_space_cid(zf_node_hosted(node, i)->space) == cid)
+        if (zf_node_hosted(node, i) && zf_space_gcid(zf_node_hosted(node, i)->space) == gcid)
             return topology->components[i].name;
     return NULL;
 }
@@ -72,8 +72,14 @@ static void read_record(const struct log *log, uint32_t number, struct line *lin
 
     zf_space_record(log->bridge, number, record);
 
-    unsigned scid = zf_field_get(record, ZF_EVENT_RECORD_SCID);
-    const char *sender = name_by_cid(log->node, scid);
+    unsigned sid = zf_field_get(record, ZF_EVENT_RECORD_GC)
+                       ? zf_field_get(record, ZF_EVENT_RECORD_SSID)
+                       : zf_gcid_sid(zf_space_gcid(log->bridge));
+    unsigned subject_sid = zf_field_get(record, ZF_EVENT_RECORD_SV)
+                               ? zf_field_get(record, ZF_EVENT_RECORD_RCSID)
+                               : sid;
+    uint32_t source = zf_gcid(sid, zf_field_get(record, ZF_EVENT_RECORD_SCID));
+    const char *sender = name_by_cid(log->node, source);
     struct zf_unsolicited_event event = {
         .event = zf_field_get(record, ZF_EVENT_RECORD_Event),
         .es = zf_field_get(record, ZF_EVENT_RECORD_ES),
@@ -82,9 +88,11 @@ static void read_record(const struct log *log, uint32_t number, struct line *lin
     };
     const struct zf_incident_type *type = zf_incident_of(event.event, event.es, event.cv);
 
-    snprintf(line->component.text, sizeof(line->component.text), "CID %u", scid);
-    zf_incident_describe(type, &event, event.cv ? name_by_cid(log->node, event.rc_cid) : NULL,
-                         &line->detail);
+    snprintf(line->component.text, sizeof(line->component.text), "CID %s",
+             zf_gcid_text(source).text);
+    zf_incident_describe(
+        type, &event, event.cv ? name_by_cid(log->node, zf_gcid(subject_sid, event.rc_cid)) : NULL,
+        &line->detail);
     line->entry = (struct zf_journal_entry){
         .time = zf_field_get(record, ZF_EVENT_RECORD_Time),
         .component = sender ? sender : line->component.text,

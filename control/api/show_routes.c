@@ -1,6 +1,8 @@
 /* Routes as the tables in Control Space hold them, whoever wrote those. */
 #include "control/api/show.h"
 
+#include <stdlib.h>
+
 #include "base/alloc.h"
 #include "control/api/protocol.h"
 #include "control/layout/layout.h"
@@ -19,38 +21,70 @@ struct table {
     uint64_t address;
     unsigned rows;
     unsigned columns;
+    bool by_sid; /* an MPRT or MSDT */
 };
 
-/* The index holds the name of each CID. */
+struct name {
+    uint32_t gcid;
+    const char *text;
+};
+
+struct index {
+    unsigned highest_sid;
+    struct name names[]; /* of the components, by global ID */
+};
+
+static int compare_names(const void *a, const void *b)
+{
+    uint32_t left = ((const struct name *)a)->gcid, right = ((const struct name *)b)->gcid;
+
+    return (left > right) - (left < right);
+}
+
 uint32_t zf_routes_count_items(struct zf_view *view)
 {
-    const char **names = zf_alloc(ZF_CID_COUNT, sizeof(*names));
+    uint32_t count = view->topology->component_count;
+    struct index *index = zf_alloc(1, sizeof(*index) + count * sizeof(struct name));
 
-    for (uint32_t i = 0; i < view->topology->component_count; i++) {
-        unsigned cid = zf_view_cid(view, i);
-
-        if (cid < ZF_CID_COUNT)
-            names[cid] = view->topology->components[i].name;
+    for (uint32_t i = 0; i < count; i++) {
+        index->names[i] = (struct name){zf_view_gcid(view, i), view->topology->components[i].name};
+        index->highest_sid = ZF_MAX(index->highest_sid, zf_view_sid(view, i));
     }
-    view->index = names;
-    return view->topology->component_count;
+    qsort(index->names, count, sizeof(struct name), compare_names);
+    view->index = index;
+    return count;
+}
+
+static json_t *destination_of(const struct table *table, unsigned row)
+{
+    const struct zf_view *view = table->view;
+    const struct index *index = view->index;
+    struct name key = {zf_gcid(zf_view_sid(view, table->component), row)};
+
+    if (table->by_sid)
+        return json_sprintf("subnet %u", row);
+
+    const struct name *name =
+        bsearch(&key, index->names, view->topology->component_count, sizeof(key), compare_names);
+    return name ? json_string(name->text) : json_null();
 }
 
 static void add_entry(const struct table *table, unsigned number, const uint8_t *entry)
 {
     const struct zf_view *view = table->view;
-    const char *const *names = view->index;
-    unsigned dcid = number / table->columns;
+    unsigned row = number / table->columns;
 
     json_array_append_new(
         view->rows,
-        json_pack("{s:s, s:s, s:o, s:i, s:s?, s:i, s:i, s:o}", "component",
-                  view->topology->components[table->component].name, "table", table->name,
-                  "ingress", table->ingress == ZF_NONE ? json_null() : json_integer(table->ingress),
-                  "dcid", (int)dcid, "destination", names[dcid], "egress",
-                  (int)zf_field_get(entry, ZF_ROUTE_ENTRY_EI), "hops",
-                  (int)zf_field_get(entry, ZF_ROUTE_ENTRY_HC), "address",
-                  zf_json_address(table->address + (uint64_t)number * ZF_ROUTE_ENTRY_BYTES)));
+        json_pack(
+            "{s:s, s:s, s:o, s:o*, s:o, s:o, s:i, s:i, s:o}", "component",
+            view->topology->components[table->component].name, "table", table->name, "ingress",
+            table->ingress == ZF_NONE ? json_null() : json_integer(table->ingress), "dsid",
+            zf_view_subnet_json(view, table->by_sid ? row : zf_view_sid(view, table->component)),
+            "dcid", table->by_sid ? json_null() : json_integer(row), "destination",
+            destination_of(table, row), "egress", (int)zf_field_get(entry, ZF_ROUTE_ENTRY_EI),
+            "hops", (int)zf_field_get(entry, ZF_ROUTE_ENTRY_HC), "address",
+            zf_json_address(table->address + (uint64_t)number * ZF_ROUTE_ENTRY_BYTES)));
 }
 
 static void add_table(const struct table *table)
@@ -68,6 +102,20 @@ static void add_table(const struct table *table)
             if (zf_field_get(entries[i], ZF_ROUTE_ENTRY_V))
                 add_entry(table, first + i, entries[i]);
     }
+}
+
+/* Only the rows up to the highest SID that is known, since the table has 1 MiB. */
+static void add_subnet_table(const struct table *like, const char *name, uint64_t address,
+                             unsigned rows)
+{
+    const struct index *index = like->view->index;
+    struct table table = *like;
+
+    table.name = name;
+    table.by_sid = true;
+    table.address = address;
+    table.rows = ZF_MIN(rows, index->highest_sid + 1);
+    add_table(&table);
 }
 
 static bool follow(struct zf_space *space, const uint8_t *from, zf_control_field pointer,
@@ -90,6 +138,8 @@ static void add_ssdt(struct table *table, const uint8_t *core)
     table->rows = zf_count_get(dest, ZF_DEST_SSDTSize);
     table->columns = zf_field_get(dest, ZF_DEST_MaxRoutes);
     add_table(table);
+    add_subnet_table(table, "MSDT", zf_pointer_get(dest, ZF_DEST_MSDTPTR),
+                     zf_count_get(dest, ZF_DEST_MSDTSize));
 }
 
 static bool find_switch(struct zf_space *space, const uint8_t *core, uint8_t *relay)
@@ -119,6 +169,8 @@ static void add_lprts(struct table *table, const uint8_t *core)
         table->ingress = shared ? ZF_NONE : number;
         table->address = zf_pointer_get(iface, ZF_IFACE_LPRTPTR);
         add_table(table);
+        add_subnet_table(table, "MPRT", zf_pointer_get(iface, ZF_IFACE_MPRTPTR),
+                         zf_count_get(relay, ZF_SWITCH_MPRTSize));
         more =
             !shared && follow(table->space, iface, ZF_IFACE_NextInterfacePTR, iface, sizeof(iface));
     }

@@ -3,10 +3,22 @@
 
 #include "base/text.h"
 
+static bool read_sid(const char *text, const char *end, uint64_t *sid)
+{
+    char digits[24] = "";
+    struct zf_error ignored;
+
+    if (end - text < (long)sizeof(digits))
+        memcpy(digits, text, end - text);
+    return zf_parse_number(digits, sid, &ignored);
+}
+
 static bool read_destination(struct zf_question *question, const char *name)
 {
     const struct zf_topology *topology = question->view.topology;
     struct zf_nearest nearest = {.wrong = name};
+    const char *colon = strchr(name, ':');
+    uint64_t sid = zf_view_sid(&question->view, question->from);
     uint64_t cid;
 
     question->to = zf_topology_find_component(topology, name, NULL);
@@ -14,10 +26,12 @@ static bool read_destination(struct zf_question *question, const char *name)
         question->to == ZF_NONE ? zf_topology_find_region(topology, name, NULL) : ZF_NONE;
     if (question->to != ZF_NONE || question->region != ZF_NONE)
         return true;
-    if (zf_parse_number(name, &cid, &question->error)) {
-        question->request.header.dcid = cid;
-        return cid < ZF_CID_COUNT ||
-               zf_fail(&question->error, "a CID is at most %d", ZF_CID_COUNT - 1);
+    if (zf_parse_number(colon ? colon + 1 : name, &cid, &question->error) &&
+        (!colon || read_sid(name, colon, &sid))) {
+        question->target = zf_gcid(sid, cid);
+        return (cid < ZF_CID_COUNT && sid < ZF_SID_COUNT) ||
+               zf_fail(&question->error, "a CID is at most %d, and a SID %d", ZF_CID_COUNT - 1,
+                       ZF_SID_COUNT - 1);
     }
     for (uint32_t i = 0; i < topology->component_count; i++)
         zf_nearest_offer(&nearest, topology->components[i].name);

@@ -30,6 +30,7 @@ struct zf_question {
     struct zf_view view;
     uint32_t from;
     uint32_t to;     /* ZF_NONE for a CID that no known component has */
+    uint32_t target; /* the destination's global ID, once that is known */
     uint32_t region; /* or ZF_NONE */
     uint64_t offset;
     bool control; /* the destination has no Data Space */
@@ -64,6 +65,14 @@ void zf_trace_end(struct zf_trace *trace, const char *verdict, struct zf_link_en
 void zf_trace_drop(struct zf_trace *trace, struct zf_link_end where, enum zf_drop drop);
 
 /* trace_path.c */
+
+struct zf_row_name {
+    char table[8];
+    char text[24];
+};
+
+/* Of the row that subnet `sid` has for the packet's destination: "LPRT[3]" or "MPRT[1]". */
+struct zf_row_name zf_trace_row(const struct zf_trace *trace, unsigned sid, bool relayed);
 
 /* The packet leaves by `egress`, and crosses its link if that has an end on this node. */
 void zf_trace_leave(struct zf_trace *trace, struct zf_link_end egress);

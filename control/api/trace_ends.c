@@ -15,18 +15,24 @@ const struct zf_endpoint *zf_trace_endpoint(const struct zf_trace *trace, uint32
     return trace->ifaces[iface_of(trace, (struct zf_link_end){component, 0})].component;
 }
 
+static uint32_t addressee(const struct zf_trace *trace, const struct zf_endpoint_settings *settings)
+{
+    return zf_peer_id(zf_packet_destination(trace->bytes, settings->sid), settings->sid);
+}
+
 static json_t *describe_way_out(const struct zf_trace *trace, const struct zf_endpoint *endpoint,
                                 uint16_t route, unsigned number, unsigned vc)
 {
     /* Asked with only this interface up, the workers' code judges this way alone. */
     struct zf_endpoint_settings alone = *zf_endpoint_settings(endpoint);
-    unsigned dcid = zf_packet_dcid(trace->bytes);
+    struct zf_row_name name = zf_trace_row(trace, alone.sid, false);
 
     alone.data_ifaces &= 1U << number;
 
-    struct zf_egress egress = zf_endpoint_route(trace->ifaces, endpoint, &alone, dcid, vc, 0);
+    struct zf_egress egress =
+        zf_endpoint_route(trace->ifaces, endpoint, &alone, addressee(trace, &alone), vc, 0);
     if (!egress.drop)
-        return json_sprintf("SSDT[%u]: RIT[%u]: interface %u%s, VCAT[%u][%u]: VC %u", dcid,
+        return json_sprintf("%s: RIT[%u]: interface %u%s, VCAT[%u][%u]: VC %u", name.text,
                             zf_route_egress(route), number,
                             route & ZF_ROUTE_SHORTEST ? "" : " (longer)", vc,
                             zf_route_vc_action(route), egress.vc);
@@ -36,7 +42,7 @@ static json_t *describe_way_out(const struct zf_trace *trace, const struct zf_en
         obstacle = "its link is down";
     else if (alone.filtering_ifaces >> number & 1)
         obstacle = "it passes only control packets";
-    return json_sprintf("SSDT[%u]: RIT[%u]: interface %u, but %s", dcid, zf_route_egress(route),
+    return json_sprintf("%s: RIT[%u]: interface %u, but %s", name.text, zf_route_egress(route),
                         number, obstacle);
 }
 
@@ -45,12 +51,12 @@ static void explain_ssdt(struct zf_trace *trace, uint32_t component, unsigned vc
 {
     const struct zf_endpoint *endpoint = zf_trace_endpoint(trace, component);
     const struct zf_endpoint_settings *settings = zf_endpoint_settings(endpoint);
-    unsigned dcid = zf_packet_dcid(trace->bytes);
-    uint64_t row = zf_routes_row(endpoint->ssdt, dcid);
+    struct zf_row_name name = zf_trace_row(trace, settings->sid, false);
+    uint64_t row = zf_endpoint_row(endpoint, addressee(trace, settings));
     bool explained = false;
 
-    zf_trace_hop(trace, (struct zf_link_end){component, ZF_NONE}, "SSDT",
-                 json_sprintf("SSDT[%u]: %s", dcid,
+    zf_trace_hop(trace, (struct zf_link_end){component, ZF_NONE}, name.table,
+                 json_sprintf("%s: %s", name.text,
                               row ? "its RIT entry names no interface" : "no valid route"));
     for (; row; row >>= ZF_ROUTE_BITS) {
         unsigned index = zf_route_egress(row);
@@ -104,14 +110,19 @@ void zf_trace_conclude(struct zf_trace *trace, enum zf_drop drop, unsigned reaso
 void zf_trace_explain_access(struct zf_trace *trace, const struct zf_endpoint *endpoint,
                              enum zf_drop drop)
 {
-    unsigned scid = zf_packet_scid(trace->bytes);
+    unsigned sid = zf_endpoint_settings(endpoint)->sid;
+    uint32_t peer = zf_packet_peer(trace->bytes, sid);
+    const char *table = zf_peer_is_abroad(peer) ? "MSAP" : "SSAP";
     struct zf_request request;
 
     if (drop == ZF_DROP_BAD_AKEY || drop == ZF_DROP_PEER_NOT_PERMITTED) {
-        zf_trace_hop(trace, trace->at, "SSAP",
-                     json_sprintf("SSAP[%u]: Access Key %u; the packet has %u", scid,
-                                  zf_endpoint_peer(endpoint, scid).akey,
-                                  zf_packet_akey(trace->bytes)));
+        zf_trace_hop(
+            trace, trace->at, table,
+            json_sprintf(
+                "%s[%s]: Access Key %u; the packet has %u", table,
+                zf_gcid_text(zf_peer_is_abroad(peer) ? zf_packet_source(trace->bytes, sid) : peer)
+                    .text,
+                zf_endpoint_peer(endpoint, peer).akey, zf_packet_akey(trace->bytes)));
         return;
     }
     if (!trace->check_address || drop == ZF_DROP_UNSUPPORTED_OPCODE ||
@@ -237,9 +248,11 @@ void zf_trace_reach_control(struct zf_trace *trace)
     memcpy(trace->bytes, response.packet, response.size);
     trace->size = response.size;
 
-    bool routed = zf_space_has_route(space, answer.header.dcid);
-    zf_trace_hop(trace, (struct zf_link_end){trace->at.component, ZF_NONE}, "SSDT",
-                 json_sprintf("SSDT[%u]: %sinterface %u, VC %u", answer.header.dcid,
+    unsigned sid = zf_space_gcid(space) == ZF_GCID_NONE ? 0 : zf_gcid_sid(zf_space_gcid(space));
+    struct zf_row_name name = zf_trace_row(trace, sid, false);
+    bool routed = zf_space_has_route(space, zf_header_destination(&answer.header, sid));
+    zf_trace_hop(trace, (struct zf_link_end){trace->at.component, ZF_NONE}, name.table,
+                 json_sprintf("%s: %sinterface %u, VC %u", name.text,
                               routed ? "" : "no valid route, so back by ", response.iface,
                               answer.header.vc));
     zf_trace_leave(trace, (struct zf_link_end){trace->at.component, response.iface});

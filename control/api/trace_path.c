@@ -61,19 +61,32 @@ void zf_trace_leave(struct zf_trace *trace, struct zf_link_end egress)
         trace->travelling = survives(trace, near, link);
 }
 
+struct zf_row_name zf_trace_row(const struct zf_trace *trace, unsigned sid, bool relayed)
+{
+    static const char *const tables[2][2] = {{"SSDT", "MSDT"}, {"LPRT", "MPRT"}};
+    uint32_t destination = zf_packet_destination(trace->bytes, sid);
+    bool abroad = zf_gcid_sid(destination) != sid;
+    struct zf_row_name name;
+
+    snprintf(name.table, sizeof(name.table), "%s", tables[relayed][abroad]);
+    snprintf(name.text, sizeof(name.text), "%s[%u]", name.table,
+             abroad ? zf_gcid_sid(destination) : zf_gcid_cid(destination));
+    return name;
+}
+
 static json_t *describe_route(const struct zf_trace *trace, const struct zf_relay_table *ingress,
                               uint16_t route, const struct zf_verdict *verdict)
 {
-    unsigned dcid = zf_packet_dcid(trace->bytes);
+    struct zf_row_name row = zf_trace_row(trace, ingress->settings.sid, true);
     unsigned egress = zf_route_egress(route);
     const char *longer = route & ZF_ROUTE_SHORTEST ? "" : " (longer)";
     bool unlinked = egress >= ingress->iface_count ||
                     !zf_iface_link(&trace->ifaces[ingress->first_iface + egress]);
 
     if (verdict->action != ZF_RELAY_FORWARD)
-        return json_sprintf("LPRT[%u]: interface %u%s, but %s", dcid, egress, longer,
+        return json_sprintf("%s: interface %u%s, but %s", row.text, egress, longer,
                             unlinked ? "its link is down" : zf_drop_name(verdict->drop));
-    return json_sprintf("LPRT[%u]: interface %u%s, VCAT[%u][%u]: VC %u", dcid, egress, longer,
+    return json_sprintf("%s: interface %u%s, VCAT[%u][%u]: VC %u", row.text, egress, longer,
                         zf_packet_vc(trace->bytes), zf_route_vc_action(route), verdict->vc);
 }
 
@@ -86,14 +99,21 @@ static bool same_verdict(const struct zf_verdict *a, const struct zf_verdict *b)
 static bool explain_row(struct zf_trace *trace, const struct zf_relay_table *ingress,
                         const struct zf_verdict *verdict)
 {
-    uint64_t row = zf_routes_row(ingress->settings.lprt, zf_packet_dcid(trace->bytes));
-    struct zf_verdict by_lprt = zf_relay_by_lprt(trace->ifaces, ingress, trace->bytes);
+    const struct zf_switch_iface *settings = &ingress->settings;
+    struct zf_row_name name = zf_trace_row(trace, settings->sid, true);
+    bool abroad = zf_gcid_sid(zf_packet_destination(trace->bytes, settings->sid)) != settings->sid;
+    uint64_t row = !abroad          ? zf_routes_row(settings->lprt, zf_packet_dcid(trace->bytes))
+                   : settings->mprt ? settings->mprt->rows[zf_packet_dsid(trace->bytes)]
+                                    : 0;
+    struct zf_verdict by_lprt =
+        abroad ? zf_relay_by_row(trace->ifaces, ingress, trace->bytes,
+                                 zf_relay_subnet_row(settings->mprt, settings->cid, trace->bytes))
+               : zf_relay_by_lprt(trace->ifaces, ingress, trace->bytes);
     bool explained = false;
 
     if (zf_relay_admit(ingress, trace->bytes) || !same_verdict(verdict, &by_lprt))
         return false;
-    zf_trace_hop(trace, trace->at, "LPRT",
-                 json_sprintf("LPRT[%u]: no valid route", zf_packet_dcid(trace->bytes)));
+    zf_trace_hop(trace, trace->at, name.table, json_sprintf("%s: no valid route", name.text));
     for (; row; row >>= ZF_ROUTE_BITS) {
         struct zf_verdict tried = zf_relay_try_route(trace->ifaces, ingress, trace->bytes, row);
         json_t *text = describe_route(trace, ingress, row, &tried);

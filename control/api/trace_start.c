@@ -31,14 +31,14 @@ static enum zf_component_kind kind_of(const struct zf_question *question, uint32
     return zf_is_far_side(spec) ? ZF_KIND_BRIDGE : ZF_KIND_MEMORY;
 }
 
-static bool find_cid(struct zf_question *question, uint32_t component, uint16_t *cid)
+static bool find_gcid(struct zf_question *question, uint32_t component, uint32_t *gcid)
 {
     const struct zf_component_spec *spec = spec_of(question, component);
 
-    *cid = zf_view_cid(&question->view, component);
-    if (*cid == ZF_CID_NONE && spec->has_cid)
-        *cid = spec->cid;
-    if (*cid != ZF_CID_NONE)
+    *gcid = zf_view_gcid(&question->view, component);
+    if (*gcid == ZF_GCID_NONE && spec->has_cid)
+        *gcid = zf_gcid(spec->subnet, spec->cid);
+    if (*gcid != ZF_GCID_NONE)
         return true;
     if (question->view.manager || zf_node_hosted(question->view.node, component))
         return zf_fail(&question->error, "%s has no CID yet; see 'zfab show discovery'",
@@ -48,15 +48,24 @@ static bool find_cid(struct zf_question *question, uint32_t component, uint16_t 
                    spec->name);
 }
 
+/* For a source whose own tables do not fill in the header. */
+static bool address_request(struct zf_question *question)
+{
+    uint32_t source;
+
+    if (!find_gcid(question, question->from, &source))
+        return false;
+    zf_header_address(&question->request.header, source, question->target);
+    return true;
+}
+
 /* Without an address no R-Key is checked, but a peer may insist that there is one. */
 static bool aim_at_component(struct zf_question *question)
 {
-    uint16_t *dcid = &question->request.header.dcid;
-
-    if (question->to != ZF_NONE && !find_cid(question, question->to, dcid))
+    if (question->to != ZF_NONE && !find_gcid(question, question->to, &question->target))
         return false;
     for (uint32_t i = 0; i < question->view.topology->component_count; i++)
-        if (question->to == ZF_NONE && zf_view_cid(&question->view, i) == *dcid)
+        if (question->to == ZF_NONE && zf_view_gcid(&question->view, i) == question->target)
             question->to = i;
     question->control =
         question->to != ZF_NONE && (kind_of(question, question->to) == ZF_KIND_SWITCH ||
@@ -81,7 +90,7 @@ static bool aim_external_at_region(struct zf_question *question)
     struct zf_region_status region = zf_manager_region(steward.manager, steward.index);
     if (!region.mapped)
         return zf_fail(&question->error, "region '%s' is not mapped: %s", spec->name, region.error);
-    request->header.dcid = region.cid;
+    question->target = zf_gcid(zf_view_sid(&question->view, spec->memory), region.cid);
     request->address = region.address + question->offset;
     for (uint32_t i = 0; i < spec->grant_count; i++)
         if (spec->grants[i].component == question->from)
@@ -124,13 +133,15 @@ static bool translate(struct zf_trace *trace, struct zf_question *question)
                      "the bridge's ZMMU does not map the address");
         return false;
     }
-    request->header.dcid = page.pte->destination;
+    question->target = zf_gcid(page.pte->subnet ? page.pte->subnet - 1
+                                                : zf_view_sid(&question->view, question->from),
+                               page.pte->destination);
     request->address = page.address;
     request->rkey = page.pte->rkey;
     request->has_rkey = request->rkey != ZF_RKEY_DEFAULT;
     zf_trace_hop(trace, bridge, "ZMMU",
-                 json_sprintf("ZMMU[0x%" PRIx64 "]: CID %u, 0x%" PRIx64 ", R-Key 0x%x", address,
-                              request->header.dcid, page.address, request->rkey));
+                 json_sprintf("ZMMU[0x%" PRIx64 "]: CID %s, 0x%" PRIx64 ", R-Key 0x%x", address,
+                              zf_gcid_text(question->target).text, page.address, request->rkey));
     return true;
 }
 
@@ -159,6 +170,10 @@ static void start_at_bridge(struct zf_trace *trace, struct zf_question *question
 
     if (question->region != ZF_NONE && !translate(trace, question))
         return;
+    zf_header_address(
+        &request->header,
+        zf_gcid(zf_endpoint_settings(zf_trace_endpoint(trace, question->from))->sid, 0),
+        question->target);
 
     enum zf_host_status status =
         zf_requester_what_if(trace->ifaces, zf_trace_endpoint(trace, question->from),
@@ -179,14 +194,13 @@ static void start_at_memory(struct zf_trace *trace, const struct zf_question *qu
 {
     const struct zf_endpoint *endpoint = zf_trace_endpoint(trace, question->from);
     const struct zf_endpoint_settings *settings = zf_endpoint_settings(endpoint);
-    unsigned dcid = question->request.header.dcid;
-    struct zf_egress egress = zf_endpoint_route(trace->ifaces, endpoint, settings, dcid, 0, 0);
-    struct zf_response response = {{.dcid = dcid,
-                                    .scid = settings->cid,
-                                    .deadline = settings->deadline,
+    uint32_t peer = zf_peer_id(question->target, settings->sid);
+    struct zf_egress egress = zf_endpoint_route(trace->ifaces, endpoint, settings, peer, 0, 0);
+    struct zf_response response = {{.deadline = settings->deadline,
                                     .vc = egress.vc,
-                                    .akey = zf_endpoint_peer(endpoint, dcid).akey}};
+                                    .akey = zf_endpoint_peer(endpoint, peer).akey}};
 
+    zf_header_address(&response.header, zf_gcid(settings->sid, settings->cid), question->target);
     trace->size = zf_build_response(trace->bytes, &response);
     json_object_set_new(trace->result, "packet", zf_json_bytes(trace->bytes, trace->size));
     if (!settings->up)
@@ -234,8 +248,8 @@ bool zf_trace_start_at_source(struct zf_trace *trace, struct zf_question *questi
     } else if (kind == ZF_KIND_MEMORY) {
         start_at_memory(trace, question);
     } else {
-        if (!find_cid(question, question->from, &question->request.header.scid) ||
-            (question->region != ZF_NONE && !aim_external_at_region(question)))
+        if ((question->region != ZF_NONE && !aim_external_at_region(question)) ||
+            !address_request(question))
             return false;
         build_request(trace, question);
         leave_external(trace, question);
@@ -271,8 +285,7 @@ bool zf_trace_start_midway(struct zf_trace *trace, struct zf_question *question,
         return false;
     if (packet)
         return true;
-    if (!aim_at_component(question) ||
-        !find_cid(question, question->from, &question->request.header.scid))
+    if (!aim_at_component(question) || !address_request(question))
         return false;
     build_request(trace, question);
     return true;

@@ -70,6 +70,8 @@ static bool parse_recipe(const struct zf_invocation *invocation, struct zf_recip
                             &recipe->components, error) &&
            zf_option_number(invocation, "seed", 0, UINT64_MAX, &recipe->seed, error) &&
            zf_option_number(invocation, "regions", 1, most, &recipe->regions, error) &&
+           zf_option_number(invocation, "subnets", 1, ZF_GENERATE_MAX_SUBNETS, &recipe->subnets,
+                            error) &&
            zf_option_number(invocation, "leaves", 1, most, &recipe->leaves, error) &&
            zf_option_number(invocation, "spines", 1, most, &recipe->spines, error) &&
            zf_option_number(invocation, "radix", 2, most, &recipe->radix, error) &&
@@ -113,7 +115,8 @@ static enum zf_exit run_generate(const struct zf_invocation *invocation, struct 
     if (text && is_valid(text, error))
         status =
             save(text, zf_option_value(invocation, "output"), error) ? ZF_EXIT_OK : ZF_EXIT_FAILED;
-    if (status == ZF_EXIT_OK && recipe.components > ZF_GENERATE_SUBNET)
+    if (status == ZF_EXIT_OK && recipe.subnets &&
+        recipe.components > recipe.subnets * ZF_GENERATE_SUBNET)
         zf_say("zfab: warning: a subnet has %d CIDs, so not all of these components will come up",
                ZF_GENERATE_SUBNET);
     free(text);
@@ -143,6 +146,8 @@ const struct zf_command zf_generate_command = {
             {"output", "FILE", "Write to FILE, in place of standard output", 'o'},
             {"routing", "shortest|up-down", "The manager's routing engine (default: shortest)"},
             {"regions", "N", "Regions, each on its own memory, for four bridges (default: 1)"},
+            {"subnets", "N",
+             "Copies of the shape, each a subnet (default: the fewest that suffice)"},
             {"dual-homed", NULL, "Link each endpoint to two switches"},
             {"leaves", "N", "leaf-spine: leaves (default: one for 50 components)"},
             {"spines", "N", "leaf-spine: spines (default: one for 5 leaves)"},

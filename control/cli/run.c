@@ -1,6 +1,9 @@
 /* `zfab check` and `zfab run`. */
 #include <string.h>
 
+#include <stdlib.h>
+
+#include "base/alloc.h"
 #include "base/log.h"
 #include "control/api/socket.h"
 #include "control/cli/commands.h"
@@ -11,14 +14,18 @@
 /* An outside manager may spread its components over several subnets. */
 static void warn_of_too_few_cids(const struct zf_topology *topology)
 {
-    uint32_t wanted = 0;
+    uint32_t *wanted = zf_alloc(UINT16_MAX + 1, sizeof(*wanted));
 
     for (uint32_t i = 0; i < topology->component_count; i++)
-        wanted += topology->components[i].managed || topology->components[i].has_cid;
-    if (wanted > ZF_TOPOLOGY_CIDS && topology->primary != ZF_NONE)
-        zf_say("zfab: warning: %u components need a CID and a subnet has %d, so %u will not come "
-               "up; remove some",
-               wanted, ZF_TOPOLOGY_CIDS, wanted - ZF_TOPOLOGY_CIDS);
+        wanted[topology->components[i].subnet] +=
+            topology->components[i].managed || topology->components[i].has_cid;
+    for (unsigned sid = 0; sid <= UINT16_MAX && topology->primary != ZF_NONE; sid++)
+        if (wanted[sid] > ZF_TOPOLOGY_CIDS)
+            zf_say("zfab: warning: %u components need a CID in subnet %u, which has %d, so %u will "
+                   "not come "
+                   "up; give some another 'subnet'",
+                   wanted[sid], sid, ZF_TOPOLOGY_CIDS, wanted[sid] - ZF_TOPOLOGY_CIDS);
+    free(wanted);
 }
 
 /* A fault in the file is reported as a compiler would, with its place first, for editors. */

@@ -6,7 +6,7 @@
 #include "control/cli/commands.h"
 #include "control/cli/connect.h"
 #include "control/cli/output.h"
-#include "dataplane/wire/header.h"
+#include "dataplane/wire/gcid.h"
 
 static json_t *place_of(const json_t *hop, const char *key)
 {
@@ -76,8 +76,9 @@ static void print_packet(const json_t *result)
         return;
 
     const char *name = zf_opcode_name(zf_packet_ocl(packet), zf_packet_opcode(packet));
-    printf("%s from CID %u to CID %u, Access Key %u, deadline %u\n\n", name ? name : "A packet",
-           zf_packet_scid(packet), zf_packet_dcid(packet), zf_packet_akey(packet),
+    printf("%s from CID %s to CID %s, Access Key %u, deadline %u\n\n", name ? name : "A packet",
+           zf_gcid_text(zf_packet_source(packet, 0)).text,
+           zf_gcid_text(zf_packet_destination(packet, 0)).text, zf_packet_akey(packet),
            zf_packet_deadline(packet));
 }
 
@@ -176,8 +177,9 @@ const struct zf_command zf_trace_command = {
     .arguments = "FROM TO",
     .summary = "Show each hop of a packet and its response, or where and why it would die",
     .description =
-        "FROM is a bridge, an external or a memory. TO is a component, a CID, or a region, for\n"
-        "which both ZMMUs and the R-Key are checked too. Nothing is sent: the workers' own code\n"
+        "FROM is a bridge, an external or a memory. TO is a component, a [SID:]CID, or a region,\n"
+        "for which both ZMMUs and the R-Key are checked too. Nothing is sent: the workers' own "
+        "code\n"
         "decides on the tables as they are now. Exits with 1 if the packet would not get through.",
     .examples = "zfab trace host0 mem0\nzfab trace host1 scratch --op write\n"
                 "zfab trace host0 mem0 --at sw0.3",

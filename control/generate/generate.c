@@ -14,7 +14,7 @@ enum {
 /* Endpoints are bridges and memories by turns, so that both are spread over the fabric. */
 static unsigned endpoint_count(const struct zf_sketch *sketch)
 {
-    return sketch->recipe.components - sketch->switch_count;
+    return sketch->total - sketch->recipe.subnets * sketch->switch_count;
 }
 
 static unsigned bridge_count(const struct zf_sketch *sketch)
@@ -27,16 +27,55 @@ static unsigned memory_count(const struct zf_sketch *sketch)
     return endpoint_count(sketch) / 2;
 }
 
+/* Among the edge switches of all subnets. */
+static unsigned edge_of(const struct zf_sketch *sketch, unsigned endpoint)
+{
+    return endpoint * sketch->recipe.subnets * sketch->edge_count / endpoint_count(sketch);
+}
+
+static struct zf_sketch_switch *switch_in(const struct zf_sketch *sketch, unsigned subnet,
+                                          unsigned index)
+{
+    return &sketch->switches[subnet * sketch->switch_count + index];
+}
+
+/* Subnet N's switches follow subnet 0's, and their names start with "sN-". */
+static void copy_for_subnets(struct zf_sketch *sketch)
+{
+    struct zf_sketch_switch *shape = sketch->switches;
+
+    sketch->switches = zf_alloc(sketch->recipe.subnets * sketch->switch_count, sizeof(*shape));
+    for (unsigned subnet = 0; subnet < sketch->recipe.subnets; subnet++) {
+        for (unsigned i = 0; i < sketch->switch_count; i++) {
+            struct zf_text *name = &switch_in(sketch, subnet, i)->name;
+
+            snprintf(name->text, sizeof(name->text), "s%u-%.16s", subnet % ZF_GENERATE_MAX_SUBNETS,
+                     shape[i].name.text);
+        }
+    }
+    free(shape);
+}
+
+static void end_component(const struct zf_sketch *sketch, unsigned subnet, FILE *out)
+{
+    if (sketch->recipe.subnets > 1)
+        fprintf(out, ", subnet: %u", subnet);
+    fputs("}\n", out);
+}
+
 static void print_components(const struct zf_sketch *sketch, FILE *out)
 {
     fputs("\ncomponents:\n", out);
-    for (unsigned i = 0; i < sketch->switch_count; i++)
-        fprintf(out, "  %s: {kind: switch}\n", sketch->switches[i].name.text);
+    for (unsigned i = 0; i < sketch->recipe.subnets * sketch->switch_count; i++) {
+        fprintf(out, "  %s: {kind: switch", sketch->switches[i].name.text);
+        end_component(sketch, i / sketch->switch_count, out);
+    }
     for (unsigned i = 0; i < endpoint_count(sketch); i++) {
         if (i % 2)
-            fprintf(out, "  mem%u: {kind: memory, size: 1GiB}\n", i / 2);
+            fprintf(out, "  mem%u: {kind: memory, size: 1GiB", i / 2);
         else
-            fprintf(out, "  host%u: {kind: bridge%s}\n", i / 2, i ? "" : ", manager: primary");
+            fprintf(out, "  host%u: {kind: bridge%s", i / 2, i ? "" : ", manager: primary");
+        end_component(sketch, edge_of(sketch, i) / sketch->edge_count, out);
     }
 }
 
@@ -45,24 +84,45 @@ static void print_next_interface(struct zf_sketch_switch *owner, const char *aft
     fprintf(out, "%s.%u%s", owner->name.text, owner->interfaces++, after);
 }
 
+static void print_trunk(struct zf_sketch_switch *one, struct zf_sketch_switch *other, FILE *out)
+{
+    fputs("  - [", out);
+    print_next_interface(one, ", ", out);
+    print_next_interface(other, "]\n", out);
+}
+
+/* Each is linked to subnet 0, and by another switch to the one before it, so any one link may fail.
+ */
+static void print_borders(const struct zf_sketch *sketch, FILE *out)
+{
+    unsigned last = sketch->switch_count - 1, other = last - (last > 0);
+
+    for (unsigned subnet = 1; subnet < sketch->recipe.subnets; subnet++) {
+        print_trunk(switch_in(sketch, 0, last), switch_in(sketch, subnet, last), out);
+        print_trunk(switch_in(sketch, subnet - 1, other), switch_in(sketch, subnet, other), out);
+    }
+}
+
 static void print_links(struct zf_sketch *sketch, FILE *out)
 {
-    unsigned endpoints = endpoint_count(sketch), homes = sketch->recipe.dual_homed ? 2 : 1;
+    unsigned homes = sketch->recipe.dual_homed ? 2 : 1;
 
     fputs("\nlinks:\n", out);
-    for (unsigned i = 0; i < sketch->link_count; i++) {
-        fputs("  - [", out);
-        print_next_interface(&sketch->switches[sketch->links[i].ends[0]], ", ", out);
-        print_next_interface(&sketch->switches[sketch->links[i].ends[1]], "]\n", out);
-    }
+    for (unsigned subnet = 0; subnet < sketch->recipe.subnets; subnet++)
+        for (unsigned i = 0; i < sketch->link_count; i++)
+            print_trunk(switch_in(sketch, subnet, sketch->links[i].ends[0]),
+                        switch_in(sketch, subnet, sketch->links[i].ends[1]), out);
+    print_borders(sketch, out);
     if (sketch->link_count)
         fputc('\n', out);
-    for (unsigned i = 0; i < endpoints; i++) {
-        for (unsigned home = 0; home < homes; home++) {
-            unsigned edge = (i * sketch->edge_count / endpoints + home) % sketch->edge_count;
+    for (unsigned i = 0; i < endpoint_count(sketch); i++) {
+        unsigned edge = edge_of(sketch, i);
 
+        for (unsigned home = 0; home < homes; home++) {
             fprintf(out, "  - [%s%u.%u, ", i % 2 ? "mem" : "host", i / 2, home);
-            print_next_interface(&sketch->switches[edge], "]\n", out);
+            print_next_interface(
+                switch_in(sketch, edge / sketch->edge_count, (edge + home) % sketch->edge_count),
+                "]\n", out);
         }
     }
 }
@@ -94,7 +154,11 @@ static char *print(struct zf_sketch *sketch)
     FILE *out = zf_or_exit(open_memstream(&text, &length));
 
     fprintf(out, "# Written by 'zfab generate %s': %" PRIu64 " components.\n", recipe->shape,
-            recipe->components);
+            sketch->total);
+    if (recipe->subnets > 1) {
+        fprintf(out, "# %" PRIu64 " subnets, each with these switches.\n", recipe->subnets);
+        copy_for_subnets(sketch);
+    }
     fprintf(out, "# %s; %u of kind bridge and %u of kind memory.\n", sketch->summary,
             bridge_count(sketch), memory_count(sketch));
     fprintf(out, "fabric: %s\n", recipe->shape);
@@ -132,6 +196,27 @@ static bool check_regions(const struct zf_sketch *sketch, struct zf_error *error
                    memory_count(sketch));
 }
 
+/* Wires one subnet. */
+static bool wire(struct zf_sketch *sketch, const struct zf_shape *shape, struct zf_error *error)
+{
+    struct zf_recipe *recipe = &sketch->recipe;
+
+    sketch->total = recipe->components;
+    if (!recipe->subnets)
+        recipe->subnets =
+            ZF_MAX((sketch->total + ZF_GENERATE_SUBNET - 1) / ZF_GENERATE_SUBNET, UINT64_C(1));
+    if (sketch->total)
+        recipe->components = ZF_MAX(sketch->total / recipe->subnets, UINT64_C(1));
+    if (!shape->wire(sketch, error))
+        return false;
+    sketch->total = sketch->total ?: recipe->components * recipe->subnets;
+    return sketch->total <= ZF_GENERATE_MAX_COMPONENTS ||
+           zf_fail(error,
+                   "that makes %" PRIu64
+                   " components, and a fabric has at most %d; choose fewer --subnets",
+                   sketch->total, ZF_GENERATE_MAX_COMPONENTS);
+}
+
 char *zf_generate(const struct zf_recipe *recipe, struct zf_error *error)
 {
     const struct zf_shape *shape = zf_shape_find(recipe->shape, error);
@@ -141,7 +226,7 @@ char *zf_generate(const struct zf_recipe *recipe, struct zf_error *error)
     sketch.recipe.regions = recipe->regions ?: 1;
     if (recipe->components > ZF_GENERATE_MAX_COMPONENTS)
         zf_error_set(error, "--components can be at most %d", ZF_GENERATE_MAX_COMPONENTS);
-    else if (shape && shape->wire(&sketch, error) && check_regions(&sketch, error))
+    else if (shape && wire(&sketch, shape, error) && check_regions(&sketch, error))
         text = print(&sketch);
     free(sketch.switches);
     free(sketch.links);

@@ -9,6 +9,7 @@ enum {
     ZF_GENERATE_DEFAULT_COMPONENTS = 32,
     ZF_GENERATE_SUBNET = 4096,
     ZF_GENERATE_MAX_COMPONENTS = 65536,
+    ZF_GENERATE_MAX_SUBNETS = 1024,
     ZF_GENERATE_MAX_LINKS = 200000, /* what fits a topology file */
     ZF_GRID_DIMENSIONS = 3,
 };
@@ -20,6 +21,7 @@ struct zf_recipe {
     uint64_t components;
     uint64_t seed;
     uint64_t regions;
+    uint64_t subnets; /* each is a copy of the shape */
     bool dual_homed;
 
     uint64_t leaves; /* leaf-spine */

@@ -52,7 +52,9 @@ static bool make_room(struct zf_sketch *sketch, uint64_t switches, uint64_t edge
         return zf_fail(error,
                        "this %s has %" PRIu64 " switch%s, a bridge and a memory, so "
                        "--components must be at least %" PRIu64,
-                       sketch->recipe.shape, switches, switches == 1 ? "" : "es", least);
+                       sketch->recipe.shape, switches, switches == 1 ? "" : "es",
+                       least * sketch->recipe.subnets);
+    links *= sketch->recipe.subnets;
     if (links > ZF_GENERATE_MAX_LINKS)
         return zf_fail(error,
                        "that shape has %" PRIu64 " links between switches, and at most %d "

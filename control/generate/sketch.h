@@ -1,4 +1,4 @@
-/* The switches of a fabric and the links between them, before endpoints are added. */
+/* The switches of one subnet and the links between them, before endpoints are added. */
 #pragma once
 
 #include "base/text.h"
@@ -15,6 +15,7 @@ struct zf_sketch_link {
 
 struct zf_sketch {
     struct zf_recipe recipe; /* a shape fills in the numbers that it chooses */
+    uint64_t total;          /* components in all subnets; `recipe` has those of one */
     char summary[160];       /* of the switches, such as "8 leaves and 2 spines" */
     struct zf_sketch_switch *switches;
     struct zf_sketch_link *links;

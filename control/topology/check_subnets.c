@@ -119,6 +119,8 @@ bool zf_check_subnets(struct zf_reader *reader)
 {
     unsigned count;
 
+    for (uint32_t i = 0; i < reader->topology->component_count; i++)
+        reader->topology->has_subnets |= reader->topology->components[i].subnet != 0;
     return check_cids(reader) && count_subnets(reader, &count) &&
            (count <= 1 || reader->topology->primary == ZF_NONE || check_whole(reader));
 }

@@ -226,6 +226,7 @@ struct zf_topology {
     uint64_t keepalive;   /* how long a silent link between nodes stays up */
     const char *audit;    /* the path of the audit log, as written; or NULL */
     enum zf_routing_engine routing;
+    bool has_subnets; /* some component is in another than 0 */
     uint64_t sweep;   /* the period of the manager's sweep; 0 for none */
     uint64_t damping; /* the half-life of a flapping link's penalty; 0 for no damping */
     uint64_t seed;

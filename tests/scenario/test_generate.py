@@ -91,7 +91,7 @@ def test_a_refusal_leaves_the_output_alone(lab, words, message):
 
 def test_more_than_a_subnet_gets_a_warning(lab):
     assert lab.zfab("generate", "ring", "--components", 4096).err == ""
-    assert "4096 CIDs" in lab.zfab("generate", "ring", "--components", 4097).err
+    assert "4096 CIDs" in lab.zfab("generate", "ring", "--components", 4097, "--subnets", 1).err
 
 
 def test_output_to_a_file(lab):

@@ -1,4 +1,5 @@
 /* Where one manager's part of a fabric ends, going by Peer State or else by a probe. */
+#include "base/random.h"
 #include "control/manager/model.h"
 
 static bool have_one_enclosure(const struct zf_member *one, const struct zf_member *other)
@@ -35,6 +36,14 @@ static bool mark(struct zf_member_port *port, enum zf_border_kind kind)
     port->owner->manager->stamps++;
     if (needs_tending(port))
         zf_member_schedule(port->owner, ZF_JOB_SURVEY);
+    return true;
+}
+
+static bool reset_peer(struct zf_member_port *port, enum zf_border_kind kind)
+{
+    mark(port, kind);
+    port->border.resets_peer = true;
+    zf_member_schedule(port->owner, ZF_JOB_SURVEY);
     return true;
 }
 
@@ -111,16 +120,41 @@ static bool peer_is_twin(const struct zf_member_port *port)
            zf_port_get(port, ZF_IFACE_PeerInterfaceID) == port->number;
 }
 
+/* A peer that answers no request still shows its nonce, which follows from its serial number. */
+static bool peer_is_member(const struct zf_member_port *port)
+{
+    const struct zf_policy *policy = &port->owner->manager->policy;
+
+    for (uint32_t i = 0; i < policy->component_count; i++)
+        if (zf_mix64(policy->components[i].serial) == zf_port_get(port, ZF_IFACE_PeerNonce))
+            return true;
+    return false;
+}
+
+void zf_border_reclaim(struct zf_member_port *port)
+{
+    struct zf_policy *policy = &port->owner->manager->policy;
+
+    if (!peer_is_member(port))
+        return;
+    if (peer_has_fabric_manager(port)) {
+        policy->reclaims = true;
+        reset_peer(port, ZF_BORDER_OUTER);
+    } else if (policy->reclaims) {
+        zf_member_schedule(port->owner, ZF_JOB_SURVEY);
+    }
+}
+
 static bool screen_for_local(struct zf_member_port *port)
 {
     if (peer_is_lent(port))
         return false;
     if (zf_port_get(port, ZF_IFACE_PeerState_PeerCState) == ZF_CSTATE_DOWN ||
         zf_port_get(port, ZF_IFACE_PeerState_PeerInbandMgmtDisabled) ||
-        peer_has_fabric_manager(port) || peer_is_twin(port))
+        peer_has_fabric_manager(port) || (peer_is_twin(port) && !peer_is_member(port)))
         return mark(port, ZF_BORDER_OUTER);
     /* It has been asked, and would only count another refusal. */
-    return port->border.kind == ZF_BORDER_OUTER && peer_runs(port);
+    return port->border.kind == ZF_BORDER_OUTER && peer_runs(port) && !peer_is_member(port);
 }
 
 bool zf_border_screen(struct zf_member_port *port)
@@ -152,14 +186,6 @@ static bool is_held_by_a_ghost(const uint8_t *core, const struct zf_member *memb
            core_has_uuid(core, zf_member_enclosure(member)->mgr_uuid);
 }
 
-static bool reset_peer(struct zf_member_port *port, enum zf_border_kind kind)
-{
-    mark(port, kind);
-    port->border.resets_peer = true;
-    zf_member_schedule(port->owner, ZF_JOB_SURVEY);
-    return true;
-}
-
 static bool judge_for_fabric(struct zf_member_port *port, const uint8_t *core,
                              const struct zf_member *member)
 {
@@ -184,9 +210,12 @@ static bool judge_when_alone(struct zf_member_port *port, const uint8_t *core,
 {
     const struct zf_policy *policy = &port->owner->manager->policy;
 
-    if (!zf_field_get(core, ZF_CORE_CAP1Control_SWMgmt0) || core_has_uuid(core, policy->mgr_uuid) ||
-        policy->reclaims)
+    if (!zf_field_get(core, ZF_CORE_CAP1Control_SWMgmt0) || core_has_uuid(core, policy->mgr_uuid))
         return false;
+    /* A fabric manager that can see it takes it at once, so the two do not race for it. */
+    if (policy->reclaims && port->border.calls >= ZF_URGENT_CALLS)
+        return core_has_uuid(core, zf_member_enclosure(member)->fabric_uuid) &&
+               reset_peer(port, ZF_BORDER_OUTER);
     zf_text_replace(&member->error, zf_strdup("its sticky bit, Core.CAP1Control.SWMgmt0, leaves it "
                                               "to a fabric manager; clear that and reset it"));
     return mark(port, ZF_BORDER_OUTER);
@@ -197,13 +226,28 @@ static bool judge_when_joined(struct zf_member_port *port, const uint8_t *core,
 {
     if (!member->pinned) /* it is new, and the fabric manager has yet to set a CID aside */
         return mark(port, ZF_BORDER_INNER);
-    if (!zf_member_is_hidden(member))
-        return !(zf_cstate_is_configured(zf_field_get(core, ZF_CORE_CStatus_CState)) &&
-                 core_has_uuid(core, zf_member_enclosure(member)->fabric_uuid)) &&
-               mark(port, ZF_BORDER_INNER);
-    return is_held_by_a_ghost(core, member) &&
-           zf_field_get(core, ZF_CORE_PMCID) != port->owner->manager->self->cid &&
-           reset_peer(port, ZF_BORDER_INNER);
+    bool runs = zf_cstate_is_configured(zf_field_get(core, ZF_CORE_CStatus_CState));
+    bool ours = core_has_uuid(core, zf_member_enclosure(member)->mgr_uuid);
+    if (zf_member_is_hidden(member))
+        return ours &&
+               (zf_field_get(core, ZF_CORE_PMCID) != port->owner->manager->self->cid ||
+                (runs && zf_field_get(core, ZF_CORE_CID0) != member->cid)) &&
+               reset_peer(port, ZF_BORDER_INNER);
+    if (ours && runs)
+        return reset_peer(port, ZF_BORDER_INNER);
+    return !(runs && core_has_uuid(core, zf_member_enclosure(member)->fabric_uuid)) &&
+           mark(port, ZF_BORDER_INNER);
+}
+
+/* A member that was out of reach when the enclosure changed hands knows this manager's last CID. */
+static bool judge_refusal(struct zf_member_port *port)
+{
+    if (port->owner->manager->policy.stance == ZF_STANCE_FABRIC || !peer_is_member(port))
+        return mark(port, ZF_BORDER_OUTER);
+    if (peer_runs(port) && !peer_has_fabric_manager(port))
+        return reset_peer(port, ZF_BORDER_INNER);
+    return mark(port, port->owner->manager->policy.stance == ZF_STANCE_JOINED ? ZF_BORDER_INNER
+                                                                              : ZF_BORDER_OUTER);
 }
 
 bool zf_border_judge(const struct zf_probe *probe, const struct zf_failure *failure)
@@ -215,7 +259,7 @@ bool zf_border_judge(const struct zf_probe *probe, const struct zf_failure *fail
         return false;
     if (failure)
         return !failure->timed_out && failure->reason == ZF_REASON_INV_ACC_PERM &&
-               mark(port, ZF_BORDER_OUTER);
+               judge_refusal(port);
 
     struct zf_member *member =
         zf_member_by_serial(manager, zf_field_get(probe->core, ZF_CORE_SerialNumber));

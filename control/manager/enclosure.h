@@ -62,6 +62,10 @@ struct zf_ways {
     bool calling;    /* an answer, or the end of a merge, is awaited */
 };
 
+enum {
+    ZF_URGENT_CALLS = 25 /* go unanswered before no manager is taken to be there */
+};
+
 /* SWMgmt0 and SWMgmt1, in the byte of CAP1Control that holds the sticky bits. */
 enum {
     ZF_STICKY_LEFT_TO_FABRIC = 1 << 0,
@@ -94,6 +98,9 @@ bool zf_border_screen(struct zf_member_port *port);
 bool zf_border_judge(const struct zf_probe *probe, const struct zf_failure *failure);
 void zf_border_prepare_probe(struct zf_probe *probe);
 void zf_border_forget(struct zf_member_port *port);
+
+/* For a border over which no manager answers: resets the peer, if that is a member left behind. */
+void zf_border_reclaim(struct zf_member_port *port);
 
 /* Queues what its filter and `resets_peer` call for. */
 void zf_border_tend(struct zf_member_port *port);

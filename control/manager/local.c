@@ -84,6 +84,12 @@ static void go_by_terms(struct zf_local *local)
     restart(local, can_work ? ZF_LOCAL_JOINED : ZF_LOCAL_WAITING);
 }
 
+static void read_own_core(struct zf_local *local)
+{
+    zf_batch_read(&local->manager->channel, &local->own_batch, (struct zf_label){.table = "Core"},
+                  0, local->own_core, sizeof(local->own_core));
+}
+
 struct zf_local *zf_local_create(const struct zf_policy *policy, struct zf_transport transport)
 {
     struct zf_local *local = zf_alloc(1, sizeof(*local));
@@ -95,8 +101,7 @@ struct zf_local *zf_local_create(const struct zf_policy *policy, struct zf_trans
     zf_channel_peer_init(&local->own_peer);
     local->own_peer.address.iface = ZF_MANAGER_LOCAL;
     zf_batch_init(&local->own_batch, &local->own_peer);
-    zf_batch_read(&local->manager->channel, &local->own_batch, (struct zf_label){.table = "Core"},
-                  0, local->own_core, sizeof(local->own_core));
+    read_own_core(local);
     return local;
 }
 
@@ -198,13 +203,27 @@ static void finish_starting(struct zf_local *local)
     bool marked = !local->own_batch.failed && zf_field_get(core, ZF_CORE_CAP1Control_SWMgmt1);
     bool runs = zf_cstate_is_configured(zf_field_get(core, ZF_CORE_CStatus_CState));
 
-    local->bridge_runs = refused || runs;
     local->heard_at = local->manager->now;
     if (refused || (marked && (!runs || zf_member_is_hidden(local->manager->self))))
         local->state = ZF_LOCAL_WAITING;
     else
         local->state = ZF_LOCAL_ALONE;
     zf_batch_cancel(&local->manager->channel, &local->own_batch);
+}
+
+/* The fabric manager may have taken its bridge, for a sticky bit that was left set. */
+static void check_own_bridge(struct zf_local *local)
+{
+    struct zf_manager *manager = local->manager;
+
+    if (local->own_batch.failed && !local->own_batch.failure.timed_out) {
+        restart(local, ZF_LOCAL_WAITING);
+        local->heard_at = manager->now;
+    } else if (manager->self->phase == ZF_FAILED && manager->now >= local->poll_at) {
+        local->poll_at = manager->now + ZF_CALL_INTERVAL;
+        zf_batch_cancel(&manager->channel, &local->own_batch);
+        read_own_core(local);
+    }
 }
 
 static void carry_release_on(struct zf_local *local)
@@ -217,7 +236,7 @@ static void carry_release_on(struct zf_local *local)
         go_alone(local, true);
         record(local, "take-back", "it is unplugged, and owns its whole enclosure again");
     } else if (state == ZF_RELEASE_FAILED) {
-        go_alone(local, false);
+        go_alone(local, true);
     } else {
         go_by_terms(local);
         local->heard_at = local->manager->now;
@@ -256,8 +275,6 @@ static uint64_t watch_fabric(struct zf_local *local)
 
     if (silence < DOUBT_TIME)
         return local->heard_at + DOUBT_TIME;
-    if (!local->terms.count && local->bridge_runs)
-        return ZF_NEVER;
     if (manager->now < local->poll_at)
         return local->poll_at;
     if (silence < PATIENCE || is_plugged_in(manager)) {
@@ -269,6 +286,14 @@ static uint64_t watch_fabric(struct zf_local *local)
     return manager->now;
 }
 
+static bool lacks_members(const struct zf_manager *manager)
+{
+    for (uint32_t i = 0; i < manager->policy.component_count; i++)
+        if (manager->members.items[i]->phase != ZF_UP)
+            return true;
+    return false;
+}
+
 static uint64_t run_manager(struct zf_local *local, uint64_t now)
 {
     struct zf_manager *manager = local->manager;
@@ -278,7 +303,7 @@ static uint64_t run_manager(struct zf_local *local, uint64_t now)
         local->changed_at = now;
     local->writes = manager->channel.counts.writes;
     if (zf_manager_settled(manager)) {
-        manager->policy.reclaims = false;
+        manager->policy.reclaims &= lacks_members(manager);
         local->followed = local->terms.revision;
     }
     zf_ways_review(manager);
@@ -303,6 +328,8 @@ uint64_t zf_local_run(struct zf_local *local, uint64_t now)
     zf_channel_expire(channel, now);
     if (local->state == ZF_LOCAL_STARTING && zf_batch_idle(&local->own_batch))
         finish_starting(local);
+    if (local->state == ZF_LOCAL_ALONE)
+        check_own_bridge(local);
     if (local->state == ZF_LOCAL_WAITING || local->state == ZF_LOCAL_JOINED)
         watch_due = watch_fabric(local);
     if (is_releasing(local)) {

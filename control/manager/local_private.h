@@ -24,7 +24,6 @@ struct zf_local {
     uint64_t writes;     /* the manager's count of them */
     uint64_t changed_at; /* when it was last unsettled, or wrote */
     uint64_t poll_at;
-    bool bridge_runs; /* as it was found at the start */
 
     struct zf_channel_peer own_peer;
     struct zf_batch own_batch;

@@ -43,6 +43,9 @@ uint64_t zf_local_announce(struct zf_local *local)
         if (!port || !zf_way_is_due(port, !port->border.refusal))
             continue;
 
+        if (port->border.calls >= ZF_URGENT_CALLS)
+            zf_border_reclaim(port);
+
         bool refuses = port->border.refusal == ZF_MERGE_WRONG_FABRIC_UUID;
         struct zf_merge_message message = describe(local, refuses ? port->border.refusal : 0);
         struct zf_address way = zf_port_address(port);

@@ -16,6 +16,11 @@ void zf_release_begin(struct zf_release *release, struct zf_manager *manager, bo
     /* A manager that has not run since it restarted knows its bridge, and nothing else. */
     manager->self->depth = 0;
     zf_member_aim(manager->self);
+    if (!yields && !zf_member_is_hidden(manager->self)) {
+        manager->self->peer.has_uuid = true;
+        memcpy(manager->self->peer.mgr_uuid, zf_member_enclosure(manager->self)->fabric_uuid,
+               ZF_UUID_BYTES);
+    }
     for (size_t i = 0; i < manager->members.count; i++) {
         struct zf_member *member = manager->members.items[i];
 

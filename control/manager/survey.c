@@ -15,7 +15,10 @@ static enum zf_outcome begin_survey(struct zf_member *member)
 
 static void read_port(struct zf_member_port *port)
 {
-    zf_structure_read(port->owner, &port->iface, ZF_IFACE_IStatus, ZF_IFACE_PeerState);
+    bool is_local = port->owner->manager->policy.stance != ZF_STANCE_FABRIC;
+
+    zf_structure_read(port->owner, &port->iface, ZF_IFACE_IStatus,
+                      is_local ? ZF_IFACE_PeerNonce : ZF_IFACE_PeerState);
 }
 
 /* No neighbour's Peer State can be counted on to show them. */

@@ -7,10 +7,6 @@
 
 #define URGENT_INTERVAL (20 * ZF_MILLISECOND)
 
-enum {
-    URGENT_CALLS = 25 /* that go unanswered, before no manager is taken to be there */
-};
-
 /* A fabric manager reaches a visible bridge itself, so it needs no way through hidden members. */
 static bool is_way(const struct zf_member_port *port)
 {
@@ -75,7 +71,7 @@ bool zf_way_is_due(struct zf_member_port *port, bool urgent)
     struct zf_manager *manager = port->owner->manager;
     struct zf_border *border = &port->border;
 
-    urgent &= border->calls < URGENT_CALLS;
+    urgent &= border->calls < ZF_URGENT_CALLS;
 
     uint64_t interval = urgent ? URGENT_INTERVAL : ZF_CALL_INTERVAL;
     bool due = !border->call_at || border->call_at + interval <= manager->now;

@@ -46,10 +46,10 @@ void put(const char *bridge, const char *region, uint64_t value)
 uint64_t get(const char *bridge, const char *region)
 {
     uint64_t value = 0;
+    unsigned status =
+        rig_transfer(rig_index(bridge), ZF_HOST_READ, region, 8, &value, sizeof(value)).status;
 
-    ck_assert_uint_eq(
-        rig_transfer(rig_index(bridge), ZF_HOST_READ, region, 8, &value, sizeof(value)).status,
-        ZF_HOST_OK);
+    ck_assert_msg(status == ZF_HOST_OK, "%s cannot read %s: status %u", bridge, region, status);
     return value;
 }
 

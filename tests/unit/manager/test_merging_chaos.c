@@ -1,6 +1,5 @@
 /* Whatever has happened, an enclosure ends up merged or alone, with its contents. */
-#include <stdlib.h>
-
+#include "base/log.h"
 #include "base/random.h"
 #include "tests/unit/manager/enclosures.h"
 
@@ -50,7 +49,10 @@ static void disturb(uint64_t *random)
     static const char *const ends[] = {BOUNDARY, BOUNDARY, "cpu.0", "esw.1", "esw.2"};
     unsigned choice = zf_random_below(random, ZF_COUNT(members));
 
-    switch (zf_random_below(random, 5)) {
+    unsigned kind = zf_random_below(random, 5);
+
+    zf_log(ZF_LOG_INFO, "test: fault %u, choice %u", kind, choice);
+    switch (kind) {
     case 0:
         rig_reset(rig_index(members[choice]));
         break;
@@ -70,7 +72,7 @@ static void disturb(uint64_t *random)
     rig_run_for(zf_random_below(random, 1U << zf_random_below(random, 20)) * ZF_MICROSECOND);
 }
 
-ZF_TEST_LOOP(an_enclosure_recovers_from_any_series_of_faults, 1)
+ZF_TEST_LOOP(an_enclosure_recovers_from_any_series_of_faults, 12)
 {
     uint64_t random = _i;
 

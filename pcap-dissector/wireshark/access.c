@@ -90,6 +90,12 @@ static struct zf_ws_view *view_of_request(const struct zf_ws_packet *request)
     return view;
 }
 
+static int32_t subnet_for(const struct zf_ws_access *access, uint64_t sid)
+{
+    return access->requester_subnet < 0 || access->requester_subnet == (int32_t)sid ? -1
+                                                                                    : (int32_t)sid;
+}
+
 struct zf_ws_access *zf_ws_access_begin(const struct zf_ws_packet *request)
 {
     if (!zf_packet_is_control(request->bytes) || !zf_ws_has(request, ZF_F_ADDR))
@@ -99,9 +105,10 @@ struct zf_ws_access *zf_ws_access_begin(const struct zf_ws_packet *request)
     struct zf_ws_view *view = view_of_request(request);
     bool starts_core = !view->write && view->address == 0;
 
-    access->path = (struct zf_ws_path){request->point->iface,
-                                       (uint32_t)request->point->fabric << 16 |
-                                           zf_ws_number(request, ZF_F_DSID),
+    access->requester_subnet =
+        zf_packet_gc(request->bytes) ? (int32_t)zf_ws_number(request, ZF_F_SSID) : -1;
+    access->path = (struct zf_ws_path){request->point->iface, request->point->fabric,
+                                       subnet_for(access, zf_ws_number(request, ZF_F_DSID)),
                                        zf_packet_dcid(request->bytes), zf_ws_relayed_by(request)};
     access->component = find_component(access->path, starts_core);
     access->frame = request->pinfo->num;
@@ -116,17 +123,17 @@ struct zf_ws_access *zf_ws_access_begin(const struct zf_ws_packet *request)
 }
 
 /* Returns the component that was first seen to have this one's serial number. */
-static struct zf_ws_component *first_with_serial(struct zf_ws_component *component, uint32_t subnet)
+static struct zf_ws_component *first_with_serial(struct zf_ws_component *component, uint32_t fabric)
 {
     if (!zf_ws_part_get(component->map.core, ZF_CORE_SerialNumber, &component->serial) ||
         !component->serial)
         return component;
 
-    struct zf_ws_component *known = zf_ws_index_get(by_serial, component->serial ^ subnet);
+    struct zf_ws_component *known = zf_ws_index_get(by_serial, component->serial ^ fabric);
 
     if (known && known->serial == component->serial)
         return known;
-    zf_ws_index_set(by_serial, component->serial ^ subnet, component);
+    zf_ws_index_set(by_serial, component->serial ^ fabric, component);
     return component;
 }
 
@@ -134,9 +141,9 @@ static struct zf_ws_component *first_with_serial(struct zf_ws_component *compone
 static void recognise(const struct zf_ws_access *access)
 {
     struct zf_ws_component *component = access->component;
-    struct zf_ws_component *known = first_with_serial(component, access->path.subnet);
+    struct zf_ws_component *known = first_with_serial(component, access->path.fabric);
     struct zf_ws_path direct = access->path;
-    uint64_t cid;
+    uint64_t cid, sid;
 
     if (known != component) {
         known->map.generation++;
@@ -146,6 +153,8 @@ static void recognise(const struct zf_ws_access *access)
         return;
     direct.dcid = cid;
     direct.relayed_by = -1;
+    if (zf_ws_part_get(component->map.core, ZF_CORE_SID0, &sid))
+        direct.subnet = subnet_for(access, sid);
 
     /* In C-CFG it executes requests to any CID, so it may have been addressed by this one before.
      */

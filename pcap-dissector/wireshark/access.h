@@ -7,8 +7,9 @@
 
 /* How a request was addressed. */
 struct zf_ws_path {
-    uint32_t iface;  /* the capture interface that first showed it */
-    uint32_t subnet; /* the fabric and the SID */
+    uint32_t iface; /* the capture interface that first showed it */
+    uint32_t fabric;
+    int32_t subnet; /* -1 for the requester's own */
     uint32_t dcid;
     int32_t relayed_by;
 };
@@ -16,6 +17,7 @@ struct zf_ws_path {
 struct zf_ws_access {
     struct zf_ws_component *component;
     struct zf_ws_path path;
+    int32_t requester_subnet; /* -1 if the request does not say */
     const struct zf_ws_view *asked;
     uint32_t frame;
     bool applied; /* an acknowledged write takes effect once */

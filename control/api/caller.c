@@ -33,6 +33,7 @@ void zf_caller_release(struct zf_caller *caller)
 {
     free(caller->groups);
     json_decref(caller->bridges);
+    json_decref(caller->trusted);
     json_decref(caller->used);
 }
 

@@ -12,8 +12,9 @@ struct zf_caller {
     bool is_owner; /* of the node, or root; any other is a guest */
     char name[16]; /* "uid:1001", since finding a real name may block */
 
-    /* Of a guest. Both are objects with the names of bridges as keys. */
+    /* Of a guest. All are objects with the names of bridges as keys. */
     json_t *bridges; /* that it may act as */
+    json_t *trusted; /* those that were not in quarantine at its last look at a topic */
     json_t *used;    /* that this connection has attached to or captures on */
     bool captures;
 };

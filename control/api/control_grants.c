@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <uuid/uuid.h>
 
+#include "base/audit.h"
 #include "control/api/handlers.h"
 #include "control/api/show.h"
 #include "control/layout/caccess.h"
@@ -65,10 +66,14 @@ void zf_handle_control_windows(void *context, struct zf_call *call, const json_t
     const char *holder = api->topology->components[bridge].name;
     const char *target = api->topology->components[component].name;
     json_t *answer = describe_windows(zf_node_hosted(api->node, bridge)->space, target);
+    bool granted = answer || file_grants(api->topology, bridge, component);
 
+    if (!granted)
+        zf_audit(ZF_AUDIT(REFUSAL, "control", holder, target),
+                 "the bridge is granted none of that Control Space");
     if (answer)
         zf_call_reply(call, answer);
-    else if (file_grants(api->topology, bridge, component))
+    else if (granted)
         zf_call_fail(call, "the manager has not set up the grant of %s to %s; 'zfab wait' says why",
                      target, holder);
     else

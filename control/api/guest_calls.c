@@ -83,22 +83,22 @@ static bool permit_control_windows(const struct zf_api *api, struct zf_call *cal
     return check_bridge(api, call, zf_json_member(request, "bridge"));
 }
 
-static bool permit_show(ZF_UNUSED const struct zf_api *api, struct zf_call *call, json_t *request)
+static bool permit_show(const struct zf_api *api, struct zf_call *call, json_t *request)
 {
     const char *name = zf_json_member(request, "topic");
     struct zf_error error;
     const struct zf_topic *topic = zf_topic_find(name ? name : "", &error);
 
     if (topic)
-        return zf_guest_view(call, name) || zf_guest_refuse(call, NULL, "'show %s' " OWNERS, name);
+        return zf_guest_view(api, call, name) ||
+               zf_guest_refuse(call, NULL, "'show %s' " OWNERS, name);
     zf_call_reject(call, "%s", error.text);
     return false;
 }
 
-static bool permit_events(ZF_UNUSED const struct zf_api *api, struct zf_call *call,
-                          ZF_UNUSED json_t *request)
+static bool permit_events(const struct zf_api *api, struct zf_call *call, ZF_UNUSED json_t *request)
 {
-    return zf_guest_view(call, "events");
+    return zf_guest_view(api, call, "events");
 }
 
 static bool permit_trace(const struct zf_api *api, struct zf_call *call, json_t *request)

@@ -4,6 +4,7 @@
 
 #include "base/alloc.h"
 #include "control/api/guests.h"
+#include "control/manager/orders.h"
 
 /* Whether the guest is to see the row, which it may first change. */
 typedef bool row_judge(const struct zf_caller *caller, json_t *row);
@@ -43,6 +44,28 @@ static bool lists_own(const struct zf_caller *caller, const json_t *row, const c
     return false;
 }
 
+static bool is_revoked(const json_t *row, const json_t *name)
+{
+    const json_t *revoked = json_object_get(row, "revoked");
+
+    for (size_t i = 0; i < json_array_size(revoked); i++)
+        if (json_equal(json_array_get(revoked, i), name))
+            return true;
+    return false;
+}
+
+/* Keys are replaced so that a bridge which is revoked or in quarantine no longer has them. */
+static bool lists_key_holder(const struct zf_caller *caller, const json_t *row, const char *key)
+{
+    const json_t *names = json_object_get(row, key);
+
+    for (size_t i = 0; i < json_array_size(names); i++)
+        if (json_object_get(caller->trusted, json_string_value(json_array_get(names, i))) &&
+            !is_revoked(row, json_array_get(names, i)))
+            return true;
+    return false;
+}
+
 static bool is_anyones(ZF_UNUSED const struct zf_caller *caller, ZF_UNUSED json_t *row)
 {
     return true;
@@ -55,7 +78,11 @@ static bool is_own_component(const struct zf_caller *caller, json_t *row)
 
 static bool is_own_grant(const struct zf_caller *caller, json_t *row)
 {
-    return zf_caller_has_bridge(caller, zf_json_member(row, "holder"));
+    const char *holder = zf_json_member(row, "holder");
+
+    if (!json_object_get(caller->trusted, holder))
+        blank(row, "rkey");
+    return zf_caller_has_bridge(caller, holder);
 }
 
 static bool is_own_place(const struct zf_caller *caller, json_t *row)
@@ -65,19 +92,22 @@ static bool is_own_place(const struct zf_caller *caller, json_t *row)
 
 static bool has_own_member(const struct zf_caller *caller, json_t *row)
 {
+    if (!lists_key_holder(caller, row, "members"))
+        blank(row, "akey");
     return lists_own(caller, row, "members");
 }
 
 /* Where others read a region, the key for reading is theirs. */
 static bool is_own_region(const struct zf_caller *caller, json_t *row)
 {
-    bool writes = lists_own(caller, row, "read_write"), reads = lists_own(caller, row, "read_only");
+    bool writes = lists_key_holder(caller, row, "read_write");
+    bool has_readers = json_array_size(json_object_get(row, "read_only"));
 
     if (!writes)
         blank(row, "rw_rkey");
-    if (!reads && json_array_size(json_object_get(row, "read_only")))
+    if (has_readers ? !lists_key_holder(caller, row, "read_only") : !writes)
         blank(row, "ro_rkey");
-    return writes || reads;
+    return lists_own(caller, row, "read_write") || lists_own(caller, row, "read_only");
 }
 
 static const struct view {
@@ -92,10 +122,10 @@ static const struct view {
      " ends state disabled loss corrupt duplicate delay jitter rate seed penalty held "},
     {"managers", is_anyones, " component role active state node takeovers "},
     {"regions", is_own_region,
-     " name memory subnet cid address size ro_rkey rw_rkey read_write read_only "},
+     " name memory subnet cid address size ro_rkey rw_rkey read_write read_only revoked "},
     {"partitions", has_own_member, " name akey members "},
     {"multicast", has_own_member, " name mgid partition origin members unreached tree "},
-    {"control", is_own_grant},
+    {"control", is_own_grant, " component group holder access rkey active "},
     {"drops", is_own_place},
     {"counters", is_own_place},
     {"routes", is_own_component},
@@ -125,10 +155,27 @@ static void censor_rows(const struct zf_caller *caller, const void *rule, json_t
         keep_keys(json_array_get(rows, i), view->keys);
 }
 
-bool zf_guest_view(struct zf_call *call, const char *topic)
+static void renew_trust(const struct zf_api *api, struct zf_caller *caller)
+{
+    const struct zf_manager *manager = zf_node_manager(api->node);
+
+    json_decref(caller->trusted);
+    caller->trusted = json_object();
+    for (void *at = json_object_iter(caller->bridges); at;
+         at = json_object_iter_next(caller->bridges, at)) {
+        const char *name = json_object_iter_key(at);
+
+        if (!manager || !zf_manager_is_quarantined(
+                            manager, zf_topology_find_component(api->topology, name, NULL)))
+            json_object_set_new(caller->trusted, name, json_true());
+    }
+}
+
+bool zf_guest_view(const struct zf_api *api, struct zf_call *call, const char *topic)
 {
     for (size_t i = 0; i < ZF_COUNT(views); i++) {
         if (strcmp(views[i].topic, topic) == 0) {
+            renew_trust(api, zf_call_caller(call));
             zf_call_set_censor(call, censor_rows, &views[i]);
             return true;
         }

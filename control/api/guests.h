@@ -37,7 +37,7 @@ bool zf_guest_permit(void *api, struct zf_call *call, const char *name, json_t *
 /* guest_views.c */
 
 /* False if the topic is the owner's. Otherwise the call's rows will be only the guest's. */
-bool zf_guest_view(struct zf_call *call, const char *topic);
+bool zf_guest_view(const struct zf_api *api, struct zf_call *call, const char *topic);
 
 /* Censors of the results of these calls. */
 zf_censor zf_guest_censor_wait;

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "base/audit.h"
 #include "base/clock.h"
 #include "control/api/handlers.h"
 #include "control/manager/orders.h"
@@ -83,6 +84,8 @@ static void give_order(void *state)
     struct zf_manager *manager = zf_node_manager(api->node);
     struct zf_order order = {queued->type->kind};
     struct zf_error error;
+    /* One that had to wait for its turn is still its caller's. */
+    const char *actor = zf_audit_set_actor(zf_call_caller(queued->call)->name);
 
     if (!look_up(queued, &order, &error))
         zf_call_reject(queued->call, "%s", error.text);
@@ -97,6 +100,7 @@ static void give_order(void *state)
         zf_node_wake(api->node);
     else
         zf_call_fail(queued->call, "%s", error.text);
+    zf_audit_set_actor(actor);
 }
 
 void zf_handle_order(void *context, struct zf_call *call, const json_t *request)

@@ -1,4 +1,4 @@
-"""Local accounts, as real other users. They share one fabric where they change nothing."""
+"""Local accounts, as real other users. They share one fabric, and leave it as it was."""
 
 import contextlib
 import json
@@ -122,7 +122,7 @@ def test_every_call_that_is_not_declared_for_guests_is_refused_and_audited(share
     refused = {name for name in calls if f"the call '{name}' is" in replies[name].get("error", "")}
     assert set(calls) - refused == {
         *("status", "settle", "wait", "show", "events", "audit"),
-        *("bridges", "attach", "membership", "trace", "interfaces", "capture"),
+        *("bridges", "attach", "membership", "trace", "interfaces", "capture", "control-windows"),
     }
     assert {"stop", "apply", "control-read", "control-gather", "topology"} <= refused
     words = ["audit", "--json", "--actor", f"uid:{NOBODY}", "--event", "call"]
@@ -199,6 +199,26 @@ def test_one_tenant_cannot_use_up_the_nodes_connections(shared):
         assert sum(admitted(BOB, BLUES) for _ in range(40)) == 32
         assert sum(admitted(62000 + i, BLUES) for i in range(300)) == 128 - 32
         assert admitted(ANN) and admitted(0)
+
+
+def test_a_bridge_that_is_revoked_or_in_quarantine_does_not_learn_the_new_keys(shared):
+    def keys():
+        with Connection(shared, NOBODY) as guest:
+            regions = guest("show", topic="regions")["result"]["rows"]
+            (red,) = guest("show", topic="partitions")["result"]["rows"]
+        known = [row["name"] for row in regions if row["ro_rkey"] or row["rw_rkey"]]
+        return known + ([red["name"]] if red["akey"] else [])
+
+    assert keys() == ["reds", "news", "red"]
+    shared.zfab("revoke", "grant", "reds", "red0")
+    assert keys() == ["news", "red"]
+    shared.zfab("reinstate", "reds", "red0")
+    shared.zfab("component", "quarantine", "red0")
+    assert keys() == []
+    shared.zfab("component", "release", "red0")
+    assert keys() == ["reds", "news", "red"]
+    told = shared.zfab("audit", "--tenant", "red", "--actor", "uid:0").out
+    assert all(f" {event} " in told for event in ("revoke-grant", "reinstate-grant", "quarantine"))
 
 
 def test_apply_opens_the_socket_ends_a_removed_users_sessions_and_closes_it_again(lab):

@@ -9,10 +9,10 @@
 
 /*
  * For a step. While this returns ZF_AGAIN it has queued reads, and the step returns that too. With
- * ZF_NEXT, every structure of the layout's type has been read into `*optionals`, which may start as
+ * ZF_NEXT, every structure of the layout's type has been read into `*kept`, which may start as
  * NULL.
  */
-enum zf_outcome zf_optionals_fetch(struct zf_member *member, struct zf_optionals **optionals,
+enum zf_outcome zf_optionals_fetch(struct zf_member *member, struct zf_optionals **kept,
                                    enum zf_layout_id layout);
 
 /* The `index`th of those, or NULL. In these two, `optionals` may be NULL. */

@@ -120,12 +120,12 @@ static void add_vendors(struct zf_sharing *sharing, enum zf_layout_id layout)
     const struct zf_structure *vendor;
 
     for (unsigned i = 0; (vendor = zf_optionals_get(sharing->optionals, layout, i)); i++) {
-        const uint8_t *uuid =
-            layout == ZF_LAYOUT_VENDOR ? vendor->bytes + ZF_FIELD_BYTE(ZF_VENDOR_VDUUID) : NULL;
+        const uint8_t *uuid = vendor->bytes + ZF_FIELD_BYTE(ZF_VENDOR_VDUUID);
+        bool has_uuid = layout == ZF_LAYOUT_VENDOR;
+        uint64_t data = zf_field_get(vendor->bytes, ZF_VENDOR_VdefData1);
 
-        if (!uuid || memcmp(uuid, own_prefix, sizeof(own_prefix)) != 0)
-            add(sharing, ZF_RULE_VENDOR, vendor, uuid)->says.data =
-                zf_field_get(vendor->bytes, ZF_VENDOR_VdefData1);
+        if (!has_uuid || memcmp(uuid, own_prefix, sizeof(own_prefix)) != 0)
+            add(sharing, ZF_RULE_VENDOR, vendor, has_uuid ? uuid : NULL)->says.data = data;
     }
 }
 

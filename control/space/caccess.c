@@ -96,7 +96,7 @@ static void reset(struct zf_space *space, void *context)
 
 static void structure_changed(struct zf_space *space, const struct zf_change *change)
 {
-    uint8_t closed[ZF_CACCESS_KEYS_BYTES];
+    uint8_t closed[ZF_CACCESS_KEYS_BYTES] = {0};
 
     if (!zf_field_get(change->actions, ZF_CACCESS_CAccessCTL_ResetTables))
         return;

@@ -29,9 +29,9 @@ static void as_manager(uint64_t address, uint64_t value, unsigned size)
     ck_assert_int_eq(rig_execute(SWITCH, 0, rig_write(SWITCH_CID, address, value, size)), 0);
 }
 
-#define FOR_EACH_CACCESS(at)                              \
-    for (uint64_t at = follow(0, ZF_CORE_CAccessPTR); at; \
-         at = follow(at, ZF_CACCESS_NextCAccessPTR))
+#define FOR_EACH_CACCESS                                                \
+    for (uint64_t structure = follow(0, ZF_CORE_CAccessPTR); structure; \
+         structure = follow(structure, ZF_CACCESS_NextCAccessPTR))
 
 static uint64_t both(uint32_t ro_key, uint32_t rw_key)
 {
@@ -40,7 +40,7 @@ static uint64_t both(uint32_t ro_key, uint32_t rw_key)
 
 static void set_keys(uint64_t address, uint32_t ro_key, uint32_t rw_key)
 {
-    FOR_EACH_CACCESS(structure)
+    FOR_EACH_CACCESS
     {
         struct zf_caccess_pages pages = pages_of(structure);
         uint64_t page = (address - pages.base) / pages.size;
@@ -57,7 +57,7 @@ static void start_guarded(void)
     rig_start(false);
     as_manager(ZF_FIELD_BYTE(ZF_CORE_CompNonce), 1, 8);
     rig_set(SWITCH, 0, ZF_CORE_CAP1Control_MGRUUIDEnb, 1);
-    FOR_EACH_CACCESS(structure)
+    FOR_EACH_CACCESS
     {
         for (uint64_t page = 0; page < pages_of(structure).count; page++)
             as_manager(follow(structure, ZF_CACCESS_CAccessRKeyPTR) + 8 * page,
@@ -90,7 +90,7 @@ ZF_TEST(after_zephyrs_sequence_only_the_manager_has_access)
     uint64_t end = 0;
 
     start_guarded();
-    FOR_EACH_CACCESS(structure)
+    FOR_EACH_CACCESS
     {
         ck_assert_uint_eq(pages_of(structure).base, end);
         ck_assert_int_eq(rig_execute(SWITCH, 0, rig_read(SWITCH_CID, end, 4)), 0);
@@ -130,8 +130,10 @@ ZF_TEST_LOOP(a_key_opens_exactly_its_page_of_each_size, ZF_COUNT(samples))
     set_keys(start, ZF_RKEY_NO_ACCESS, ZF_RKEY_DEFAULT);
     ck_assert_int_eq(guest_writes(start, 77), 0);
 
-    FOR_EACH_CACCESS(structure)
-    as_manager(structure + ZF_FIELD_BYTE(ZF_CACCESS_CAccessCTL), 3, 1);
+    FOR_EACH_CACCESS
+    {
+        as_manager(structure + ZF_FIELD_BYTE(ZF_CACCESS_CAccessCTL), 3, 1);
+    }
     ck_assert_int_eq(guest_reads(start, ZF_RKEY_DEFAULT), REFUSED);
     rig_stop();
 }
@@ -202,11 +204,11 @@ static bool is_listed(const char *list, const char *name)
 static enum zf_control_group expected_group(enum part part, const char *name)
 {
     static const char *const members[ZF_CONTROL_GROUP_COUNT] = {
-        " Core OpCodeSet OpCodeSetTable ComponentCAccess ControlGroups GroupRanges "
-        "ComponentErrorSignal ComponentExtension Interface InterfacePHY InterfaceStatistics "
-        "ComponentMechanical ",
-        " ComponentDestinationTable ComponentSwitch ComponentCongestion CongestionManagement "
-        "ComponentMulticast SSDT MSDT LPRT MPRT MCPRT VCAT REQ-VCAT RSP-VCAT RIT ",
+        (" Core OpCodeSet OpCodeSetTable ComponentCAccess ControlGroups GroupRanges "
+         "ComponentErrorSignal ComponentExtension Interface InterfacePHY InterfaceStatistics "
+         "ComponentMechanical "),
+        (" ComponentDestinationTable ComponentSwitch CongestionManagement "
+         "ComponentMulticast SSDT MSDT LPRT MPRT MCPRT VCAT REQ-VCAT RSP-VCAT RIT "),
         " ComponentPageGrid PageGrids PTEs RegionDirectory Regions ",
         " VendorDefined VendorDefinedUUID ",
         " ServiceUUID ServiceClasses Services ",

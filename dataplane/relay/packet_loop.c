@@ -111,6 +111,38 @@ ZF_ALWAYS_INLINE void send_on(struct zf_worker *worker, const struct zf_shortcut
     }
 }
 
+static bool is_same_flow(const struct zf_packet *packet, const struct zf_packet *first)
+{
+    const uint64_t within_lot = (uint64_t)(ZF_LOT_TAGS - 1) << 40;
+
+    return packet->iface == first->iface && packet->size == first->size &&
+           !((zf_load64(packet->bytes) ^ zf_load64(first->bytes)) & ~within_lot) &&
+           zf_load64(packet->bytes + ZF_FLAGS_OFFSET) == zf_load64(first->bytes + ZF_FLAGS_OFFSET);
+}
+
+/* Packets between subnets share a decision within one flow. Kept apart, it costs the others
+ * nothing. */
+static __attribute__((noinline)) unsigned
+relay_otherwise(struct zf_worker *worker, const struct zf_packet *packets, unsigned count)
+{
+    struct zf_shortcuts *shortcuts = zf_stage_memory(worker, packets->iface);
+    struct zf_shortcut *shortcut =
+        zf_packet_gc(packets->bytes) ? zf_shortcut_for_global(worker, shortcuts, packets) : NULL;
+    unsigned taken = 0;
+
+    while (shortcut && taken < count && is_same_flow(&packets[taken], packets) &&
+           (packets[taken].checked || zf_loop_ecrc_ok(packets[taken].bytes, packets->size)))
+        taken++;
+    if (!taken) {
+        zf_relay_in_full(worker, *packets);
+        return 1;
+    }
+    zf_shortcut_open(worker, shortcuts, shortcut);
+    shortcut->packets += taken;
+    send_on(worker, shortcut, packets, taken);
+    return taken;
+}
+
 /* Returns how many packets it took. */
 ZF_ALWAYS_INLINE unsigned relay_run(struct zf_worker *worker, const struct zf_packet *packets,
                                     unsigned count)
@@ -118,10 +150,8 @@ ZF_ALWAYS_INLINE unsigned relay_run(struct zf_worker *worker, const struct zf_pa
     struct zf_ingress ingress = zf_ingress_of(worker, packets->iface);
     struct zf_shortcut *shortcut = zf_ingress_find(&ingress, packets->bytes);
 
-    if (ZF_UNLIKELY(!shortcut || shortcut->size != packets->size)) {
-        zf_relay_in_full(worker, *packets);
-        return 1;
-    }
+    if (ZF_UNLIKELY(!shortcut || shortcut->size != packets->size))
+        return relay_otherwise(worker, packets, count);
 
     struct run run = measure(&ingress, shortcut, packets, count);
     if (ZF_UNLIKELY(!run.intact)) {

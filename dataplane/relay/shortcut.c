@@ -67,6 +67,22 @@ static void note_flips(struct zf_shortcut *shortcut, const struct zf_verdict *ve
     shortcut->flips.last = zf_load32(last);
 }
 
+static void keep(struct zf_worker *worker, struct zf_shortcut *slot,
+                 const struct zf_shortcut_key *key, const struct zf_verdict *verdict,
+                 const uint8_t *packet)
+{
+    size_t size = zf_packet_size(packet);
+
+    settle(worker, slot);
+    slot->key = *key;
+    slot->size = size;
+    slot->frame_size = zf_plain_frame_size(size);
+    slot->egress = verdict->egress;
+    slot->link = verdict->link;
+    slot->is_request = zf_packet_is_request(packet);
+    note_flips(slot, verdict, packet);
+}
+
 bool zf_shortcut_learn(struct zf_worker *worker, struct zf_shortcut *slot,
                        const struct zf_shortcut_key *key, const struct zf_relay_table *ingress,
                        const uint8_t *packet)
@@ -84,15 +100,32 @@ bool zf_shortcut_learn(struct zf_worker *worker, struct zf_shortcut *slot,
     struct zf_verdict verdict = zf_relay_by_row(worker->ifaces, ingress, packet, key->row);
     if (verdict.action != ZF_RELAY_FORWARD || verdict.link->impairers[ZF_OUTBOUND])
         return false;
-    settle(worker, slot);
-    slot->key = *key;
-    slot->size = size;
-    slot->frame_size = zf_plain_frame_size(size);
-    slot->egress = verdict.egress;
-    slot->link = verdict.link;
-    slot->is_request = zf_packet_is_request(packet);
-    note_flips(slot, &verdict, packet);
+    keep(worker, slot, key, &verdict, packet);
     return true;
+}
+
+struct zf_shortcut *zf_shortcut_for_global(struct zf_worker *worker, struct zf_shortcuts *shortcuts,
+                                           const struct zf_packet *packet)
+{
+    const uint8_t *bytes = packet->bytes;
+
+    if (zf_packet_ocl(bytes) != ZF_OCL_CORE64 || !zf_pcrc_ok(bytes) ||
+        zf_bundle_next(bytes, ZF_PACKET_MAX) != packet->size)
+        return NULL;
+
+    struct zf_verdict verdict = zf_relay_decide(worker->ifaces, packet->iface, bytes, packet->size);
+    if (verdict.action != ZF_RELAY_FORWARD || verdict.link->impairers[ZF_OUTBOUND])
+        return NULL;
+
+    /* No table has such a row, since its first route is not valid. */
+    uint64_t row = UINT64_C(1) << 63 | (uint64_t)verdict.egress << 24 | verdict.vc << ZF_ROUTE_BITS;
+    struct zf_shortcut_key key = {zf_shortcut_fields(bytes), row,
+                                  worker->generation * ZF_IFACES_MAX + packet->iface};
+    struct zf_shortcut *slot = zf_shortcut_slot(shortcuts, key.fields, row, packet->iface);
+
+    if (memcmp(&slot->key, &key, sizeof(key)) != 0)
+        keep(worker, slot, &key, &verdict, bytes);
+    return slot;
 }
 
 void zf_shortcuts_settle(struct zf_worker *worker, struct zf_shortcuts *shortcuts)

@@ -59,6 +59,13 @@ bool zf_shortcut_learn(struct zf_worker *worker, struct zf_shortcut *slot,
                        const struct zf_shortcut_key *key, const struct zf_relay_table *ingress,
                        const uint8_t *packet);
 
+/*
+ * For a packet with SIDs, which is decided in full. The shortcut holds only for those whose headers
+ * are the same but for the tag, within one lot. NULL if it must be relayed in full.
+ */
+struct zf_shortcut *zf_shortcut_for_global(struct zf_worker *worker, struct zf_shortcuts *shortcuts,
+                                           const struct zf_packet *packet);
+
 /* Counts the packets that took shortcuts. */
 void zf_shortcuts_settle(struct zf_worker *worker, struct zf_shortcuts *shortcuts);
 
@@ -69,6 +76,14 @@ ZF_ALWAYS_INLINE uint64_t zf_shortcut_fields(const uint8_t *packet)
 {
     return (zf_load64(packet) & ZF_SHORTCUT_WORD_BITS) |
            (uint64_t)(zf_packet_flags(packet) & ZF_SHORTCUT_FLAG_BITS) << 46;
+}
+
+ZF_ALWAYS_INLINE struct zf_shortcut *zf_shortcut_slot(struct zf_shortcuts *shortcuts,
+                                                      uint64_t fields, uint64_t row, uint32_t iface)
+{
+    uint64_t hash = (fields ^ row ^ (uint64_t)iface << 24) * UINT64_C(0x9e3779b97f4a7c15);
+
+    return &shortcuts->slots[hash >> (64 - ZF_SHORTCUT_BITS)];
 }
 
 /* The packet's shortcut, or NULL if it must be relayed in full. */
@@ -84,8 +99,7 @@ ZF_ALWAYS_INLINE struct zf_shortcut *zf_shortcut_find(struct zf_worker *worker,
     uint64_t ingress = worker->generation * ZF_IFACES_MAX + iface;
     uint64_t fields = zf_shortcut_fields(packet);
     uint64_t row = zf_relay_row(table->settings.lprt, table->settings.cid, packet);
-    uint64_t hash = (fields ^ row ^ (uint64_t)iface << 24) * UINT64_C(0x9e3779b97f4a7c15);
-    struct zf_shortcut *slot = &shortcuts->slots[hash >> (64 - ZF_SHORTCUT_BITS)];
+    struct zf_shortcut *slot = zf_shortcut_slot(shortcuts, fields, row, iface);
 
     if (ZF_LIKELY(slot->key.fields == fields) && ZF_LIKELY(slot->key.row == row) &&
         ZF_LIKELY(slot->key.ingress == ingress))

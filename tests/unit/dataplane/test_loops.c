@@ -23,6 +23,7 @@ enum {
 static struct rig *rig;
 static struct zf_switch *sw;
 static struct zf_routes *lprt;
+static struct zf_mprt *mprt;
 static struct mock_port ports[PORTS];
 static uint32_t first_iface;
 static uint64_t seed;
@@ -40,12 +41,14 @@ static void change_iface(unsigned number)
 {
     struct zf_switch_iface settings = {
         .lprt = lprt,
+        .mprt = mprt,
         .ingress_akeys = below(4) ? UINT64_MAX : 1,
         .egress_akeys = below(4) ? UINT64_MAX : 1,
         .cid = SWITCH_CID,
         .component_up = true,
         .up = below(20),
         .relay = true,
+        .global_relay = below(8),
         .control_only = !below(20),
         .directed_relay = below(2),
         .guard = {!below(3), below(2), true, below(4)},
@@ -67,7 +70,9 @@ static void change_something(void)
 
     for (unsigned i = 0; i < ZF_ROUTES_MAX; i++)
         routes[i] = (struct zf_route){below(2), below(2), below(ZF_VC_ACTIONS), below(IFACES + 1)};
-    if (below(2))
+    if (!below(4))
+        zf_row_store(&mprt->rows[1 + below(2)], zf_routes_compile(routes));
+    else if (below(2))
         zf_routes_set(lprt, any_destination(), routes);
     else if (below(2))
         change_iface(below(IFACES));
@@ -92,11 +97,21 @@ static size_t make_packet(uint8_t *packet, size_t size_max)
         .opcode = below(2) ? ZF_OP_WRITE : ZF_OP_ACK,
         .akey = !below(8),
         .ecn = !below(8),
-        .gc = size > ZF_PACKET_MIN && !below(16),
+        .gc = size > ZF_PACKET_MIN && !below(8),
+        .dsid = below(3),
     };
+    static struct zf_header last;
 
+    /* Packets with SIDs share a decision only in a row, within one flow. */
+    if (last.gc && below(4)) {
+        last.tag = (last.tag + below(32)) % ZF_TAG_COUNT;
+        last.dsid = below(8) ? last.dsid : header.dsid;
+        header = last;
+        size = 40;
+    }
+    last = header;
     zf_random_fill(&seed, packet, size);
-    zf_header_store(packet, size, &header, below(1 << 14) << 18);
+    zf_header_store(packet, size, &header, below(header.gc ? 2 : 1 << 14) << 18);
     zf_store32(packet + size - 4,
                zf_ecrc_portable(packet, size - ZF_ECRC_SIZE) << 8 | packet[size - 4]);
     if (!below(8))
@@ -218,6 +233,7 @@ ZF_TEST_LOOP(every_loop_agrees_with_the_model, 2)
     sw = zf_switch_create_on(rig->engine, IFACES, zf_switch_stage_at(_i));
     first_iface = zf_switch_first_iface(sw);
     lprt = zf_routes_create();
+    mprt = zf_mprt_create();
     rig_probe(rig, first_iface + PORTS);
     for (unsigned i = 0; i < PORTS; i++)
         mock_port_open(&ports[i], rig, i, first_iface + i);
@@ -233,6 +249,7 @@ ZF_TEST_LOOP(every_loop_agrees_with_the_model, 2)
         mock_port_close(&ports[i]);
     zf_switch_destroy(sw);
     zf_routes_destroy(lprt);
+    zf_mprt_destroy(mprt);
     rig_destroy(rig);
     zf_eal_stop();
 }

@@ -121,7 +121,7 @@ static bool peer_is_twin(const struct zf_member_port *port)
 }
 
 /* A peer that answers no request still shows its nonce, which follows from its serial number. */
-static bool peer_is_member(const struct zf_member_port *port)
+bool zf_border_faces_member(const struct zf_member_port *port)
 {
     const struct zf_policy *policy = &port->owner->manager->policy;
 
@@ -135,7 +135,7 @@ void zf_border_reclaim(struct zf_member_port *port)
 {
     struct zf_policy *policy = &port->owner->manager->policy;
 
-    if (!peer_is_member(port))
+    if (!zf_border_faces_member(port))
         return;
     if (peer_has_fabric_manager(port)) {
         policy->reclaims = true;
@@ -151,10 +151,10 @@ static bool screen_for_local(struct zf_member_port *port)
         return false;
     if (zf_port_get(port, ZF_IFACE_PeerState_PeerCState) == ZF_CSTATE_DOWN ||
         zf_port_get(port, ZF_IFACE_PeerState_PeerInbandMgmtDisabled) ||
-        peer_has_fabric_manager(port) || (peer_is_twin(port) && !peer_is_member(port)))
+        peer_has_fabric_manager(port) || (peer_is_twin(port) && !zf_border_faces_member(port)))
         return mark(port, ZF_BORDER_OUTER);
     /* It has been asked, and would only count another refusal. */
-    return port->border.kind == ZF_BORDER_OUTER && peer_runs(port) && !peer_is_member(port);
+    return port->border.kind == ZF_BORDER_OUTER && peer_runs(port) && !zf_border_faces_member(port);
 }
 
 bool zf_border_screen(struct zf_member_port *port)
@@ -242,7 +242,7 @@ static bool judge_when_joined(struct zf_member_port *port, const uint8_t *core,
 /* A member that was out of reach when the enclosure changed hands knows this manager's last CID. */
 static bool judge_refusal(struct zf_member_port *port)
 {
-    if (port->owner->manager->policy.stance == ZF_STANCE_FABRIC || !peer_is_member(port))
+    if (port->owner->manager->policy.stance == ZF_STANCE_FABRIC || !zf_border_faces_member(port))
         return mark(port, ZF_BORDER_OUTER);
     if (peer_runs(port) && !peer_has_fabric_manager(port))
         return reset_peer(port, ZF_BORDER_INNER);

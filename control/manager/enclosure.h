@@ -99,6 +99,9 @@ bool zf_border_judge(const struct zf_probe *probe, const struct zf_failure *fail
 void zf_border_prepare_probe(struct zf_probe *probe);
 void zf_border_forget(struct zf_member_port *port);
 
+/* For a local manager: whether the peer is in its enclosure, whoever owns that now. */
+bool zf_border_faces_member(const struct zf_member_port *port);
+
 /* For a border over which no manager answers: resets the peer, if that is a member left behind. */
 void zf_border_reclaim(struct zf_member_port *port);
 

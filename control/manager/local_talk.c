@@ -46,7 +46,8 @@ uint64_t zf_local_announce(struct zf_local *local)
         if (port->border.calls >= ZF_URGENT_CALLS)
             zf_border_reclaim(port);
 
-        bool refuses = port->border.refusal == ZF_MERGE_WRONG_FABRIC_UUID;
+        bool refuses = port->border.refusal == ZF_MERGE_WRONG_FABRIC_UUID ||
+                       port->border.refusal == ZF_MERGE_HIDDEN_IN_THE_WAY;
         struct zf_merge_message message = describe(local, refuses ? port->border.refusal : 0);
         struct zf_address way = zf_port_address(port);
         zf_merge_send(manager, &way, &message, NULL);
@@ -54,7 +55,31 @@ uint64_t zf_local_announce(struct zf_local *local)
     return ways->due;
 }
 
-static enum zf_merge_reason judge(const struct zf_local *local,
+/* Whether a fabric manager that came in at `entry` would reach all that it must: a visible bridge.
+ */
+static bool is_open_from(const struct zf_member *entry)
+{
+    const struct zf_member *self = entry->manager->self;
+    const struct zf_member *queue[ZF_POLICY_ENCLOSED_MAX] = {entry};
+    uint64_t seen = UINT64_C(1) << entry->index % ZF_POLICY_ENCLOSED_MAX;
+
+    if (zf_member_is_hidden(entry) || zf_member_is_hidden(self))
+        return !zf_member_is_hidden(entry);
+    for (size_t next = 0, count = 1; next < count; next++) {
+        for (size_t i = 0; i < queue[next]->iface_count; i++) {
+            const struct zf_member_port *far = queue[next]->ports[i]->peer;
+
+            if (!far || !zf_member_enclosure(far->owner) || zf_member_is_hidden(far->owner) ||
+                (seen >> far->owner->index & 1))
+                continue;
+            seen |= UINT64_C(1) << far->owner->index;
+            queue[count++] = far->owner;
+        }
+    }
+    return seen >> self->index & 1;
+}
+
+static enum zf_merge_reason judge(const struct zf_local *local, const struct zf_member_port *port,
                                   const struct zf_merge_message *heard)
 {
     if (heard->version != ZF_MERGE_VERSION)
@@ -63,6 +88,8 @@ static enum zf_merge_reason judge(const struct zf_local *local,
         return ZF_MERGE_TWO_LOCALS;
     if (memcmp(heard->mgr_uuid, zf_local_enclosure(local)->fabric_uuid, ZF_UUID_BYTES) != 0)
         return ZF_MERGE_WRONG_FABRIC_UUID;
+    if (port && !zf_border_faces_member(port) && !is_open_from(port->owner))
+        return ZF_MERGE_HIDDEN_IN_THE_WAY;
     return ZF_MERGE_NO_REASON;
 }
 
@@ -91,12 +118,20 @@ static void consider_offer(struct zf_local *local, const struct zf_merge_message
 }
 
 /* Only a manager that is alone has the whole picture that this needs, or a use for it. */
-static void note_verdict(struct zf_local *local, const struct zf_write_msg *envelope,
-                         enum zf_merge_reason reason)
+static struct zf_member_port *border_of(const struct zf_local *local,
+                                        const struct zf_write_msg *envelope)
 {
     struct zf_member_port *port = zf_merge_arrival(local->manager, envelope);
 
-    if (local->state != ZF_LOCAL_ALONE || !port || port->border.kind != ZF_BORDER_OUTER)
+    return local->state == ZF_LOCAL_ALONE && port && port->border.kind == ZF_BORDER_OUTER ? port
+                                                                                          : NULL;
+}
+
+/* `port` may be NULL. */
+static void note_verdict(struct zf_local *local, struct zf_member_port *port,
+                         enum zf_merge_reason reason)
+{
+    if (!port)
         return;
     local->manager->ways.due = 0;
     port->border.calls = 0;
@@ -125,7 +160,8 @@ bool zf_local_hear(struct zf_local *local, uint32_t iface, const uint8_t *packet
         !zf_merge_decode(envelope.payload, envelope.size, &heard) || !is_listening(local, &heard))
         return false;
 
-    enum zf_merge_reason reason = judge(local, &heard);
+    struct zf_member_port *port = border_of(local, &envelope);
+    enum zf_merge_reason reason = judge(local, port, &heard);
     struct zf_address back = {iface, envelope.header.scid, .dr_iface = envelope.iface,
                               .deadline = ZF_DEADLINE_MAX, .directed = true};
     local->manager->now = now;
@@ -133,16 +169,16 @@ bool zf_local_hear(struct zf_local *local, uint32_t iface, const uint8_t *packet
         local->heard_at = now;
     if (heard.type == ZF_MERGE_REFUSE) {
         if (is_fresh_answer(local, &heard) && heard.reason)
-            note_verdict(local, &envelope, heard.reason);
+            note_verdict(local, port, heard.reason);
         return true;
     }
     if (reason || heard.type == ZF_MERGE_OFFER)
-        note_verdict(local, &envelope, reason);
+        note_verdict(local, port, reason);
     if (reason || heard.type == ZF_MERGE_HELLO) {
         struct zf_merge_message answer = describe(local, reason);
 
         zf_merge_send(local->manager, &back, &answer, &heard);
-    } else if (heard.type == ZF_MERGE_OFFER) {
+    } else if (heard.type == ZF_MERGE_OFFER && (port || local->state != ZF_LOCAL_ALONE)) {
         consider_offer(local, &heard);
     }
     return true;

@@ -190,6 +190,10 @@ struct zf_region_status zf_manager_region(const struct zf_manager *manager, uint
     const struct zf_region *region = &manager->regions[index];
     const struct zf_member *memory = manager->members.items[region->policy->memory];
 
+    if (memory->phase == ZF_ABSENT && manager->policy.stance == ZF_STANCE_FABRIC &&
+        zf_member_is_hidden(memory))
+        return (struct zf_region_status){
+            .error = "its memory is hidden, so only its local manager has its keys"};
     if (memory->phase == ZF_ABSENT)
         return (struct zf_region_status){.error = "its memory has not been found"};
     if (memory->phase != ZF_UP)

@@ -146,6 +146,8 @@ const char *zf_merge_refusal_text(unsigned reason)
             "the managers speak different versions of the protocol; run one release on both nodes",
         [ZF_MERGE_NO_CIDS] =
             "the fabric has too few CIDs left for the enclosure; move it to another subnet",
+        [ZF_MERGE_HIDDEN_IN_THE_WAY] = "a hidden member stands between the fabric and the visible "
+                                       "ones; make it visible, or link the fabric to one of those",
     };
 
     return reason < ZF_COUNT(texts) && texts[reason]

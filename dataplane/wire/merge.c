@@ -82,6 +82,7 @@ const char *zf_merge_reason_name(unsigned reason)
         [ZF_MERGE_TWO_LOCALS] = "two-locals",
         [ZF_MERGE_OTHER_VERSION] = "other-version",
         [ZF_MERGE_NO_CIDS] = "no-cids",
+        [ZF_MERGE_HIDDEN_IN_THE_WAY] = "hidden-in-the-way",
     };
 
     return reason < ZF_COUNT(names) ? names[reason] : NULL;

@@ -27,7 +27,7 @@ enum zf_merge_reason {
     ZF_MERGE_TWO_LOCALS,
     ZF_MERGE_OTHER_VERSION,
     ZF_MERGE_NO_CIDS,
-    ZF_MERGE_REASONS,
+    ZF_MERGE_HIDDEN_IN_THE_WAY,
 };
 
 struct zf_merge_message {

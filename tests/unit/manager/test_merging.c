@@ -223,6 +223,11 @@ static void count_refusal(ZF_UNUSED void *context, const struct zf_audit_entry *
     audited += entry->kind == ZF_AUDIT_REFUSAL && strcmp(entry->event, "merge") == 0;
 }
 
+/* For a refusal that no apply can end. */
+static void leave_as_it_is(ZF_UNUSED struct zf_policy *policy)
+{
+}
+
 static void expect_another_uuid(struct zf_policy *policy)
 {
     if (policy->stance == ZF_STANCE_FABRIC)
@@ -252,6 +257,8 @@ static const struct {
     {RACK_WITH(USUAL ", admit: false", "", "", ""), NULL, "does not admit"},
     {RACK_WITH(USUAL ", joins: 6b1f5c0e-9347-4d2a-b861-7ed420c9a53f", "", "", ""), NULL,
      "not the one that the local manager yields to"},
+    {RACK_WITH("visible: [pool], hidden: [esw, dram]", "", "", ""), leave_as_it_is,
+     "stands between"},
     {RACK_WITH(USUAL, "", "", ""), expect_another_uuid, "not the one that the fabric manager"},
     {RACK_WITH(USUAL, "", "", ""), expect_other_members, "files differ"},
     {RACK_WITH(USUAL, "", "", ""), know_no_enclosure, "does not have this enclosure"},

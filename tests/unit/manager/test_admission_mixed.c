@@ -65,5 +65,7 @@ ZF_TEST(a_memory_in_another_subnet_gets_no_data_once_it_is_refused)
     rig_reset(rig_index("mem0"));
     rig_run_for(ZF_SECOND);
     ck_assert_mentions(rig_status("mem0").error, "has no key");
+    ck_assert(rig_get(rig_index("sw1"), rig_interface(rig_index("sw1"), 1),
+                      ZF_IFACE_ICAP1Control_CtlOpClassPktFiltEnb));
     ck_assert_int_ne(write_as("host1", "r"), ZF_HOST_OK);
 }

@@ -95,10 +95,11 @@ static void print_trunk(struct zf_sketch_switch *one, struct zf_sketch_switch *o
  */
 static void print_borders(const struct zf_sketch *sketch, FILE *out)
 {
-    unsigned last = sketch->switch_count - 1, other = last - (last > 0);
+    /* At the edge, like endpoints: what came in at a spine would have to go down and up again. */
+    unsigned other = sketch->edge_count > 1;
 
     for (unsigned subnet = 1; subnet < sketch->recipe.subnets; subnet++) {
-        print_trunk(switch_in(sketch, 0, last), switch_in(sketch, subnet, last), out);
+        print_trunk(switch_in(sketch, 0, 0), switch_in(sketch, subnet, 0), out);
         print_trunk(switch_in(sketch, subnet - 1, other), switch_in(sketch, subnet, other), out);
     }
 }

@@ -24,7 +24,10 @@ def topology(rig: Rig, sealed: bool) -> Json:
         for node, role in (("far", "server"), ("near", "client"))
     }
     # The client competes with a worker for its core.
-    return file | {"keepalive": "2s"} | ({"key_file": "link.key"} if sealed else {})
+    file["keepalive"] = "2s"
+    if sealed:
+        file["key_file"] = "link.key"
+    return file
 
 
 def reading(rig: Rig, sealed: bool) -> Sample:

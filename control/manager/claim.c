@@ -38,7 +38,8 @@ static enum zf_outcome give_cid(struct zf_member *member)
 
     const struct zf_setting ids[] = {
         {ZF_CORE_SID0, member->sid}, {ZF_CORE_CV, 1}, {ZF_CORE_CID0, member->cid}};
-    size_t skipped = zf_core_get(member, ZF_CORE_SID0) == member->sid;
+    /* A SID that was read may have been lost to a reset since, so only 0 goes unwritten. */
+    size_t skipped = !member->sid && !zf_core_get(member, ZF_CORE_SID0);
     zf_structure_update(member, core_of(member), ids + skipped, ZF_COUNT(ids) - skipped);
     return ZF_NEXT;
 }

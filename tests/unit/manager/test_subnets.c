@@ -134,6 +134,26 @@ ZF_TEST(a_packet_without_sids_dies_at_the_border)
     expect_finding(ZF_FINDING_ROUTE, "leads by a0.2 to b0, which is in another subnet");
 }
 
+ZF_TEST(a_partition_spans_subnets)
+{
+    char *text = zf_format("%spartitions: {red: [host0, host1, mem0, mem1]}\n", two_subnets);
+
+    bring_up(text);
+    free(text);
+
+    uint32_t memory = rig_index("mem0");
+    uint64_t entry = rig_follow(memory, rig_find(memory, ZF_PA_TYPE), ZF_PA_MSAPPTR) +
+                     (uint64_t)zf_gcid(7, 1) * ZF_SSAP_ENTRY_BYTES;
+    ck_assert_uint_ne(rig_get(memory, entry, ZF_SSAP_ENTRY_AKey), 0);
+    rig_set_link("a1.2", false);
+    rig_settle();
+    rig_check_subnets();
+    rig_set(memory, entry, ZF_SSAP_ENTRY_AKey, 0);
+    ck_assert_int_ne(write_from("host1", "here").status, ZF_HOST_OK);
+    ck_assert_uint_gt(drops_at("mem0", ZF_DROP_BAD_AKEY), 0);
+    ck_assert_int_eq(write_from("host0", "here").status, ZF_HOST_OK);
+}
+
 ZF_TEST(verify_finds_faults_in_mprts)
 {
     rig_bring_up(two_subnets);

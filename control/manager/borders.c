@@ -179,11 +179,22 @@ static bool core_has_uuid(const uint8_t *core, const uint8_t *uuid)
     return memcmp(core + ZF_FIELD_BYTE(ZF_CORE_MGRUUID), uuid, ZF_UUID_BYTES) == 0;
 }
 
-/* A late copy of a write from before the hand-over may capture a component after its reset. */
+/* A late copy of a write from before the enclosure changed hands may capture it after its reset. */
 static bool is_held_by_a_ghost(const uint8_t *core, const struct zf_member *member)
 {
+    const struct zf_manager *manager = member->manager;
+
     return zf_field_get(core, ZF_CORE_CStatus_CState) == ZF_CSTATE_CFG &&
-           core_has_uuid(core, zf_member_enclosure(member)->mgr_uuid);
+           zf_field_get(core, ZF_CORE_CAP2Control_PMCIDValid) &&
+           !zf_field_get(core, ZF_CORE_CAP2Control_PFMCIDValid) &&
+           !(core_has_uuid(core, manager->policy.mgr_uuid) && member->sid == manager->self->sid &&
+             zf_field_get(core, ZF_CORE_PMCID) == manager->self->cid);
+}
+
+/* For a local manager. A fabric manager in another subnet captures as PFM. */
+static bool is_captured_by_another(const uint8_t *core, const struct zf_member *member)
+{
+    return is_held_by_a_ghost(core, member) || zf_field_get(core, ZF_CORE_CAP2Control_PFMCIDValid);
 }
 
 static bool judge_for_fabric(struct zf_member_port *port, const uint8_t *core,
@@ -196,8 +207,8 @@ static bool judge_for_fabric(struct zf_member_port *port, const uint8_t *core,
         return false;
     if (zf_member_is_hidden(member))
         return mark(port, within ? ZF_BORDER_INNER : ZF_BORDER_OUTER);
-    if (left && is_held_by_a_ghost(core, member))
-        return reset_peer(port, ZF_BORDER_OUTER);
+    if (is_held_by_a_ghost(core, member))
+        return left || within ? reset_peer(port, ZF_BORDER_OUTER) : mark(port, ZF_BORDER_OUTER);
     /* One that is added behind those that were handed over has never had its bit set. */
     if (core_has_uuid(core, zf_member_enclosure(member)->mgr_uuid) ||
         !(left || within || core_has_uuid(core, port->owner->manager->policy.mgr_uuid)))
@@ -211,11 +222,10 @@ static bool judge_when_alone(struct zf_member_port *port, const uint8_t *core,
     const struct zf_policy *policy = &port->owner->manager->policy;
 
     if (!zf_field_get(core, ZF_CORE_CAP1Control_SWMgmt0) || core_has_uuid(core, policy->mgr_uuid))
-        return false;
+        return is_captured_by_another(core, member) && reset_peer(port, ZF_BORDER_INNER);
     /* A fabric manager that can see it takes it at once, so the two do not race for it. */
     if (policy->reclaims && port->border.calls >= ZF_URGENT_CALLS)
-        return core_has_uuid(core, zf_member_enclosure(member)->fabric_uuid) &&
-               reset_peer(port, ZF_BORDER_OUTER);
+        return is_captured_by_another(core, member) && reset_peer(port, ZF_BORDER_OUTER);
     zf_text_replace(&member->error, zf_strdup("its sticky bit, Core.CAP1Control.SWMgmt0, leaves it "
                                               "to a fabric manager; clear that and reset it"));
     return mark(port, ZF_BORDER_OUTER);
@@ -229,9 +239,9 @@ static bool judge_when_joined(struct zf_member_port *port, const uint8_t *core,
     bool runs = zf_cstate_is_configured(zf_field_get(core, ZF_CORE_CStatus_CState));
     bool ours = core_has_uuid(core, zf_member_enclosure(member)->mgr_uuid);
     if (zf_member_is_hidden(member))
-        return ours &&
-               (zf_field_get(core, ZF_CORE_PMCID) != port->owner->manager->self->cid ||
-                (runs && zf_field_get(core, ZF_CORE_CID0) != member->cid)) &&
+        return (is_captured_by_another(core, member) ||
+                (runs && (zf_field_get(core, ZF_CORE_PMCID) != port->owner->manager->self->cid ||
+                          zf_field_get(core, ZF_CORE_CID0) != member->cid))) &&
                reset_peer(port, ZF_BORDER_INNER);
     if (ours && runs)
         return reset_peer(port, ZF_BORDER_INNER);
@@ -267,6 +277,11 @@ bool zf_border_judge(const struct zf_probe *probe, const struct zf_failure *fail
         return judge_for_fabric(port, probe->core, member);
     if (!member || !zf_member_enclosure(member))
         return mark(port, ZF_BORDER_OUTER);
+    /* A switch that sends the bridge's probe back to it can be reached again only by a reset. */
+    if (member == port->owner && member == manager->self &&
+        manager->policy.stance == ZF_STANCE_ALONE && zf_border_faces_member(port) &&
+        zf_port_get(port, ZF_IFACE_PeerBaseCClass) == ZF_BASE_CLASS_SWITCH)
+        return reset_peer(port, ZF_BORDER_INNER);
     return manager->policy.stance == ZF_STANCE_ALONE ? judge_when_alone(port, probe->core, member)
                                                      : judge_when_joined(port, probe->core, member);
 }

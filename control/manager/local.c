@@ -74,6 +74,7 @@ static void go_alone(struct zf_local *local, bool reclaims)
     local->terms = (struct zf_terms){0};
     restart(local, ZF_LOCAL_ALONE);
     local->manager->policy.reclaims = reclaims;
+    local->wary_until = local->manager->now + PATIENCE;
 }
 
 /* A visible bridge is the fabric manager's to bring up, and a revision says that it has. */
@@ -211,7 +212,13 @@ static void finish_starting(struct zf_local *local)
     zf_batch_cancel(&local->manager->channel, &local->own_batch);
 }
 
-/* The fabric manager may have taken its bridge, for a sticky bit that was left set. */
+static void reclaim(struct zf_local *local)
+{
+    local->state = ZF_LOCAL_RECLAIMING;
+    zf_release_begin(&local->release, local->manager, false);
+}
+
+/* The fabric manager may have taken its bridge, for a sticky bit or by a late copy of a write. */
 static void check_own_bridge(struct zf_local *local)
 {
     struct zf_manager *manager = local->manager;
@@ -219,6 +226,8 @@ static void check_own_bridge(struct zf_local *local)
     if (local->own_batch.failed && !local->own_batch.failure.timed_out) {
         restart(local, ZF_LOCAL_WAITING);
         local->heard_at = manager->now;
+    } else if (manager->self->phase == ZF_FAILED && zf_member_has_other_manager(manager->self)) {
+        reclaim(local);
     } else if (manager->self->phase == ZF_FAILED && manager->now >= local->poll_at) {
         local->poll_at = manager->now + ZF_CALL_INTERVAL;
         zf_batch_cancel(&manager->channel, &local->own_batch);
@@ -256,14 +265,13 @@ static bool is_plugged_in(const struct zf_manager *manager)
     return false;
 }
 
-/* Lent members send their events to the fabric manager, so only reading shows a link go down. */
-static void poll_lent(struct zf_local *local)
+static void poll_members(struct zf_local *local)
 {
     const struct zf_member_list *members = &local->manager->members;
 
     local->poll_at = local->manager->now + ZF_CALL_INTERVAL;
     for (size_t i = 0; i < members->count; i++)
-        if (members->items[i]->enclosed.lent && members->items[i]->phase == ZF_UP)
+        if (members->items[i]->phase == ZF_UP)
             zf_member_schedule(members->items[i], ZF_JOB_SURVEY);
 }
 
@@ -278,11 +286,11 @@ static uint64_t watch_fabric(struct zf_local *local)
     if (manager->now < local->poll_at)
         return local->poll_at;
     if (silence < PATIENCE || is_plugged_in(manager)) {
-        poll_lent(local);
+        /* Lent members send their events to the fabric manager, so only reading shows a link go. */
+        poll_members(local);
         return local->poll_at;
     }
-    local->state = ZF_LOCAL_RECLAIMING;
-    zf_release_begin(&local->release, manager, false);
+    reclaim(local);
     return manager->now;
 }
 
@@ -292,6 +300,19 @@ static bool lacks_members(const struct zf_manager *manager)
         if (manager->members.items[i]->phase != ZF_UP)
             return true;
     return false;
+}
+
+/* A late reset can silence the very members that would report it. Returns when to look again. */
+static uint64_t watch_members(struct zf_local *local)
+{
+    struct zf_manager *manager = local->manager;
+
+    if (!local->wary_until || manager->self->phase != ZF_UP ||
+        (manager->now >= local->wary_until && !lacks_members(manager)))
+        return ZF_NEVER;
+    if (manager->now >= local->poll_at)
+        poll_members(local);
+    return local->poll_at;
 }
 
 static uint64_t run_manager(struct zf_local *local, uint64_t now)
@@ -330,6 +351,8 @@ uint64_t zf_local_run(struct zf_local *local, uint64_t now)
         finish_starting(local);
     if (local->state == ZF_LOCAL_ALONE)
         check_own_bridge(local);
+    if (local->state == ZF_LOCAL_ALONE)
+        watch_due = watch_members(local);
     if (local->state == ZF_LOCAL_WAITING || local->state == ZF_LOCAL_JOINED)
         watch_due = watch_fabric(local);
     if (is_releasing(local)) {

@@ -24,6 +24,7 @@ struct zf_local {
     uint64_t writes;     /* the manager's count of them */
     uint64_t changed_at; /* when it was last unsettled, or wrote */
     uint64_t poll_at;
+    uint64_t wary_until; /* late copies of its own resets may still arrive */
 
     struct zf_channel_peer own_peer;
     struct zf_batch own_batch;

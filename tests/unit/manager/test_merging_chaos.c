@@ -79,8 +79,12 @@ ZF_TEST_LOOP(an_enclosure_recovers_from_any_series_of_faults, 12)
     start_unplugged(shapes[_i % ZF_COUNT(shapes)]);
     rig_set_link(BOUNDARY, true);
     for (unsigned round = 0; round < 2; round++) {
+        rig.loss = round ? 5 : 0;
+        rig.duplication = round ? 20 : 0;
         for (unsigned i = 0; i < 3; i++)
             disturb(&random);
+        rig_run_for(ZF_SECOND);
+        rig.loss = rig.duplication = 0;
         rig_run_for(3 * ZF_SECOND);
         await(is_merged, "cpu");
         check_contents(true);

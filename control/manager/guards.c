@@ -235,8 +235,9 @@ static enum zf_outcome read_controls(struct zf_member *member)
     return ZF_NEXT;
 }
 
-zf_step *const zf_isolate_steps[] = {read_controls, zf_guards_set, zf_keeping_find,
-                                     zf_keeping_write, NULL};
+zf_step *const zf_isolate_steps[] = {
+    read_controls,    zf_guards_set, zf_keeping_find, zf_keeping_write, zf_permits_begin,
+    zf_permits_write, NULL};
 
 static bool can_guard(const struct zf_member *member)
 {
@@ -248,7 +249,8 @@ void zf_guards_review(struct zf_member *member)
     if (!can_guard(member))
         return;
 
-    bool due = zf_keeping_is_due(member) || set_key_check(member, false);
+    bool due =
+        zf_keeping_is_due(member) || zf_permits_are_due(member) || set_key_check(member, false);
     for (size_t i = 0; !due && i < member->iface_count; i++)
         due = set_guard(member->ports[i], false);
     if (due)
@@ -268,4 +270,7 @@ void zf_guards_review_around(const struct zf_member *member)
         if (far && can_guard(far->owner) && set_guard(far, false))
             zf_member_schedule(far->owner, ZF_JOB_ISOLATE);
     }
+    for (size_t i = 0; member->external && i < manager->members.count; i++)
+        if (can_guard(manager->members.items[i]) && zf_permits_are_due(manager->members.items[i]))
+            zf_member_schedule(manager->members.items[i], ZF_JOB_ISOLATE);
 }

@@ -27,8 +27,7 @@ static bool keeps_ledger(const struct zf_member *member)
            (!member->parts[ZF_PART_REQUESTER_GRID] || zf_member_is_manager(member));
 }
 
-/* NULL if it has none, or none has been looked for. */
-static struct zf_structure *structure_of(const struct zf_member *member)
+struct zf_structure *zf_member_tenancy_structure(const struct zf_member *member)
 {
     struct zf_structure *structure;
 
@@ -41,7 +40,7 @@ static struct zf_structure *structure_of(const struct zf_member *member)
 /* 0 if there is none to read. */
 static uint64_t ledger_address(const struct zf_member *member)
 {
-    const struct zf_structure *structure = structure_of(member);
+    const struct zf_structure *structure = zf_member_tenancy_structure(member);
 
     if (!structure || !keeps_ledger(member) ||
         zf_field_get(structure->bytes, ZF_TENANCY_Capacity) < ZF_LEDGER_CAPACITY)
@@ -110,7 +109,7 @@ static bool lacks_ledger(const struct zf_member *member)
 
 static bool differs_in_grace(const struct zf_member *member)
 {
-    const struct zf_structure *structure = structure_of(member);
+    const struct zf_structure *structure = zf_member_tenancy_structure(member);
 
     return (structure ? zf_field_get(structure->bytes, ZF_TENANCY_FormerRWRKey) : 0) !=
            member->tenancy.former.rw;
@@ -135,9 +134,9 @@ enum zf_outcome zf_keeping_write(struct zf_member *member)
     const struct zf_member_tenancy *tenancy = &member->tenancy;
     const struct zf_ledger *ledger = &member->manager->tenancy.ledger;
 
-    if (!zf_member_is_marked(member) || !structure_of(member))
+    if (!zf_member_is_marked(member) || !zf_member_tenancy_structure(member))
         return ZF_NEXT;
-    zf_structure_update(member, structure_of(member),
+    zf_structure_update(member, zf_member_tenancy_structure(member),
                         ZF_SETTINGS({ZF_TENANCY_FormerRORKey, tenancy->former.ro},
                                     {ZF_TENANCY_SuccessorRORKey, tenancy->successors.ro},
                                     {ZF_TENANCY_FormerRWRKey, tenancy->former.rw},

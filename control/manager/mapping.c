@@ -303,9 +303,10 @@ static enum zf_outcome announce_regions(struct zf_member *member)
 }
 
 zf_step *const zf_serve_steps[] = {
-    spare_strangers, read_directory,       revoke_ptes,      erase_discards, unlist,
-    read_keys,       write_responder_ptes, write_grids,      write_entries,  write_names,
-    write_count,     zf_router_open_side,  announce_regions, NULL,
+    spare_strangers,  read_directory,      revoke_ptes,          erase_discards,
+    unlist,           read_keys,           write_responder_ptes, zf_permits_begin,
+    zf_permits_write, write_grids,         write_entries,        write_names,
+    write_count,      zf_router_open_side, announce_regions,     NULL,
 };
 
 void zf_pte_aim(uint8_t *pte, const struct zf_packed_layout *layout, const struct zf_member *member,

@@ -591,6 +591,8 @@ zf_step zf_ledger_read_entries;
 zf_step zf_ledger_adopt;
 zf_step zf_keeping_find;
 zf_step zf_keeping_write;
+zf_step zf_permits_begin;
+zf_step zf_permits_write;
 zf_step zf_domains_widen;
 zf_step zf_domains_narrow;
 

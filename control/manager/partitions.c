@@ -130,6 +130,7 @@ void zf_tenancy_follow_policy(struct zf_manager *manager, const struct zf_policy
 
     free(tenancy->audiences);
     tenancy->audiences = NULL;
+    zf_permits_follow_policy(manager);
     if (renamed)
         zf_ledger_record_keys(&tenancy->ledger, tenancy->keys, former->partition_count);
     zf_tenancy_follow_ledger(manager);
@@ -148,6 +149,7 @@ void zf_tenancy_release(struct zf_manager *manager)
     zf_ledger_release(&manager->tenancy.ledger);
     free(manager->tenancy.audiences);
     free(manager->tenancy.pending);
+    free(manager->tenancy.externals);
 }
 
 uint64_t zf_member_akeys(const struct zf_member *member)

@@ -15,6 +15,7 @@
 struct zf_member;
 struct zf_member_port;
 struct zf_region;
+struct zf_structure;
 
 /* The stages of a change of Access Keys. In all but the first, endpoints take any key. */
 enum zf_akey_stage {
@@ -47,7 +48,8 @@ struct zf_region_tenancy {
 struct zf_member_tenancy {
     uint64_t partitions; /* bit N: it is in the policy's partition N */
     bool quarantined;
-    uint64_t generation;                    /* of the ledger that it holds */
+    uint64_t generation;     /* of the ledger that it holds */
+    uint64_t staged_permits; /* the tag of a list that is written but not yet in force */
     struct zf_rkey_pair former, successors; /* a memory's keys in grace, or zeros */
 };
 
@@ -56,7 +58,9 @@ struct zf_tenancy {
     struct zf_ledger ledger;
     uint64_t first_run;
     struct zf_partition_key keys[ZF_AKEY_COUNT]; /* by partition */
-    uint64_t *audiences; /* by R-Key Domain: whose it is, or 0. NULL until one is drawn */
+    uint64_t *audiences;          /* by R-Key Domain: whose it is, or 0. NULL until one is drawn */
+    struct zf_member **externals; /* those that are in a partition */
+    size_t external_count;
     bool grants_changed; /* by a ledger that was found, and the regions have yet to follow */
     bool has_stale_keys;
 
@@ -117,6 +121,14 @@ void zf_member_mark(struct zf_member *member);
 
 /* Whether its Tenancy structure or its ledger is to be written. */
 bool zf_keeping_is_due(const struct zf_member *member);
+
+/* NULL if it has none, or none has been looked for. */
+struct zf_structure *zf_member_tenancy_structure(const struct zf_member *member);
+
+/* permits.c */
+
+void zf_permits_follow_policy(struct zf_manager *manager);
+bool zf_permits_are_due(const struct zf_member *memory);
 
 /* domains.c */
 

@@ -3,6 +3,7 @@
 
 #include "base/alloc.h"
 #include "control/topology/private.h"
+#include "dataplane/endpoint/permits.h"
 
 #define NO_ACCESS_RKEY 0xffffa15e
 
@@ -13,6 +14,7 @@
 struct usage {
     uint64_t bytes;
     uint32_t grants;
+    uint32_t permits;
     const struct zf_region_spec *last_granted;
     bool last_writable;
 };
@@ -103,6 +105,28 @@ static bool check_grant(struct zf_reader *reader, uint32_t index, const struct z
     return true;
 }
 
+/* With partitions, a memory has one for each external that may talk to it, and for each's grants.
+ */
+static bool take_permit(struct zf_reader *reader, uint32_t index, const struct zf_grant_spec *grant,
+                        struct usage *usages)
+{
+    const struct zf_topology *topology = reader->topology;
+    uint32_t memory = topology->regions[index].memory;
+    uint32_t *permits = &usages[memory].permits;
+
+    if (!topology->partition_count || topology->components[memory].kind == ZF_KIND_EXTERNAL ||
+        topology->components[grant->component].kind != ZF_KIND_EXTERNAL)
+        return true;
+    for (uint32_t i = 0, is_first = !*permits; is_first && i < topology->component_count; i++)
+        *permits += topology->components[i].kind == ZF_KIND_EXTERNAL &&
+                    zf_topology_may_talk(topology, i, memory);
+    return ++*permits <= ZF_PERMITS_MAX ||
+           zf_refuse(reader, grant_place(reader, index, grant),
+                     "'%s' passes the limit of %d permits for externals; move some of their "
+                     "regions to another memory",
+                     topology->components[memory].name, ZF_PERMITS_MAX);
+}
+
 static bool check_keys(struct zf_reader *reader, uint32_t index)
 {
     const struct zf_region_spec *region = &reader->topology->regions[index];
@@ -131,7 +155,8 @@ static bool check_region(struct zf_reader *reader, uint32_t index, struct usage 
     if (!take_memory(reader, index, usages))
         return false;
     for (uint32_t i = 0; i < region->grant_count; i++) {
-        if (!check_grant(reader, index, &region->grants[i], &usages[region->grants[i].component]))
+        if (!check_grant(reader, index, &region->grants[i], &usages[region->grants[i].component]) ||
+            !take_permit(reader, index, &region->grants[i], usages))
             return false;
     }
     return check_keys(reader, index);

@@ -5,6 +5,7 @@
  * 1. Whatever a tenant sends enters under its own ID and one of its own Access Keys (guards.c).
  * 2. So a memory need only be asked what it would do with those (isolation.c).
  * 3. Within a memory, regions have R-Keys of their own, and a bridge sends no others' (the same).
+ *    An external may, so the memory confines it to its grants (permits.c).
  */
 #pragma once
 
@@ -42,6 +43,10 @@ bool zf_grant_is_revoked(const struct zf_picture *picture, const struct zf_regio
 /* A bit for the Access Key of each partition that it is in. */
 uint64_t zf_seen_akeys(const struct zf_picture *picture, const struct zf_seen *component);
 void zf_isolation_prove(struct zf_picture *picture);
+
+/* permits.c: `uses` says, by component, whether the memory is meant to answer it. */
+void zf_permits_check(struct zf_picture *picture, struct zf_seen *memory,
+                      const struct zf_seen_list *requesters, const bool *uses);
 
 /* guards.c */
 void zf_guards_check(struct zf_picture *picture);

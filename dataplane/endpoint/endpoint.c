@@ -39,6 +39,7 @@ void zf_endpoint_release(struct zf_endpoint *endpoint)
     zf_routes_destroy(endpoint->ssdt);
     free((void *)atomic_load(&endpoint->settings));
     free((void *)atomic_load(&endpoint->key_rules));
+    free((void *)atomic_load(&endpoint->permits));
 }
 
 uint32_t zf_endpoint_first_iface(const struct zf_endpoint *endpoint)
@@ -115,6 +116,27 @@ void zf_endpoint_set_key_rules(struct zf_endpoint *endpoint, const struct zf_key
     zf_engine_publish(endpoint->engine, &endpoint->key_rules, rules, sizeof(*rules));
 }
 
+static int compare_permits(const void *a, const void *b)
+{
+    const struct zf_permit *left = a, *right = b;
+
+    return (left->requester > right->requester) - (left->requester < right->requester);
+}
+
+void zf_endpoint_set_permits(struct zf_endpoint *endpoint, const struct zf_permit *permits,
+                             size_t count)
+{
+    struct zf_permits *sorted = NULL;
+
+    if (count) {
+        sorted = zf_alloc(1, sizeof(*sorted) + count * sizeof(*permits));
+        sorted->count = count;
+        qsort(memcpy(sorted->items, permits, count * sizeof(*permits)), count, sizeof(*permits),
+              compare_permits);
+    }
+    zf_engine_retire(endpoint->engine, (void *)atomic_exchange(&endpoint->permits, sorted), free);
+}
+
 struct zf_routes *zf_endpoint_ssdt(struct zf_endpoint *endpoint)
 {
     return endpoint->ssdt;
@@ -131,6 +153,7 @@ void zf_endpoint_reset(struct zf_endpoint *endpoint)
     if (zf_endpoint_key_rules(endpoint))
         zf_endpoint_set_key_rules(endpoint, &(struct zf_key_rules){0});
     zf_zmmu_clear(&endpoint->zmmu);
+    zf_endpoint_set_permits(endpoint, NULL, 0);
     zf_routes_clear(endpoint->ssdt);
     for (size_t i = 0; i < endpoint->subnet_count; i++) {
         struct zf_abroad *abroad = endpoint->abroad[endpoint->subnets[i]];

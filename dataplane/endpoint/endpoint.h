@@ -7,6 +7,7 @@
 #include "dataplane/endpoint/groups.h"
 #include "dataplane/endpoint/key_rules.h"
 #include "dataplane/endpoint/peer_id.h"
+#include "dataplane/endpoint/permits.h"
 #include "dataplane/endpoint/zmmu.h"
 #include "dataplane/engine/drop.h"
 #include "dataplane/engine/engine.h"
@@ -86,6 +87,8 @@ unsigned zf_endpoint_subnet_at(const struct zf_endpoint *endpoint, size_t index)
 /* `row` is from zf_routes_compile(). A subnet that has not been added is ignored. */
 void zf_endpoint_set_msdt(struct zf_endpoint *endpoint, unsigned sid, uint64_t row);
 void zf_endpoint_set_key_rules(struct zf_endpoint *endpoint, const struct zf_key_rules *rules);
+void zf_endpoint_set_permits(struct zf_endpoint *endpoint, const struct zf_permit *permits,
+                             size_t count);
 struct zf_routes *zf_endpoint_ssdt(struct zf_endpoint *endpoint);
 struct zf_zmmu *zf_endpoint_zmmu(struct zf_endpoint *endpoint);
 

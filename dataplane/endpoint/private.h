@@ -17,7 +17,8 @@ struct zf_endpoint {
     struct zf_routes *ssdt;
     _Atomic struct zf_peer_policy *peers; /* by CID */
     struct zf_zmmu zmmu;
-    const void *_Atomic key_rules; /* a struct zf_key_rules, or NULL */
+    const void *_Atomic key_rules;            /* a struct zf_key_rules, or NULL */
+    const struct zf_permits *_Atomic permits; /* or NULL */
     struct zf_engine *engine;
     uint32_t first_iface;
     uint32_t iface_count;
@@ -81,6 +82,11 @@ static inline uint64_t zf_endpoint_row(const struct zf_endpoint *endpoint, uint3
 static inline const struct zf_key_rules *zf_endpoint_key_rules(const struct zf_endpoint *endpoint)
 {
     return atomic_load_explicit(&endpoint->key_rules, memory_order_acquire);
+}
+
+static inline const struct zf_permits *zf_endpoint_permits(const struct zf_endpoint *endpoint)
+{
+    return atomic_load_explicit(&endpoint->permits, memory_order_acquire);
 }
 
 /* R-Key Domains divide the keys of Data Space. Those of C-Access are in none. */

@@ -31,6 +31,7 @@ const uint8_t zf_reason_for[ZF_DROP_COUNT] = {
     [ZF_DROP_BAD_ADDRESS] = ZF_REASON_UNSUP_SERV_ADDR_RES,
     [ZF_DROP_BAD_RKEY] = ZF_REASON_INV_ACC_PERM,
     [ZF_DROP_BAD_RKD] = ZF_REASON_INV_ACC_PERM,
+    [ZF_DROP_NOT_GRANTED] = ZF_REASON_INV_ACC_PERM,
     [ZF_DROP_PEER_NOT_PERMITTED] = ZF_REASON_INV_ACC_PERM,
 };
 
@@ -38,9 +39,10 @@ static inline enum zf_drop locate_piece(const struct access *access, uint64_t ad
                                         uint8_t **media, unsigned *size)
 {
     const struct zf_request *request = &access->request;
+    enum zf_drop drop = zf_memory_locate(access->memory, address, request->rkey,
+                                         request->header.opcode == ZF_OP_READ, media, size);
 
-    return zf_memory_locate(access->memory, address, request->rkey,
-                            request->header.opcode == ZF_OP_READ, media, size);
+    return drop ? drop : zf_permit_check(&access->memory->endpoint, request, address);
 }
 
 /* Checks every byte before any is touched, so that a refused request changes nothing. */
@@ -257,7 +259,9 @@ bool zf_series_open(const struct zf_worker *worker, const struct zf_packet *pack
         zf_endpoint_guard(worker->ifaces, access.settings, packet) ||
         zf_endpoint_screen(access.settings, worker->ifaces[packet->iface].number, bytes) ||
         screen(&access, zf_core64_parse_request(bytes, packet->size, &access.request)) ||
-        request->header.opcode == ZF_OP_WRITE_PARTIAL)
+        request->header.opcode == ZF_OP_WRITE_PARTIAL ||
+        zf_permits_of(zf_endpoint_permits(&access.memory->endpoint),
+                      zf_header_source(&request->header, access.settings->sid)))
         return false;
 
     uint32_t requester = access.requester;

@@ -38,7 +38,7 @@ void zf_respond_in_full(struct zf_worker *worker, struct zf_packet packet);
 bool zf_series_open(const struct zf_worker *worker, const struct zf_packet *packet,
                     struct zf_series *series);
 
-/* From here to zf_page_check(), a router's near side makes the same checks. */
+/* From here to zf_permit_check(), a router's near side makes the same checks. */
 
 static inline bool zf_expects_response(const uint8_t *packet)
 {
@@ -95,6 +95,21 @@ ZF_ALWAYS_INLINE enum zf_drop zf_page_check(const struct zf_endpoint *endpoint,
         !zf_page_opens(pte, zf_key_successor(zf_endpoint_key_rules(endpoint), rkey), is_read))
         return ZF_DROP_BAD_RKEY;
     return ZF_DROP_NONE;
+}
+
+/* Follows the check of the R-Key, for each page that the request touches. */
+static inline enum zf_drop zf_permit_check(const struct zf_endpoint *endpoint,
+                                           const struct zf_request *request, uint64_t address)
+{
+    const struct zf_permits *permits = zf_endpoint_permits(endpoint);
+
+    if (ZF_LIKELY(!permits))
+        return ZF_DROP_NONE;
+
+    uint32_t source = zf_header_source(&request->header, zf_endpoint_settings(endpoint)->sid);
+    return zf_permits_allow(permits, source, address, request->header.opcode == ZF_OP_READ)
+               ? ZF_DROP_NONE
+               : ZF_DROP_NOT_GRANTED;
 }
 
 /* Finds the media behind `address`, and trims `*size` to what lies in its page. */

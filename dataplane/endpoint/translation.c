@@ -19,6 +19,9 @@ static enum zf_drop follow(const struct zf_router *router, struct zf_passage *pa
     enum zf_drop drop = zf_page_check(&router->sides[ZF_ROUTER_NEAR].endpoint, near.pte,
                                       request->rkey, request->header.opcode == ZF_OP_READ);
 
+    if (!drop)
+        drop = zf_permit_check(&router->sides[ZF_ROUTER_NEAR].endpoint, request,
+                               request->address + offset);
     if (drop)
         return drop;
     passage->reached = ZF_AT_FAR_PAGE;

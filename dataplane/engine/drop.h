@@ -45,6 +45,7 @@
     X(UNSUPPORTED_OPCODE, "unsupported-opcode", "the operation is not supported or not enabled") \
     X(BAD_ADDRESS,        "bad-address",        "the responder has nothing at the address") \
     X(BAD_RKEY,           "bad-rkey",           "the R-Key does not permit the access") \
+    X(NOT_GRANTED,        "not-granted",        "the R-Key is right, but this requester has no permit for the access") \
     X(PEER_NOT_PERMITTED, "peer-not-permitted", "the SSAP denies the requester access") \
     X(NOT_THE_MANAGER,    "not-the-manager",    "the control request is not from the component's manager") \
     X(DUPLICATE_REQUEST,  "duplicate-request",  "the request was executed before, and was only answered again") \

@@ -26,6 +26,7 @@ bool zf_drop_is_refusal(enum zf_drop reason)
         [ZF_DROP_BAD_SEAL] = true,           [ZF_DROP_REPLAYED_FRAME] = true,
         [ZF_DROP_NOT_IN_GROUP] = true,       [ZF_DROP_FORGED_SOURCE] = true,
         [ZF_DROP_FORGED_CONTROL] = true,     [ZF_DROP_BAD_RKD] = true,
+        [ZF_DROP_NOT_GRANTED] = true,
     };
 
     return refusals[reason];

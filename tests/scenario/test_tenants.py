@@ -106,6 +106,12 @@ def test_an_external_with_another_tenants_keys_gets_nothing(namespace, lab):
     thief.send(thief.read(), thief.read(honest.cid), thief.read(cids["host0"]))
     await_drops(lab, {("sw0.3", "bad-akey"): 1, ("sw0.3", "forged-source"): 2})
 
+    # Its own CID and Access Key take it to the memory, where the stolen R-Key is of no use either.
+    thief.aim(lab, "secret", "blue")
+    for request in (thief.read(), thief.keyed(thief.target.write(200, b"graffiti"))):
+        assert thief.ask(request).reason == genz.INV_ACC_PERM
+    await_drops(lab, {("mem0.0", "not-granted"): 2})
+
     core = json.loads(lab.zfab("control", "dump", "sw0", "--json").out)["structures"][0]["fields"]
     mgr_uuid = uuid.UUID(core["MGRUUID"]).bytes
     thief.aim(lab, "own", "blue")
@@ -115,7 +121,6 @@ def test_an_external_with_another_tenants_keys_gets_nothing(namespace, lab):
             thief.send(write(cids["host0"], 0xC0, bytes(8)), thief.keyed(write(200, 0xC0, bytes(8))))
     await_drops(lab, {("sw0.3", "forged-source"): 6, ("sw0.3", "forged-control"): 4})
 
-    # The first answer that it ever gets is to a request that it may make.
     assert thief.ask(thief.read()).payload == bytes(8)
     assert {"forged-packet", "access-key-violation"} <= {row["event"] for row in lab.show("events")}
     assert "forged-source" in lab.zfab("audit", "--kind", "refusal").out
@@ -129,6 +134,29 @@ def test_an_external_with_another_tenants_keys_gets_nothing(namespace, lab):
     lab.zfab("link", "up", "sw0.0")
     lab.zfab("wait")
     assert honest.ask(honest.read()).payload == b"treasure"
+
+    # The Tenancy structure's PermitCount.
+    lab.zfab("control", "write", "mem0", 0x202736, stdin=bytes(2))
+    assert "mem0 takes any of its R-Keys from thief" in lab.zfab("verify", status=1).out
+
+
+def test_an_externals_permits_follow_the_file(namespace, lab):
+    lab.start(OUTSIDERS, prefix=namespace.enter)
+    thief = Tenant(namespace.wires[1], 200)
+    lab.zfab("apply", lab.file(OUTSIDERS.replace("host1, honest]}", "host1, honest], read-only: [thief]}")))
+    lab.zfab("component", "reset", "mem0")
+    lab.zfab("wait")
+    thief.aim(lab, "secret", "blue")
+    assert thief.ask(thief.read()).payload == bytes(8)
+    assert thief.ask(thief.keyed(thief.target.write(200, b"graffiti"))).reason == genz.INV_ACC_PERM
+    assert "Writable" in lab.zfab("control", "dump", "mem0").out
+    lab.zfab("revoke", "grant", "secret", "thief")
+    thief.aim(lab, "secret", "blue")
+    assert thief.ask(thief.read()).reason == genz.INV_ACC_PERM
+    lab.zfab("verify")
+
+    many = "".join(f"  r{i}: {{memory: mem0, size: 4KiB, read-only: [honest, thief]}}\n" for i in range(2047))
+    assert "limit of 4096 permits" in lab.zfab("check", lab.file(OUTSIDERS + many), status=2).err
 
 
 class Flood(threading.Thread):

@@ -51,4 +51,4 @@ def reading(rig: Rig, sealed: bool) -> Sample:
             words = ("read", transfer.REGION, 0, near.region_size)
             seconds, _ = transfer.run_client(node, *words, stdout=subprocess.DEVNULL)
         transfer.verify(node)
-        return Sample(near.region_size / seconds)
+    return Sample(near.region_size / seconds)

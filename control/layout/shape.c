@@ -158,8 +158,8 @@ bool zf_table_shape(const struct zf_table_owner *owner, zf_control_field pointer
         return service_table(owner->bytes, shape);
     case ZF_LAYOUT_TENANCY:
         if (pointer == ZF_TENANCY_PermitPTR)
-            return zf_permits_end(owner->bytes) &&
-                   fixed(shape, "Permits", ZF_LAYOUT_PERMIT, zf_permits_end(owner->bytes), 1);
+            return fixed(shape, "Permits", ZF_LAYOUT_PERMIT,
+                         ZF_MAX(zf_permits_end(owner->bytes), 1U), 1);
         return fixed(shape, "Ledger", ZF_LAYOUT_LEDGER_ENTRY,
                      zf_field_get(owner->bytes, ZF_TENANCY_Capacity), 1);
     case ZF_LAYOUT_DIRECTORY:

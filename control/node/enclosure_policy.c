@@ -6,9 +6,8 @@
 #include "control/node/lodgings.h"
 #include "dataplane/wire/merge.h"
 
-_Static_assert(ZF_TOPOLOGY_MAX_ENCLOSED == ZF_POLICY_ENCLOSED_MAX &&
-                   ZF_TOPOLOGY_MAX_ENCLOSED == ZF_MERGE_CIDS_MAX,
-               "one message has a CID for each member");
+_Static_assert(ZF_TOPOLOGY_MAX_ENCLOSED <= ZF_POLICY_ENCLOSED_MAX, "the policy lists each member");
+_Static_assert(ZF_TOPOLOGY_MAX_ENCLOSED <= ZF_MERGE_CIDS_MAX, "one message has a CID for each");
 
 static struct zf_policy_enclosure enclosure_of(const struct zf_component_spec *bridge)
 {

@@ -2,7 +2,6 @@
  * Copies what decides where packets go. Many components take one step in each round, each following
  * its own pointers, so that round trips are few.
  */
-#include "base/zeros.h"
 #include "control/layout/directory.h"
 #include "control/verify/picture.h"
 
@@ -166,11 +165,6 @@ static void overrule_state(const struct zf_picture *picture, struct zf_seen_ifac
         iface->state = ZF_ISTATE_UP;
 }
 
-static bool has_lprt_in_use(const struct zf_seen_iface *iface)
-{
-    return (iface->owner->relays || iface->owner->is_switch) && iface->state != ZF_ISTATE_DOWN;
-}
-
 static bool read_vcats(struct zf_picture *picture, struct zf_seen *component)
 {
     const uint8_t *relay = component->relay;
@@ -187,7 +181,7 @@ static bool read_vcats(struct zf_picture *picture, struct zf_seen *component)
         iface->number = iface - component->ifaces;
         decode_iface(iface);
         overrule_state(picture, iface);
-        if (picture->origin && has_lprt_in_use(iface) &&
+        if (picture->origin && zf_iface_has_lprt_in_use(iface) &&
             zf_table_locate(component, ZF_LAYOUT_IFACE, iface->bytes, ZF_IFACE_VCATPTR,
                             &iface->vcat))
             zf_table_read(picture, component, &iface->vcat);
@@ -266,85 +260,15 @@ static bool read_ptes(struct zf_picture *picture, struct zf_seen *component)
     return true;
 }
 
-static void drop_empty_tail(struct zf_table_copy *table)
-{
-    size_t row_bytes = (size_t)table->columns * table->entry_bytes;
-    size_t size = zf_without_trailing_zeros(table->bytes, table->rows * row_bytes);
-
-    table->rows = (size + row_bytes - 1) / row_bytes;
-
-    uint8_t *kept = zf_copy(table->bytes, table->rows * row_bytes);
-    free(table->bytes);
-    table->bytes = kept;
-}
-
-static bool same_routes(const struct zf_table_copy *a, const struct zf_table_copy *b)
-{
-    return a->rows == b->rows &&
-           memcmp(a->bytes, b->bytes, (size_t)a->rows * a->columns * a->entry_bytes) == 0;
-}
-
-static struct zf_lprt_copy **copy_of(struct zf_seen_iface *iface, zf_control_field pointer)
-{
-    return pointer == ZF_IFACE_MPRTPTR ? &iface->mprt : &iface->lprt;
-}
-
-/* A manager tends to write the same to each interface's table, and then one copy will do. */
-static void adopt_newest(struct zf_seen *component, struct zf_lprt_list *copies,
-                         zf_control_field pointer)
-{
-    struct zf_lprt_copy *newest = copies->items[copies->count - 1], *kept = newest;
-
-    drop_empty_tail(&newest->table);
-    for (size_t i = 0; kept == newest && i + 1 < copies->count; i++)
-        if (same_routes(&copies->items[i]->table, &newest->table))
-            kept = copies->items[i];
-    ZF_EACH_IFACE (iface, component)
-        if (zf_pointer_get(iface->bytes, pointer) == newest->table.address)
-            *copy_of(iface, pointer) = kept;
-    if (kept != newest) {
-        zf_table_release(&newest->table);
-        free(newest);
-        copies->count--;
-    }
-}
-
-/* Reads the next LPRT or MPRT. True if none is left. */
-static bool read_relay_tables(struct zf_picture *picture, struct zf_seen *component,
-                              struct zf_lprt_list *copies, zf_control_field pointer)
-{
-    if (component->cursor)
-        adopt_newest(component, copies, pointer);
-    while (component->cursor < component->iface_count) {
-        struct zf_seen_iface *iface = &component->ifaces[component->cursor++];
-        struct zf_lprt_copy copy = {.owner = component};
-
-        if (*copy_of(iface, pointer) || !has_lprt_in_use(iface) ||
-            !zf_table_locate(component, ZF_LAYOUT_IFACE, iface->bytes, pointer, &copy.table))
-            continue;
-        if (copy.table.index == ZF_BY_SID) {
-            zf_table_read_rows(picture, component, &copy.table, picture->sids,
-                               picture->subnet_count);
-        } else {
-            copy.table.rows = ZF_MIN(copy.table.rows, component->subnet->lprt_rows);
-            zf_table_read(picture, component, &copy.table);
-        }
-        *ZF_APPEND(copies->items, copies->count) = zf_copy(&copy, sizeof(copy));
-        return false;
-    }
-    component->cursor = 0;
-    return true;
-}
-
 static bool read_mprts(struct zf_picture *picture, struct zf_seen *component)
 {
     return picture->subnet_count == 1 ||
-           read_relay_tables(picture, component, &component->mprts, ZF_IFACE_MPRTPTR);
+           zf_lprts_read_next(picture, component, &component->mprts, ZF_IFACE_MPRTPTR);
 }
 
 static bool read_lprts(struct zf_picture *picture, struct zf_seen *component)
 {
-    bool done = read_relay_tables(picture, component, &component->lprts, ZF_IFACE_LPRTPTR);
+    bool done = zf_lprts_read_next(picture, component, &component->lprts, ZF_IFACE_LPRTPTR);
 
     component->read = done && !component->failure;
     return done;
@@ -400,15 +324,6 @@ bool zf_picture_gather(struct zf_picture *picture)
     return !picture->abandoned;
 }
 
-static void free_copies(struct zf_lprt_list *copies)
-{
-    for (size_t i = 0; i < copies->count; i++) {
-        zf_table_release(&copies->items[i]->table);
-        free(copies->items[i]);
-    }
-    free(copies->items);
-}
-
 void zf_seen_forget(struct zf_seen *component)
 {
     struct zf_table_copy *tables[] = {
@@ -420,8 +335,8 @@ void zf_seen_forget(struct zf_seen *component)
         zf_table_release(tables[i]);
     ZF_EACH_IFACE (iface, component)
         zf_table_release(&iface->vcat);
-    free_copies(&component->lprts);
-    free_copies(&component->mprts);
+    zf_lprts_free(&component->lprts);
+    zf_lprts_free(&component->mprts);
     for (size_t i = 0; i < ZF_COUNT(component->zmmus); i++)
         zf_zmmu_copy_free(component->zmmus[i]);
     free(component->ifaces);

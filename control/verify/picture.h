@@ -300,6 +300,15 @@ bool zf_picture_gather(struct zf_picture *picture);
 /* Frees what was read of it. */
 void zf_seen_forget(struct zf_seen *component);
 
+/* lprts.c */
+
+bool zf_iface_has_lprt_in_use(const struct zf_seen_iface *iface);
+
+/* A step of gathering: reads the next table that `pointer` leads to. True if none is left. */
+bool zf_lprts_read_next(struct zf_picture *picture, struct zf_seen *component,
+                        struct zf_lprt_list *copies, zf_control_field pointer);
+void zf_lprts_free(struct zf_lprt_list *copies);
+
 /* zmmu.c */
 
 /* These two are steps of gathering, in this order. */

@@ -8,7 +8,7 @@
 
 enum {
     GRAPHS = 12,
-    GRAPHS_WITH_SUBNETS = 6,
+    GRAPHS_WITH_SUBNETS = 4,
     GRAPHS_WITH_TENANTS = 4,
     CHANGES = 40
 };

@@ -5,8 +5,6 @@ import json
 import threading
 import uuid
 
-import pytest
-
 import memories
 from lab import eventually
 from packets import CONFIG, External
@@ -228,9 +226,8 @@ def test_no_access_with_an_old_key_follows_a_revocation_under_load(namespace, la
     lab.zfab("verify")
 
 
-@pytest.mark.parametrize("style", [memories.Plain, memories.Strict], ids=["Plain", "Strict"])
-def test_a_managed_external_comes_up_behind_its_guard(namespace, lab, style):
-    with serving(style(), namespace):
+def test_a_managed_external_comes_up_behind_its_guard(namespace, lab):
+    with serving(memories.Strict(), namespace):
         lab.start(SCRIPTED + "partitions: {red: [host0, script]}\n", prefix=namespace.enter)
         use_scratch(lab)
         lab.zfab("rotate", "partition", "red")

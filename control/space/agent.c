@@ -161,6 +161,16 @@ static void respond(const struct zf_space *space, const struct zf_exchange *exch
     response->size = zf_build_response(response->packet, &answer);
 }
 
+/* In C-CFG it relays nothing, so a directed request that it was to pass on stops here. */
+static bool is_for_neighbour(const struct zf_space *space, const struct zf_control_request *request)
+{
+    const struct zf_header *header = &request->header;
+
+    return zf_space_state(space) == ZF_CSTATE_CFG && request->next_header &&
+           header->dcid == zf_space_cid(space) &&
+           (!header->gc || header->dsid == zf_core_sid(space->core));
+}
+
 /* Why the packet gets no response at all. */
 static enum zf_drop check_addressed(const struct zf_space *space,
                                     const struct zf_exchange *exchange)
@@ -173,10 +183,13 @@ static enum zf_drop check_addressed(const struct zf_space *space,
         return ZF_DROP_STALE_RESPONSE;
     if (header->opcode == ZF_OP_UNSOLICITED_EVENT || header->opcode == ZF_OP_UNREL_WRITE_MSG)
         return ZF_DROP_UNSUPPORTED_OPCODE;
-    if (exchange->iface == ZF_SPACE_LOCAL || exchange->request.dr || header->ocl == ZF_OCL_DR)
+    if (exchange->iface == ZF_SPACE_LOCAL)
         return ZF_DROP_NONE;
     /* A late copy of another component's request would also spoil the record of sequence numbers.
      */
+    if (exchange->request.dr || header->ocl == ZF_OCL_DR)
+        return is_for_neighbour(space, &exchange->request) ? ZF_DROP_WRONG_DESTINATION
+                                                           : ZF_DROP_NONE;
     if (zf_space_state(space) == ZF_CSTATE_CFG &&
         (!exchange->request.next_header || zf_space_cid(space) == ZF_CID_NONE))
         return ZF_DROP_NONE;

@@ -105,6 +105,22 @@ ZF_TEST(write_partial_changes_only_the_selected_bytes)
     rig_stop();
 }
 
+ZF_TEST(a_switch_that_is_being_configured_does_not_execute_what_it_was_to_relay)
+{
+    static const uint8_t next_header[ZF_NEXT_HEADER_SIZE];
+    struct zf_control_request directed = rig_write(SWITCH_CID, NONCE, 7, 8);
+
+    directed.dr = true;
+    directed.next_header = next_header;
+    rig_start(false);
+    rig_write32(SWITCH, ZF_FIELD_BYTE(ZF_CORE_CV), 0x201);
+    ck_assert_int_eq(rig_execute(SWITCH, 0, directed), -1);
+    ck_assert_int_eq(rig.drop, ZF_DROP_WRONG_DESTINATION);
+    directed.header.dcid = BRIDGE_CID;
+    ck_assert_int_eq(rig_execute(SWITCH, 0, directed), 0);
+    rig_stop();
+}
+
 ZF_TEST(a_component_that_is_up_answers_its_cid_by_its_routes)
 {
     struct zf_control_request directed = rig_read(9, 0, 4);

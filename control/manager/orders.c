@@ -3,6 +3,7 @@
 
 #include "base/audit.h"
 #include "control/manager/model.h"
+#include "control/manager/routers.h"
 
 #define ORDER_PATIENCE (15 * ZF_SECOND)
 
@@ -13,6 +14,8 @@ struct zf_pending_order {
     uint64_t deadline;
     zf_order_done *done;
     void *context;
+    uint64_t partitions; /* a bit for the one whose Access Key is replaced */
+    unsigned depth;      /* how many routers in a row have been flushed */
 };
 
 static bool is_pinned(const struct zf_region *region)
@@ -280,6 +283,8 @@ bool zf_manager_order(struct zf_manager *manager, struct zf_order order, zf_orde
     if (concerns_region(order.kind))
         snprintf(pending.region, sizeof(pending.region), "%s",
                  manager->policy.regions[order.region].name);
+    if (order.kind == ZF_ORDER_ROTATE_PARTITION || order.kind == ZF_ORDER_REVOKE_PARTITION)
+        pending.partitions = UINT64_C(1) << order.partition;
     manager->tenancy.pending = zf_copy(&pending, sizeof(pending));
     return true;
 }
@@ -293,12 +298,43 @@ static void finish(struct zf_manager *manager, const char *error)
     pending.done(pending.context, error);
 }
 
+/* Whether the order kills a key that opened the region. */
+static bool closes(const struct zf_pending_order *pending, const struct zf_region *region)
+{
+    return region->memory->tenancy.partitions & pending->partitions ||
+           (pending->kind != ZF_ORDER_REINSTATE_GRANT &&
+            strcmp(region->policy->name, pending->region) == 0);
+}
+
+/*
+ * What passed a router with an old key goes on under the far side's. So the order moves on to the
+ * regions that are presented, a router at a time. Returns whether there were any.
+ */
+static bool flush_next_routers(struct zf_manager *manager)
+{
+    struct zf_pending_order *pending = manager->tenancy.pending;
+    bool any = false;
+
+    pending->depth++;
+    pending->deadline = manager->now + ORDER_PATIENCE;
+    for (uint32_t i = 0; i < manager->policy.region_count; i++) {
+        struct zf_region *source = zf_region_beyond(manager, &manager->regions[i], pending->depth);
+
+        if (source && closes(pending, &manager->regions[i])) {
+            zf_router_flush(manager, source);
+            any = true;
+        }
+    }
+    return any;
+}
+
 /* One that has a part in the order and may still be running, but has not acknowledged it; or NULL.
  */
 static const struct zf_member *find_laggard(const struct zf_manager *manager)
 {
     const struct zf_pending_order *pending = manager->tenancy.pending;
-    const struct zf_region *region = zf_region_by_name(manager, pending->region);
+    struct zf_region *named = zf_region_by_name(manager, pending->region);
+    const struct zf_region *region = zf_region_beyond(manager, named, pending->depth);
 
     if (concerns_region(pending->kind))
         return region && region->memory->phase != ZF_UP && pending->kind != ZF_ORDER_REINSTATE_GRANT
@@ -329,6 +365,8 @@ uint64_t zf_order_conclude(struct zf_manager *manager)
     }
 
     const struct zf_member *laggard = find_laggard(manager);
+    if (!laggard && flush_next_routers(manager))
+        return manager->now;
     if (laggard)
         zf_error_set(&error, "%s does not answer, so it is in force there only once that is back",
                      laggard->name);

@@ -126,6 +126,39 @@ enum zf_outcome zf_router_open_side(struct zf_member *side)
     return ZF_NEXT;
 }
 
+struct zf_region *zf_region_beyond(const struct zf_manager *manager, struct zf_region *region,
+                                   unsigned routers)
+{
+    for (; region && routers; routers--)
+        region = region->policy->presents ? &manager->regions[region->policy->source] : NULL;
+    return region;
+}
+
+/* An external gets no new key by itself, and a hidden bridge gets it late. */
+static bool rotates_unnoticed(const struct zf_manager *manager, const struct zf_region *region)
+{
+    for (uint32_t i = 0; i < region->policy->grant_count; i++) {
+        const struct zf_member *user = manager->members.items[region->policy->grants[i].component];
+
+        if (user->external || zf_member_enclosure(user))
+            return false;
+    }
+    return region->rw_rkey && !region->policy->ro_rkey && !region->policy->rw_rkey;
+}
+
+/* Where the keys must stay, there is only the wait with which a rotation ends. */
+void zf_router_flush(struct zf_manager *manager, struct zf_region *source)
+{
+    if (!rotates_unnoticed(manager, source)) {
+        manager->tenancy.rkey_stage = ZF_RKEYS_MOVING;
+    } else if (!source->tenancy.stale) {
+        zf_region_rotate(manager, source);
+        zf_audit(ZF_AUDIT(REVOCATION, "rotate-rkeys", .component = source->memory->name,
+                          .region = source->policy->name),
+                 "the region's R-Keys are replaced, to end what a router let through to it");
+    }
+}
+
 static bool is_inner_end(const struct zf_member_port *port)
 {
     const struct zf_structure *tr = tr_of(port->owner);

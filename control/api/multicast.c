@@ -42,6 +42,24 @@ static void enrol(const struct change *change)
         zf_manager_join(change->manager, change->group, change->members.items[i]);
 }
 
+/* `status` is the group's, or zeroed for one that is yet to be made. */
+static bool check_members(struct change *change, struct zf_group_status *status)
+{
+    const struct zf_component_list *members = &change->members;
+
+    if (!zf_topology_place_group(change->topology, change->name, members, &status->partition,
+                                 &change->error))
+        return false;
+    if (!members->count)
+        return true;
+
+    uint32_t first = status->member_count
+                         ? zf_manager_group_seat(change->manager, change->group, 0).component
+                         : members->items[0];
+    return zf_topology_may_share_group(change->topology, change->name, first, members,
+                                       &change->error);
+}
+
 static bool create(struct change *change)
 {
     const char *partition = zf_json_member(change->request, "partition");
@@ -55,11 +73,12 @@ static bool create(struct change *change)
          zf_topology_find_partition(change->topology, partition, &change->error) == ZF_NONE))
         return false;
     change->invalid = false;
-    if (!zf_topology_place_group(change->topology, change->name, &change->members, &partition,
-                                 &change->error))
+
+    struct zf_group_status status = {.partition = partition};
+    if (!check_members(change, &status))
         return false;
-    change->group =
-        zf_manager_create_group(change->manager, change->name, partition, mgid, &change->error);
+    change->group = zf_manager_create_group(change->manager, change->name, status.partition, mgid,
+                                            &change->error);
     if (change->group == ZF_GROUP_NONE)
         return false;
     enrol(change);
@@ -90,8 +109,7 @@ static bool join(struct change *change)
     for (uint32_t i = 0; !status.created && i < change->members.count; i++)
         if (!check_external(change, change->members.items[i]))
             return false;
-    if (!zf_topology_place_group(change->topology, change->name, &change->members,
-                                 &status.partition, &change->error))
+    if (!check_members(change, &status))
         return false;
     enrol(change);
     return true;

@@ -1,7 +1,8 @@
 /*
  * Each group's tree: the shortest ways from its first member to the others, where links that carry
  * the group already count as nothing. What works is therefore kept, and a new member or a part that
- * was cut off is joined by the fewest links.
+ * was cut off is joined by the fewest links. Where no way for data joins all the members, each part
+ * has a tree of its own.
  */
 #include <stdlib.h>
 
@@ -13,6 +14,7 @@ struct visit {
     uint32_t is_member;
     uint32_t is_reached;
     uint32_t is_on_tree;
+    struct zf_member *root;          /* of its part */
     struct zf_member_port *way_back; /* its own end of the link by which it was reached */
 };
 
@@ -26,6 +28,7 @@ struct search {
     uint32_t mark;
     unsigned mgid;
     size_t missing;
+    struct zf_member *root;
     /* The far ends of links that are yet to be followed. */
     struct port_list in_use;
     struct port_list fresh;
@@ -67,6 +70,7 @@ static void reach(struct search *search, struct zf_member *member, struct zf_mem
     struct visit *visit = &search->visits[member->index];
 
     visit->is_reached = search->mark;
+    visit->root = search->root;
     visit->way_back = way_back;
     search->missing -= visit->is_member == search->mark;
     for (size_t i = 0; can_carry(member) && i < member->iface_count; i++)
@@ -103,8 +107,12 @@ static struct zf_member_port *next_arrival(struct search *search)
                                                      : NULL;
 }
 
-static void explore(struct search *search, struct zf_member *root)
+/* Returns how many of the group's members it found. */
+static size_t explore(struct search *search, struct zf_member *root)
 {
+    size_t missing = search->missing;
+
+    search->root = root;
     search->in_use.count = search->fresh.count = search->fresh_taken = 0;
     reach(search, root, NULL);
     if (!can_carry(root))
@@ -112,6 +120,7 @@ static void explore(struct search *search, struct zf_member *root)
     for (struct zf_member_port *port; search->missing && (port = next_arrival(search));)
         if (search->visits[port->owner->index].is_reached != search->mark)
             reach(search, port->owner, port);
+    return missing - search->missing;
 }
 
 static void want(const struct zf_member_port *port, unsigned mgid)
@@ -136,7 +145,8 @@ static void want_way_back(struct search *search, const struct zf_member *member)
 
 static void plan_tree(struct search *search, struct zf_group *group)
 {
-    struct zf_member *root = NULL;
+    const struct zf_member *main_root = NULL;
+    size_t most = 0;
 
     search->mark++;
     search->mgid = group->mgid;
@@ -148,18 +158,25 @@ static void plan_tree(struct search *search, struct zf_group *group)
             continue;
         search->visits[member->index].is_member = search->mark;
         search->missing++;
-        root = root ? root : member;
     }
-    if (root)
-        explore(search, root);
     for (size_t i = 0; i < group->member_count; i++) {
         struct zf_group_member *seat = &group->members[i];
         const struct visit *visit = &search->visits[seat->member->index];
 
-        seat->reached = visit->is_member == search->mark && visit->is_reached == search->mark;
-        if (seat->reached)
-            want_way_back(search, seat->member);
+        seat->reached = visit->is_member == search->mark;
+        if (!seat->reached)
+            continue;
+
+        size_t found = visit->is_reached == search->mark ? 0 : explore(search, seat->member);
+        if (found > most) {
+            most = found;
+            main_root = seat->member;
+        }
+        want_way_back(search, seat->member);
     }
+    for (size_t i = 0; i < group->member_count; i++)
+        group->members[i].reached &=
+            search->visits[group->members[i].member->index].root == main_root;
 }
 
 static int compare_words(const void *left, const void *right)

@@ -205,35 +205,61 @@ static bool check_user(struct zf_reader *reader, uint32_t index, uint32_t user,
     return true;
 }
 
-static bool check_group(struct zf_reader *reader, uint32_t index, const struct joins *joins)
+static struct joins find_joins(const struct zf_topology *topology)
 {
-    const struct zf_group_spec *group = &reader->topology->groups[index];
-    const struct zf_component_spec *components = reader->topology->components;
-    const uint32_t *members = group->members.items;
+    return (struct joins){zf_find_parts(topology, ZF_BY_ANY_LINK),
+                          zf_find_parts(topology, ZF_FOR_DATA)};
+}
 
-    for (uint32_t i = 1; i < group->members.count; i++)
-        if (only_routers_join(joins, members[0], members[i]))
-            return zf_refuse(reader, zf_item_place(reader->groups, index, NULL),
-                             "only a router joins '%s' and '%s', and it passes no multicast; split "
-                             "group '%s', or link the subnets' switches",
-                             components[members[0]].name, components[members[i]].name, group->name);
+static void release_joins(struct joins *joins)
+{
+    free(joins->at_all);
+    free(joins->for_data);
+}
+
+static bool check_group(const struct zf_topology *topology, const struct joins *joins,
+                        const char *group, uint32_t member, const struct zf_component_list *others,
+                        struct zf_error *error)
+{
+    for (uint32_t i = 0; i < others->count; i++)
+        if (only_routers_join(joins, member, others->items[i]))
+            return zf_fail(error,
+                           "only a router joins '%s' and '%s', and it passes no multicast; split "
+                           "group '%s', or link the subnets' switches",
+                           topology->components[member].name,
+                           topology->components[others->items[i]].name, group);
     return true;
+}
+
+bool zf_topology_may_share_group(const struct zf_topology *topology, const char *group,
+                                 uint32_t member, const struct zf_component_list *others,
+                                 struct zf_error *error)
+{
+    struct joins joins = find_joins(topology);
+    bool valid = check_group(topology, &joins, group, member, others, error);
+
+    release_joins(&joins);
+    return valid;
 }
 
 static bool check_users(struct zf_reader *reader)
 {
     const struct zf_topology *topology = reader->topology;
-    struct joins joins = {zf_find_parts(topology, ZF_BY_ANY_LINK),
-                          zf_find_parts(topology, ZF_FOR_DATA)};
+    struct joins joins = find_joins(topology);
     bool valid = true;
 
     for (uint32_t i = 0; valid && i < topology->region_count; i++)
         for (uint32_t j = 0; valid && j < topology->regions[i].grant_count; j++)
             valid = check_user(reader, i, topology->regions[i].grants[j].component, &joins);
-    for (uint32_t i = 0; valid && i < topology->group_count; i++)
-        valid = check_group(reader, i, &joins);
-    free(joins.at_all);
-    free(joins.for_data);
+    for (uint32_t i = 0; valid && i < topology->group_count; i++) {
+        const struct zf_group_spec *group = &topology->groups[i];
+
+        if (group->members.count &&
+            !check_group(topology, &joins, group->name, group->members.items[0], &group->members,
+                         reader->error))
+            valid = zf_blame(reader, zf_item_place(reader->groups, i, NULL));
+    }
+    release_joins(&joins);
     return valid;
 }
 

@@ -305,6 +305,11 @@ uint32_t zf_topology_find_serial(const struct zf_topology *topology, uint64_t se
 bool zf_topology_may_join(const struct zf_topology *topology, uint32_t component,
                           struct zf_error *error);
 
+/* Checks that no router stands between `member` and any of the others. */
+bool zf_topology_may_share_group(const struct zf_topology *topology, const char *group,
+                                 uint32_t member, const struct zf_component_list *others,
+                                 struct zf_error *error);
+
 /* Checks that all are in `*partition`; if that is NULL, sets it to the first that they share. */
 bool zf_topology_place_group(const struct zf_topology *topology, const char *group,
                              const struct zf_component_list *members, const char **partition,

@@ -54,6 +54,12 @@ def test_the_example_translates_refuses_and_explains(lab):
     assert way == ["host1", "sw1", "gate", "gate-far", "sw2", "mem2"]
     assert (hops[-1]["component"], hops[-1]["verdict"]) == ("host1", "delivered")
 
+    across = "only a router joins 'host1' and 'host2'"
+    assert across in lab.zfab("multicast", "create", "g", "host1", "host2", status=1).err
+    lab.zfab("multicast", "create", "g", "host1")
+    assert across in lab.zfab("multicast", "join", "g", "host0", "host2", status=1).err
+    assert lab.by_name("multicast")["g"]["members"] == ["host1"]
+
     lab.zfab("revoke", "grant", "pool", "gate-far")
     lab.zfab("wait")
     assert "UnsupServAddrRes" in lab.zfab("read", "window", 5, 5, status=1).err

@@ -2,7 +2,8 @@
 #include "base/random.h"
 #include "control/layout/packed.h"
 #include "tests/unit/manager/pair.h"
-#include "tests/unit/manager/verified.h"
+#include "tests/unit/manager/talkers.h"
+#include "tests/unit/manager/tenants.h"
 
 #define POOL "pool: {memory: mem2, size: 1MiB, read-write: [host2, far]}, "
 #define WINDOW "window: {memory: gate, size: 512KiB, presents: pool, read-write: [host1]}, "
@@ -196,15 +197,65 @@ ZF_TEST(apply_refuses_to_rewire_a_router_or_to_redirect_a_region)
                        "region window cannot come to present another");
 }
 
-ZF_TEST(a_region_can_be_presented_through_two_routers)
+static const char *two_in_a_row(void)
 {
-    rig_bring_up(
-        file(ROUTER "gate2: {kind: router, subnet: 2, far_side: far2}, far2: {kind: router,"
-                    " subnet: 3}, mem3: {kind: memory, subnet: 3, size: 1MiB},",
-             ROUTER_LINKS "[sw2.4, gate2.0], [gate2.1, far2.1], [far2.0, mem3.0],",
-             WINDOW "pool: {memory: gate2, size: 1MiB, presents: deep, read-write: [host2, "
-                    "far]}, deep: {memory: mem3, size: 1MiB, read-write: [far2]}"));
+    return file(ROUTER "gate2: {kind: router, subnet: 2, far_side: far2}, far2: {kind: router,"
+                       " subnet: 3}, mem3: {kind: memory, subnet: 3, size: 1MiB},",
+                ROUTER_LINKS "[sw2.4, gate2.0], [gate2.1, far2.1], [far2.0, mem3.0],",
+                WINDOW "pool: {memory: gate2, size: 1MiB, presents: deep, read-write: [host2, "
+                       "far]}, deep: {memory: mem3, size: 1MiB, read-write: [far2]}");
+}
+
+ZF_TEST_LOOP(a_write_that_has_passed_two_routers_dies_with_the_key_that_let_it_in, 4)
+{
+    static const enum zf_order_kind kinds[] = {ZF_ORDER_REVOKE_REGION, ZF_ORDER_ROTATE_REGION,
+                                               ZF_ORDER_REVOKE_GRANT, ZF_ORDER_REVOKE_PARTITION};
+    const uint64_t word = 1;
+
+    rig_bring_up(pair_edit(
+        two_in_a_row(), "regions:",
+        "partitions: {a: [host1, gate], b: [far, host2, gate2], c: [far2, mem3]}\nregions:"));
     check_works();
+
+    struct zf_request late = tenants_write_of("far2", "deep", &word);
+    ck_assert(tenants_inject("far2", &late));
+    tenants_order(kinds[_i], kinds[_i] == ZF_ORDER_REVOKE_PARTITION ? "a" : "window", "host1");
+    ck_assert(!tenants_inject("far2", &late));
+    check_same("host2", "pool", "host2", "pool");
+    rig_check_verified();
+}
+
+ZF_TEST(a_revocation_waits_for_what_has_passed_where_the_far_keys_are_pinned)
+{
+    rig_bring_up(pair_edit(fabric(false), "pool: {", "pool: {rw_rkey: 0x77, "));
+
+    uint64_t began = rig.now;
+    uint32_t key = status_of("pool").ro_rkey;
+    tenants_order(ZF_ORDER_REVOKE_REGION, "window", NULL);
+    ck_assert_uint_ge(rig.now - began, 100 * ZF_MILLISECOND);
+    ck_assert_uint_eq(status_of("pool").ro_rkey, key);
+    check_works();
+}
+
+ZF_TEST(members_that_a_failure_leaves_on_one_side_keep_a_tree)
+{
+    const char *text =
+        file("m0: {kind: bridge, subnet: 2}, m1: {kind: bridge, subnet: 1},"
+             "m2: {kind: bridge, subnet: 1}," ROUTER DETOUR,
+             "[m0.0, sw2.4], [m1.0, sw1.4], [m2.0, sw1.5]," ROUTER_LINKS DETOUR_LINKS, POOL WINDOW);
+
+    rig_bring_up(pair_edit(text, "regions:", "multicast: {g: [m0, m1, m2]}\nregions:"));
+    talkers_check("g");
+    rig_set_link("a.1", false);
+    rig_settle();
+    for (uint32_t i = 0; i < 3; i++)
+        ck_assert(zf_manager_group_seat(rig.manager, 0, i).reached == (i > 0));
+    talkers_send(1);
+    rig_run_for(ZF_MILLISECOND);
+    ck_assert_uint_eq(talkers_hearers(), 1 << 2);
+    rig_set_link("a.1", true);
+    check_works();
+    talkers_check("g");
 }
 
 /* The second faces the other way, and its near side is linked twice. */

@@ -35,6 +35,7 @@ static void answer(struct zf_call *call, json_t *reply)
     }
     call->answering = false;
     call->censor = NULL;
+    call->ticket = 0;
     event_del(call->timer);
     free(call->state);
     call->state = NULL;
@@ -115,7 +116,6 @@ bool zf_call_dismiss(struct zf_call *call, const char *cause)
     if (call->farewell)
         return false;
     call->passed_count = 0;
-    call->ticket = 0;
     call->closing = true;
     call->farewell = zf_strdup(cause);
     if (call->answering || (call->output && call->output_sent))

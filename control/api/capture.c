@@ -5,7 +5,7 @@
 
 #include "base/alloc.h"
 #include "base/audit.h"
-#include "control/api/handlers.h"
+#include "control/api/guests.h"
 #include "control/node/managers.h"
 
 #define BUFFER_DEFAULT (64 * ZF_MIB)
@@ -354,6 +354,15 @@ static void reply_after_grace(const struct zf_api *api, struct zf_call *call, co
     zf_node_after_grace(api->node, send_reply, reply);
 }
 
+static void audit_capture(struct zf_call *call, size_t iface_count)
+{
+    char *detail = zf_format("it may see the traffic of %zu interface%s", iface_count,
+                             iface_count == 1 ? "" : "s");
+
+    zf_caller_audit(zf_call_caller(call), *ZF_AUDIT(GRANT, "capture", .folds = true), detail);
+    free(detail);
+}
+
 void zf_handle_capture(void *context, struct zf_call *call, const json_t *request)
 {
     const struct zf_api *api = context;
@@ -371,9 +380,7 @@ void zf_handle_capture(void *context, struct zf_call *call, const json_t *reques
     if (held.tap) {
         zf_call_hold(call, zf_copy(&held, sizeof(held)), release_tap);
         zf_call_pass_fd(call, held.tap->memory_fd);
-        zf_audit(ZF_AUDIT(GRANT, "capture", .folds = true),
-                 "it may see the traffic of %zu interface%s", selection.config.iface_count,
-                 selection.config.iface_count == 1 ? "" : "s");
+        audit_capture(call, selection.config.iface_count);
         reply_after_grace(api, call, result);
     } else if (valid || selection.elsewhere) {
         zf_call_fail(call, "%s", error.text);

@@ -105,6 +105,7 @@ static bool permit_trace(const struct zf_api *api, struct zf_call *call, json_t 
 {
     if (json_object_get(request, "at") || json_object_get(request, "packet"))
         return zf_guest_refuse(call, NULL, "a trace that starts midway " OWNERS);
+    zf_guest_renew_trust(api, zf_call_caller(call));
     return check_bridge(api, call, zf_json_member(request, "from"));
 }
 
@@ -138,9 +139,12 @@ static bool confine_interfaces(const struct zf_api *api, struct zf_call *call, j
 
         for (void *at = json_object_iter(caller->bridges); at;
              at = json_object_iter_next(caller->bridges, at))
-            json_array_append_new(all, json_string(json_object_iter_key(at)));
+            if (zf_guest_is_trusted(api, json_object_iter_key(at)))
+                json_array_append_new(all, json_string(json_object_iter_key(at)));
         json_object_set_new(request, "interfaces", all);
         named = all;
+        if (!json_array_size(all))
+            return zf_guest_refuse(call, NULL, "a capture on a bridge in quarantine " OWNERS);
     }
     for (size_t i = 0; i < json_array_size(named); i++) {
         const char *name = json_string_value(json_array_get(named, i));
@@ -148,6 +152,8 @@ static bool confine_interfaces(const struct zf_api *api, struct zf_call *call, j
 
         if (!zf_caller_has_bridge(caller, bridge))
             return zf_guest_refuse(call, bridge, "a capture beyond your own bridges " OWNERS);
+        if (!zf_guest_is_trusted(api, bridge))
+            return zf_guest_refuse(call, bridge, "a capture on a bridge in quarantine " OWNERS);
         json_object_set_new(caller->used, bridge, json_true());
     }
     return true;

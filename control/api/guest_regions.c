@@ -42,9 +42,12 @@ void zf_guest_find_region(const struct zf_api *api, struct zf_call *call, const 
     struct zf_error if_absent;
 
     if (index != ZF_NONE && !is_granted(topology, &topology->regions[index], caller, only)) {
-        zf_guest_refuse(call, topology->components[topology->regions[index].memory].name,
-                        "region '%s' is not granted to %s; 'zfab show regions' lists yours", region,
-                        only ? only : "a bridge of your account");
+        const char *memory = topology->components[topology->regions[index].memory].name;
+
+        zf_error_set(&if_absent,
+                     "region '%s' is not granted to %s; 'zfab show regions' lists yours", region,
+                     only ? only : "a bridge of your account");
+        zf_guest_deny(call, ZF_AUDIT(REFUSAL, "region", only, memory, region), if_absent.text);
         return;
     }
 

@@ -4,7 +4,6 @@
 
 #include "base/alloc.h"
 #include "control/api/guests.h"
-#include "control/manager/orders.h"
 
 /* Whether the guest is to see the row, which it may first change. */
 typedef bool row_judge(const struct zf_caller *caller, json_t *row);
@@ -155,18 +154,15 @@ static void censor_rows(const struct zf_caller *caller, const void *rule, json_t
         keep_keys(json_array_get(rows, i), view->keys);
 }
 
-static void renew_trust(const struct zf_api *api, struct zf_caller *caller)
+void zf_guest_renew_trust(const struct zf_api *api, struct zf_caller *caller)
 {
-    const struct zf_manager *manager = zf_node_manager(api->node);
-
     json_decref(caller->trusted);
     caller->trusted = json_object();
     for (void *at = json_object_iter(caller->bridges); at;
          at = json_object_iter_next(caller->bridges, at)) {
         const char *name = json_object_iter_key(at);
 
-        if (!manager || !zf_manager_is_quarantined(
-                            manager, zf_topology_find_component(api->topology, name, NULL)))
+        if (zf_guest_is_trusted(api, name))
             json_object_set_new(caller->trusted, name, json_true());
     }
 }
@@ -175,7 +171,7 @@ bool zf_guest_view(const struct zf_api *api, struct zf_call *call, const char *t
 {
     for (size_t i = 0; i < ZF_COUNT(views); i++) {
         if (strcmp(views[i].topic, topic) == 0) {
-            renew_trust(api, zf_call_caller(call));
+            zf_guest_renew_trust(api, zf_call_caller(call));
             zf_call_set_censor(call, censor_rows, &views[i]);
             return true;
         }
@@ -201,7 +197,7 @@ void zf_guest_censor_wait(const struct zf_caller *caller, ZF_UNUSED const void *
 /* The entry by which a memory or a switch decides holds the keys that it would have taken. */
 static bool hide_others_tables(const struct zf_caller *caller, json_t *hop)
 {
-    if (!is_own_component(caller, hop)) {
+    if (!json_object_get(caller->trusted, zf_json_member(hop, "component"))) {
         blank(hop, "entry");
         blank(hop, "note");
         json_object_set_new(hop, "alternatives", json_array());

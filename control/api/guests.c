@@ -8,9 +8,10 @@
 
 #include "base/alloc.h"
 #include "control/api/place.h"
+#include "control/manager/orders.h"
 
-static void report_refusal(const struct zf_caller *caller, const char *event, const char *component,
-                           const char *cause)
+void zf_caller_audit(const struct zf_caller *caller, struct zf_audit_entry entry,
+                     const char *detail)
 {
     const char **bridges = zf_alloc(json_object_size(caller->bridges) + 1, sizeof(*bridges));
     size_t count = 0;
@@ -18,9 +19,17 @@ static void report_refusal(const struct zf_caller *caller, const char *event, co
     for (void *at = json_object_iter(caller->bridges); at;
          at = json_object_iter_next(caller->bridges, at))
         bridges[count++] = json_object_iter_key(at);
-    zf_audit(ZF_AUDIT(REFUSAL, event, component, .actor = caller->name, .actor_bridges = bridges),
-             "%s", cause);
+    entry.actor = caller->name;
+    entry.actor_bridges = bridges;
+    zf_audit(&entry, "%s", detail);
     free((void *)bridges);
+}
+
+bool zf_guest_deny(struct zf_call *call, const struct zf_audit_entry *entry, const char *cause)
+{
+    zf_caller_audit(zf_call_caller(call), *entry, cause);
+    zf_call_fail(call, "permission denied: %s", cause);
+    return false;
 }
 
 bool zf_guest_refuse(struct zf_call *call, const char *component, const char *format, ...)
@@ -31,9 +40,7 @@ bool zf_guest_refuse(struct zf_call *call, const char *component, const char *fo
     va_start(arguments, format);
     vsnprintf(cause.text, sizeof(cause.text), format, arguments);
     va_end(arguments);
-    report_refusal(zf_call_caller(call), "call", component, cause.text);
-    zf_call_fail(call, "permission denied: %s", cause.text);
-    return false;
+    return zf_guest_deny(call, ZF_AUDIT(REFUSAL, "call", component), cause.text);
 }
 
 /* A group's members are many accounts, and one person may have a whole range of IDs. */
@@ -74,11 +81,19 @@ static bool admit(void *context, struct zf_caller *caller, struct zf_error *caus
                             "your account in 'users' or 'group'");
     else if (check_allowance(api, caller, cause))
         return true;
-    report_refusal(caller, "connection", NULL, cause->text);
+    zf_caller_audit(caller, *ZF_AUDIT(REFUSAL, "connection"), cause->text);
     return false;
 }
 
 const struct zf_door zf_guest_door = {admit, zf_guest_permit};
+
+/* `bridge` is the one that the connection was using, or NULL. */
+static void end_session(struct zf_call *call, const char *bridge, const char *cause)
+{
+    if (zf_call_dismiss(call, cause) && bridge)
+        zf_audit(ZF_AUDIT(REVOCATION, "session", bridge), "a session of %s was ended",
+                 zf_call_caller(call)->name);
+}
 
 static void review(const struct zf_api *api, struct zf_call *call)
 {
@@ -95,8 +110,22 @@ static void review(const struct zf_api *api, struct zf_call *call)
     if (!lost && json_object_size(caller->bridges))
         return;
     zf_error_set(&cause, "'zfab apply' took %s from your account", lost ? lost : "every bridge");
-    if (zf_call_dismiss(call, cause.text) && lost)
-        zf_audit(ZF_AUDIT(REVOCATION, "session", lost), "a session of %s was ended", caller->name);
+    end_session(call, lost, cause.text);
+}
+
+bool zf_guest_is_trusted(const struct zf_api *api, const char *bridge)
+{
+    const struct zf_manager *manager = zf_node_manager(api->node);
+
+    return !manager || !zf_manager_is_quarantined(
+                           manager, zf_topology_find_component(api->topology, bridge, NULL));
+}
+
+void zf_guests_follow_quarantine(const struct zf_api *api, const char *bridge)
+{
+    for (struct zf_call *call = NULL; (call = zf_server_next(api->server, call));)
+        if (zf_call_caller(call)->captures && json_object_get(zf_call_caller(call)->used, bridge))
+            end_session(call, bridge, "the capture ended because its bridge is in quarantine");
 }
 
 /* Guests are limited one by one and not in all, so their descriptors must not run short. */

@@ -27,7 +27,18 @@ extern const struct zf_door zf_guest_door;
 /* Whether two guests draw on one allowance. */
 bool zf_guests_share(const struct zf_caller *one, const struct zf_caller *other);
 
-/* Fails the call and tells the audit log; returns false. `component` may be NULL. */
+/* False for a bridge in quarantine, whose users are not to learn the keys that it is given. */
+bool zf_guest_is_trusted(const struct zf_api *api, const char *bridge);
+
+/* Ends the guests' captures on a bridge that has just been put in quarantine. */
+void zf_guests_follow_quarantine(const struct zf_api *api, const char *bridge);
+
+/* Enters what a caller did. For a guest, that also concerns the tenants of its bridges. */
+void zf_caller_audit(const struct zf_caller *caller, struct zf_audit_entry entry,
+                     const char *detail);
+
+/* Either fails the call and tells the audit log; returns false. `component` may be NULL. */
+bool zf_guest_deny(struct zf_call *call, const struct zf_audit_entry *entry, const char *cause);
 bool zf_guest_refuse(struct zf_call *call, const char *component, const char *format, ...)
     ZF_PRINTF(3);
 
@@ -35,6 +46,9 @@ bool zf_guest_refuse(struct zf_call *call, const char *component, const char *fo
 bool zf_guest_permit(void *api, struct zf_call *call, const char *name, json_t *request);
 
 /* guest_views.c */
+
+/* Brings the caller's `trusted` up to date, for the censors. */
+void zf_guest_renew_trust(const struct zf_api *api, struct zf_caller *caller);
 
 /* False if the topic is the owner's. Otherwise the call's rows will be only the guest's. */
 bool zf_guest_view(const struct zf_api *api, struct zf_call *call, const char *topic);

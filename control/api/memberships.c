@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
-#include "control/api/caller.h"
+#include "control/api/guests.h"
 #include "control/api/multicast.h"
 #include "control/layout/groups.h"
 #include "control/manager/groups.h"
@@ -50,9 +50,13 @@ static void explain_absence(const struct zf_api *api, struct zf_call *call, cons
     struct zf_error error;
 
     if (manager && zf_call_caller(call)->is_owner &&
-        zf_manager_find_group(manager, group, &error) == ZF_GROUP_NONE)
+        zf_manager_find_group(manager, group, &error) == ZF_GROUP_NONE) {
         zf_call_reject(call, "%s", error.text);
-    else if (bridge)
+        return;
+    }
+    zf_caller_audit(zf_call_caller(call), *ZF_AUDIT(REFUSAL, "multicast", bridge),
+                    "the bridge is not a member of the multicast group");
+    if (bridge)
         zf_call_fail(call, "%s is not a member of group '%.80s'; 'zfab show multicast' says who is",
                      bridge, group);
     else

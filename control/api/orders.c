@@ -5,7 +5,7 @@
 
 #include "base/audit.h"
 #include "base/clock.h"
-#include "control/api/handlers.h"
+#include "control/api/guests.h"
 #include "control/manager/orders.h"
 
 /* For the order before. Longer than the manager lets that take. */
@@ -84,9 +84,11 @@ static void give_order(void *state)
     struct zf_manager *manager = zf_node_manager(api->node);
     struct zf_order order = {queued->type->kind};
     struct zf_error error;
+    char subject[sizeof(queued->names[0])]; /* an answer frees `queued` */
     /* One that had to wait for its turn is still its caller's. */
     const char *actor = zf_audit_set_actor(zf_call_caller(queued->call)->name);
 
+    memcpy(subject, queued->names[0], sizeof(subject));
     if (!look_up(queued, &order, &error))
         zf_call_reject(queued->call, "%s", error.text);
     else if (api->topology->primary == ZF_NONE)
@@ -100,6 +102,8 @@ static void give_order(void *state)
         zf_node_wake(api->node);
     else
         zf_call_fail(queued->call, "%s", error.text);
+    if (order.kind == ZF_ORDER_QUARANTINE && !zf_guest_is_trusted(api, subject))
+        zf_guests_follow_quarantine(api, subject);
     zf_audit_set_actor(actor);
 }
 

@@ -111,6 +111,25 @@ static void serve_request(struct zf_call *call)
     json_decref(request);
 }
 
+/* A client that has only shut down its sending side still waits for the answer. */
+static bool client_has_left(const struct zf_call *call)
+{
+    struct pollfd hangup = {.fd = call->fd};
+
+    return poll(&hangup, 1, 0) > 0;
+}
+
+/* Goes on with the call that is being answered, or else begins the next. */
+static void serve(struct zf_call *call)
+{
+    if (!call->answering)
+        serve_request(call);
+    else if (client_has_left(call))
+        close_connection(call);
+    else
+        call->resume(call->state);
+}
+
 /* Guests take turns, and rest as long as they took, so that they cannot hold up the manager. */
 static void serve_guest(ZF_UNUSED int fd, ZF_UNUSED short what, void *context)
 {
@@ -124,21 +143,27 @@ static void serve_guest(ZF_UNUSED int fd, ZF_UNUSED short what, void *context)
     if (!first)
         return;
     first->ticket = 0;
-    serve_request(first);
+    serve(first);
     zf_timer_start(server->guest_timer, zf_now() - began);
+}
+
+static void serve_in_turn(struct zf_call *call)
+{
+    struct zf_server *server = call->server;
+
+    if (call->caller.is_owner) {
+        serve(call);
+        return;
+    }
+    call->ticket = ++server->tickets;
+    if (!evtimer_pending(server->guest_timer, NULL))
+        zf_timer_start(server->guest_timer, 0);
 }
 
 static void serve_next_request(struct zf_call *call)
 {
-    struct zf_server *server = call->server;
-    bool whole = memchr(call->input, '\n', call->input_size);
-
-    if (whole && call->caller.is_owner) {
-        serve_request(call);
-    } else if (whole) {
-        call->ticket = ++server->tickets;
-        if (!evtimer_pending(server->guest_timer, NULL))
-            zf_timer_start(server->guest_timer, 0);
+    if (memchr(call->input, '\n', call->input_size)) {
+        serve_in_turn(call);
     } else if (call->input_size == sizeof(call->input)) {
         call->closing = true;
         zf_call_reject(call, "a request may have at most %d bytes", ZF_API_REQUEST_MAX);
@@ -160,24 +185,14 @@ static void on_readable(int fd, ZF_UNUSED short what, void *context)
     serve_next_request(call);
 }
 
-/* A client that has only shut down its sending side still waits for the answer. */
-static bool client_has_left(const struct zf_call *call)
-{
-    struct pollfd hangup = {.fd = call->fd};
-
-    return poll(&hangup, 1, 0) > 0;
-}
-
 static void on_timer(ZF_UNUSED int fd, ZF_UNUSED short what, void *context)
 {
     struct zf_call *call = context;
 
-    if (!call->resume)
-        serve_next_request(call);
-    else if (client_has_left(call))
-        close_connection(call);
+    if (call->resume)
+        serve_in_turn(call);
     else
-        call->resume(call->state);
+        serve_next_request(call);
 }
 
 void zf_server_revoke(struct zf_server *server, void (*release)(void *object),

@@ -98,7 +98,7 @@ static void emit(void *context, json_t *body)
         return;
     log->ever_lost = true;
     zf_log(ZF_LOG_ERROR, "the audit log %s is losing entries: %s of them wait for the disk",
-           log->config.path, zf_size_text(BACKLOG_ROOM).text);
+           log->config.path, zf_size_text(log->config.room).text);
     wake(log);
 }
 
@@ -203,8 +203,9 @@ static void take_report(void *context, const struct zf_audit_entry *entry, const
 struct zf_audit_log *zf_audit_log_open(const struct zf_audit_log_config *config,
                                        struct zf_error *error)
 {
+    size_t room = config->room ? config->room : BACKLOG_ROOM;
     struct zf_audit_file *file =
-        config->path ? zf_audit_file_open(config->path, BACKLOG_ROOM, error) : NULL;
+        config->path ? zf_audit_file_open(config->path, room, error) : NULL;
     uint64_t run;
 
     if (config->path && !file)
@@ -214,6 +215,7 @@ struct zf_audit_log *zf_audit_log_open(const struct zf_audit_log_config *config,
     log->config = *config;
     log->config.node = zf_strdup(config->node);
     log->config.path = file ? zf_strdup(config->path) : NULL;
+    log->config.room = room;
     log->file = file;
     log->folder = (struct zf_folder){emit, log};
     zf_random_secret(&run, sizeof(run));
@@ -267,7 +269,7 @@ uint64_t zf_audit_log_run(struct zf_audit_log *log, uint64_t now)
     uint64_t due = zf_folder_run(&log->folder, now);
     struct zf_error problem;
 
-    if (log->lost && zf_audit_file_backlog(log->file, &problem) < BACKLOG_ROOM / 2)
+    if (log->lost && zf_audit_file_backlog(log->file, &problem) < log->config.room / 2)
         admit_losses(log);
     return log->lost ? ZF_MIN(due, now + ZF_SECOND) : due;
 }

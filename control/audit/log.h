@@ -18,6 +18,7 @@ struct zf_audit_log_config {
     const struct zf_topology *topology; /* must last until another is followed */
     const char *node;                   /* its name, or "" */
     const char *path;                   /* absolute, or NULL for no file */
+    size_t room; /* for the entries that wait for the disk; 0 for the usual */
 };
 
 /* Begins with an entry that says so, and one for each grant in the topology. */

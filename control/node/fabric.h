@@ -80,6 +80,8 @@ struct zf_far_link_watcher {
     void (*news)(void *context, uint32_t link);
     /* The near end asks for its peer to be reset. False if that cannot be passed on. */
     bool (*reset_peer)(void *context, uint32_t link);
+    /* The name of the port that has this interface ID of the engine, or NULL. */
+    const char *(*port_name)(void *context, uint32_t iface);
     void *context;
 };
 

@@ -6,6 +6,14 @@
 #include "control/node/managers.h"
 #include "control/space/space.h"
 
+/* A bridge's directory, as the audit log last saw it. */
+struct zf_listed_regions {
+    struct zf_directory_entry *slots;
+    size_t count;
+    unsigned recent_changes; /* each came soon after the last */
+    uint64_t changed_at;
+};
+
 struct zf_resident {
     struct zf_hosted hosted; /* its `space` is NULL unless the component is hosted here */
     struct zf_fabric *fabric;
@@ -21,6 +29,7 @@ struct zf_resident {
     uint32_t owner;
     unsigned recent_owners; /* each came soon after the last */
     uint64_t owner_changed_at;
+    struct zf_listed_regions listed;
 };
 
 /* A packet or a call that waits its turn, and perhaps for a grace period. */

@@ -184,10 +184,21 @@ void zf_ports_bind(struct zf_ports *ports, uint32_t link, uint16_t id)
         zf_far_link_add(zf_neighbour_at(outlet, &ports->topology->ports[far->port]), link);
 }
 
+static const char *port_name(void *context, uint32_t iface)
+{
+    const struct zf_ports *ports = context;
+
+    for (uint32_t i = 0; i < ports->topology->port_count; i++)
+        if (zf_ports_get(ports, i) && zf_port_iface(zf_ports_get(ports, i)) == iface)
+            return ports->topology->ports[i].name;
+    return NULL;
+}
+
 void zf_ports_watch_links(struct zf_ports *ports)
 {
     zf_fabric_watch_far_links(
-        ports->fabric, (struct zf_far_link_watcher){on_link_news, zf_far_link_reset_peer, ports});
+        ports->fabric,
+        (struct zf_far_link_watcher){on_link_news, zf_far_link_reset_peer, port_name, ports});
 }
 
 struct zf_ports *zf_ports_open(const struct zf_fabric_config *config, struct zf_fabric *fabric,

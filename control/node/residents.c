@@ -186,6 +186,7 @@ void zf_resident_claim_ifaces(const struct zf_resident *resident)
 void zf_resident_destroy(struct zf_resident *resident)
 {
     zf_space_destroy(resident->hosted.space);
+    free(resident->listed.slots);
     if (resident->sw)
         zf_switch_destroy(resident->sw);
     if (resident->hosted.bridge)

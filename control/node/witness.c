@@ -86,6 +86,19 @@ static void report_at(const struct zf_fabric *fabric, const struct zf_link_end *
              zf_drop_meaning(refused->reason));
 }
 
+/* Also the packets whose place a worker had no room to note. */
+static void report_frames(const struct zf_fabric *fabric, const struct zf_refused *refused)
+{
+    const struct zf_far_link_watcher *ports = &fabric->watcher;
+    const char *port = ports->port_name ? ports->port_name(ports->context, refused->iface) : NULL;
+    struct zf_end_text place = {""};
+
+    if (port)
+        snprintf(place.text, sizeof(place.text), "port %s", port);
+    zf_audit(ZF_AUDIT(REFUSAL, zf_drop_name(refused->reason), place.text, .count = refused->count),
+             "%s", zf_drop_meaning(refused->reason));
+}
+
 static void report_refused(void *context, const struct zf_refused *refused)
 {
     const struct zf_fabric *fabric = context;
@@ -101,8 +114,7 @@ static void report_refused(void *context, const struct zf_refused *refused)
                  refused->reason == ZF_DROP_BAD_ADDRESS ? "it has no page at the address"
                                                         : "its tables forbid it");
     else
-        zf_audit(ZF_AUDIT(REFUSAL, zf_drop_name(refused->reason), .count = refused->count), "%s",
-                 zf_drop_meaning(refused->reason));
+        report_frames(fabric, refused);
 }
 
 void zf_witness_review(const struct zf_fabric *fabric)
@@ -132,11 +144,16 @@ void zf_witness_control(const struct zf_resident *resident, unsigned number, con
         report_at(resident->fabric, &(struct zf_link_end){resident->index, number}, &refused,
                   "a control request");
     }
+    if (!is_write || drop)
+        return;
+
+    bool parsed = zf_control_parse_request(packet, size, &request);
     /* Any write captures a component that has no manager. */
-    if (is_write && !drop &&
-        (!resident->owned ||
-         (zf_control_parse_request(packet, size, &request) && request.address < ZF_CORE_BYTES)))
+    if (!resident->owned || (parsed && request.address < ZF_CORE_BYTES))
         zf_witness_owner(resident->fabric, resident->index);
+    if (parsed)
+        zf_witness_regions_written(&resident->fabric->residents[resident->index], request.address,
+                                   request.size);
 }
 
 void zf_witness_refused_write(const struct zf_resident *resident,
@@ -217,6 +234,8 @@ void zf_witness_owner(const struct zf_fabric *fabric, uint32_t component)
     resident->owner = owner;
     if (owner == former)
         return;
+    /* A reset has emptied its directory too. */
+    zf_witness_regions(resident);
     if (fabric->now - resident->owner_changed_at > RECENT_TIME)
         resident->recent_owners = 0;
     resident->owner_changed_at = fabric->now;

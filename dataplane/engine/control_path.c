@@ -26,6 +26,7 @@ static void deliver_message(struct zf_engine *engine, struct zf_record *record)
     if (!drop)
         return;
     zf_count(&engine->counters.totals.received, 1);
+    zf_refusals_count(engine->counters.refusals, record->iface, drop, NULL, 1);
     zf_count_drops(&engine->counters, record->iface, drop, 1);
 }
 

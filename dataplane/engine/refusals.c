@@ -101,4 +101,5 @@ void zf_engine_take_refusals(struct zf_engine *engine, zf_refusal_taker *take, v
 {
     for (unsigned i = 0; i < engine->worker_count; i++)
         zf_refusals_take(engine->cores[i]->worker.counters.refusals, take, context);
+    zf_refusals_take(engine->counters.refusals, take, context);
 }

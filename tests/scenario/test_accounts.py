@@ -112,6 +112,11 @@ def test_an_account_acts_only_as_the_bridges_that_name_it(shared):
         assert "denied" in ann.attach("blue0")["error"]
         assert "denied" in ann.attach("boss")["error"]
         assert "64MiB" in ann.attach("red0", 1 << 30)["error"]
+    tried = shared.zfab("audit", "--tenant", "blue", "--region", "blues", "--kind", "refusal").out
+    assert f"peer=mem0 region=blues tenants=red,blue actor=uid:{ANN}" in tried
+    with Connection(shared, ANN) as ann:
+        assert "is not a member" in ann("membership", group="theirs", bridge="red0")["error"]
+        assert f"red0 tenants=red actor=uid:{ANN}" in shared.zfab("audit", "--event", "multicast").out
     assert "no-such-user" in (shared.directory / "node0.log").read_text()
 
 
@@ -168,6 +173,16 @@ def test_a_capture_holds_only_the_data_of_the_accounts_own_bridges(shared):
     shared.zfab("write", "reds", 0, stdin=b"red's own text")
     recorded, _ = capture.communicate(timeout=PATIENCE)
     assert b"red's own text" in recorded and b"blue's secret" not in recorded
+    assert f"uid:{ANN}" in shared.zfab("audit", "--event", "capture", "--tenant", "red").out
+
+
+def test_the_extcap_lists_only_the_accounts_own_interfaces(shared):
+    extcap = shutil.copy(ZFAB.parent / "pcap-dissector" / "zfab-extcap", shared.directory)
+    environment = {**shared.environment, "ZFAB_SOCKET": str(shared.runtime / "shared.sock")}
+    words = [*be(ANN), extcap, "--extcap-interfaces"]
+    done = subprocess.run(words, env=environment, capture_output=True, text=True, check=True)
+    assert re.findall(r"value=zfab:shared:?(.*?)}", done.stdout) == ["", "red0.0", "red1.0"]
+    assert not done.stderr
 
 
 def test_a_program_that_probes_its_bridge_gets_nothing_and_is_audited(shared):
@@ -213,10 +228,19 @@ def test_a_bridge_that_is_revoked_or_in_quarantine_does_not_learn_the_new_keys(s
     shared.zfab("revoke", "grant", "reds", "red0")
     assert keys() == ["news", "red"]
     shared.zfab("reinstate", "reds", "red0")
-    shared.zfab("component", "quarantine", "red0")
+    with Connection(shared, NOBODY) as tap, Connection(shared, NOBODY) as guest:
+        assert "result" in tap("capture")
+        assert "R-Key" in json.dumps(guest("trace", to="reds", **{"from": "red0"}))
+        shared.zfab("component", "quarantine", "red0")
+        assert "in quarantine" in json.loads(tap.replies.readline())["error"]
+        assert "in quarantine" in guest("capture")["error"]
+        assert "in quarantine" in guest("capture", interfaces=["red0.0"])["error"]
+        assert "R-Key" not in json.dumps(guest("trace", to="reds", **{"from": "red0"}))
     assert keys() == []
     shared.zfab("component", "release", "red0")
     assert keys() == ["reds", "news", "red"]
+    mapped = shared.zfab("audit", "--event", "mapping", "--region", "reds", "--component", "red0")
+    assert [line.split()[1] for line in mapped.out.splitlines()] == ["grant", "revocation", "grant"]
     told = shared.zfab("audit", "--tenant", "red", "--actor", "uid:0").out
     assert all(f" {event} " in told for event in ("revoke-grant", "reinstate-grant", "quarantine"))
 
@@ -243,6 +267,17 @@ def test_apply_opens_the_socket_ends_a_removed_users_sessions_and_closes_it_agai
     assert "user nobody may no longer" in revoked and f"session of uid:{ANN}" in revoked
     lab.zfab("apply", lab.file(closed))
     assert stat.S_IMODE(path.stat().st_mode) == 0o600
+
+
+def test_the_waits_of_several_accounts_all_come_to_their_end(lab):
+    open_up(lab).start(SHARED)
+    lab.zfab("component", "fail", "mem0")
+    with Connection(lab, ANN) as ann, Connection(lab, BOB, BLUES) as bob:
+        ann.socket.sendall(b'{"version": 1, "call": "wait", "timeout_ms": 100}\n')
+        ends = [bob("wait", timeout_ms=50), json.loads(ann.replies.readline())]
+    for end in ends:
+        assert end["result"]["outcome"] == "timeout"
+        assert [row["why"] for row in end["result"]["missing"]] == ["the node's owner can see why"]
 
 
 @pytest.mark.parametrize(

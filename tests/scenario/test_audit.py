@@ -57,8 +57,12 @@ def test_a_nodes_life_is_entered_with_its_tenants_and_without_its_keys(lab):
         ("grant", "partition", "mem0", None, "blue"),
         ("grant", "region", "blue0", None, "blue"),
         ("revocation", "region", "blue0", f"uid:{path.stat().st_uid}", "blue"),
+        ("grant", "mapping", "blue0", None, "blue"),
         ("refusal", "apply", None, f"uid:{path.stat().st_uid}"),
     }
+    mapped = [(e["kind"], e["component"], e["region"]) for e in log if e["event"] == "mapping"]
+    assert sorted(mapped[:2]) == [("grant", "blue0", "blues"), ("grant", "red0", "reds")]
+    assert mapped[2:] == [("revocation", "blue0", "blues")]
     assert [entry["seq"] for entry in log] == list(range(1, len(log) + 1))
     assert (log[0]["event"], log[-1]["event"]) == ("start", "stop")
     assert not any(key[2:] in path.read_text() for key in keys)

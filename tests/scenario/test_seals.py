@@ -97,6 +97,10 @@ def test_forged_altered_and_replayed_frames_are_dropped_and_counted(network, lab
     expect_dropped(servers, bare, "unsealed-frame")
     assert servers.zfab("a", "read", "scratch", 0, 3).bytes == b"new"
     servers.expect_none_lost()
+    log = [json.loads(line) for line in servers.zfab("b", "audit", "--json").out.splitlines()]
+    for reason in ("replayed-frame", "bad-seal", "unsealed-frame"):
+        at_port = [e["count"] for e in log if (e["event"], e["component"]) == (reason, "port pb")]
+        assert sum(at_port) == dropped(servers, reason)
 
     servers.zfab("b", "stop")
     servers.start("b", topology())

@@ -1,5 +1,7 @@
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/alloc.h"
 #include "base/audit.h"
@@ -87,4 +89,47 @@ ZF_TEST(a_new_file_revokes_and_grants_just_what_differs)
     zf_audit_log_close(log);
     zf_topology_free(before);
     zf_topology_free(after);
+}
+
+ZF_TEST(entries_that_find_no_room_while_the_disk_fails_are_counted_in_the_file)
+{
+    enum {
+        FLOOD = 100
+    };
+    char directory[] = "/tmp/zfab-audit-XXXXXX";
+    char *path = zf_format("%s/log", mkdtemp(directory)), *away = zf_format("%s.away", directory);
+    struct zf_topology *topology = parse("", "read-write: red0");
+    struct zf_error error;
+    struct zf_audit_log *log =
+        zf_audit_log_open(&(struct zf_audit_log_config){topology, "", path, 8192}, &error);
+    json_int_t kept = 0, lost = 0;
+
+    while (!zf_audit_log_is_stored(log, &error))
+        usleep(1000);
+    ck_assert_int_eq(rename(directory, away), 0);
+    for (unsigned i = 0; i < FLOOD; i++)
+        zf_audit(ZF_AUDIT(CHANGE, "apply"), "again");
+    ck_assert_int_eq(rename(away, directory), 0);
+    while (!zf_audit_log_is_stored(log, &error))
+        usleep(1000);
+    zf_audit_log_run(log, 0);
+    expect(log, 1, "event", "\"lost\"");
+    ck_assert(!zf_audit_log_close(log));
+
+    FILE *file = fopen(path, "re");
+    for (json_t *entry; (entry = json_loadf(file, JSON_DISABLE_EOF_CHECK, NULL));
+         json_decref(entry)) {
+        const char *event = json_string_value(json_object_get(entry, "event"));
+
+        kept += strcmp(event, "apply") == 0;
+        lost += strcmp(event, "lost") ? 0 : json_integer_value(json_object_get(entry, "count"));
+    }
+    ck_assert_int_gt(lost, 0);
+    ck_assert_int_eq(kept + lost, FLOOD);
+    fclose(file);
+    unlink(path);
+    rmdir(directory);
+    free(path);
+    free(away);
+    zf_topology_free(topology);
 }

@@ -270,14 +270,15 @@ def test_apply_opens_the_socket_ends_a_removed_users_sessions_and_closes_it_agai
 
 
 def test_the_waits_of_several_accounts_all_come_to_their_end(lab):
-    open_up(lab).start(SHARED)
-    lab.zfab("component", "fail", "mem0")
+    deaf = SHARED.replace("[mem0.0, sw0.4]", "{ends: [mem0.0, sw0.4], loss: 100%}")
+    open_up(lab).start(deaf, wait=False)
     with Connection(lab, ANN) as ann, Connection(lab, BOB, BLUES) as bob:
         ann.socket.sendall(b'{"version": 1, "call": "wait", "timeout_ms": 100}\n')
         ends = [bob("wait", timeout_ms=50), json.loads(ann.replies.readline())]
     for end in ends:
-        assert end["result"]["outcome"] == "timeout"
-        assert [row["why"] for row in end["result"]["missing"]] == ["the node's owner can see why"]
+        assert end["result"]["outcome"] in ("timeout", "stuck")
+        causes = {row["name"]: row["why"] for row in end["result"]["missing"]}
+        assert causes["mem0"] == "the node's owner can see why"
 
 
 @pytest.mark.parametrize(

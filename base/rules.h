@@ -30,6 +30,7 @@ enum {
     ZF_RULE_SERVICES_MAX = 16,
     ZF_RULE_VENDORS_MAX = 8,
     ZF_RULE_WINDOWS_MAX = 2048, /* groups of others that it is granted, baselines included */
+    ZF_RULE_HOLDERS_MAX = 4096, /* of its own groups, in a file with partitions */
 };
 
 /* Components by index, in the order of the file's list. */

@@ -2,6 +2,7 @@
  * The groups into which Control Space is divided, for C-Access. ControlGroups, our own
  * Vendor-Defined structure, says which addresses each has. What is in none is the managers' alone.
  * On a bridge it also lists the windows through which programs reach groups of other components.
+ * While it lists any holders, an R-Key serves only them, each for its own groups.
  */
 #pragma once
 
@@ -22,6 +23,7 @@ enum {
     ZF_GROUP_UNIT = 4096,
     ZF_GROUP_RANGES_MAX = 24,
     ZF_CONTROL_WINDOWS_MAX = 2048,
+    ZF_CONTROL_HOLDERS_MAX = 4096,
     ZF_SERVICE_INSTANCE_BYTES = ZF_SERVICE_ENTRY_BYTES - ZF_UUID_BYTES,
 };
 
@@ -32,6 +34,13 @@ extern const uint8_t zf_control_groups_uuid[ZF_UUID_BYTES];
 
 /* Whether the structure that starts with these bytes is a ControlGroups. */
 bool zf_is_control_groups(const uint8_t bytes[ZF_VENDOR_BYTES]);
+
+/* The rows of the table of holders that are in use. */
+static inline size_t zf_control_holder_count(const uint8_t groups[ZF_CONTROL_GROUPS_BYTES])
+{
+    return ZF_MIN(zf_field_get(groups, ZF_CONTROL_GROUPS_HolderCount),
+                  (uint64_t)ZF_CONTROL_HOLDERS_MAX);
+}
 
 /* "baseline", "routing", ... */
 struct zf_text zf_control_group_name(enum zf_control_group group);

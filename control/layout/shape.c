@@ -106,6 +106,9 @@ static bool control_groups_table(const uint8_t *groups, zf_control_field pointer
     if (pointer == ZF_CONTROL_GROUPS_RangesPTR)
         return fixed(shape, "GroupRanges", ZF_LAYOUT_GROUP_RANGE,
                      zf_field_get(groups, ZF_CONTROL_GROUPS_RangeCount), 1);
+    if (pointer == ZF_CONTROL_GROUPS_HoldersPTR)
+        return fixed(shape, "ControlHolders", ZF_LAYOUT_CONTROL_HOLDER,
+                     ZF_MAX(zf_control_holder_count(groups), (size_t)1), 1);
     return fixed(shape, "ControlWindows", ZF_LAYOUT_CONTROL_WINDOW,
                  zf_field_get(groups, ZF_CONTROL_GROUPS_WindowCount), 1);
 }

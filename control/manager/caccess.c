@@ -3,6 +3,9 @@
  * so taking a group from one of them gives the others a new key. A manager that starts draws every
  * key anew, and so ends whatever grants were removed while none ran.
  *
+ * With partitions a source CID can be believed, so the component is also told who the holders are,
+ * and a key is of no use to another tenant who learns it.
+ *
  * The R-Keys are enabled on both ends of a grant. By that one bit a later manager knows which
  * components have anything to undo.
  */
@@ -14,6 +17,8 @@
 
 /* More than this is taken for a wrong register. */
 #define PAGES_MAX 65536
+
+_Static_assert((int)ZF_RULE_HOLDERS_MAX <= ZF_CONTROL_HOLDERS_MAX, "every holder can be listed");
 
 struct zf_structure *zf_control_groups_of(const struct zf_member *member)
 {
@@ -82,6 +87,26 @@ static void change_holder(struct zf_member *member, const struct zf_key_holder *
     audit_groups(member, before->name, new_writes, true, "read and write");
 }
 
+static uint32_t listed_id(const struct zf_member *holder)
+{
+    bool settled = holder->has_cid && (holder->cid_fixed || holder->pinned);
+
+    return settled && holder->manager->policy.partition_count ? zf_member_gcid(holder)
+                                                              : ZF_GCID_NONE;
+}
+
+/* A holder may be found after its targets, or come back with another CID. */
+static void announce(struct zf_member *holder)
+{
+    struct zf_sharing *sharing = holder->sharing;
+
+    if (!sharing || sharing->announced == holder->life)
+        return;
+    sharing->announced = holder->life;
+    for (size_t i = 0; i < sharing->plan.targets.count; i++)
+        zf_member_schedule(sharing->plan.targets.items[i].other, ZF_JOB_GUARD);
+}
+
 static void review_holders(struct zf_member *member)
 {
     struct zf_sharing *sharing = member->sharing;
@@ -105,12 +130,18 @@ static void review_holders(struct zf_member *member)
         if (!next[i].name)
             next[i].name = zf_strdup(wanted->items[i].other->name);
         change_holder(member, &next[i], &wanted->items[i]);
+        sharing->keys_changed |= next[i].gcid != listed_id(wanted->items[i].other);
+        next[i].gcid = listed_id(wanted->items[i].other);
         next[i].readable = wanted->items[i].readable;
         next[i].writable = wanted->items[i].writable;
     }
     free(sharing->key_holders);
     sharing->key_holders = next;
     sharing->key_holder_count = wanted->count;
+
+    bool lists = wanted->count && member->manager->policy.partition_count;
+    sharing->keys_changed |= sharing->lists_holders != lists;
+    sharing->lists_holders = lists;
 }
 
 static void review_public_groups(struct zf_member *member)
@@ -145,6 +176,7 @@ static enum zf_outcome choose_keys(struct zf_member *member)
 {
     bool used_before = !member->pristine || member->exposed;
 
+    announce(member);
     if (member->external || !zf_core_get(member, ZF_CORE_CAccessPTR) ||
         (!member->sharing && !used_before))
         return zf_job_end(member);
@@ -157,9 +189,9 @@ static enum zf_outcome choose_keys(struct zf_member *member)
     draw_keys(sharing, true);
     sharing->chain_count = 0;
     if (!sharing->keys_changed && sharing->enabled == takes_part(sharing) &&
-        (zf_sharing_is_fresh(member, sharing->guarded) || (!sharing->enabled && !used_before)))
+        (sharing->guarded == member->life || (!sharing->enabled && !used_before)))
         return zf_job_end(member);
-    sharing->guarded = (struct zf_sharing_stamp){0};
+    sharing->guarded = 0;
     return ZF_NEXT;
 }
 
@@ -184,7 +216,7 @@ static enum zf_outcome read_chain(struct zf_member *member)
                               zf_pointer_text(owner->pointer).text);
     if (count == 1 && !takes_part(sharing) && !sharing->enabled &&
         !zf_field_get(owner->bytes, ZF_CACCESS_CAccessCTL_RKeyEnb)) {
-        sharing->guarded = zf_sharing_stamp(member);
+        sharing->guarded = member->life;
         sharing->keys_changed = false;
         return zf_job_end(member);
     }
@@ -254,6 +286,33 @@ static void write_table(struct zf_member *member, const struct zf_structure *str
     free(entries);
 }
 
+/* One whose CID is unsettled has a row that opens nothing, so the list is never empty for that. */
+static enum zf_outcome write_holders(struct zf_member *member)
+{
+    const struct zf_sharing *sharing = member->sharing;
+    struct zf_structure *groups = zf_control_groups_of(member);
+    size_t count = sharing->lists_holders ? sharing->key_holder_count : 0;
+    uint8_t(*entries)[ZF_CONTROL_HOLDER_BYTES] = zf_alloc(count, sizeof(*entries));
+
+    for (size_t i = 0; i < count; i++) {
+        const struct zf_key_holder *holder = &sharing->key_holders[i];
+
+        zf_field_set(entries[i], ZF_CONTROL_HOLDER_Requester, holder->gcid);
+        if (holder->gcid == ZF_GCID_NONE)
+            continue;
+        zf_field_set(entries[i], ZF_CONTROL_HOLDER_ReadGroups, holder->readable);
+        zf_field_set(entries[i], ZF_CONTROL_HOLDER_WriteGroups, holder->writable);
+    }
+    if (count)
+        zf_batch_write(&member->manager->channel, &member->work,
+                       zf_pointer_label(groups, ZF_CONTROL_GROUPS_HoldersPTR),
+                       zf_pointer_get(groups->bytes, ZF_CONTROL_GROUPS_HoldersPTR), entries,
+                       count * sizeof(*entries));
+    zf_structure_update(member, groups, ZF_SETTINGS({ZF_CONTROL_GROUPS_HolderCount, count}));
+    free(entries);
+    return ZF_NEXT;
+}
+
 static enum zf_outcome write_keys(struct zf_member *member)
 {
     struct zf_sharing *sharing = member->sharing;
@@ -280,7 +339,7 @@ static enum zf_outcome tell_holders(struct zf_member *member)
 
     sharing->enabled = takes_part(sharing);
     sharing->keys_changed = false;
-    sharing->guarded = zf_sharing_stamp(member);
+    sharing->guarded = member->life;
     sharing->ranges_address =
         zf_pointer_get(zf_control_groups_of(member)->bytes, ZF_CONTROL_GROUPS_RangesPTR);
     for (size_t i = 0; i < sharing->plan.holders.count; i++)
@@ -289,7 +348,8 @@ static enum zf_outcome tell_holders(struct zf_member *member)
 }
 
 zf_step *const zf_guard_steps[] = {
-    choose_keys, read_chain, read_ranges, write_keys, switch_keys, tell_holders, NULL,
+    choose_keys, read_chain,  read_ranges,  write_holders,
+    write_keys,  switch_keys, tell_holders, NULL,
 };
 
 struct zf_control_grant_status *zf_manager_control_grants(const struct zf_manager *manager,
@@ -302,7 +362,7 @@ struct zf_control_grant_status *zf_manager_control_grants(const struct zf_manage
     *count = 0;
     for (enum zf_control_group group = 0; sharing && group < ZF_CONTROL_GROUP_COUNT; group++) {
         bool active = member->phase == ZF_UP && !sharing->keys_changed &&
-                      zf_sharing_is_fresh(member, sharing->guarded) &&
+                      sharing->guarded == member->life &&
                       !(member->jobs & ZF_JOB_BIT(ZF_JOB_GUARD));
 
         if (sharing->plan.public_groups >> group & 1)

@@ -162,7 +162,7 @@ static bool open_window(struct zf_member *member, const struct zf_share *share,
     }
     describe(sharing->windows + slot * ENTRY, slot, share, group);
     sharing->window_count = ZF_MAX(sharing->window_count, slot + 1);
-    if (is_changed(member, slot) || !zf_sharing_is_fresh(member, sharing->mapped))
+    if (is_changed(member, slot) || sharing->mapped != member->life)
         write_ptes(member, slot, target);
     return true;
 }
@@ -232,7 +232,7 @@ static enum zf_outcome write_count(struct zf_member *member)
     free(sharing->windows);
     sharing->windows = NULL;
     sharing->windows_due = sharing->window_count > 0;
-    sharing->mapped = zf_sharing_stamp(member);
+    sharing->mapped = member->life;
     return ZF_NEXT;
 }
 

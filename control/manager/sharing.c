@@ -33,18 +33,6 @@ void zf_sharing_release(struct zf_member *member)
     free(sharing);
 }
 
-struct zf_sharing_stamp zf_sharing_stamp(const struct zf_member *member)
-{
-    return (struct zf_sharing_stamp){member->life, member->manager->channel.counts.sweeps};
-}
-
-bool zf_sharing_is_fresh(const struct zf_member *member, struct zf_sharing_stamp stamp)
-{
-    struct zf_sharing_stamp now = zf_sharing_stamp(member);
-
-    return stamp.life == now.life && stamp.sweeps == now.sweeps;
-}
-
 enum zf_outcome zf_job_end(struct zf_member *member)
 {
     while (member->next_step[1])
@@ -101,6 +89,14 @@ static void start_over(struct zf_member *member)
     for (enum zf_job_id job = 0; job < ZF_JOB_COUNT; job++)
         if (ZF_JOB_BIT(job) & ZF_SHARING_JOBS)
             zf_member_schedule(member, job);
+}
+
+void zf_sharing_distrust(struct zf_member *member)
+{
+    if (!member->sharing)
+        return;
+    member->sharing->guarded = member->sharing->mapped = 0;
+    start_over(member);
 }
 
 void zf_sharing_plan(struct zf_manager *manager)

@@ -42,14 +42,9 @@ struct zf_sharing_plan {
 /* One who was given R-Keys. It is kept by name, since the member may have left the policy. */
 struct zf_key_holder {
     char *name;
+    uint32_t gcid; /* ZF_GCID_NONE while that is unsettled, or if holders are not listed */
     unsigned readable;
     unsigned writable;
-};
-
-/* When something was written. A member that has begun afresh, or a sweep, puts that in doubt. */
-struct zf_sharing_stamp {
-    uint32_t life;
-    uint64_t sweeps;
 };
 
 struct zf_sharing {
@@ -62,7 +57,9 @@ struct zf_sharing {
     unsigned opened_groups; /* those that are public */
     bool keys_changed;      /* and are not yet known to be in the component */
     bool enabled;           /* its R-Keys are, or may be */
-    struct zf_sharing_stamp guarded;
+    bool lists_holders;     /* its ControlGroups is to confine the keys to them */
+    uint32_t guarded;       /* the member's life in which all that was written, or 0 */
+    uint32_t announced;     /* as a holder: the life in which its targets learnt its ID */
     struct zf_structure chain[ZF_CACCESS_CHAIN_MAX];
     uint8_t chain_bytes[ZF_CACCESS_CHAIN_MAX][ZF_CACCESS_BYTES];
     size_t chain_count;
@@ -73,7 +70,7 @@ struct zf_sharing {
     bool windows_due;
     uint8_t *windows; /* the entries that it is to have, while the job runs */
     size_t window_count;
-    struct zf_sharing_stamp mapped;
+    uint32_t mapped; /* as `guarded` */
 
     /* opcode_sets.c */
     uint64_t table_address;
@@ -94,8 +91,9 @@ void zf_sharing_plan(struct zf_manager *manager);
 /* The member's `sharing`, which it is given if it has none. */
 struct zf_sharing *zf_sharing_of(struct zf_member *member);
 void zf_sharing_release(struct zf_member *member);
-struct zf_sharing_stamp zf_sharing_stamp(const struct zf_member *member);
-bool zf_sharing_is_fresh(const struct zf_member *member, struct zf_sharing_stamp stamp);
+
+/* What was written may have been changed by another, so it is written again. */
+void zf_sharing_distrust(struct zf_member *member);
 
 /* For a step: the job ends with it. */
 enum zf_outcome zf_job_end(struct zf_member *member);

@@ -356,6 +356,7 @@ void zf_tables_distrust(struct zf_member *member)
         zf_shadow_distrust(route_table(member, i));
     member->routes_changed = member->manager->scrub_due = true;
     member->inherited = false;
+    zf_sharing_distrust(member);
 }
 
 void zf_tables_release(struct zf_member *member)

@@ -2,6 +2,7 @@
 #include "control/space/caccess.h"
 
 #include "control/layout/caccess.h"
+#include "control/space/authority.h"
 #include "control/space/private.h"
 #include "dataplane/endpoint/zmmu.h"
 
@@ -28,7 +29,7 @@ static const struct range {
     {ZF_CONTROL_MEDIA, ZF_SPACE_MEMORY, ZF_AT_PAGE_GRID, ZF_AT_VENDOR},
     {ZF_CONTROL_VENDOR, ZF_SPACE_ANY, ZF_AT_VENDOR, ZF_AT_SERVICES},
     {ZF_CONTROL_SERVICES, ZF_SPACE_ANY, ZF_AT_SERVICES, ZF_AT_CSTATS},
-    {ZF_CONTROL_STATISTICS, ZF_SPACE_ANY, ZF_AT_CSTATS, ZF_AT_PRECISION_TIME},
+    {ZF_CONTROL_STATISTICS, ZF_SPACE_ANY, ZF_AT_CSTATS, ZF_AT_SPARE_PAGES},
     {ZF_CONTROL_ROUTING, ZF_SPACE_ANY, ZF_AT_SSDT, ZF_AT_REGIONS},
     {ZF_CONTROL_MEDIA, ZF_SPACE_MEMORY, ZF_AT_REGIONS, ZF_AT_EVENT_RECORDS},
     {ZF_CONTROL_ROUTING, ZF_SPACE_SWITCH, ZF_AT_LPRT, ZF_AT_VCAT},
@@ -78,6 +79,7 @@ static void default_groups(const struct zf_space *space, struct caccess *state)
            ZF_UUID_BYTES);
     zf_field_set(state->groups, ZF_CONTROL_GROUPS_RangeCount, state->ranges.count);
     zf_structure_point(state->groups, ZF_CONTROL_GROUPS_RangesPTR, ZF_AT_GROUP_RANGES);
+    zf_structure_point(state->groups, ZF_CONTROL_GROUPS_HoldersPTR, ZF_AT_CONTROL_HOLDERS);
     if (space->kind == ZF_SPACE_BRIDGE) {
         zf_structure_point(state->groups, ZF_CONTROL_GROUPS_WindowsPTR, ZF_AT_CONTROL_WINDOWS);
         zf_field_set(state->groups, ZF_CONTROL_GROUPS_WindowCapacity, ZF_CONTROL_WINDOWS_MAX);
@@ -125,6 +127,8 @@ static const struct zf_area_type areas[] = {
     ZF_HUNG_STRUCTURE("ControlGroups", ZF_SPACE_ANY, CONTROL_GROUPS, struct caccess, groups, NULL),
     {"GroupRange", ZF_SPACE_ANY, ZF_LAYOUT_GROUP_RANGE, ZF_AT_GROUP_RANGES, ZF_GROUP_RANGE_BYTES,
      .member = offsetof(struct caccess, ranges.entries), .count = range_count},
+    {"ControlHolders", ZF_SPACE_ANY, ZF_LAYOUT_CONTROL_HOLDER, ZF_AT_CONTROL_HOLDERS,
+     .rows = ZF_CONTROL_HOLDERS_MAX, .columns = 1},
     {"ControlWindows", ZF_SPACE_BRIDGE, ZF_LAYOUT_CONTROL_WINDOW, ZF_AT_CONTROL_WINDOWS,
      .rows = ZF_CONTROL_WINDOWS_MAX, .columns = 1},
 };
@@ -150,11 +154,32 @@ bool zf_space_control_window(const struct zf_space *space, unsigned slot, uint8_
  */
 static bool is_reserved(uint64_t address, bool is_write)
 {
-    return zf_caccess_holds_keys(address) || (is_write && address < ZF_AT_IFACE);
+    return zf_caccess_holds_keys(address) ||
+           address - ZF_AT_CONTROL_HOLDERS < ZF_CONTROL_HOLDERS_MAX * ZF_CONTROL_HOLDER_BYTES ||
+           (is_write && address < ZF_AT_IFACE);
 }
 
-static enum zf_caccess_verdict judge_byte(const struct zf_space *space, uint64_t address,
-                                          uint32_t rkey, bool is_write)
+static bool is_holder(const struct zf_space *space, uint32_t source, uint64_t address,
+                      bool is_write)
+{
+    const struct caccess *state = state_of(space);
+    size_t count = zf_control_holder_count(state->groups);
+    enum zf_control_group group = zf_control_group_of(&state->ranges, address, 1);
+    zf_control_field mask = is_write ? ZF_CONTROL_HOLDER_WriteGroups : ZF_CONTROL_HOLDER_ReadGroups;
+    uint8_t entry[ZF_CONTROL_HOLDER_BYTES];
+
+    for (size_t i = 0; i < count; i++) {
+        zf_space_load(space, ZF_AT_CONTROL_HOLDERS + i * sizeof(entry), entry, sizeof(entry));
+        if (zf_field_get(entry, ZF_CONTROL_HOLDER_Requester) == source &&
+            (zf_field_get(entry, mask) >> group & 1))
+            return true;
+    }
+    return count == 0;
+}
+
+static enum zf_caccess_verdict judge_byte(const struct zf_space *space,
+                                          const struct zf_control_request *request,
+                                          uint64_t address, bool is_write)
 {
     unsigned index = 0;
     uint8_t keys[ZF_CACCESS_KEYS_BYTES];
@@ -171,10 +196,13 @@ static enum zf_caccess_verdict judge_byte(const struct zf_space *space, uint64_t
     if (page >= pages.count || is_reserved(address, is_write))
         return ZF_CACCESS_CLOSED;
     zf_space_load(space, keys_address(index, page), keys, sizeof(keys));
-    if (zf_key_opens(zf_field_get(keys, ZF_CACCESS_KEYS_RWRKey), rkey) ||
-        (!is_write && zf_key_opens(zf_field_get(keys, ZF_CACCESS_KEYS_RORKey), rkey)))
-        return ZF_CACCESS_OPEN;
-    return ZF_CACCESS_CLOSED;
+
+    bool fits =
+        zf_key_opens(zf_field_get(keys, ZF_CACCESS_KEYS_RWRKey), request->rkey) ||
+        (!is_write && zf_key_opens(zf_field_get(keys, ZF_CACCESS_KEYS_RORKey), request->rkey));
+    return fits && is_holder(space, zf_request_source(space, request), address, is_write)
+               ? ZF_CACCESS_OPEN
+               : ZF_CACCESS_CLOSED;
 }
 
 /* A request is shorter than any page, so it lies in the pages of its two ends. */
@@ -182,9 +210,9 @@ enum zf_caccess_verdict zf_caccess_judge(const struct zf_space *space,
                                          const struct zf_control_request *request)
 {
     bool is_write = request->header.opcode != ZF_OP_READ;
-    enum zf_caccess_verdict first = judge_byte(space, request->address, request->rkey, is_write);
+    enum zf_caccess_verdict first = judge_byte(space, request, request->address, is_write);
     enum zf_caccess_verdict last =
-        judge_byte(space, request->address + request->size - 1, request->rkey, is_write);
+        judge_byte(space, request, request->address + request->size - 1, is_write);
 
     return first == last ? first : ZF_CACCESS_CLOSED;
 }
@@ -223,7 +251,7 @@ void zf_caccess_redact(struct zf_space *space, const struct zf_control_request *
             hide(ZF_IFACE_IngressAKeyMask, offset, bytes, request->size);
             hide(ZF_IFACE_EgressAKeyMask, offset, bytes, request->size);
         } else if (area.type->layout == ZF_LAYOUT_PTE &&
-                   judge_byte(space, at, request->rkey, true) != ZF_CACCESS_OPEN) {
+                   judge_byte(space, request, at, true) != ZF_CACCESS_OPEN) {
             /* One who may write the PTEs could as well choose their keys. */
             hide(space->pte.fields[ZF_PACKED_RKey], offset, bytes, request->size);
             hide(space->pte.fields[ZF_PACKED_RORKey], offset, bytes, request->size);

@@ -52,7 +52,6 @@ enum {
     ZF_AT_PAGE_GRID = 0x206000,
     ZF_AT_DIRECTORY = 0x206080,
     ZF_AT_GRIDS = 0x206100,
-    ZF_AT_MEDIA = 0x206200,
 
     /* vendor */
     ZF_AT_VENDOR = 0x207000,
@@ -61,7 +60,7 @@ enum {
     ZF_AT_SERVICES = 0x208000,
     ZF_AT_CSTATS = 0x209000,
     ZF_AT_PM = 0x209080,
-    ZF_AT_PRECISION_TIME = 0x20a000,
+    ZF_AT_SPARE_PAGES = 0x20a000, /* protected */
 
     /* Pages of 64 KiB */
 
@@ -84,6 +83,7 @@ enum {
 
     /* protected */
     ZF_AT_CONTROL_WINDOWS = 0x11500000,
+    ZF_AT_CONTROL_HOLDERS = 0x11540000,
     ZF_AT_MCAP = 0x11580000,
     ZF_AT_LEDGER = 0x11f00000,
     ZF_AT_PERMITS = 0x11f20000,

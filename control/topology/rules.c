@@ -79,6 +79,7 @@ const char *zf_rule_opcode_name(enum zf_rule_opcode opcode)
 struct tally {
     uint32_t rules;
     uint32_t windows;
+    uint32_t holders;
     const void *last_named; /* the list that named it last; a grant's two count as one */
 };
 
@@ -173,6 +174,12 @@ static bool check_holder(const struct check *check, const char *key, uint32_t ho
                           "'%s' cannot send to itself; leave it out of 'components', and use "
                           "'zfab control --out-of-band' on its own node",
                           spec->name);
+        if (check->reader->topology->partition_count &&
+            ++check->tallies[target].holders > ZF_RULE_HOLDERS_MAX)
+            return refuse(check, key,
+                          "with 'partitions', '%s' passes the limit of %d holders, counting those "
+                          "of each grant; name fewer",
+                          spec_of(check, target)->name, ZF_RULE_HOLDERS_MAX);
         /* A switch belongs to every partition. */
         if (!zf_topology_may_talk(check->reader->topology, holder,
                                   spec_of(check, target)->kind == ZF_KIND_SWITCH ? holder : target))

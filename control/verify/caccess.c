@@ -1,6 +1,7 @@
 /*
  * Compares each page of each component's C-Access with the file's `control` section: a page is
- * open exactly as far as its group is granted, and no two groups share an R-Key.
+ * open exactly as far as its group is granted, and no two groups share an R-Key. With partitions,
+ * the component must also confine those keys to their holders.
  */
 #include "control/layout/caccess.h"
 
@@ -25,6 +26,7 @@ struct review {
     struct zf_picture *picture;
     struct zf_seen *component;
     struct grants grants;
+    uint8_t groups[ZF_CONTROL_GROUPS_BYTES];
     struct zf_control_group_ranges ranges;
     uint32_t keys[ZF_CONTROL_GROUP_COUNT + 1][2]; /* that were met, for reading and for writing */
 };
@@ -37,9 +39,9 @@ static void fetch(const struct review *review, uint64_t address, void *bytes, si
 
 static bool read_ranges_at(struct review *review, uint64_t address)
 {
-    uint8_t groups[ZF_CONTROL_GROUPS_BYTES];
+    uint8_t *groups = review->groups;
 
-    fetch(review, address, groups, sizeof(groups));
+    fetch(review, address, groups, sizeof(review->groups));
     if (!zf_is_control_groups(groups))
         return false;
     review->ranges.count =
@@ -140,6 +142,98 @@ static void check_structure(struct review *review, const uint8_t *structure)
     free(entries);
 }
 
+static bool names(const struct zf_component_list *list, uint32_t component)
+{
+    for (uint32_t i = 0; i < list->count; i++)
+        if (list->items[i] == component)
+            return true;
+    return false;
+}
+
+static void grant(struct grants *all, const struct zf_component_list *holders, unsigned groups,
+                  bool writable)
+{
+    for (uint32_t i = 0; i < holders->count; i++) {
+        all[holders->items[i]].readable |= groups | 1U << ZF_CONTROL_BASELINE;
+        all[holders->items[i]].writable |= writable ? groups : 0;
+    }
+}
+
+/* What each component is granted of the target. Release it with free(). */
+static struct grants *list_holders(const struct zf_picture *picture, const struct zf_seen *target)
+{
+    const struct zf_rules *rules = &picture->topology->rules[ZF_RULE_CONTROL];
+    struct grants *all = zf_alloc(picture->count, sizeof(*all));
+
+    for (const struct zf_rule *rule = rules->items; rule < rules->items + rules->count; rule++) {
+        if (!names(&rule->components, target->index))
+            continue;
+        grant(all, &rule->writers, rule->groups, true);
+        grant(all, &rule->readers, rule->groups, false);
+    }
+    return all;
+}
+
+/* What the table opens to a requester. */
+static struct grants listed_for(const uint8_t *table, size_t count, uint32_t gcid)
+{
+    struct grants listed = {0};
+
+    for (; count--; table += ZF_CONTROL_HOLDER_BYTES) {
+        if (zf_field_get(table, ZF_CONTROL_HOLDER_Requester) != gcid)
+            continue;
+        listed.readable |= zf_field_get(table, ZF_CONTROL_HOLDER_ReadGroups);
+        listed.writable |= zf_field_get(table, ZF_CONTROL_HOLDER_WriteGroups);
+    }
+    return listed;
+}
+
+static void check_holder(const struct review *review, const struct zf_seen *holder,
+                         struct grants granted, struct grants listed)
+{
+    const unsigned lead_to_data = 1U << ZF_CONTROL_MEDIA | 1U << ZF_CONTROL_ROUTING;
+    const struct zf_seen *target = review->component;
+
+    if ((listed.readable & ~granted.readable) || (listed.writable & ~granted.writable))
+        zf_find(review->picture, ZF_FINDING_ISOLATION, target,
+                "the ControlHolders of %s open more to %s than the file grants", target->name,
+                holder->name);
+    else if (listed.readable != granted.readable || listed.writable != granted.writable)
+        zf_find(review->picture, ZF_FINDING_REGISTER, target,
+                "the ControlHolders of %s lack a grant of %s", target->name, holder->name);
+    if (granted.writable & lead_to_data)
+        zf_find(review->picture, ZF_FINDING_TRUSTED, holder,
+                "%s may write the %s group of %s, so it is trusted with every tenant's data there",
+                holder->name, granted.writable >> ZF_CONTROL_MEDIA & 1 ? "media" : "routing",
+                target->name);
+}
+
+static void check_holders(const struct review *review)
+{
+    struct zf_picture *picture = review->picture;
+    size_t count = zf_control_holder_count(review->groups);
+
+    if (!count) {
+        zf_find(picture, ZF_FINDING_ISOLATION, review->component,
+                "%s takes its C-Access R-Keys from any tenant: ControlGroups.HolderCount is 0",
+                review->component->name);
+        return;
+    }
+
+    struct grants *granted = list_holders(picture, review->component);
+    uint8_t *table = zf_alloc(count, ZF_CONTROL_HOLDER_BYTES);
+
+    fetch(review, zf_pointer_get(review->groups, ZF_CONTROL_GROUPS_HoldersPTR), table,
+          count * ZF_CONTROL_HOLDER_BYTES);
+    ZF_EACH_SEEN (holder, picture)
+        if (holder->has_cid && !holder->absence && !(holder->spec && holder->spec->hidden) &&
+            !review->component->failure)
+            check_holder(review, holder, granted[holder->index],
+                         listed_for(table, count, zf_seen_gcid(holder)));
+    free(table);
+    free(granted);
+}
+
 /* By component. Release it with free(). */
 static struct grants *list_grants(const struct zf_picture *picture)
 {
@@ -199,6 +293,9 @@ void zf_caccess_check(struct zf_picture *picture)
         for (uint32_t i = 0; i < picture->count; i++)
             if (zf_field_get(structures[i], ZF_HEADER_Type) == ZF_CACCESS_TYPE)
                 check_structure(&reviews[i], structures[i]);
+    for (uint32_t i = 0; picture->topology->partition_count && i < picture->count; i++)
+        if (grants[i].readable && reviews[i].ranges.count && !reviews[i].component->failure)
+            check_holders(&reviews[i]);
     free(structures);
     free(reviews);
     free(grants);

@@ -9,6 +9,7 @@ from lab import eventually
 from packets import CONFIG, INV_ACC_PERM, NO_ERROR, External
 from test_nodes import bridged, network, topology  # noqa: F401
 from test_ports import LEFT, SWITCH
+from test_tenants import OUTSIDERS
 
 from genz import HAS_RKEY, ControlTarget
 
@@ -18,6 +19,11 @@ SHARED = (CONFIG / "shared-control.yaml").read_text()
 def addresses(lab, component, *words):
     dump = json.loads(lab.zfab("control", "dump", component, "--json", *words).out)
     return {item["name"]: item["address"] for item in dump["structures"]}
+
+
+def keyed(request, rkey, **changes):
+    body = struct.pack("<I", rkey) + request.body
+    return dataclasses.replace(request, flags=request.flags | HAS_RKEY, body=body, **changes)
 
 
 def test_holders_get_their_groups_until_the_file_takes_them(lab):
@@ -73,14 +79,25 @@ def test_an_external_uses_its_key_until_it_is_revoked(lab, namespace):
     ssdt = addresses(lab, "sw0")["SSDT"]
 
     def ask(request):
-        body = struct.pack("<I", key) + request.body
-        return left.ask(dataclasses.replace(request, flags=request.flags | HAS_RKEY, body=body))
+        return left.ask(keyed(request, key))
 
     assert ask(switch.read(LEFT, ssdt, 16)).reason == NO_ERROR
     assert ask(switch.write(LEFT, ssdt, bytes(4))).reason == INV_ACC_PERM
     assert left.ask(switch.read(LEFT, ssdt, 16)).reason == INV_ACC_PERM
     lab.zfab("apply", lab.file(SWITCH, "next.yaml"))
     assert ask(switch.read(LEFT, ssdt, 16)).reason == INV_ACC_PERM
+
+
+def test_another_tenants_key_to_control_space_is_of_no_use(lab, namespace):
+    grant = "control: {g: {components: [mem0], groups: [media], read-write: [honest]}}\n"
+    lab.start(OUTSIDERS + grant, prefix=namespace.enter)
+    memory = ControlTarget(lab.by_name("components")["mem0"]["cid"], bytes(16))
+    key = next(int(row["rkey"], 0) for row in lab.show("control") if row["group"] == "media")
+    ptes = addresses(lab, "mem0")["PTEs"]
+    for wire, cid, akey, reason in [(1, 200, 2, INV_ACC_PERM), (0, 100, 1, NO_ERROR)]:
+        tenant = External(namespace.wires[wire], cid)
+        for request in (memory.read(cid, ptes, 8), memory.write(cid, ptes, bytes(4))):
+            assert tenant.ask(keyed(request, key, akey=akey)).reason == reason
 
 
 def test_a_grant_works_across_nodes_and_without_the_manager(bridged):  # noqa: F811

@@ -82,21 +82,38 @@ static unsigned move(const char *bridge, enum zf_host_op op, uint64_t address, u
     return rig_transfer_at(rig_index(bridge), op, address, value, sizeof(*value)).status;
 }
 
-/* A request that no bridge's ZMMU has a say in. */
-static bool key_opens_media(uint32_t key)
+static unsigned akey_of(unsigned scid)
 {
-    struct zf_control_request request = {
-        {.dcid = rig_status("mem0").cid, .scid = 99, .ocl = ZF_OCL_CONTROL, .opcode = ZF_OP_READ},
-        SCRATCH,
-        key,
-        key != ZF_RKEY_DEFAULT,
-        8};
+    uint8_t entry[ZF_SSAP_ENTRY_BYTES];
+
+    zf_space_read(rig_space(rig_index("mem0")), ZF_AT_SSAP + scid * sizeof(entry), entry,
+                  sizeof(entry));
+    return zf_field_get(entry, ZF_SSAP_ENTRY_AKey);
+}
+
+/* A request that no bridge's ZMMU has a say in. */
+static bool key_serves(unsigned scid, uint32_t key)
+{
+    struct zf_control_request request = {{.akey = akey_of(scid),
+                                          .dcid = rig_status("mem0").cid,
+                                          .scid = scid,
+                                          .ocl = ZF_OCL_CONTROL,
+                                          .opcode = ZF_OP_READ},
+                                         SCRATCH,
+                                         key,
+                                         key != ZF_RKEY_DEFAULT,
+                                         8};
     struct zf_space_response response;
     uint8_t packet[ZF_PACKET_MAX];
 
     return zf_space_execute(rig_space(rig_index("mem0")), 0, packet,
                             zf_control_build_request(packet, &request), rig.now,
                             &response) == ZF_DROP_NONE;
+}
+
+static bool key_opens_media(uint32_t key)
+{
+    return key_serves(99, key);
 }
 
 static void check_keeper(uint64_t mark)
@@ -237,6 +254,73 @@ ZF_TEST(grants_outlast_resets_and_a_restart_ends_those_that_the_file_lacks)
     rig_settle();
     ck_assert(!key_opens_media(key));
     ck_assert_uint_eq(window("a", "mem0", ZF_CONTROL_BASELINE), 0);
+}
+
+static void expect_finding(enum zf_finding_kind kind, const char *words)
+{
+    struct zf_verify_report *report = rig_verify(NULL, false);
+
+    ck_assert_uint_eq(report->findings[kind].count, 1);
+    ck_assert_mentions(report->findings[kind].items[0]->text, words);
+    zf_verify_report_free(report);
+}
+
+#define FOR_A_ALONE \
+    CONTROL(GRANT(k, mem0, media, "read-write: [a]") GRANT(s, mem0, statistics, "read-only: [b]"))
+
+ZF_TEST(with_partitions_a_key_serves_only_its_holders)
+{
+    rig_bring_up(fabric(PLAIN, FOR_A_ALONE));
+
+    uint32_t mem0 = rig_index("mem0");
+
+    ck_assert(key_serves(rig_status("b").cid, media_key("a")));
+    ck_assert(!rig_apply(fabric(PARTITIONS, FOR_A_ALONE)));
+    rig_settle();
+    ck_assert(key_serves(rig_status("a").cid, media_key("a")));
+    ck_assert(!key_serves(rig_status("b").cid, media_key("a")));
+    rig_check_verified();
+    expect_finding(ZF_FINDING_TRUSTED, "a may write the media group of mem0");
+
+    rig_set(mem0, ZF_AT_CONTROL_HOLDERS + ZF_CONTROL_HOLDER_BYTES, ZF_CONTROL_HOLDER_WriteGroups,
+            1 << ZF_CONTROL_MEDIA);
+    expect_finding(ZF_FINDING_ISOLATION, "open more to b");
+    rig_set(mem0, ZF_AT_CONTROL_HOLDERS, ZF_CONTROL_HOLDER_WriteGroups, 0);
+    expect_finding(ZF_FINDING_REGISTER, "lack a grant of a");
+    rig_set(mem0, ZF_AT_CONTROL_GROUPS, ZF_CONTROL_GROUPS_HolderCount, 0);
+    expect_finding(ZF_FINDING_ISOLATION, "from any tenant");
+}
+
+ZF_TEST(a_holder_that_is_found_late_is_listed_and_no_one_is_once_partitions_go)
+{
+    rig_build(fabric(PARTITIONS, CONTROL(KEEPER)));
+    rig_set_link("a.0", false);
+    rig_start_manager();
+    rig_settle();
+    rig_set_link("a.0", true);
+    rig_settle();
+    check_keeper(1);
+    rig_check_verified();
+    change(CONTROL(KEEPER));
+    ck_assert(key_opens_media(media_key("a")));
+}
+
+ZF_TEST(grants_are_still_shown_with_their_keys_after_the_sweep)
+{
+    size_t count;
+
+    rig.watches = true;
+    rig_bring_up(fabric(PLAIN, "sweep: 1s\n" CONTROL(KEEPER)));
+    rig_run_for(3 * ZF_SECOND);
+
+    struct zf_control_grant_status *grants =
+        zf_manager_control_grants(rig.manager, rig_index("mem0"), &count);
+
+    ck_assert_uint_gt(zf_manager_counts(rig.manager).sweeps, 1);
+    ck_assert_uint_eq(count, 4);
+    for (size_t i = 0; i < count; i++)
+        ck_assert(grants[i].active);
+    free(grants);
 }
 
 ZF_TEST(grants_outlast_a_takeover)

@@ -69,12 +69,15 @@ static bool look_up(const struct queued_order *queued, struct zf_order *order,
     return found != ZF_NONE;
 }
 
+/* The log may already say that the order was given, so it must also say that it fell short. */
 static void finish_order(void *call, const char *error)
 {
-    if (error)
-        zf_call_fail(call, "%s", error);
-    else
+    if (!error) {
         zf_call_reply(call, json_object());
+        return;
+    }
+    zf_caller_audit(zf_call_caller(call), *ZF_AUDIT(REFUSAL, "order"), error);
+    zf_call_fail(call, "%s", error);
 }
 
 static void give_order(void *state)
@@ -101,7 +104,7 @@ static void give_order(void *state)
     else if (zf_manager_order(manager, order, finish_order, queued->call, zf_now(), &error))
         zf_node_wake(api->node);
     else
-        zf_call_fail(queued->call, "%s", error.text);
+        finish_order(queued->call, error.text);
     if (order.kind == ZF_ORDER_QUARANTINE && !zf_guest_is_trusted(api, subject))
         zf_guests_follow_quarantine(api, subject);
     zf_audit_set_actor(actor);

@@ -239,6 +239,8 @@ def test_a_bridge_that_is_revoked_or_in_quarantine_does_not_learn_the_new_keys(s
     assert keys() == []
     shared.zfab("component", "release", "red0")
     assert keys() == ["reds", "news", "red"]
+    shared.zfab("revoke", "region", "blues", status=1)
+    assert "pins the R-Keys of region blues" in shared.zfab("audit", "--event", "order").out
     mapped = shared.zfab("audit", "--event", "mapping", "--region", "reds", "--component", "red0")
     assert [line.split()[1] for line in mapped.out.splitlines()] == ["grant", "revocation", "grant"]
     told = shared.zfab("audit", "--tenant", "red", "--actor", "uid:0").out

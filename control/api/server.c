@@ -122,7 +122,7 @@ static bool client_has_left(const struct zf_call *call)
 /* Goes on with the call that is being answered, or else begins the next. */
 static void serve(struct zf_call *call)
 {
-    if (!call->answering)
+    if (!call->resume)
         serve_request(call);
     else if (client_has_left(call))
         close_connection(call);

@@ -141,7 +141,7 @@ def test_an_external_that_knows_one_subnet_and_what_wireshark_sees(lab, namespac
     assert [(int(row[1]), int(row[2])) for row in seen] == expected
     assert [int(row[3], 0) for row in seen if row[3]] == [near_key, far_key, far_key]
     assert "InvAccPerm" in seen[-1][-1]
-    assert any("ComponentTR" in row[-1] for row in rows)
+    assert any("Write ComponentTR.TRControl.TREnb = 1" in row[-1] for row in rows)
 
 
 def test_a_router_on_a_node_of_its_own_is_traced_and_its_restart_loses_no_data(bridged):  # noqa: F811

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <sodium.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
@@ -135,6 +136,27 @@ void zf_credentials_free(struct zf_credentials *credentials)
 const struct zf_trust *zf_credentials_trust(const struct zf_credentials *credentials)
 {
     return credentials->trust;
+}
+
+bool zf_credentials_check_vendors(const struct zf_credentials *credentials,
+                                  const struct zf_fabric *fabric, const uint32_t *predecessor,
+                                  struct zf_error *error)
+{
+    for (uint32_t i = 0; i < credentials->count; i++) {
+        if (!credentials->provisions[i] || predecessor[i] == ZF_NONE)
+            continue;
+
+        const struct zf_component_spec *spec = &fabric->topology->components[predecessor[i]];
+        const struct zf_space *space = fabric->residents[predecessor[i]].hosted.space;
+        const struct zf_public_key *key = space ? zf_space_vendor(space) : NULL;
+
+        if (key && memcmp(key, &credentials->provisions[i]->vendor, sizeof(*key)) != 0)
+            return zf_fail(error,
+                           "%s holds another key than the 'vendor_key' that %s was made with, and "
+                           "goes on trusting; put that back, or restart this node",
+                           spec->credentials.vendor_key, spec->name);
+    }
+    return true;
 }
 
 /* A refusal reaches the manager's log as an Unsolicited Event, from whichever node. */

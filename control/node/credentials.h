@@ -21,6 +21,11 @@ void zf_credentials_free(struct zf_credentials *credentials);
 /* NULL if nothing is demanded. It lives as long as both the credentials and their topology. */
 const struct zf_trust *zf_credentials_trust(const struct zf_credentials *credentials);
 
+/* Fails if a file holds another vendor's key than a running component was made with. */
+bool zf_credentials_check_vendors(const struct zf_credentials *credentials,
+                                  const struct zf_fabric *fabric, const uint32_t *predecessor,
+                                  struct zf_error *error);
+
 /*
  * Hands the components their keys, and keeps no secret one itself. Only those with no
  * `predecessor`, which may be NULL, get a vendor's key.

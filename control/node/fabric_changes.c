@@ -71,14 +71,16 @@ static bool check_policies(const struct zf_fabric *fabric,
     return possible;
 }
 
-static bool check_key_files(const struct zf_topology *topology, uint32_t node,
+static bool check_key_files(const struct zf_fabric *fabric,
+                            const struct zf_topology_changes *changes, uint32_t node,
                             struct zf_error *error)
 {
-    struct zf_credentials *credentials = zf_credentials_load(topology, node, error);
-    bool readable = credentials != NULL;
+    struct zf_credentials *credentials = zf_credentials_load(changes->to, node, error);
+    bool usable = credentials && zf_credentials_check_vendors(
+                                     credentials, fabric, changes->components.predecessor, error);
 
     zf_credentials_free(credentials);
-    return readable;
+    return usable;
 }
 
 static struct zf_builder builder_for(const struct zf_fabric *fabric,
@@ -96,7 +98,7 @@ bool zf_fabric_check_change(const struct zf_fabric *fabric,
     struct zf_builder builder = builder_for(fabric, changes, node, 0);
 
     return check_growth(fabric, changes, error) && zf_builder_survey(&builder, error) &&
-           check_key_files(changes->to, node, error) && check_manager_cids(changes, error) &&
+           check_key_files(fabric, changes, node, error) && check_manager_cids(changes, error) &&
            check_policies(fabric, changes, error) &&
            zf_lodgings_check_change(fabric, changes, error);
 }

@@ -246,6 +246,11 @@ const struct zf_feature zf_feature_image = {
     present, sizeof(struct image), reset, end_upload, areas, ZF_COUNT(areas),
 };
 
+const struct zf_public_key *zf_space_vendor(const struct zf_space *space)
+{
+    return present(space) ? &image_of(space)->vendor : NULL;
+}
+
 void zf_space_set_vendor(struct zf_space *space, const struct zf_public_key *vendor,
                          zf_image_report *report)
 {

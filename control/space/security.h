@@ -14,6 +14,9 @@ typedef void zf_image_report(void *context, const char *event, bool refusal, con
 void zf_space_set_vendor(struct zf_space *space, const struct zf_public_key *vendor,
                          zf_image_report *report);
 
+/* NULL if it has no Image structure. */
+const struct zf_public_key *zf_space_vendor(const struct zf_space *space);
+
 /* For space.c: an image is hashed a slice at a time, so that nothing waits for the whole. */
 uint64_t zf_space_image_due(const struct zf_space *space);
 void zf_space_image_tick(struct zf_space *space, uint64_t now);

@@ -38,6 +38,8 @@ regions:
   reds:  {{memory: mem0, size: 1MiB, read-write: [red0, red1]}}
   blues: {{memory: mem0, size: 1MiB, read-write: [blue0], ro_rkey: 0xb10e1, rw_rkey: 0xb10e2}}
   news:  {{memory: mem0, size: 1MiB, read-write: [blue0], read-only: [red0], rw_rkey: 0xb10e3}}
+control:
+  totals: {{components: [mem0], groups: [statistics], read-only: [red1], read-write: [blue0]}}
 """
 
 
@@ -93,6 +95,18 @@ def shared():
         lab.start(SHARED)
         yield lab
         assert not lab.finish()
+
+
+def test_an_account_reaches_the_control_space_that_its_bridges_are_granted(shared):
+    def control(verb, bridge, *words, user=ANN, **options):
+        words = ["control", verb, "mem0", "0x209000", *words, "--as", bridge]
+        return shared.zfab(*words, prefix=be(user), **options)
+
+    assert control("read", "red1", 2).bytes == b"\x08\x10"
+    assert "may only read" in control("write", "red1", stdin=b"x", status=1).err
+    assert "may not act as red1" in control("read", "red1", 2, user=NOBODY, status=1).err
+    grants = json.loads(shared.zfab("show", "control", "--json", prefix=be(ANN)).out)
+    assert {row["holder"] for row in grants} == {"red1"}
 
 
 def test_an_account_acts_only_as_the_bridges_that_name_it(shared):

@@ -57,9 +57,9 @@ const char *keyring_equip(const char *topology)
     if (!equipped) {
         ck_assert(mkdtemp(directory) && chdir(directory) == 0);
         atexit(remove_directory);
+        zf_key_pair_make(&keyring.vendor);
     }
     zf_key_pair_make(&keyring.authority);
-    zf_key_pair_make(&keyring.vendor);
     replace_file("authority.pub", &zf_authority_public_format, &keyring.authority.public_key);
     replace_file("vendor.pub", &zf_vendor_public_format, &keyring.vendor.public_key);
     for (uint32_t i = 0; i < parsed->component_count; i++)

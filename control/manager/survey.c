@@ -42,9 +42,17 @@ static enum zf_outcome read_ports(struct zf_member *member)
     return ZF_NEXT;
 }
 
+/* In reset, its bridge executes a write for a neighbour that comes back, and may get a CID so. */
+static bool is_as_claimed(const struct zf_member *member)
+{
+    return (zf_core_get(member, ZF_CORE_CV) & 1) &&
+           (member->external || (zf_core_get(member, ZF_CORE_CID0) == member->cid &&
+                                 zf_core_get(member, ZF_CORE_CStatus_CState) != ZF_CSTATE_CFG));
+}
+
 static enum zf_outcome notice_own_reset(struct zf_member *member)
 {
-    if (!hides_resets(member) || (zf_core_get(member, ZF_CORE_CV) & 1))
+    if (!hides_resets(member) || is_as_claimed(member))
         return ZF_NEXT;
     if (member->external)
         return zf_member_fail(member, "%s again, so it has been reset",

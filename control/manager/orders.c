@@ -121,6 +121,11 @@ static bool check_revocable(const struct zf_member *user, const struct zf_region
 {
     const struct zf_member *memory = region->memory;
 
+    if (zf_member_enclosure(user) && zf_member_enclosure(user) == zf_member_enclosure(memory))
+        return zf_fail(error,
+                       "%s and %s are in one enclosure, whose local manager would grant it again; "
+                       "take the grant out of the file, and run 'zfab apply'",
+                       user->name, memory->name);
     if (!memory->managed && user->external)
         return zf_fail(error,
                        "the manager programs neither ZMMU, so it cannot keep %s from %s; "

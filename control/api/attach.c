@@ -6,6 +6,7 @@
 #include "base/alloc.h"
 #include "base/audit.h"
 #include "base/clock.h"
+#include "control/api/enclosures.h"
 #include "control/node/managers.h"
 #include "control/node/witness.h"
 #include "control/space/space.h"
@@ -85,11 +86,15 @@ static uint32_t find_grantee(const struct zf_topology *topology,
     return best;
 }
 
-static void explain_absence(const struct zf_topology *topology, const struct zf_region_spec *region,
+static void explain_absence(const struct zf_api *api, const struct zf_region_spec *region,
                             uint32_t bridge, bool granted, struct zf_error *error)
 {
+    const struct zf_topology *topology = api->topology;
     uint32_t grantee = find_grantee(topology, region);
 
+    if (granted && !zf_api_check_joined(api->node, bridge == ZF_NONE ? grantee : bridge,
+                                        region->memory, error))
+        return;
     if (granted)
         zf_error_set(error, "the manager has not set up region '%s'; 'zfab wait' says why",
                      region->name);
@@ -129,7 +134,7 @@ void zf_handle_bridges(void *context, struct zf_call *call, const json_t *reques
     json_t *names = json_array();
     bool granted = list_bridges(api, region, only, names);
     if (region != ZF_NONE)
-        explain_absence(api->topology, &api->topology->regions[region], only, granted, &if_absent);
+        explain_absence(api, &api->topology->regions[region], only, granted, &if_absent);
     if (region != ZF_NONE && only != ZF_NONE && !granted)
         zf_audit(ZF_AUDIT(REFUSAL, "region", api->topology->components[only].name, .region = name),
                  "the bridge is not granted the region");

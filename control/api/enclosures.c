@@ -31,6 +31,28 @@ const char *zf_api_merge_refusal(const struct zf_node *node, uint32_t component)
     return zf_manager_merge_status(zf_node_manager(node), bridge).refusal;
 }
 
+static bool is_apart(const struct zf_node *node, uint32_t component)
+{
+    const struct zf_local *local = zf_fabric_local(
+        zf_node_fabric(node), zf_node_topology(node)->components[component].enclosed_by);
+
+    return local && zf_local_status(local).state != ZF_LOCAL_JOINED &&
+           zf_local_status(local).state != ZF_LOCAL_WAITING;
+}
+
+bool zf_api_check_joined(const struct zf_node *node, uint32_t one, uint32_t other,
+                         struct zf_error *error)
+{
+    const struct zf_component_spec *specs = zf_node_topology(node)->components;
+    uint32_t inside = is_apart(node, one) ? one : other;
+
+    return specs[one].enclosed_by == specs[other].enclosed_by || !is_apart(node, inside) ||
+           zf_fail(error,
+                   "%s cannot reach %s until the enclosure of %s has joined the fabric; see 'zfab "
+                   "show managers'",
+                   specs[one].name, specs[other].name, specs[specs[inside].enclosed_by].name);
+}
+
 bool zf_api_refuse_hidden(const struct zf_node *node, struct zf_call *call, uint32_t component)
 {
     const struct zf_topology *topology = zf_node_topology(node);

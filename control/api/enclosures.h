@@ -17,6 +17,13 @@ bool zf_api_is_unlisted(const struct zf_node *node, uint32_t component);
 /* Why the enclosure of the component has not merged with what it has met, or NULL. */
 const char *zf_api_merge_refusal(const struct zf_node *node, uint32_t component);
 
+/*
+ * False if one of them is in an enclosure of this node that has not joined, and the other is not
+ * in it. The CID of one then means nothing to the other, or means some third component.
+ */
+bool zf_api_check_joined(const struct zf_node *node, uint32_t one, uint32_t other,
+                         struct zf_error *error);
+
 /* Fails the call and returns true, if only a local manager on another node can reach it. */
 struct zf_call;
 bool zf_api_refuse_hidden(const struct zf_node *node, struct zf_call *call, uint32_t component);

@@ -59,13 +59,20 @@ static bool address_request(struct zf_question *question)
     return true;
 }
 
+static bool is_in_reach(struct zf_question *question, uint32_t component)
+{
+    return zf_api_check_joined(question->view.node, question->from, component, &question->error);
+}
+
 /* Without an address no R-Key is checked, but a peer may insist that there is one. */
 static bool aim_at_component(struct zf_question *question)
 {
-    if (question->to != ZF_NONE && !find_gcid(question, question->to, &question->target))
+    if (question->to != ZF_NONE && (!is_in_reach(question, question->to) ||
+                                    !find_gcid(question, question->to, &question->target)))
         return false;
     for (uint32_t i = 0; i < question->view.topology->component_count; i++)
-        if (question->to == ZF_NONE && zf_view_gcid(&question->view, i) == question->target)
+        if (question->to == ZF_NONE && zf_view_gcid(&question->view, i) == question->target &&
+            is_in_reach(question, i))
             question->to = i;
     question->control =
         question->to != ZF_NONE && (kind_of(question, question->to) == ZF_KIND_SWITCH ||
@@ -83,6 +90,8 @@ static bool aim_external_at_region(struct zf_question *question)
     struct zf_steward steward =
         zf_fabric_region_steward(zf_node_fabric(question->view.node), question->region);
 
+    if (!is_in_reach(question, spec->memory))
+        return false;
     if (!steward.manager)
         return zf_fail(&question->error, "only the manager's node knows the region's address and "
                                          "keys; trace to its memory, or give --packet");

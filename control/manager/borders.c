@@ -221,7 +221,9 @@ static bool judge_when_alone(struct zf_member_port *port, const uint8_t *core,
 {
     const struct zf_policy *policy = &port->owner->manager->policy;
 
-    if (!zf_field_get(core, ZF_CORE_CAP1Control_SWMgmt0) || core_has_uuid(core, policy->mgr_uuid))
+    /* No fabric manager would take a hidden one, whatever its bit says. */
+    if (!zf_field_get(core, ZF_CORE_CAP1Control_SWMgmt0) || zf_member_is_hidden(member) ||
+        core_has_uuid(core, policy->mgr_uuid))
         return is_captured_by_another(core, member) && reset_peer(port, ZF_BORDER_INNER);
     /* A fabric manager that can see it takes it at once, so the two do not race for it. */
     if (policy->reclaims && port->border.calls >= ZF_URGENT_CALLS)

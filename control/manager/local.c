@@ -163,6 +163,16 @@ void zf_local_update(struct zf_local *local, const struct zf_policy *next)
             manager->members.items[i]->ports[j]->border.refusal = ZF_MERGE_NO_REASON;
 }
 
+static void poll_members(struct zf_local *local)
+{
+    const struct zf_member_list *members = &local->manager->members;
+
+    local->poll_at = local->manager->now + ZF_CALL_INTERVAL;
+    for (size_t i = 0; i < members->count; i++)
+        if (members->items[i]->phase == ZF_UP)
+            zf_member_schedule(members->items[i], ZF_JOB_SURVEY);
+}
+
 void zf_local_take_offer(struct zf_local *local, const struct zf_terms *terms)
 {
     struct zf_manager *manager = local->manager;
@@ -183,6 +193,11 @@ void zf_local_take_offer(struct zf_local *local, const struct zf_terms *terms)
         memcmp(next.cids, local->terms.cids, sizeof(next.cids)) == 0 &&
         memcmp(next.serials, local->terms.serials, sizeof(next.serials)) == 0)
         return;
+    /* A restart would abandon the change of power that caused the revision. It is offered again. */
+    if (manager->watch.power.member && local->state == ZF_LOCAL_JOINED) {
+        poll_members(local);
+        return;
+    }
     local->terms = next;
     go_by_terms(local);
 }
@@ -263,16 +278,6 @@ static bool is_plugged_in(const struct zf_manager *manager)
                 return true;
     }
     return false;
-}
-
-static void poll_members(struct zf_local *local)
-{
-    const struct zf_member_list *members = &local->manager->members;
-
-    local->poll_at = local->manager->now + ZF_CALL_INTERVAL;
-    for (size_t i = 0; i < members->count; i++)
-        if (members->items[i]->phase == ZF_UP)
-            zf_member_schedule(members->items[i], ZF_JOB_SURVEY);
 }
 
 /* A fabric manager that has only stopped is waited for. Returns when to look again. */

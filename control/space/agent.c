@@ -181,8 +181,10 @@ static enum zf_drop check_addressed(const struct zf_space *space,
         return ZF_DROP_COMPONENT_DISABLED;
     if (header->opcode < ZF_OP_WRITE)
         return ZF_DROP_STALE_RESPONSE;
+    /* A switch in reset is in their way, which is no fault of the sender's. */
     if (header->opcode == ZF_OP_UNSOLICITED_EVENT || header->opcode == ZF_OP_UNREL_WRITE_MSG)
-        return ZF_DROP_UNSUPPORTED_OPCODE;
+        return zf_space_state(space) == ZF_CSTATE_CFG ? ZF_DROP_COMPONENT_DISABLED
+                                                      : ZF_DROP_UNSUPPORTED_OPCODE;
     if (exchange->iface == ZF_SPACE_LOCAL)
         return ZF_DROP_NONE;
     /* A late copy of another component's request would also spoil the record of sequence numbers.

@@ -125,18 +125,25 @@ static bool form_enclosures(struct zf_reader *reader, const uint32_t *managers_o
     return true;
 }
 
-static bool check_subnets(struct zf_reader *reader)
+static bool check_ids(struct zf_reader *reader)
 {
     const struct zf_component_spec *specs = reader->topology->components;
 
-    for (uint32_t i = 0; i < reader->topology->component_count; i++)
-        if (specs[i].enclosed_by != ZF_NONE &&
-            specs[i].subnet != specs[specs[i].enclosed_by].subnet)
+    for (uint32_t i = 0; i < reader->topology->component_count; i++) {
+        if (specs[i].enclosed_by == ZF_NONE)
+            continue;
+        if (specs[i].has_cid && !specs[i].cid)
+            return refuse_component(reader, i, "cid",
+                                    "'%s' is in an enclosure, whose managers take CID 0 for none; "
+                                    "pin another, or remove 'cid'",
+                                    specs[i].name);
+        if (specs[i].subnet != specs[specs[i].enclosed_by].subnet)
             return refuse_component(reader, i, "subnet",
                                     "an enclosure is in one subnet, so '%s' must be in that of "
                                     "'%s'; give it 'subnet: %u'",
                                     specs[i].name, specs[specs[i].enclosed_by].name,
                                     specs[specs[i].enclosed_by].subnet);
+    }
     return true;
 }
 
@@ -195,8 +202,7 @@ bool zf_check_enclosures(struct zf_reader *reader)
             topology->components[i].manager != ZF_ROLE_NONE;
     }
 
-    bool valid =
-        form_enclosures(reader, managers_on) && check_subnets(reader) && check_grants(reader);
+    bool valid = form_enclosures(reader, managers_on) && check_ids(reader) && check_grants(reader);
     free(managers_on);
     share_lprts(reader);
     return valid;

@@ -6,8 +6,7 @@
 #pragma once
 
 #include "dataplane/wire/header.h"
-
-#define ZF_MGID_MANAGERS 0
+#include "dataplane/wire/multicast.h"
 
 struct zf_write_msg {
     struct zf_header header;

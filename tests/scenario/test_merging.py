@@ -63,6 +63,8 @@ def test_an_enclosure_is_refused_then_admitted_and_the_packets_show_it(lab):
     before = lab.by_name("components")
     assert before["cpu"]["cid"] == before["host0"]["cid"] and before["esw"]["manager"] == "cpu"
     fill(lab.zfab)
+    for words in (("trace", "host0", "pool"), ("read", "central", 0, 4, "--as", "cpu")):
+        assert "until the enclosure of cpu has joined" in lab.zfab(*words, status=1).err
 
     lab.zfab("apply", lab.file(EXAMPLE.replace(LISTS, LISTS + ", admit: false")))
     assert "does not admit" in lab.zfab("wait", status=1).err
@@ -139,6 +141,7 @@ def test_an_enclosure_on_its_own_node_works_alone_and_then_joins(bridged):
         ("manager: local", "cid: 9", "has no 'manager: local'"),
         (LISTS, LISTS + ", joins: rack", "not a UUID"),
         ("pool:  {kind", "pool:  {subnet: 2, kind", "in one subnet"),
+        ("pool:  {kind", "pool:  {cid: 0, kind", "take CID 0 for none"),
         ("manager: primary", "cid: 9", "add 'manager: primary'"),
     ],
 )

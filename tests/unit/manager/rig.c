@@ -35,6 +35,12 @@ typeof(zf_manager_create) __real_zf_manager_create, __wrap_zf_manager_create;
 void __wrap_zf_engine_transmit(struct zf_engine *engine, uint32_t iface, const uint8_t *packet,
                                size_t size)
 {
+    uint8_t edited[ZF_PACKET_MAX];
+
+    if (rig.edit_packet) {
+        packet = memcpy(edited, packet, size);
+        rig.edit_packet(edited, size);
+    }
     if (zf_random_below(&rig.random, 100) < rig.duplication) {
         late = zf_grow(late, late_count, sizeof(*late));
         late[late_count] =

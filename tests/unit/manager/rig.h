@@ -41,6 +41,7 @@ struct rig {
     bool watches; /* the manager sweeps, and damps links, as the topology says */
     struct misbehaviour odd;
     void (*edit_policy)(struct zf_policy *policy);
+    void (*edit_packet)(uint8_t *packet, size_t size); /* of the control thread, as it leaves */
     void (*after_write)(void);
     uint64_t writes; /* Control Writes that reached a component */
 };

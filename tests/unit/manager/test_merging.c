@@ -1,7 +1,13 @@
+#include <stdio.h>
+#include <stdlib.h>
+
 #include "base/audit.h"
 #include "base/random.h"
 #include "control/manager/journal.h"
+#include "dataplane/wire/merge.h"
+#include "dataplane/wire/write_msg.h"
 #include "tests/unit/manager/enclosures.h"
+#include "tests/unit/manager/tenants.h"
 
 static const char *const racks[] = {
     RACK_WITH(USUAL, "", "", ""),
@@ -147,6 +153,75 @@ ZF_TEST(a_sticky_bit_makes_the_local_manager_leave_a_component_to_the_fabric)
     check_merged();
 }
 
+ZF_TEST(a_sticky_bit_leaves_no_hidden_member_without_a_manager)
+{
+    start_unplugged(racks[0]);
+    rig_set(rig_index("dram"), 0, ZF_CORE_CAP1Control_SWMgmt0, 1);
+    rig_reset(rig_index("dram"));
+    rig_run_for(ZF_SECOND);
+    check_contents(false);
+}
+
+/* As when a write that gives its switch a CID comes back to it. */
+ZF_TEST(a_manager_notices_the_reset_of_its_bridge_though_that_has_a_cid_again)
+{
+    rig.watches = true;
+    start_unplugged("sweep: 100ms\n" RACK_WITH(USUAL, "", "", ""));
+    rig_reset(rig_index("cpu"));
+    rig_set(rig_index("cpu"), 0, ZF_CORE_CID0, 2);
+    rig_set(rig_index("cpu"), 0, ZF_CORE_CV, 1);
+    rig_run_for(ZF_SECOND);
+    await(is_alone, "cpu");
+    check_contents(false);
+}
+
+static void note_success(void *succeeded, const char *error)
+{
+    ck_assert_msg(!error, "%s", error);
+    *(bool *)succeeded = true;
+}
+
+ZF_TEST(a_hidden_member_is_powered_down_though_that_causes_a_revision)
+{
+    struct zf_error error;
+    bool succeeded = false;
+
+    start_merged(racks[0]);
+
+    struct zf_steward steward = zf_fabric_steward(rig.fabric, rig_index("dram"));
+    ck_assert(zf_manager_set_power(steward.manager, steward.index, ZF_CSTATE_DOWN, note_success,
+                                   &succeeded, rig.now, &error));
+    rig_run_for(3 * ZF_SECOND);
+    ck_assert(succeeded);
+    await(is_merged, "cpu");
+}
+
+ZF_TEST_LOOP(no_grant_is_revoked_that_the_local_manager_would_make_again, 2)
+{
+    start_merged(racks[_i]);
+
+    const char *error = tenants_try(ZF_ORDER_REVOKE_GRANT, "shared", "cpu");
+    ck_assert_mentions(error, "in one enclosure");
+    error = tenants_try(ZF_ORDER_REVOKE_GRANT, "private", "cpu");
+    ck_assert_mentions(error, "in one enclosure");
+    tenants_order(ZF_ORDER_REVOKE_GRANT, "shared", "host0");
+    await(is_merged, "cpu");
+    check_contents(false);
+}
+
+ZF_TEST(partitions_hold_through_a_merge_and_a_change_of_key)
+{
+    start_merged("partitions: {red: [cpu, pool, dram], blue: [host0, pool, mem0]}\n" RACK_WITH(
+        USUAL, "", "", ""));
+    check_merged();
+    tenants_order(ZF_ORDER_REVOKE_PARTITION, "red", NULL);
+    await(is_merged, "cpu");
+    check_merged();
+    rig_set_link(BOUNDARY, false);
+    await(is_alone, "cpu");
+    check_contents(false);
+}
+
 /* The file's order would now put `shared` where `gone` was. */
 ZF_TEST(regions_keep_their_places_through_applies_on_either_side_of_a_merge)
 {
@@ -249,6 +324,26 @@ static void know_no_enclosure(struct zf_policy *policy)
         ((struct zf_policy_component *)policy->components)[i].enclosure = NULL;
 }
 
+static void speak_a_later_version(uint8_t *packet, size_t size)
+{
+    struct zf_write_msg envelope;
+    struct zf_merge_message message;
+    uint8_t payload[ZF_PAYLOAD_MAX];
+
+    if (!zf_write_msg_parse(packet, size, &envelope) ||
+        !zf_merge_decode(envelope.payload, envelope.size, &message))
+        return;
+    message.version = ZF_MERGE_VERSION + 1;
+    zf_merge_encode(payload, &message);
+    envelope.payload = payload;
+    zf_write_msg_build(packet, &envelope);
+}
+
+static void meet_a_later_version(ZF_UNUSED struct zf_policy *policy)
+{
+    rig.edit_packet = speak_a_later_version;
+}
+
 static const struct {
     const char *topology;
     void (*edit_policy)(struct zf_policy *policy);
@@ -262,6 +357,7 @@ static const struct {
     {RACK_WITH(USUAL, "", "", ""), expect_another_uuid, "not the one that the fabric manager"},
     {RACK_WITH(USUAL, "", "", ""), expect_other_members, "files differ"},
     {RACK_WITH(USUAL, "", "", ""), know_no_enclosure, "does not have this enclosure"},
+    {RACK_WITH(USUAL, "", "", ""), meet_a_later_version, "different versions"},
 };
 
 ZF_TEST_LOOP(a_refusal_leaves_both_sides_working_and_apart, ZF_COUNT(refusals))
@@ -284,6 +380,37 @@ ZF_TEST_LOOP(a_refusal_leaves_both_sides_working_and_apart, ZF_COUNT(refusals))
     ck_assert_ptr_null(rig_apply(racks[0]));
     await(is_merged, "cpu");
     check_merged();
+}
+
+/* Those on the other node cost nothing here, and leave three CIDs for the enclosure's four. */
+ZF_TEST(a_full_subnet_refuses_an_enclosure)
+{
+    char *text;
+    size_t size;
+    FILE *file = open_memstream(&text, &size);
+
+    fputs("components:\n"
+          "  host0: {kind: bridge, node: a, manager: primary}\n"
+          "  cpu: {kind: bridge, node: a, manager: local, " USUAL "}\n"
+          "  esw: {kind: switch, node: a}\n"
+          "  pool: {kind: memory, node: a, size: 1MiB}\n"
+          "  dram: {kind: memory, node: a, size: 1MiB}\n",
+          file);
+    for (unsigned cid = 4; cid < ZF_CID_COUNT; cid++)
+        fprintf(file, "  b%u: {kind: bridge, node: b, cid: %u}\n", cid, cid);
+    fputs("links: [[host0.0, esw.3], [cpu.0, esw.0], [esw.1, pool.0], [esw.2, dram.0]]\n"
+          "regions:\n"
+          "  shared: {memory: pool, size: 64KiB, read-write: [cpu]}\n"
+          "  private: {memory: dram, size: 64KiB, read-write: [cpu]}\n",
+          file);
+    fclose(file);
+    start_unplugged(text);
+    free(text);
+    rig_set_link(BOUNDARY, true);
+    rig_run_for(ZF_SECOND);
+    ck_assert(is_alone("cpu") && is_filtering("esw", 3));
+    ck_assert_mentions(zf_local_status(local_of("cpu")).refusal, "too few CIDs");
+    check_contents(false);
 }
 
 /* The second is the first's twin, and hangs from it. */

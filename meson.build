@@ -52,7 +52,14 @@ subdir('control/bench')
 subdir('pcap-dissector')
 subdir('control/cli')
 
-zfab = executable('zfab', 'control/cli/main.c', dependencies: cli_dep, install: true)
+# The tests start thousands of processes, and these take a third off each sanitised start and exit.
+quick_start = []
+if get_option('b_sanitize') == 'address,undefined' and cc.get_id() == 'gcc'
+  quick_start = ['-no-pie', '-static-libasan', '-static-libubsan']
+endif
+
+zfab = executable('zfab', 'control/cli/main.c', dependencies: cli_dep, link_args: quick_start,
+  install: true)
 
 alias_target('programs', zfab, capture_programs)
 

@@ -22,6 +22,6 @@ subdir('unit/capture')
 foreach name, unit : unit_tests
   program = executable('test_' + name, unit['sources'],
     dependencies: [support_dep] + unit['dependencies'],
-    link_args: unit.get('link_args', []))
+    link_args: quick_start + unit.get('link_args', []))
   test(name, program, timeout: 600, env: {'ZFAB_SOURCE': meson.project_source_root()})
 endforeach

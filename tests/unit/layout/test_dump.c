@@ -156,8 +156,10 @@ ZF_TEST(a_client_reads_the_named_entries_of_the_directory)
 /* Random structures whose pointers all stay inside the image, so that they are followed. */
 static void scramble(uint64_t *seed)
 {
+    const unsigned stride = ZF_ROUND_UP(ZF_LAYOUT_MAX_BYTES, 0x40), slots = sizeof(image) / stride;
+
     zf_random_fill(seed, image, sizeof(image));
-    for (unsigned address = 0; address < sizeof(image); address += ZF_LAYOUT_MAX_BYTES) {
+    for (unsigned address = 0; address < slots * stride; address += stride) {
         enum zf_layout_id id = address ? zf_random_below(seed, ZF_LAYOUT_COUNT) : ZF_LAYOUT_CORE;
         uint8_t *bytes = place(address, id);
 
@@ -165,7 +167,8 @@ static void scramble(uint64_t *seed)
             zf_field_set(bytes, ZF_HEADER_Size, zf_random_below(seed, 40));
         for (size_t i = 0; i < zf_layouts[id].row_count; i++)
             if (zf_layouts[id].rows[i].kind == ZF_ROW_POINTER)
-                zf_field_set(bytes, zf_layouts[id].rows[i].field, 0x20 * zf_random_below(seed, 32));
+                zf_field_set(bytes, zf_layouts[id].rows[i].field,
+                             stride / ZF_POINTER_UNIT * zf_random_below(seed, slots));
     }
 }
 

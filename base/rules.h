@@ -39,6 +39,14 @@ struct zf_component_list {
     uint32_t count;
 };
 
+static inline bool zf_list_names(const struct zf_component_list *list, uint32_t component)
+{
+    for (uint32_t i = 0; i < list->count; i++)
+        if (list->items[i] == component)
+            return true;
+    return false;
+}
+
 struct zf_rule {
     const char *name;
     struct zf_component_list components;

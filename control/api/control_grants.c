@@ -9,21 +9,14 @@
 #include "control/manager/sharing_status.h"
 #include "control/space/caccess.h"
 
-static bool lists(const struct zf_component_list *list, uint32_t component)
-{
-    for (uint32_t i = 0; i < list->count; i++)
-        if (list->items[i] == component)
-            return true;
-    return false;
-}
-
 static bool file_grants(const struct zf_topology *topology, uint32_t bridge, uint32_t component)
 {
     const struct zf_rules *grants = &topology->rules[ZF_RULE_CONTROL];
 
     for (uint32_t i = 0; i < grants->count; i++)
-        if (lists(&grants->items[i].components, component) &&
-            (lists(&grants->items[i].writers, bridge) || lists(&grants->items[i].readers, bridge)))
+        if (zf_list_names(&grants->items[i].components, component) &&
+            (zf_list_names(&grants->items[i].writers, bridge) ||
+             zf_list_names(&grants->items[i].readers, bridge)))
             return true;
     return false;
 }
@@ -137,7 +130,7 @@ static const char *name_of(const struct zf_topology *topology, uint32_t componen
 
         if (memcmp(rule->uuid, found->says.uuid, sizeof(rule->uuid)) == 0 &&
             rule->class == found->says.class && rule->data == found->says.data &&
-            lists(&rule->components, component))
+            zf_list_names(&rule->components, component))
             return rule->name;
     }
     return NULL;

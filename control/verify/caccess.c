@@ -142,14 +142,6 @@ static void check_structure(struct review *review, const uint8_t *structure)
     free(entries);
 }
 
-static bool names(const struct zf_component_list *list, uint32_t component)
-{
-    for (uint32_t i = 0; i < list->count; i++)
-        if (list->items[i] == component)
-            return true;
-    return false;
-}
-
 static void grant(struct grants *all, const struct zf_component_list *holders, unsigned groups,
                   bool writable)
 {
@@ -166,7 +158,7 @@ static struct grants *list_holders(const struct zf_picture *picture, const struc
     struct grants *all = zf_alloc(picture->count, sizeof(*all));
 
     for (const struct zf_rule *rule = rules->items; rule < rules->items + rules->count; rule++) {
-        if (!names(&rule->components, target->index))
+        if (!zf_list_names(&rule->components, target->index))
             continue;
         grant(all, &rule->writers, rule->groups, true);
         grant(all, &rule->readers, rule->groups, false);

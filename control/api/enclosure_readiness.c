@@ -36,7 +36,7 @@ static bool is_plugged_in(const struct zf_node *node, const bool *wired, uint32_
 }
 
 static void survey_merge(const struct zf_node *node, const bool *wired, uint32_t bridge,
-                         struct zf_readiness *readiness)
+                         bool leads_outside, struct zf_readiness *readiness)
 {
     const char *name = zf_node_topology(node)->components[bridge].name;
     const struct zf_local *local = zf_fabric_local(zf_node_fabric(node), bridge);
@@ -49,7 +49,8 @@ static void survey_merge(const struct zf_node *node, const bool *wired, uint32_t
     if (refusal) {
         zf_readiness_miss(readiness, name, "not merged", refusal);
     } else if (!is_plugged_in(node, wired, bridge)) {
-        if (!local || state == ZF_LOCAL_ALONE)
+        /* With a link that leads outside, it waits for its fabric manager however long. */
+        if (!local || state == ZF_LOCAL_ALONE || (state == ZF_LOCAL_JOINED && leads_outside))
             return;
         readiness->awaits_outside = true;
         zf_readiness_miss(readiness, name, "unplugged",
@@ -62,11 +63,12 @@ static void survey_merge(const struct zf_node *node, const bool *wired, uint32_t
     }
 }
 
-/* Marks the members to which links that are up lead from the bridge. */
-static void mark_linked(const struct zf_node *node, uint32_t at, bool *linked)
+/* Marks the members to which links that are up lead from the bridge. True if one leads outside. */
+static bool mark_linked(const struct zf_node *node, uint32_t at, bool *linked)
 {
     const struct zf_topology *topology = zf_node_topology(node);
     uint32_t queue[ZF_TOPOLOGY_MAX_ENCLOSED] = {at};
+    bool leads_outside = false;
 
     linked[at] = true;
     for (uint32_t next = 0, queued = 1; next < queued; next++) {
@@ -77,12 +79,14 @@ static void mark_linked(const struct zf_node *node, uint32_t at, bool *linked)
 
             const struct zf_link_end *ends = topology->links[link].ends;
             uint32_t to = ends[ends[0].component == queue[next]].component;
+            leads_outside |= topology->components[to].enclosed_by != at;
             if (!linked[to] && topology->components[to].enclosed_by == at) {
                 linked[to] = true;
                 queue[queued++] = to;
             }
         }
     }
+    return leads_outside;
 }
 
 static void survey_member(const struct zf_node *node, uint32_t component, bool linked,
@@ -137,10 +141,10 @@ void zf_enclosures_survey(const struct zf_node *node, const bool *wired,
     for (uint32_t i = 0; i < topology->component_count; i++) {
         if (topology->components[i].manager != ZF_ROLE_LOCAL)
             continue;
-        if (zf_node_hosted(node, i))
-            mark_linked(node, i, linked);
+
+        bool leads_outside = zf_node_hosted(node, i) && mark_linked(node, i, linked);
         if (zf_node_hosted(node, i) || zf_node_manager(node))
-            survey_merge(node, wired, i, readiness);
+            survey_merge(node, wired, i, leads_outside, readiness);
     }
     for (uint32_t i = 0; i < topology->component_count; i++)
         survey_member(node, i, linked[i], readiness);

@@ -197,6 +197,20 @@ static bool is_captured_by_another(const uint8_t *core, const struct zf_member *
     return is_held_by_a_ghost(core, member) || zf_field_get(core, ZF_CORE_CAP2Control_PFMCIDValid);
 }
 
+/* A switch in reset executes what it was to relay, such as the write of a member's PMCID. */
+static bool took_a_members_guest(const uint8_t *core, const struct zf_member *member)
+{
+    const struct zf_manager *manager = member->manager;
+
+    if (!is_held_by_a_ghost(core, member) || !core_has_uuid(core, manager->policy.mgr_uuid))
+        return false;
+    for (uint32_t i = 0; i < manager->policy.enclosure_count; i++)
+        if (manager->members.items[manager->policy.enclosures[i].bridge]->cid ==
+            zf_field_get(core, ZF_CORE_PMCID))
+            return true;
+    return false;
+}
+
 static bool judge_for_fabric(struct zf_member_port *port, const uint8_t *core,
                              const struct zf_member *member)
 {
@@ -204,7 +218,7 @@ static bool judge_for_fabric(struct zf_member_port *port, const uint8_t *core,
     bool left = zf_field_get(core, ZF_CORE_CAP1Control_SWMgmt0);
 
     if (!member || !zf_member_enclosure(member))
-        return false;
+        return member && took_a_members_guest(core, member) && reset_peer(port, ZF_BORDER_OUTER);
     if (zf_member_is_hidden(member))
         return mark(port, within ? ZF_BORDER_INNER : ZF_BORDER_OUTER);
     if (is_held_by_a_ghost(core, member))

@@ -89,6 +89,12 @@ def test_an_enclosure_is_refused_then_admitted_and_the_packets_show_it(lab):
     assert "no-route" in lab.zfab("trace", "host0", "dram", status=1).out
     assert "dram" not in lab.zfab("show", "topology").out
 
+    lab.zfab("link", "down", "host0.0")
+    assert "unplugged" not in lab.zfab("wait").err
+    assert holds(lab.zfab, "cpu", *DATA)
+    lab.zfab("link", "up", "host0.0")
+    lab.zfab("wait")
+
     rows = map(json.loads, lab.zfab("decode", capture.path, "--json").out.splitlines())
     rows = [row for row in rows if "merge" in row]
     ways = {(row["packet"], row["merge"]["type"]) for row in rows}

@@ -175,6 +175,19 @@ ZF_TEST(a_manager_notices_the_reset_of_its_bridge_though_that_has_a_cid_again)
     check_contents(false);
 }
 
+/* As when it is reset while it relays the write that names a member's local manager. */
+ZF_TEST(a_switch_of_the_fabric_is_freed_from_a_write_for_a_member)
+{
+    start_merged(racks[0]);
+    rig_reset(rig_index("sw0"));
+    while (!core_of("sw0", ZF_CORE_CAP2Control_PMCIDValid))
+        rig_step(1);
+    rig_set(rig_index("sw0"), 0, ZF_CORE_PMCID, core_of("cpu", ZF_CORE_CID0));
+    rig_run_for(ZF_SECOND);
+    await(is_merged, "cpu");
+    check_merged();
+}
+
 static void note_success(void *succeeded, const char *error)
 {
     ck_assert_msg(!error, "%s", error);

@@ -108,15 +108,21 @@ class Packet:
     @property
     def payload(self) -> bytes:
         """Of a Read Response."""
-        return self.body[: len(self.body) - (self.flags >> 24 & 3)]
+        return self.body[len(self.sids) : len(self.body) - (self.flags >> 24 & 3)]
+
+    @property
+    def sids(self) -> bytes:
+        """Between subnets, the body starts with the destination's SID and then the source's."""
+        return self.body[:4] if self.flags & HAS_SUBNETS else b""
 
     def acknowledge(self, reason: int = NO_ERROR) -> Packet:
-        flags = reason << 26
-        return Packet(self.scid, self.dcid, ACK, self.tag, flags, akey=self.akey, ocl=self.ocl)
+        flags, sids = reason << 26 | self.flags & HAS_SUBNETS, self.sids[2:] + self.sids[:2]
+        return Packet(self.scid, self.dcid, ACK, self.tag, flags, sids, akey=self.akey, ocl=self.ocl)
 
     def read_response(self, data: bytes) -> Packet:
-        flags = -len(data) % 4 << 24
-        return replace(self.acknowledge(), opcode=READ_RESPONSE, flags=flags, body=padded(data))
+        empty = self.acknowledge()
+        flags = empty.flags | -len(data) % 4 << 24
+        return replace(empty, opcode=READ_RESPONSE, flags=flags, body=empty.body + padded(data))
 
 
 @dataclass(frozen=True)
@@ -174,7 +180,7 @@ class Access(NamedTuple):
     @staticmethod
     def of(request: Packet) -> Access:
         flags, control = request.flags, request.ocl == CONTROL
-        body = request.body[4 if flags & HAS_SUBNETS else 0 :]
+        body = request.body[len(request.sids) :]
         body = body[:-16] if flags & HAS_NEXT_HEADER else body
         body = body if flags & HAS_RKEY else bytes(4) + body
         body, mgr_uuid = (body[:-16], body[-16:]) if control else (body, b"")
@@ -279,6 +285,7 @@ class Core:
     StructPTRs = [Field(576 + 32 * index, 32) for index in range(9)]
     OpcodeSetPTR, CompDestPTR, Interface0PTR = Field(896, 32), Field(960, 32), Field(992, 32)
     PMCID, PFMCID = Field(1408, 12), Field(1432, 12)
+    SID0, SubnetSup = Field(1472, 16), Field(2724, 1)
     CV, CID0 = Field(1536, 8), Field(1544, 12)
     MGRUUIDEnb, PMCIDValid, PFMCIDValid = Field(2790, 1), Field(2881, 1), Field(2882, 1)
     MGRUUID, SerialNumber, ZUUID = Field(3456, 128), Field(3584, 64), Field(3712, 128)

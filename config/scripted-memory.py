@@ -49,7 +49,7 @@ class Memory:
         """Fills Control Space as a reset leaves it."""
         self.add_structure(CORE, Core.TYPE, Core.BYTES)
         self.put(CORE, {Core.ZUUID: genz.GENZ_UUID, Core.SerialNumber: 1, Core.CState: genz.C_CFG})
-        self.put(CORE, {Core.BaseCClass: MEMORY_CLASS, Core.MaxInterface: 1})
+        self.put(CORE, {Core.BaseCClass: MEMORY_CLASS, Core.MaxInterface: 1, Core.SubnetSup: 1})
         self.put(CORE, {Core.MaxData: MEDIA_BYTES, Core.MaxCTL: CONTROL_BYTES})
 
         self.point(CORE, Core.Interface0PTR, INTERFACE)

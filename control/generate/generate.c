@@ -163,8 +163,9 @@ static char *print(struct zf_sketch *sketch)
     fprintf(out, "# %s; %u of kind bridge and %u of kind memory.\n", sketch->summary,
             bridge_count(sketch), memory_count(sketch));
     fprintf(out, "fabric: %s\n", recipe->shape);
-    if (recipe->routing)
-        fprintf(out, "routing: %s\n", recipe->routing);
+    /* The links between subnets close rings, where shortest paths would depend on each other. */
+    if (recipe->routing || recipe->subnets > 1)
+        fprintf(out, "routing: %s\n", recipe->routing ?: "up-down");
     if (recipe->seed)
         fprintf(out, "seed: %" PRIu64 "\n", recipe->seed);
     print_components(sketch, out);

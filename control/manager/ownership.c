@@ -28,6 +28,26 @@ static bool yields(struct zf_seat *seat)
     return now < seat->yield_until;
 }
 
+void zf_ownership_note_split(const struct zf_member *member)
+{
+    struct zf_seat *seat = member->manager->seat;
+
+    if (seat && zf_seat_is_secondary(seat) && member->subnet == member->manager->self->subnet)
+        seat->saw_split = true;
+}
+
+/*
+ * While the secondary's subnet is split, no heartbeat may get to its part, though both managers
+ * reach other subnets. Having lost those once, it knows that the primary is alive.
+ */
+bool zf_ownership_is_ceded(const struct zf_member *member, const uint8_t *core)
+{
+    const struct zf_manager *manager = member->manager;
+
+    return manager->seat && manager->seat->confined && member->subnet != manager->self->subnet &&
+           zf_core_pfm(core) == zf_member_gcid(zf_rival(manager));
+}
+
 static void name_managers(struct zf_member *member, const struct zf_member *pfm,
                           const struct zf_member *sfm)
 {
@@ -62,6 +82,9 @@ enum zf_outcome zf_ownership_take(struct zf_member *member)
     seat->overruled |= contested && member->owned;
     if (seat->overruled || (contested && yields(seat)))
         return ZF_LATER;
+    /* The subnet is whole again, and still the primary is not heard. */
+    if (contested && member->subnet == manager->self->subnet)
+        seat->confined = false;
     /* Clearing every SSDT would be nine tenths of a takeover's packets. */
     member->inherited = zf_core_get(member, ZF_CORE_CAP2Control_SFMCIDValid) &&
                         member->state == ZF_CSTATE_UP && member != manager->self && member != rival;

@@ -110,6 +110,7 @@ static void report(struct zf_member_port *port, char *text, bool retry)
 static void turn_away(struct zf_member_port *port, const struct zf_member *member)
 {
     port->turned_away = true;
+    zf_ownership_note_split(member);
     note_trouble(
         port,
         zf_format(
@@ -308,6 +309,11 @@ static void meet(const struct zf_probe *probe, struct zf_member *member)
                zf_format("its Core.SerialNumber is that of %s, whose interface %u is linked to %s",
                          member->name, far->number, far->peer->owner->name),
                true);
+    } else if (zf_ownership_is_ceded(member, probe->core)) {
+        report(port,
+               zf_format("subnet %u is split, so %s is left to the primary manager",
+                         member->manager->self->sid, member->name),
+               true);
     } else if (!zf_gate_admits(port, member)) {
         turn_away(port, member);
     } else {
@@ -347,6 +353,9 @@ static void conclude_failure(struct zf_member_port *port, const struct zf_failur
     struct zf_member *external = zf_port_external(port);
 
     free(cause);
+    /* It answered before, so a manager in that part may have taken the member that relays. */
+    if (failure->timed_out && port->turned_away && port->owner->manager->seat)
+        zf_member_schedule(port->owner, ZF_JOB_SURVEY);
     if (failure->timed_out && meet_in_silence(port)) {
         if (external && external->phase == ZF_STARTING && !external->error) {
             external->error = zf_strdup(text);

@@ -85,12 +85,13 @@ static void start_afresh(struct zf_seat *seat)
     zf_heartbeat_stop(seat);
     zf_manager_restart(seat->manager);
     seat->canvass = (struct zf_canvass){.due = ZF_NEVER};
-    seat->overruled = seat->has_settled = false;
+    seat->overruled = seat->has_settled = seat->saw_split = false;
     seat->yield_until = 0;
 }
 
 static void give_way(struct zf_seat *seat, uint64_t now)
 {
+    seat->confined |= seat->saw_split;
     start_afresh(seat);
     if (!zf_seat_is_secondary(seat))
         return;
@@ -119,6 +120,7 @@ void zf_seat_overhear(struct zf_seat *seat, const uint8_t *packet, size_t size, 
     if (!seat->standing_by)
         give_way(seat, now);
     seat->hears_rival = true;
+    seat->confined = false;
     seat->heard_at = seat->watched_at = now;
     seat->silence = seat->defeats = 0;
 }
@@ -130,7 +132,7 @@ void zf_seat_notice_power(struct zf_seat *seat, bool on)
     if (manager->seat) {
         start_afresh(seat);
         seat->unpowered = !on;
-        seat->hears_rival = false;
+        seat->hears_rival = seat->confined = false;
         seat->standing_by = on && zf_seat_is_secondary(seat);
         seat->silence = seat->watched_at = seat->defeats = 0;
     }

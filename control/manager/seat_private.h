@@ -51,6 +51,8 @@ struct zf_seat {
     uint64_t took_over_at;
     unsigned defeats;
     uint64_t yield_until; /* 0 unless it leaves new members to a primary that may be coming */
+    bool saw_split;       /* in the manager's present life, it met its own subnet from outside */
+    bool confined;        /* it leaves other subnets to a primary that it cannot hear */
 
     /* Of a primary. */
     bool rival_was_active; /* as its bridge showed when last claimed */

@@ -102,7 +102,7 @@ def test_generate_makes_as_many_subnets_as_it_takes(lab):
     made = lab.zfab("generate", "leaf-spine", "--components", 4097)
     assert (made.err, made.out.count("subnet: 0}"), made.out.count("subnet: 1}")) == ("", 2049, 2048)
 
-    words = "generate torus --subnets 4 --components 101 --dual-homed --routing up-down --regions 9"
+    words = "generate torus --subnets 4 --components 101 --dual-homed --regions 9"
     lab.start(lab.zfab(*words.split()).out)
     assert sorted({row["subnet"] for row in lab.show("components")}) == [0, 1, 2, 3]
     assert "No channel dependency cycle" in lab.zfab("verify").out

@@ -272,6 +272,51 @@ ZF_TEST(a_secondary_with_the_primarys_cid_takes_over_from_another_subnet)
     ck_assert_int_eq(pair_status(SECONDARY).state, ZF_SEAT_STANDBY);
 }
 
+static void expect_stable_split(void)
+{
+    rig_run_for(20 * ZF_SECOND);
+
+    unsigned takeovers = pair_status(SECONDARY).takeovers;
+    for (unsigned i = 0; i < 70; i++) {
+        rig_run_for(ZF_SECOND);
+        ck_assert(pair_names(rig_index("b0"), PRIMARY) && pair_names(rig_index("b1"), PRIMARY));
+    }
+    ck_assert_uint_eq(pair_status(SECONDARY).takeovers, takeovers);
+    ck_assert(pair_names(rig_index("a1"), SECONDARY));
+    ck_assert_int_eq(write_from("host0", "far").status, ZF_HOST_OK);
+}
+
+/* The primary is in the other part, or in the subnet that reaches both. It may die meanwhile. */
+ZF_TEST_LOOP(a_secondary_in_a_split_subnet_stops_taking_the_others, 4)
+{
+    char *text = zf_format(
+        "components:\n"
+        "  host0: {kind: bridge, manager: primary, subnet: %u}\n"
+        "  host1: {kind: bridge, manager: secondary}\n"
+        "  a0: {kind: switch}\n  a1: {kind: switch}\n"
+        "  b0: {kind: switch, subnet: 1}\n  b1: {kind: switch, subnet: 1}\n"
+        "  mem: {kind: memory, subnet: 1, size: 1MiB}\n"
+        "links: [[host0.0, %s], [host1.0, a1.0], [a0.1, a1.1], [a0.2, b0.0], [a1.2, b1.0],\n"
+        "        [b0.1, b1.1], [b1.2, mem.0]]\n"
+        "regions: {far: {memory: mem, size: 4KiB, read-write: [host0, host1]}}\n",
+        _i % 2, _i % 2 ? "b0.2" : "a0.0");
+
+    rig_bring_up(text);
+    free(text);
+    expect_in_charge(PRIMARY);
+    if (_i % 2)
+        pair_set_power(PRIMARY, false);
+    rig_set_link("a0.1", false);
+    if (_i % 2)
+        pair_set_power(PRIMARY, true);
+    expect_stable_split();
+    if (_i / 2)
+        pair_set_power(PRIMARY, false);
+    rig_set_link("a0.1", true);
+    rig_run_for(10 * ZF_SECOND);
+    expect_in_charge(_i / 2 ? SECONDARY : PRIMARY);
+}
+
 ZF_TEST_LOOP(routes_between_subnets_never_loop_while_links_come_and_go, 4)
 {
     const char *offset = getenv("ZFAB_TEST_SEED");

@@ -314,6 +314,7 @@ class OpCodeTable:
 class Destinations:
     TYPE, BYTES = 0x12, 0x40
     SSDTSize, MaxRoutes = Field(96, 12), Field(116, 12)
+    MSDTSize, MSDTPTR = Field(176, 16), Field(288, 32)
     SSDTPTR, RITPTR, RSPVCATPTR = Field(256, 32), Field(352, 32), Field(384, 32)
 
 

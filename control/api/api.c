@@ -83,14 +83,26 @@ static json_t *manager_counts(const struct zf_manager *manager)
                      (json_int_t)counts.repeated, "given_up", (json_int_t)counts.given_up);
 }
 
+/* NULL without a manager, since someone else then gives out the SIDs. */
+static json_t *highest_sid(const struct zf_topology *topology)
+{
+    unsigned highest = 0;
+
+    for (uint32_t i = 0; i < topology->component_count; i++)
+        highest = ZF_MAX(highest, (unsigned)topology->components[i].subnet);
+    return topology->primary == ZF_NONE ? NULL : json_integer(highest);
+}
+
 static void handle_status(void *context, struct zf_call *call, ZF_UNUSED const json_t *request)
 {
     const struct zf_api *api = context;
     const char *node = zf_api_node_name(api);
 
-    zf_call_reply(call, json_pack("{s:s, s:s?, s:i, s:s, s:o?}", "fabric", api->topology->fabric,
-                                  "node", *node ? node : NULL, "pid", getpid(), "zfab", ZF_VERSION,
-                                  "manager", manager_counts(zf_node_manager(api->node))));
+    zf_call_reply(call,
+                  json_pack("{s:s, s:s?, s:i, s:s, s:o?, s:o?}", "fabric", api->topology->fabric,
+                            "node", *node ? node : NULL, "pid", getpid(), "zfab", ZF_VERSION,
+                            "manager", manager_counts(zf_node_manager(api->node)), "highest_sid",
+                            highest_sid(api->topology)));
 }
 
 static void handle_stop(void *context, struct zf_call *call, ZF_UNUSED const json_t *request)

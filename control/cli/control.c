@@ -148,13 +148,27 @@ static enum zf_exit run_write(const struct zf_invocation *invocation, struct zf_
     return status;
 }
 
+static bool count_sids(struct zf_client *client, unsigned *count, struct zf_error *error)
+{
+    json_t *status = zf_client_call(client, "status", json_object(), error);
+    const json_t *highest = json_object_get(status, "highest_sid");
+
+    if (!status)
+        return false;
+    *count = json_is_integer(highest) ? json_integer_value(highest) + 1 : 0;
+    json_decref(status);
+    return true;
+}
+
 static bool dump(struct zf_client *client, const struct zf_invocation *invocation,
                  ZF_UNUSED void *context, struct zf_error *error)
 {
     struct zf_control_target target;
     bool aimed = aim(client, invocation, &target, error);
     struct zf_control_reader reader = zf_client_control_reader(&target);
-    json_t *decoded = aimed ? zf_control_dump(&reader, error) : NULL;
+    json_t *decoded = aimed && count_sids(client, &reader.sid_count, error)
+                          ? zf_control_dump(&reader, error)
+                          : NULL;
 
     zf_control_pages_close(target.pages);
     if (!decoded)

@@ -263,6 +263,17 @@ static bool is_unused(const struct zf_table_owner *owner, const struct zf_layout
            !zf_field_get(owner->bytes, ZF_IFACE_ICAP1Control_MPRTEnb);
 }
 
+/* Of an MPRT or MSDT, the entries for the SIDs in use. Of any other table, all. */
+static uint64_t entries_wanted(const struct walk *walk, const struct zf_table_owner *owner,
+                               const struct zf_layout_row *pointer, const struct table *table)
+{
+    bool by_sid = (owner->id == ZF_LAYOUT_IFACE && pointer->field == ZF_IFACE_MPRTPTR) ||
+                  (owner->id == ZF_LAYOUT_DEST && pointer->field == ZF_DEST_MSDTPTR);
+
+    return by_sid && walk->reader->sid_count ? walk->reader->sid_count * table->shape.columns
+                                             : UINT64_MAX;
+}
+
 static void add_table(struct walk *walk, const struct zf_table_owner *owner,
                       const struct zf_layout_row *pointer)
 {
@@ -301,7 +312,7 @@ static void add_table(struct walk *walk, const struct zf_table_owner *owner,
     else if (pointer->target == ZF_LAYOUT_REGION_ENTRY)
         add_entries(walk, &table, 0, zf_field_get(owner->bytes, ZF_DIRECTORY_Count));
     else if (pointer->target != ZF_LAYOUT_IMAGE_DATA) /* which is large, and reads as 0 */
-        add_entries(walk, &table, 0, UINT64_MAX);
+        add_entries(walk, &table, 0, entries_wanted(walk, owner, pointer, &table));
 }
 
 /* These lie within the Service UUID structure itself. */

@@ -14,4 +14,6 @@ struct zf_control_reader {
     void *context;
     /* Whether what starts there is the reader's to read. NULL if everything is. */
     bool (*may_read)(void *context, uint64_t address);
+    /* Rows for this SID and above are not worth reading. 0 if any may be. */
+    unsigned sid_count;
 };

@@ -277,16 +277,26 @@ static void transmit(struct zf_channel *channel, struct zf_transaction *request)
                             zf_control_build_request(packet, &fields));
 }
 
-/* The next free tag that is not resting; if a good many are, the next free one. */
+/*
+ * The next free tag that is not resting. If a good many are, the one of them that has rested
+ * longest: the search goes round so fast then that the last may have been in use a moment ago.
+ */
 static unsigned take_tag(struct zf_channel *channel)
 {
-    for (unsigned skipped = 0;; skipped++) {
+    const uint64_t *rests_until = channel->tag_rests_until;
+    unsigned best = ZF_TAG_COUNT;
+
+    for (unsigned skipped = 0; best == ZF_TAG_COUNT || skipped < ZF_CHANNEL_WINDOW; skipped++) {
         unsigned tag = channel->next_tag++ % ZF_TAG_COUNT;
 
-        if (!channel->by_tag[tag] &&
-            (channel->tag_rests_until[tag] <= channel->now || skipped >= ZF_CHANNEL_WINDOW))
+        if (channel->by_tag[tag])
+            continue;
+        if (rests_until[tag] <= channel->now)
             return tag;
+        if (best == ZF_TAG_COUNT || rests_until[tag] < rests_until[best])
+            best = tag;
     }
+    return best;
 }
 
 static void launch(struct zf_channel *channel, struct zf_batch *batch)

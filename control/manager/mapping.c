@@ -339,6 +339,19 @@ static void set_requester_ptes(struct zf_member *member, const struct zf_window 
     }
 }
 
+static void check_subnet_support(struct zf_member *member, const struct zf_region *region)
+{
+    const struct zf_member *memory = region->memory;
+    const struct zf_structure *core = memory->parts[ZF_PART_CORE];
+
+    if (member->shortfall || memory->sid == member->sid || memory->phase != ZF_UP || !core ||
+        zf_core_get(memory, ZF_CORE_CAP1_SubnetSup))
+        return;
+    member->shortfall = zf_format(
+        "region %s is on %s, whose %s, so it cannot be reached from another subnet; use a router",
+        region->policy->name, memory->name, zf_register_text(core, ZF_CORE_CAP1_SubnetSup).text);
+}
+
 /* The pages of a region whose memory was never found keep their place, and stay as they are. */
 static enum zf_outcome write_requester_ptes(struct zf_member *member)
 {
@@ -353,6 +366,7 @@ static enum zf_outcome write_requester_ptes(struct zf_member *member)
     for (size_t i = 0; i < member->granted.count; i++) {
         const struct zf_window *window = &member->granted.items[i];
 
+        check_subnet_support(member, region_of(member, window));
         if (window->placed && region_of(member, window)->known)
             set_requester_ptes(member, window, &layout);
         else if (!window->placed && !member->shortfall)

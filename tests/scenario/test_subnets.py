@@ -5,11 +5,15 @@ import random
 
 import pytest
 
+import memories
 from lab import MIB, eventually
 from packets import CONFIG
 from test_capture import Running
 from test_nodes import bridged, network  # noqa: F401
+from test_outside import SCRIPTED, serving, use_scratch
 from wireshark import INFO, reader
+
+from genz import Core, Destinations, Field
 
 EXAMPLE = (CONFIG / "subnets.yaml").read_text()
 
@@ -115,3 +119,37 @@ def test_subnets_meet_between_nodes(bridged):  # noqa: F811
     bridged.zfab("a", "write", "scratch", 0, stdin=b"abroad")
     assert bridged.zfab("a", "read", "scratch", 0, 6).out == "abroad"
     bridged.zfab("a", "verify")
+
+
+class Abroad(memories.Strict):
+    """Answers only once its MSDT leads to subnet 0."""
+
+    def describe(self):
+        super().describe()
+        self.put(memories.DESTINATIONS, {Destinations.MSDTSize: 8})
+        self.point(memories.DESTINATIONS, Destinations.MSDTPTR, memories.SPARE)
+
+    def has_route(self, cid):
+        return self.get(memories.SPARE, Field(8, 1))
+
+
+def test_a_managed_external_serves_another_subnet(namespace, lab):
+    with serving(Abroad(), namespace) as memory:
+        lab.start(SCRIPTED.replace("managed:", "subnet: 3, managed:"), prefix=namespace.enter)
+        assert use_scratch(lab) == memory.media[60_001:80_001]
+        assert memory.get(0, Core.SID0) == 3
+        lab.zfab("verify")
+
+
+@pytest.mark.parametrize("verb", ["managed", "reached"])
+def test_wait_names_an_external_that_cannot_handle_sids(namespace, lab, verb):
+    text = SCRIPTED.replace("managed:", "subnet: 3, managed:")
+    if verb == "reached":
+        text = SCRIPTED.replace("components:", "components:\n  host1: {kind: bridge, subnet: 2}")
+        text = text.replace("links: [", "links: [[host1.0, sw0.2], ").replace("[host0]", "[host1]")
+    memory = memories.Plain()
+    memory.put(0, {Core.SubnetSup: 0})
+    message = f"SubnetSup at 0x154 reads 0, so it cannot be {verb} from another subnet"
+    with serving(memory, namespace):
+        lab.start(text, prefix=namespace.enter, wait=False)
+        eventually(lambda: message in lab.zfab("wait", "--timeout", "0.1", status=1).err, "it is named")

@@ -199,3 +199,27 @@ ZF_TEST(a_refusal_ends_its_batch_but_not_ready_is_asked_again)
     ck_assert(batch.failed && !batch.failure.timed_out);
     ck_assert_int_eq(batch.failure.reason, ZF_REASON_INV_ACC_PERM);
 }
+
+/* As in a large fabric on a busy machine, where so much is repeated that every tag rests. */
+ZF_TEST(a_resting_tag_is_not_used_again_soon)
+{
+    static unsigned last_use[ZF_TAG_COUNT];
+    uint8_t byte;
+
+    faults.jitter = 1;
+    open_channel(false);
+    for (unsigned i = 1; i < 8 * ZF_TAG_COUNT; i++) {
+        struct zf_control_request request;
+
+        wire_count = 0;
+        zf_batch_read(&channel, &batch, label, 0, &byte, 1);
+        zf_channel_send(&channel, now += zf_random_below(&seed, 400 * ZF_MICROSECOND));
+        zf_batch_cancel(&channel, &batch);
+        ck_assert(zf_control_parse_request(wire[0].bytes, wire[0].size, &request));
+
+        unsigned *last = &last_use[request.header.tag];
+        if (*last)
+            ck_assert_uint_ge(i - *last, ZF_TAG_COUNT / 32);
+        *last = i;
+    }
+}

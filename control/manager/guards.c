@@ -33,14 +33,17 @@ static bool is_isolated(const struct zf_member_port *port)
     return zf_port_get(port, ZF_IFACE_ICAP1Control_CtlOpClassPktFiltEnb);
 }
 
-/* One in reset may answer directed requests under any CID. One that ran before we came keeps its.
+/*
+ * One in reset may answer directed requests under any CID. One that ran before we came keeps its
+ * own, if that is the one reserved for it: any other may be someone else's.
  */
 static bool is_unsettled(const struct zf_member_port *port, const struct zf_member *external)
 {
     if (external->phase == ZF_UP)
         return false;
     return !zf_port_get(port, ZF_IFACE_ICAP1Control_PeerCIDConfigured) || external->failures ||
-           port->failures || zf_port_get(port, ZF_IFACE_IStatus_IState) != ZF_ISTATE_UP;
+           port->failures || zf_port_get(port, ZF_IFACE_IStatus_IState) != ZF_ISTATE_UP ||
+           zf_port_get(port, ZF_IFACE_PeerCID) != external->cid;
 }
 
 static struct guard guard_against(const struct zf_member_port *port, const struct zf_member *peer,
@@ -66,12 +69,27 @@ static bool is_known_edge(const struct zf_member *peer)
            (peer->phase == ZF_UP && (!peer->parts[ZF_PART_SWITCH] || !peer->manager->routes_stale));
 }
 
+static bool passes_data(const struct zf_member_port *port)
+{
+    if (zf_port_is_guarded(port))
+        return zf_port_get(port, ZF_IFACE_IngressAKeyMask) & ~MANAGERS_KEY;
+    return zf_port_get(port, ZF_IFACE_IStatus_IState) == ZF_ISTATE_UP;
+}
+
 /* While keys change, what passed goes on passing. */
 static bool relax(const struct zf_member_port *port, struct guard *guard)
 {
     enum zf_akey_stage stage = port->owner->manager->tenancy.akey_stage;
 
-    if (stage == ZF_AKEYS_STEADY || stage == ZF_AKEYS_CUTTING || guard->isolated)
+    if (stage == ZF_AKEYS_STEADY || guard->isolated)
+        return true;
+    /* Memories take any key now, and may not have the permits that confine a newcomer yet. */
+    if (zf_port_external(port) && !passes_data(port)) {
+        if (zf_akeys_are_held(port->owner->manager))
+            guard->akeys &= MANAGERS_KEY;
+        return true;
+    }
+    if (stage == ZF_AKEYS_CUTTING)
         return true;
     if (guard->named && zf_port_get(port, ZF_IFACE_ICAP1Control_PeerCIDConfigured))
         guard->akeys |= zf_port_get(port, ZF_IFACE_IngressAKeyMask);

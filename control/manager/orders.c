@@ -15,6 +15,7 @@ struct zf_pending_order {
     zf_order_done *done;
     void *context;
     uint64_t partitions; /* a bit for the one whose Access Key is replaced */
+    uint64_t suspect;    /* the subject of a quarantine */
     unsigned depth;      /* how many routers in a row have been flushed */
 };
 
@@ -115,7 +116,8 @@ static bool uses_memory_otherwise(const struct zf_member *user, const struct zf_
     return false;
 }
 
-/* A key that cannot change is dead to its holder only if the memory stops answering it at all. */
+/* A key that cannot change is dead only if the memory confines its holder, or stops answering it.
+ */
 static bool check_revocable(const struct zf_member *user, const struct zf_region *region,
                             struct zf_error *error)
 {
@@ -131,7 +133,14 @@ static bool check_revocable(const struct zf_member *user, const struct zf_region
                        "the manager programs neither ZMMU, so it cannot keep %s from %s; "
                        "use 'zfab component quarantine %s'",
                        user->name, memory->name, user->name);
-    if (is_pinned(region) && user->external && uses_memory_otherwise(user, region))
+    if (!user->external || zf_member_holds_permits(memory) || !uses_memory_otherwise(user, region))
+        return true;
+    if (region->known && !region->rw_rkey)
+        return zf_fail(error,
+                       "%s takes no R-Keys, and %s would keep its way there; use 'zfab component "
+                       "quarantine %s'",
+                       memory->name, user->name, user->name);
+    if (is_pinned(region))
         return zf_fail(error,
                        "%s would keep the pinned R-Key of region %s, and its way to %s; change "
                        "or remove 'ro_rkey' and 'rw_rkey', and run 'zfab apply'",
@@ -290,6 +299,8 @@ bool zf_manager_order(struct zf_manager *manager, struct zf_order order, zf_orde
                  manager->policy.regions[order.region].name);
     if (order.kind == ZF_ORDER_ROTATE_PARTITION || order.kind == ZF_ORDER_REVOKE_PARTITION)
         pending.partitions = UINT64_C(1) << order.partition;
+    if (order.kind == ZF_ORDER_QUARANTINE)
+        pending.suspect = zf_member_subject(manager->members.items[order.component]);
     manager->tenancy.pending = zf_copy(&pending, sizeof(pending));
     return true;
 }
@@ -351,8 +362,11 @@ static const struct zf_member *find_laggard(const struct zf_manager *manager)
         if (member->phase != ZF_UP && member->tables_held && !member->external &&
             !member->tenancy.quarantined && member->phase != ZF_ABSENT)
             return member;
+        if (pending->suspect && zf_member_subject(member) == pending->suspect &&
+            zf_member_is_stranded(member))
+            return member;
     }
-    return NULL;
+    return zf_stranded_in(manager, pending->partitions);
 }
 
 uint64_t zf_order_conclude(struct zf_manager *manager)

@@ -204,6 +204,45 @@ void zf_tenancy_refresh(struct zf_manager *manager)
     manager->stirred = true;
 }
 
+/* An external's guard is in its neighbour, and a hidden member is never reached. */
+static bool is_out_of_reach(const struct zf_manager *manager, uint32_t index)
+{
+    const struct zf_policy_component *component = &manager->policy.components[index];
+    const struct zf_member *member = component->external
+                                         ? zf_member_by_serial(manager, component->attached_serial)
+                                         : manager->members.items[index];
+
+    return member && member->phase == ZF_ABSENT && !component->hidden;
+}
+
+const struct zf_member *zf_stranded_in(const struct zf_manager *manager, uint64_t partitions)
+{
+    const struct zf_member *first = NULL;
+
+    for (uint32_t i = 0; i < manager->policy.component_count; i++) {
+        if (!(manager->policy.components[i].partitions & partitions) ||
+            !is_out_of_reach(manager, i))
+            continue;
+        if (first)
+            return first;
+        first = manager->members.items[i];
+    }
+    return NULL;
+}
+
+bool zf_member_is_stranded(const struct zf_member *member)
+{
+    const struct zf_manager *manager = member->manager;
+
+    if (member->index >= manager->policy.component_count ||
+        !is_out_of_reach(manager, member->index))
+        return false;
+    for (uint32_t i = 0; i < manager->policy.component_count; i++)
+        if (i != member->index && is_out_of_reach(manager, i))
+            return true;
+    return false;
+}
+
 unsigned zf_manager_akey(const struct zf_manager *manager, uint32_t partition)
 {
     return manager->tenancy.keys[partition].akey;

@@ -1,7 +1,7 @@
 /*
- * An external can send any R-Key that it has learnt, so each memory in its partitions is told which
- * addresses it may use. A new list is written beside the old one, and one write then switches to
- * it.
+ * An external can send any R-Key that it has learnt, so each memory is told which addresses it may
+ * use. Even those of other partitions are, since permits and routes do not change at one instant.
+ * A new list is written beside the old one, and one write then switches to it.
  */
 #include "control/layout/permits.h"
 
@@ -23,14 +23,33 @@ void zf_permits_follow_policy(struct zf_manager *manager)
     free(tenancy->externals);
     tenancy->externals = NULL;
     tenancy->external_count = 0;
-    for (uint32_t i = 0; i < manager->policy.component_count; i++)
-        if (manager->members.items[i]->external && manager->policy.components[i].partitions)
+    for (uint32_t i = 0; manager->policy.partition_count && i < manager->policy.component_count;
+         i++)
+        if (manager->members.items[i]->external)
             *ZF_APPEND(tenancy->externals, tenancy->external_count) = manager->members.items[i];
 }
 
-static bool is_confined(const struct zf_member *user, const struct zf_member *memory)
+bool zf_member_holds_permits(const struct zf_member *member)
 {
-    return user->has_cid && (user->tenancy.partitions & memory->tenancy.partitions);
+    return member->manager->tenancy.external_count && !member->external &&
+           member->parts[ZF_PART_RESPONDER_GRID] && !zf_member_enclosure(member);
+}
+
+/* Stands for the externals' IDs. */
+static uint64_t roster_of(const struct zf_tenancy *tenancy)
+{
+    uint64_t roster = 0;
+
+    for (size_t i = 0; i < tenancy->external_count; i++)
+        if (tenancy->externals[i]->has_cid)
+            roster = zf_mix64(roster + zf_member_gcid(tenancy->externals[i])) | 1;
+    return roster;
+}
+
+bool zf_permits_are_awaited(const struct zf_member *member, const struct zf_member *peer)
+{
+    return peer->external && zf_member_holds_permits(member) &&
+           member->tenancy.roster != roster_of(&member->manager->tenancy);
 }
 
 static void add(struct list *list, struct zf_permit permit)
@@ -62,13 +81,13 @@ static struct list list_for(const struct zf_member *memory)
     const struct zf_tenancy *tenancy = &memory->manager->tenancy;
     struct list list = {0};
 
-    if (!memory->served.count || zf_member_enclosure(memory))
+    if (!zf_member_holds_permits(memory))
         return list;
     for (size_t i = 0; i < tenancy->external_count; i++)
-        if (is_confined(tenancy->externals[i], memory))
+        if (tenancy->externals[i]->has_cid)
             add(&list, (struct zf_permit){.requester = zf_member_gcid(tenancy->externals[i])});
     for (size_t i = 0; i < tenancy->external_count; i++)
-        if (is_confined(tenancy->externals[i], memory))
+        if (tenancy->externals[i]->has_cid)
             add_grants(&list, tenancy->externals[i], memory);
     return list;
 }
@@ -95,6 +114,19 @@ bool zf_permits_are_due(const struct zf_member *memory)
     return is_ready(memory) && differs(memory);
 }
 
+/* It has acknowledged the list, so it may now be given the externals' Access Keys. */
+static enum zf_outcome confirm(struct zf_member *memory)
+{
+    uint64_t roster = roster_of(&memory->manager->tenancy);
+
+    if (memory->tenancy.roster != roster) {
+        memory->tenancy.roster = roster;
+        zf_peers_plan(memory);
+        memory->manager->stirred = true;
+    }
+    return ZF_NEXT;
+}
+
 enum zf_outcome zf_permits_write(struct zf_member *memory)
 {
     if (!is_ready(memory))
@@ -102,13 +134,13 @@ enum zf_outcome zf_permits_write(struct zf_member *memory)
     if (differs(memory))
         zf_member_mark(memory);
     if (!zf_member_is_marked(memory))
-        return ZF_NEXT;
+        return confirm(memory);
     if (zf_optional_fetch(memory, ZF_LAYOUT_TENANCY) == ZF_AGAIN)
         return ZF_AGAIN;
 
     struct zf_structure *structure = zf_member_tenancy_structure(memory);
     if (!structure || !differs(memory))
-        return ZF_NEXT;
+        return confirm(memory);
 
     struct list list = list_for(memory);
     uint32_t first =
@@ -134,7 +166,7 @@ enum zf_outcome zf_permits_write(struct zf_member *memory)
         free(bytes);
     }
     free(list.items);
-    return is_staged ? ZF_NEXT : ZF_AGAIN;
+    return ZF_AGAIN;
 }
 
 /* A job that failed may have left half a list. */

@@ -161,7 +161,7 @@ void zf_peers_plan(struct zf_member *member)
         const struct zf_member *partner = member->partners.items[i];
 
         if (partner->phase == ZF_UP && partner->has_cid && partner != manager->self &&
-            partner != rival)
+            partner != rival && !zf_permits_are_awaited(member, partner))
             zf_ssap_set(member, zf_member_gcid(partner),
                         member->peer.sequenced && partner->peer.sequenced);
     }

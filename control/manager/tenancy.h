@@ -50,6 +50,7 @@ struct zf_member_tenancy {
     bool quarantined;
     uint64_t generation;     /* of the ledger that it holds */
     uint64_t staged_permits; /* the tag of a list that is written but not yet in force */
+    uint64_t roster;         /* stands for the externals that it is known to confine */
     struct zf_rkey_pair former, successors; /* a memory's keys in grace, or zeros */
 };
 
@@ -59,7 +60,7 @@ struct zf_tenancy {
     uint64_t first_run;
     struct zf_partition_key keys[ZF_AKEY_COUNT]; /* by partition */
     uint64_t *audiences;          /* by R-Key Domain: whose it is, or 0. NULL until one is drawn */
-    struct zf_member **externals; /* those that are in a partition */
+    struct zf_member **externals; /* none unless there are partitions */
     size_t external_count;
     bool grants_changed; /* by a ledger that was found, and the regions have yet to follow */
     bool has_stale_keys;
@@ -99,6 +100,15 @@ bool zf_akeys_are_held(const struct zf_manager *manager);
 /* Has every SSAP row, guard and copy of the ledger brought up to date. */
 void zf_tenancy_refresh(struct zf_manager *manager);
 
+/*
+ * One that the manager cannot reach may still run, behind a guard that has the old keys. It can use
+ * them only with another that is as far out of reach. Two such are stranded.
+ */
+bool zf_member_is_stranded(const struct zf_member *member);
+
+/* One that is stranded with another of these partitions, or NULL. */
+const struct zf_member *zf_stranded_in(const struct zf_manager *manager, uint64_t partitions);
+
 /* guards.c */
 
 /* Whether the interface, as last seen, takes only its peer's own packets. */
@@ -128,7 +138,11 @@ struct zf_structure *zf_member_tenancy_structure(const struct zf_member *member)
 /* permits.c */
 
 void zf_permits_follow_policy(struct zf_manager *manager);
+bool zf_member_holds_permits(const struct zf_member *member);
 bool zf_permits_are_due(const struct zf_member *memory);
+
+/* Whether the member is to refuse the peer for now, since it might not confine it. */
+bool zf_permits_are_awaited(const struct zf_member *member, const struct zf_member *peer);
 
 /* domains.c */
 

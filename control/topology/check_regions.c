@@ -105,8 +105,7 @@ static bool check_grant(struct zf_reader *reader, uint32_t index, const struct z
     return true;
 }
 
-/* With partitions, a memory has one for each external that may talk to it, and for each's grants.
- */
+/* With partitions, a memory has one for each external, and one for each grant to them. */
 static bool take_permit(struct zf_reader *reader, uint32_t index, const struct zf_grant_spec *grant,
                         struct usage *usages)
 {
@@ -118,8 +117,7 @@ static bool take_permit(struct zf_reader *reader, uint32_t index, const struct z
         topology->components[grant->component].kind != ZF_KIND_EXTERNAL)
         return true;
     for (uint32_t i = 0, is_first = !*permits; is_first && i < topology->component_count; i++)
-        *permits += topology->components[i].kind == ZF_KIND_EXTERNAL &&
-                    zf_topology_may_talk(topology, i, memory);
+        *permits += topology->components[i].kind == ZF_KIND_EXTERNAL;
     return ++*permits <= ZF_PERMITS_MAX ||
            zf_refuse(reader, grant_place(reader, index, grant),
                      "'%s' passes the limit of %d permits for externals; move some of their "

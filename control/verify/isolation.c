@@ -311,6 +311,7 @@ void zf_isolation_prove(struct zf_picture *picture)
             *ZF_APPEND(requesters.items, requesters.count) = component;
     }
     zf_guards_check(picture);
+    zf_permits_warn(picture);
     ZF_EACH_SEEN (component, picture)
         if (component->read && component->spec && !component->spec->hidden && !component->is_switch)
             check_endpoint(picture, component, &requesters);

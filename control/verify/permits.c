@@ -66,6 +66,28 @@ static bool has_regions(const struct zf_topology *topology, const struct zf_seen
     return false;
 }
 
+void zf_permits_warn(struct zf_picture *picture)
+{
+    const struct zf_topology *topology = picture->topology;
+
+    for (uint32_t i = 0; topology->partition_count && i < topology->region_count; i++) {
+        const struct zf_region_spec *region = &topology->regions[i];
+        const struct zf_seen *memory = &picture->components[region->memory];
+
+        if (memory->spec->kind != ZF_KIND_EXTERNAL && !zf_seen_is_enclosed(memory))
+            continue;
+        for (uint32_t j = 0; j < region->grant_count; j++) {
+            const struct zf_component_spec *user =
+                &topology->components[region->grants[j].component];
+
+            if (user->kind == ZF_KIND_EXTERNAL)
+                zf_find(picture, ZF_FINDING_TRUSTED, memory,
+                        "%s holds no permits, so only R-Keys keep %s to region %s there",
+                        memory->name, user->name, region->name);
+        }
+    }
+}
+
 void zf_permits_check(struct zf_picture *picture, struct zf_seen *memory,
                       const struct zf_seen_list *requesters, const bool *uses)
 {

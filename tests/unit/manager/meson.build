@@ -6,7 +6,7 @@ unit_tests += {'manager': {
     'talkers.c', 'test_multicast.c', 'test_multicast_tenants.c',
     'enclosures.c', 'test_merging.c', 'test_merging_chaos.c',
     'test_routers.c',
-    'tenants.c', 'test_isolation.c', 'test_orders.c',
+    'tenants.c', 'test_isolation.c', 'test_orders.c', 'test_permits.c',
     'pair.c',
     'test_sharing.c',
     'subnets.c', 'test_subnets.c',
@@ -18,6 +18,6 @@ unit_tests += {'manager': {
   # The rig stands between the node and these, to lose packets and make components misbehave.
   'link_args': [
     '-Wl,--wrap=zf_engine_transmit', '-Wl,--wrap=zf_space_execute', '-Wl,--wrap=zf_space_describe',
-    '-Wl,--wrap=zf_manager_create',
+    '-Wl,--wrap=zf_manager_create', '-Wl,--wrap=zf_manager_update',
   ],
 }}

@@ -285,3 +285,25 @@ ZF_TEST(an_order_that_cannot_be_obeyed_says_why)
     ck_assert(!tenants_inject("red", &kept));
     rig_check_verified();
 }
+
+ZF_TEST(an_order_fails_while_its_subjects_may_run_out_of_reach)
+{
+    rig_bring_up(tenants_file);
+    rig_set_link("red.0", false);
+    rig_settle();
+    tenants_order(ZF_ORDER_REVOKE_PARTITION, "reds", NULL);
+    tenants_order(ZF_ORDER_QUARANTINE, NULL, "red");
+    tenants_order(ZF_ORDER_RELEASE, NULL, "red");
+    rig_set_link("red.0", true);
+    rig_settle();
+
+    struct zf_request kept = tenants_write_of("red", "red-data", &value);
+    rig_set_link("boss.0", false);
+    rig_settle();
+    ck_assert_mentions(tenants_try(ZF_ORDER_REVOKE_PARTITION, "reds", NULL), "red does not answer");
+    ck_assert_mentions(tenants_try(ZF_ORDER_QUARANTINE, NULL, "blue"), "blue does not answer");
+    ck_assert(tenants_inject("red", &kept));
+    rig_set_link("boss.0", true);
+    check_quarantined("blue", "blue-data");
+    ck_assert(!tenants_inject("red", &kept));
+}

@@ -233,8 +233,26 @@ static bool set_key_check(struct zf_member *member, bool write)
     return true;
 }
 
+/* A guard that came before IngressDREnb would shut a manager out for good, if that write is lost.
+ */
+static bool admit_managers(struct zf_member *member)
+{
+    bool wrote = false;
+
+    for (size_t i = 0; !member->external && i < member->iface_count; i++) {
+        struct zf_member_port *port = member->ports[i];
+        struct guard guard;
+
+        if (set_guard(port, false) && choose(port, &guard) && guard.on && guard.directs)
+            wrote |= set_control_bit(port, ZF_IFACE_IControl_IngressDREnb, true, true);
+    }
+    return wrote;
+}
+
 enum zf_outcome zf_guards_set(struct zf_member *member)
 {
+    if (admit_managers(member))
+        return ZF_AGAIN;
     set_key_check(member, true);
     for (size_t i = 0; !member->external && i < member->iface_count; i++)
         set_guard(member->ports[i], true);

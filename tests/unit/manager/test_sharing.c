@@ -305,6 +305,18 @@ ZF_TEST(a_holder_that_is_found_late_is_listed_and_no_one_is_once_partitions_go)
     ck_assert(key_opens_media(media_key("a")));
 }
 
+/* With some of these seeds, the write that lets the manager through its own guard is lost. */
+ZF_TEST_LOOP(partitions_and_grants_come_up_in_spite_of_loss, 8)
+{
+    rig_build(fabric(PARTITIONS, CONTROL(KEEPER)));
+    rig.loss = rig.duplication = 12;
+    rig.random = 922 + _i;
+    rig_start_manager();
+    rig_settle();
+    rig_check_all_ready();
+    check_keeper(1);
+}
+
 ZF_TEST(grants_are_still_shown_with_their_keys_after_the_sweep)
 {
     size_t count;

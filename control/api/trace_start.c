@@ -7,6 +7,7 @@
 #include "control/api/directory.h"
 #include "control/api/enclosures.h"
 #include "control/manager/manager.h"
+#include "control/manager/orders.h"
 #include "control/space/space.h"
 #include "dataplane/wire/control.h"
 #include "dataplane/wire/crc.h"
@@ -48,6 +49,23 @@ static bool find_gcid(struct zf_question *question, uint32_t component, uint32_t
                    spec->name);
 }
 
+/* That of the first partition which the two share, or else of the source's first. */
+static unsigned presumed_akey(const struct zf_question *question)
+{
+    uint32_t to = question->region == ZF_NONE
+                      ? question->to
+                      : question->view.topology->regions[question->region].memory;
+    uint64_t own = spec_of(question, question->from)->partitions;
+    uint64_t shared = to == ZF_NONE ? 0 : own & spec_of(question, to)->partitions;
+
+    if (!own || question->control)
+        return 0;
+
+    unsigned partition = __builtin_ctzll(shared ? shared : own);
+    return question->view.manager ? zf_manager_akey(question->view.manager, partition)
+                                  : question->view.topology->partitions[partition].akey;
+}
+
 /* For a source whose own tables do not fill in the header. */
 static bool address_request(struct zf_question *question)
 {
@@ -56,6 +74,7 @@ static bool address_request(struct zf_question *question)
     if (!find_gcid(question, question->from, &source))
         return false;
     zf_header_address(&question->request.header, source, question->target);
+    question->request.header.akey = presumed_akey(question);
     return true;
 }
 
@@ -278,7 +297,7 @@ static bool take_packet(struct zf_trace *trace, const json_t *hex, struct zf_err
     return true;
 }
 
-/* With no packet given, it is a plain one from the source, on VC 0 and with Access Key 0. */
+/* With no packet given, it is a plain one from the source, on VC 0. */
 bool zf_trace_start_midway(struct zf_trace *trace, struct zf_question *question, const char *at,
                            const json_t *packet)
 {

@@ -96,9 +96,11 @@ static void print_summary(const struct zf_verify_outcome *outcome)
     if (report->grants)
         printf("The ZMMUs and R-Keys agree with every grant (%u).\n", report->grants);
     if (report->partitions)
-        printf("No other access is possible: every interface that faces a tenant (%u) is guarded, "
-               "and the memories refuse every other pair (%" PRIu64 ").\n",
-               report->guards, report->denied_pairs);
+        printf(
+            "No other access is possible%s: every interface that faces a tenant (%u) is guarded, "
+            "and the memories refuse every other pair (%" PRIu64 ").\n",
+            report->findings[ZF_FINDING_TRUSTED].count ? ", but for what is trusted above" : "",
+            report->guards, report->denied_pairs);
     if (report->quarantined)
         printf("No data passes to or from a component in quarantine (%u).\n", report->quarantined);
     if (report->groups)

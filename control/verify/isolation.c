@@ -307,11 +307,11 @@ void zf_isolation_prove(struct zf_picture *picture)
     picture->report->partitions = picture->topology->partition_count;
     ZF_EACH_SEEN (component, picture) {
         picture->report->quarantined += zf_seen_is_quarantined(picture, component);
+        zf_permits_warn(picture, component);
         if (can_request(component))
             *ZF_APPEND(requesters.items, requesters.count) = component;
     }
     zf_guards_check(picture);
-    zf_permits_warn(picture);
     ZF_EACH_SEEN (component, picture)
         if (component->read && component->spec && !component->spec->hidden && !component->is_switch)
             check_endpoint(picture, component, &requesters);

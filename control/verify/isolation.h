@@ -44,8 +44,8 @@ bool zf_grant_is_revoked(const struct zf_picture *picture, const struct zf_regio
 uint64_t zf_seen_akeys(const struct zf_picture *picture, const struct zf_seen *component);
 void zf_isolation_prove(struct zf_picture *picture);
 
-/* permits.c: of each grant to an external in a memory that cannot confine it. */
-void zf_permits_warn(struct zf_picture *picture);
+/* permits.c: of each external that reaches the memory, if that cannot confine it. */
+void zf_permits_warn(struct zf_picture *picture, const struct zf_seen *memory);
 
 /* `uses` says, by component, whether the memory is meant to answer it. */
 void zf_permits_check(struct zf_picture *picture, struct zf_seen *memory,

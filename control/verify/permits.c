@@ -66,26 +66,38 @@ static bool has_regions(const struct zf_topology *topology, const struct zf_seen
     return false;
 }
 
-void zf_permits_warn(struct zf_picture *picture)
+/* An external memory hears all of its partitions; one in an enclosure, only its users. */
+static bool lies_open(const struct zf_picture *picture, const struct zf_seen *memory, uint32_t user)
 {
     const struct zf_topology *topology = picture->topology;
 
-    for (uint32_t i = 0; topology->partition_count && i < topology->region_count; i++) {
+    for (uint32_t i = 0; i < topology->region_count; i++) {
         const struct zf_region_spec *region = &topology->regions[i];
-        const struct zf_seen *memory = &picture->components[region->memory];
 
-        if (memory->spec->kind != ZF_KIND_EXTERNAL && !zf_seen_is_enclosed(memory))
+        if (region->memory != memory->index)
             continue;
-        for (uint32_t j = 0; j < region->grant_count; j++) {
-            const struct zf_component_spec *user =
-                &topology->components[region->grants[j].component];
-
-            if (user->kind == ZF_KIND_EXTERNAL)
-                zf_find(picture, ZF_FINDING_TRUSTED, memory,
-                        "%s holds no permits, so only R-Keys keep %s to region %s there",
-                        memory->name, user->name, region->name);
-        }
+        if (memory->spec->kind == ZF_KIND_EXTERNAL)
+            return zf_topology_may_talk(topology, user, memory->index);
+        for (uint32_t j = 0; j < region->grant_count; j++)
+            if (region->grants[j].component == user)
+                return true;
     }
+    return false;
+}
+
+void zf_permits_warn(struct zf_picture *picture, const struct zf_seen *memory)
+{
+    const struct zf_topology *topology = picture->topology;
+
+    if (!topology->partition_count || !memory->spec ||
+        (memory->spec->kind != ZF_KIND_EXTERNAL && !zf_seen_is_enclosed(memory)))
+        return;
+    for (uint32_t i = 0; i < topology->component_count; i++)
+        if (i != memory->index && topology->components[i].kind == ZF_KIND_EXTERNAL &&
+            lies_open(picture, memory, i))
+            zf_find(picture, ZF_FINDING_TRUSTED, memory,
+                    "%s holds no permits, so only R-Keys keep %s from its regions", memory->name,
+                    topology->components[i].name);
 }
 
 void zf_permits_check(struct zf_picture *picture, struct zf_seen *memory,

@@ -120,6 +120,7 @@ def test_an_external_with_another_tenants_keys_gets_nothing(namespace, lab):
     await_drops(lab, {("sw0.3", "forged-source"): 6, ("sw0.3", "forged-control"): 4})
 
     assert thief.ask(thief.read()).payload == bytes(8)
+    assert "Access Key 2" in lab.zfab("trace", "thief", "own").out
     assert {"forged-packet", "access-key-violation"} <= {row["event"] for row in lab.show("events")}
     assert "forged-source" in lab.zfab("audit", "--kind", "refusal").out
     lab.zfab("verify")
@@ -139,9 +140,12 @@ def test_an_external_with_another_tenants_keys_gets_nothing(namespace, lab):
 
 
 def test_an_externals_permits_follow_the_file(namespace, lab):
-    lab.start(OUTSIDERS, prefix=namespace.enter)
+    pinned = OUTSIDERS.replace("32MiB,", "32MiB, rw_rkey: 0x12345678,")
+    lab.start(pinned, prefix=namespace.enter)
     thief = Tenant(namespace.wires[1], 200)
-    lab.zfab("apply", lab.file(OUTSIDERS.replace("host1, honest]}", "host1, honest], read-only: [thief]}")))
+    lent = "  lent: {memory: honest, size: 4KiB, read-write: [host1]}\n"
+    wider = pinned.replace("host1, honest]}", "host1, honest], read-only: [thief]}")
+    lab.zfab("apply", lab.file(wider.replace("[thief, mem0]", "[thief, mem0, honest]") + lent))
     lab.zfab("component", "reset", "mem0")
     lab.zfab("wait")
     thief.aim(lab, "secret", "blue")
@@ -149,9 +153,10 @@ def test_an_externals_permits_follow_the_file(namespace, lab):
     assert thief.ask(thief.keyed(thief.target.write(200, b"graffiti"))).reason == genz.INV_ACC_PERM
     assert "Writable" in lab.zfab("control", "dump", "mem0").out
     lab.zfab("revoke", "grant", "secret", "thief")
-    thief.aim(lab, "secret", "blue")
     assert thief.ask(thief.read()).reason == genz.INV_ACC_PERM
-    lab.zfab("verify")
+    verdict = lab.zfab("verify").out
+    assert "trusted: honest holds no permits, so only R-Keys keep thief" in verdict
+    assert "but for what is trusted above" in verdict
 
     many = "".join(f"  r{i}: {{memory: mem0, size: 4KiB, read-only: [honest, thief]}}\n" for i in range(2047))
     assert "limit of 4096 permits" in lab.zfab("check", lab.file(OUTSIDERS + many), status=2).err

@@ -28,23 +28,22 @@ static bool yields(struct zf_seat *seat)
     return now < seat->yield_until;
 }
 
-void zf_ownership_note_split(const struct zf_member *member)
+void zf_ownership_note_split(struct zf_manager *manager)
 {
-    struct zf_seat *seat = member->manager->seat;
-
-    if (seat && zf_seat_is_secondary(seat) && member->subnet == member->manager->self->subnet)
-        seat->saw_split = true;
+    if (manager->seat && zf_seat_is_secondary(manager->seat))
+        manager->seat->saw_split = true;
 }
 
 /*
- * While the secondary's subnet is split, no heartbeat may get to its part, though both managers
- * reach other subnets. Having lost those once, it knows that the primary is alive.
+ * While a subnet is split, no heartbeat may get to the secondary, though there are subnets that
+ * both managers reach. Having lost those once, it knows that the primary is alive.
  */
-bool zf_ownership_is_ceded(const struct zf_member *member, const uint8_t *core)
+bool zf_ownership_is_ceded(const struct zf_member_port *port, const struct zf_member *member,
+                           const uint8_t *core)
 {
     const struct zf_manager *manager = member->manager;
 
-    return manager->seat && manager->seat->confined && member->subnet != manager->self->subnet &&
+    return manager->seat && manager->seat->confined && member->subnet != port->owner->subnet &&
            zf_core_pfm(core) == zf_member_gcid(zf_rival(manager));
 }
 
@@ -82,8 +81,8 @@ enum zf_outcome zf_ownership_take(struct zf_member *member)
     seat->overruled |= contested && member->owned;
     if (seat->overruled || (contested && yields(seat)))
         return ZF_LATER;
-    /* The subnet is whole again, and still the primary is not heard. */
-    if (contested && member->subnet == manager->self->subnet)
+    /* Found within a subnet, so that is whole again, and still the primary is not heard. */
+    if (contested)
         seat->confined = false;
     /* Clearing every SSDT would be nine tenths of a takeover's packets. */
     member->inherited = zf_core_get(member, ZF_CORE_CAP2Control_SFMCIDValid) &&

@@ -109,8 +109,12 @@ static void report(struct zf_member_port *port, char *text, bool retry)
 /* Most often it is soon found from within its subnet, which ends the trouble. */
 static void turn_away(struct zf_member_port *port, const struct zf_member *member)
 {
+    if (port->turned_away)
+        zf_ownership_note_split(member->manager);
     port->turned_away = true;
-    zf_ownership_note_split(member);
+    /* The other manager hears these probes as heartbeats, so they must not grow rare. */
+    if (member == zf_rival(member->manager))
+        port->failures = 0;
     note_trouble(
         port,
         zf_format(
@@ -309,10 +313,8 @@ static void meet(const struct zf_probe *probe, struct zf_member *member)
                zf_format("its Core.SerialNumber is that of %s, whose interface %u is linked to %s",
                          member->name, far->number, far->peer->owner->name),
                true);
-    } else if (zf_ownership_is_ceded(member, probe->core)) {
-        report(port,
-               zf_format("subnet %u is split, so %s is left to the primary manager",
-                         member->manager->self->sid, member->name),
+    } else if (zf_ownership_is_ceded(port, member, probe->core)) {
+        report(port, zf_format("a subnet is split, so %s is left to the primary", member->name),
                true);
     } else if (!zf_gate_admits(port, member)) {
         turn_away(port, member);

@@ -51,7 +51,7 @@ struct zf_seat {
     uint64_t took_over_at;
     unsigned defeats;
     uint64_t yield_until; /* 0 unless it leaves new members to a primary that may be coming */
-    bool saw_split;       /* in the manager's present life, it met its own subnet from outside */
+    bool saw_split;       /* in the manager's present life, it has found a subnet to be split */
     bool confined;        /* it leaves other subnets to a primary that it cannot hear */
 
     /* Of a primary. */

@@ -48,13 +48,13 @@ struct zf_member *zf_member_at(const struct zf_manager *manager, uint32_t gcid);
 /* The shadow that holds the member's SSAP or MSAP entry for a peer, at row zf_gcid_cid(peer). */
 struct zf_shadow *zf_peer_table(struct zf_member *member, uint32_t peer);
 
-/* ownership.c: two managers, and a split in the secondary's subnet. */
+/* ownership.c: two managers that a split subnet keeps apart. */
 
-/* `member` was met from outside its subnet, and no link within that leads to it. */
-void zf_ownership_note_split(const struct zf_member *member);
+void zf_ownership_note_split(struct zf_manager *manager);
 
-/* Whether a member that has this Core must be left to the primary. */
-bool zf_ownership_is_ceded(const struct zf_member *member, const uint8_t *core);
+/* Whether a member that was found at `port`, with this Core, must be left to the primary. */
+bool zf_ownership_is_ceded(const struct zf_member_port *port, const struct zf_member *member,
+                           const uint8_t *core);
 
 /* gates.c */
 

@@ -317,6 +317,21 @@ ZF_TEST_LOOP(a_secondary_in_a_split_subnet_stops_taking_the_others, 4)
     expect_in_charge(_i / 2 ? SECONDARY : PRIMARY);
 }
 
+ZF_TEST(a_secondary_that_is_heard_only_from_outside_its_subnet_stands_by)
+{
+    rig_bring_up("components:\n"
+                 "  host0: {kind: bridge, manager: primary}\n"
+                 "  host1: {kind: bridge, manager: secondary}\n"
+                 "  a0: {kind: switch}\n  b0: {kind: switch, subnet: 1}\n"
+                 "links: [[host0.0, a0.0], [a0.1, host1.0], [a0.2, b0.0], [b0.1, host1.1]]\n");
+    expect_in_charge(PRIMARY);
+    rig_set_link("a0.1", false);
+    rig_run_for(10 * ZF_SECOND);
+    ck_assert_uint_eq(pair_status(SECONDARY).takeovers, 0);
+    rig_set_link("a0.1", true);
+    expect_in_charge(PRIMARY);
+}
+
 ZF_TEST_LOOP(routes_between_subnets_never_loop_while_links_come_and_go, 4)
 {
     const char *offset = getenv("ZFAB_TEST_SEED");

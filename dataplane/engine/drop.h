@@ -34,7 +34,7 @@
     X(FORGED_SOURCE,      "forged-source",      "the source CID or SID is not that of the interface's peer") \
     X(FORGED_CONTROL,     "forged-control",     "the control request is one that only a manager may send") \
     X(BAD_RKD,            "bad-rkd",            "the R-Key is in a domain that the requester may not use") \
-    X(NO_ROUTE,           "no-route",           "the LPRT or SSDT has no valid entry for the destination") \
+    X(NO_ROUTE,           "no-route",           "the route table has no valid entry for the destination") \
     X(EGRESS_DOWN,        "egress-down",        "no route to the destination has an interface that is up") \
     X(NO_VC,              "no-vc",              "the VCAT offers the packet no virtual channel") \
     X(DEADLINE_EXPIRED,   "deadline-expired",   "the packet's deadline ran out") \

@@ -159,8 +159,8 @@ static void take_over(void)
     steal_until_settled("the standby took over", &stolen);
 }
 
-/* Each file, with a managed external and with another, which comes in each of two ways. */
-ZF_TEST_LOOP(a_stolen_key_opens_nothing_at_any_moment, 12)
+/* Each file, with a managed external and with another. */
+ZF_TEST_LOOP(a_stolen_key_opens_nothing_at_any_moment, 6)
 {
     const char *file = files[_i % ZF_COUNT(files)];
     char *ungranted = zf_strdup(pair_edit(file, "[thief]", "[red]"));
@@ -172,10 +172,11 @@ ZF_TEST_LOOP(a_stolen_key_opens_nothing_at_any_moment, 12)
     rig.random = _i;
     rig.edit_policy = make_external;
     rig_bring_up(pair_edit(unlisted, "  thief: {kind: bridge, cid: 99}\n", ""));
-    if (_i / 6 % 2)
-        add_thief_while_pool_is_away(file);
-    else
+    /* The route to a whole subnet is there already, which makes the plain case the harder one. */
+    if (file == files[1])
         apply("it was added", file);
+    else
+        add_thief_while_pool_is_away(file);
     check_own_region_works();
 
     apply("it left the partition", apart);

@@ -20,7 +20,7 @@ from .rig import MIB, Rig, Sample
 from .window import Prober, Window, watch
 
 # From the map in docs/control-space.md, and control/layout/tables/access.def.
-PA_CONTROL, AKEY_ENABLE_BIT = 0x288, 0
+PA_CONTROL, AKEY_ENABLE_BIT = 0x202008, 0
 SINK_AKEY = 0x210000 + 4 * SINK_CID + 1
 
 EMPTY_RESPONSE = 16

@@ -265,10 +265,21 @@ static bool judge_when_joined(struct zf_member_port *port, const uint8_t *core,
            mark(port, ZF_BORDER_INNER);
 }
 
+/* A reset amid its claim can leave a visible member locked, with only its local manager named. */
+static bool peer_is_half_claimed(const struct zf_member_port *port)
+{
+    const struct zf_member *named = neighbour_named(port);
+
+    return named && !zf_member_is_hidden(named) && peer_has_fabric_manager(port) &&
+           zf_port_get(port, ZF_IFACE_PeerState_PeerCState) == ZF_CSTATE_CFG;
+}
+
 /* A member that was out of reach when the enclosure changed hands knows this manager's last CID. */
 static bool judge_refusal(struct zf_member_port *port)
 {
-    if (port->owner->manager->policy.stance == ZF_STANCE_FABRIC || !zf_border_faces_member(port))
+    if (port->owner->manager->policy.stance == ZF_STANCE_FABRIC)
+        return (peer_is_half_claimed(port) ? reset_peer : mark)(port, ZF_BORDER_OUTER);
+    if (!zf_border_faces_member(port))
         return mark(port, ZF_BORDER_OUTER);
     if (peer_runs(port) && !peer_has_fabric_manager(port))
         return reset_peer(port, ZF_BORDER_INNER);

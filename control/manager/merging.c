@@ -174,6 +174,18 @@ static void note_acceptance(struct zf_member_port *port)
     port->border.refusal = ZF_MERGE_NO_REASON;
 }
 
+/* A hidden member that refused a probe before it had its CID was fenced as a stranger. */
+static void review_fences(struct zf_manager *manager, const struct zf_policy_enclosure *enclosure)
+{
+    for (uint32_t i = 0; i < enclosure->member_count; i++) {
+        struct zf_member *member = member_of(manager, enclosure, i);
+
+        for (size_t j = 0; member->phase == ZF_UP && j < member->iface_count; j++)
+            if (member->ports[j]->border.kind == ZF_BORDER_OUTER)
+                zf_member_schedule(member, ZF_JOB_SURVEY);
+    }
+}
+
 static void note_talk(struct zf_member *bridge, const struct zf_merge_message *heard,
                       enum zf_merge_reason reason)
 {
@@ -185,6 +197,8 @@ static void note_talk(struct zf_member *bridge, const struct zf_merge_message *h
     talk->life = heard->life;
     talk->number = heard->number;
     talk->heard_at = manager->now;
+    if (heard->revision && heard->revision != talk->followed)
+        review_fences(manager, zf_member_enclosure(bridge));
     talk->followed = heard->revision;
     talk->merged &= heard->type == ZF_MERGE_JOINED;
     if (talk->merged || !is_merged(bridge))

@@ -1,5 +1,7 @@
 #include "tests/unit/manager/enclosures.h"
 
+#include "control/manager/journal.h"
+
 struct zf_local *local_of(const char *bridge)
 {
     return zf_fabric_local(rig.fabric, rig_index(bridge));
@@ -85,4 +87,45 @@ void restart_one(bool local)
     else
         zf_fabric_start_manager_on(rig.fabric, rig_index("host0"), rig.epoch += 1001);
     rig.manager = zf_fabric_manager(rig.fabric);
+}
+
+bool is_filtering(const char *name, unsigned number)
+{
+    return rig_get(rig_index(name), rig_interface(rig_index(name), number),
+                   ZF_IFACE_ICAP1Control_CtlOpClassPktFiltEnb);
+}
+
+bool has_route(const char *name, const char *to)
+{
+    return rig_get(rig_index(name), rig_lprt_row(rig_index(name), 0, core_of(to, ZF_CORE_CID0)),
+                   ZF_ROUTE_ENTRY_V);
+}
+
+unsigned count_logged(const char *event)
+{
+    const struct zf_manager *manager = zf_fabric_chronicler(rig.fabric);
+    unsigned count = 0;
+
+    for (uint32_t i = 0; i < zf_journal_end(manager); i++)
+        count += strcmp(zf_journal_get(manager, i)->event, event) == 0;
+    return count;
+}
+
+void check_merged(void)
+{
+    bool taken[ZF_CID_COUNT] = {false};
+
+    for (uint32_t i = 0; i < rig.topology->component_count; i++) {
+        const struct zf_component_spec *spec = &rig.topology->components[i];
+        unsigned cid = rig_get(i, 0, ZF_CORE_CID0);
+
+        ck_assert_msg(!taken[cid], "%s shares CID %u", spec->name, cid);
+        taken[cid] = true;
+        ck_assert_uint_eq(zf_space_state(rig_space(i)), ZF_CSTATE_UP);
+        ck_assert_uint_eq(rig_get(i, 0, ZF_CORE_CAP1Control_ManagerType), !spec->hidden);
+        ck_assert_uint_eq(zf_manager_component(rig.manager, i).found, !spec->hidden);
+    }
+    ck_assert(!has_route("sw0", "dram") && has_route("esw", "dram") && has_route("sw0", "pool"));
+    ck_assert(!is_filtering("sw0", 3) && !is_filtering("esw", 3) && !is_filtering("esw", 2));
+    check_contents(true);
 }

@@ -37,3 +37,7 @@ void start_unplugged(const char *topology);
 void start_merged(const char *topology);
 void check_contents(bool from_fabric);
 void restart_one(bool local);
+bool is_filtering(const char *name, unsigned number);
+bool has_route(const char *name, const char *to);
+unsigned count_logged(const char *event);
+void check_merged(void);

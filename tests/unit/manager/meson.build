@@ -4,7 +4,7 @@ unit_tests += {'manager': {
     'test_hot_plug.c', 'test_placement.c', 'test_remnants.c',
     'keyring.c', 'test_admission.c', 'test_admission_mixed.c', 'test_image.c',
     'talkers.c', 'test_multicast.c', 'test_multicast_tenants.c',
-    'enclosures.c', 'test_merging.c', 'test_merging_chaos.c',
+    'enclosures.c', 'test_merging.c', 'test_merging_chaos.c', 'test_merging_refusals.c',
     'test_routers.c',
     'tenants.c', 'test_isolation.c', 'test_orders.c', 'test_permits.c',
     'pair.c',

@@ -27,9 +27,14 @@ static void print_examples(FILE *out, const char *examples)
     }
 }
 
-static void print_summary(FILE *out, const struct zf_command *command)
+static void print_summaries(FILE *out)
 {
-    fprintf(out, "  %-18s %s\n", command->name, command->summary);
+    int width = 0;
+
+    for (const struct zf_command *const *at = zf_commands; *at; at++)
+        width = ZF_MAX(width, (int)strlen((*at)->name));
+    for (const struct zf_command *const *at = zf_commands; *at; at++)
+        fprintf(out, "  %-*s  %s\n", width, (*at)->name, (*at)->summary);
 }
 
 void zf_print_overview(FILE *out)
@@ -37,8 +42,7 @@ void zf_print_overview(FILE *out)
     fputs("zfab is a software Gen-Z switch and fabric emulator.\n\n"
           "Usage: zfab COMMAND [ARGUMENTS] [OPTIONS]\n\nCommands:\n",
           out);
-    for (const struct zf_command *const *at = zf_commands; *at; at++)
-        print_summary(out, *at);
+    print_summaries(out);
     fputs("\nOptions:\n", out);
     print_options(out, zf_global_options);
     print_examples(out, "zfab demo\n"

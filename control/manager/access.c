@@ -2,7 +2,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "control/manager/model.h"
+#include "control/manager/access.h"
+#include "control/manager/registers.h"
 
 struct zf_access {
     LIST_ENTRY(zf_access) in_manager;

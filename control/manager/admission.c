@@ -4,7 +4,10 @@
 
 #include "base/audit.h"
 #include "control/layout/security.h"
+#include "control/manager/jobs.h"
+#include "control/manager/member.h"
 #include "control/manager/optional.h"
+#include "control/manager/registers.h"
 
 #define AT(security, field) ((security)->bytes + ZF_FIELD_BYTE(ZF_SECURITY_##field))
 

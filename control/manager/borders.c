@@ -1,6 +1,9 @@
 /* Where one manager's part of a fabric ends, going by Peer State or else by a probe. */
 #include "base/random.h"
-#include "control/manager/model.h"
+#include "control/manager/graph.h"
+#include "control/manager/member.h"
+#include "control/manager/probe.h"
+#include "control/manager/registers.h"
 
 static bool have_one_enclosure(const struct zf_member *one, const struct zf_member *other)
 {

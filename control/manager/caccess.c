@@ -13,6 +13,8 @@
 
 #include "base/audit.h"
 #include "base/random.h"
+#include "control/manager/member.h"
+#include "control/manager/registers.h"
 #include "control/manager/sharing.h"
 
 /* More than this is taken for a wrong register. */

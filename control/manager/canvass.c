@@ -2,6 +2,7 @@
  * The primary asks its members whom they name as PFM. It would otherwise learn that the secondary
  * has taken one only when it next wrote to it.
  */
+#include "control/manager/member.h"
 #include "control/manager/seat_private.h"
 
 /* No network holds a packet so long. */

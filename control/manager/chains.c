@@ -5,8 +5,12 @@
  */
 #include <stdlib.h>
 
-#include "control/manager/model.h"
+#include "control/manager/graph.h"
+#include "control/manager/member.h"
+#include "control/manager/probe.h"
+#include "control/manager/registers.h"
 #include "control/manager/routers.h"
+#include "control/manager/routing.h"
 
 static bool can_be_chosen(const struct zf_member *member)
 {

@@ -1,7 +1,8 @@
 /* CIDs are reserved from the policy alone, so that the order of discovery makes no difference. */
 #include <stdlib.h>
 
-#include "control/manager/model.h"
+#include "control/manager/cids.h"
+#include "control/manager/member.h"
 
 /* Long enough for a manager that has just started to find the rest of a running fabric. */
 #define PROVISIONAL_TIME (5 * ZF_SECOND)

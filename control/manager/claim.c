@@ -1,5 +1,10 @@
 /* Takes a member that has been inspected from C-CFG to C-Up. A running one is left running. */
-#include "control/manager/model.h"
+#include "control/manager/graph.h"
+#include "control/manager/jobs.h"
+#include "control/manager/member.h"
+#include "control/manager/ownership.h"
+#include "control/manager/registers.h"
+#include "control/manager/tables.h"
 
 enum {
     RIT_MAX = 32, /* an entry is a mask of this many interfaces */

@@ -7,6 +7,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "control/manager/jobs.h"
+#include "control/manager/member.h"
+#include "control/manager/registers.h"
 #include "control/manager/sharing.h"
 
 /* Above every zone that regions use. */

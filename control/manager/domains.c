@@ -4,7 +4,10 @@
  * other.
  */
 #include "base/random.h"
+#include "control/manager/jobs.h"
 #include "control/manager/optional.h"
+#include "control/manager/regions.h"
+#include "control/manager/registers.h"
 
 /* No audience is even. */
 #define PINNED 2

@@ -1,5 +1,6 @@
 /* The registers in which a component of an enclosure differs from any other. */
-#include "control/manager/model.h"
+#include "control/manager/jobs.h"
+#include "control/manager/registers.h"
 
 enum {
     HOST_UUID_FROM_CORE = 1,

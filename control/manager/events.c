@@ -4,7 +4,9 @@
  */
 #include <stdio.h>
 
-#include "control/manager/model.h"
+#include "control/manager/jobs.h"
+#include "control/manager/member.h"
+#include "control/manager/registers.h"
 
 enum {
     EVENT_REPEAT_MS = 50,

@@ -5,7 +5,9 @@
  */
 #include <stdlib.h>
 
-#include "control/manager/model.h"
+#include "control/manager/graph.h"
+#include "control/manager/member.h"
+#include "control/manager/probe.h"
 
 /* What a member would be worth as the gate. */
 struct candidate {

@@ -4,8 +4,12 @@
  */
 #include <stdlib.h>
 
-#include "control/manager/model.h"
+#include "control/manager/graph.h"
+#include "control/manager/member.h"
+#include "control/manager/probe.h"
 #include "control/manager/routers.h"
+#include "control/manager/routing.h"
+#include "control/manager/tables.h"
 
 /* A member that is still starting takes control packets on an interface that is not enabled. */
 static bool end_usable(const struct zf_member_port *port)

@@ -2,8 +2,10 @@
  * A member's multicast job. With an order it writes that. Without, as when the member begins, it
  * reads what the tables hold. A table is enabled before it is written, so one that is not is empty.
  */
+#include "control/manager/member.h"
 #include "control/manager/multicast.h"
 #include "control/manager/optional.h"
+#include "control/manager/registers.h"
 
 static const struct zf_label mcprt_label = {.table = "MCPRT"};
 static const struct zf_label groups_label = {.table = "Groups"};

@@ -2,6 +2,7 @@
  * What commands did to groups is in no file, so a manager that starts or takes over learns it from
  * the tables. It believes each member once: what that holds later is its own doing.
  */
+#include "control/manager/graph.h"
 #include "control/manager/multicast.h"
 
 static bool was_deleted(const struct zf_multicast *multicast, const char *name)

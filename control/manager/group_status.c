@@ -1,5 +1,6 @@
 /* What the manager tells of its multicast groups. */
 #include "base/text.h"
+#include "control/manager/member.h"
 #include "control/manager/multicast.h"
 
 uint32_t zf_manager_group_count(const struct zf_manager *manager)

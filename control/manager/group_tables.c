@@ -1,6 +1,7 @@
 /* What one member holds of the multicast groups, and the two rounds by which that changes. */
 #include <stdlib.h>
 
+#include "control/manager/member.h"
 #include "control/manager/multicast.h"
 
 struct zf_member_groups *zf_member_groups(struct zf_member *member)

@@ -1,5 +1,8 @@
 /* Interfaces that a running component has gained: Core.MaxInterface grows, and so does the list. */
-#include "control/manager/model.h"
+#include "control/manager/growth.h"
+#include "control/manager/jobs.h"
+#include "control/manager/member.h"
+#include "control/manager/registers.h"
 
 /* In the member's `cursor`. */
 enum progress {

@@ -3,7 +3,10 @@
  * the peer's own ID and one of its keys. It stays as it is while the peer is unknown, so a link
  * that flaps, a peer that resets and a manager that takes over never open it.
  */
-#include "control/manager/model.h"
+#include "control/manager/graph.h"
+#include "control/manager/jobs.h"
+#include "control/manager/member.h"
+#include "control/manager/registers.h"
 
 #define MANAGERS_KEY UINT64_C(1)
 

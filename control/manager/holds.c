@@ -5,7 +5,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "control/manager/model.h"
+#include "control/manager/graph.h"
+#include "control/manager/member.h"
 
 /* A penalty halves in the policy's `damping`. */
 enum {

@@ -4,7 +4,10 @@
  */
 #include <stdlib.h>
 
+#include "control/manager/graph.h"
+#include "control/manager/member.h"
 #include "control/manager/routers.h"
+#include "control/manager/routing.h"
 
 static uint32_t island_of(uint32_t *islands, const struct zf_member *member)
 {

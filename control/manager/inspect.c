@@ -2,7 +2,9 @@
 #include <inttypes.h>
 
 #include "control/layout/directory.h"
-#include "control/manager/model.h"
+#include "control/manager/jobs.h"
+#include "control/manager/member.h"
+#include "control/manager/registers.h"
 #include "control/manager/routers.h"
 
 enum {

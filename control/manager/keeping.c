@@ -4,7 +4,10 @@
  */
 #include <stdlib.h>
 
+#include "control/manager/jobs.h"
+#include "control/manager/member.h"
 #include "control/manager/optional.h"
+#include "control/manager/registers.h"
 
 static const struct zf_label ledger_label = {.table = "Ledger"};
 

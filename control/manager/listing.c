@@ -8,7 +8,11 @@
 #include <stdio.h>
 
 #include "control/layout/directory.h"
-#include "control/manager/model.h"
+#include "control/manager/listing.h"
+#include "control/manager/media.h"
+#include "control/manager/member.h"
+#include "control/manager/regions.h"
+#include "control/manager/registers.h"
 
 enum {
     NAME_WORD = 4

@@ -4,6 +4,7 @@
 #include "base/audit.h"
 #include "base/log.h"
 #include "control/manager/local_private.h"
+#include "control/manager/member.h"
 
 /* Before a hand-over, so that no copy of a write is left to capture what has been reset. */
 #define QUIET_TIME (100 * ZF_MILLISECOND)

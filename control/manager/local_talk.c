@@ -2,7 +2,9 @@
  * What a local manager says. Each message carries its whole state, so one that is lost, repeated
  * or late costs only time. It answers a hello and never an offer, or the two would talk for ever.
  */
+#include "control/manager/graph.h"
 #include "control/manager/local_private.h"
+#include "control/manager/member.h"
 #include "dataplane/wire/write_msg.h"
 
 static uint64_t serial_at(const struct zf_local *local, uint32_t number)

@@ -2,9 +2,18 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
-#include "control/manager/model.h"
+#include "control/manager/access.h"
+#include "control/manager/cids.h"
+#include "control/manager/graph.h"
+#include "control/manager/jobs.h"
+#include "control/manager/member.h"
 #include "control/manager/multicast.h"
+#include "control/manager/probe.h"
+#include "control/manager/regions.h"
+#include "control/manager/routing.h"
 #include "control/manager/sharing.h"
+#include "control/manager/status.h"
+#include "control/manager/tables.h"
 
 #define POLL_INTERVAL ZF_SECOND
 

@@ -6,7 +6,11 @@
  */
 #include <stdlib.h>
 
-#include "control/manager/model.h"
+#include "control/manager/jobs.h"
+#include "control/manager/listing.h"
+#include "control/manager/media.h"
+#include "control/manager/member.h"
+#include "control/manager/registers.h"
 #include "control/manager/routers.h"
 #include "control/manager/sharing.h"
 

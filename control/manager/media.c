@@ -8,7 +8,10 @@
 
 #include "base/log.h"
 #include "base/text.h"
-#include "control/manager/model.h"
+#include "control/manager/listing.h"
+#include "control/manager/media.h"
+#include "control/manager/regions.h"
+#include "control/manager/registers.h"
 #include "control/manager/routers.h"
 
 void zf_media_discard(struct zf_member *memory, uint64_t offset, uint64_t size)

@@ -4,8 +4,15 @@
 #include <stdlib.h>
 
 #include "base/log.h"
+#include "control/manager/cids.h"
+#include "control/manager/jobs.h"
+#include "control/manager/member.h"
 #include "control/manager/multicast.h"
+#include "control/manager/probe.h"
+#include "control/manager/regions.h"
+#include "control/manager/registers.h"
 #include "control/manager/sharing.h"
+#include "control/manager/tables.h"
 
 #define RETRY_FIRST (50 * ZF_MILLISECOND)
 #define RETRY_MAX (2 * ZF_SECOND)

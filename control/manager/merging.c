@@ -4,8 +4,10 @@
  */
 #include "base/audit.h"
 #include "base/random.h"
+#include "control/manager/cids.h"
+#include "control/manager/graph.h"
 #include "control/manager/local.h"
-#include "control/manager/model.h"
+#include "control/manager/member.h"
 #include "dataplane/wire/write_msg.h"
 
 /* What a local manager said holds for this long. */

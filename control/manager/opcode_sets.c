@@ -1,4 +1,6 @@
 /* Enables, in each further OpCode Set of a member, the requests that the policy's rule lists. */
+#include "control/manager/member.h"
+#include "control/manager/registers.h"
 #include "control/manager/sharing.h"
 
 /* A table's head, up to the end of its Control opcodes. */

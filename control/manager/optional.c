@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "control/layout/extension.h"
+#include "control/manager/registers.h"
 
 /* A chain that is longer is taken to loop, and followed no further. */
 #define CHAIN_MAX 8

@@ -2,7 +2,10 @@
 #include <stdlib.h>
 
 #include "base/audit.h"
-#include "control/manager/model.h"
+#include "control/manager/graph.h"
+#include "control/manager/member.h"
+#include "control/manager/regions.h"
+#include "control/manager/registers.h"
 #include "control/manager/routers.h"
 
 #define ORDER_PATIENCE (15 * ZF_SECOND)

@@ -4,7 +4,11 @@
  * hands. That write comes first, and no other covers PFMCID, so a manager that has lost a
  * component is refused instead of taking it back unawares.
  */
+#include "control/manager/ownership.h"
+#include "control/manager/member.h"
+#include "control/manager/registers.h"
 #include "control/manager/seat_private.h"
+#include "control/manager/tables.h"
 
 enum {
     HOST_UUID_FROM_CORE = 1

@@ -1,7 +1,8 @@
 /* Which Access Key each partition has, who is in which, and who is in quarantine. */
 #include <stdlib.h>
 
-#include "control/manager/model.h"
+#include "control/manager/member.h"
+#include "control/manager/routing.h"
 
 static void assign_keys(struct zf_manager *manager)
 {

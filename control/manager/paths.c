@@ -11,7 +11,10 @@
 #include <stdlib.h>
 
 #include "base/random.h"
+#include "control/manager/graph.h"
+#include "control/manager/member.h"
 #include "control/manager/planner.h"
+#include "control/manager/tables.h"
 
 static int compare_depths(const void *a, const void *b)
 {

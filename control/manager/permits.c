@@ -8,7 +8,10 @@
 #include <stdlib.h>
 
 #include "base/random.h"
+#include "control/manager/jobs.h"
 #include "control/manager/optional.h"
+#include "control/manager/registers.h"
+#include "control/manager/routing.h"
 
 struct list {
     struct zf_permit *items;

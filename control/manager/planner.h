@@ -2,6 +2,7 @@
 #pragma once
 
 #include "control/manager/model.h"
+#include "control/manager/tables.h"
 
 /* A usable link to a member that carries transit traffic. */
 struct zf_trunk {

@@ -1,5 +1,7 @@
 /* Follows components' power states, and changes them on request. */
-#include "control/manager/model.h"
+#include "control/manager/jobs.h"
+#include "control/manager/member.h"
+#include "control/manager/registers.h"
 
 void zf_manager_notice_power(struct zf_manager *manager, uint32_t component, bool on)
 {

@@ -6,7 +6,10 @@
 #include <stdlib.h>
 
 #include "base/log.h"
-#include "control/manager/model.h"
+#include "control/manager/graph.h"
+#include "control/manager/member.h"
+#include "control/manager/probe.h"
+#include "control/manager/registers.h"
 
 /* Longer than the longest wait between two tries at a member. */
 #define ALARM_MEMORY (5 * ZF_SECOND)

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/random.h"
-#include "control/manager/model.h"
+#include "control/manager/regions.h"
 #include "control/manager/sharing.h"
 
 enum {

@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "control/manager/model.h"
+#include "control/manager/registers.h"
 
 struct span {
     unsigned offset;

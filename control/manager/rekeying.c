@@ -3,7 +3,7 @@
  * then the senders move, and the old one dies once what was sent with it has had time to arrive.
  * Each stage begins when the manager has nothing left to write of the last.
  */
-#include "control/manager/model.h"
+#include "control/manager/member.h"
 
 /* Beyond the round trips: what a packet may spend in queues. */
 #define LEAST_LINGER (100 * ZF_MILLISECOND)

@@ -1,4 +1,5 @@
 #include "control/manager/release.h"
+#include "control/manager/graph.h"
 
 #include <stdlib.h>
 

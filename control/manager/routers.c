@@ -5,7 +5,11 @@
 #include "control/manager/routers.h"
 
 #include "base/audit.h"
+#include "control/manager/media.h"
+#include "control/manager/member.h"
 #include "control/manager/optional.h"
+#include "control/manager/regions.h"
+#include "control/manager/registers.h"
 
 /* Above all that placement.c gives out. Pages lead here while the far side is denied their source.
  */

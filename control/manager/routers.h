@@ -4,7 +4,9 @@
  */
 #pragma once
 
+#include "control/manager/member.h"
 #include "control/manager/model.h"
+#include "control/manager/registers.h"
 
 static inline bool zf_member_is_router(const struct zf_member *member)
 {

@@ -3,7 +3,11 @@
  * search of the graph, so the searches number the switches and not the components. Each
  * covers one subnet, and there is one more for each subnet as a whole.
  */
+#include "control/manager/routing.h"
+#include "control/manager/graph.h"
+#include "control/manager/member.h"
 #include "control/manager/planner.h"
+#include "control/manager/tables.h"
 
 static bool is_leaf(const struct zf_planner *planner, const struct zf_member *member)
 {

@@ -7,7 +7,11 @@
  * What has to wait is planned again when the rest has arrived.
  */
 #include "base/random.h"
+#include "control/manager/member.h"
 #include "control/manager/planner.h"
+#include "control/manager/registers.h"
+#include "control/manager/routing.h"
+#include "control/manager/tables.h"
 
 static const struct zf_waypoint arrival = {.loop_free = true, .settled = true};
 static const struct zf_waypoint unknown;

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 
 #include "base/random.h"
+#include "control/manager/member.h"
+#include "control/manager/registers.h"
 #include "control/manager/sharing.h"
 
 #define SERVICES_MAX 64

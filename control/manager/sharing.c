@@ -1,5 +1,7 @@
 /* From the policy's rules to each member's plan. */
 #include "control/manager/sharing.h"
+#include "control/manager/member.h"
+#include "control/manager/regions.h"
 
 #include <stdlib.h>
 

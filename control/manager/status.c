@@ -1,6 +1,8 @@
 #include <stdlib.h>
 
-#include "control/manager/model.h"
+#include "control/manager/member.h"
+#include "control/manager/registers.h"
+#include "control/manager/status.h"
 
 const char *zf_manager_step_name(enum zf_manager_step step)
 {

@@ -1,6 +1,6 @@
 #include <stdlib.h>
 
-#include "control/manager/model.h"
+#include "control/manager/cids.h"
 
 /* Where the subnet is among the manager's, or would be. */
 static size_t place_of(const struct zf_subnets *subnets, unsigned sid)

@@ -1,7 +1,12 @@
 /* Reads a member's interfaces and status, after an event or for the sweep, and enables new links.
  */
-#include "control/manager/model.h"
+#include "control/manager/growth.h"
+#include "control/manager/jobs.h"
+#include "control/manager/member.h"
+#include "control/manager/probe.h"
+#include "control/manager/registers.h"
 #include "control/manager/sharing.h"
+#include "control/manager/tables.h"
 
 enum {
     OPCLASS_EXPLICIT = 1

@@ -1,7 +1,9 @@
 #include <stdlib.h>
 
-#include "control/manager/model.h"
+#include "control/manager/member.h"
+#include "control/manager/registers.h"
 #include "control/manager/sharing.h"
+#include "control/manager/tables.h"
 
 enum {
     HOP_COUNT_MAX = 63,

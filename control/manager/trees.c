@@ -6,6 +6,8 @@
  */
 #include <stdlib.h>
 
+#include "control/manager/graph.h"
+#include "control/manager/member.h"
 #include "control/manager/multicast.h"
 #include "control/manager/routers.h"
 

@@ -6,9 +6,17 @@
 #include <stdlib.h>
 
 #include "base/text.h"
-#include "control/manager/model.h"
+#include "control/manager/cids.h"
+#include "control/manager/graph.h"
+#include "control/manager/listing.h"
+#include "control/manager/media.h"
+#include "control/manager/member.h"
 #include "control/manager/multicast.h"
+#include "control/manager/probe.h"
+#include "control/manager/regions.h"
+#include "control/manager/registers.h"
 #include "control/manager/routers.h"
+#include "control/manager/tables.h"
 
 static bool is_named(const struct zf_member *member)
 {

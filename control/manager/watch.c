@@ -3,7 +3,8 @@
 #include <stdlib.h>
 
 #include "base/audit.h"
-#include "control/manager/model.h"
+#include "control/manager/member.h"
+#include "control/manager/registers.h"
 
 enum {
     /* In one episode. More would push its cause out of the log, and its summary counts them all. */

@@ -2,7 +2,7 @@
 #include "base/audit.h"
 #include "base/log.h"
 #include "control/manager/local.h"
-#include "control/manager/model.h"
+#include "control/manager/member.h"
 #include "dataplane/wire/write_msg.h"
 
 #define URGENT_INTERVAL (20 * ZF_MILLISECOND)

@@ -1,0 +1,21 @@
+/* Where regions and remnants lie in a memory. */
+#pragma once
+
+#include "control/manager/model.h"
+
+/* Finds room in the media for those of its regions that have none. */
+void zf_regions_site(struct zf_member *memory);
+
+/* For one that got none. Release it with free(). */
+char *zf_region_why_unsited(const struct zf_region *region);
+void zf_media_discard(struct zf_member *memory, uint64_t offset, uint64_t size);
+
+/* Adding or dropping a remnant may move the others. Dropping one erases nothing. */
+struct zf_remnant *zf_remnant_named(const struct zf_member *memory, const char *name);
+struct zf_remnant *zf_remnant_add(struct zf_member *memory, const char *name, uint64_t offset,
+                                  uint64_t size);
+void zf_remnant_drop(struct zf_member *memory, struct zf_remnant *remnant);
+
+/* One that the policy lacks, and that the region `name` would overlap if it lay there; or NULL. */
+const struct zf_remnant *zf_remnant_in_the_way(const struct zf_member *memory, const char *name,
+                                               uint64_t offset, uint64_t size);

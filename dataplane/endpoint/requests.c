@@ -60,6 +60,13 @@ static inline struct zf_header header_for(const struct sender *sender, unsigned 
                               .akey = sender->peer.akey};
 }
 
+/* What a Core 64 and a Control request share. A macro, since they are of two types. */
+#define REQUEST_FIELDS(sender, operation, number, flight, sequence_bytes)                          \
+    .header = header_for(sender, (operation)->opcode, number), .address = (flight)->address,       \
+    .rkey = (flight)->rkey, .has_rkey = (flight)->rkey != ZF_RKEY_DEFAULT, .size = (flight)->size, \
+    .payload = (operation)->data + (flight)->offset,                                               \
+    .next_header = (flight)->sequenced ? (sequence_bytes) : NULL
+
 /* Its MGR-UUID is 0, so that not even a program on a manager's bridge has more than its R-Key. */
 ZF_COLD static size_t build_control_request(const struct sender *sender, uint32_t number,
                                             const struct zf_flight *flight)
@@ -69,14 +76,7 @@ ZF_COLD static size_t build_control_request(const struct sender *sender, uint32_
         zf_bridge_control_epoch(sender->bridge), number, {sender->stream->oldest}};
     uint8_t next_header[ZF_NEXT_HEADER_SIZE];
     struct zf_control_request request = {
-        .header = header_for(sender, operation->opcode, number),
-        .address = flight->address,
-        .rkey = flight->rkey,
-        .has_rkey = flight->rkey != ZF_RKEY_DEFAULT,
-        .size = flight->size,
-        .payload = operation->data + flight->offset,
-        .next_header = flight->sequenced ? next_header : NULL,
-    };
+        REQUEST_FIELDS(sender, operation, number, flight, next_header)};
 
     request.header.ocl = ZF_OCL_CONTROL;
     zf_sequence_store(next_header, &sequence);
@@ -106,15 +106,7 @@ static inline void send_request(struct sender *sender, uint32_t number,
     }
     zf_sequence_store(next_header, &sequence);
 
-    struct zf_request request = {
-        .header = header_for(sender, operation->opcode, number),
-        .address = flight->address,
-        .rkey = flight->rkey,
-        .has_rkey = flight->rkey != ZF_RKEY_DEFAULT,
-        .size = flight->size,
-        .payload = operation->data + flight->offset,
-        .next_header = flight->sequenced ? next_header : NULL,
-    };
+    struct zf_request request = {REQUEST_FIELDS(sender, operation, number, flight, next_header)};
     zf_originate(sender->worker, zf_core64_build_request(sender->worker->scratch, &request),
                  sender->egress.iface, sender->egress.link);
 }

@@ -7,9 +7,6 @@
 struct zf_member *zf_member_add(struct zf_manager *manager, const char *name);
 void zf_member_free(struct zf_member *member);
 
-/* Frees the departed members that are gone, and whose routes have been cleared. */
-void zf_members_reap(struct zf_manager *manager);
-
 /* Makes it the policy's `component`, apart from its CID. */
 void zf_member_identify(struct zf_member *member, const struct zf_policy_component *component);
 

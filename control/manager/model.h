@@ -3,7 +3,7 @@
  *
  * Nothing waits for the whole fabric. Each member works through its own jobs, a step at a time,
  * and each interface with an unknown peer has its own probe, so one silent component holds up no
- * other. manager.c decides who may take a step, and when routes are planned. It looks only at the
+ * other. turns.c decides who may take a step, and when routes are planned. It looks only at the
  * members that have been woken: see agenda.h.
  *
  * Only the data is here. What a module does with it is declared in that module's header.

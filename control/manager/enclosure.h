@@ -116,8 +116,9 @@ bool zf_ways_review(struct zf_manager *manager);
 /* NULL if it is no longer up. */
 struct zf_member_port *zf_way_port(const struct zf_manager *manager, size_t index);
 
-/* Whether a call over the port is due. Sets the time of the next, and notes it in the ways. */
-bool zf_way_is_due(struct zf_member_port *port, bool urgent);
+/* Has `call` speak over each way whose turn has come. Returns the time of the next. */
+uint64_t zf_ways_call(struct zf_manager *manager, bool (*is_urgent)(const struct zf_member_port *),
+                      void (*call)(struct zf_member_port *, void *context), void *context);
 
 /* Fills in who sends it, and sends it by directed relay. `answered` may be NULL. */
 void zf_merge_send(struct zf_manager *manager, const struct zf_address *way,

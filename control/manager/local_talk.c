@@ -30,31 +30,28 @@ static struct zf_merge_message describe(const struct zf_local *local, enum zf_me
     return message;
 }
 
+static bool is_unrefused(const struct zf_member_port *port)
+{
+    return !port->border.refusal;
+}
+
+static void announce_over(struct zf_member_port *port, void *context)
+{
+    struct zf_local *local = context;
+
+    if (port->border.calls >= ZF_URGENT_CALLS)
+        zf_border_reclaim(port);
+
+    bool refuses = port->border.refusal == ZF_MERGE_WRONG_FABRIC_UUID ||
+                   port->border.refusal == ZF_MERGE_HIDDEN_IN_THE_WAY;
+    struct zf_merge_message message = describe(local, refuses ? port->border.refusal : 0);
+    struct zf_address way = zf_port_address(port);
+    zf_merge_send(local->manager, &way, &message, NULL);
+}
+
 uint64_t zf_local_announce(struct zf_local *local)
 {
-    struct zf_manager *manager = local->manager;
-    struct zf_ways *ways = &manager->ways;
-
-    if (manager->now < ways->due)
-        return ways->due;
-    ways->due = ZF_NEVER;
-    ways->calling = false;
-    for (size_t i = 0; i < ways->count; i++) {
-        struct zf_member_port *port = zf_way_port(manager, i);
-
-        if (!port || !zf_way_is_due(port, !port->border.refusal))
-            continue;
-
-        if (port->border.calls >= ZF_URGENT_CALLS)
-            zf_border_reclaim(port);
-
-        bool refuses = port->border.refusal == ZF_MERGE_WRONG_FABRIC_UUID ||
-                       port->border.refusal == ZF_MERGE_HIDDEN_IN_THE_WAY;
-        struct zf_merge_message message = describe(local, refuses ? port->border.refusal : 0);
-        struct zf_address way = zf_port_address(port);
-        zf_merge_send(manager, &way, &message, NULL);
-    }
-    return ways->due;
+    return zf_ways_call(local->manager, is_unrefused, announce_over, local);
 }
 
 /* Whether a fabric manager that came in at `entry` would reach all that it must: a visible bridge.

@@ -86,29 +86,21 @@ static bool is_urgent(const struct zf_member_port *port)
     return !port->border.refusal && !(bridge && is_merged(bridge));
 }
 
+static void say_hello(struct zf_member_port *port, void *manager)
+{
+    struct zf_address way = zf_port_address(port);
+
+    zf_merge_send(manager, &way, &(struct zf_merge_message){.type = ZF_MERGE_HELLO}, NULL);
+}
+
 uint64_t zf_merging_run(struct zf_manager *manager)
 {
-    struct zf_ways *ways = &manager->ways;
-
     if (manager->policy.stance != ZF_STANCE_FABRIC || !manager->policy.enclosure_count)
         return ZF_NEVER;
     if (zf_ways_review(manager))
         for (uint32_t i = 0; i < manager->policy.enclosure_count; i++)
             revise(manager, &manager->policy.enclosures[i]);
-    if (manager->now < ways->due)
-        return ways->due;
-    ways->due = ZF_NEVER;
-    ways->calling = false;
-    for (size_t i = 0; i < ways->count; i++) {
-        struct zf_member_port *port = zf_way_port(manager, i);
-
-        if (!port || !zf_way_is_due(port, is_urgent(port)))
-            continue;
-
-        struct zf_address way = zf_port_address(port);
-        zf_merge_send(manager, &way, &(struct zf_merge_message){.type = ZF_MERGE_HELLO}, NULL);
-    }
-    return ways->due;
+    return zf_ways_call(manager, is_urgent, say_hello, manager);
 }
 
 /* Those of a local manager that has joined come first, so that its hidden members keep theirs. */

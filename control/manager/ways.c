@@ -66,7 +66,8 @@ struct zf_member_port *zf_way_port(const struct zf_manager *manager, size_t inde
     return member->ports[way->number];
 }
 
-bool zf_way_is_due(struct zf_member_port *port, bool urgent)
+/* Sets the time of the next call too, and notes it in the ways. */
+static bool call_is_due(struct zf_member_port *port, bool urgent)
 {
     struct zf_manager *manager = port->owner->manager;
     struct zf_border *border = &port->border;
@@ -82,6 +83,24 @@ bool zf_way_is_due(struct zf_member_port *port, bool urgent)
     manager->ways.calling |= urgent;
     manager->ways.due = ZF_MIN(manager->ways.due, border->call_at + interval);
     return due;
+}
+
+uint64_t zf_ways_call(struct zf_manager *manager, bool (*is_urgent)(const struct zf_member_port *),
+                      void (*call)(struct zf_member_port *, void *context), void *context)
+{
+    struct zf_ways *ways = &manager->ways;
+
+    if (manager->now < ways->due)
+        return ways->due;
+    ways->due = ZF_NEVER;
+    ways->calling = false;
+    for (size_t i = 0; i < ways->count; i++) {
+        struct zf_member_port *port = zf_way_port(manager, i);
+
+        if (port && call_is_due(port, is_urgent(port)))
+            call(port, context);
+    }
+    return ways->due;
 }
 
 void zf_merge_send(struct zf_manager *manager, const struct zf_address *way,

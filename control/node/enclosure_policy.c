@@ -124,14 +124,8 @@ struct zf_policy zf_local_policy(const struct zf_topology *topology, uint32_t br
 
         if (spec->enclosed_by != bridge)
             continue;
-        components[policy.component_count] = (struct zf_policy_component){
-            .name = spec->name,
-            .serial = spec->serial,
-            .has_cid = spec->has_cid,
-            .cid = spec->cid,
-            .subnet = spec->subnet,
-            .relays = spec->kind == ZF_KIND_SWITCH,
-        };
+        components[policy.component_count] = zf_component_policy(topology, i);
+        components[policy.component_count].partitions = 0; /* those are the fabric manager's */
         enrol(enclosure, components, policy.component_count++, spec);
     }
     policy.self = enclosure->bridge;

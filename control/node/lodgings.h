@@ -32,6 +32,9 @@ void zf_lodgings_update(struct zf_fabric *fabric, const struct zf_topology_chang
 bool zf_resident_carry(const struct zf_resident *resident, unsigned number, const uint8_t *packet,
                        size_t size, enum zf_drop *drop);
 
+/* policy.c: what a manager is told of one component, apart from its enclosure. */
+struct zf_policy_component zf_component_policy(const struct zf_topology *topology, uint32_t index);
+
 /* enclosure_policy.c. zf_policy_release() frees what either makes. */
 
 void zf_policy_add_enclosures(const struct zf_topology *topology, struct zf_policy *policy);

@@ -22,8 +22,7 @@ static void name_by_place(const struct zf_topology *topology, uint32_t index,
     }
 }
 
-static struct zf_policy_component component_policy(const struct zf_topology *topology,
-                                                   uint32_t index)
+struct zf_policy_component zf_component_policy(const struct zf_topology *topology, uint32_t index)
 {
     const struct zf_component_spec *spec = &topology->components[index];
     struct zf_policy_component component = {
@@ -161,7 +160,7 @@ struct zf_policy zf_policy_from_topology(const struct zf_topology *topology, uin
 
     memcpy(policy.mgr_uuid, topology->mgr_uuid, sizeof(policy.mgr_uuid));
     for (uint32_t i = 0; i < topology->component_count; i++)
-        components[i] = component_policy(topology, i);
+        components[i] = zf_component_policy(topology, i);
     for (uint32_t i = 0; i < topology->region_count; i++)
         regions[i] = region_policy(&topology->regions[i]);
     plan_partitions(topology, &policy);

@@ -5,6 +5,7 @@ import random
 
 import pytest
 
+from lab import eventually
 from packets import CONFIG
 from test_capture import Running
 from test_nodes import bridged, network  # noqa: F401
@@ -136,6 +137,32 @@ def test_an_enclosure_on_its_own_node_works_alone_and_then_joins(bridged):
     on("b")("component", "reset", "dram")
     bridged.wait()
     assert holds(on("b"), "cpu", *DATA)
+
+
+def test_contents_outlast_resets_a_takeover_and_a_second_merge_among_tenants(lab):
+    def settles_with_contents():
+        lab.zfab("wait")
+        assert local(lab.show("managers"))["state"] == "joined"
+        assert holds(lab.zfab, "cpu", *DATA) and holds(lab.zfab, "host1", "shared")
+
+    lab.start(
+        EXAMPLE.replace("  sw0: ", "  host1: {kind: bridge, manager: secondary}\n  sw0: ")
+        .replace(BOUNDARY, BOUNDARY + "  - [host1.0, sw0.3]\n")
+        .replace("[cpu, host0]", "[cpu, host1]")
+        + "partitions: {a: [cpu, dram, pool, mem0], b: [host0, host1, pool, mem0]}\n"
+    )
+    fill(lab.zfab)
+    for member in ("pool", "dram"):
+        lab.zfab("component", "reset", member)
+        lab.zfab("wait")
+    lab.zfab("component", "fail", "host0")
+    settles_with_contents()
+
+    lab.zfab("link", "down", "esw.3")
+    eventually(lambda: local(lab.show("managers"))["state"] == "alone", "the take-back")
+    lab.zfab("link", "up", "esw.3")
+    settles_with_contents()
+    assert lab.by_name("components")["pool"]["manager"] == "host1"
 
 
 @pytest.mark.parametrize(

@@ -56,6 +56,14 @@ static const struct quantity duration_quantity = {
                           {0}},
 };
 
+static const struct quantity drift_quantity = {
+    "a drift",
+    "40ppm or -250ppb",
+    "1ppb",
+    true,
+    (const struct unit[]){{"ppm", 1000}, {"ppb", 1}, {0}},
+};
+
 static const struct quantity percent_quantity = {
     "a percentage",
     "1% or 0.25%",
@@ -233,6 +241,54 @@ bool zf_parse_duration(const char *text, uint64_t *duration, struct zf_error *er
 struct zf_text zf_duration_text(uint64_t duration)
 {
     return quantity_text(&duration_quantity, duration);
+}
+
+static bool parse_signed(const struct quantity *quantity, const char *text, int64_t *value,
+                         struct zf_error *error)
+{
+    const char *start = skip_spaces(text);
+    /* Documents have a minus sign of their own. */
+    size_t sign = strncmp(start, "\u2212", 3) == 0 ? 3 : *start == '-';
+    uint64_t magnitude;
+
+    if (sign && start[sign] != '.' && !isdigit((unsigned char)start[sign]))
+        return zf_fail(error, "'%.60s' is not %s such as %s", text, quantity->noun,
+                       quantity->examples);
+    if (!parse_quantity(quantity, start + sign, &magnitude, error))
+        return false;
+    if (magnitude > INT64_MAX)
+        return zf_fail(error, "'%.60s' is too large, or has too many digits", text);
+    *value = sign ? -(int64_t)magnitude : (int64_t)magnitude;
+    return true;
+}
+
+static struct zf_text signed_text(const struct quantity *quantity, int64_t value)
+{
+    struct zf_text out;
+
+    snprintf(out.text, sizeof(out.text), "%s%.38s", value < 0 ? "-" : "",
+             quantity_text(quantity, value < 0 ? -(uint64_t)value : (uint64_t)value).text);
+    return out;
+}
+
+bool zf_parse_offset(const char *text, int64_t *offset, struct zf_error *error)
+{
+    return parse_signed(&duration_quantity, text, offset, error);
+}
+
+struct zf_text zf_offset_text(int64_t offset)
+{
+    return signed_text(&duration_quantity, offset);
+}
+
+bool zf_parse_drift(const char *text, int64_t *drift, struct zf_error *error)
+{
+    return parse_signed(&drift_quantity, text, drift, error);
+}
+
+struct zf_text zf_drift_text(int64_t drift)
+{
+    return signed_text(&drift_quantity, drift);
 }
 
 bool zf_parse_percent(const char *text, double *probability, struct zf_error *error)

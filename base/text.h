@@ -25,6 +25,14 @@ struct zf_text zf_size_text(uint64_t bytes);
 bool zf_parse_duration(const char *text, uint64_t *duration, struct zf_error *error);
 struct zf_text zf_duration_text(uint64_t duration);
 
+/* The same with a sign: -5ms. */
+bool zf_parse_offset(const char *text, int64_t *offset, struct zf_error *error);
+struct zf_text zf_offset_text(int64_t offset);
+
+/* An error of frequency with its unit (ppm, ppb), as parts per billion: 40ppm, -0.5 ppm. */
+bool zf_parse_drift(const char *text, int64_t *drift, struct zf_error *error);
+struct zf_text zf_drift_text(int64_t drift);
+
 /* From 0% to 100%, as a probability from 0 to 1, in steps of one in a billion. */
 bool zf_parse_percent(const char *text, double *probability, struct zf_error *error);
 struct zf_text zf_percent_text(double probability);

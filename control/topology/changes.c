@@ -181,6 +181,7 @@ struct zf_topology_changes zf_topology_compare(const struct zf_topology *from,
     compare_section(&comparison, &zf_region_schema, "regions", NULL, NULL, false);
     compare_section(&comparison, &zf_partition_schema, "partitions", NULL, NULL, false);
     compare_section(&comparison, &zf_group_schema, "multicast", NULL, NULL, false);
+    compare_section(&comparison, &zf_time_domain_schema, "time", NULL, NULL, false);
     for (unsigned kind = 0; kind < ZF_RULE_KINDS; kind++)
         compare_section(&comparison, &zf_rule_sections[kind].schema, zf_rule_sections[kind].title,
                         NULL, NULL, false);

@@ -36,7 +36,7 @@ static bool check_component(const struct check *check, const char *name, const c
     if (IS_ONE_OF(key, "users", "group"))
         return true;
     if (strcmp(key, "interfaces") == 0 || strcmp(key, external ? "size" : "cid") == 0 ||
-        (!here && IS_ONE_OF(key, "size", "lprt", "node", "port", "events")))
+        (!here && IS_ONE_OF(key, "size", "lprt", "node", "port", "events", "clock")))
         return true;
     if (IS_ONE_OF(key, "identity", "public_key", "authenticate") ||
         (!here && strcmp(key, "vendor_key") == 0))

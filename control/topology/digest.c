@@ -32,7 +32,13 @@ static uint64_t digest_settings(const struct zf_schema *schema, const json_t *it
 
         if (!value || key->type == ZF_KEY_SECTION)
             continue;
-        if (!json_is_array(value))
+        for (size_t i = 0; key->inner && i < key->inner->key_count; i++) {
+            const char *name = key->inner->keys[i].name;
+
+            if (json_object_get(value, name))
+                sum += digest_scalar(zf_hash_text(key_hash, name), json_object_get(value, name));
+        }
+        if (!json_is_array(value) && !key->inner)
             sum += digest_scalar(key_hash, value);
         for (size_t i = 0; i < json_array_size(value); i++)
             sum += digest_scalar(key_hash, json_array_get(value, i));
@@ -74,6 +80,7 @@ struct zf_topology_digest *zf_topology_digests(const struct zf_topology *topolog
     add_named_items(&list, &zf_region_schema, json_object_get(file, "regions"));
     add_named_items(&list, &zf_partition_schema, json_object_get(file, "partitions"));
     add_named_items(&list, &zf_group_schema, json_object_get(file, "multicast"));
+    add_named_items(&list, &zf_time_domain_schema, json_object_get(file, "time"));
     for (unsigned kind = 0; kind < ZF_RULE_KINDS; kind++)
         add_named_items(&list, &zf_rule_sections[kind].schema,
                         json_object_get(file, zf_rule_sections[kind].title));

@@ -117,6 +117,10 @@ static json_t *export_value(const struct exporter *exporter, const struct zf_key
     const void *field = (const char *)item + key->offset;
 
     switch (key->type) {
+    case ZF_KEY_OFFSET:
+    case ZF_KEY_DRIFT:
+        return zf_key_load(key, item) ? json_string(zf_value_text(key, zf_key_load(key, item)).text)
+                                      : NULL;
     case ZF_KEY_PERCENT:
         return *(const double *)field > 0
                    ? json_string(zf_percent_text(*(const double *)field).text)
@@ -142,7 +146,9 @@ static json_t *export_value(const struct exporter *exporter, const struct zf_key
     case ZF_KEY_PORT:
         return export_text(topology->ports[zf_key_load(key, item)].name);
     case ZF_KEY_COMPONENT:
-        return export_text(topology->components[zf_key_load(key, item)].name);
+        return zf_key_load(key, item) == ZF_NONE
+                   ? NULL
+                   : export_text(topology->components[zf_key_load(key, item)].name);
     case ZF_KEY_ENDS:
     case ZF_KEY_VIA:
         return export_pair(topology, key, item);
@@ -155,6 +161,7 @@ static json_t *export_value(const struct exporter *exporter, const struct zf_key
         return export_accounts(field);
     case ZF_KEY_KEYWORDS:
         return export_keywords(key, zf_key_load(key, item));
+    case ZF_KEY_SETTINGS:
     case ZF_KEY_SECTION:
         return NULL;
     default:
@@ -162,7 +169,7 @@ static json_t *export_value(const struct exporter *exporter, const struct zf_key
     }
 }
 
-static json_t *export_item(const struct exporter *exporter, const struct zf_schema *schema,
+static json_t *export_keys(const struct exporter *exporter, const struct zf_schema *schema,
                            const void *item)
 {
     json_t *object = zf_or_exit(json_object());
@@ -176,6 +183,22 @@ static json_t *export_item(const struct exporter *exporter, const struct zf_sche
         json_t *value = export_value(exporter, key, item);
         if (value)
             json_object_set_new(object, key->name, value);
+    }
+    return object;
+}
+
+static json_t *export_item(const struct exporter *exporter, const struct zf_schema *schema,
+                           const void *item)
+{
+    json_t *object = export_keys(exporter, schema, item);
+
+    for (const struct zf_key *key = schema->keys; key < schema->keys + schema->key_count; key++) {
+        json_t *inner =
+            key->inner ? export_keys(exporter, key->inner, (const char *)item + key->offset) : NULL;
+
+        if (json_object_size(inner))
+            json_object_set(object, key->name, inner);
+        json_decref(inner);
     }
     return object;
 }
@@ -237,6 +260,11 @@ json_t *zf_export(const struct zf_topology *topology, bool for_people)
         json_object_set_new(file, "multicast",
                             export_named_items(&exporter, &zf_group_schema, topology->groups,
                                                sizeof(*topology->groups), topology->group_count));
+    if (topology->time_domain_count)
+        json_object_set_new(
+            file, "time",
+            export_named_items(&exporter, &zf_time_domain_schema, topology->time_domains,
+                               sizeof(*topology->time_domains), topology->time_domain_count));
     for (unsigned kind = 0; kind < ZF_RULE_KINDS; kind++)
         if (topology->rules[kind].count)
             json_object_set_new(file, zf_rule_sections[kind].title,

@@ -30,7 +30,7 @@ struct zf_topology *zf_topology_parse(const char *text, size_t length, const cha
                  zf_check_routers(&reader) && zf_check_partitions(&reader) &&
                  zf_check_groups(&reader) && zf_check_regions(&reader) &&
                  zf_check_presented_regions(&reader) && zf_check_security(&reader) &&
-                 zf_check_rules(&reader);
+                 zf_check_rules(&reader) && zf_check_time(&reader);
 
     zf_document_free(&document);
     if (valid)

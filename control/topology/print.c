@@ -64,6 +64,23 @@ static void print_setting(const struct zf_key *key, const json_t *value, FILE *o
         print_word(json_string_value(value), out);
 }
 
+static void print_inner(const struct zf_key *key, const json_t *settings, FILE *out)
+{
+    const char *before = "";
+
+    fprintf(out, "%s: {", key->name);
+    for (size_t i = 0; i < key->inner->key_count; i++) {
+        const json_t *value = json_object_get(settings, key->inner->keys[i].name);
+
+        if (!value)
+            continue;
+        fputs(before, out);
+        print_setting(&key->inner->keys[i], value, out);
+        before = ", ";
+    }
+    fputc('}', out);
+}
+
 static void print_settings(const struct zf_schema *schema, const json_t *item,
                            const char *separator, FILE *out)
 {
@@ -75,7 +92,7 @@ static void print_settings(const struct zf_schema *schema, const json_t *item,
         if (!value || key->type == ZF_KEY_SECTION)
             continue;
         fputs(before, out);
-        print_setting(key, value, out);
+        (key->inner ? print_inner : print_setting)(key, value, out);
         before = separator;
     }
 }
@@ -123,6 +140,7 @@ void zf_topology_print(const struct zf_topology *topology, FILE *out)
     print_section(file, &zf_region_schema, "regions", out);
     print_section(file, &zf_partition_schema, "partitions", out);
     print_section(file, &zf_group_schema, "multicast", out);
+    print_section(file, &zf_time_domain_schema, "time", out);
     for (unsigned kind = 0; kind < ZF_RULE_KINDS; kind++)
         print_section(file, &zf_rule_sections[kind].schema, zf_rule_sections[kind].title, out);
     json_decref(file);

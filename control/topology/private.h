@@ -17,6 +17,7 @@ struct zf_topology_store {
     struct zf_region_spec *regions;
     struct zf_partition_spec *partitions;
     struct zf_group_spec *groups;
+    struct zf_time_domain_spec *time_domains;
     struct zf_node_spec *nodes;
     char **strings;
     size_t string_count;
@@ -25,6 +26,7 @@ struct zf_topology_store {
     struct zf_index region_names;
     struct zf_index partition_names;
     struct zf_index group_names;
+    struct zf_index time_domain_names;
     struct zf_index node_names;
     struct zf_index serials;
     struct zf_index linked_interfaces; /* uint32_t[2] {component, interface} to a link */
@@ -41,6 +43,7 @@ struct zf_reader {
     const struct zf_yaml *regions;
     const struct zf_yaml *partitions;
     const struct zf_yaml *groups;
+    const struct zf_yaml *time_domains;
     const struct zf_yaml *rules[ZF_RULE_KINDS];
     struct zf_position at; /* of the error */
     struct zf_error *error;
@@ -86,6 +89,7 @@ bool zf_check_enclosures(struct zf_reader *reader);
 bool zf_check_routers(struct zf_reader *reader);
 bool zf_check_partitions(struct zf_reader *reader);
 bool zf_check_groups(struct zf_reader *reader);
+bool zf_check_time(struct zf_reader *reader);
 bool zf_check_regions(struct zf_reader *reader);
 bool zf_check_presented_regions(struct zf_reader *reader);
 bool zf_check_security(struct zf_reader *reader);

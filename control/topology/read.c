@@ -125,7 +125,7 @@ static bool read_keywords(struct zf_reader *reader, const struct zf_key *key,
 static bool read_setting(struct zf_reader *reader, const struct zf_key *key,
                          const struct zf_yaml *value, void *spec)
 {
-    if (key->type == ZF_KEY_SECTION)
+    if (key->type == ZF_KEY_SECTION || key->type == ZF_KEY_SETTINGS)
         return true;
     if (key->type == ZF_KEY_ENDS || key->type == ZF_KEY_VIA)
         return read_pair(reader, key, value, spec);
@@ -221,7 +221,7 @@ static bool refuse_missing_key(struct zf_reader *reader, const struct item *item
                      item->schema->noun, key->name, key->name, key->example);
 }
 
-static bool read_item(struct zf_reader *reader, struct item *item)
+static bool read_keys(struct zf_reader *reader, struct item *item)
 {
     const struct zf_schema *schema = item->schema;
 
@@ -246,6 +246,23 @@ static bool read_item(struct zf_reader *reader, struct item *item)
             return false;
     }
     return true;
+}
+
+/* Settings inside an item's own have none inside them. */
+static bool read_item(struct zf_reader *reader, struct item *item)
+{
+    const struct zf_schema *schema = item->schema;
+    bool valid = read_keys(reader, item);
+
+    for (size_t i = 0; valid && i < schema->key_count; i++) {
+        const struct zf_key *key = &schema->keys[i];
+        const struct zf_yaml *value = key->inner ? zf_yaml_get(item->settings, key->name) : NULL;
+
+        if (value)
+            valid = read_keys(reader, &(struct item){key->inner, item->name, value,
+                                                     (char *)item->spec + key->offset});
+    }
+    return valid;
 }
 
 /* `specs` are structs that each start with a name. */
@@ -309,6 +326,7 @@ static bool find_sections(struct zf_reader *reader, const struct zf_yaml *root)
         !find_section(reader, root, "links", ZF_YAML_LIST, &reader->links) ||
         !find_section(reader, root, "partitions", ZF_YAML_MAP, &reader->partitions) ||
         !find_section(reader, root, "multicast", ZF_YAML_MAP, &reader->groups) ||
+        !find_section(reader, root, "time", ZF_YAML_MAP, &reader->time_domains) ||
         !find_section(reader, root, "regions", ZF_YAML_MAP, &reader->regions))
         return false;
     if (reader->components->count == 0)
@@ -340,6 +358,9 @@ static void allocate_items(struct zf_reader *reader)
         zf_alloc(topology->partition_count, sizeof(*store->partitions));
     topology->group_count = reader->groups->count / 2;
     topology->groups = store->groups = zf_alloc(topology->group_count, sizeof(*store->groups));
+    topology->time_domain_count = reader->time_domains->count / 2;
+    topology->time_domains = store->time_domains =
+        zf_alloc(topology->time_domain_count, sizeof(*store->time_domains));
 }
 
 static bool read_rules(struct zf_reader *reader, const struct zf_yaml *root)
@@ -387,6 +408,9 @@ bool zf_read_file(struct zf_reader *reader, const struct zf_yaml *root)
                             sizeof(*store->partitions)) &&
            read_named_items(reader, &zf_group_schema, reader->groups, &store->group_names,
                             store->groups, sizeof(*store->groups)) &&
+           read_named_items(reader, &zf_time_domain_schema, reader->time_domains,
+                            &store->time_domain_names, store->time_domains,
+                            sizeof(*store->time_domains)) &&
            read_named_items(reader, &zf_region_schema, reader->regions, &store->region_names,
                             store->regions, sizeof(*store->regions));
 }

@@ -13,6 +13,10 @@
 #define REGION(member) FIELD(struct zf_region_spec, member)
 #define PARTITION(member) FIELD(struct zf_partition_spec, member)
 #define GROUP(member) FIELD(struct zf_group_spec, member)
+#define CLOCK(member) FIELD(struct zf_clock_spec, member)
+#define DOMAIN(member) FIELD(struct zf_time_domain_spec, member)
+
+#define DAY (86400 * ZF_SECOND)
 
 #define ALWAYS (~0U)
 #define BRIDGE (1U << ZF_KIND_BRIDGE)
@@ -28,6 +32,7 @@ static const char *const lprt_names[] = {"shared", "per-interface", NULL};
 static const char *const role_names[] = {"", "primary", "secondary", "local", NULL};
 static const char *const routing_names[] = {"shortest", "up-down", NULL};
 static const char *const event_names[] = {"links", "errors", "access", "power", "mechanical", NULL};
+static const char *const granularity_names[] = {"ns", "ps", NULL};
 static const char *const driver_names[] = {"auto", "af_packet", "af_xdp", "pci", NULL};
 
 static const struct zf_key file_keys[] = {
@@ -35,8 +40,7 @@ static const struct zf_key file_keys[] = {
     {"keepalive", ZF_KEY_DURATION, TOP(keepalive), .min = ZF_MILLISECOND, .max = 3600 * ZF_SECOND,
      .initial = 100 * ZF_MILLISECOND, .example = "100ms"},
     {"routing", ZF_KEY_KEYWORD, TOP(routing), .keywords = routing_names, .example = "up-down"},
-    {"sweep", ZF_KEY_DURATION, TOP(sweep), .max = 86400 * ZF_SECOND, .initial = 30 * ZF_SECOND,
-     .example = "30s"},
+    {"sweep", ZF_KEY_DURATION, TOP(sweep), .max = DAY, .initial = 30 * ZF_SECOND, .example = "30s"},
     {"damping", ZF_KEY_DURATION, TOP(damping), .max = 3600 * ZF_SECOND, .initial = 5 * ZF_SECOND,
      .example = "5s"},
     {"seed", ZF_KEY_NUMBER, TOP(seed), .max = UINT64_MAX, .example = "1"},
@@ -51,6 +55,7 @@ static const struct zf_key file_keys[] = {
     {"regions", ZF_KEY_SECTION, .example = "{scratch: {memory: mem0, size: 64MiB}}"},
     {"partitions", ZF_KEY_SECTION, .example = "{red: [host0, mem0]}"},
     {"multicast", ZF_KEY_SECTION, .example = "{news: [host0, host1]}"},
+    {"time", ZF_KEY_SECTION, .example = "{lab: {grandmaster: host0}}"},
     {"control", ZF_KEY_SECTION, .example = "{admins: {components: [mem0], groups: [media]}}"},
     {"opcode_sets", ZF_KEY_SECTION, .example = "{readers: {components: [mem0], opcodes: [read]}}"},
     {"services", ZF_KEY_SECTION, .example = "{store: {components: [mem0], uuid: UUID}}"},
@@ -95,6 +100,8 @@ static const struct zf_key component_keys[] = {
      .example = "false"},
     {"vendor_key", ZF_KEY_PATH, COMPONENT(credentials.vendor_key),
      .kinds = BRIDGE | SWITCH | MEMORY | ROUTER, .example = "vendor.key.pub"},
+    {"clock", ZF_KEY_SETTINGS, COMPONENT(clock), .inner = &zf_clock_schema,
+     .kinds = BRIDGE | SWITCH | MEMORY | ROUTER, .example = "{offset: 5ms, drift: 40ppm}"},
     {"node", ZF_KEY_NODE, COMPONENT(node), .initial = ZF_NONE, .example = "server1"},
 };
 
@@ -154,6 +161,24 @@ static const struct zf_key partition_keys[] = {
      .example = "5"},
 };
 
+static const struct zf_key clock_keys[] = {
+    {"offset", ZF_KEY_OFFSET, CLOCK(offset), .max = DAY, .example = "-5ms"},
+    {"drift", ZF_KEY_DRIFT, CLOCK(drift), .max = 500000, .example = "40ppm"},
+    {"source", ZF_KEY_PATH, CLOCK(source), .example = "/dev/ptp0"},
+    {"source_offset", ZF_KEY_OFFSET, CLOCK(source_offset), .max = DAY, .example = "-37s"},
+};
+
+static const struct zf_key time_domain_keys[] = {
+    {"grandmaster", ZF_KEY_COMPONENT, DOMAIN(grandmaster), .required = ALWAYS, .example = "host0"},
+    {"alternate", ZF_KEY_COMPONENT, DOMAIN(alternate), .initial = ZF_NONE, .example = "host1"},
+    {"members", ZF_KEY_COMPONENTS, DOMAIN(members),
+     .given_offset = offsetof(struct zf_time_domain_spec, has_members), .example = "[host1, mem0]"},
+    {"granularity", ZF_KEY_KEYWORD, DOMAIN(granularity), .keywords = granularity_names,
+     .example = "ps"},
+    {"interval", ZF_KEY_DURATION, DOMAIN(interval), .min = ZF_MILLISECOND, .max = 10 * ZF_SECOND,
+     .initial = 50 * ZF_MILLISECOND, .example = "50ms"},
+};
+
 const struct zf_schema zf_file_schema = {
     "file",
     file_keys,
@@ -203,6 +228,20 @@ const struct zf_schema zf_group_schema = {
 const struct zf_schema zf_partition_schema = {
     "partition",         partition_keys, ZF_COUNT(partition_keys), .example = "red: [host0, mem0]",
     .may_be_list = true,
+};
+
+const struct zf_schema zf_clock_schema = {
+    "clock",
+    clock_keys,
+    ZF_COUNT(clock_keys),
+    .example = "clock: {offset: 5ms, drift: 40ppm}",
+};
+
+const struct zf_schema zf_time_domain_schema = {
+    "time domain",
+    time_domain_keys,
+    ZF_COUNT(time_domain_keys),
+    .example = "lab: {grandmaster: host0}",
 };
 
 const char *zf_component_kind_name(enum zf_component_kind kind)

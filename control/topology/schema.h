@@ -12,6 +12,9 @@ enum zf_key_type {
     ZF_KEY_SIZE,
     ZF_KEY_DURATION,
     ZF_KEY_RATE,
+    /* Signed numbers, no further from 0 than `max`, and left unprinted if they are 0 */
+    ZF_KEY_OFFSET,
+    ZF_KEY_DRIFT,
     /* Other single values */
     ZF_KEY_PERCENT,
     ZF_KEY_BOOLEAN,
@@ -37,6 +40,8 @@ enum zf_key_type {
     ZF_KEY_ACCOUNTS,
     ZF_KEY_COMPONENTS, /* stored as a struct zf_component_list */
     ZF_KEY_KEYWORDS,   /* stored as a bit for each */
+    /* A mapping with the keys of the row's `inner`, stored as a struct */
+    ZF_KEY_SETTINGS,
     /* A top-level collection of items */
     ZF_KEY_SECTION,
 };
@@ -59,6 +64,7 @@ struct zf_key {
     unsigned kinds;              /* a bit for each kind of item that it applies to; 0 is all */
     unsigned required;           /* a bit for each kind that needs it */
     bool tacit;                  /* a number that is left unprinted if it is 0 */
+    const struct zf_schema *inner;
     const char *example;
 };
 
@@ -79,6 +85,8 @@ extern const struct zf_schema zf_link_schema;
 extern const struct zf_schema zf_region_schema;
 extern const struct zf_schema zf_partition_schema;
 extern const struct zf_schema zf_group_schema;
+extern const struct zf_schema zf_clock_schema;
+extern const struct zf_schema zf_time_domain_schema;
 
 /* In any letter case. NULL for an unknown key. */
 const struct zf_key *zf_schema_find(const struct zf_schema *schema, const char *name);

@@ -58,6 +58,9 @@ void zf_topology_free(struct zf_topology *topology)
         free((void *)store->partitions[i].members.items);
     for (uint32_t i = 0; i < topology->group_count; i++)
         free((void *)store->groups[i].members.items);
+    for (uint32_t i = 0; i < topology->time_domain_count; i++)
+        free((void *)store->time_domains[i].members.items);
+    zf_index_clear(&store->time_domain_names);
     zf_index_clear(&store->group_names);
     zf_index_clear(&store->partition_names);
     for (unsigned kind = 0; kind < ZF_RULE_KINDS; kind++)
@@ -75,6 +78,7 @@ void zf_topology_free(struct zf_topology *topology)
     free(store->regions);
     free(store->partitions);
     free(store->groups);
+    free(store->time_domains);
     free(store->nodes);
     free(store);
 }

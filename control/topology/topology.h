@@ -26,6 +26,8 @@
 #define ZF_TOPOLOGY_MAX_PARTITIONS 63
 #define ZF_TOPOLOGY_MAX_ROUTERS_IN_A_ROW 8
 #define ZF_TOPOLOGY_MAX_GROUPS 1023
+#define ZF_TOPOLOGY_MAX_TIME_DOMAINS 32
+#define ZF_TOPOLOGY_MAX_SWITCH_DOMAINS 4 /* time domains that one switch is in */
 #define ZF_TOPOLOGY_MAX_ENCLOSURES 256
 #define ZF_TOPOLOGY_MAX_ENCLOSED 64 /* components in one */
 
@@ -88,6 +90,22 @@ struct zf_credential_spec {
     bool authenticate;
 };
 
+/* What a component takes Master Time from while it is a grandmaster. */
+enum zf_clock_source {
+    ZF_CLOCK_REALTIME,   /* the host's */
+    ZF_CLOCK_OSCILLATOR, /* its own, with the offset and drift */
+    ZF_CLOCK_DEVICE,     /* the PTP hardware clock whose path is `source` */
+};
+
+struct zf_clock_spec {
+    int64_t offset;        /* of its oscillator from the host's clock at the start, in ns */
+    int64_t drift;         /* in parts per billion */
+    const char *source;    /* as written, or NULL: see zf_clock_source() */
+    int64_t source_offset; /* added to the source's time, in ns */
+};
+
+enum zf_clock_source zf_clock_source(const struct zf_clock_spec *clock);
+
 struct zf_component_spec {
     const char *name;
     enum zf_component_kind kind;
@@ -110,6 +128,8 @@ struct zf_component_spec {
     uint32_t node;
     uint64_t serial; /* from the fabric's and the component's names; unique, never 0 */
     struct zf_credential_spec credentials;
+    struct zf_clock_spec clock;
+    uint32_t time_domains;    /* bit N: it is a member of time domain N; the lowest is its own */
     uint64_t partitions;      /* bit N: it is a member of partition N */
     const char *far_side;     /* named by a router's near side; otherwise NULL */
     uint32_t other_side;      /* of either side of a router; otherwise ZF_NONE */
@@ -213,6 +233,22 @@ struct zf_group_spec {
     uint16_t mgid;         /* 0 unless pinned */
 };
 
+enum zf_time_granularity {
+    ZF_GRANULARITY_NS,
+    ZF_GRANULARITY_PS,
+};
+
+/* A Precision Time domain. */
+struct zf_time_domain_spec {
+    const char *name;
+    uint32_t grandmaster;
+    uint32_t alternate;               /* or ZF_NONE */
+    struct zf_component_list members; /* as written; see a component's `time_domains` */
+    bool has_members;
+    enum zf_time_granularity granularity;
+    uint64_t interval; /* between a requester's exchanges */
+};
+
 struct zf_node_spec {
     const char *name; /* "" for the one node of a file that names none */
 };
@@ -242,6 +278,7 @@ struct zf_topology {
     const struct zf_region_spec *regions;
     const struct zf_partition_spec *partitions;
     const struct zf_group_spec *groups;
+    const struct zf_time_domain_spec *time_domains;
     const struct zf_node_spec *nodes;
     struct zf_rules rules[ZF_RULE_KINDS];
     uint32_t component_count;
@@ -250,6 +287,7 @@ struct zf_topology {
     uint32_t region_count;
     uint32_t partition_count;
     uint32_t group_count;
+    uint32_t time_domain_count;
     uint32_t enclosure_count; /* bridges with a local manager */
     uint32_t node_count;      /* at least 1 */
 };

@@ -37,6 +37,10 @@ struct zf_text zf_value_text(const struct zf_key *key, uint64_t value)
         return zf_duration_text(value);
     if (key->type == ZF_KEY_RATE)
         return zf_rate_text(value);
+    if (key->type == ZF_KEY_OFFSET)
+        return zf_offset_text((int64_t)value);
+    if (key->type == ZF_KEY_DRIFT)
+        return zf_drift_text((int64_t)value);
     snprintf(out.text, sizeof(out.text), key->type == ZF_KEY_HEX ? "0x%" PRIx64 : "%" PRIu64,
              value);
     return out;
@@ -59,6 +63,16 @@ static bool read_number(const struct zf_key *key, const char *text, void *item,
                        zf_value_text(key, key->min).text, zf_value_text(key, key->max).text);
     zf_key_store(key, item, value);
     return true;
+}
+
+static bool read_signed(const struct zf_key *key, const char *text, int64_t *value,
+                        struct zf_error *error)
+{
+    if (!(key->type == ZF_KEY_OFFSET ? zf_parse_offset : zf_parse_drift)(text, value, error))
+        return false;
+    return (uint64_t)imaxabs(*value) <= key->max ||
+           zf_fail(error, "%.80s is out of range; use %s to %s", text,
+                   zf_value_text(key, -key->max).text, zf_value_text(key, key->max).text);
 }
 
 static bool find_word(const char *const *words, const char *text, size_t *index)
@@ -169,6 +183,9 @@ bool zf_read_value(struct zf_reader *reader, const struct zf_key *key, const cha
         return read_number(key, text, item, reader->error);
 
     switch (key->type) {
+    case ZF_KEY_OFFSET:
+    case ZF_KEY_DRIFT:
+        return read_signed(key, text, field, reader->error);
     case ZF_KEY_PERCENT:
         return zf_parse_percent(text, field, reader->error);
     case ZF_KEY_BOOLEAN:

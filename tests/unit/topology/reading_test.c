@@ -207,8 +207,9 @@ ZF_TEST(loads_a_pipe_and_explains_a_bad_path)
 
 ZF_TEST(the_manual_has_a_row_for_every_key)
 {
-    const struct zf_schema *schemas[] = {&zf_file_schema, &zf_component_schema, &zf_port_schema,
-                                         &zf_link_schema, &zf_region_schema};
+    const struct zf_schema *schemas[] = {
+        &zf_file_schema,   &zf_component_schema, &zf_port_schema,       &zf_link_schema,
+        &zf_region_schema, &zf_clock_schema,     &zf_time_domain_schema};
     static char manual[64 * ZF_KIB];
     FILE *file = fopen(zf_test_source_path("docs/topology.md"), "r");
 

@@ -62,6 +62,8 @@ void zf_space_get(struct zf_space *space, uint64_t address, uint8_t *bytes, size
         part = next_part(space, address, size - done, &area);
         if (!area.type)
             memset(bytes + done, 0, part);
+        else if (area.type->layout == ZF_LAYOUT_PT)
+            zf_space_read_time(space, area.iface, address - area.address, bytes + done, part);
         else if (area.bytes)
             memcpy(bytes + done, area.bytes + (address - area.address), part);
         else

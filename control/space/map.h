@@ -46,6 +46,7 @@ enum {
     ZF_AT_SECURITY = 0x202800,
     ZF_AT_IMAGE = 0x203000,
     ZF_AT_TR = 0x203800,
+    ZF_AT_PT = 0x203c00, /* a chain */
     ZF_AT_EVENTS = 0x204000,
 
     /* media, on a memory. A bridge's ZMMU holds keys to other components, and is protected. */

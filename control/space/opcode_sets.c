@@ -30,6 +30,8 @@ static uint64_t enabled_in(const uint8_t *table, unsigned set, unsigned ocl)
         return zf_field_get(table, ZF_OPCODE_TABLE_EnabledDROpCodeSet);
     case ZF_OCL_MULTICAST:
         return zf_field_get(table, ZF_OPCODE_TABLE_EnabledMulticastOpCodeSet);
+    case ZF_OCL_ADV2:
+        return zf_field_get(table, ZF_OPCODE_TABLE_EnabledAdvanced2OpCodeSet);
     default:
         return 0;
     }

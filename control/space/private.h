@@ -219,6 +219,12 @@ void zf_space_enter(struct zf_space *space, enum zf_cstate state, uint64_t now);
 void zf_space_count_time(struct zf_space *space, uint64_t now);
 void zf_space_pm_changed(struct zf_space *space, const struct zf_change *change);
 
+/* precision_time.c */
+
+/* Part of a Precision Time structure, with the running clock in it. */
+void zf_space_read_time(struct zf_space *space, unsigned index, uint64_t offset, uint8_t *bytes,
+                        size_t size);
+
 /* signals.c. What concerns the whole component counts as interface 0's. */
 
 /* These set its status bit, queue an event if the registers ask for one, and do both. */

@@ -71,6 +71,13 @@ struct zf_space_hooks {
     void (*write_refused)(void *context, const struct zf_space_refusal *refusal);
     /* The board's strap: whether the interface comes up guarded, before a manager can act. */
     bool (*faces_tenant)(void *context, unsigned iface);
+    /*
+     * A Precision Time structure was written or reset. `master_time` is what was written to that
+     * register, or 0. This one may use only precision_time.h and what the registers say.
+     */
+    void (*time_changed)(void *context, unsigned index, uint64_t master_time);
+    /* One is being read: put the running clock's values into this copy of it. */
+    void (*read_time)(void *context, unsigned index, uint8_t *registers);
 };
 
 /* One side of a transparent router. */

@@ -153,7 +153,8 @@ static inline bool zf_endpoint_admit(struct zf_worker *worker,
     if (ZF_UNLIKELY(zf_endpoint_offers_to_relay(settings, packet->bytes)) &&
         settings->relay(worker, packet))
         return false;
-    if (ZF_UNLIKELY(others >> zf_packet_ocl(packet->bytes) & 1)) {
+    if (ZF_UNLIKELY(others >> zf_packet_ocl(packet->bytes) & 1 ||
+                    zf_packet_is_timed(packet->bytes))) {
         if (zf_packet_is_multicast(packet->bytes) && !zf_packet_is_for_managers(packet->bytes))
             zf_endpoint_take_multicast(worker, packet);
         else

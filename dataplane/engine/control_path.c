@@ -1,6 +1,8 @@
 /* The control thread's end of the queues to and from the workers. */
+#include <assert.h>
+
 #include "base/doorbell.h"
-#include "dataplane/engine/private.h"
+#include "dataplane/engine/parcel.h"
 
 /* From each worker in one call, so that a flood leaves time for commands and timers. */
 enum {
@@ -30,36 +32,62 @@ static void deliver_message(struct zf_engine *engine, struct zf_record *record)
     zf_count_drops(&engine->counters, record->iface, drop, 1);
 }
 
-static void tap_arrival(const struct zf_engine *engine, struct zf_record *record, enum zf_drop drop)
+static void settle(struct zf_engine *engine, const struct zf_sighting *seen, enum zf_drop drop)
 {
     const struct zf_taps *taps = atomic_load(&engine->taps);
-    struct zf_sighting seen = {zf_record_bytes(record), record->size, record->iface, ZF_INBOUND};
 
     if (taps) {
-        zf_taps_record_drop(taps, engine->worker_count, &seen, drop);
+        zf_taps_record_drop(taps, engine->worker_count, seen, drop);
         zf_taps_commit(taps, engine->worker_count);
     }
+    if (drop)
+        zf_count_drops(&engine->counters, seen->iface, drop, 1);
+    else
+        zf_count(&engine->counters.totals.consumed, 1);
+}
+
+static enum zf_drop deliver_timed(const struct zf_engine *engine, const struct zf_sighting *seen,
+                                  struct zf_stamp stamp)
+{
+    const struct zf_timed_listener *listener = &engine->timed_listener;
+
+    if (!listener->arrived || !zf_packet_is_timed(seen->bytes))
+        return ZF_DROP_UNSUPPORTED_OPCODE;
+    return listener->arrived(listener->context, seen->iface, seen->bytes, seen->size, stamp);
+}
+
+static void deliver_parcel(struct zf_engine *engine, const struct zf_parcel *parcel, bool current)
+{
+    const struct zf_timed_listener *listener = &engine->timed_listener;
+    struct zf_sighting seen = {parcel->bytes, parcel->size, parcel->iface, ZF_INBOUND};
+
+    if (parcel->step != ZF_PARCEL_REPORT)
+        settle(engine, &seen,
+               current ? deliver_timed(engine, &seen, parcel->stamp) : ZF_DROP_LINK_DOWN);
+    else if (current && listener->departed)
+        listener->departed(listener->context, parcel->iface, parcel->cookie, parcel->stamp);
 }
 
 static void deliver(struct zf_engine *engine, struct zf_record *record, zf_control_handler *handler,
                     void *context)
 {
-    enum zf_drop drop = ZF_DROP_LINK_DOWN;
+    struct zf_sighting seen = {zf_record_bytes(record), record->size, record->iface, ZF_INBOUND};
     bool current = engine->options[record->iface].state == ZF_IFACE_IN_USE &&
                    record->generation == atomic_load(&engine->ifaces[record->iface].generation);
 
     if (record->kind == ZF_RECORD_MESSAGE) {
         if (current)
             deliver_message(engine, record);
-        return;
+    } else if (record->kind == ZF_RECORD_PARCEL) {
+        deliver_parcel(engine, (const struct zf_parcel *)seen.bytes, current);
+    } else if (!current) {
+        settle(engine, &seen, ZF_DROP_LINK_DOWN);
+    } else if (zf_packet_is_timed(seen.bytes)) {
+        /* It came in a bundle, or on a port that takes no stamps yet, and a stage sent it up. */
+        settle(engine, &seen, deliver_timed(engine, &seen, (struct zf_stamp){0}));
+    } else {
+        settle(engine, &seen, handler(context, seen.iface, seen.bytes, seen.size));
     }
-    if (current)
-        drop = handler(context, record->iface, zf_record_bytes(record), record->size);
-    tap_arrival(engine, record, drop);
-    if (drop)
-        zf_count_drops(&engine->counters, record->iface, drop, 1);
-    else
-        zf_count(&engine->counters.totals.consumed, 1);
 }
 
 static bool packets_wait(struct zf_engine *engine)
@@ -90,17 +118,49 @@ unsigned zf_engine_receive(struct zf_engine *engine, zf_control_handler *handler
 }
 
 /* All go through worker 0, which keeps them in order. */
-void zf_engine_transmit(struct zf_engine *engine, uint32_t iface, const uint8_t *packet,
-                        size_t size)
+static void originate(struct zf_engine *engine, uint32_t iface, const void *bytes, size_t size,
+                      enum zf_record_kind kind)
 {
-    struct zf_record record = zf_record_for(engine->ifaces, iface, size, ZF_RECORD_TRANSMIT);
+    struct zf_record record = zf_record_for(engine->ifaces, iface, size, kind);
 
     zf_count(&engine->counters.totals.originated, 1);
-    if (!zf_queue_put(engine->cores[0]->from_control, &record, packet))
+    if (!zf_queue_put(engine->cores[0]->from_control, &record, bytes))
         zf_count_drops(&engine->counters, iface, ZF_DROP_CONTROL_QUEUE_FULL, 1);
     engine->unflushed |= 1;
     if (zf_counter_read(&engine->counters.totals.originated) % TRANSMIT_BURST == 0)
         zf_engine_flush(engine);
+}
+
+void zf_engine_transmit(struct zf_engine *engine, uint32_t iface, const uint8_t *packet,
+                        size_t size)
+{
+    originate(engine, iface, packet, size, ZF_RECORD_TRANSMIT);
+}
+
+void zf_engine_transmit_timed(struct zf_engine *engine, uint32_t iface, const uint8_t *packet,
+                              size_t size, uint64_t cookie)
+{
+    struct zf_parcel parcel = {.cookie = cookie, .iface = iface, .size = size};
+
+    assert(size <= ZF_TIMED_MAX);
+    memcpy(parcel.bytes, packet, size);
+    originate(engine, iface, &parcel, sizeof(parcel), ZF_RECORD_PARCEL);
+}
+
+void zf_engine_listen_timed(struct zf_engine *engine, const struct zf_timed_listener *listener)
+{
+    engine->timed_listener = listener ? *listener : (struct zf_timed_listener){0};
+}
+
+struct zf_stamp_status zf_engine_stamp_status(const struct zf_engine *engine, uint32_t iface)
+{
+    const struct zf_link *link = zf_iface_link(&engine->ifaces[iface]);
+
+    if (!link)
+        return (struct zf_stamp_status){ZF_STAMP_NONE, "the link is down"};
+    if (!link->port)
+        return (struct zf_stamp_status){ZF_STAMP_SOFTWARE, "the link is in memory"};
+    return zf_port_stamp_status(link);
 }
 
 void zf_engine_queue_frame(struct zf_engine *engine, unsigned worker, uint32_t iface,

@@ -4,7 +4,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/random.h"
-#include "dataplane/engine/private.h"
+#include "dataplane/engine/parcel.h"
 #include "dataplane/wire/crc.h"
 
 /* What a link with a rate holds back before it drops. */
@@ -17,6 +17,7 @@ struct zf_impairer {
     /* For data and for control, so that when the manager happens to speak changes no data's fate.
      */
     uint64_t random[2];
+    uint64_t time_random;
     uint64_t busy_until; /* when the link has sent all that it was given */
     uint64_t busy_bits;  /* the remainder of that division */
 };
@@ -40,6 +41,7 @@ void zf_engine_impair(struct zf_engine *engine, uint32_t iface, enum zf_directio
             .settings = *settings,
             .worker = owner == ZF_ANY_WORKER ? iface % engine->worker_count : owner,
             .random = {zf_mix64(settings->seed), zf_mix64(~settings->seed)},
+            .time_random = zf_mix64(zf_mix64(settings->seed)),
         };
     }
     if (old == impairer)
@@ -90,6 +92,16 @@ static uint64_t latency(const struct zf_impairments *settings, uint64_t *random)
     return least + zf_random_below(random, settings->delay + settings->jitter - least + 1);
 }
 
+static void perhaps_corrupt(const struct zf_impairments *settings, const struct zf_packet *packet,
+                            uint64_t *random)
+{
+    if (happens(random, settings->corrupt)) {
+        uint64_t bit = zf_random_below(random, (uint64_t)packet->size * 8);
+
+        packet->bytes[bit / 8] ^= 1U << bit % 8;
+    }
+}
+
 static void hold(struct zf_worker *worker, const struct zf_packet *packet,
                  enum zf_direction direction, uint64_t due)
 {
@@ -133,12 +145,30 @@ static void impair_here(struct zf_worker *worker, const struct zf_link *link,
         zf_count(&worker->counters.totals.originated, 1);
         hold(worker, packet, direction, sent + latency(settings, &fate));
     }
-    if (happens(&fate, settings->corrupt)) {
-        uint64_t bit = zf_random_below(&fate, (uint64_t)packet->size * 8);
-
-        packet->bytes[bit / 8] ^= 1U << bit % 8;
-    }
+    perhaps_corrupt(settings, packet, &fate);
     hold(worker, packet, direction, sent + latency(settings, &fate));
+}
+
+/* A parcel is stamped at its first bit, so a rate adds nothing to its delay. */
+struct zf_parcel_fate zf_impairer_judge(struct zf_impairer *impairer, struct zf_parcel *parcel,
+                                        uint64_t now)
+{
+    const struct zf_impairments *settings = &impairer->settings;
+    struct zf_packet packet = {parcel->bytes, parcel->iface, parcel->size};
+    uint64_t random = zf_random_next(&impairer->time_random);
+    struct zf_parcel_fate fate = {0};
+
+    if (settings->rate && queued_bytes(impairer, now) >= 2 * RATE_QUEUE_BYTES)
+        return (struct zf_parcel_fate){ZF_DROP_EGRESS_QUEUE_FULL};
+    if (settings->rate)
+        serialise(impairer, &packet, now);
+    if (happens(&random, settings->loss))
+        return (struct zf_parcel_fate){ZF_DROP_IMPAIRED_LOSS};
+    fate.is_repeated = happens(&random, settings->duplicate);
+    fate.repeat_delay = latency(settings, &random);
+    fate.delay = latency(settings, &random);
+    perhaps_corrupt(settings, &packet, &random);
+    return fate;
 }
 
 unsigned zf_impairer_worker(const struct zf_impairer *impairer)

@@ -21,6 +21,7 @@ enum zf_record_kind {
     ZF_RECORD_IMPAIR_IN,
     ZF_RECORD_FRAME,   /* not a packet: a whole frame for the interface's port to send */
     ZF_RECORD_MESSAGE, /* not a packet: a struct zf_port_message from the interface's port */
+    ZF_RECORD_PARCEL,  /* a struct zf_parcel, which says itself where it is going */
 };
 
 static inline bool zf_record_is_inbound(enum zf_record_kind kind)

@@ -3,6 +3,7 @@
 
 #include "dataplane/engine/delay_line.h"
 #include "dataplane/engine/stage.h"
+#include "dataplane/engine/timed.h"
 
 /* Each request of a batch and each response to one, rounded up to cache lines. */
 #define ZF_SCRATCH_SIZE (2 * ZF_BATCH_MAX * ZF_ROUND_UP(ZF_PACKET_MAX, ZF_CACHE_LINE))
@@ -84,6 +85,7 @@ struct zf_engine {
 
     /* The control thread's own. */
     struct zf_counters counters ZF_CACHE_ALIGNED;
+    struct zf_timed_listener timed_listener;
     uint64_t drops_reviewed;
     uint64_t own_drops_reviewed;
     uint64_t next_review;

@@ -2,7 +2,7 @@
 #include "base/clock.h"
 #include "base/doorbell.h"
 #include "dataplane/engine/fan_out.h"
-#include "dataplane/engine/private.h"
+#include "dataplane/engine/parcel.h"
 
 static void resume_packet(struct zf_worker *worker, const struct zf_packet *packet,
                           const struct zf_link *link, enum zf_record_kind kind)
@@ -32,7 +32,9 @@ static void resume(struct zf_worker *worker, struct zf_record *record)
             zf_port_send_queued_frame(iface->component, packet.bytes, packet.size);
         return;
     }
-    if (!link || !current)
+    if (record->kind == ZF_RECORD_PARCEL)
+        zf_parcel_resume(worker, (struct zf_parcel *)packet.bytes, current ? link : NULL);
+    else if (!link || !current)
         zf_drop_going(worker, &packet, zf_record_is_inbound(record->kind), ZF_DROP_LINK_DOWN);
     else
         resume_packet(worker, &packet, link, record->kind);

@@ -91,7 +91,7 @@ struct zf_verdict zf_relay_decide_special(const struct zf_iface *ifaces,
 
     if (zf_packet_is_control(packet))
         return decide_control(ifaces, ingress, packet, size);
-    if (zf_packet_is_for_managers(packet))
+    if (zf_packet_is_for_managers(packet) || zf_packet_is_timed(packet))
         return to_switch;
     if (zf_packet_is_multicast(packet))
         return (struct zf_verdict){.action = ZF_RELAY_REPLICATE};

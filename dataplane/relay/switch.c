@@ -78,10 +78,11 @@ void zf_relay_publish(struct zf_engine *engine, uint32_t first_iface, unsigned i
                       unsigned number, const struct zf_switch_iface *settings)
 {
     static struct zf_routes no_routes; /* not const, or the binary would carry its 32 KiB */
+    const uint32_t special_ocls = ZF_CONTROL_OCLS | 1U << ZF_OCL_MULTICAST | 1U << ZF_OCL_ADV2;
     bool relays_data = settings->component_up && !settings->asleep && settings->up &&
                        settings->relay && !settings->control_only && !settings->border;
     struct zf_relay_table table = {
-        .plain_ocls = relays_data ? ~(ZF_CONTROL_OCLS | 1U << ZF_OCL_MULTICAST) : 0,
+        .plain_ocls = relays_data ? ~special_ocls : 0,
         .first_iface = first_iface,
         .iface_count = iface_count,
         .settings = *settings,

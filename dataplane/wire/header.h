@@ -113,6 +113,13 @@ static inline bool zf_packet_is_control(const uint8_t *packet)
     return zf_packet_ocl(packet) == ZF_OCL_CONTROL || zf_packet_ocl(packet) == ZF_OCL_DR;
 }
 
+/* A PTREQ or a PTRSP, which is for the component at the other end of the link, and no other. */
+static inline bool zf_packet_is_timed(const uint8_t *packet)
+{
+    return zf_packet_ocl(packet) == ZF_OCL_ADV2 &&
+           (zf_packet_opcode(packet) == ZF_OP_PTREQ || zf_packet_opcode(packet) == ZF_OP_PTRSP);
+}
+
 static inline unsigned zf_packet_tag(const uint8_t *packet)
 {
     return zf_load32(packet + 4) >> 8 & 0xfff;

@@ -12,6 +12,8 @@
 
 #define ZF_LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define ZF_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+/* States what the compiler and the analyser cannot see. UBSan checks it. */
+#define ZF_ASSUME(condition) ((condition) ? (void)0 : __builtin_unreachable())
 #define ZF_ALWAYS_INLINE static inline __attribute__((always_inline))
 #define ZF_COLD __attribute__((cold, noinline))
 #define ZF_UNUSED __attribute__((unused))

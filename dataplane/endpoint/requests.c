@@ -139,6 +139,7 @@ static enum zf_host_status resolve(struct sender *sender, struct zf_operation *o
         return ZF_HOST_UNMAPPED;
 
     uint32_t id = destination_of(page->pte, sender->settings->sid);
+    ZF_ASSUME(id != ZF_PEER_NONE); /* a SID and a CID fill 29 bits at most */
     if (id != sender->id)
         aim(sender, id);
     if (operation->peer != id) {

@@ -7,6 +7,9 @@
  * ZF_HOST_LISTEN completes at once. From then on the session's data buffer, which must be zeros,
  * is a ring (base/byte_ring.h) of `size` bytes into which the worker puts each piece that reaches
  * the bridge. A program that waits arms `program_asleep`, and waits on the ring's `committed`.
+ *
+ * ZF_HOST_LISTEN_TIMED does the same, but each piece's bytes are followed by eight more, unaligned:
+ * the time at which the worker delivered it, in nanoseconds of CLOCK_MONOTONIC.
  */
 #pragma once
 

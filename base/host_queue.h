@@ -23,8 +23,9 @@ enum {
 enum zf_host_op {
     ZF_HOST_READ = 1,
     ZF_HOST_WRITE = 2,
-    ZF_HOST_SEND = 3, /* these two are for multicast: see host_messages.h */
+    ZF_HOST_SEND = 3, /* the rest are for multicast: see host_messages.h */
     ZF_HOST_LISTEN = 4,
+    ZF_HOST_LISTEN_TIMED = 5,
 };
 
 enum zf_host_status {

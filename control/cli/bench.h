@@ -17,6 +17,8 @@
     {"seed", "N", "Chooses the data (default: 1)"}, \
     {"workers", "N", "Threads that move packets in the fabric (default: 1)"}, \
     {"verbose", NULL, "Log what is done", 'v'}, \
+    ZF_BENCH_OUTPUT_OPTIONS
+#define ZF_BENCH_OUTPUT_OPTIONS \
     ZF_JSON_OPTION, \
     {"csv", NULL, "Print CSV"}, \
     {"svg", NULL, "Print a plot"}, \
@@ -71,6 +73,12 @@ bool zf_bench_deliver(const struct zf_invocation *invocation, const json_t *repo
 
 /* The title if there is one, and a line of versions and CPU. */
 void zf_bench_print_heading(FILE *out, const json_t *report);
+
+/* Null and NULL are an empty cell. */
+void zf_print_csv_cell(FILE *out, const json_t *value);
+
+/* Control characters become '?', and so does all beyond ASCII in text that is not UTF-8. */
+json_t *zf_clean_text(const char *text);
 
 void zf_put_count(json_t *object, const char *key, uint64_t count);
 void zf_put_real(json_t *object, const char *key, double value);

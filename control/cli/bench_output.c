@@ -34,8 +34,7 @@ void zf_put_real(json_t *object, const char *key, double value)
     json_object_set_new(object, key, json_real(value));
 }
 
-/* Control characters become '?', and so does all beyond ASCII in text that is not UTF-8. */
-void zf_put_text(json_t *object, const char *key, const char *text)
+json_t *zf_clean_text(const char *text)
 {
     json_t *as_it_is = json_string(text);
     char *clean = zf_strdup(text);
@@ -44,9 +43,16 @@ void zf_put_text(json_t *object, const char *key, const char *text)
         if (*at < ' ' || *at == 0x7f || (*at > 0x7f && !as_it_is))
             *at = '?';
     }
-    json_object_set_new(object, key, json_string(clean));
+
+    json_t *cleaned = json_string(clean);
     json_decref(as_it_is);
     free(clean);
+    return cleaned;
+}
+
+void zf_put_text(json_t *object, const char *key, const char *text)
+{
+    json_object_set_new(object, key, zf_clean_text(text));
 }
 
 void zf_put_latency(json_t *row, const struct zf_latency *latency)
@@ -167,10 +173,19 @@ static void add_columns(json_t *columns, json_t *row)
     }
 }
 
-/* Results hold only our own words, none of which needs quotes. */
-static void print_cell(FILE *out, const json_t *value)
+static void print_quoted(FILE *out, const char *text)
 {
-    if (json_is_string(value))
+    fputc('"', out);
+    for (; *text; text++)
+        fprintf(out, *text == '"' ? "\"%c" : "%c", *text);
+    fputc('"', out);
+}
+
+void zf_print_csv_cell(FILE *out, const json_t *value)
+{
+    if (json_is_string(value) && strpbrk(json_string_value(value), "\",\n"))
+        print_quoted(out, json_string_value(value));
+    else if (json_is_string(value))
         fputs(json_string_value(value), out);
     else if (value && !json_is_null(value))
         json_dumpf(value, out, JSON_ENCODE_ANY | JSON_REAL_PRECISION(10));
@@ -185,7 +200,7 @@ static void print_csv_line(FILE *out, json_t *columns, const json_t *row)
 
     json_object_foreach (columns, path, unused) {
         fprintf(out, "%s%s", separator, row ? "" : path);
-        print_cell(out, zf_get(row, path));
+        zf_print_csv_cell(out, zf_get(row, path));
         separator = ",";
     }
     fputc('\n', out);

@@ -54,7 +54,7 @@ struct names {
 };
 
 struct axis {
-    double step, top;
+    double step, top, bottom;
 };
 
 static size_t place_of(struct names *names, const char *name)
@@ -103,23 +103,25 @@ static struct zf_text number_text(double value)
 {
     struct zf_text text;
 
-    snprintf(text.text, sizeof(text.text), value >= 100 ? "%.0f" : "%.3g", value);
+    snprintf(text.text, sizeof(text.text), fabs(value) >= 100 ? "%.0f" : "%.3g", value);
     return text;
 }
 
-/* From 0, in steps of 1, 2 or 5 times a power of ten. */
-static struct axis axis_for(double most)
+/* Through 0, in steps of 1, 2 or 5 times a power of ten. */
+static struct axis axis_for(double least, double most)
 {
-    double rough = (most > 0 ? most : 1) / TICKS;
+    most = most > least ? most : 1;
+
+    double rough = (most - least) / TICKS;
     double power = pow(10, floor(log10(rough)));
     double step = power * (rough > 5 * power ? 10 : rough > 2 * power ? 5 : rough > power ? 2 : 1);
 
-    return (struct axis){step, step * ceil(rough * TICKS / step - 1e-9)};
+    return (struct axis){step, step * ceil(most / step - 1e-9), step * floor(least / step + 1e-9)};
 }
 
 static double height_of(struct axis y, double value)
 {
-    return value / y.top * PLOT_HEIGHT;
+    return (value - y.bottom) / (y.top - y.bottom) * PLOT_HEIGHT;
 }
 
 static void print_whisker(FILE *out, const struct zf_point *point, double x, struct axis y)
@@ -219,19 +221,20 @@ static void print_lines(FILE *out, const struct zf_chart *chart, struct names *s
     /* A later trial may have offered more than an earlier one, and a line must not turn back. */
     qsort(chart->points, chart->count, sizeof(*chart->points), by_x);
 
-    struct axis x = axis_for(end[-1].x);
+    struct axis x = axis_for(0, fmax(end[-1].x, chart->x_end));
     for (long tick = 0; tick <= lround(x.top / x.step); tick++)
         print_text(out, (double)tick * x.step / x.top * PLOT_WIDTH, LINE_HEIGHT, "mid",
                    number_text((double)tick * x.step).text);
     for (size_t i = 0; i < series->count; i++) {
-        fprintf(out, "<polyline stroke=\"%s\" points=\"", colours[i % COLOURS]);
+        fprintf(out, "<polyline stroke=\"%s\"%s points=\"", colours[i % COLOURS],
+                chart->dense ? " style=\"stroke-width:1.2\" stroke-linejoin=\"round\"" : "");
         for (const struct zf_point *at = chart->points; at < end; at++) {
             if (place_of(series, at->series) == i)
                 fprintf(out, "%.1f,%.1f ", at->x / x.top * PLOT_WIDTH, -height_of(y, at->y));
         }
         fputs("\"/>\n", out);
     }
-    for (const struct zf_point *at = chart->points; at < end; at++) {
+    for (const struct zf_point *at = chart->points; at < end && !chart->dense; at++) {
         fprintf(out, "<circle cx=\"%.1f\" cy=\"%.1f\" r=\"4\" fill=\"%s\" class=\"%s\"/>\n",
                 at->x / x.top * PLOT_WIDTH, -height_of(y, at->y),
                 colours[place_of(series, at->series) % COLOURS], at->faint ? "faint" : "");
@@ -254,17 +257,19 @@ static void print_legend(FILE *out, const struct names *series)
 static void print_chart(FILE *out, const struct zf_chart *chart, size_t top)
 {
     struct names series = {0};
+    double least = 0;
     double most = 0;
 
     for (const struct zf_point *at = chart->points; at < chart->points + chart->count; at++) {
         place_of(&series, at->series);
+        least = fmin(least, at->y);
         most = fmax(most, fmax(at->y, at->high));
     }
 
-    struct axis y = axis_for(most);
+    struct axis y = axis_for(least, most);
     fprintf(out, "<g transform=\"translate(%d %zu)\">\n", LEFT, top + ABOVE_PLOT + PLOT_HEIGHT);
     print_text(out, MARGIN - LEFT, -PLOT_HEIGHT - 38, "h", chart->title);
-    for (long tick = 0; tick <= lround(y.top / y.step); tick++) {
+    for (long tick = lround(y.bottom / y.step); tick <= lround(y.top / y.step); tick++) {
         double value = (double)tick * y.step;
 
         fprintf(out, "<path class=\"grid\" d=\"M0 %.1fh%d\"/>\n", -height_of(y, value), PLOT_WIDTH);
@@ -278,7 +283,59 @@ static void print_chart(FILE *out, const struct zf_chart *chart, size_t top)
     free(series.items);
 }
 
-static void print_head(FILE *out, const json_t *report, const char *title)
+static void print_head(FILE *out, const struct zf_captions *captions)
+{
+    fprintf(out, "<text x=\"%d\" y=\"34\" class=\"h\" style=\"font-size:%.1fpx\">", MARGIN,
+            18 * fmin(1, TITLE_FITS / (double)strlen(captions->title)));
+    print_escaped(out, captions->title);
+    fputs("</text>\n", out);
+    print_text(out, MARGIN, 56, "dim", captions->lines[0]);
+    print_text(out, MARGIN, 56 + LINE_HEIGHT, "dim", captions->lines[1]);
+}
+
+void zf_print_page(FILE *out, const struct zf_captions *captions, struct zf_chart *charts,
+                   size_t count)
+{
+    size_t height = HEAD_HEIGHT + FOOT_HEIGHT;
+    size_t top = HEAD_HEIGHT;
+
+    for (size_t i = 0; i < count; i++)
+        height += charts[i].count ? CHART_HEIGHT : 0;
+    fprintf(out,
+            "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%zu\" "
+            "viewBox=\"0 0 %d %zu\" role=\"img\">\n<title>",
+            WIDTH, height, WIDTH, height);
+    print_escaped(out, captions->title);
+    fprintf(out, "</title>\n%s<rect class=\"page\" width=\"100%%\" height=\"100%%\"/>\n", style);
+    print_head(out, captions);
+    for (struct zf_chart *chart = charts; chart < charts + count; chart++) {
+        if (!chart->count)
+            continue;
+        print_chart(out, chart, top);
+        top += CHART_HEIGHT;
+        free(chart->points);
+    }
+    print_text(out, MARGIN, (double)top + 12, "dim", captions->foot);
+    fputs("</svg>\n", out);
+}
+
+static char *explain_marks(const struct zf_chart *charts, size_t count)
+{
+    bool faint = false;
+    bool whiskers = false;
+
+    for (const struct zf_chart *chart = charts; chart < charts + count; chart++) {
+        for (size_t i = 0; i < chart->count; i++) {
+            faint |= chart->points[i].faint;
+            whiskers |= chart->points[i].low < chart->points[i].high;
+        }
+    }
+    return zf_format("%s%s", faint ? "Faint: the generator was the limit. " : "",
+                     whiskers ? "Whiskers: the least and the most of the repeats." : "");
+}
+
+void zf_print_charts(FILE *out, const json_t *report, const char *title, struct zf_chart *charts,
+                     size_t count)
 {
     char *machine = zf_format("zfab %s, DPDK %s, %s", zf_get_text(report, "zfab"),
                               zf_get_text(report, "dpdk"), zf_get_text(report, "cpu"));
@@ -286,47 +343,11 @@ static void print_head(FILE *out, const json_t *report, const char *title)
         zf_format("%s ports (%s), seed %" JSON_INTEGER_FORMAT "%s", zf_get_text(report, "driver"),
                   zf_get_text(report, "nic.tx.model"), json_integer_value(zf_get(report, "seed")),
                   json_is_true(zf_get(report, "interrupted")) ? ", interrupted" : "");
-
-    fprintf(out, "<text x=\"%d\" y=\"34\" class=\"h\" style=\"font-size:%.1fpx\">", MARGIN,
-            18 * fmin(1, TITLE_FITS / (double)strlen(title)));
-    print_escaped(out, title);
-    fputs("</text>\n", out);
-    print_text(out, MARGIN, 56, "dim", machine);
-    print_text(out, MARGIN, 56 + LINE_HEIGHT, "dim", ports);
-    free(machine);
-    free(ports);
-}
-
-void zf_print_charts(FILE *out, const json_t *report, const char *title, struct zf_chart *charts,
-                     size_t count)
-{
-    size_t height = HEAD_HEIGHT + FOOT_HEIGHT;
-    size_t top = HEAD_HEIGHT;
-    bool faint = false;
-    bool whiskers = false;
+    char *marks = explain_marks(charts, count);
 
     title = zf_get(report, "title") ? zf_get_text(report, "title") : title;
-    for (size_t i = 0; i < count; i++)
-        height += charts[i].count ? CHART_HEIGHT : 0;
-    fprintf(out,
-            "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%zu\" "
-            "viewBox=\"0 0 %d %zu\" role=\"img\">\n<title>",
-            WIDTH, height, WIDTH, height);
-    print_escaped(out, title);
-    fprintf(out, "</title>\n%s<rect class=\"page\" width=\"100%%\" height=\"100%%\"/>\n", style);
-    print_head(out, report, title);
-    for (struct zf_chart *chart = charts; chart < charts + count; chart++) {
-        if (!chart->count)
-            continue;
-        print_chart(out, chart, top);
-        top += CHART_HEIGHT;
-        for (size_t i = 0; i < chart->count; i++) {
-            faint |= chart->points[i].faint;
-            whiskers |= chart->points[i].low < chart->points[i].high;
-        }
-        free(chart->points);
-    }
-    fprintf(out, "<text x=\"%d\" y=\"%zu\" class=\"dim\">%s%s</text>\n</svg>\n", MARGIN, top + 12,
-            faint ? "Faint: the generator was the limit. " : "",
-            whiskers ? "Whiskers: the least and the most of the repeats." : "");
+    zf_print_page(out, &(struct zf_captions){title, {machine, ports}, marks}, charts, count);
+    free(machine);
+    free(ports);
+    free(marks);
 }

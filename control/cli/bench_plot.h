@@ -14,19 +14,32 @@ struct zf_point {
     bool faint;       /* the generator was the limit */
 };
 
-/* All of its values are 0 or more. One with no points is left out. */
+/* Only lines may go below 0. A chart with no points is left out. */
 struct zf_chart {
     const char *title;
     const char *x_title;
     bool lines; /* or else groups of bars */
     struct zf_point *points;
     size_t count;
+    bool dense;   /* its lines have too many points to mark each */
+    double x_end; /* its x axis goes at least this far */
+};
+
+/* What stands above and below the charts. */
+struct zf_captions {
+    const char *title;
+    const char *lines[2];
+    const char *foot;
 };
 
 /* `series` must outlive the chart. The point is valid until the next is added. */
 struct zf_point *zf_chart_add(struct zf_chart *chart, const char *series, const char *label,
                               double y);
 
-/* Heads them with the report's title, or else `title`, and its setting. Frees their points. */
+/* Frees their points. */
+void zf_print_page(FILE *out, const struct zf_captions *captions, struct zf_chart *charts,
+                   size_t count);
+
+/* The same, headed with a bench's report: its title, or else `title`, and its setting. */
 void zf_print_charts(FILE *out, const json_t *report, const char *title, struct zf_chart *charts,
                      size_t count);

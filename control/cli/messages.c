@@ -137,7 +137,7 @@ static bool listen_to_group(struct zf_client *client, const struct zf_invocation
     if (!find_place(client, invocation, &place, error))
         return false;
 
-    struct zf_listener *listener = zf_listen(zf_client_socket(client), &place, error);
+    struct zf_listener *listener = zf_listen(zf_client_socket(client), &place, false, error);
     if (!listener)
         return false;
     zf_say("zfab: listening to %s as %s", place.group, place.bridge);

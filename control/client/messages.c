@@ -25,6 +25,7 @@ struct zf_listener {
     struct zf_attachment *attachment;
     struct zf_group_place place;
     struct zf_ring_end ring;
+    size_t trailer; /* after each piece: the time at which it came, or nothing */
     uint64_t check_at;
     uint64_t absent_since; /* 0 while the bridge is in the group */
     unsigned oldest;
@@ -78,6 +79,12 @@ static bool perform(struct zf_attachment *attachment, const struct zf_group_plac
                    refusal_text(completion.status));
 }
 
+bool zf_message_send_buffer(struct zf_attachment *attachment, const struct zf_group_place *place,
+                            size_t size, struct zf_error *error)
+{
+    return perform(attachment, place, ZF_HOST_SEND, size, error);
+}
+
 bool zf_message_send(const char *socket, const struct zf_group_place *place, const void *bytes,
                      size_t size, struct zf_error *error)
 {
@@ -87,22 +94,24 @@ bool zf_message_send(const char *socket, const struct zf_group_place *place, con
         return false;
     memcpy(zf_attachment_data(attachment), bytes, size);
 
-    bool sent = perform(attachment, place, ZF_HOST_SEND, size, error);
+    bool sent = zf_message_send_buffer(attachment, place, size, error);
     zf_detach(attachment);
     return sent;
 }
 
-struct zf_listener *zf_listen(const char *socket, const struct zf_group_place *place,
+struct zf_listener *zf_listen(const char *socket, const struct zf_group_place *place, bool timed,
                               struct zf_error *error)
 {
     struct zf_listener *listener = zf_alloc(1, sizeof(*listener));
 
     listener->place = *place;
+    listener->trailer = timed ? sizeof(uint64_t) : 0;
     listener->check_at = zf_now() + CHECK_INTERVAL;
     listener->attachment =
         zf_attach(socket, place->bridge, NULL, zf_ring_size(RING_CAPACITY), error);
     if (!listener->attachment ||
-        !perform(listener->attachment, place, ZF_HOST_LISTEN, RING_CAPACITY, error)) {
+        !perform(listener->attachment, place, timed ? ZF_HOST_LISTEN_TIMED : ZF_HOST_LISTEN,
+                 RING_CAPACITY, error)) {
         zf_listener_close(listener);
         return NULL;
     }
@@ -157,7 +166,8 @@ static bool take_piece(struct zf_listener *listener, const struct zf_host_piece 
     memcpy(assembly->bytes + offset, piece->bytes, piece->size);
     assembly->heard.size = ZF_MAX(assembly->heard.size, offset + piece->size);
     assembly->missing &= ~(UINT64_C(1) << piece->piece);
-    zf_ring_advance(&listener->ring, sizeof(*piece) + piece->size);
+    memcpy(&assembly->heard.arrived, piece->bytes + piece->size, listener->trailer);
+    zf_ring_advance(&listener->ring, sizeof(*piece) + piece->size + listener->trailer);
     zf_ring_release(&listener->ring);
     if (!assembly->missing)
         *heard = assembly->heard;

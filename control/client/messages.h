@@ -20,18 +20,23 @@ bool zf_group_place_find(struct zf_client *client, const char *group, const char
 bool zf_message_send(const char *socket, const struct zf_group_place *place, const void *bytes,
                      size_t size, struct zf_error *error);
 
+/* The same, for a program that stays attached: it sends the first `size` bytes of its buffer. */
+bool zf_message_send_buffer(struct zf_attachment *attachment, const struct zf_group_place *place,
+                            size_t size, struct zf_error *error);
+
 struct zf_heard {
     uint16_t source; /* CID */
     uint16_t source_subnet;
     uint32_t id;
     size_t size; /* 0 if none came in time */
     const uint8_t *bytes;
+    uint64_t arrived; /* by zf_now(), when its last piece reached the bridge; 0 unless timed */
 };
 
 struct zf_listener;
 
 /* It hears every message that reaches the bridge after this returns. */
-struct zf_listener *zf_listen(const char *socket, const struct zf_group_place *place,
+struct zf_listener *zf_listen(const char *socket, const struct zf_group_place *place, bool timed,
                               struct zf_error *error);
 
 /* `listener` may be NULL. */

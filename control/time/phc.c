@@ -14,7 +14,7 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
-#include "base/clock.h"
+#include "base/instant.h"
 
 enum {
     TRIES = 5, /* of which the quickest counts, since the others may have been interrupted */
@@ -92,32 +92,13 @@ static const struct method methods[] = {
     {"basic", read_basic},
 };
 
-/* The two clocks are slewed alike, so this changes only when someone steps CLOCK_REALTIME. */
-static uint64_t realtime_lead(void)
-{
-    uint64_t quickest = UINT64_MAX;
-    uint64_t lead = 0;
-
-    for (unsigned i = 0; i < TRIES; i++) {
-        uint64_t before = zf_now();
-        uint64_t real = zf_clock_read(CLOCK_REALTIME);
-        uint64_t took = zf_now() - before;
-
-        if (took < quickest) {
-            quickest = took;
-            lead = real - (before + took / 2);
-        }
-    }
-    return lead;
-}
-
 bool zf_phc_read(const struct zf_phc *phc, struct zf_phc_reading *reading, struct zf_error *error)
 {
-    uint64_t lead = realtime_lead();
+    uint64_t lead = zf_realtime_lead();
 
     if (!phc->method->read(phc->fd, reading))
         return zf_fail(error, "cannot read %s: %s", phc->path, strerror(errno));
-    if (llabs((int64_t)(realtime_lead() - lead)) > (int64_t)STEP_MIN)
+    if (llabs((int64_t)(zf_realtime_lead() - lead)) > (int64_t)STEP_MIN)
         return zf_fail(error, "the host's clock was stepped while %s was read", phc->path);
     reading->host -= lead;
     return true;

@@ -3,6 +3,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/doorbell.h"
 #include "base/host_messages.h"
 #include "dataplane/endpoint/requester.h"
@@ -22,7 +23,9 @@ static struct zf_membership membership_of(const struct zf_endpoint_settings *set
 
 static bool put_piece(struct zf_attachment *listener, const struct zf_group_packet *packet)
 {
-    struct zf_host_piece *piece = zf_ring_reserve(&listener->heard, sizeof(*piece) + packet->size);
+    size_t trailer = listener->timed ? sizeof(uint64_t) : 0;
+    struct zf_host_piece *piece =
+        zf_ring_reserve(&listener->heard, sizeof(*piece) + packet->size + trailer);
 
     if (!piece)
         return false;
@@ -30,6 +33,8 @@ static bool put_piece(struct zf_attachment *listener, const struct zf_group_pack
         (struct zf_host_piece){packet->message_id, packet->header.scid,       packet->header.ssid,
                                packet->piece,      ZF_MAX(packet->pieces, 1), packet->size};
     memcpy(piece->bytes, packet->payload, packet->size);
+    if (listener->timed)
+        zf_store64(piece->bytes + packet->size, zf_now());
     zf_ring_commit(&listener->heard);
     if (zf_doorbell_claim(&listener->session.queue->program_asleep))
         syscall(SYS_futex, &listener->heard.ring->committed, FUTEX_WAKE, INT_MAX, NULL, NULL, 0);
@@ -131,6 +136,7 @@ static enum zf_host_status start_listening(struct zf_bridge *bridge, struct zf_o
         return ZF_HOST_INVALID;
     listener->heard = (struct zf_ring_end){(struct zf_ring *)listener->session.data, capacity};
     listener->mgid = operation->address;
+    listener->timed = operation->opcode == ZF_OPERATION_LISTEN_TIMED;
     operation->sent = operation->size;
     return ZF_HOST_OK;
 }
@@ -186,7 +192,7 @@ bool zf_group_operation_advance(struct zf_worker *worker, struct zf_bridge *brid
     const struct zf_endpoint_settings *settings = zf_endpoint_settings(&bridge->endpoint);
     enum zf_host_status status = check_role(settings, operation);
 
-    if (status == ZF_HOST_OK && operation->opcode == ZF_OPERATION_LISTEN)
+    if (status == ZF_HOST_OK && operation->opcode != ZF_OPERATION_SEND)
         status = start_listening(bridge, operation);
     else if (status == ZF_HOST_OK && zf_fan_out_is_behind(worker))
         return false;

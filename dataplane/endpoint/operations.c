@@ -77,6 +77,7 @@ static unsigned opcode_for(uint32_t op)
         [ZF_HOST_WRITE] = ZF_OP_WRITE,
         [ZF_HOST_SEND] = ZF_OPERATION_SEND,
         [ZF_HOST_LISTEN] = ZF_OPERATION_LISTEN,
+        [ZF_HOST_LISTEN_TIMED] = ZF_OPERATION_LISTEN_TIMED,
     };
 
     return op < ZF_COUNT(opcodes) ? opcodes[op] : 0;

@@ -12,6 +12,7 @@ enum {
     /* Beyond Core 64's opcodes: what else an operation may be. */
     ZF_OPERATION_SEND = ZF_OPCODE_COUNT,
     ZF_OPERATION_LISTEN,
+    ZF_OPERATION_LISTEN_TIMED,
 };
 
 struct zf_attachment {
@@ -21,6 +22,7 @@ struct zf_attachment {
     uint32_t completed;
     struct zf_ring_end heard; /* has a ring once the program listens to `mgid` */
     unsigned mgid;
+    bool timed; /* it wants to know when each piece came */
 };
 
 /* Published. A seat's ticket changes whenever a session takes it or leaves it. */

@@ -13,6 +13,7 @@
 #include "control/manager/registers.h"
 #include "control/manager/sharing.h"
 #include "control/manager/tables.h"
+#include "control/manager/timekeeping.h"
 
 #define RETRY_FIRST (50 * ZF_MILLISECOND)
 #define RETRY_MAX (2 * ZF_SECOND)
@@ -344,6 +345,7 @@ void zf_member_free(struct zf_member *member)
     release_structures(member);
     zf_tables_release(member);
     zf_member_groups_release(member);
+    zf_member_time_release(member);
     free(member->ports);
     zf_sharing_release(member);
     free(member->partners.items);

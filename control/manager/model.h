@@ -86,11 +86,12 @@ struct zf_member_port {
     struct zf_member_port *peer; /* the other end of its link, once that is known */
 
     bool up;
-    bool enabled;     /* by us, since its link last came up */
-    bool touched;     /* by the survey in progress */
-    bool spare;       /* its link is inside a router, and is not needed: see inner_links.c */
-    bool suspect;     /* linked, but its peer is to be identified again */
-    bool turned_away; /* its peer is in a subnet that is entered elsewhere */
+    bool enabled;      /* by us, since its link last came up */
+    bool touched;      /* by the survey in progress */
+    bool spare;        /* its link is inside a router, and is not needed: see inner_links.c */
+    bool suspect;      /* linked, but its peer is to be identified again */
+    bool carries_time; /* as planned: see timekeeping.h */
+    bool turned_away;  /* its peer is in a subnet that is entered elsewhere */
     struct zf_port_watch watch;
     struct zf_border border;
     struct zf_probe *probe;
@@ -126,6 +127,7 @@ enum zf_job_id {
     ZF_JOB_GUARD,
     ZF_JOB_WINDOWS,
     ZF_JOB_DESCRIBE,
+    ZF_JOB_TIME,
     ZF_JOB_COUNT,
 };
 
@@ -135,7 +137,7 @@ enum zf_job_id {
      ZF_JOB_BIT(ZF_JOB_DESCRIBE))
 #define ZF_MAPPING_JOBS                                                      \
     (ZF_SHARING_JOBS | ZF_JOB_BIT(ZF_JOB_SERVE) | ZF_JOB_BIT(ZF_JOB_REACH) | \
-     ZF_JOB_BIT(ZF_JOB_MULTICAST))
+     ZF_JOB_BIT(ZF_JOB_MULTICAST) | ZF_JOB_BIT(ZF_JOB_TIME))
 
 enum zf_outcome {
     ZF_NEXT,    /* take the next step once the queued requests have succeeded */
@@ -206,6 +208,7 @@ struct zf_member {
     struct zf_windows served;
     struct zf_windows granted;
     struct zf_member_groups *groups; /* see multicast.h; NULL for most */
+    struct zf_member_time *time;     /* see timekeeping.h; NULL without time domains */
     struct zf_site *discards;        /* parts of its media that are yet to be erased */
     size_t discard_count;
     struct zf_remnant *remnants; /* no two have the same name */
@@ -320,6 +323,8 @@ struct zf_manager {
     bool scrub_due;
     bool gates_due;
     bool has_routers;
+    bool has_time; /* some member has a `time` */
+    bool time_stale;
     uint32_t longest_route; /* in links */
 
     struct zf_member_port **troubled; /* as of when it last settled */

@@ -3,6 +3,7 @@
 
 #include "control/manager/member.h"
 #include "control/manager/routing.h"
+#include "control/manager/timekeeping.h"
 
 static void assign_keys(struct zf_manager *manager)
 {
@@ -31,6 +32,7 @@ void zf_tenancy_follow_ledger(struct zf_manager *manager)
         if (member->tenancy.quarantined == quarantined)
             continue;
         member->tenancy.quarantined = quarantined;
+        zf_time_touch(manager);
         member->explore_at = 0;
         manager->graph_shrank = true;
         zf_graph_touch(manager);

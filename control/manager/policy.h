@@ -48,7 +48,8 @@ struct zf_policy_component {
     uint32_t attached_interface;
     const struct zf_policy_enclosure *enclosure; /* or NULL */
     bool hidden;
-    uint64_t partitions; /* bit N: it is a member of partition N */
+    uint64_t partitions;   /* bit N: it is a member of partition N */
+    uint32_t time_domains; /* likewise; the lowest is the one whose time is its own */
 };
 
 struct zf_policy_grant {
@@ -82,6 +83,14 @@ struct zf_policy_group {
     uint16_t mgid; /* 0 unless pinned */
 };
 
+struct zf_policy_time_domain {
+    const char *name;
+    uint32_t grandmaster;
+    uint32_t alternate; /* or ZF_POLICY_NONE */
+    bool picoseconds;
+    uint64_t interval;
+};
+
 enum zf_policy_routing {
     ZF_POLICY_SHORTEST,
     ZF_POLICY_UP_DOWN,
@@ -99,6 +108,8 @@ struct zf_policy {
     uint32_t partition_count;
     const struct zf_policy_group *groups;
     uint32_t group_count;
+    const struct zf_policy_time_domain *time_domains;
+    uint32_t time_domain_count; /* at most 32 */
     struct zf_rules rules[ZF_RULE_KINDS];
     enum zf_policy_routing routing;
     const struct zf_trust *trust; /* NULL if no one has to prove its identity */

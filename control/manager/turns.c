@@ -10,6 +10,7 @@
 #include "control/manager/sharing.h"
 #include "control/manager/status.h"
 #include "control/manager/tables.h"
+#include "control/manager/timekeeping.h"
 
 #define POLL_INTERVAL ZF_SECOND
 
@@ -20,6 +21,7 @@ static zf_step *const *const job_steps[ZF_JOB_COUNT] = {
     [ZF_JOB_CONFIGURE] = zf_configure_steps, [ZF_JOB_SURVEY] = zf_survey_steps,
     [ZF_JOB_SERVE] = zf_serve_steps,         [ZF_JOB_REACH] = zf_reach_steps,
     [ZF_JOB_MULTICAST] = zf_multicast_steps, [ZF_JOB_ISOLATE] = zf_isolate_steps,
+    [ZF_JOB_TIME] = zf_time_steps,
 };
 
 /* What members may do now. New tries at what has failed are left out of the reckoning. */
@@ -202,6 +204,7 @@ static bool plan(struct zf_manager *manager, const struct activity *activity)
         manager->watch.episode.replanned = true;
         zf_routing_plan(manager, due);
         zf_multicast_touch(manager);
+        zf_time_touch(manager);
         return true;
     }
     if (manager->gates_due && !activity->discovering && !zf_routes_unfinished(manager) &&
@@ -290,7 +293,8 @@ static struct activity take_turn(struct zf_manager *manager)
         wake_all(manager);
         activity = observe(manager);
     }
-    activity.busy |= zf_multicast_advance(manager, activity.busy);
+    bool timing = zf_time_advance(manager, activity.busy);
+    activity.busy |= zf_multicast_advance(manager, activity.busy) || timing;
     wake_waiters(manager, &activity);
     visit_awake(manager, &activity);
     return activity;

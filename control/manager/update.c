@@ -12,6 +12,7 @@
 #include "control/manager/member.h"
 #include "control/manager/multicast.h"
 #include "control/manager/probe.h"
+#include "control/manager/timekeeping.h"
 
 /* The member that a component of another policy is, or NULL. It may be a stranger. */
 static struct zf_member *find_member(const struct zf_manager *manager,
@@ -101,6 +102,7 @@ void zf_manager_update(struct zf_manager *manager, const struct zf_policy *next)
     attach_externals(manager);
     zf_tenancy_follow_policy(manager, &former_policy);
     zf_groups_follow_policy(manager);
+    zf_time_follow_policy(manager);
     zf_regions_follow_policy(manager, &former_policy);
     zf_admissions_review(manager);
     zf_tenancy_refresh(manager);

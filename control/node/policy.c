@@ -35,6 +35,7 @@ struct zf_policy_component zf_component_policy(const struct zf_topology *topolog
         .external = spec->kind == ZF_KIND_EXTERNAL,
         .managed = spec->managed,
         .partitions = spec->partitions,
+        .time_domains = spec->time_domains,
     };
 
     if (component.external)
@@ -73,6 +74,21 @@ static void plan_groups(const struct zf_topology *topology, struct zf_policy *po
     }
     policy->groups = groups;
     policy->group_count = topology->group_count;
+}
+
+static void plan_time(const struct zf_topology *topology, struct zf_policy *policy)
+{
+    struct zf_policy_time_domain *domains = zf_alloc(topology->time_domain_count, sizeof(*domains));
+
+    for (uint32_t i = 0; i < topology->time_domain_count; i++) {
+        const struct zf_time_domain_spec *spec = &topology->time_domains[i];
+
+        domains[i] =
+            (struct zf_policy_time_domain){spec->name, spec->grandmaster, spec->alternate,
+                                           spec->granularity == ZF_GRANULARITY_PS, spec->interval};
+    }
+    policy->time_domains = domains;
+    policy->time_domain_count = topology->time_domain_count;
 }
 
 static void plan_partitions(const struct zf_topology *topology, struct zf_policy *policy)
@@ -165,6 +181,7 @@ struct zf_policy zf_policy_from_topology(const struct zf_topology *topology, uin
         regions[i] = region_policy(&topology->regions[i]);
     plan_partitions(topology, &policy);
     plan_groups(topology, &policy);
+    plan_time(topology, &policy);
     memcpy(policy.rules, topology->rules, sizeof(policy.rules));
     plan_watch(topology, &policy);
     zf_policy_add_enclosures(topology, &policy);
@@ -180,6 +197,7 @@ void zf_policy_release(struct zf_policy *policy)
     free((void *)policy->regions);
     free((void *)policy->partitions);
     free((void *)policy->groups);
+    free((void *)policy->time_domains);
     free((void *)policy->enclosures);
     free((void *)policy->components);
     *policy = (struct zf_policy){0};

@@ -7,9 +7,6 @@
 #define refuse_domain(reader, index, key, ...) \
     zf_refuse(reader, zf_item_place((reader)->time_domains, index, key), __VA_ARGS__)
 
-/* Its own, and one to fall back on. */
-#define MAX_LEAF_DOMAINS 2
-
 enum zf_clock_source zf_clock_source(const struct zf_clock_spec *clock)
 {
     if (!clock->source || strcasecmp(clock->source, "realtime") == 0)
@@ -35,29 +32,24 @@ static bool leads(const struct zf_time_domain_spec *domain, uint32_t component)
     return domain->grandmaster == component || domain->alternate == component;
 }
 
-/* A grandmaster has one time to give, so it takes none from another domain. */
+/* Packets name a domain by its grandmaster, or failing that by its alternate. */
 static bool check_overlap(struct zf_reader *reader, uint32_t index, uint32_t member,
                           const char *key)
 {
     const struct zf_time_domain_spec *domains = reader->topology->time_domains;
     const struct zf_component_spec *spec = &reader->topology->components[member];
-    bool is_switch = spec->kind == ZF_KIND_SWITCH;
-    int most = is_switch ? ZF_TOPOLOGY_MAX_SWITCH_DOMAINS : MAX_LEAF_DOMAINS;
 
-    for (uint32_t i = 0; i < index; i++) {
-        int led = leads(&domains[i], member) + leads(&domains[index], member);
-
-        if ((spec->time_domains >> i & 1) && led > is_switch)
+    for (uint32_t i = 0; leads(&domains[index], member) && i < index; i++)
+        if (leads(&domains[i], member))
             return refuse_domain(reader, index, key,
-                                 "'%s' is a grandmaster or alternate, so it cannot be in both '%s' "
-                                 "and '%s'; take it out of one",
+                                 "'%s' is a grandmaster or alternate in both '%s' and '%s', but "
+                                 "has only one time to give; choose another for one of them",
                                  spec->name, domains[i].name, domains[index].name);
-    }
-    return __builtin_popcount(spec->time_domains) <= most ||
+    return __builtin_popcount(spec->time_domains) <= ZF_TOPOLOGY_MAX_MEMBERSHIPS ||
            refuse_domain(reader, index, key,
-                         "'%s' is in more than the %d time domains that a %s can be in; take it "
-                         "out of one",
-                         spec->name, most, zf_component_kind_name(spec->kind));
+                         "'%s' passes the limit of %d time domains for one component; take it out "
+                         "of one",
+                         spec->name, ZF_TOPOLOGY_MAX_MEMBERSHIPS);
 }
 
 static bool enrol(struct zf_reader *reader, uint32_t index, uint32_t member, const char *key)

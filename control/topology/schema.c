@@ -176,7 +176,7 @@ static const struct zf_key time_domain_keys[] = {
     {"granularity", ZF_KEY_KEYWORD, DOMAIN(granularity), .keywords = granularity_names,
      .example = "ps"},
     {"interval", ZF_KEY_DURATION, DOMAIN(interval), .min = ZF_MILLISECOND, .max = 10 * ZF_SECOND,
-     .initial = 50 * ZF_MILLISECOND, .example = "50ms"},
+     .initial = 125 * ZF_MILLISECOND, .example = "50ms"},
 };
 
 const struct zf_schema zf_file_schema = {

@@ -27,7 +27,7 @@
 #define ZF_TOPOLOGY_MAX_ROUTERS_IN_A_ROW 8
 #define ZF_TOPOLOGY_MAX_GROUPS 1023
 #define ZF_TOPOLOGY_MAX_TIME_DOMAINS 32
-#define ZF_TOPOLOGY_MAX_SWITCH_DOMAINS 4 /* time domains that one switch is in */
+#define ZF_TOPOLOGY_MAX_MEMBERSHIPS 4 /* time domains that one component is in */
 #define ZF_TOPOLOGY_MAX_ENCLOSURES 256
 #define ZF_TOPOLOGY_MAX_ENCLOSED 64 /* components in one */
 

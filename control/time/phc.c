@@ -21,6 +21,8 @@ enum {
     LEAP_SECONDS_SINCE_2017 = 37,
 };
 
+#define NIC_PREFIX "nic:"
+
 /* Between two looks at CLOCK_REALTIME, more than this is a step and not the noise of reading. */
 #define STEP_MIN (2 * ZF_MICROSECOND)
 
@@ -115,8 +117,7 @@ static char *path_of_interface(const char *name, struct zf_error *error)
     if (fd >= 0)
         close(fd);
     if (cause == ENODEV)
-        zf_error_set(error, "there is no network interface '%s'; name one, or a path such as %s",
-                     name, "/dev/ptp0");
+        zf_error_set(error, "there is no network interface '%s'; 'ip link' lists them", name);
     else if (cause)
         zf_error_set(error, "cannot ask %s for its hardware clock: %s", name, strerror(cause));
     else if (info.phc_index < 0)
@@ -151,7 +152,9 @@ struct zf_phc *zf_phc_open(const char *name, struct zf_error *error)
     struct zf_phc *phc = zf_alloc(1, sizeof(*phc));
 
     phc->fd = -1;
-    phc->path = strchr(name, '/') ? zf_strdup(name) : path_of_interface(name, error);
+    phc->path = strncmp(name, NIC_PREFIX, strlen(NIC_PREFIX)) == 0
+                    ? path_of_interface(name + strlen(NIC_PREFIX), error)
+                    : zf_strdup(name);
     if (phc->path && open_device(phc, error))
         return phc;
     zf_phc_close(phc);

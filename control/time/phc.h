@@ -14,7 +14,7 @@ struct zf_phc_reading {
     uint64_t uncertainty; /* how far apart the two may have been read; 0 if hardware latched both */
 };
 
-/* `name` is a path such as /dev/ptp0, or a network interface whose clock is meant. */
+/* `name` is a path such as /dev/ptp0, or nic:eth0 for the clock of that interface. */
 struct zf_phc *zf_phc_open(const char *name, struct zf_error *error);
 
 /* `phc` may be NULL. */

@@ -18,12 +18,13 @@ static bool check_source(struct zf_reader *reader, uint32_t index)
 {
     const struct zf_clock_spec *clock = &reader->topology->components[index].clock;
 
-    if (zf_clock_source(clock) != ZF_CLOCK_DEVICE || clock->source[0] == '/')
+    if (zf_clock_source(clock) != ZF_CLOCK_DEVICE || clock->source[0] == '/' ||
+        strncmp(clock->source, "nic:", strlen("nic:")) == 0)
         return true;
     return zf_refuse(reader,
                      zf_yaml_get(zf_item_place(reader->components, index, "clock"), "source"),
-                     "source: '%.80s' is no source of time; use 'realtime', 'oscillator', or the "
-                     "path of a PTP hardware clock such as /dev/ptp0",
+                     "source: '%.80s' is no source of time; use 'realtime', 'oscillator', or a "
+                     "PTP hardware clock such as /dev/ptp0 or nic:eth0",
                      clock->source);
 }
 

@@ -165,7 +165,8 @@ static const struct zf_key clock_keys[] = {
     {"offset", ZF_KEY_OFFSET, CLOCK(offset), .max = DAY, .example = "-5ms"},
     {"drift", ZF_KEY_DRIFT, CLOCK(drift), .max = 500000, .example = "40ppm"},
     {"source", ZF_KEY_PATH, CLOCK(source), .example = "/dev/ptp0"},
-    {"source_offset", ZF_KEY_OFFSET, CLOCK(source_offset), .max = DAY, .example = "-37s"},
+    {"source_offset", ZF_KEY_OFFSET, CLOCK(source_offset), .max = DAY,
+     .given_offset = offsetof(struct zf_clock_spec, has_source_offset), .example = "-37s"},
 };
 
 static const struct zf_key time_domain_keys[] = {

@@ -94,14 +94,15 @@ struct zf_credential_spec {
 enum zf_clock_source {
     ZF_CLOCK_REALTIME,   /* the host's */
     ZF_CLOCK_OSCILLATOR, /* its own, with the offset and drift */
-    ZF_CLOCK_DEVICE,     /* the PTP hardware clock whose path is `source` */
+    ZF_CLOCK_DEVICE,     /* the PTP hardware clock that `source` names */
 };
 
 struct zf_clock_spec {
-    int64_t offset;        /* of its oscillator from the host's clock at the start, in ns */
-    int64_t drift;         /* in parts per billion */
-    const char *source;    /* as written, or NULL: see zf_clock_source() */
-    int64_t source_offset; /* added to the source's time, in ns */
+    int64_t offset;         /* of its oscillator from the host's clock at the start, in ns */
+    int64_t drift;          /* in parts per billion */
+    const char *source;     /* as written, or NULL: see zf_clock_source() */
+    int64_t source_offset;  /* added to the source's time, in ns */
+    bool has_source_offset; /* if not, a PTP hardware clock is taken to keep TAI */
 };
 
 enum zf_clock_source zf_clock_source(const struct zf_clock_spec *clock);

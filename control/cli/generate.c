@@ -60,6 +60,7 @@ static bool parse_recipe(const struct zf_invocation *invocation, struct zf_recip
         .shape = invocation->arguments[0],
         .routing = zf_option_value(invocation, "routing"),
         .dual_homed = zf_option_value(invocation, "dual-homed"),
+        .timed = zf_option_value(invocation, "time"),
     };
     if (recipe->routing && strcmp(recipe->routing, "shortest") != 0 &&
         strcmp(recipe->routing, "up-down") != 0)
@@ -150,6 +151,7 @@ const struct zf_command zf_generate_command = {
             {"subnets", "N",
              "Copies of the shape, each a subnet (default: the fewest that suffice)"},
             {"dual-homed", NULL, "Link each endpoint to two switches"},
+            {"time", NULL, "Add a time domain, and give each component an oscillator that is off"},
             {"leaves", "N", "leaf-spine: leaves (default: one for 50 components)"},
             {"spines", "N", "leaf-spine: spines (default: one for 5 leaves)"},
             {"radix", "N", "fat-tree: interfaces of a switch (default: the fewest that suffice)"},

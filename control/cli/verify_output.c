@@ -43,6 +43,7 @@ static void print_json(const struct zf_verify_outcome *outcome)
                   (json_int_t)report->grants, "bytes_read", (json_int_t)report->bytes_read,
                   "errors", errors, "warnings", warnings, "truncated", truncated);
     json_object_set_new(json, "groups", json_integer(report->groups));
+    json_object_set_new(json, "time_domains", json_integer(report->time_domains));
     json_object_update_new(json,
                            json_pack("{s:i, s:i, s:i, s:I}", "partitions", report->partitions,
                                      "guards", report->guards, "quarantined", report->quarantined,
@@ -107,6 +108,10 @@ static void print_summary(const struct zf_verify_outcome *outcome)
         printf("Every multicast group (%u) has a tree that gives one copy to each member, and none "
                "to others.\n",
                report->groups);
+    if (report->time_domains)
+        printf("Every time domain (%u) has a tree from its grandmaster to each member%s.\n",
+               report->time_domains,
+               report->findings[ZF_FINDING_UNTIMED].count ? ", but as warned above" : "");
     puts(report->findings[ZF_FINDING_DEPENDENCY_CYCLE].count
              ? "Lossless links could deadlock on the cycles above; 'routing: up-down' has none."
              : "No channel dependency cycle.");

@@ -5,10 +5,13 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "base/random.h"
 #include "control/generate/sketch.h"
 
 enum {
-    BRIDGES_PER_REGION = 4
+    BRIDGES_PER_REGION = 4,
+    MOST_OFFSET_MS = 1000,
+    MOST_DRIFT_PPM = 100,
 };
 
 /* Endpoints are bridges and memories by turns, so that both are spread over the fabric. */
@@ -56,8 +59,20 @@ static void copy_for_subnets(struct zf_sketch *sketch)
     free(shape);
 }
 
-static void end_component(const struct zf_sketch *sketch, unsigned subnet, FILE *out)
+static int within(int most, uint64_t random)
 {
+    return (int)(random % (2 * most + 1)) - most;
+}
+
+/* `number` is another for each component. */
+static void end_component(const struct zf_sketch *sketch, uint64_t number, unsigned subnet,
+                          FILE *out)
+{
+    uint64_t random = zf_mix64(zf_mix64(sketch->recipe.seed) + number + 1);
+
+    if (sketch->recipe.timed)
+        fprintf(out, ", clock: {offset: %dms, drift: %dppm}", within(MOST_OFFSET_MS, random),
+                within(MOST_DRIFT_PPM, random >> 32));
     if (sketch->recipe.subnets > 1)
         fprintf(out, ", subnet: %u", subnet);
     fputs("}\n", out);
@@ -68,14 +83,14 @@ static void print_components(const struct zf_sketch *sketch, FILE *out)
     fputs("\ncomponents:\n", out);
     for (unsigned i = 0; i < sketch->recipe.subnets * sketch->switch_count; i++) {
         fprintf(out, "  %s: {kind: switch", sketch->switches[i].name.text);
-        end_component(sketch, i / sketch->switch_count, out);
+        end_component(sketch, endpoint_count(sketch) + i, i / sketch->switch_count, out);
     }
     for (unsigned i = 0; i < endpoint_count(sketch); i++) {
         if (i % 2)
             fprintf(out, "  mem%u: {kind: memory, size: 1GiB", i / 2);
         else
             fprintf(out, "  host%u: {kind: bridge%s", i / 2, i ? "" : ", manager: primary");
-        end_component(sketch, edge_of(sketch, i) / sketch->edge_count, out);
+        end_component(sketch, i, edge_of(sketch, i) / sketch->edge_count, out);
     }
 }
 
@@ -147,6 +162,14 @@ static void print_regions(const struct zf_sketch *sketch, FILE *out)
     }
 }
 
+static void print_time(const struct zf_sketch *sketch, FILE *out)
+{
+    fputs("\ntime:\n  main: {grandmaster: host0", out);
+    if (bridge_count(sketch) > 1)
+        fprintf(out, ", alternate: host%u", bridge_count(sketch) / 2);
+    fputs("}\n", out);
+}
+
 static char *print(struct zf_sketch *sketch)
 {
     const struct zf_recipe *recipe = &sketch->recipe;
@@ -171,6 +194,8 @@ static char *print(struct zf_sketch *sketch)
     print_components(sketch, out);
     print_links(sketch, out);
     print_regions(sketch, out);
+    if (recipe->timed)
+        print_time(sketch, out);
     fclose(out);
     return zf_or_exit(text);
 }

@@ -23,6 +23,7 @@ struct zf_recipe {
     uint64_t regions;
     uint64_t subnets; /* each is a copy of the shape */
     bool dual_homed;
+    bool timed; /* with a time domain, and oscillators that are off */
 
     uint64_t leaves; /* leaf-spine */
     uint64_t spines;

@@ -3,6 +3,6 @@ verify_lib = static_library('verify',
   'absence.c', 'caccess.c',
   'cycle.c', 'dependencies.c', 'findings.c', 'gather.c', 'gather_isolation.c', 'guards.c', 'isolation.c', 'loops.c', 'lprts.c', 'pairs.c', 'permits.c',
   'regions.c', 'routers.c', 'rounds.c', 'subnets.c', 'verify.c', 'walk.c', 'wiring.c', 'zmmu.c',
-  'gather_groups.c', 'groups.c',
+  'gather_groups.c', 'groups.c', 'time.c',
   dependencies: verify_needs)
 verify_dep = declare_dependency(link_with: verify_lib, dependencies: verify_needs)

@@ -444,6 +444,7 @@ void zf_dependencies_check(struct zf_picture *picture, struct zf_walker *walker)
 void zf_regions_check(struct zf_picture *picture);
 void zf_caccess_check(struct zf_picture *picture);
 void zf_routers_check(struct zf_picture *picture);
+void zf_time_prove(struct zf_picture *picture);
 
 /* Finds a region in the component's directory. */
 struct zf_directory_entry;

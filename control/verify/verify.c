@@ -132,6 +132,7 @@ static void analyse(struct zf_picture *picture)
     zf_routers_check(picture);
     zf_isolation_prove(picture);
     zf_caccess_check(picture);
+    zf_time_prove(picture);
     zf_walker_destroy(walker);
 }
 

@@ -50,6 +50,7 @@ struct zf_verify_job {
     X(REGISTER, "register")                 /* a state, enable bit or key does */             \
     X(REGION, "region")                     /* a ZMMU or directory disagrees with the file */ \
     X(MULTICAST, "multicast")               /* a group misses a member, or has another */     \
+    X(TIME, "time")                         /* a time domain's tree is not the file's */      \
     X(ISOLATION, "isolation")               /* something can do more than it is granted */    \
     X(SWAPPED_LINK, "swapped-link")         /* an end is linked to another than its peer */   \
     X(EXTRA_LINK, "extra-link")             /* the file uses neither end */                   \
@@ -59,6 +60,7 @@ struct zf_verify_job {
     X(DEAD_ROUTE, "dead-route")             /* a valid route that workers pass over */        \
     X(GAP, "gap")                           /* a fault that no permitted pair meets */        \
     X(DEPENDENCY_CYCLE, "dependency-cycle") /* lossless hardware could deadlock */            \
+    X(UNTIMED, "untimed")                   /* a member cannot get the time, or keep it */    \
     X(TRUSTED, "trusted")                   /* a tenant's bridge relays, so has no guard */   \
     X(UNSEEN, "unseen")                     /* another node or another manager has it */
 
@@ -99,6 +101,7 @@ struct zf_verify_report {
     uint32_t unreachable_pairs;
     uint32_t grants; /* whose pages were followed into the memory */
     uint32_t groups; /* multicast */
+    uint32_t time_domains;
     uint32_t partitions;
     uint32_t guards;       /* interfaces that face a tenant, or a component in quarantine */
     uint32_t quarantined;  /* components, whose data is then to go nowhere */

@@ -1,4 +1,4 @@
-#include "control/time/phc.h"
+#include "dataplane/device/phc.h"
 
 #include <errno.h>
 #include <fcntl.h>

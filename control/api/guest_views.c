@@ -129,6 +129,7 @@ static const struct view {
     {"counters", is_own_place},
     {"routes", is_own_component},
     {"discovery", is_own_component},
+    {"time", is_own_component},
     {"events", is_own_component},
 };
 

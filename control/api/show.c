@@ -295,6 +295,8 @@ const struct zf_topic zf_topics[] = {
      zf_managers_count_items, zf_managers_add_rows},
     {"events", "What has happened, and what the manager did about it", false, zf_events_count_items,
      zf_events_add_rows},
+    {"time", "Each Precision Time clock's role, source, lock and error", true, zf_time_count_items,
+     zf_time_add_rows},
     {"counters", "Packets of the node, each worker and each linked interface", false,
      count_counters, add_counters},
     {"topology", "What was discovered, as a file that 'run' accepts"},

@@ -63,3 +63,10 @@ uint32_t zf_control_count_items(struct zf_view *view);
 void zf_control_add_rows(struct zf_view *view, uint32_t component);
 uint32_t zf_services_count_items(struct zf_view *view);
 void zf_services_add_rows(struct zf_view *view, uint32_t component);
+uint32_t zf_time_count_items(struct zf_view *view);
+void zf_time_add_rows(struct zf_view *view, uint32_t component);
+
+/* The file's name for a clock's domain, or else its grandmaster's CID. */
+struct zf_keeper;
+json_t *zf_time_domain_json(const struct zf_view *view, uint32_t component,
+                            const struct zf_keeper *keeper);

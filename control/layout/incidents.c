@@ -24,6 +24,11 @@
     ZF_EVENT_MECHANICAL, BIT_OF(ZF_MECHANICAL_MechStatus_##bit, ZF_MECHANICAL_MechStatus), \
     ZF_CLASS_MECHANICAL, ZF_MECHANICAL_MechStatus_##bit, ZF_SIGNAL_IEventDetect_NewPeerComp, \
     ZF_SIGNAL_IEventSigTgt_NewPeerComp
+/* Gen-Z has no event for Precision Time, so these are vendor-defined, and `es` has its type. */
+#define VDEF(field, n) ZF_CONTROL_FIELD(ZF_FIELD_OFFSET(ZF_SIGNAL_##field##_Vdef) + (n), 1)
+#define TIME(n) \
+    ZF_EVENT_VDEF_C_EVENT, ZF_PT_TYPE + (n), ZF_CLASS_CEVENT, VDEF(CEventStatus, n), \
+    VDEF(CEventDetect, n), ZF_SIGNAL_CEventSigTgt_Vdef##n, VDEF(CEventInj, n)
 #define INCIDENT(id, kind, name, meaning, ...) \
     [ZF_INCIDENT_##id] = {name, meaning, ZF_EVENTS_OF_##kind, __VA_ARGS__}
 
@@ -69,6 +74,12 @@ const struct zf_incident_type zf_incidents[ZF_INCIDENT_COUNT] = {
     INCIDENT(FORGERY, ACCESS, "forged-packet",
              "a packet claimed a source, or a manager's rights, that its sender does not have",
              CERROR(SecurityErr, SECURITY_ERR)),
+    INCIDENT(TIME_HOLDOVER, LINKS, "time-holdover", "its clock lost its source", TIME(0)),
+    INCIDENT(TIME_FAILOVER, LINKS, "time-failover",
+             "its clock moved to the alternate responder or grandmaster", TIME(1)),
+    INCIDENT(TIME_RESTORED, LINKS, "time-restored", "its clock is back with its first choice",
+             TIME(2)),
+    INCIDENT(TIME_LOCKED, LINKS, "time-locked", "its clock is locked to Master Time", TIME(3)),
 };
 /* clang-format on */
 
@@ -84,6 +95,8 @@ static uint32_t telling_bits(unsigned code)
         return 0x7;
     case ZF_EVENT_MECHANICAL:
         return 0x1f;
+    case ZF_EVENT_VDEF_C_EVENT:
+        return UINT32_MAX;
     default:
         return code == ZF_EVENT_NEW_PEER_COMP;
     }

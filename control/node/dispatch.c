@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "base/recycle.h"
+#include "control/node/clocks_private.h"
 #include "control/node/lodgings.h"
 #include "control/node/witness.h"
 
@@ -226,10 +227,13 @@ uint64_t zf_fabric_run(struct zf_fabric *fabric, uint64_t now)
     /* What the manager asked of its own bridge may be answered already. */
     if (release_deferred(fabric))
         manager_due = now;
+
+    uint64_t clocks_due = zf_clocks_run(fabric);
     zf_engine_flush(fabric->engine);
     zf_engine_reclaim(fabric->engine);
 
     uint64_t space_due = next_space_timer(fabric);
     manager_due = ZF_MIN(manager_due, review_due);
+    manager_due = ZF_MIN(manager_due, clocks_due);
     return ZF_MIN(manager_due, space_due);
 }

@@ -3,6 +3,7 @@
 
 #include "base/alloc.h"
 #include "base/sparse.h"
+#include "control/node/clocks_private.h"
 #include "control/node/lodgings.h"
 
 #define OWNERS_SIZE (ZF_IFACES_MAX * sizeof(uint32_t))
@@ -46,7 +47,9 @@ struct zf_fabric *zf_fabric_create(const struct zf_fabric_config *config, uint64
         .links_up = zf_alloc(topology->link_count, sizeof(bool)),
         .link_settings = zf_alloc(topology->link_count, sizeof(struct zf_link_settings)),
     };
-    if (!build(fabric, config->epoch, now, error)) {
+    zf_clocks_start(fabric, config);
+    if (!zf_clocks_check(topology, config->node, error) ||
+        !build(fabric, config->epoch, now, error)) {
         zf_fabric_destroy(fabric);
         return NULL;
     }
@@ -61,6 +64,7 @@ void zf_fabric_destroy(struct zf_fabric *fabric)
     zf_fabric_forget_deferred(fabric);
     for (uint32_t i = 0; i < fabric->topology->component_count; i++)
         zf_resident_destroy(&fabric->residents[i]);
+    zf_clocks_stop(fabric);
     zf_credentials_free(fabric->credentials);
     free(fabric->residents);
     zf_sparse_free(fabric->owners, OWNERS_SIZE);

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
+#include "control/node/clocks_private.h"
 #include "control/node/hot_plug.h"
 #include "control/node/lodgings.h"
 
@@ -99,7 +100,7 @@ bool zf_fabric_check_change(const struct zf_fabric *fabric,
 
     return check_growth(fabric, changes, error) && zf_builder_survey(&builder, error) &&
            check_key_files(fabric, changes, node, error) && check_manager_cids(changes, error) &&
-           check_policies(fabric, changes, error) &&
+           check_policies(fabric, changes, error) && zf_clocks_check(changes->to, node, error) &&
            zf_lodgings_check_change(fabric, changes, error);
 }
 
@@ -166,6 +167,7 @@ static void move_residents(struct zf_fabric *fabric, const struct zf_topology_ch
         if (!zf_fabric_hosted(fabric, i))
             continue;
         if (successor[i] == ZF_NONE) {
+            zf_resident_stop_clocks(&fabric->residents[i]);
             zf_resident_retire(&fabric->residents[i]);
             continue;
         }
@@ -297,5 +299,6 @@ void zf_fabric_commit_change(struct zf_fabric *fabric, const struct zf_topology_
     zf_lodgings_update(fabric, changes, epoch);
     zf_fabric_declare(fabric);
     grow_residents(fabric);
+    zf_clocks_follow_file(fabric);
     add_links(fabric, changes, epoch, now);
 }

@@ -30,6 +30,7 @@ struct zf_resident {
     unsigned recent_owners; /* each came soon after the last */
     uint64_t owner_changed_at;
     struct zf_listed_regions listed;
+    struct zf_clock_set *clocks; /* NULL until a Precision Time structure is written */
 };
 
 /* A packet or a call that waits its turn, and perhaps for a grace period. */
@@ -75,6 +76,7 @@ struct zf_fabric {
     struct zf_posting postings[2]; /* the primary and the secondary */
     struct zf_manager *manager;    /* the one that is in charge, if it is here */
     struct zf_lodging *lodgings;   /* the local managers */
+    struct zf_timekeeping *time;
     struct zf_log_limit refusals;
     struct zf_credentials *credentials;
     struct zf_credentials *next_credentials; /* of the topology that is being applied */

@@ -1,6 +1,6 @@
 node_needs = [
   endpoint_dep, relay_dep, topology_dep, space_dep,
-  manager_dep, link_dep, libevent, libm,
+  manager_dep, link_dep, time_dep, libevent, libm,
 ]
 node_lib = static_library('node',
   'declarations.c',
@@ -9,6 +9,7 @@ node_lib = static_library('node',
   'dispatch.c', 'fabric.c', 'far_links.c', 'greetings.c', 'neighbours.c', 'next_hop.c', 'node.c',
   'policy.c', 'ports.c', 'wiring.c',
   'credentials.c',
+  'clock_packets.c', 'clocks.c',
   'managers.c',
   'enclosure_policy.c', 'enclosures.c',
   dependencies: node_needs)

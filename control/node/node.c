@@ -160,7 +160,7 @@ struct zf_node *zf_node_start(const struct zf_topology *topology,
     struct zf_node *node = zf_alloc(1, sizeof(*node));
     node->config = (struct zf_fabric_config){topology, index,
                                              zf_engine_create(ZF_MIN(workers, ZF_WORKERS_MAX)),
-                                             zf_clock_read(CLOCK_REALTIME)};
+                                             zf_clock_read(CLOCK_REALTIME), zf_now};
     if (!bring_up(node, options, events, error)) {
         zf_node_stop(node);
         return NULL;

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
-#include "control/node/fabric_private.h"
+#include "control/node/clocks_private.h"
 #include "dataplane/endpoint/bridge.h"
 #include "dataplane/endpoint/memory.h"
 #include "dataplane/endpoint/router.h"
@@ -162,7 +162,9 @@ static bool create_resident(struct zf_builder *builder, struct zf_resident *resi
                   .faces_tenant = zf_resident_faces_tenant,
                   .timer_armed = zf_resident_timer_armed,
                   .send_event = zf_resident_send_event,
-                  .write_refused = zf_resident_write_refused},
+                  .write_refused = zf_resident_write_refused,
+                  .time_changed = zf_resident_time_changed,
+                  .read_time = zf_resident_read_time},
         .context = resident,
     });
     return true;
@@ -185,6 +187,7 @@ void zf_resident_claim_ifaces(const struct zf_resident *resident)
 
 void zf_resident_destroy(struct zf_resident *resident)
 {
+    zf_resident_stop_clocks(resident);
     zf_space_destroy(resident->hosted.space);
     free(resident->listed.slots);
     if (resident->sw)

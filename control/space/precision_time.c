@@ -53,6 +53,15 @@ unsigned zf_space_time_response_vc(const struct zf_space *space, unsigned reques
     return choose_vc(space, ZF_AT_RSP_VCAT, vc, vc);
 }
 
+void zf_space_report_time(struct zf_space *space, enum zf_incident incident, uint64_t now)
+{
+    /* Events leave in the order of the list, so older news must not wait behind this. */
+    for (enum zf_incident later = incident + 1; later <= ZF_INCIDENT_TIME_LOCKED; later++)
+        space->ifaces[0].pending &= ~(1U << later);
+    zf_space_raise(space, incident, 0, now);
+    zf_space_settle(space, now);
+}
+
 void zf_space_read_time(struct zf_space *space, unsigned index, uint64_t offset, uint8_t *bytes,
                         size_t size)
 {

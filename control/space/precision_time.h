@@ -1,6 +1,7 @@
 /* The Precision Time structures. The space keeps their registers, and its owner the clocks. */
 #pragma once
 
+#include "control/layout/incidents.h"
 #include "control/layout/precision_time.h"
 #include "control/space/space.h"
 
@@ -19,3 +20,6 @@ bool zf_space_speaks_time(const struct zf_space *space, unsigned role);
 /* The VC for a request in a traffic class, and for the response to a request on a VC. */
 unsigned zf_space_time_request_vc(const struct zf_space *space, unsigned traffic_class);
 unsigned zf_space_time_response_vc(const struct zf_space *space, unsigned request_vc);
+
+/* Raises one of the incidents of Precision Time. Not from a hook. */
+void zf_space_report_time(struct zf_space *space, enum zf_incident incident, uint64_t now);

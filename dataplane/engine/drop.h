@@ -57,6 +57,10 @@
     X(NO_LISTENER,        "no-listener",        "no program listens to the multicast group at the bridge") \
     X(LISTENER_FULL,      "listener-full",      "a program did not take multicast messages as fast as they came") \
     X(COPY_QUEUE_FULL,    "copy-queue-full",    "too many multicast packets were waiting to be copied") \
+    X(TIME_DISABLED,      "time-disabled",      "Precision Time is not enabled on the interface, or that is not up") \
+    X(WRONG_TIME_DOMAIN,  "wrong-time-domain",  "no Precision Time structure takes this packet for the domain that it names") \
+    X(WRONG_RESPONDER,    "wrong-responder",    "the Precision Time response is not from the responder that was asked") \
+    X(STALE_TIME,         "stale-time",         "the Precision Time packet is a copy, or came after a later one") \
     X(CONTROL_QUEUE_FULL, "control-queue-full", "the queue to or from the control thread was full") \
     X(WORKER_QUEUE_FULL,  "worker-queue-full",  "the queue to another worker was full") \
     X(EGRESS_QUEUE_FULL,  "egress-queue-full",  "the link could not send as fast as packets came") \

@@ -1,0 +1,83 @@
+"""The time domains of config/time-*.yaml, and those that `generate` and `apply` make."""
+
+import json
+
+from lab import eventually
+from packets import CONFIG
+
+# These show who follows whom. The benchmarks measure how closely.
+NEAR = 1_000_000
+SECOND = 1_000_000_000
+
+
+def example(name):
+    return (CONFIG / f"time-{name}.yaml").read_text()
+
+
+def await_roles(lab, roles, ahead=None):
+    """`roles` has each clock's, by component and domain; `ahead` each domain's time."""
+
+    def seen():
+        return {
+            (row["component"], row["domain"]): row["role"]
+            for row in lab.show("time")
+            if row["locked"] and abs(row["error_ns"] - (ahead or {}).get(row["domain"], 0)) < NEAR
+        }
+
+    eventually(lambda: roles.items() <= seen().items(), f"the clocks are {roles}", period=0.1)
+
+
+def in_domain(domain, **roles):
+    return {(name, domain): role for role, names in roles.items() for name in names.split()}
+
+
+def verified(lab):
+    report = json.loads(lab.zfab("verify", "--json").out)
+    assert not report["warnings"]
+    return report["time_domains"]
+
+
+def test_a_tree_turns_to_its_alternate_with_the_manager_cut_off(lab):
+    lab.start(example("tree").replace("drift: 15ppm", "source_offset: -3ms"))
+    rest = {"btc": "sw0 sw1 sw2 sw3", "stc": "mem0 mem1 mem2"}
+    await_roles(lab, in_domain("lab", gtc="host0", **rest))
+    assert verified(lab) == 1
+
+    lab.zfab("link", "down", "host0.0")
+    await_roles(lab, in_domain("lab", gtc="host1", **rest), {"lab": -3_000_000})
+
+
+def test_two_domains_keep_their_own_times(lab):
+    lab.start(example("two-domains"))
+    utc = in_domain("utc", gtc="host0", btc="sw0 sw1", stc="mem0")
+    tai = in_domain("tai", gtc="host1", btc="sw0 sw1", stc="mem1")
+    await_roles(lab, utc | tai, {"tai": 37 * SECOND})
+    assert len(lab.show("time")) == 8
+    assert verified(lab) == 2
+
+
+def test_an_soc_gives_its_memories_the_time_once_that_is_applied(lab):
+    lab.start(example("soc").partition("\ntime:")[0])
+    assert verified(lab) == 0
+    lab.zfab("apply", lab.file(example("soc")))
+    await_roles(lab, in_domain("board", gtc="soc", stc="mem0 mem1 mem2 mem3"))
+    assert "Every time domain (1)" in lab.zfab("verify").out
+
+
+def test_a_dual_homed_soc_outlasts_a_grandmaster(lab):
+    lab.start(example("dual-homed"))
+    await_roles(lab, in_domain("site", gtc="gtc0", btc="sw0 soc sw1"))
+    assert verified(lab) == 1
+
+    lab.zfab("component", "fail", "gtc0")
+    await_roles(lab, in_domain("site", gtc="gtc1", btc="sw0 soc sw1"))
+    leaders = [row["component"] for row in lab.show("events") if row["event"] == "time-grandmaster"]
+    assert leaders == ["gtc0", "gtc1"]
+
+
+def test_generate_adds_a_domain_and_oscillators(lab):
+    text = lab.zfab("generate", "ring", "--components", 12, "--time").out
+    file = json.loads(lab.zfab("check", lab.file(text), "--json").out)
+    assert file["time"]["main"]["grandmaster"] == "host0"
+    assert file["time"]["main"]["alternate"] == "host2"
+    assert len({part["clock"]["offset"] for part in file["components"].values()}) > 6

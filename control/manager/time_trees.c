@@ -322,7 +322,7 @@ static void note_leader(const struct plan *plan, const struct zf_member *member)
                           "it leads time domain %s%s", plan->domain->name,
                           member == plan->alternate ? ", as its alternate" : "");
     else if (!plan->roots[MAIN])
-        zf_manager_record(manager, manager->now, member->name, "time-holdover",
+        zf_manager_record(manager, manager->now, member->name, "time-no-grandmaster",
                           "time domain %s has lost it, and has no other grandmaster",
                           plan->domain->name);
 }

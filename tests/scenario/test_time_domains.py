@@ -4,6 +4,7 @@ import json
 
 from lab import eventually
 from packets import CONFIG
+from test_nodes import bridged, network, topology  # noqa: F401
 
 # These show who follows whom. The benchmarks measure how closely.
 NEAR = 1_000_000
@@ -81,3 +82,21 @@ def test_generate_adds_a_domain_and_oscillators(lab):
     assert file["time"]["main"]["grandmaster"] == "host0"
     assert file["time"]["main"]["alternate"] == "host2"
     assert len({part["clock"]["offset"] for part in file["components"].values()}) > 6
+
+
+def test_time_crosses_nodes_and_outlasts_the_grandmasters(bridged):
+    text = topology() + "time: {lab: {grandmaster: mem0, alternate: host1}}\n"
+
+    def await_leader(leader, nodes):
+        def follows():
+            rows = [row for node in nodes for row in bridged.show(node, "time")]
+            leaders = [row["component"] for row in rows if row["role"] == "gtc"]
+            near = all(row["locked"] and abs(row["error_ns"]) < NEAR for row in rows)
+            return leaders == [leader] and near and {"host0", "sw0"} <= {r["component"] for r in rows}
+
+        eventually(follows, f"all follow {leader}", period=0.1)
+
+    bridged.start_all(text)
+    await_leader("mem0", "abc")
+    bridged.lab.kill(bridged.nodes["c"])
+    await_leader("host1", "ab")

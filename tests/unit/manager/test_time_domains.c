@@ -15,15 +15,15 @@
 #define SOON (3 * ZF_SECOND)
 
 /* gtc - sw0 - sw1 - sw2 - alt, and sw3 from sw0 to sw2. The manager, fm, is on sw1. */
-#define RING(more_components, more_links)                                                    \
-    "components:\n" more_components "  fm: {kind: bridge, manager: primary}\n"               \
-    "  gtc: {kind: bridge}\n"                                                                \
-    "  alt: {kind: bridge, clock: {source_offset: -200us, drift: 9ppm}}\n"                   \
-    "  sw0: {kind: switch, clock: {offset: 1s, drift: 100ppm}}\n"                            \
-    "  sw1: {kind: switch, clock: {offset: -1s, drift: -100ppm}}\n"                          \
-    "  sw2: {kind: switch, clock: {offset: 5ms, drift: 40ppm}}\n"                            \
-    "  sw3: {kind: switch}\n"                                                                \
-    "  mem: {kind: memory, size: 1MiB, clock: {offset: -7ms, drift: -60ppm}}\n"              \
+#define RING(more_components, more_links)                                                      \
+    "components:\n" more_components "  fm: {kind: bridge, manager: primary}\n"                 \
+    "  gtc: {kind: bridge}\n"                                                                  \
+    "  alt: {kind: bridge, clock: {source_offset: -200us, drift: 9ppm}}\n"                     \
+    "  sw0: {kind: switch, clock: {offset: 1s, drift: 100ppm}}\n"                              \
+    "  sw1: {kind: switch, clock: {offset: -1s, drift: -100ppm}}\n"                            \
+    "  sw2: {kind: switch, clock: {offset: 5ms, drift: 40ppm}}\n"                              \
+    "  sw3: {kind: switch}\n"                                                                  \
+    "  mem: {kind: memory, size: 1MiB, clock: {offset: -7ms, drift: -60ppm}}\n"                \
     "links: [[gtc.0, sw0.0], [sw0.1, sw1.0], [sw1.1, sw2.0], [sw2.1, alt.0], [fm.0, sw1.2],\n" \
     "  [sw0.2, sw3.0], [sw3.1, sw2.2], [mem.0, sw0.3]" more_links "]\n"
 
@@ -121,7 +121,7 @@ ZF_TEST(with_no_grandmaster_left_even_the_switches_on_the_way_hold_over)
     clocks_run_for(SOON);
     assert_feed("sw1", "none");
     assert_feed("fm", "none");
-    ck_assert_mentions(clocks_logged("gtc", "time-holdover"), "no other grandmaster");
+    ck_assert_mentions(clocks_logged("gtc", "time-no-grandmaster"), "no other grandmaster");
     pair_set_power(rig_index("gtc"), true);
     check_settled_on(0);
 }
@@ -141,8 +141,9 @@ ZF_TEST(two_domains_share_switches_and_stay_apart)
 {
     const char *far = pair_edit(ring, "-200us", "37s");
 
-    clocks_bring_up(far, "utc: {grandmaster: gtc, members: [fm]},"
-                         "tai: {grandmaster: alt, members: [mem], granularity: ps, interval: 50ms}");
+    clocks_bring_up(far,
+                    "utc: {grandmaster: gtc, members: [fm]},"
+                    "tai: {grandmaster: alt, members: [mem], granularity: ps, interval: 50ms}");
     for (int round = 0; round < 2; round++) {
         clocks_check("fm", 0);
         clocks_check("mem", 37 * ZF_SECOND);
@@ -351,7 +352,8 @@ ZF_TEST_LOOP(the_trees_are_right_after_each_of_many_faults, 4)
     uint64_t seed = _i + 4 * (offset ? strtoull(offset, NULL, 0) : 0);
     const char *shape =
         _i % 2 ? rig_subnets_topology(seed, "shortest") : rig_chained_topology(seed, 14);
-    struct zf_topology *topology = zf_topology_parse(shape, strlen(shape), "f", &(struct zf_error){0});
+    struct zf_topology *topology =
+        zf_topology_parse(shape, strlen(shape), "f", &(struct zf_error){0});
     char *domains = zf_format("lab: {grandmaster: %s, alternate: %s}",
                               topology->components[topology->component_count - 1].name,
                               topology->components[topology->primary].name);

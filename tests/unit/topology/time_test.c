@@ -2,9 +2,9 @@
 #include "base/clock.h"
 #include "tests/unit/topology/samples.h"
 
-#define PARTS                                                                                    \
-    "ports: {p: {device: eth1}}\n"                                                               \
-    "components: {fm: {kind: bridge, manager: primary}, a: {kind: bridge}, b: {kind: bridge},\n" \
+#define PARTS                                                                                     \
+    "ports: {p: {device: eth1}}\n"                                                                \
+    "components: {fm: {kind: bridge, manager: primary}, a: {kind: bridge}, b: {kind: bridge},\n"  \
     "  c: {kind: bridge}, d: {kind: bridge}, sw: {kind: switch}, x: {kind: external, port: p}}\n" \
     "links: [[x.0, sw.0]]\n"
 #define TIME(domains) PARTS "time: {" domains "}\n"
@@ -64,8 +64,8 @@ ZF_TEST(a_clock_has_signs_and_fractions)
 
 ZF_TEST(a_domain_without_members_takes_the_managed_components_that_are_left)
 {
-    struct zf_topology *topology =
-        sample_parse(TIME("rest: {grandmaster: fm}, few: {grandmaster: a, alternate: b, members: c}"));
+    struct zf_topology *topology = sample_parse(
+        TIME("rest: {grandmaster: fm}, few: {grandmaster: a, alternate: b, members: c}"));
     const uint32_t expected[] = {1, 2, 2, 2, 1, 1, 0};
 
     for (size_t i = 0; i < ZF_COUNT(expected); i++)

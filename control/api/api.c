@@ -11,6 +11,7 @@
 #include "control/api/multicast.h"
 #include "control/api/orders.h"
 #include "control/api/place.h"
+#include "control/api/time_samples.h"
 #include "control/manager/manager.h"
 
 uint32_t zf_api_component(const struct zf_api *api, struct zf_call *call, const json_t *request,
@@ -139,6 +140,8 @@ static const struct zf_handler handlers[] = {
     {"attach", zf_handle_attach},
     {"multicast", zf_handle_multicast},
     {"membership", zf_handle_membership},
+    {"time-samples", zf_handle_time_samples},
+    {"master-time", zf_handle_master_time},
     {"interfaces", zf_handle_interfaces},
     {"capture", zf_handle_capture},
     {NULL, NULL},
@@ -157,6 +160,7 @@ struct zf_api *zf_api_start(struct zf_node *node, struct event_base *events,
     api->server = zf_server_create(events, zf_place_listener(place), handlers, api);
     api->place = place;
     api->audit_log = audit_log;
+    api->time_samples = zf_time_samples_start(node);
     zf_api_start_audit(api);
 
     struct zf_accounts *accounts = zf_accounts_list(api->topology, zf_api_node_name(api));
@@ -171,6 +175,7 @@ bool zf_api_stop(struct zf_api *api)
     zf_server_release_holdings(api->server);
 
     bool audited = zf_api_stop_audit(api);
+    zf_time_samples_stop(api->time_samples);
     zf_node_stop(api->node);
     zf_server_destroy(api->server);
     free(api->roll_call);

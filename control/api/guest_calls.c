@@ -83,6 +83,12 @@ static bool permit_control_windows(const struct zf_api *api, struct zf_call *cal
     return check_bridge(api, call, zf_json_member(request, "bridge"));
 }
 
+/* A request that names no component would get the samples of all. */
+static bool permit_time(const struct zf_api *api, struct zf_call *call, json_t *request)
+{
+    return check_bridge(api, call, zf_json_member(request, "component"));
+}
+
 static bool permit_show(const struct zf_api *api, struct zf_call *call, json_t *request)
 {
     const char *name = zf_json_member(request, "topic");
@@ -207,6 +213,8 @@ static const struct {
     {"control-windows", permit_control_windows},
     {"attach", permit_attach},
     {"membership", permit_membership},
+    {"master-time", permit_time},
+    {"time-samples", permit_time},
     {"trace", permit_trace, zf_guest_censor_trace},
     {"interfaces", NULL, zf_guest_censor_interfaces},
     {"capture", permit_capture},

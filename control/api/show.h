@@ -67,6 +67,6 @@ uint32_t zf_time_count_items(struct zf_view *view);
 void zf_time_add_rows(struct zf_view *view, uint32_t component);
 
 /* The file's name for a clock's domain, or else its grandmaster's CID. */
-struct zf_keeper;
+struct zf_time_domain_id;
 json_t *zf_time_domain_json(const struct zf_view *view, uint32_t component,
-                            const struct zf_keeper *keeper);
+                            const struct zf_time_domain_id *id);

@@ -52,13 +52,12 @@ static uint32_t find_domain(const struct zf_view *view, uint32_t component,
 }
 
 json_t *zf_time_domain_json(const struct zf_view *view, uint32_t component,
-                            const struct zf_keeper *keeper)
+                            const struct zf_time_domain_id *id)
 {
-    struct zf_time_domain_id id = zf_keeper_settings(keeper)->domain;
-    uint32_t domain = find_domain(view, component, id);
+    uint32_t domain = find_domain(view, component, *id);
 
     return domain != ZF_NONE ? json_string(view->topology->time_domains[domain].name)
-                             : json_sprintf("CID %s", zf_gcid_text(zf_gcid(id.sid, id.cid)).text);
+                             : json_sprintf("CID %s", zf_gcid_text(zf_gcid(id->sid, id->cid)).text);
 }
 
 /* A grandmaster's source, or the neighbour that it follows. */
@@ -122,7 +121,8 @@ static json_t *clock_row(const struct zf_view *view, uint32_t component,
     json_t *row = json_object();
 
     json_object_set_new(row, "component", json_string(view->topology->components[component].name));
-    json_object_set_new(row, "domain", zf_time_domain_json(view, component, keeper));
+    json_object_set_new(row, "domain",
+                        zf_time_domain_json(view, component, &zf_keeper_settings(keeper)->domain));
     json_object_set_new(row, "role", json_string(zf_keeper_role(keeper)));
     json_object_set_new(row, "locked", json_boolean(status.state == ZF_TIME_LOCKED));
     json_object_set_new(row, "state", json_string(zf_time_state_name(status.state)));

@@ -4,7 +4,6 @@
 
 #include "base/alloc.h"
 #include "control/bench/private.h"
-#include "dataplane/wire/gcid.h"
 
 #define PROBE_MAGIC 0x3157465aU /* "ZFW1" */
 #define CLOCK_LIFE (10 * ZF_MILLISECOND)
@@ -19,8 +18,8 @@ struct probe {
     uint32_t magic;
     uint8_t is_answer;
     uint8_t locked; /* this and the next two are of the end that sent it */
-    uint16_t domain;
-    uint32_t grandmaster;
+    uint16_t from_alternate;
+    uint32_t domain;
     uint32_t reserved;
     uint64_t reflector; /* a digest of its name, since the whole group hears each message */
     uint64_t number;
@@ -109,8 +108,8 @@ static bool send_stamped(struct zf_probe_end *end, struct probe *probe, size_t s
     if (!renew_clock(end, error))
         return false;
     probe->locked = end->clock.locked;
-    probe->domain = end->clock.domain_number;
-    probe->grandmaster = end->clock.grandmaster;
+    probe->domain = end->clock.domain_id;
+    probe->from_alternate = end->clock.from_alternate;
     probe->sent = zf_master_clock_at(&end->clock, zf_now());
     memcpy(zf_attachment_data(end->sender), probe, sizeof(*probe));
     return zf_message_send_buffer(end->sender, &end->place, size, error);
@@ -171,7 +170,7 @@ static bool exchange(struct zf_probe_end *end, const struct zf_probe_plan *plan,
 static bool share_time(const struct probe *ours, const struct probe *theirs)
 {
     return ours->locked && theirs->locked && ours->domain == theirs->domain &&
-           ours->grandmaster == theirs->grandmaster;
+           ours->from_alternate == theirs->from_alternate;
 }
 
 bool zf_probe_check(struct zf_probe_end *end, const struct zf_probe_plan *plan,
@@ -198,9 +197,8 @@ bool zf_probe_check(struct zf_probe_end *end, const struct zf_probe_plan *plan,
         return zf_fail(error, "%s is in domain '%s' and %s in another, but %s", own,
                        end->clock.domain, plan->peer, need);
     return share_time(&probe, &answer.probe) ||
-           zf_fail(error, "%s follows the grandmaster with CID %s, but %s that with CID %s", own,
-                   zf_gcid_text(probe.grandmaster).text, plan->peer,
-                   zf_gcid_text(answer.probe.grandmaster).text);
+           zf_fail(error, "only %s follows the alternate grandmaster, so the two have no one time",
+                   probe.from_alternate ? own : plan->peer);
 }
 
 static void add_latency(struct zf_histogram *latencies, struct zf_one_way *way, uint64_t sent,

@@ -2,6 +2,7 @@
 
 #include "control/cli/orders.h"
 #include "control/cli/security.h"
+#include "control/cli/time_commands.h"
 
 /* In the order of `zfab --help`. */
 /* clang-format off */
@@ -52,6 +53,8 @@ const struct zf_command *const zf_commands[] = {
     &zf_key_authority_command,
     &zf_key_issue_command,
     &zf_key_identity_command,
+    &zf_time_plot_command,
+    &zf_time_chrony_command,
     &zf_capture_command,
     &zf_decode_command,
     &zf_trace_command,
@@ -59,6 +62,8 @@ const struct zf_command *const zf_commands[] = {
     &zf_audit_command,
     &zf_bench_command,
     &zf_bench_rfc2544_command,
+    &zf_bench_one_way_command,
+    &zf_bench_reflect_command,
     &zf_help_command,
     NULL,
 };

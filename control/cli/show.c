@@ -7,6 +7,7 @@
 #include "control/cli/events.h"
 #include "control/cli/fetch_topology.h"
 #include "control/cli/output.h"
+#include "control/cli/time_commands.h"
 
 static bool fetch_rows(struct zf_client *client, const char *topic, const char *component,
                        json_t *rows, struct zf_error *note, struct zf_error *error)
@@ -88,11 +89,16 @@ static bool follow(struct zf_client *client, const struct zf_invocation *invocat
 static enum zf_exit run_show(const struct zf_invocation *invocation, struct zf_error *error)
 {
     const struct zf_topic *topic = zf_topic_find(invocation->arguments[0], error);
+    bool follows = zf_option_value(invocation, "follow");
 
-    if (topic && zf_option_value(invocation, "follow")) {
+    if (topic && follows && strcmp(topic->name, "time") == 0)
+        return zf_follow_time(invocation, error);
+    if (topic && !zf_refuse_follow_time_options(invocation, error))
+        return ZF_EXIT_USAGE;
+    if (topic && follows) {
         if (strcmp(invocation->arguments[0], "events") == 0)
             return zf_with_node(invocation, follow, NULL, error);
-        zf_error_set(error, "only 'show events' takes --follow");
+        zf_error_set(error, "only 'show events' and 'show time' take --follow");
         return ZF_EXIT_USAGE;
     }
     if (topic)
@@ -117,11 +123,13 @@ const struct zf_command zf_show_command = {
         "COMPONENT narrows 'components', 'routes', 'discovery' and 'events' to one. With\n"
         "--json the result is one array of objects, in which what this node does not know is null.",
     .examples = "zfab show components\nzfab show routes sw0\nzfab show drops --json\nzfab show "
-                "events --follow",
+                "events --follow\nzfab show time --follow --duration 30s -o run.csv",
     .options =
         (const struct zf_option[]){
             ZF_JSON_OPTION,
-            {"follow", NULL, "Go on printing events as they come; with --json, an object a line"},
+            {"follow", NULL,
+             "Go on printing events or time samples; with --json, an object a line"},
+            ZF_FOLLOW_TIME_OPTIONS,
             {NULL}},
     .print_more_help = print_topics,
     .run = run_show,

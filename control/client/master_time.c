@@ -11,8 +11,8 @@ bool zf_master_clock_fetch(struct zf_client *client, const char *component,
 
     const char *domain = zf_json_member(reply, "domain");
     *clock = (struct zf_master_clock){
-        .domain_number = json_integer_value(json_object_get(reply, "domain_number")),
-        .grandmaster = json_integer_value(json_object_get(reply, "grandmaster_gcid")),
+        .domain_id = json_integer_value(json_object_get(reply, "domain_id")),
+        .from_alternate = json_is_true(json_object_get(reply, "from_alternate")),
         .locked = json_is_true(json_object_get(reply, "locked")),
         .from_this_host = json_is_true(json_object_get(reply, "from_this_host")),
         .host = json_integer_value(json_object_get(reply, "monotonic_ns")),

@@ -7,8 +7,8 @@
 /* A straight line through the present. The servo bends it, so fetch it again every few ms. */
 struct zf_master_clock {
     char domain[ZF_GROUP_NAME_BYTES]; /* "" if the component is in none */
-    uint16_t domain_number;
-    uint32_t grandmaster; /* the GCID of the one whose time it has */
+    uint32_t domain_id;               /* the GCID of its first grandmaster */
+    bool from_alternate;
     bool locked;
     bool from_this_host; /* its grandmaster is on this node, and follows CLOCK_REALTIME */
     uint64_t host;       /* as zf_now() */

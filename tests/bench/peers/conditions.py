@@ -6,9 +6,10 @@ import datetime
 import os
 import platform
 import re
+from collections.abc import Callable
 from pathlib import Path
 
-from . import opensm, ovs
+from . import linuxptp, opensm, ovs
 from .captures import SEED
 from .node import Json
 from .rig import Invalid, Rig, Unavailable, output_of
@@ -33,9 +34,9 @@ def ovs_version() -> str:
         return "none"
 
 
-def opensm_version() -> str:
+def version_of(version: Callable[[], str]) -> str:
     try:
-        return opensm.version()
+        return version()
     except (Unavailable, Invalid, OSError):
         return "none"
 
@@ -52,7 +53,8 @@ def describe(rig: Rig, repeats: int) -> Json:
         "checkout": first_line(*git, "describe", "--always", "--dirty"),
         "dpdk": first_line("pkg-config", "--modversion", "libdpdk"),
         "open vswitch": ovs_version(),
-        "opensm": opensm_version(),
+        "opensm": version_of(opensm.version),
+        "linuxptp": version_of(linuxptp.version),
         "seconds a run": rig.duration,
         "repeats": repeats,
         "seed": SEED,

@@ -38,7 +38,8 @@ def ratio_bar(outcome: Outcome, y: float, scale: float) -> Iterator[str]:
     yield bar(RATIO_LEFT + low * scale, y, (high - low) * scale, 1.5, INK)
     if outcome.comparison.target:
         yield bar(RATIO_LEFT + outcome.comparison.target * scale - 1, y, 2, 26, INK)
-    yield text(RATIO_LEFT + RATIO_WIDTH + 12, y, f"{ratio:.2f} {outcome.verdict}")
+    less = " (less is better)" if outcome.comparison.at_most else ""
+    yield text(RATIO_LEFT + RATIO_WIDTH + 12, y, f"{ratio:.2f} {outcome.verdict}{less}")
 
 
 def rate_bars(outcome: Outcome, unit: str, y: float, scale: float) -> Iterator[str]:
@@ -67,16 +68,16 @@ def headings(highest: int, bottom: float) -> Iterator[str]:
 
 
 def svg(results: Sequence[Result], conditions: Json) -> str:
-    every = [(result.row.unit, outcome) for result in results for outcome in result.outcomes]
+    every = [(r.row.unit_of(o.comparison), o) for r in results for o in r.outcomes]
     highest = math.ceil(max(max([*o.ratios, o.comparison.target]) for _, o in every))
     parts, y = [], float(TOP)
     for result in results:
-        unit = result.row.unit
-        fastest = max((r for u, o in every if u == unit for r in o.ours + o.other), default=1)
         parts.append(bar(MARGIN, y, WIDTH - 2 * MARGIN, 1, RULE))
         y += ROW_GAP / 2
         parts.append(text(MARGIN, y + LINE / 2, result.row.work))
         for outcome in result.outcomes:
+            unit = result.row.unit_of(outcome.comparison)
+            fastest = max((r for u, o in every if u == unit for r in o.ours + o.other), default=1)
             parts += ratio_bar(outcome, y + LINE / 2, RATIO_WIDTH / highest)
             parts += rate_bars(outcome, unit, y + LINE / 2, RATE_WIDTH / fastest)
             y += LINE

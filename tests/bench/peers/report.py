@@ -13,7 +13,7 @@ HEADINGS = ["Work", "Measured", "Against", "Ratio", "Spread", "Target", "Result"
 
 
 def figure(value: float) -> str:
-    return f"{value:.{0 if value >= 100 else 1 if value >= 10 else 2}f}"
+    return f"{value:.{0 if abs(value) >= 100 else 1 if abs(value) >= 10 else 2}f}"
 
 
 def rate_cell(label: str, rates: Sequence[float], unit: str) -> str:
@@ -21,14 +21,15 @@ def rate_cell(label: str, rates: Sequence[float], unit: str) -> str:
 
 
 def cells(result: Result, outcome: Outcome) -> list[str]:
-    comparison, unit, ratios = outcome.comparison, result.row.unit, outcome.ratios
+    comparison, ratios = outcome.comparison, outcome.ratios
+    unit = result.row.unit_of(comparison)
     target = f"{comparison.target:.2f}" if comparison.target else "none"
     return [
         rate_cell(comparison.ours, outcome.ours, unit),
-        rate_cell(comparison.other or f"1 {unit}", outcome.other, unit),
+        rate_cell(comparison.other or f"{comparison.amount:g} {unit}", outcome.other, unit),
         f"{median(ratios):.2f}" if ratios else "",
         f"{min(ratios):.2f}-{max(ratios):.2f}" if len(ratios) > 1 else "",
-        target + (" in spread" if comparison.within_noise else ""),
+        ("at most " if comparison.at_most else "") + target + (" in spread" if comparison.within_noise else ""),
         outcome.verdict if comparison.target or not ratios else "measured",
     ]
 
@@ -41,7 +42,7 @@ def remarks(result: Result) -> Iterator[str]:
         for name in samples[0].figures if samples else []:
             values = sorted(sample.figures[name] for sample in samples)
             ends = dict.fromkeys([figure(values[0]), figure(values[-1])])
-            parts.append(f"{name}: {'-'.join(ends)}")
+            parts.append(f"{name}: {(' to ' if values[0] < 0 else '-').join(ends)}")
         parts += dict.fromkeys(text for s in samples for text in (s.settings, s.shortfall) if text)
         if parts:
             yield f"{result.row.name}, {label}: {'; '.join(parts)}"

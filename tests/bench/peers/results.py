@@ -12,7 +12,8 @@ from statistics import median
 from .rig import Invalid, Rig, Run, Sample, Unavailable
 
 MPPS, GBPS, COMPONENTS = "Mpps", "GB/s", "components/ms"
-SCALES = {MPPS: 1e6, GBPS: 1e9, COMPONENTS: 1e3}
+NANOSECONDS, SECONDS = "ns", "s"
+SCALES = {MPPS: 1e6, GBPS: 1e9, COMPONENTS: 1e3, NANOSECONDS: 1, SECONDS: 1e9}
 #: Worst first, since a row is as good as the worst of its comparisons.
 VERDICTS = ["failed", "short", "skipped", "met"]
 
@@ -20,11 +21,16 @@ VERDICTS = ["failed", "short", "skipped", "met"]
 @dataclass(frozen=True)
 class Comparison:
     ours: str
-    #: None compares with one of the row's unit.
+    #: None compares with `amount` of the unit.
     other: str | None
     target: float
     #: Whether it is enough that one repeat reaches the target, rather than their median.
     within_noise: bool = False
+    #: Whether less is better, so that the target is the most that the ratio may be.
+    at_most: bool = False
+    amount: float = 1
+    #: In place of the row's.
+    unit: str | None = None
 
 
 @dataclass(frozen=True)
@@ -36,10 +42,29 @@ class Row:
     comparisons: list[Comparison]
     unit: str = MPPS
 
+    def unit_of(self, comparison: Comparison) -> str:
+        return comparison.unit or self.unit
+
+
+class SharedRun:
+    """One run that gives several samples. It is made again once a sample is asked for again."""
+
+    def __init__(self, run: Callable[[Rig], dict[str, Sample]]) -> None:
+        self.run = run
+        self.unclaimed: dict[str, Sample] = {}
+
+    def part(self, name: str) -> Run:
+        def claim(rig: Rig) -> Sample:
+            if name not in self.unclaimed:
+                self.unclaimed = self.run(rig)
+            return self.unclaimed.pop(name)
+
+        return claim
+
 
 @dataclass(frozen=True)
 class Outcome:
-    """Of one comparison, with rates in the row's unit. The lists have an item for each repeat."""
+    """Of one comparison, with rates in its unit. The lists have an item for each repeat."""
 
     comparison: Comparison
     verdict: str
@@ -55,21 +80,23 @@ class Result:
     skipped: dict[str, str] = field(default_factory=dict)
     failed: dict[str, str] = field(default_factory=dict)
 
-    def rates(self, label: str | None) -> list[float]:
+    def rates(self, label: str | None, unit: str) -> list[float]:
         if label is None or label in self.failed:
             return []
-        return [sample.rate / SCALES[self.row.unit] for sample in self.samples.get(label, [])]
+        return [sample.rate / SCALES[unit] for sample in self.samples.get(label, [])]
 
     def outcome(self, comparison: Comparison) -> Outcome:
         labels = {comparison.ours, comparison.other}
-        ours, other = self.rates(comparison.ours), self.rates(comparison.other)
+        unit = self.row.unit_of(comparison)
+        ours, other = self.rates(comparison.ours, unit), self.rates(comparison.other, unit)
         for verdict, causes in (("failed", self.failed), ("skipped", self.skipped)):
             if labels & causes.keys():
                 return Outcome(comparison, verdict, ours, other)
-        ratios = [a / b for a, b in zip(ours, other)] if comparison.other else ours
+        ratios = [a / b for a, b in zip(ours, other or [comparison.amount] * len(ours))]
         reached = max(ratios) if comparison.within_noise else median(ratios)
         shortfall = any(sample.shortfall for sample in self.samples[comparison.ours])
-        verdict = "met" if reached >= comparison.target and not shortfall else "short"
+        enough = reached <= comparison.target if comparison.at_most else reached >= comparison.target
+        verdict = "met" if enough and not shortfall else "short"
         return Outcome(comparison, verdict, ours, other, ratios)
 
     @property

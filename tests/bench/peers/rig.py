@@ -48,7 +48,8 @@ class Rig:
 
 @dataclass
 class Sample:
-    #: Packets a second; or bytes for a transfer, or components for discovery.
+    #: Packets a second; or bytes for a transfer, or components for discovery. For clocks,
+    #: nanoseconds.
     rate: float
     #: Other figures, each under a name that ends in its unit.
     figures: dict[str, float] = field(default_factory=dict)

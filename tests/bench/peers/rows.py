@@ -4,8 +4,13 @@ from __future__ import annotations
 
 from functools import partial
 
-from . import captures, discovery, opensm, ovs, relay, responder, seals, testpmd, transfer, veth
-from .results import COMPONENTS, GBPS, Comparison, Row
+from . import captures, clocks, discovery, opensm, ovs, relay, responder, seals, testpmd
+from . import transfer, veth
+from .results import COMPONENTS, GBPS, NANOSECONDS, SECONDS, Comparison, Row, SharedRun
+
+IDLE_CLOCKS = SharedRun(partial(clocks.five_hops, loaded=False))
+LOADED_CLOCKS = SharedRun(partial(clocks.five_hops, loaded=True))
+VETH_CLOCKS = SharedRun(clocks.over_veth)
 
 ROWS = [
     Row(
@@ -147,5 +152,43 @@ ROWS = [
             Comparison("zfab, 4,000", "zfab, 400", 1),
         ],
         unit=COMPONENTS,
+    ),
+    Row(
+        "time",
+        "Precision Time over five hops",
+        "A grandmaster, four switches and a memory in a row, with oscillators off by 1 s and 100 "
+        "ppm in turn each way. Lock is from the start of `zfab run` until all are locked. The "
+        "error is the worst component's 99th percentile, over ten times --duration. The load is "
+        "zfab read and zfab write at once, from end to end.",
+        {
+            "lock, idle": IDLE_CLOCKS.part("lock"),
+            "error, idle": IDLE_CLOCKS.part("error"),
+            "lock, loaded": LOADED_CLOCKS.part("lock"),
+            "error, loaded": LOADED_CLOCKS.part("error"),
+        },
+        [
+            Comparison("lock, idle", None, 1, at_most=True, amount=5, unit=SECONDS),
+            Comparison("error, idle", None, 1, at_most=True, amount=250),
+            Comparison("lock, loaded", None, 1, at_most=True, amount=5, unit=SECONDS),
+            Comparison("error, loaded", None, 1, at_most=True, amount=1000),
+        ],
+        unit=NANOSECONDS,
+    ),
+    Row(
+        "ptp4l",
+        "Precision Time between nodes, on veth",
+        "Two nodes and two free-running `ptp4l -2 -S` share one veth pair in a network namespace, "
+        "for ten times --duration, each with eight exchanges a second. The error is zfab's RMS. "
+        "Noise is the standard deviation of all raw offsets, rejected ones too.",
+        {
+            "error": VETH_CLOCKS.part("error"),
+            "zfab's noise": VETH_CLOCKS.part("zfab"),
+            "ptp4l's noise": VETH_CLOCKS.part("ptp4l"),
+        },
+        [
+            Comparison("error", None, 1, at_most=True, amount=250),
+            Comparison("zfab's noise", "ptp4l's noise", 1, at_most=True),
+        ],
+        unit=NANOSECONDS,
     ),
 ]

@@ -100,9 +100,10 @@ static uint32_t component_of(const struct zf_topology *topology, const struct re
     return ZF_NONE;
 }
 
+/* Adding zero turns -0.0 into 0.0. */
 static json_t *to_a_tenth(double value)
 {
-    return isnan(value) ? json_null() : json_real(nearbyint(value * 10) / 10);
+    return isnan(value) ? json_null() : json_real(nearbyint(value * 10) / 10 + 0.0);
 }
 
 static json_t *row_of(const struct zf_api *api, uint32_t component, const struct record *record)

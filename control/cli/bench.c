@@ -243,7 +243,8 @@ const struct zf_command zf_bench_command = {
     .description = "Runs a fabric of its own and verifies all that crosses it. SCENARIO is relay\n"
                    "(frames through a switch), read or write (bridge, switch, memory); with none,\n"
                    "all three run. A lost or wrong packet makes the exit status 1.\n"
-                   "To measure any other device, see 'zfab bench rfc2544 --help'.",
+                   "To measure any other device, see 'zfab bench rfc2544 --help'. For the latency\n"
+                   "each way in a running fabric, see 'zfab bench one-way --help'.",
     .examples = "zfab bench\n"
                 "zfab bench relay --size 64,308 --duration 5s -- -l 2,3\n"
                 "zfab bench relay --size 64-308:32 -o relay.svg\n"

@@ -61,7 +61,7 @@ static void print_text(const json_t *row)
     snprintf(when.text + length, sizeof(when.text) - length, ".%03ld", time.tv_nsec / 1000000);
     printf(TEXT_LINE, when.text, zf_get_text(row, "component"), zf_get_text(row, "state"),
            figure(row, "offset_ns", 1, 1).text, figure(row, "path_delay_ns", 1, 1).text,
-           figure(row, "frequency_ppb", 3, 1000).text, figure(row, "error_ns", 0, 1).text,
+           figure(row, "frequency_ppb", 3, 1000).text, figure(row, "error_ns", 1, 1).text,
            json_is_false(json_object_get(row, "used")) ? "  rejected" : "");
 }
 

@@ -129,7 +129,7 @@ def one_way(*words):
 
 
 def test_one_way_latency_needs_one_time_at_both_ends(timed):
-    timed.zfab("link", "set", "sw0.1", "delay=2ms")
+    timed.zfab("link", "set", "sw0.1", "--delay", "2ms")
     out, back = json.loads(timed.zfab(*one_way("host1", "--as", "host0"), status=None).out)["results"]
     assert (out["from"], out["to"], back["from"], back["to"]) == ("host0", "host1", "host1", "host0")
     for way in (out, back):

@@ -8,8 +8,9 @@ from functools import partial
 from xml.etree import ElementTree
 
 import pytest
-from peers import captures, discovery, opensm, plot, relay, report, responder, seals, transfer
-from peers.results import Comparison, Row, measure
+from peers import captures, clocks, discovery, opensm, plot, relay, report, responder, seals
+from peers import transfer
+from peers.results import NANOSECONDS, SECONDS, Comparison, Row, SharedRun, measure
 from peers.rig import Invalid, Rig, Sample, Unavailable
 from peers.window import Window
 
@@ -94,6 +95,13 @@ def test_opensm_brings_up_the_same_graph(rig):
     assert sample.figures["control packets sent"] > 60
 
 
+def test_clocks_are_read_under_load_once_all_have_locked(rig):
+    samples = clocks.five_hops(rig, loaded=True)
+    assert samples["lock"].rate > 0 and samples["error"].figures["readings of each"] > 0
+    # The oscillators are a second out.
+    assert samples["error"].rate < 1e6
+
+
 def test_ibsim_is_given_each_link_at_both_ends_and_the_manager_first():
     components = {
         "sw": {"kind": "switch", "interfaces": 2},
@@ -144,3 +152,17 @@ def test_contenders_alternate_and_the_median_decides(rig):
     saved = json.loads(json.dumps(report.as_json([result], conditions)))
     assert saved["rows"][0]["verdict"] == "short"
     assert "<absent>" in ElementTree.fromstring(plot.svg([result], conditions)).itertext()
+
+
+def test_one_run_serves_several_limits(rig):
+    errors = iter([100, 300, 200])
+    shared = SharedRun(lambda _: {"error": Sample(next(errors)), "lock": Sample(6e9)})
+    comparisons = [
+        Comparison("error", None, 1, at_most=True, amount=250),
+        Comparison("lock", None, 1, at_most=True, amount=5, unit=SECONDS),
+    ]
+    runs = {name: shared.part(name) for name in ("error", "lock")}
+    result = measure(Row("row", "Work", "", runs, comparisons, NANOSECONDS), rig, 3, print)
+    table = report.table([result], {}, markdown=True)
+    assert "| error: 200 ns | 250 ns | 0.80 | 0.40-1.20 | at most 1.00 | met |" in table
+    assert "| lock: 6.00 s | 5 s | 1.20 | 1.20-1.20 | at most 1.00 | short |" in table

@@ -13,6 +13,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
+from peers.linuxptp import WITHOUT_SYS_TIME
 
 from accounts import call, rows, socket_of
 from lab import PATIENCE, SOURCE, eventually
@@ -104,7 +105,10 @@ HEADINGS = "time_ns,component,domain,locked,used,offset_ns,path_delay_ns,frequen
 
 def test_a_plot_of_a_long_run_is_small_and_keeps_its_one_peak(lab):
     errors = [-SECOND] + [-400 if i == 7777 else i % 20 for i in range(1, 20_000)]
-    lines = (f'{i * SECOND},"<a,b>",d,{"true" if i else "false"},true,1,2,3,{e}\n' for i, e in enumerate(errors))
+    lines = (
+        f'{i * SECOND},"<a,b>",d,{"true" if i else "false"},true,1,2,3,{error}\n'
+        for i, error in enumerate(errors)
+    )
     svg = lab.zfab("time", "plot", "-", stdin=(HEADINGS + "".join(lines) + "2000,cut").encode()).out
     texts, (line,) = next(charts_of(svg))
     assert "<a,b>" in texts and {"-400", "0", "100"} <= set(texts) and len(line) < 1300
@@ -130,9 +134,9 @@ def one_way(*words):
 
 def test_one_way_latency_needs_one_time_at_both_ends(timed):
     timed.zfab("link", "set", "sw0.1", "--delay", "2ms")
-    out, back = json.loads(timed.zfab(*one_way("host1", "--as", "host0"), status=None).out)["results"]
-    assert (out["from"], out["to"], back["from"], back["to"]) == ("host0", "host1", "host1", "host0")
-    for way in (out, back):
+    ways = json.loads(timed.zfab(*one_way("host1", "--as", "host0"), status=None).out)["results"]
+    assert [(way["from"], way["to"]) for way in ways] == [("host0", "host1"), ("host1", "host0")]
+    for way in ways:
         assert 1.5 * MILLISECOND < way["latency_ns"]["min"] < 200 * MILLISECOND
     for words, status, cause in [
         (["apart"], 1, "host0 is in domain 'lab' and apart in another"),
@@ -205,13 +209,14 @@ def test_chronyd_takes_master_time_as_its_reference(lab):
     chronyd, chronyc = chrony_program("usr/sbin/chronyd"), chrony_program("usr/bin/chronyc")
     lab.start(FABRIC)
     config = lab.file(CHRONY_CONF.format(lab.directory), "chrony.conf")
-    # With -x it leaves the host's clock alone, and without the capability it could not do otherwise.
-    harmless = ["setpriv", "--bounding-set=-sys_time"] if os.geteuid() == 0 else []
+    # With -x it leaves the host's clock alone, and without the capability it has to.
+    harmless = WITHOUT_SYS_TIME if os.geteuid() == 0 else []
     command = [*harmless, chronyd, "-x", "-d", "-U", "-u", lab.directory.owner(), "-f", config]
     with (lab.directory / "chronyd.log").open("wb") as log:
         lab.processes.append(subprocess.Popen(command, stderr=log))
     eventually((lab.directory / "clock.sock").exists, "chronyd listens")
-    lab.spawn("time", "chrony", "host1", "clock.sock", "--interval", "50ms", stderr=subprocess.DEVNULL)
+    offer = ["time", "chrony", "host1", "clock.sock", "--interval", "50ms"]
+    lab.spawn(*offer, stderr=subprocess.DEVNULL)
 
     def tracking():
         ask = [chronyc, "-h", lab.directory / "chronyd.sock", "-c", "-n", "tracking"]

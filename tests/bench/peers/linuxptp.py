@@ -27,6 +27,8 @@ SETTINGS = {
     "announceReceiptTimeout": 16,
     "tx_timestamp_timeout": 100,
 }
+#: Put before a command, so that it cannot set a clock even as root.
+WITHOUT_SYS_TIME = ["setpriv", "--bounding-set=-sys_time", "--inh-caps=-sys_time"]
 STATUS = re.compile(r"master_offset\s+(-?\d+)\s+ingress_time\s+(\d+)")
 
 
@@ -56,7 +58,7 @@ class Follower:
 def following(rig: Rig, enter: Sequence[str], ends: Sequence[str]) -> Iterator[Follower]:
     """The first of `ends` is the master's interface."""
     ptp4l, pmc = (find_program(name, UNPACKED) for name in ("ptp4l", "pmc"))
-    harmless = [*enter, "setpriv", "--bounding-set=-sys_time"]
+    harmless = [*enter, *WITHOUT_SYS_TIME]
     options = [f"--{name}={value}" for name, value in SETTINGS.items()]
     with contextlib.ExitStack() as stack:
         for end, role in zip(ends, ("masterOnly", "slaveOnly")):
@@ -65,7 +67,8 @@ def following(rig: Rig, enter: Sequence[str], ends: Sequence[str]) -> Iterator[F
             command = [*harmless, ptp4l, "-2", "-S", "-m", "-q", *options, *own]
             process = stack.enter_context(running(command, log))
         wait_until(
-            lambda: process.poll() is not None or "master offset" in log.read_text(), "ptp4l follows"
+            lambda: process.poll() is not None or "master offset" in log.read_text(),
+            "ptp4l follows",
         )
         if process.poll() is not None:
             raise Invalid(f"ptp4l did not start: {last_words(log)}")

@@ -24,12 +24,14 @@ def cells(result: Result, outcome: Outcome) -> list[str]:
     comparison, ratios = outcome.comparison, outcome.ratios
     unit = result.row.unit_of(comparison)
     target = f"{comparison.target:.2f}" if comparison.target else "none"
+    if comparison.at_most:
+        target = f"at most {target}"
     return [
         rate_cell(comparison.ours, outcome.ours, unit),
         rate_cell(comparison.other or f"{comparison.amount:g} {unit}", outcome.other, unit),
         f"{median(ratios):.2f}" if ratios else "",
         f"{min(ratios):.2f}-{max(ratios):.2f}" if len(ratios) > 1 else "",
-        ("at most " if comparison.at_most else "") + target + (" in spread" if comparison.within_noise else ""),
+        target + (" in spread" if comparison.within_noise else ""),
         outcome.verdict if comparison.target or not ratios else "measured",
     ]
 

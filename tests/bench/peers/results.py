@@ -32,6 +32,10 @@ class Comparison:
     #: In place of the row's.
     unit: str | None = None
 
+    def is_met_by(self, ratios: list[float]) -> bool:
+        deciding = ratios if self.within_noise else [median(ratios)]
+        return min(deciding) <= self.target if self.at_most else max(deciding) >= self.target
+
 
 @dataclass(frozen=True)
 class Row:
@@ -93,10 +97,8 @@ class Result:
             if labels & causes.keys():
                 return Outcome(comparison, verdict, ours, other)
         ratios = [a / b for a, b in zip(ours, other or [comparison.amount] * len(ours))]
-        reached = max(ratios) if comparison.within_noise else median(ratios)
         shortfall = any(sample.shortfall for sample in self.samples[comparison.ours])
-        enough = reached <= comparison.target if comparison.at_most else reached >= comparison.target
-        verdict = "met" if enough and not shortfall else "short"
+        verdict = "met" if comparison.is_met_by(ratios) and not shortfall else "short"
         return Outcome(comparison, verdict, ours, other, ratios)
 
     @property

@@ -67,6 +67,15 @@ static size_t place_of(struct names *names, const char *name)
     return names->count - 1;
 }
 
+static const char *colour_of(const struct zf_chart *chart, const struct names *series, size_t index)
+{
+    for (size_t i = 0; i < json_array_size(chart->palette); i++) {
+        if (strcmp(json_string_value(json_array_get(chart->palette, i)), series->items[index]) == 0)
+            return colours[i % COLOURS];
+    }
+    return colours[index % COLOURS];
+}
+
 struct zf_point *zf_chart_add(struct zf_chart *chart, const char *series, const char *label,
                               double y)
 {
@@ -200,7 +209,7 @@ static void print_bars(FILE *out, const struct zf_chart *chart, struct names *se
         double middle = slot * ((double)place_of(&groups, at->label) + 0.5) +
                         bar * ((double)index - (double)(series->count - 1) / 2);
 
-        print_bar(out, at, middle, bar, colours[index % COLOURS], y);
+        print_bar(out, at, middle, bar, colour_of(chart, series, index), y);
     }
     free(groups.items);
 }
@@ -226,7 +235,7 @@ static void print_lines(FILE *out, const struct zf_chart *chart, struct names *s
         print_text(out, (double)tick * x.step / x.top * PLOT_WIDTH, LINE_HEIGHT, "mid",
                    number_text((double)tick * x.step).text);
     for (size_t i = 0; i < series->count; i++) {
-        fprintf(out, "<polyline stroke=\"%s\"%s points=\"", colours[i % COLOURS],
+        fprintf(out, "<polyline stroke=\"%s\"%s points=\"", colour_of(chart, series, i),
                 chart->dense ? " style=\"stroke-width:1.2\" stroke-linejoin=\"round\"" : "");
         for (const struct zf_point *at = chart->points; at < end; at++) {
             if (place_of(series, at->series) == i)
@@ -237,19 +246,19 @@ static void print_lines(FILE *out, const struct zf_chart *chart, struct names *s
     for (const struct zf_point *at = chart->points; at < end && !chart->dense; at++) {
         fprintf(out, "<circle cx=\"%.1f\" cy=\"%.1f\" r=\"4\" fill=\"%s\" class=\"%s\"/>\n",
                 at->x / x.top * PLOT_WIDTH, -height_of(y, at->y),
-                colours[place_of(series, at->series) % COLOURS], at->faint ? "faint" : "");
+                colour_of(chart, series, place_of(series, at->series)), at->faint ? "faint" : "");
         print_whisker(out, at, at->x / x.top * PLOT_WIDTH, y);
     }
 }
 
-static void print_legend(FILE *out, const struct names *series)
+static void print_legend(FILE *out, const struct zf_chart *chart, const struct names *series)
 {
     for (size_t i = 0; i < series->count && i <= LEGEND_MAX; i++) {
         int y = LINE_HEIGHT * (int)i - PLOT_HEIGHT;
 
         if (i < LEGEND_MAX)
             fprintf(out, "<rect x=\"%d\" y=\"%d\" width=\"10\" height=\"10\" fill=\"%s\"/>\n",
-                    PLOT_WIDTH + 16, y, colours[i % COLOURS]);
+                    PLOT_WIDTH + 16, y, colour_of(chart, series, i));
         print_text(out, PLOT_WIDTH + 32, y + 9, "", i < LEGEND_MAX ? series->items[i] : "and more");
     }
 }
@@ -278,7 +287,7 @@ static void print_chart(FILE *out, const struct zf_chart *chart, size_t top)
     (chart->lines ? print_lines : print_bars)(out, chart, &series, y);
     print_text(out, PLOT_WIDTH / 2.0, 2 * LINE_HEIGHT + SMALL_LINE_HEIGHT, "mid dim",
                chart->x_title);
-    print_legend(out, &series);
+    print_legend(out, chart, &series);
     fputs("</g>\n", out);
     free(series.items);
 }

@@ -23,6 +23,8 @@ struct zf_chart {
     size_t count;
     bool dense;   /* its lines have too many points to mark each */
     double x_end; /* its x axis goes at least this far */
+    /* An array of series, so that each has one colour in charts that lack some of them. Or NULL. */
+    const json_t *palette;
 };
 
 /* What stands above and below the charts. */

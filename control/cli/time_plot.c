@@ -133,7 +133,7 @@ static void plot(FILE *out, const struct zf_time_run *run, const char *title)
         [ZF_RUN_ERROR] = "Error: Master Time less the host's clock, in nanoseconds",
         [ZF_RUN_OFFSET] = "Offset of each sample that was used, in nanoseconds",
         [ZF_RUN_DELAY] = "Path delay, in nanoseconds",
-        [ZF_RUN_FREQUENCY] = "Frequency correction, in parts per million",
+        [ZF_RUN_FREQUENCY] = "How fast each oscillator runs, in parts per million",
         [LOCK_CHART] = "Clocks that are locked",
     };
     struct zf_chart charts[CHARTS];
@@ -142,8 +142,8 @@ static void plot(FILE *out, const struct zf_time_run *run, const char *title)
     char *summary = summarise(run);
 
     for (size_t chart = 0; chart < CHARTS; chart++) {
-        charts[chart] =
-            (struct zf_chart){titles[chart], X_TITLE, true, .dense = true, .x_end = run->length};
+        charts[chart] = (struct zf_chart){
+            titles[chart], X_TITLE, true, .dense = true, .x_end = run->length, .palette = names};
         for (size_t i = 0; i < run->clock_count && chart != LOCK_CHART; i++)
             add_line(&charts[chart], run, &run->clocks[i],
                      json_string_value(json_array_get(names, i)), chart);

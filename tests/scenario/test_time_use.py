@@ -116,6 +116,13 @@ def test_a_plot_of_a_long_run_is_small_and_keeps_its_one_peak(lab):
     assert (x, y) == (pytest.approx(660 * 7777 / 20_000, abs=0.1), 0)
 
 
+def test_a_clock_has_one_colour_though_its_grandmaster_has_no_path_delay(lab):
+    run = HEADINGS + "1,master,d,true,true,0,,0,0\n2,leaf,d,true,true,1,2,3,4\n"
+    svg = ElementTree.fromstring(lab.zfab("time", "plot", "-", stdin=run.encode()).out)
+    error, _, delay, *_ = (chart.findall(f"{SVG}polyline") for chart in svg.iter(f"{SVG}g"))
+    assert [line.get("stroke") for line in delay] == [error[1].get("stroke")]
+
+
 def test_a_plot_refuses_what_is_not_a_run(lab):
     for content, words, cause in [
         ("a,b\n", [], "line 1: there is no column 'error_ns'"),

@@ -59,13 +59,16 @@ static void keep(void *context, uint32_t component, unsigned structure,
                  const struct zf_keeper *keeper, const struct zf_time_sample *sample)
 {
     struct zf_time_samples *samples = context;
-    struct record record = describe(samples->node, component, structure, keeper, sample->host);
+    struct record record =
+        describe(samples->node, component, structure, keeper, sample ? sample->host : zf_now());
 
-    record.offset = sample->offset;
-    record.error = zf_picos_to_ns(sample->clock - zf_picos_of(record.time));
-    record.raw_delay = sample->iface != ZF_PT_NO_IFACE ? (float)sample->delay : NAN;
-    record.stamps = sample->stamps;
-    record.used = sample->verdict == ZF_TIME_USED;
+    if (sample) {
+        record.offset = sample->offset;
+        record.error = zf_picos_to_ns(sample->clock - zf_picos_of(record.time));
+        record.raw_delay = sample->iface != ZF_PT_NO_IFACE ? (float)sample->delay : NAN;
+        record.stamps = sample->stamps;
+        record.used = sample->verdict == ZF_TIME_USED;
+    }
     if (!samples->ring)
         samples->ring = zf_alloc(SAMPLES_KEPT, sizeof(record));
     samples->ring[samples->end++ % SAMPLES_KEPT] = record;

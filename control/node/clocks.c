@@ -140,12 +140,6 @@ static bool read_source(void *context, uint64_t now, struct zf_source_reading *r
     return true;
 }
 
-/* This may be in the middle of a write to the space, so the event waits for the next run. */
-static void announce(void *context, enum zf_time_news news)
-{
-    ((struct zf_domain_clock *)context)->news |= 1U << news;
-}
-
 static void sampled(void *context, const struct zf_time_sample *sample)
 {
     const struct zf_domain_clock *clock = context;
@@ -154,6 +148,14 @@ static void sampled(void *context, const struct zf_time_sample *sample)
     if (observer->sampled)
         observer->sampled(observer->context, zf_clock_set_resident(clock->set)->index,
                           clock->structure, clock->keeper, sample);
+}
+
+/* This may be in the middle of a write to the space, so the event waits for the next run. */
+static void announce(void *context, enum zf_time_news news)
+{
+    ((struct zf_domain_clock *)context)->news |= 1U << news;
+    if (news == ZF_TIME_NEWS_HOLDOVER)
+        sampled(context, NULL);
 }
 
 static const struct zf_keeper_hooks keeper_hooks = {

@@ -14,7 +14,10 @@ const struct zf_keeper *zf_fabric_keeper(const struct zf_fabric *fabric, uint32_
 /* What to add to a time on zf_now() to get the host's CLOCK_REALTIME, in nanoseconds. */
 int64_t zf_fabric_realtime_offset(const struct zf_fabric *fabric);
 
-/* Hears of every sample, used or not, before it corrects the clock. It may only read. */
+/*
+ * Hears of every sample, used or not, before it corrects the clock, and of the start of each
+ * holdover, for which `sample` is NULL. It may only read.
+ */
 struct zf_time_observer {
     void (*sampled)(void *context, uint32_t component, unsigned structure,
                     const struct zf_keeper *keeper, const struct zf_time_sample *sample);

@@ -89,6 +89,7 @@ def test_a_run_is_followed_saved_and_plotted(timed):
     assert re.match(rb"\d\d:\d\d:\d\d\.\d{3}  host1 ", follower.stdout.readline())
     timed.zfab("link", "down", "sw0.1")
     assert any(line.split()[1:4] == [b"host1", b"holdover", b"-"] for line in follower.stdout)
+    assert "holdover" in timed.zfab(*follow, "host1", "--history", "--duration", "1ms").out
     assert len(timed.zfab(*follow, "--csv", "--count", 3).out.splitlines()) == 1 + 3
 
     for words, cause in [

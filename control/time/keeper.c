@@ -310,8 +310,10 @@ static enum zf_drop take_response(struct zf_keeper *keeper, enum zf_time_feed fe
 
     if (response->header.scid != path->cid || (path->has_sid && response->header.ssid != path->sid))
         return ZF_DROP_WRONG_RESPONDER;
-    if (!zf_requester_awaits(requester, response->header.tag))
+    if (!zf_requester_awaits(requester, response->header.tag)) {
+        zf_requester_note_late(requester, response->header.tag, now);
         return ZF_DROP_STALE_TIME;
+    }
 
     struct zf_time_yield yield =
         zf_requester_take(requester, reckoning_of(keeper), response, stamp, now);

@@ -1,7 +1,9 @@
 #include "control/time/requester.h"
 
+/* How long it waits for a response. That doubles with each loss, and is more on a long link. */
 #define FIRST_PATIENCE (16 * ZF_MILLISECOND)
 #define LONGEST_PATIENCE (256 * ZF_MILLISECOND)
+#define LONGEST_ROUND_TRIP (4 * ZF_SECOND)
 
 enum {
     UNANSWERED_MAX = 8,
@@ -39,8 +41,7 @@ static struct zf_time_yield conclude(struct zf_requester *requester,
         return (struct zf_time_yield){ZF_YIELD_NOTHING};
     exchange->answered = false;
     if (!exchange->has_t2 || !exchange->t1.kind || (!is_whole && !requester->delays.count))
-        return (struct zf_time_yield){requester->distance == ZF_DISTANCE_NONE ? ZF_YIELD_NOTHING
-                                                                              : ZF_YIELD_UNSTAMPED};
+        return (struct zf_time_yield){exchange->offered ? ZF_YIELD_UNSTAMPED : ZF_YIELD_NOTHING};
     yield.point.local = zf_oscillator_read(reckoning.oscillator, exchange->t1.time);
     if (is_whole) {
         measure(requester, reckoning, *turnaround, &yield.point);
@@ -68,6 +69,7 @@ struct zf_time_yield zf_requester_ask(struct zf_requester *requester,
     requester->previous = requester->current;
     requester->current = (struct zf_time_exchange){.tag = request->header.tag};
     requester->asked = true;
+    requester->gap = now - requester->asked_at;
     requester->asked_at = now;
     return yield;
 }
@@ -90,6 +92,7 @@ struct zf_time_yield zf_requester_take(struct zf_requester *requester,
     zf_picos turnaround = zf_time_from_units(response->turnaround, response->in_picos, 0);
 
     exchange->answered = true;
+    exchange->offered = response->distance != ZF_DISTANCE_NONE;
     exchange->has_t2 = response->has_time;
     exchange->t2 = zf_time_from_units(response->master_time, response->in_picos, near);
     exchange->t4 = stamp;
@@ -105,17 +108,26 @@ struct zf_time_yield zf_requester_take(struct zf_requester *requester,
                     response->turnaround == ZF_TURNAROUND_UNKNOWN ? NULL : &turnaround);
 }
 
+void zf_requester_note_late(struct zf_requester *requester, unsigned tag, uint64_t now)
+{
+    unsigned age = (requester->current.tag - tag) % ZF_TAG_COUNT;
+
+    if (age > 0 && age <= requester->unanswered)
+        requester->round_trip = now - requester->asked_at + age * requester->gap;
+}
+
 uint64_t zf_requester_due(const struct zf_requester *requester, uint64_t period)
 {
-    uint64_t patience = ZF_MAX(FIRST_PATIENCE << requester->unanswered, 2 * requester->round_trip);
+    uint64_t patience = ZF_MIN(FIRST_PATIENCE << requester->unanswered, LONGEST_PATIENCE);
+    uint64_t round_trip = ZF_MIN(requester->round_trip, LONGEST_ROUND_TRIP);
 
     if (!requester->asked)
         return 0;
     if (requester->current.answered)
         return requester->asked_at + period;
     if (requester->unanswered == UNANSWERED_MAX)
-        return requester->asked_at + ZF_MAX(period, LONGEST_PATIENCE);
-    return requester->asked_at + ZF_MIN(patience, LONGEST_PATIENCE);
+        patience = ZF_MAX(period, patience);
+    return requester->asked_at + ZF_MAX(patience, 2 * round_trip);
 }
 
 unsigned zf_requester_offer(const struct zf_requester *requester)

@@ -12,6 +12,7 @@
 struct zf_time_exchange {
     uint16_t tag;
     bool answered;
+    bool offered; /* the responder had time to give */
     bool has_t2;
     struct zf_stamp t1;
     zf_picos t2;
@@ -23,6 +24,7 @@ struct zf_requester {
     struct zf_time_exchange current, previous;
     bool asked;
     uint64_t asked_at;
+    uint64_t gap;        /* from the request before that one */
     uint64_t round_trip; /* of the last exchange, with the threads' waits in it */
     unsigned unanswered; /* requests in a row before the current one */
     unsigned barren;     /* responses in a row that gave no sample */
@@ -66,6 +68,9 @@ struct zf_time_yield zf_requester_take(struct zf_requester *requester,
                                        struct zf_time_reckoning reckoning,
                                        const struct zf_time_packet *response, struct zf_stamp stamp,
                                        uint64_t now);
+
+/* For any other. One that it gave up on shows that the link needs more patience. */
+void zf_requester_note_late(struct zf_requester *requester, unsigned tag, uint64_t now);
 
 /* When to ask next: `period` after the last time, or sooner if that brought no response. */
 uint64_t zf_requester_due(const struct zf_requester *requester, uint64_t period);

@@ -31,6 +31,11 @@ struct zf_device_config zf_ports_device_config(const struct zf_topology *topolog
         [ZF_DRIVER_AF_XDP] = ZF_DEVICE_AF_XDP,
         [ZF_DRIVER_PCI] = ZF_DEVICE_PCI,
     };
+    static const enum zf_stamp_kind stamps[] = {
+        [ZF_STAMPS_HARDWARE] = ZF_STAMP_HARDWARE,
+        [ZF_STAMPS_KERNEL] = ZF_STAMP_KERNEL,
+        [ZF_STAMPS_SOFTWARE] = ZF_STAMP_SOFTWARE,
+    };
     const struct zf_port_spec *spec = &topology->ports[port];
     bool has_siblings = shares_its_device(topology, spec);
 
@@ -47,6 +52,8 @@ struct zf_device_config zf_ports_device_config(const struct zf_topology *topolog
         .queues = spec->queues,
         .workers = workers,
         .has_siblings = has_siblings,
+        .keeps_time = topology->time_domain_count > 0,
+        .stamps = stamps[spec->timestamps],
     };
 }
 

@@ -34,6 +34,7 @@ static const char *const routing_names[] = {"shortest", "up-down", NULL};
 static const char *const event_names[] = {"links", "errors", "access", "power", "mechanical", NULL};
 static const char *const granularity_names[] = {"ns", "ps", NULL};
 static const char *const driver_names[] = {"auto", "af_packet", "af_xdp", "pci", NULL};
+static const char *const stamp_names[] = {"auto", "hardware", "kernel", "software", NULL};
 
 static const struct zf_key file_keys[] = {
     {"fabric", ZF_KEY_NAME, TOP(fabric), .example = "rack"},
@@ -120,6 +121,7 @@ static const struct zf_key port_keys[] = {
     {"vlan", ZF_KEY_NUMBER, PORT(vlan), .min = 1, .max = 4094, .example = "100"},
     {"mtu", ZF_KEY_NUMBER, PORT(mtu), .min = 576, .max = UINT16_MAX, .example = "1500"},
     {"queues", ZF_KEY_NUMBER, PORT(queues), .min = 1, .max = 256, .example = "4"},
+    {"timestamps", ZF_KEY_KEYWORD, PORT(timestamps), .keywords = stamp_names, .example = "kernel"},
     {"peer_mac", ZF_KEY_MAC, PORT(peer_mac),
      .given_offset = offsetof(struct zf_port_spec, has_peer_mac), .example = "02:00:00:00:00:01"},
 };

@@ -149,6 +149,13 @@ enum zf_port_driver {
     ZF_DRIVER_PCI,
 };
 
+enum zf_port_stamps {
+    ZF_STAMPS_AUTO, /* the best that works */
+    ZF_STAMPS_HARDWARE,
+    ZF_STAMPS_KERNEL,
+    ZF_STAMPS_SOFTWARE,
+};
+
 struct zf_ipv4_prefix {
     uint32_t address; /* host byte order */
     uint8_t length;
@@ -168,6 +175,7 @@ struct zf_port_spec {
     uint16_t vlan;   /* 0: untagged */
     uint32_t mtu;    /* 0: the device's own */
     uint32_t queues; /* 0: as many as suit the device and the workers */
+    enum zf_port_stamps timestamps;
     bool has_peer_mac;
     uint8_t peer_mac[6];
 };

@@ -10,6 +10,7 @@
 #include "dataplane/device/claim.h"
 #include "dataplane/device/driver.h"
 #include "dataplane/device/inspect.h"
+#include "dataplane/device/stamper.h"
 #include "dataplane/xdp/program.h"
 
 #define HOLDER_PATIENCE ZF_SECOND
@@ -165,4 +166,11 @@ bool zf_device_carrier(const struct zf_device *device)
 struct zf_device_drops zf_device_drops(struct zf_device *device)
 {
     return zf_opened_of(device)->driver->drops(zf_opened_of(device));
+}
+
+struct zf_stamper *zf_stamper_open(struct zf_device *device, const struct zf_framing *framing,
+                                   enum zf_stamp_kind most, struct zf_error *error)
+{
+    return device->netdev ? zf_stamp_socket_open(device, framing, most, error)
+                          : zf_timesync_open(device, most);
 }

@@ -4,6 +4,7 @@
 #include <stdint.h>
 
 #include "base/error.h"
+#include "dataplane/device/stamp.h"
 #include "dataplane/wire/frame.h"
 
 enum zf_device_driver {
@@ -21,7 +22,9 @@ struct zf_device_config {
     unsigned mtu;              /* 0: the device's own */
     unsigned queues;           /* 0: as many as suit the device and the workers */
     unsigned workers;
-    bool has_siblings; /* other ports of this node use the same kernel interface */
+    bool has_siblings;         /* other ports of this node use the same kernel interface */
+    bool keeps_time;           /* it is likely to carry Precision Time packets */
+    enum zf_stamp_kind stamps; /* ZF_STAMP_NONE: the best that works */
 };
 
 /* Control frames have buffers of their own, so that data cannot starve them. */
@@ -44,10 +47,11 @@ struct zf_device {
     uint16_t ethdev;
     uint16_t rx_queues; /* every one must be polled */
     uint16_t tx_queues;
-    bool spreads_flows;  /* it puts different flows of ours on different receive queues */
-    bool shared;         /* the kernel gets the frames that are not ours, so they are not lost */
-    bool strips_vlan;    /* tagged frames may arrive with their tag removed */
-    const int *wake_fds; /* by receive queue, each signalled when frames arrive; or NULL */
+    bool spreads_flows;     /* it puts different flows of ours on different receive queues */
+    bool shared;            /* the kernel gets the frames that are not ours, so they are not lost */
+    bool strips_vlan;       /* tagged frames may arrive with their tag removed */
+    bool stamps_in_buffers; /* its NIC fills DPDK's receive timestamp field */
+    const int *wake_fds;    /* by receive queue, each signalled when frames arrive; or NULL */
     struct rte_mempool *pools[ZF_CLASSES]; /* one buffer holds a frame of `mtu` and 64 bytes more */
     unsigned mtu;
     uint8_t mac[ZF_MAC_SIZE];

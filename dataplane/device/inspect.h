@@ -60,6 +60,7 @@ void zf_inspect_machine(struct zf_findings *findings);
 
 void zf_inspect_raw_access(struct zf_findings *findings, enum zf_verdict if_lacking);
 void zf_inspect_pci(struct zf_findings *findings, const struct zf_device_config *config);
+void zf_inspect_stamps(struct zf_findings *findings, const struct zf_device_config *config);
 void zf_inspect_iommu(struct zf_findings *findings);
 
 /* False, with the `obstacle` in a few words, if the port cannot or should not use af_xdp. */

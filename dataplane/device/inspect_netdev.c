@@ -203,6 +203,7 @@ static void inspect_netdev(struct zf_findings *findings, const struct zf_device_
         zf_inspect_raw_access(findings, ZF_VERDICT_PROBLEM);
         if (config->driver != ZF_DEVICE_AF_PACKET && !held)
             zf_inspect_xdp(findings, config, &netdev, &obstacle);
+        zf_inspect_stamps(findings, config);
     }
 }
 
@@ -234,6 +235,8 @@ void zf_inspect_device(struct zf_findings *findings, const struct zf_device_conf
         zf_inspect_pci(findings, config);
     else
         inspect_netdev(findings, config, held);
+    if (config->driver == ZF_DEVICE_VDEV || config->driver == ZF_DEVICE_PCI)
+        zf_inspect_stamps(findings, config);
 }
 
 void zf_inspect_machine(struct zf_findings *findings)

@@ -45,3 +45,6 @@ bool zf_netdev_bind(int fd, const struct zf_netdev *netdev, bool receive);
  * is NULL. The kernel has moved any VLAN tag out of them.
  */
 bool zf_netdev_filter(int fd, const struct zf_framing *framing);
+
+/* The same for the frames that have an envelope for `framing`, however they are addressed. */
+bool zf_netdev_filter_envelopes(int fd, const struct zf_framing *framing);

@@ -46,26 +46,46 @@ static void settle(struct zf_engine *engine, const struct zf_sighting *seen, enu
         zf_count(&engine->counters.totals.consumed, 1);
 }
 
+static struct zf_stamp stamp_of(const struct zf_link *link, const struct zf_parcel *parcel)
+{
+    struct zf_stamp stamp = {parcel->readings.software, ZF_STAMP_SOFTWARE};
+
+    if (link->port)
+        stamp = zf_port_stamp_parcel(link, parcel);
+    if (stamp.kind)
+        stamp.time += parcel->step == ZF_PARCEL_REPORT ? -parcel->lag : parcel->lag;
+    return stamp;
+}
+
+/* `parcel` is NULL for a packet that came like any other, and was sent up by a stage. */
 static enum zf_drop deliver_timed(const struct zf_engine *engine, const struct zf_sighting *seen,
-                                  struct zf_stamp stamp)
+                                  const struct zf_parcel *parcel)
 {
     const struct zf_timed_listener *listener = &engine->timed_listener;
+    const struct zf_link *link = zf_iface_link(&engine->ifaces[seen->iface]);
+    struct zf_stamp stamp = {0};
 
     if (!listener->arrived || !zf_packet_is_timed(seen->bytes))
         return ZF_DROP_UNSUPPORTED_OPCODE;
+    if (link && (parcel || link->port))
+        stamp = stamp_of(link, parcel ? parcel : &(struct zf_parcel){.step = ZF_PARCEL_ARRIVE});
     return listener->arrived(listener->context, seen->iface, seen->bytes, seen->size, stamp);
 }
 
 static void deliver_parcel(struct zf_engine *engine, const struct zf_parcel *parcel, bool current)
 {
     const struct zf_timed_listener *listener = &engine->timed_listener;
+    const struct zf_link *link = current ? zf_iface_link(&engine->ifaces[parcel->iface]) : NULL;
     struct zf_sighting seen = {parcel->bytes, parcel->size, parcel->iface, ZF_INBOUND};
 
-    if (parcel->step != ZF_PARCEL_REPORT)
-        settle(engine, &seen,
-               current ? deliver_timed(engine, &seen, parcel->stamp) : ZF_DROP_LINK_DOWN);
-    else if (current && listener->departed)
-        listener->departed(listener->context, parcel->iface, parcel->cookie, parcel->stamp);
+    if (parcel->step != ZF_PARCEL_REPORT) {
+        settle(engine, &seen, link ? deliver_timed(engine, &seen, parcel) : ZF_DROP_LINK_DOWN);
+    } else if (link && listener->departed) {
+        struct zf_stamp stamp = stamp_of(link, parcel);
+
+        if (stamp.kind)
+            listener->departed(listener->context, parcel->iface, parcel->cookie, stamp);
+    }
 }
 
 static void deliver(struct zf_engine *engine, struct zf_record *record, zf_control_handler *handler,
@@ -83,8 +103,7 @@ static void deliver(struct zf_engine *engine, struct zf_record *record, zf_contr
     } else if (!current) {
         settle(engine, &seen, ZF_DROP_LINK_DOWN);
     } else if (zf_packet_is_timed(seen.bytes)) {
-        /* It came in a bundle, or on a port that takes no stamps yet, and a stage sent it up. */
-        settle(engine, &seen, deliver_timed(engine, &seen, (struct zf_stamp){0}));
+        settle(engine, &seen, deliver_timed(engine, &seen, NULL));
     } else {
         settle(engine, &seen, handler(context, seen.iface, seen.bytes, seen.size));
     }
@@ -140,10 +159,14 @@ void zf_engine_transmit(struct zf_engine *engine, uint32_t iface, const uint8_t 
 void zf_engine_transmit_timed(struct zf_engine *engine, uint32_t iface, const uint8_t *packet,
                               size_t size, uint64_t cookie)
 {
-    struct zf_parcel parcel = {.cookie = cookie, .iface = iface, .size = size};
+    const struct zf_link *link = zf_iface_link(&engine->ifaces[iface]);
+    struct zf_parcel parcel = {
+        .cookie = cookie, .iface = iface, .size = size, .kind = ZF_STAMP_SOFTWARE};
 
     assert(size <= ZF_TIMED_MAX);
     memcpy(parcel.bytes, packet, size);
+    if (link && link->port)
+        zf_port_address_parcel(link, &parcel);
     originate(engine, iface, &parcel, sizeof(parcel), ZF_RECORD_PARCEL);
 }
 

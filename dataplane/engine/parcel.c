@@ -51,16 +51,11 @@ static bool pass_up(struct zf_worker *worker, const struct zf_parcel *parcel)
     return zf_queue_for_control(worker, parcel->iface, parcel, sizeof(*parcel), ZF_RECORD_PARCEL);
 }
 
-void zf_parcel_report(struct zf_worker *worker, const struct zf_parcel *parcel,
-                      struct zf_stamp stamp)
+void zf_parcel_report(struct zf_worker *worker, struct zf_parcel *parcel)
 {
-    struct zf_parcel report = {.stamp = {stamp.time - parcel->lag, stamp.kind},
-                               .cookie = parcel->cookie,
-                               .iface = parcel->iface,
-                               .step = ZF_PARCEL_REPORT};
-
-    if (!parcel->is_copy)
-        pass_up(worker, &report);
+    parcel->step = ZF_PARCEL_REPORT;
+    if (parcel->kind && !parcel->is_copy)
+        pass_up(worker, parcel);
 }
 
 static void arrive(struct zf_worker *worker, struct zf_parcel *parcel)
@@ -78,11 +73,12 @@ static void arrive(struct zf_worker *worker, struct zf_parcel *parcel)
 static void cross_in_memory(struct zf_worker *worker, struct zf_parcel *parcel, uint32_t peer)
 {
     struct zf_parcel far = *parcel;
-    struct zf_stamp sent = {zf_stamp_clock(worker), ZF_STAMP_SOFTWARE};
 
     far.iface = peer;
-    far.stamp = (struct zf_stamp){zf_stamp_clock(worker), ZF_STAMP_SOFTWARE};
-    zf_parcel_report(worker, parcel, sent);
+    far.lag = 0;
+    parcel->readings.software = zf_stamp_clock(worker);
+    far.readings.software = zf_stamp_clock(worker);
+    zf_parcel_report(worker, parcel);
     arrive(worker, &far);
 }
 
@@ -97,25 +93,24 @@ static void depart(struct zf_worker *worker, struct zf_parcel *parcel, const str
         pass_to(worker, link->port->home, parcel);
 }
 
-static void hold(struct zf_worker *worker, struct zf_parcel *parcel, uint64_t delay)
+void zf_parcel_postpone(struct zf_worker *worker, struct zf_parcel *parcel, uint64_t delay)
 {
     struct zf_delayed *held =
         zf_delay_line_add(zf_core_of(worker)->delay_line, zf_stamp_clock(worker) + delay);
-    struct zf_parcel later = *parcel;
 
     if (!held) {
         zf_parcel_drop(worker, parcel, ZF_DROP_DELAY_LINE_FULL);
         return;
     }
-    if (direction_of(parcel) == ZF_INBOUND) {
-        later.step = ZF_PARCEL_ARRIVE;
-        later.stamp.time += delay;
-    } else {
-        later.step = ZF_PARCEL_DEPART;
-        later.lag = delay;
-    }
     held->record = record_of(worker, parcel);
-    memcpy(held->bytes, &later, sizeof(later));
+    memcpy(held->bytes, parcel, sizeof(*parcel));
+}
+
+static void hold(struct zf_worker *worker, struct zf_parcel *parcel, uint64_t delay)
+{
+    parcel->step = direction_of(parcel) == ZF_INBOUND ? ZF_PARCEL_ARRIVE : ZF_PARCEL_DEPART;
+    parcel->lag = delay;
+    zf_parcel_postpone(worker, parcel, delay);
 }
 
 static void impair(struct zf_worker *worker, struct zf_parcel *parcel, struct zf_impairer *impairer)

@@ -1,7 +1,9 @@
 /* A Precision Time packet with its stamp, on the way between threads and through link faults. */
 #pragma once
 
+#include "dataplane/device/stamper.h"
 #include "dataplane/engine/private.h"
+#include "dataplane/wire/envelope.h"
 
 /* What is to happen to a parcel next. */
 enum zf_parcel_step {
@@ -15,10 +17,10 @@ enum zf_parcel_step {
 
 /* The bytes of a ZF_RECORD_PARCEL. */
 struct zf_parcel {
-    struct zf_stamp stamp;
+    struct zf_readings readings;
     uint64_t cookie;
     /*
-     * How long the link's faults have delayed it before it left. Stamps move by just that much, as
+     * How long the link's faults have delayed it at this end. Its stamp moves by that much, as
      * on a longer cable, however late the worker was in taking it out of the delay line.
      */
     uint64_t lag;
@@ -27,6 +29,12 @@ struct zf_parcel {
     uint8_t step; /* enum zf_parcel_step */
     bool is_copy; /* made by a faulty link, so its departure is not reported */
     uint8_t bytes[ZF_TIMED_MAX];
+
+    /* On a port. */
+    uint8_t kind; /* enum zf_stamp_kind: what to ask for as it leaves */
+    bool knocks;  /* the peer is to be woken first */
+    bool enveloped;
+    struct zf_envelope envelope;
 };
 
 static inline uint64_t zf_stamp_clock(const struct zf_worker *worker)
@@ -41,9 +49,11 @@ void zf_parcel_resume(struct zf_worker *worker, struct zf_parcel *parcel,
                       const struct zf_link *link);
 void zf_parcel_drop(struct zf_worker *worker, struct zf_parcel *parcel, enum zf_drop reason);
 
-/* Tells the control thread when the parcel left. */
-void zf_parcel_report(struct zf_worker *worker, const struct zf_parcel *parcel,
-                      struct zf_stamp stamp);
+/* Has a parcel that is about to depart do so later. */
+void zf_parcel_postpone(struct zf_worker *worker, struct zf_parcel *parcel, uint64_t delay);
+
+/* Gives the control thread the readings of a parcel that has left. */
+void zf_parcel_report(struct zf_worker *worker, struct zf_parcel *parcel);
 
 /* impair.c: what a faulty link does to a parcel, which it may damage. */
 struct zf_parcel_fate {
@@ -59,4 +69,8 @@ struct zf_parcel_fate zf_impairer_judge(struct zf_impairer *impairer, struct zf_
 /* port_time.c: on the home worker of the link's port. */
 void zf_port_send_parcel(struct zf_worker *worker, const struct zf_link *link,
                          struct zf_parcel *parcel);
+
+/* port_stamps.c, on the control thread: for a parcel about to be sent, and one that has come up. */
+void zf_port_address_parcel(const struct zf_link *link, struct zf_parcel *parcel);
+struct zf_stamp zf_port_stamp_parcel(const struct zf_link *link, const struct zf_parcel *parcel);
 struct zf_stamp_status zf_port_stamp_status(const struct zf_link *link);

@@ -1,9 +1,10 @@
 /* Opening, describing and closing a port. */
 #include <stdlib.h>
 
+#include "base/alloc.h"
 #include "base/clock.h"
 #include "base/sparse.h"
-#include "dataplane/engine/port_private.h"
+#include "dataplane/engine/timing.h"
 
 #define IFACES_SIZE (ZF_LINK_IDS * sizeof(uint32_t))
 #define PATHS_SIZE (ZF_LINK_IDS * sizeof(void *))
@@ -19,8 +20,10 @@ static unsigned run_lane(struct zf_task *task, struct zf_worker *worker)
 {
     struct zf_lane *lane = ZF_CONTAINER(task, struct zf_lane, task);
     struct zf_port *port = lane->port;
-    unsigned work = zf_lane_receive(lane, worker);
+    struct zf_timing *timing = atomic_load_explicit(&port->timing, memory_order_acquire);
+    unsigned work = ZF_UNLIKELY(timing) ? zf_timing_run(timing, lane, worker) : 0;
 
+    work += zf_lane_receive(lane, worker);
     if (worker->index == port->home && ZF_UNLIKELY(worker->now >= port->paths_due))
         zf_paths_run(port, worker);
     if (zf_lane_has_backlog(lane))
@@ -28,9 +31,8 @@ static unsigned run_lane(struct zf_task *task, struct zf_worker *worker)
     return work;
 }
 
-static uint64_t rest_lane(struct zf_task *task, struct zf_worker *worker)
+static uint64_t next_poll(const struct zf_lane *lane, const struct zf_worker *worker)
 {
-    const struct zf_lane *lane = ZF_CONTAINER(task, struct zf_lane, task);
     const struct zf_port *port = lane->port;
     uint64_t nap = (worker->now - worker->idle_since) / 8;
 
@@ -41,6 +43,16 @@ static uint64_t rest_lane(struct zf_task *task, struct zf_worker *worker)
     if (!zf_lane_has_backlog(lane) && port->device->wake_fds)
         nap = worker->index == port->home || !port->path_count ? NAP_WITH_WAKE_UP : 4 * NAP_MAX;
     return ZF_MIN(worker->now + nap, worker->index == port->home ? port->paths_due : ZF_NEVER);
+}
+
+static uint64_t rest_lane(struct zf_task *task, struct zf_worker *worker)
+{
+    const struct zf_lane *lane = ZF_CONTAINER(task, struct zf_lane, task);
+    struct zf_timing *timing = atomic_load_explicit(&lane->port->timing, memory_order_acquire);
+    uint64_t timing_due = timing ? zf_timing_rest(timing, lane, worker) : ZF_NEVER;
+    uint64_t due = next_poll(lane, worker);
+
+    return ZF_MIN(due, timing_due);
 }
 
 static void start_lanes(struct zf_port *port)
@@ -93,7 +105,15 @@ struct zf_port *zf_port_open(struct zf_engine *engine, const struct zf_port_conf
     struct zf_station everyone = {
         {0xff, 0xff, 0xff, 0xff, 0xff, 0xff}, port->framing.udp_port, UINT32_MAX};
     memcpy((void *)port->external, &everyone, sizeof(everyone));
+    port->name = zf_strdup(config->device.name);
+    port->stamps = config->device.stamps;
     start_lanes(port);
+    /* Whether a NIC will stamp is only known by trying, and the user who insists should hear now.
+     */
+    if (port->stamps == ZF_STAMP_HARDWARE && !zf_port_start_timing(port, error)) {
+        zf_port_retire(port);
+        return NULL;
+    }
     return port;
 }
 
@@ -135,6 +155,7 @@ static void dismantle(void *stopped)
 
     for (unsigned worker = 0; worker < port->worker_count; worker++)
         zf_lane_discard(&port->lanes[worker], zf_engine_control_counters(port->engine));
+    zf_port_stop_timing(port);
     close_device(port->engine, port->device);
     for (uint32_t i = 0; i < port->path_count; i++) {
         zf_path_configure(port->paths[i], NULL);
@@ -143,6 +164,7 @@ static void dismantle(void *stopped)
     }
     zf_sparse_free(port->paths, PATHS_SIZE);
     zf_sparse_free((void *)port->ifaces, IFACES_SIZE);
+    free(port->name);
     free(port->lanes);
     free(port);
 }

@@ -1,6 +1,7 @@
 /* What the files of a port share. */
 #pragma once
 
+#include "base/log.h"
 #include "dataplane/device/burst.h"
 #include "dataplane/engine/chute.h"
 #include "dataplane/engine/port.h"
@@ -38,6 +39,8 @@ struct zf_lane {
     uint64_t other_frames;
     uint64_t drained_polls;      /* rounds that left no frame waiting in its receive queues */
     uint64_t drained_polls_seen; /* by the home worker's keep-alives */
+    uint64_t burst_time;         /* these two only on a port that has `timing` */
+    uint64_t drained_time;       /* nothing in the burst in hand had come by then */
     struct zf_bundle bundles[ZF_CLASSES * ZF_FLOW_BUCKETS];
     struct zf_backlog backlogs[ZF_CLASSES];
 } ZF_CACHE_ALIGNED;
@@ -63,6 +66,11 @@ struct zf_path {
     uint64_t next_check;
     uint64_t polls_at_check;
     unsigned silent_checks;
+
+    /* The control thread's own: what the peer's last timed packet said, and in which session. */
+    uint64_t timed_session;
+    bool wants_ptp;
+    bool wants_knock;
 };
 
 struct zf_port {
@@ -79,7 +87,8 @@ struct zf_port {
     uint32_t iface;
     struct zf_engine *engine;
     struct zf_device *device;
-    struct zf_path **paths; /* by their number less one; never moves */
+    struct zf_timing *_Atomic timing; /* NULL until it sends a Precision Time packet */
+    struct zf_path **paths;           /* by their number less one; never moves */
     _Atomic uint32_t path_count;
     uint8_t greeting_key[ZF_SEAL_KEY_SIZE];
 
@@ -96,6 +105,9 @@ struct zf_port {
     void *listener_context;
     struct zf_device_drops drops_seen;
     uint64_t last_greeting;
+    char *name;
+    enum zf_stamp_kind stamps; /* that it is set to, if any */
+    struct zf_log_limit timing_failures;
 };
 
 /* port_rx.c: a burst from each queue, taken to completion. Returns the number of frames. */

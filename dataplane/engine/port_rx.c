@@ -1,5 +1,5 @@
 /* From received frames to packets that arrive at interfaces. */
-#include "dataplane/engine/port_private.h"
+#include "dataplane/engine/timing.h"
 
 /* The packets of a frame whose headers were good. */
 struct load {
@@ -19,6 +19,7 @@ struct intake {
     unsigned batched;             /* packets in the worker's batch */
     unsigned others;              /* frames that were not ours */
     unsigned beats;               /* frames that were link messages */
+    unsigned doubles;             /* frames that the socket for stamps gets as well */
 };
 
 static void drop_frame(const struct intake *intake, enum zf_drop reason)
@@ -125,11 +126,11 @@ static __attribute__((noinline)) bool unseal(struct intake *intake, const uint8_
 }
 
 /* False if the frame has been dealt with, and holds no packets to take. */
-ZF_ALWAYS_INLINE bool open_frame(struct intake *intake, struct rte_mbuf *mbuf, struct load *load)
+ZF_ALWAYS_INLINE bool open_load(struct intake *intake, struct rte_mbuf *mbuf,
+                                struct zf_frame_view view, struct load *load)
 {
     struct zf_port *port = intake->port;
     uint8_t *frame = rte_pktmbuf_mtod(mbuf, uint8_t *);
-    struct zf_frame_view view = zf_frame_open(&port->framing, frame, mbuf->data_len);
 
     if (ZF_UNLIKELY(view.kind != ZF_FRAME_GENZ || view.size < ZF_LINK_HEADER_SIZE)) {
         take_unusual(intake, frame, view);
@@ -165,6 +166,96 @@ ZF_ALWAYS_INLINE bool open_frame(struct intake *intake, struct rte_mbuf *mbuf, s
         return true;
     }
     return false;
+}
+
+static void take_parcel(struct zf_worker *worker, struct load load, struct zf_parcel *parcel)
+{
+    const struct zf_link *link = zf_iface_link(&worker->ifaces[load.iface]);
+    size_t size = zf_bundle_next(load.packets, load.size);
+
+    zf_count(&worker->counters.totals.received, load.count);
+    if (!link || !size || size > ZF_TIMED_MAX || load.count != 1) {
+        drop_load(worker, load, link ? ZF_DROP_BAD_LENGTH : ZF_DROP_LINK_DOWN);
+        return;
+    }
+    if (link->path)
+        zf_path_hear(link->path);
+    parcel->iface = load.iface;
+    parcel->size = size;
+    memcpy(parcel->bytes, load.packets, size);
+    zf_parcel_resume(worker, parcel, link);
+}
+
+/* The frame has an envelope, or else is an external's with one timed packet. */
+static void take_timed(struct intake *intake, struct rte_mbuf *mbuf,
+                       const struct zf_readings *readings)
+{
+    const uint8_t *frame = rte_pktmbuf_mtod(mbuf, uint8_t *);
+    struct zf_parcel parcel = {.readings = *readings, .step = ZF_PARCEL_IMPAIR_IN};
+    struct zf_frame_view view = zf_frame_open(&intake->port->framing, frame, mbuf->data_len);
+    struct load load;
+
+    parcel.enveloped =
+        zf_envelope_open(&intake->port->framing, frame, mbuf->data_len, &view, &parcel.envelope);
+    if (!parcel.envelope.is_empty) {
+        if (open_load(intake, mbuf, view, &load))
+            take_parcel(intake->worker, load, &parcel);
+    } else if (is_for_another_node(intake->port, frame)) {
+        leave_frame(intake, ZF_DROP_WRONG_MAC);
+    } else if (parcel.envelope.flags & ZF_ENVELOPE_KNOCK) {
+        zf_timing_stay_awake(intake->port, intake->worker);
+    }
+}
+
+void zf_lane_take_timed(struct zf_lane *lane, struct zf_worker *worker, struct rte_mbuf *frame,
+                        const struct zf_readings *readings)
+{
+    struct intake intake = {lane->port, worker, 1, frame};
+
+    if (worker->taps)
+        zf_tap_frame(worker, lane->port, frame, ZF_INBOUND);
+    take_timed(&intake, frame, readings);
+    zf_batch_run(worker);
+    zf_count(intake.others ? &lane->other_frames : &lane->rx_frames, 1);
+}
+
+/* Whether the frame had an envelope. On a kernel interface, another socket has it with its stamp.
+ */
+static ZF_COLD bool take_enveloped(struct intake *intake, struct rte_mbuf *mbuf)
+{
+    const struct zf_port *port = intake->port;
+    struct zf_envelope envelope;
+    struct zf_frame_view view;
+    bool enveloped = zf_envelope_open(&port->framing, rte_pktmbuf_mtod(mbuf, uint8_t *),
+                                      mbuf->data_len, &view, &envelope);
+
+    if (port->device->netdev) {
+        intake->doubles += enveloped;
+        return enveloped;
+    }
+    /* Real PTP on the same network fills the NIC's latch too. */
+    if ((enveloped && !envelope.is_empty) || mbuf->ol_flags & RTE_MBUF_F_RX_IEEE1588_TMST) {
+        struct zf_readings readings = zf_timing_inspect(&port->lanes[intake->worker->index], mbuf);
+
+        if (enveloped)
+            take_timed(intake, mbuf, &readings);
+    } else if (enveloped) {
+        take_timed(intake, mbuf, &(struct zf_readings){0});
+    }
+    return enveloped;
+}
+
+/* No link header starts with a zero, and an envelope does. */
+ZF_ALWAYS_INLINE bool open_frame(struct intake *intake, struct rte_mbuf *mbuf, struct load *load)
+{
+    const uint8_t *frame = rte_pktmbuf_mtod(mbuf, uint8_t *);
+    struct zf_frame_view view = zf_frame_open(&intake->port->framing, frame, mbuf->data_len);
+
+    if (ZF_UNLIKELY(view.kind != ZF_FRAME_GENZ || view.size < ZF_LINK_HEADER_SIZE ||
+                    !frame[view.offset]) &&
+        take_enveloped(intake, mbuf))
+        return false;
+    return open_load(intake, mbuf, view, load);
 }
 
 /* A packet for an endpoint goes to that endpoint's worker anyway, so only others are dealt out. */
@@ -351,7 +442,7 @@ static unsigned take_burst(struct zf_lane *lane, struct zf_worker *worker, struc
     zf_batch_run(worker);
     worker->frames = NULL;
     free_remaining(frames, count);
-    zf_count(&lane->rx_frames, count - intake.others);
+    zf_count(&lane->rx_frames, count - intake.others - intake.doubles);
     zf_count(&lane->other_frames, intake.others);
     return count == ZF_BURST ? count : count - intake.others - intake.beats;
 }
@@ -359,6 +450,7 @@ static unsigned take_burst(struct zf_lane *lane, struct zf_worker *worker, struc
 unsigned zf_lane_receive(struct zf_lane *lane, struct zf_worker *worker)
 {
     const struct zf_port *port = lane->port;
+    const struct zf_timing *timing = atomic_load_explicit(&port->timing, memory_order_acquire);
     bool drained = true;
     unsigned work = 0;
 
@@ -367,10 +459,17 @@ unsigned zf_lane_receive(struct zf_lane *lane, struct zf_worker *worker)
         struct rte_mbuf *frames[ZF_BURST];
         unsigned count = zf_device_receive(port->device, queue, frames, ZF_BURST);
 
+        drained &= count < ZF_BURST;
+        if (ZF_UNLIKELY(timing) && count) {
+            lane->burst_time = zf_now();
+            if (atomic_load_explicit(&timing->has_external, memory_order_relaxed))
+                count = zf_timing_sift(lane, worker, frames, count);
+        }
         if (count)
             work += take_burst(lane, worker, frames, count);
-        drained &= count < ZF_BURST;
     }
+    if (ZF_UNLIKELY(timing) && drained)
+        lane->drained_time = worker->now;
     zf_count(&lane->drained_polls, drained);
     return work;
 }

@@ -1,5 +1,5 @@
 /* From departing packets to frames in a port's backlog. */
-#include "dataplane/engine/port_private.h"
+#include "dataplane/engine/timing.h"
 
 enum {
     /* The most that a frame with one packet falls short of the Ethernet minimum. */
@@ -118,6 +118,19 @@ static void close_bundle(const struct zf_bundle *bundle)
         seal_bundle(bundle->frame, link, bundle->cargo->size);
     else
         set_length(bundle->frame, link, bundle->cargo->size);
+}
+
+struct rte_mbuf *zf_port_frame_alone(const struct zf_link *link, const struct zf_packet *packet)
+{
+    struct rte_mbuf *frame = copy_to_frame(link->port->device->pools[ZF_CLASS_CONTROL],
+                                           &(struct departure){*packet, link});
+    struct zf_cargo cargo = {packet->iface, 1, packet->size};
+
+    if (frame && link->path)
+        close_bundle(&(struct zf_bundle){link, frame, &cargo});
+    else if (frame)
+        finish_for_external(frame, link, packet->size);
+    return frame;
 }
 
 static inline enum zf_drop start_frame(struct zf_lane *lane, struct zf_worker *worker,

@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/shared_memory.h"
 #include "dataplane/engine/private.h"
+#include "dataplane/wire/envelope.h"
 #include "dataplane/wire/seal.h"
 
 /* A packet's fate is known within its pass or at its departure, so no more need be remembered. */
@@ -160,7 +161,7 @@ static bool wants_packet(const struct open_tap *tap, const uint8_t *packet)
 
 static bool wants_frame(const struct open_tap *tap, const struct zf_sighting *seen)
 {
-    struct zf_frame_view view = zf_frame_open(seen->framing, seen->bytes, seen->size);
+    struct zf_frame_view view = zf_frame_open_any(seen->framing, seen->bytes, seen->size);
 
     if (!zf_frame_look_inside(seen->bytes, &view))
         return false;

@@ -14,6 +14,10 @@
 enum {
     VLAN_ID = 0xfff,
     FRAGMENT_OFFSET = 0x1fff,
+
+    /* As in wire/envelope.h, which needs the C library. */
+    PTP_SYNC_V2 = 0x0002,
+    PTP_DOMAIN = 247,
 };
 
 struct tag {
@@ -39,6 +43,13 @@ struct {
     __type(value, __u64);
 } strays SEC(".maps");
 
+/* The kernel stamps only what it is passed, and then gives it to another socket of ours. */
+static __always_inline bool is_envelope(const __u8 *load, const void *end)
+{
+    return (const void *)(load + 5) <= end && *(const __be16 *)load == bpf_htons(PTP_SYNC_V2) &&
+           load[4] == PTP_DOMAIN;
+}
+
 static __always_inline bool is_our_datagram(const struct iphdr *ip, const void *end)
 {
     if ((const void *)(ip + 1) > end || ip->version != 4 || ip->ihl < 5 ||
@@ -47,7 +58,8 @@ static __always_inline bool is_our_datagram(const struct iphdr *ip, const void *
         return false;
 
     const struct udphdr *udp = (const void *)((const __u32 *)ip + ip->ihl);
-    return (const void *)(udp + 1) <= end && udp->dest == ours.udp_port;
+    return (const void *)(udp + 1) <= end && udp->dest == ours.udp_port &&
+           !is_envelope((const __u8 *)(udp + 1), end);
 }
 
 static __always_inline bool is_ours(const struct ethhdr *ethernet, const void *end)
@@ -70,7 +82,8 @@ static __always_inline bool is_ours(const struct ethhdr *ethernet, const void *e
     }
     if (vlan ? vlan != ours.vlan && !ours.takes_any_tag : !ours.takes_untagged)
         return false;
-    return ethertype == ours.ethertype && (!ours.udp_port || is_our_datagram(next, end));
+    return ethertype == ours.ethertype &&
+           (ours.udp_port ? is_our_datagram(next, end) : !is_envelope(next, end));
 }
 
 int zfab_steer(struct xdp_md *frame);

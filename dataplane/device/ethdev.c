@@ -100,15 +100,25 @@ static bool choose_queues(struct zf_device *device, const struct zf_device_confi
     return true;
 }
 
-/* No other offload is asked for: tags stay in frames, and a frame is always one mbuf of any pool.
- */
-static int configure(const struct zf_device *device, bool nic, const struct rte_eth_dev_info *info)
+/* It takes some drivers off their fastest loops, and cannot be turned on later. */
+static void allow_stamps(struct zf_device *device, const struct rte_eth_dev_info *info,
+                         struct rte_eth_conf *settings)
+{
+    settings->rxmode.offloads = info->rx_offload_capa & RTE_ETH_RX_OFFLOAD_TIMESTAMP;
+    device->stamps_in_buffers = settings->rxmode.offloads;
+    /* With no offload, Intel's drivers send by a loop that overlooks the request for a stamp. */
+    settings->txmode.offloads = info->tx_offload_capa & RTE_ETH_TX_OFFLOAD_MULTI_SEGS;
+}
+
+/* No other offload is asked for: tags stay in frames, and a frame is one mbuf of any pool. */
+static int configure(struct zf_device *device, const struct zf_device_config *config,
+                     const struct rte_eth_dev_info *info)
 {
     struct rte_eth_conf settings = {.rxmode.mtu = device->mtu > RTE_ETHER_MTU ? device->mtu : 0};
 
-    if (device->stamps_in_buffers)
-        settings.rxmode.offloads = RTE_ETH_RX_OFFLOAD_TIMESTAMP;
-    if (nic && device->spreads_flows) {
+    if (config->stamps ? config->stamps == ZF_STAMP_HARDWARE : config->keeps_time)
+        allow_stamps(device, info, &settings);
+    if (config->driver == ZF_DEVICE_PCI && device->spreads_flows) {
         settings.rxmode.mq_mode = RTE_ETH_MQ_RX_RSS;
         settings.rx_adv_conf.rss_conf.rss_hf =
             info->flow_type_rss_offloads & (RTE_ETH_RSS_IPV4 | RTE_ETH_RSS_NONFRAG_IPV4_UDP);
@@ -161,13 +171,9 @@ bool zf_ethdev_prepare(struct zf_opened *opened, const struct zf_device_config *
         snprintf(opened->why, sizeof(opened->why),
                  "DPDK's %s, with %u receive and %u transmit queues", info.driver_name,
                  device->rx_queues, device->tx_queues);
-    /* It takes some drivers off their fastest receive loop, and cannot be turned on later. */
-    device->stamps_in_buffers =
-        nic && info.rx_offload_capa & RTE_ETH_RX_OFFLOAD_TIMESTAMP &&
-        (config->stamps ? config->stamps == ZF_STAMP_HARDWARE : config->keeps_time);
     zf_eal_take_error(NULL);
 
-    int status = configure(device, nic, &info);
+    int status = configure(device, config, &info);
     if (status)
         return refuse(status, "refuses its settings", error);
     rte_eth_macaddr_get(device->ethdev, (struct rte_ether_addr *)device->mac);

@@ -1,16 +1,7 @@
 /* Which timestamps a port will have. */
-#include <rte_config.h>
-
 #include "dataplane/device/inspect.h"
 #include "dataplane/device/nic_stamping.h"
 #include "dataplane/device/phc.h"
-
-#ifdef RTE_LIBRTE_IEEE1588
-#define DPDK_CAVEAT ""
-#else
-#define DPDK_CAVEAT \
-    "; this DPDK was built without RTE_LIBRTE_IEEE1588, which igb, ixgbe, i40e and bnxt need"
-#endif
 
 static void inspect_dpdk(struct zf_findings *findings, const struct zf_device_config *config)
 {
@@ -20,14 +11,15 @@ static void inspect_dpdk(struct zf_findings *findings, const struct zf_device_co
                         "leave `timestamps` out");
     else if (config->driver == ZF_DEVICE_PCI && config->stamps != ZF_STAMP_SOFTWARE)
         zf_findings_add(findings, ZF_VERDICT_OK, "timestamps",
-                        "hardware stamps are tried once the port runs" DPDK_CAVEAT);
+                        "hardware stamps are tried once the port runs; igb, ixgbe, i40e and bnxt "
+                        "need a DPDK built with RTE_LIBRTE_IEEE1588, which Debian's is not");
 }
 
 /* False if that has been said to be out of reach. */
 static bool inspect_clock(struct zf_findings *findings, const struct zf_device_config *config)
 {
     struct zf_error error;
-    struct zf_phc *clock = zf_phc_open(config->name, &error);
+    struct zf_phc *clock = zf_netdev_open_clock(config->name, &error);
     bool readable = clock;
 
     zf_phc_close(clock);

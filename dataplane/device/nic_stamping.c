@@ -52,6 +52,14 @@ struct zf_stamp_offer zf_netdev_stamp_offer(const char *name, bool udp)
     return offer;
 }
 
+struct zf_phc *zf_netdev_open_clock(const char *name, struct zf_error *error)
+{
+    char source[sizeof("nic:") + IFNAMSIZ];
+
+    snprintf(source, sizeof(source), "nic:%s", name);
+    return zf_phc_open(source, error);
+}
+
 static uint32_t bit_of(int filter)
 {
     return (unsigned)filter < 32 ? 1U << filter : 0;

@@ -1,10 +1,10 @@
-/* What a kernel interface can stamp, and the switch for its NIC's stamps, which all programs share.
- */
+/* What a kernel interface can stamp, and the switch for its NIC's stamps, which programs share. */
 #pragma once
 
 #include <linux/net_tstamp.h>
 
 #include "dataplane/device/netdev.h"
+#include "dataplane/device/phc.h"
 
 struct zf_stamp_offer {
     enum zf_stamp_kind best;
@@ -15,6 +15,8 @@ struct zf_stamp_offer {
 
 /* Needs no privileges. */
 struct zf_stamp_offer zf_netdev_stamp_offer(const char *name, bool udp);
+
+struct zf_phc *zf_netdev_open_clock(const char *name, struct zf_error *error);
 
 struct zf_nic_stamping {
     bool changed;

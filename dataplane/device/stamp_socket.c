@@ -1,5 +1,4 @@
-/* Stamps on a kernel interface, by SO_TIMESTAMPING. Neither AF_XDP nor a packet ring has them all.
- */
+/* Stamps on a kernel interface, by SO_TIMESTAMPING, which AF_XDP and DPDK's packet ring lack. */
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -23,9 +22,9 @@ enum {
 
 struct stamp_socket {
     struct zf_stamper stamper; /* its `wake_fd` receives */
-    /* Nothing waits on this one, so that no wake-up comes between a stamp and its frame's leaving.
-     */
+    /* Nothing waits on this one, so no wake-up comes between a stamp and its frame's leaving. */
     int send_fd;
+    bool udp;
     struct zf_phc *clock;
     struct zf_nic_stamping nic;
 };
@@ -151,6 +150,19 @@ static bool read_clock(struct zf_stamper *stamper, struct zf_phc_reading *readin
     return zf_phc_read(socket_of(stamper)->clock, reading, &ignored);
 }
 
+/* The switch is the whole NIC's, so a program that ends may have turned it off. */
+static void restart(struct zf_stamper *stamper)
+{
+    struct stamp_socket *socket = socket_of(stamper);
+    struct zf_nic_stamping again;
+    struct zf_error ignored;
+
+    if (zf_nic_stamping_start(&again, socket->send_fd, stamper->device->netdev, socket->udp,
+                              &ignored) &&
+        again.changed)
+        socket->nic = again;
+}
+
 static void close_socket(struct zf_stamper *stamper)
 {
     struct stamp_socket *socket = socket_of(stamper);
@@ -186,15 +198,16 @@ static bool open_pair(struct stamp_socket *pair, const struct zf_framing *framin
            zf_netdev_bind(pair->send_fd, netdev, false);
 }
 
-static void choose_kinds(struct stamp_socket *socket, bool udp, enum zf_stamp_kind most)
+static void choose_kinds(struct stamp_socket *socket, enum zf_stamp_kind most)
 {
+    bool udp = socket->udp;
     struct zf_stamper *stamper = &socket->stamper;
     const char *name = stamper->device->netdev;
     struct zf_stamp_offer offer = zf_netdev_stamp_offer(name, udp);
     enum zf_stamp_kind kind = offer.kernel_stamps_sent ? ZF_STAMP_KERNEL : ZF_STAMP_SOFTWARE;
 
     if (offer.best == ZF_STAMP_HARDWARE && most == ZF_STAMP_HARDWARE) {
-        socket->clock = zf_phc_open(name, &stamper->why);
+        socket->clock = zf_netdev_open_clock(name, &stamper->why);
         if (socket->clock &&
             zf_nic_stamping_start(&socket->nic, socket->send_fd, name, udp, &stamper->why)) {
             kind = ZF_STAMP_HARDWARE;
@@ -212,16 +225,17 @@ struct zf_stamper *zf_stamp_socket_open(struct zf_device *device, const struct z
                                         enum zf_stamp_kind most, struct zf_error *error)
 {
     static const struct zf_stamper_calls calls = {send_frame, collect,    receive,
-                                                  NULL,       read_clock, close_socket};
+                                                  NULL,       read_clock, restart, close_socket};
     struct stamp_socket *socket = zf_alloc(1, sizeof(*socket));
 
     socket->stamper = (struct zf_stamper){&calls, device};
+    socket->udp = framing->udp;
     if (!open_pair(socket, framing)) {
         zf_error_set(error, "cannot open a socket for timestamps on %s: %s", device->netdev,
                      strerror(errno));
         close_socket(&socket->stamper);
         return NULL;
     }
-    choose_kinds(socket, framing->udp, most);
+    choose_kinds(socket, most);
     return &socket->stamper;
 }

@@ -18,22 +18,21 @@ struct zf_readings {
 
 struct zf_stamper;
 
-/* `read_clock` and `close` are the control thread's, `inspect` any worker's, the rest one worker's.
- */
+/* The last three are the control thread's, `inspect` any worker's, and the rest one worker's. */
 struct zf_stamper_calls {
     /* Takes the frame, and asks for a stamp of that kind. False if there is no room for it now. */
     bool (*send)(struct zf_stamper *stamper, struct rte_mbuf *frame, enum zf_stamp_kind kind,
                  struct zf_readings *readings);
     /* Adds the stamp of the frame last sent, whose envelope has this number, if that has come. */
     bool (*collect)(struct zf_stamper *stamper, uint16_t sequence, struct zf_readings *readings);
-    /* With `wake_fd`: a frame with an envelope, which the device's own queues leave out; or NULL.
-     */
+    /* With `wake_fd`: a frame with an envelope, which the device's queues leave out; or NULL. */
     struct rte_mbuf *(*receive)(struct zf_stamper *stamper, struct zf_readings *readings);
-    /* Without: adds the stamp of a frame from the device's queues, and frees the NIC for the next.
-     */
+    /* Without: adds the stamp of a frame from those queues, and frees the NIC for the next. */
     void (*inspect)(struct zf_stamper *stamper, const struct rte_mbuf *frame,
                     struct zf_readings *readings);
     bool (*read_clock)(struct zf_stamper *stamper, struct zf_phc_reading *reading);
+    /* Turns the NIC's stamps on again. Its clock may start over. */
+    void (*restart)(struct zf_stamper *stamper);
     void (*close)(struct zf_stamper *stamper);
 };
 

@@ -1,6 +1,7 @@
 /* Stamps on a device that DPDK drives. docs/timestamps.md lists what each driver does. */
 #define ALLOW_EXPERIMENTAL_API /* for rte_eth_read_clock(), which is all that mlx5 has */
 
+#include <sched.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 
@@ -15,12 +16,19 @@ enum {
     LATCHES_MAX = 4, /* i40e's; the others have one, and ignore the number */
 };
 
+enum latch_kind {
+    SENT,
+    RECEIVED,
+    LATCH_KINDS,
+};
+
 struct timesync {
     struct zf_stamper stamper;
     bool enabled;
     uint64_t field_flag; /* 0 unless the NIC puts the stamp in each frame's buffer */
     int field_offset;
-    atomic_flag reading_latch; /* drivers keep a counter for it that no lock guards */
+    /* Drivers keep counters that no lock guards. A worker that finds one in use goes without. */
+    atomic_flag in_use[LATCH_KINDS];
 };
 
 static struct timesync *timesync_of(struct zf_stamper *stamper)
@@ -33,11 +41,17 @@ static uint64_t ticks_of(int status, const struct timespec *time)
     return status ? 0 : (uint64_t)time->tv_sec * ZF_SECOND + (uint64_t)time->tv_nsec;
 }
 
-static uint64_t read_sent(const struct zf_stamper *stamper)
+static uint64_t read_sent(struct zf_stamper *stamper)
 {
+    atomic_flag *in_use = &timesync_of(stamper)->in_use[SENT];
     struct timespec time = {0};
 
-    return ticks_of(rte_eth_timesync_read_tx_timestamp(stamper->device->ethdev, &time), &time);
+    if (atomic_flag_test_and_set(in_use))
+        return 0;
+
+    int status = rte_eth_timesync_read_tx_timestamp(stamper->device->ethdev, &time);
+    atomic_flag_clear(in_use);
+    return ticks_of(status, &time);
 }
 
 static uint64_t read_latch(const struct zf_stamper *stamper, unsigned latch)
@@ -60,7 +74,7 @@ static bool send_frame(struct zf_stamper *stamper, struct rte_mbuf *frame, enum 
     return zf_device_transmit(stamper->device, 0, &frame, 1);
 }
 
-/* ice and bnxt do not say that the stamp has yet to come, but give the last one again. */
+/* ice does not say that the stamp has yet to come, but gives the last one again. */
 static bool collect(struct zf_stamper *stamper, uint16_t sequence ZF_UNUSED,
                     struct zf_readings *readings)
 {
@@ -91,9 +105,9 @@ static void inspect(struct zf_stamper *stamper, const struct rte_mbuf *frame,
         readings->hardware =
             *RTE_MBUF_DYNFIELD(frame, timesync->field_offset, const rte_mbuf_timestamp_t *);
     } else if (timesync->enabled && !timesync->field_flag &&
-               !atomic_flag_test_and_set(&timesync->reading_latch)) {
+               !atomic_flag_test_and_set(&timesync->in_use[RECEIVED])) {
         readings->hardware = take_latch(stamper, frame);
-        atomic_flag_clear(&timesync->reading_latch);
+        atomic_flag_clear(&timesync->in_use[RECEIVED]);
     }
 }
 
@@ -120,6 +134,26 @@ static bool read_clock(struct zf_stamper *stamper, struct zf_phc_reading *readin
             *reading = (struct zf_phc_reading){before + half, ticks, half};
     }
     return reading->time;
+}
+
+/*
+ * i40e's clock stands still if it was started while the link was down. igb extends a counter of 40
+ * bits once for each latch, and those part ways when one goes unread for 18 minutes.
+ */
+static void restart(struct zf_stamper *stamper)
+{
+    struct timesync *timesync = timesync_of(stamper);
+
+    if (!timesync->enabled)
+        return;
+    for (unsigned kind = 0; kind < LATCH_KINDS; kind++) {
+        while (atomic_flag_test_and_set(&timesync->in_use[kind]))
+            sched_yield();
+    }
+    rte_eth_timesync_disable(stamper->device->ethdev);
+    rte_eth_timesync_enable(stamper->device->ethdev);
+    for (unsigned kind = 0; kind < LATCH_KINDS; kind++)
+        atomic_flag_clear(&timesync->in_use[kind]);
 }
 
 static void close_timesync(struct zf_stamper *stamper)
@@ -155,7 +189,7 @@ static void seek_hardware(struct timesync *timesync)
 struct zf_stamper *zf_timesync_open(struct zf_device *device, enum zf_stamp_kind most)
 {
     static const struct zf_stamper_calls calls = {send_frame, collect,    NULL,
-                                                  inspect,    read_clock, close_timesync};
+                                                  inspect,    read_clock, restart, close_timesync};
     struct timesync *timesync = zf_alloc(1, sizeof(*timesync));
 
     timesync->stamper =

@@ -5,6 +5,7 @@
 #include "base/instant.h"
 #include "base/log.h"
 #include "base/random.h"
+#include "dataplane/engine/port_stamping.h"
 #include "dataplane/engine/timing.h"
 
 /* How far outside its bounds the turning of one clock into another may put a sound stamp. */
@@ -14,6 +15,8 @@ enum {
     /* Failures in a row after which a kind is given up. */
     TRIAL_FAILURES = 8,
     LATER_FAILURES = 64,
+    /* After half as many, and then each time that there are as many more, a NIC is restarted. */
+    RESTART_FAILURES = 8,
 };
 
 static void read_nic_clock(struct zf_timing *timing)
@@ -116,7 +119,14 @@ static void note_failure(const struct zf_port *port, enum zf_direction direction
     struct zf_stamp_source *source = &timing->sources[direction];
     const struct zf_device *device = port->device;
 
-    if (++source->failures != (source->has_worked ? LATER_FAILURES : TRIAL_FAILURES))
+    source->failures++;
+    if (source->kind == ZF_STAMP_HARDWARE &&
+        source->failures % RESTART_FAILURES == RESTART_FAILURES / 2) {
+        timing->stamper->calls->restart(timing->stamper);
+        timing->clock = (struct zf_nic_clock){0};
+        read_nic_clock(timing);
+    }
+    if (source->failures != (source->has_worked ? LATER_FAILURES : TRIAL_FAILURES))
         return;
     zf_error_set(&timing->why, "%s stamps of frames %s %s", zf_stamp_kind_name(source->kind),
                  direction == ZF_INBOUND ? "received" : "sent",
@@ -186,6 +196,20 @@ struct zf_stamp zf_port_stamp_parcel(const struct zf_link *link, const struct zf
         return (struct zf_stamp){0};
     return judge(link->port, &parcel->readings,
                  path ? timing->sources[ZF_INBOUND].kind : ZF_STAMP_SOFTWARE, ZF_INBOUND);
+}
+
+struct zf_port_stamping zf_port_stamping(const struct zf_port *port)
+{
+    const struct zf_timing *timing = port->timing;
+
+    if (!timing)
+        return (struct zf_port_stamping){.why = "it has sent no Precision Time packet"};
+    return (struct zf_port_stamping){timing->sources[ZF_OUTBOUND].kind,
+                                     timing->sources[ZF_INBOUND].kind,
+                                     timing->why.text,
+                                     timing->status.taken,
+                                     timing->status.missing,
+                                     timing->status.stale};
 }
 
 struct zf_stamp_status zf_port_stamp_status(const struct zf_link *link)

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "dataplane/wire/crc.h"
+#include "dataplane/wire/envelope.h"
 #include "dataplane/wire/seal.h"
 #include "pcap-dissector/decode/decoder.h"
 
@@ -142,10 +143,42 @@ static bool pass_seal(struct zf_decoder *decoder, const struct zf_frame_notes *n
     return true;
 }
 
+/* False if it encloses nothing. */
+static bool pass_envelope(struct zf_decoder *decoder, const struct zf_frame_notes *notes,
+                          struct zf_span *span)
+{
+    if (span->size < ZF_ENVELOPE_SIZE) {
+        remark(decoder, notes, "[cut short in the envelope]");
+        return false;
+    }
+
+    struct zf_envelope envelope = zf_envelope_load(span->at);
+    char text[80];
+    snprintf(text, sizeof(text), "envelope (zfab's own) %u%s", envelope.sequence,
+             envelope.flags & ZF_ENVELOPE_KNOCK ? ", a knock"
+             : envelope.is_empty                ? ", empty"
+                                                : "");
+    if (decoder->verbose || envelope.is_empty)
+        remark(decoder, notes, text);
+    zf_span_skip(span, ZF_ENVELOPE_SIZE);
+    return !envelope.is_empty;
+}
+
+static bool starts_envelope(struct zf_span span)
+{
+    if (span.size >= ZF_ENVELOPE_SIZE)
+        return zf_is_envelope(span.at, span.size);
+    return span.length >= ZF_ENVELOPE_SIZE && span.size > ZF_ENVELOPE_DOMAIN_AT &&
+           zf_load_be16(span.at) == ZF_PTP_SYNC_V2 &&
+           span.at[ZF_ENVELOPE_DOMAIN_AT] == ZF_PTP_DOMAIN;
+}
+
 static void show_link_frame(struct zf_decoder *decoder, const struct zf_frame_notes *notes,
                             struct zf_span span)
 {
     decoder->genz_frames++;
+    if (starts_envelope(span) && !pass_envelope(decoder, notes, &span))
+        return;
     if (span.size && zf_is_seal(span.at) && !pass_seal(decoder, notes, &span))
         return;
     if (span.size < ZF_LINK_HEADER_SIZE) {
@@ -195,6 +228,8 @@ static bool is_sound_packet(struct zf_span span)
 /* One flipped bit can make the start of a packet look like a link header, so look further. */
 static bool starts_link_frame(struct zf_span span)
 {
+    if (zf_is_envelope(span.at, span.size))
+        return true;
     if (span.size > ZF_SEAL_SIZE && zf_is_seal(span.at))
         zf_span_skip(&span, ZF_SEAL_SIZE);
     if (span.size <= ZF_LINK_HEADER_SIZE)

@@ -2,7 +2,7 @@
 
 #include <netinet/in.h>
 
-#include "dataplane/wire/frame.h"
+#include "dataplane/wire/envelope.h"
 
 enum {
     ETHERTYPE_IPV6 = 0x86dd,
@@ -56,11 +56,25 @@ static void end_at(struct zf_span *span, size_t length)
         span->size = ZF_MIN(span->size, length);
 }
 
+/* Real PTP has the same addresses, and so have the envelopes of other channels. */
+static bool has_envelope(const uint8_t *at, size_t size, unsigned channel)
+{
+    return zf_is_envelope(at, size) && zf_load_be16(at + ZF_ENVELOPE_CHANNEL_AT) == channel;
+}
+
+static bool is_our_datagram(const struct zf_carriers *carriers, const struct zf_span *span)
+{
+    unsigned to = zf_load_be16(span->at + 2);
+
+    return zf_load_be16(span->at) == carriers->udp_port || to == carriers->udp_port ||
+           (to == ZF_PTP_EVENT_PORT &&
+            has_envelope(span->at + ZF_UDP_SIZE, span->size - ZF_UDP_SIZE, carriers->udp_port));
+}
+
 /* Of a datagram that was split, the first fragment then looks like one that was captured short. */
 static bool unwrap_udp(const struct zf_carriers *carriers, struct zf_span *span, bool fragment)
 {
-    if (span->size < ZF_UDP_SIZE || (zf_load_be16(span->at) != carriers->udp_port &&
-                                     zf_load_be16(span->at + 2) != carriers->udp_port))
+    if (span->size < ZF_UDP_SIZE || !is_our_datagram(carriers, span))
         return false;
 
     size_t length = zf_load_be16(span->at + 4);
@@ -127,5 +141,6 @@ bool zf_layers_unwrap(const struct zf_carriers *carriers, unsigned link_type, st
         type = zf_load_be16(frame->at - 2);
     }
     return type == carriers->ethertype ||
+           (type == ZF_PTP_ETHERTYPE && has_envelope(frame->at, frame->size, carriers->ethertype)) ||
            ((type == ZF_ETHERTYPE_IPV4 || type == ETHERTYPE_IPV6) && unwrap_ip(carriers, frame));
 }

@@ -3,6 +3,7 @@
 
 #include <epan/prefs.h>
 
+#include "dataplane/wire/envelope.h"
 #include "dataplane/wire/seal.h"
 #include "pcap-dissector/wireshark/message.h"
 #include "pcap-dissector/wireshark/packet.h"
@@ -11,6 +12,7 @@
 static struct {
     int version, kind, count, link_id, fabric_id, padding, drop_reason, subtree;
     int seal_path, seal_tag, seal_counter, seal_length;
+    int envelope_sequence, envelope_channel, wants_ptp, wants_knock, knock;
 } ids;
 
 static dissector_handle_t ethernet_handle, udp_handle;
@@ -98,12 +100,45 @@ static tvbuff_t *dissect_seal(tvbuff_t *tvb, proto_tree *root)
     return tvb_new_subset_remaining(tvb, ZF_SEAL_SIZE);
 }
 
+static bool has_envelope(tvbuff_t *tvb)
+{
+    return tvb_captured_length(tvb) >= ZF_ENVELOPE_SIZE &&
+           zf_is_envelope(tvb_get_ptr(tvb, 0, ZF_ENVELOPE_SIZE), ZF_ENVELOPE_SIZE);
+}
+
+/* Returns what it encloses, or NULL. */
+static tvbuff_t *dissect_envelope(tvbuff_t *tvb, packet_info *pinfo, proto_tree *root)
+{
+    struct zf_envelope envelope = zf_envelope_load(tvb_get_ptr(tvb, 0, ZF_ENVELOPE_SIZE));
+    proto_item *item = proto_tree_add_protocol_format(
+        root, zf_ws_protocol, tvb, 0, ZF_ENVELOPE_SIZE, "Gen-Z envelope (zfab's own), a PTP Sync");
+    proto_tree *tree = proto_item_add_subtree(item, ids.subtree);
+    const int at = ZF_ENVELOPE_FLAGS_AT;
+
+    proto_tree_add_uint(tree, ids.envelope_sequence, tvb, ZF_ENVELOPE_SEQUENCE_AT, 2,
+                        envelope.sequence);
+    proto_tree_add_item(tree, ids.envelope_channel, tvb, ZF_ENVELOPE_CHANNEL_AT, 2, ENC_BIG_ENDIAN);
+    proto_tree_add_boolean(tree, ids.wants_ptp, tvb, at, 1, envelope.flags & ZF_ENVELOPE_WANTS_PTP);
+    proto_tree_add_boolean(tree, ids.wants_knock, tvb, at, 1,
+                           !!(envelope.flags & ZF_ENVELOPE_WANTS_KNOCK));
+    proto_tree_add_boolean(tree, ids.knock, tvb, at, 1, !!(envelope.flags & ZF_ENVELOPE_KNOCK));
+    if (!envelope.is_empty)
+        return tvb_new_subset_remaining(tvb, ZF_ENVELOPE_SIZE);
+    col_set_str(pinfo->cinfo, COL_INFO,
+                envelope.flags & ZF_ENVELOPE_KNOCK ? "Knock" : "Empty envelope");
+    return NULL;
+}
+
 static int dissect_frame(tvbuff_t *tvb, packet_info *pinfo, proto_tree *root, ZF_UNUSED void *data)
 {
     int taken = tvb_captured_length(tvb);
 
     col_set_str(pinfo->cinfo, COL_PROTOCOL, "Gen-Z");
     col_clear(pinfo->cinfo, COL_INFO);
+    if (has_envelope(tvb))
+        tvb = dissect_envelope(tvb, pinfo, root);
+    if (!tvb)
+        return taken;
     if (zf_is_seal(tvb_get_ptr(tvb, 0, 1)))
         tvb = dissect_seal(tvb, root);
 
@@ -140,9 +175,26 @@ static int dissect_frame(tvbuff_t *tvb, packet_info *pinfo, proto_tree *root, ZF
 static int dissect_datagram(tvbuff_t *tvb, packet_info *pinfo, proto_tree *root, void *data)
 {
     if (tvb_reported_length(tvb) < ZF_LINK_HEADER_SIZE || tvb_captured_length(tvb) == 0 ||
-        *tvb_get_ptr(tvb, 0, 1) >> 4 != ZF_LINK_VERSION)
+        (*tvb_get_ptr(tvb, 0, 1) >> 4 != ZF_LINK_VERSION && !has_envelope(tvb)))
         return 0;
     return dissect_frame(tvb, pinfo, root, data);
+}
+
+/* `previous` is the dissector that had PTP's EtherType or port, and still gets all but envelopes. */
+static int dissect_as_ptp(tvbuff_t *tvb, packet_info *pinfo, proto_tree *root, void *data,
+                          void *previous)
+{
+    if (has_envelope(tvb))
+        return dissect_frame(tvb, pinfo, root, data);
+    return previous ? call_dissector_only(previous, tvb, pinfo, root, data) : 0;
+}
+
+static void share_with_ptp(const char *table, unsigned address)
+{
+    dissector_handle_t previous = dissector_get_uint_handle(find_dissector_table(table), address);
+
+    dissector_add_uint(table, address,
+                       create_dissector_handle_with_data(dissect_as_ptp, zf_ws_protocol, previous));
 }
 
 static void apply_preferences(void)
@@ -194,6 +246,11 @@ void zf_ws_register(void)
     ids.seal_tag = zf_ws_field("seal.tag", "Tag", FT_BYTES, BASE_NONE, NULL);
     ids.seal_counter = zf_ws_field("seal.counter", "Counter", FT_UINT64, BASE_DEC, NULL);
     ids.seal_length = zf_ws_field("seal.length", "Length", FT_UINT16, BASE_DEC, NULL);
+    ids.envelope_sequence = zf_ws_field("envelope.sequence", "Sequence", FT_UINT16, BASE_DEC, NULL);
+    ids.envelope_channel = zf_ws_field("envelope.channel", "Channel", FT_UINT16, BASE_DEC_HEX, NULL);
+    ids.wants_ptp = zf_ws_field("envelope.wants_ptp", "Wants PTP's addresses", FT_BOOLEAN, BASE_NONE, NULL);
+    ids.wants_knock = zf_ws_field("envelope.wants_knock", "Wants knocks", FT_BOOLEAN, BASE_NONE, NULL);
+    ids.knock = zf_ws_field("envelope.knock", "Knock", FT_BOOLEAN, BASE_NONE, NULL);
     ids.drop_reason = zf_ws_field("drop_reason", "Dropped as", FT_STRING, BASE_NONE, NULL);
     ids.subtree = zf_ws_subtree();
     zf_ws_message_register();
@@ -208,5 +265,7 @@ void zf_ws_register(void)
 
 void zf_ws_hand_off(void)
 {
+    share_with_ptp("ethertype", ZF_PTP_ETHERTYPE);
+    share_with_ptp("udp.port", ZF_PTP_EVENT_PORT);
     apply_preferences();
 }

@@ -62,9 +62,10 @@ endif
 zfab = executable('zfab', 'control/cli/main.c', dependencies: cli_dep, link_args: quick_start,
   install: true)
 
-alias_target('programs', zfab, capture_programs)
-
+test_helpers = []
 check = dependency('check', required: get_option('tests'))
 if check.found()
   subdir('tests')
 endif
+
+alias_target('programs', zfab, capture_programs, test_helpers)

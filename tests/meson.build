@@ -1,6 +1,8 @@
 support_lib = static_library('test_support', 'support/unit.c', dependencies: [check, base_dep])
 support_dep = declare_dependency(link_with: support_lib, dependencies: [check, base_dep])
 
+subdir('stand_in')
+
 # Each folder adds `'name': {'sources': files(...), 'dependencies': [...]}`, one program each.
 unit_tests = {}
 subdir('unit/base')

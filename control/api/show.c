@@ -284,6 +284,8 @@ const struct zf_topic zf_topics[] = {
     {"partitions", "Each partition's Access Key and members", false, zf_partitions_count_items,
      zf_partitions_add_rows},
     {"ports", "This node's network ports", false, zf_ports_count_items, zf_ports_add_rows},
+    {"stamps", "What stamps the Precision Time packets on this node's ports", false,
+     zf_ports_count_items, zf_stamps_add_rows},
     {"peers", "The other nodes that this one has links to", false, zf_peers_count_items,
      zf_peers_add_rows},
     {"drops", "Dropped packets, by place and reason", false, count_ifaces, add_drops},

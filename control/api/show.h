@@ -49,6 +49,7 @@ uint32_t zf_links_count_items(struct zf_view *view);
 void zf_links_add_rows(struct zf_view *view, uint32_t link);
 uint32_t zf_ports_count_items(struct zf_view *view);
 void zf_ports_add_rows(struct zf_view *view, uint32_t index);
+void zf_stamps_add_rows(struct zf_view *view, uint32_t index);
 uint32_t zf_peers_count_items(struct zf_view *view);
 void zf_peers_add_rows(struct zf_view *view, uint32_t index);
 uint32_t zf_discovery_count_items(struct zf_view *view);

@@ -7,6 +7,7 @@
 #include "control/api/links.h"
 #include "control/api/show.h"
 #include "control/manager/manager.h"
+#include "dataplane/engine/port_stamping.h"
 
 /* The index says which of the file's links the manager has found to be up. */
 uint32_t zf_links_count_items(struct zf_view *view)
@@ -127,6 +128,22 @@ void zf_ports_add_rows(struct zf_view *view, uint32_t index)
                   (int)device->rx_queues, "rx_frames", (json_int_t)status.rx_frames, "tx_frames",
                   (json_int_t)status.tx_frames, "buffers_in_use", (int)status.buffers_in_use, "why",
                   zf_json_text(device->why && *device->why ? device->why : NULL)));
+}
+
+void zf_stamps_add_rows(struct zf_view *view, uint32_t index)
+{
+    const struct zf_port *port = zf_node_port(view->node, index);
+    if (!port)
+        return;
+
+    struct zf_port_stamping stamps = zf_port_stamping(port);
+    json_array_append_new(
+        view->rows,
+        json_pack("{s:s, s:s, s:s, s:I, s:I, s:I, s:o}", "port", view->topology->ports[index].name,
+                  "sending", zf_stamp_kind_name(stamps.sending), "receiving",
+                  zf_stamp_kind_name(stamps.receiving), "taken", (json_int_t)stamps.taken,
+                  "missing", (json_int_t)stamps.missing, "stale", (json_int_t)stamps.stale, "why",
+                  zf_json_text(stamps.why)));
 }
 
 uint32_t zf_peers_count_items(struct zf_view *view)

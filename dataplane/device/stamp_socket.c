@@ -224,8 +224,8 @@ static void choose_kinds(struct stamp_socket *socket, enum zf_stamp_kind most)
 struct zf_stamper *zf_stamp_socket_open(struct zf_device *device, const struct zf_framing *framing,
                                         enum zf_stamp_kind most, struct zf_error *error)
 {
-    static const struct zf_stamper_calls calls = {send_frame, collect,    receive,
-                                                  NULL,       read_clock, restart, close_socket};
+    static const struct zf_stamper_calls calls = {send_frame, collect, receive,     NULL,
+                                                  read_clock, restart, close_socket};
     struct stamp_socket *socket = zf_alloc(1, sizeof(*socket));
 
     socket->stamper = (struct zf_stamper){&calls, device};

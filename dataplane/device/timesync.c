@@ -188,8 +188,8 @@ static void seek_hardware(struct timesync *timesync)
 
 struct zf_stamper *zf_timesync_open(struct zf_device *device, enum zf_stamp_kind most)
 {
-    static const struct zf_stamper_calls calls = {send_frame, collect,    NULL,
-                                                  inspect,    read_clock, restart, close_timesync};
+    static const struct zf_stamper_calls calls = {send_frame, collect, NULL,          inspect,
+                                                  read_clock, restart, close_timesync};
     struct timesync *timesync = zf_alloc(1, sizeof(*timesync));
 
     timesync->stamper =

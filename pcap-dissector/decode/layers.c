@@ -141,6 +141,7 @@ bool zf_layers_unwrap(const struct zf_carriers *carriers, unsigned link_type, st
         type = zf_load_be16(frame->at - 2);
     }
     return type == carriers->ethertype ||
-           (type == ZF_PTP_ETHERTYPE && has_envelope(frame->at, frame->size, carriers->ethertype)) ||
+           (type == ZF_PTP_ETHERTYPE &&
+            has_envelope(frame->at, frame->size, carriers->ethertype)) ||
            ((type == ZF_ETHERTYPE_IPV4 || type == ETHERTYPE_IPV6) && unwrap_ip(carriers, frame));
 }

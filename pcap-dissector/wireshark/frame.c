@@ -16,6 +16,7 @@ static struct {
 } ids;
 
 static dissector_handle_t ethernet_handle, udp_handle;
+static dissector_handle_t ptp_frames, ptp_datagrams; /* Wireshark's own, for all but envelopes */
 static unsigned ethertype = ZF_ETHERTYPE;
 static range_t *udp_ports;
 static unsigned first_fabric;
@@ -180,21 +181,27 @@ static int dissect_datagram(tvbuff_t *tvb, packet_info *pinfo, proto_tree *root,
     return dissect_frame(tvb, pinfo, root, data);
 }
 
-/* `previous` is the dissector that had PTP's EtherType or port, and still gets all but envelopes. */
-static int dissect_as_ptp(tvbuff_t *tvb, packet_info *pinfo, proto_tree *root, void *data,
-                          void *previous)
+static int dissect_ptp_frame(tvbuff_t *tvb, packet_info *pinfo, proto_tree *root, void *data)
 {
     if (has_envelope(tvb))
         return dissect_frame(tvb, pinfo, root, data);
-    return previous ? call_dissector_only(previous, tvb, pinfo, root, data) : 0;
+    return ptp_frames ? call_dissector_only(ptp_frames, tvb, pinfo, root, data) : 0;
 }
 
-static void share_with_ptp(const char *table, unsigned address)
+static int dissect_ptp_datagram(tvbuff_t *tvb, packet_info *pinfo, proto_tree *root, void *data)
+{
+    if (has_envelope(tvb))
+        return dissect_frame(tvb, pinfo, root, data);
+    return ptp_datagrams ? call_dissector_only(ptp_datagrams, tvb, pinfo, root, data) : 0;
+}
+
+/* Returns the dissector that had the address. */
+static dissector_handle_t take_over(const char *table, unsigned address, dissector_t dissector)
 {
     dissector_handle_t previous = dissector_get_uint_handle(find_dissector_table(table), address);
 
-    dissector_add_uint(table, address,
-                       create_dissector_handle_with_data(dissect_as_ptp, zf_ws_protocol, previous));
+    dissector_add_uint(table, address, create_dissector_handle(dissector, zf_ws_protocol));
+    return previous;
 }
 
 static void apply_preferences(void)
@@ -247,9 +254,12 @@ void zf_ws_register(void)
     ids.seal_counter = zf_ws_field("seal.counter", "Counter", FT_UINT64, BASE_DEC, NULL);
     ids.seal_length = zf_ws_field("seal.length", "Length", FT_UINT16, BASE_DEC, NULL);
     ids.envelope_sequence = zf_ws_field("envelope.sequence", "Sequence", FT_UINT16, BASE_DEC, NULL);
-    ids.envelope_channel = zf_ws_field("envelope.channel", "Channel", FT_UINT16, BASE_DEC_HEX, NULL);
-    ids.wants_ptp = zf_ws_field("envelope.wants_ptp", "Wants PTP's addresses", FT_BOOLEAN, BASE_NONE, NULL);
-    ids.wants_knock = zf_ws_field("envelope.wants_knock", "Wants knocks", FT_BOOLEAN, BASE_NONE, NULL);
+    ids.envelope_channel =
+        zf_ws_field("envelope.channel", "Channel", FT_UINT16, BASE_DEC_HEX, NULL);
+    ids.wants_ptp =
+        zf_ws_field("envelope.wants_ptp", "Wants PTP's addresses", FT_BOOLEAN, BASE_NONE, NULL);
+    ids.wants_knock =
+        zf_ws_field("envelope.wants_knock", "Wants knocks", FT_BOOLEAN, BASE_NONE, NULL);
     ids.knock = zf_ws_field("envelope.knock", "Knock", FT_BOOLEAN, BASE_NONE, NULL);
     ids.drop_reason = zf_ws_field("drop_reason", "Dropped as", FT_STRING, BASE_NONE, NULL);
     ids.subtree = zf_ws_subtree();
@@ -265,7 +275,7 @@ void zf_ws_register(void)
 
 void zf_ws_hand_off(void)
 {
-    share_with_ptp("ethertype", ZF_PTP_ETHERTYPE);
-    share_with_ptp("udp.port", ZF_PTP_EVENT_PORT);
+    ptp_frames = take_over("ethertype", ZF_PTP_ETHERTYPE, dissect_ptp_frame);
+    ptp_datagrams = take_over("udp.port", ZF_PTP_EVENT_PORT, dissect_ptp_datagram);
     apply_preferences();
 }

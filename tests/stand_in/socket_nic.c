@@ -36,7 +36,8 @@ static _Atomic int sending, filter;
 
 static int open_file(const char *path, int flags, va_list more)
 {
-    unsigned mode = flags & O_CREAT || (flags & O_TMPFILE) == O_TMPFILE ? va_arg(more, unsigned) : 0;
+    unsigned mode =
+        flags & O_CREAT || (flags & O_TMPFILE) == O_TMPFILE ? va_arg(more, unsigned) : 0;
 
     return openat(AT_FDCWD, strcmp(path, CLOCK_PATH) == 0 ? "/dev/null" : path, flags, mode);
 }

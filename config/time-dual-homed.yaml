@@ -1,5 +1,6 @@
 # Topology F of Gen-Z's Precision Time presentation: an SoC on two switches, each with a
-# grandmaster of its own. The two agree, so the SoC's time outlasts either side.
+# grandmaster of its own. The two agree and form one domain, so the SoC's time outlasts either
+# side. In time-independent.yaml they do not.
 #
 #   gtc0 - sw0 - soc - sw1 - gtc1
 #
@@ -23,9 +24,3 @@ links:
 
 time:
   site: {grandmaster: gtc0, alternate: gtc1}
-
-# For grandmasters that do not agree, make two domains. The SoC then keeps both times:
-#
-#   time:
-#     left:  {grandmaster: gtc0, members: [soc]}
-#     right: {grandmaster: gtc1, members: [soc]}

@@ -1,6 +1,8 @@
 """The time domains of config/time-*.yaml, and those that `generate` and `apply` make."""
 
 import json
+import time
+from contextlib import contextmanager
 
 from lab import eventually
 from packets import CONFIG
@@ -9,6 +11,8 @@ from test_nodes import bridged, network, topology  # noqa: F401
 # These show who follows whom. The benchmarks measure how closely.
 NEAR = 1_000_000
 SECOND = 1_000_000_000
+# Twice what a clock that is a few milliseconds out may slew at.
+FASTEST_SLEW = 0.001
 
 
 def example(name):
@@ -38,14 +42,37 @@ def verified(lab):
     return report["time_domains"]
 
 
-def test_a_tree_turns_to_its_alternate_with_the_manager_cut_off(lab):
-    lab.start(example("tree").replace("drift: 15ppm", "source_offset: -3ms"))
-    rest = {"btc": "sw0 sw1 sw2 sw3", "stc": "mem0 mem1 mem2"}
-    await_roles(lab, in_domain("lab", gtc="host0", **rest))
+@contextmanager
+def slewing(lab, names, ahead):
+    """The body sends those clocks to that time, and none gets there faster than by a slew."""
+    looks = []
+
+    def arrived():
+        began = time.monotonic_ns()
+        errors = {row["component"]: row["error_ns"] for row in lab.show("time")}
+        if looks:
+            then, former = looks[-1]
+            allowed = (time.monotonic_ns() - then) * FASTEST_SLEW
+            assert all(abs(errors[name] - former[name]) < allowed for name in names)
+        looks.append((began, errors))
+        return all(abs(errors[name] - ahead) < NEAR for name in names)
+
+    arrived()
+    yield
+    eventually(arrived, f"the clocks are {ahead} ns ahead", period=0.1)
+
+
+def test_a_tree_slews_back_to_its_alternate_with_the_manager_cut_off(lab):
+    lab.start(example("tree").replace("drift: 15ppm", "source_offset: -1500us"))
+    switches, memories = "sw0 sw1 sw2 sw3", "mem0 mem1 mem2"
+    await_roles(lab, in_domain("lab", gtc="host0", btc=f"{switches} host1", stc=memories))
     assert verified(lab) == 1
 
-    lab.zfab("link", "down", "host0.0")
-    await_roles(lab, in_domain("lab", gtc="host1", **rest), {"lab": -3_000_000})
+    with slewing(lab, f"{switches} {memories} host1".split(), -1_500_000):
+        lab.zfab("link", "down", "host0.0")
+    rows = {row["component"]: row for row in lab.show("time")}
+    assert rows["host1"]["role"] == "gtc"
+    assert (rows["mem0"]["grandmaster"], rows["mem0"]["hops"]) == ("alternate", 5)
 
 
 def test_two_domains_keep_their_own_times(lab):
@@ -67,13 +94,28 @@ def test_an_soc_gives_its_memories_the_time_once_that_is_applied(lab):
 
 def test_a_dual_homed_soc_outlasts_a_grandmaster(lab):
     lab.start(example("dual-homed"))
-    await_roles(lab, in_domain("site", gtc="gtc0", btc="sw0 soc sw1"))
+    await_roles(lab, in_domain("site", gtc="gtc0", btc="sw0 soc sw1 gtc1"))
     assert verified(lab) == 1
 
     lab.zfab("component", "fail", "gtc0")
     await_roles(lab, in_domain("site", gtc="gtc1", btc="sw0 soc sw1"))
     leaders = [row["component"] for row in lab.show("events") if row["event"] == "time-grandmaster"]
     assert leaders == ["gtc0", "gtc1"]
+
+
+def test_an_soc_in_two_domains_never_takes_one_for_the_other(lab):
+    lab.start(example("independent"))
+    left = in_domain("left", gtc="gtc0", btc="sw0", stc="soc")
+    right = in_domain("right", gtc="gtc1", btc="sw1", stc="soc")
+    await_roles(lab, left | right, {"right": -20_000_000})
+    assert verified(lab) == 2
+
+    def states():
+        return {r["domain"]: r["state"] for r in lab.show("time") if r["component"] == "soc"}
+
+    lab.zfab("component", "fail", "gtc0")
+    eventually(lambda: states() == {"left": "holdover", "right": "locked"}, "one clock holds over")
+    await_roles(lab, right, {"right": -20_000_000})
 
 
 def test_generate_adds_a_domain_and_oscillators(lab):
@@ -92,7 +134,8 @@ def test_time_crosses_nodes_and_outlasts_the_grandmasters(bridged):
             rows = [row for node in nodes for row in bridged.show(node, "time")]
             leaders = [row["component"] for row in rows if row["role"] == "gtc"]
             near = all(row["locked"] and abs(row["error_ns"]) < NEAR for row in rows)
-            return leaders == [leader] and near and {"host0", "sw0"} <= {r["component"] for r in rows}
+            present = {"host0", "host1", "sw0"} <= {row["component"] for row in rows}
+            return leaders == [leader] and near and present
 
         eventually(follows, f"all follow {leader}", period=0.1)
 

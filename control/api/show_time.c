@@ -14,21 +14,31 @@ uint32_t zf_time_count_items(struct zf_view *view)
     return view->topology->component_count;
 }
 
-/* The domain that a component is known to keep under this ID: its only one. Otherwise ZF_NONE. */
-static uint32_t sole_domain(const struct zf_view *view, uint32_t component,
-                            struct zf_time_domain_id id)
+/* A member's first structure is for the first domain that has it. ZF_NONE unless that is `id`. */
+static uint32_t own_domain(const struct zf_view *view, uint32_t component,
+                           struct zf_time_domain_id id)
 {
     uint32_t domains = view->topology->components[component].time_domains;
-    unsigned running = 0;
-    bool matches = false;
+    const struct zf_keeper *keeper = zf_fabric_keeper(zf_node_fabric(view->node), component, 0);
 
-    for (unsigned i = 0; __builtin_popcount(domains) == 1 && i < ZF_PT_STRUCTURES; i++) {
-        const struct zf_keeper *keeper = zf_fabric_keeper(zf_node_fabric(view->node), component, i);
+    return domains && keeper && zf_time_domain_equal(zf_keeper_settings(keeper)->domain, id)
+               ? (uint32_t)__builtin_ctz(domains)
+               : ZF_NONE;
+}
 
-        running += keeper != NULL;
-        matches |= keeper && zf_time_domain_equal(zf_keeper_settings(keeper)->domain, id);
+/* One that has lost its power has no CID, but the manager remembers it. */
+static bool has_id(const struct zf_view *view, uint32_t grandmaster, struct zf_time_domain_id id)
+{
+    unsigned cid = zf_view_cid(view, grandmaster);
+
+    if (cid == ZF_CID_NONE && view->manager) {
+        struct zf_component_status status = zf_manager_component(view->manager, grandmaster);
+
+        cid = status.has_cid ? status.cid : ZF_CID_NONE;
     }
-    return running == 1 && matches ? (uint32_t)__builtin_ctz(domains) : ZF_NONE;
+
+    struct zf_time_domain_id own = {cid, zf_view_sid(view, grandmaster), true};
+    return cid != ZF_CID_NONE && zf_time_domain_equal(own, id);
 }
 
 /* Registers name a domain by its grandmaster's CID, which only some nodes know. */
@@ -36,18 +46,14 @@ static uint32_t find_domain(const struct zf_view *view, uint32_t component,
                             struct zf_time_domain_id id)
 {
     const struct zf_topology *topology = view->topology;
-    uint32_t found = topology->time_domain_count == 1 ? 0 : sole_domain(view, component, id);
+    uint32_t found = topology->time_domain_count == 1 ? 0 : own_domain(view, component, id);
 
-    for (uint32_t i = 0; found == ZF_NONE && i < topology->time_domain_count; i++) {
-        uint32_t gcid = zf_view_gcid(view, topology->time_domains[i].grandmaster);
-        struct zf_time_domain_id own = {zf_gcid_cid(gcid), zf_gcid_sid(gcid), true};
-
-        if (gcid != ZF_GCID_NONE && zf_time_domain_equal(own, id))
+    for (uint32_t i = 0; found == ZF_NONE && i < topology->time_domain_count; i++)
+        if (has_id(view, topology->time_domains[i].grandmaster, id))
             found = i;
-    }
     for (uint32_t i = 0;
          found == ZF_NONE && topology->time_domain_count && i < topology->component_count; i++)
-        found = sole_domain(view, i, id);
+        found = own_domain(view, i, id);
     return found;
 }
 

@@ -61,12 +61,23 @@ static bool has_source(const struct plan *plan, const struct zf_member *member)
     return member == plan->grandmaster || member == plan->alternate;
 }
 
-/* Structures are kept back for the later domains that list it. */
+static bool has_duty(const struct zf_member *member, const struct zf_policy_time_domain *domain)
+{
+    for (unsigned i = 0; i < member->time->duty_count; i++)
+        if (member->time->duties[i].domain == domain)
+            return true;
+    return false;
+}
+
+/* Structures are kept back for the later domains that list it, and the first for its own. */
 static bool has_room(const struct plan *plan, const struct zf_member *member)
 {
-    uint32_t later = zf_time_domains_of(member) & ~(plan->bit | (plan->bit - 1));
+    uint32_t listed = zf_time_domains_of(member);
+    uint32_t later = listed & ~(plan->bit | (plan->bit - 1));
     unsigned kept = is_listed(plan, member) ? 0 : __builtin_popcount(later);
 
+    if (listed & (plan->bit - 1))
+        kept += !has_duty(member, &plan->manager->policy.time_domains[__builtin_ctz(listed)]);
     return member->time->duty_count + kept < member->time->slot_count;
 }
 
@@ -137,20 +148,35 @@ static bool keeps_its_time(const struct plan *plan, const struct zf_member *memb
     return false;
 }
 
-/* The listed, and all above them. While the grandmaster is away, no clock that runs is stopped. */
+static bool misses_a_member(const struct plan *plan)
+{
+    const struct zf_member_list *members = &plan->manager->members;
+
+    for (size_t i = 0; i < members->count; i++)
+        if (is_listed(plan, members->items[i]) && !zf_time_of(members->items[i]))
+            return true;
+    return false;
+}
+
+/*
+ * The listed, and all above them. A clock that was stopped would step when it is next wanted, so
+ * none is while the grandmaster is away, and no switch's while a member is.
+ */
 static void mark_needed(struct plan *plan)
 {
     const struct zf_member_list *members = &plan->manager->members;
     struct zf_member **stack = plan->queues[0];
+    bool incomplete = misses_a_member(plan);
     size_t count = 0;
 
     for (size_t i = 0; i < members->count; i++) {
         struct zf_member *member = members->items[i];
+        bool stays =
+            plan->roots[MAIN] != plan->grandmaster || (incomplete && zf_member_is_switch(member));
 
         plan->places[i].needed =
             zf_time_of(member) && !handicap(plan, member) &&
-            (is_listed(plan, member) ||
-             (plan->roots[MAIN] != plan->grandmaster && keeps_its_time(plan, member)));
+            (is_listed(plan, member) || (stays && keeps_its_time(plan, member)));
         if (plan->places[i].needed)
             stack[count++] = member;
     }

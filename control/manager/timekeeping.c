@@ -30,10 +30,10 @@ static void assign(struct zf_time_slot *slot, struct zf_time_duty *duty)
 }
 
 /* With `staying`, a duty takes only the structure whose clock has its time already. */
-static void assign_free_slots(struct zf_member_time *time, bool staying)
+static void assign_free_slots(struct zf_member_time *time, unsigned first, bool staying)
 {
     for (struct zf_time_duty *duty = time->duties; duty < time->duties + time->duty_count; duty++) {
-        for (unsigned i = 0; duty->domain && i < time->slot_count; i++) {
+        for (unsigned i = first; duty->domain && i < time->slot_count; i++) {
             struct zf_time_slot *slot = &time->slots[i];
 
             if (!slot->duty.domain &&
@@ -43,7 +43,10 @@ static void assign_free_slots(struct zf_member_time *time, bool staying)
     }
 }
 
-/* The first structure is for the domain whose time is the member's own. */
+/*
+ * The first structure is for the domain whose time is the member's own. It waits for that even
+ * while the domain has no grandmaster, or the member would give another's time as its own.
+ */
 static void assign_slots(const struct zf_member *member, struct zf_member_time *time)
 {
     const struct zf_policy_time_domain *domains = member->manager->policy.time_domains;
@@ -56,8 +59,8 @@ static void assign_slots(const struct zf_member *member, struct zf_member_time *
     for (unsigned i = 0; listed && i < time->duty_count; i++)
         if (time->duties[i].domain == &domains[__builtin_ctz(listed)])
             assign(&time->slots[0], &time->duties[i]);
-    assign_free_slots(time, true);
-    assign_free_slots(time, false);
+    assign_free_slots(time, listed != 0, true);
+    assign_free_slots(time, listed != 0, false);
 }
 
 bool zf_time_advance(struct zf_manager *manager, bool busy)

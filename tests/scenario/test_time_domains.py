@@ -116,6 +116,8 @@ def test_an_soc_in_two_domains_never_takes_one_for_the_other(lab):
     lab.zfab("component", "fail", "gtc0")
     eventually(lambda: states() == {"left": "holdover", "right": "locked"}, "one clock holds over")
     await_roles(lab, right, {"right": -20_000_000})
+    lab.zfab("component", "fail", "gtc1")
+    eventually(lambda: states() == {"left": "holdover", "right": "holdover"}, "both hold over")
 
 
 def test_generate_adds_a_domain_and_oscillators(lab):

@@ -126,6 +126,33 @@ ZF_TEST(with_no_grandmaster_left_even_the_switches_on_the_way_hold_over)
     check_settled_on(0);
 }
 
+ZF_TEST(a_switch_keeps_its_clock_for_a_member_that_is_away)
+{
+    clocks_bring_up(ring, "lab: {grandmaster: gtc, members: [mem]}");
+    rig_set_link("mem.0", false);
+    clocks_run_for(SOON);
+    assert_feed("sw0", "gtc");
+    rig_set_link("mem.0", true);
+    check_settled_on(0);
+}
+
+ZF_TEST(a_member_whose_own_domain_is_late_takes_no_other_time_for_its_own)
+{
+    clocks_forget();
+    rig_build(RING("", "") "time: {first: {grandmaster: gtc, members: [mem]},"
+                           "second: {grandmaster: alt, members: [mem]}}");
+    rig_set_link("gtc.0", false);
+    rig_start_manager();
+    clocks_run_for(SOON);
+    assert_feed("mem", "off");
+    ck_assert_uint_eq(clocks_get("mem", 1, ZF_PT_GTCCID), rig_status("alt").cid);
+    check_no_finding(ZF_FINDING_TIME);
+    rig_set_link("gtc.0", true);
+    clocks_run_for(SOON);
+    clocks_check("mem", 0);
+    rig_check_verified();
+}
+
 ZF_TEST(a_grandmaster_that_comes_late_takes_over_from_the_alternate)
 {
     clocks_forget();

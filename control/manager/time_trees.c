@@ -283,6 +283,27 @@ static bool names_a_domain(const struct zf_manager *manager, uint32_t gtc)
     return false;
 }
 
+/* Whether its clock runs, and is not known to be another domain's. */
+static bool may_serve(const struct plan *plan, const struct zf_time_slot *slot)
+{
+    return zf_time_slot_runs(slot) && !names_a_domain(plan->manager, zf_time_slot_gtc(slot)) &&
+           (!slot->domain[0] || strcmp(slot->domain, plan->domain->name) == 0);
+}
+
+/* The ID under which the alternate has a source, which it has in only one domain. */
+static uint32_t gtc_at_alternate(const struct plan *plan)
+{
+    const struct zf_member_time *time = plan->alternate ? zf_time_of(plan->alternate) : NULL;
+
+    for (unsigned i = 0; time && i < time->slot_count; i++) {
+        const struct zf_time_slot *slot = &time->slots[i];
+
+        if (zf_field_get(slot->bytes, ZF_PT_PTCTL_PTGTCEnb) && may_serve(plan, slot))
+            return zf_time_slot_gtc(slot);
+    }
+    return has_lasting_cid(plan->alternate) ? zf_member_gcid(plan->alternate) : NO_GTC;
+}
+
 /* A manager that has never met the grandmaster goes on with the name that the members use. */
 static uint32_t choose_gtc(const struct plan *plan)
 {
@@ -298,11 +319,10 @@ static uint32_t choose_gtc(const struct plan *plan)
             continue;
 
         const struct zf_time_slot *own = &time->slots[0];
-        if (zf_time_slot_runs(own) && !names_a_domain(plan->manager, zf_time_slot_gtc(own)) &&
-            (!own->domain[0] || strcmp(own->domain, plan->domain->name) == 0))
+        if (may_serve(plan, own))
             return zf_time_slot_gtc(own);
     }
-    return has_lasting_cid(plan->alternate) ? zf_member_gcid(plan->alternate) : NO_GTC;
+    return gtc_at_alternate(plan);
 }
 
 static const char *why_unserved(const struct plan *plan, const struct zf_member *member)
@@ -353,7 +373,7 @@ static void note_leader(const struct plan *plan, const struct zf_member *member)
                           plan->domain->name);
 }
 
-static void plan_domain(struct plan *plan, uint32_t index)
+static bool plan_domain(struct plan *plan, uint32_t index)
 {
     const struct zf_member_list *members = &plan->manager->members;
     const struct zf_policy_time_domain *domain = &plan->manager->policy.time_domains[index];
@@ -376,9 +396,10 @@ static void plan_domain(struct plan *plan, uint32_t index)
     note_leader(plan, plan->grandmaster);
     note_leader(plan, plan->alternate);
     if (plan->gtc == NO_GTC)
-        return;
+        return false;
     mark_needed(plan);
     give_duties(plan);
+    return true;
 }
 
 static void report(struct zf_member *member, char *trouble)
@@ -390,7 +411,7 @@ static void report(struct zf_member *member, char *trouble)
                       trouble);
 }
 
-void zf_time_trees_plan(struct zf_manager *manager)
+bool zf_time_trees_plan(struct zf_manager *manager)
 {
     const struct zf_member_list *members = &manager->members;
     struct plan plan = {
@@ -400,6 +421,7 @@ void zf_time_trees_plan(struct zf_manager *manager)
                    zf_alloc(members->count, sizeof(struct zf_member *))},
         .troubles = zf_alloc(members->count, sizeof(*plan.troubles)),
     };
+    bool whole = true;
 
     for (size_t i = 0; i < members->count; i++) {
         const struct zf_member *member = members->items[i];
@@ -410,11 +432,12 @@ void zf_time_trees_plan(struct zf_manager *manager)
             member->ports[j]->carries_time = false;
     }
     for (uint32_t i = 0; i < manager->policy.time_domain_count; i++)
-        plan_domain(&plan, i);
+        whole &= plan_domain(&plan, i);
     for (size_t i = 0; i < members->count; i++)
         report(members->items[i], plan.troubles[i]);
     free(plan.places);
     free(plan.queues[0]);
     free(plan.queues[1]);
     free(plan.troubles);
+    return whole;
 }

@@ -63,6 +63,13 @@ static void assign_slots(const struct zf_member *member, struct zf_member_time *
     assign_free_slots(time, listed != 0, false);
 }
 
+/* Those that an earlier manager started may be of a domain whose grandmaster is away. */
+static void spare_strange_clocks(struct zf_member_time *time)
+{
+    for (unsigned i = 0; i < time->slot_count; i++)
+        time->slots[i].forgets &= time->slots[i].domain[0] != '\0';
+}
+
 bool zf_time_advance(struct zf_manager *manager, bool busy)
 {
     bool ordered = false;
@@ -70,7 +77,8 @@ bool zf_time_advance(struct zf_manager *manager, bool busy)
     if (busy || !manager->time_stale)
         return manager->time_stale;
     manager->time_stale = false;
-    zf_time_trees_plan(manager);
+
+    bool whole = zf_time_trees_plan(manager);
     for (size_t i = 0; i < manager->members.count; i++) {
         struct zf_member *member = manager->members.items[i];
         struct zf_member_time *time = zf_time_of(member);
@@ -78,6 +86,8 @@ bool zf_time_advance(struct zf_manager *manager, bool busy)
         if (!time)
             continue;
         assign_slots(member, time);
+        if (!whole)
+            spare_strange_clocks(time);
         time->ordered = zf_time_needs_writing(member);
         if (time->ordered)
             zf_member_schedule(member, ZF_JOB_TIME);

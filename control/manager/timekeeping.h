@@ -108,8 +108,11 @@ void zf_time_follow_policy(struct zf_manager *manager);
 bool zf_time_advance(struct zf_manager *manager, bool busy);
 void zf_member_time_release(struct zf_member *member);
 
-/* time_trees.c: sets the members' `duties`, and each port's `carries_time`. */
-void zf_time_trees_plan(struct zf_manager *manager);
+/*
+ * time_trees.c: sets the members' `duties`, and each port's `carries_time`. Returns false if a
+ * domain was left out because its ID is not known.
+ */
+bool zf_time_trees_plan(struct zf_manager *manager);
 
 /* time_job.c: whether the member's registers differ from what is planned. */
 bool zf_time_needs_writing(const struct zf_member *member);

@@ -36,6 +36,7 @@ struct proof {
     uint32_t bit;
     struct zf_seen *grandmaster; /* these two are NULL if they can give no time */
     struct zf_seen *alternate;
+    bool has_nameless; /* a domain whose ID cannot be told, so any clock may be its */
 };
 
 /* The primary and the alternate. */
@@ -154,6 +155,12 @@ static uint32_t domain_gtc(const struct proof *proof)
         if (is_listed(proof, component) && !(component->spec->time_domains & (proof->bit - 1)) &&
             runs(first_of(proof, component)))
             return gtc_of(first_of(proof, component));
+    for (unsigned i = 0; proof->alternate && i < ZF_PT_STRUCTURES; i++) {
+        const uint8_t *registers = proof->chains[proof->alternate->index].structures[i];
+
+        if (runs(registers) && zf_field_get(registers, ZF_PT_PTCTL_PTGTCEnb))
+            return gtc_of(registers);
+    }
     return NO_GTC;
 }
 
@@ -161,6 +168,7 @@ static void cast(struct proof *proof)
 {
     uint32_t gtc = domain_gtc(proof);
 
+    proof->has_nameless |= gtc == NO_GTC;
     ZF_EACH_SEEN (component, proof->picture) {
         struct chain *chain = &proof->chains[component->index];
         struct part *part = part_of(proof, component);
@@ -370,7 +378,7 @@ void zf_time_prove(struct zf_picture *picture)
     ZF_EACH_SEEN (component, picture) {
         const struct chain *chain = &proof.chains[component->index];
 
-        for (unsigned i = 0; i < ZF_PT_STRUCTURES; i++)
+        for (unsigned i = 0; !proof.has_nameless && i < ZF_PT_STRUCTURES; i++)
             if (runs(chain->structures[i]) && !chain->accounted[i] && component->spec &&
                 component->spec->kind != ZF_KIND_EXTERNAL)
                 zf_find(picture, ZF_FINDING_TIME, component,

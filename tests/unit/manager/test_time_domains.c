@@ -153,6 +153,25 @@ ZF_TEST(a_member_whose_own_domain_is_late_takes_no_other_time_for_its_own)
     rig_check_verified();
 }
 
+/* With an alternate and without. Only the lost grandmaster had the second domain as its own. */
+ZF_TEST_LOOP(a_domain_in_second_structures_outlasts_its_grandmaster, 2)
+{
+    clocks_bring_up(ring, _i ? "first: {grandmaster: fm, members: [mem, alt]},"
+                               "second: {grandmaster: gtc, alternate: alt, members: [mem]}"
+                             : "first: {grandmaster: fm, members: [mem]},"
+                               "second: {grandmaster: gtc, members: [mem]}");
+    uint64_t gtc = rig_status("gtc").cid;
+
+    pair_set_power(rig_index("gtc"), false);
+    clocks_run_for(SOON);
+    check_no_finding(ZF_FINDING_TIME);
+    rig_start_manager();
+    clocks_run_for(SOON);
+    check_no_finding(ZF_FINDING_TIME);
+    ck_assert_uint_eq(clocks_get("mem", 1, ZF_PT_GTCCID), gtc);
+    ck_assert(clocks_get("mem", 1, ZF_PT_PTCTL_PTReqEnb));
+}
+
 ZF_TEST(a_grandmaster_that_comes_late_takes_over_from_the_alternate)
 {
     clocks_forget();

@@ -178,6 +178,7 @@ ZF_TEST(a_grandmaster_that_comes_late_takes_over_from_the_alternate)
     rig_build(RING("", "") "time: {" LAB "}");
     rig_set_link("gtc.0", false);
     rig_start_manager();
+    clocks_run_for(SOON); /* the alternate waits for it first */
     check_settled_on(-LAG);
     rig_set_link("gtc.0", true);
     check_settled_on(0);

@@ -78,13 +78,13 @@ ZF_TEST(a_domain_without_members_takes_the_managed_components_that_are_left)
 
 ZF_TEST(files_that_differ_in_time_have_other_digests)
 {
-    ck_assert_str_eq(sample_difference(sample_parse(CLOCK("{offset: 1s}")),
-                                       sample_parse(CLOCK("{source_offset: 1s}")))
-                         .text,
-                     "component a;");
-    ck_assert_str_eq(sample_difference(sample_parse(TIME("t: {grandmaster: a}")),
-                                       sample_parse(TIME("t: {grandmaster: a, members: []}")))
-                         .text,
-                     "time domain t;");
+    struct zf_error clocks = sample_difference(sample_parse(CLOCK("{offset: 1s}")),
+                                               sample_parse(CLOCK("{source_offset: 1s}")));
+    struct zf_error domains =
+        sample_difference(sample_parse(TIME("t: {grandmaster: a}")),
+                          sample_parse(TIME("t: {grandmaster: a, members: []}")));
+
+    ck_assert_str_eq(clocks.text, "component a;");
+    ck_assert_str_eq(domains.text, "time domain t;");
     assert_same_fabric(sample_parse(CLOCK("{offset: 0}")), sample_parse(CLOCK("{}")));
 }

@@ -200,7 +200,9 @@ static dissector_handle_t take_over(const char *table, unsigned address, dissect
 {
     dissector_handle_t previous = dissector_get_uint_handle(find_dissector_table(table), address);
 
-    dissector_add_uint(table, address, create_dissector_handle(dissector, zf_ws_protocol));
+    dissector_add_uint(table, address,
+                       create_dissector_handle_with_name_and_description(dissector, zf_ws_protocol,
+                                                                         NULL, "Gen-Z or PTP"));
     return previous;
 }
 

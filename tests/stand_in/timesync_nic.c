@@ -7,6 +7,7 @@
  *   mute     accepts every call and stamps nothing, like those without RTE_LIBRTE_IEEE1588
  *   buffer   stamps in each buffer, and repeats the last stamp of a frame sent, like ice's
  *   receive  stamps in each buffer in ticks of its own, and has no timesync calls, like mlx5's
+ *   plain    has no timesync calls and stamps nothing
  *
  * A PTP frame carries the instant at which it left in a trailer, so that its arrival is stamped
  * CABLE later, however late it is polled.
@@ -135,7 +136,7 @@ int rte_eth_dev_configure(uint16_t port_id, uint16_t nb_rx_queue, uint16_t nb_tx
 
 int rte_eth_timesync_enable(uint16_t port_id __rte_unused)
 {
-    if (model_is("receive"))
+    if (model_is("receive") || model_is("plain"))
         return -ENOTSUP;
     if (model_is("buffer") && !nic.field_flag)
         return -1;

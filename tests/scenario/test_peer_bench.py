@@ -4,6 +4,7 @@ import json
 import os
 import struct
 from collections import Counter
+from dataclasses import replace
 from functools import partial
 from xml.etree import ElementTree
 
@@ -100,6 +101,15 @@ def test_clocks_are_read_under_load_once_all_have_locked(rig):
     assert samples["lock"].rate > 0 and samples["error"].figures["readings of each"] > 0
     # The oscillators are a second out.
     assert samples["error"].rate < 1e6
+
+
+def test_ptp4l_and_zfab_give_offsets_from_one_link(rig):
+    try:
+        samples = clocks.over_veth(replace(rig, duration=0.15))
+    except Unavailable as cause:
+        pytest.skip(f"{cause}; ./dev bench fetches linuxptp")
+    assert samples["error"].settings == "kernel timestamps"
+    assert samples["zfab, SD"].rate > 0 and samples["ptp4l, SD"].rate > 0
 
 
 def test_ibsim_is_given_each_link_at_both_ends_and_the_manager_first():

@@ -26,6 +26,8 @@ from .rig import MIB, PATIENCE, Invalid, Rig, Sample, last_words, running
 
 #: A servo needs longer than a rate does, so a run is this many times `--duration`.
 STRETCH = 10
+#: Raw offsets count after this many times `--duration`, as ptp4l's estimate of the delay settles.
+SETTLING = 2
 READS_A_SECOND = 100
 REGION_SIZE = 256 * MIB
 #: Neighbours err in opposite directions, by as much as the target allows.
@@ -158,18 +160,21 @@ def two_nodes(rig: Rig) -> Json:
     return file
 
 
-def noise(offsets: Sequence[float]) -> Sample:
+def noise(who: str, offsets: Sequence[float]) -> dict[str, Sample]:
+    """Two measures, since one interrupted stamp can decide a standard deviation."""
     if len(offsets) < 2:
         raise Invalid("too few offsets came; give a longer --duration")
     middle = median(offsets)
     deviations = [offset - middle for offset in offsets]
     figures = {
         "mean, ns": fmean(offsets),
-        "median deviation, ns": percentile(deviations, 50),
         "largest deviation, ns": percentile(deviations, 100),
         "samples": len(offsets),
     }
-    return Sample(pstdev(offsets), figures)
+    return {
+        f"{who}, SD": Sample(pstdev(offsets), figures),
+        f"{who}, MAD": Sample(percentile(deviations, 50)),
+    }
 
 
 def raw_offsets(node: Node, since: int) -> list[float]:
@@ -196,10 +201,10 @@ def over_veth(rig: Rig) -> dict[str, Sample]:
         coming = stack.enter_context(launched(far, file, "--node", "far", prefix=enter))
         node = stack.enter_context(coming)
         watch = Watch(node, ["mem0"], start)
-        watch.run(0, lambda: None)
+        watch.run(SETTLING * rig.duration, lambda: None)
         since = time.time_ns()
-        watch.run(STRETCH * rig.duration, ptp4l.ask)
+        watch.run((SETTLING + STRETCH) * rig.duration, ptp4l.ask)
         error = watch.worst(rms)
         error.figures["seconds to lock"] = watch.lock_time
         ours, theirs = raw_offsets(node, since), ptp4l.offsets(since)
-    return {"error": error, "zfab": noise(ours), "ptp4l": noise(theirs)}
+    return {"error": error, **noise("zfab", ours), **noise("ptp4l", theirs)}

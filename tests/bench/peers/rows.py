@@ -178,16 +178,18 @@ ROWS = [
         "ptp4l",
         "Precision Time between nodes, on veth",
         "Two nodes and two free-running `ptp4l -2 -S` share one veth pair in a network namespace, "
-        "for ten times --duration, each with eight exchanges a second. The error is zfab's RMS. "
-        "Noise is the standard deviation of all raw offsets, rejected ones too.",
+        "for twelve times --duration. Each makes eight exchanges a second, and zfab more while "
+        "its servo settles. The error is zfab's RMS from its lock. SD and MAD are the standard "
+        "and median absolute deviations of all raw offsets, rejected ones too, after the first "
+        "sixth of the run.",
         {
-            "error": VETH_CLOCKS.part("error"),
-            "zfab's noise": VETH_CLOCKS.part("zfab"),
-            "ptp4l's noise": VETH_CLOCKS.part("ptp4l"),
+            name: VETH_CLOCKS.part(name)
+            for name in ("error", "zfab, SD", "ptp4l, SD", "zfab, MAD", "ptp4l, MAD")
         },
         [
             Comparison("error", None, 1, at_most=True, amount=250),
-            Comparison("zfab's noise", "ptp4l's noise", 1, at_most=True),
+            Comparison("zfab, SD", "ptp4l, SD", 1, at_most=True),
+            Comparison("zfab, MAD", "ptp4l, MAD", 1, at_most=True),
         ],
         unit=NANOSECONDS,
     ),

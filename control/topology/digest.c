@@ -40,8 +40,8 @@ static uint64_t digest_settings(const struct zf_schema *schema, const json_t *it
         }
         if (!json_is_array(value) && !key->inner)
             sum += digest_scalar(key_hash, value);
-        /* An empty list of components is not the same as none, where that means all. */
-        if (key->type == ZF_KEY_COMPONENTS && key->given_offset)
+        /* A domain with no list of members has them all, unlike one whose list is empty. */
+        if (schema == &zf_time_domain_schema && json_is_array(value))
             sum += key_hash;
         for (size_t i = 0; i < json_array_size(value); i++)
             sum += digest_scalar(key_hash, json_array_get(value, i));

@@ -13,7 +13,10 @@
 /* From a frame's stamp until a poll can find it. */
 #define NIC_LATENCY_MAX (200 * ZF_MICROSECOND)
 
+#define STAYS_WARM (50 * ZF_MICROSECOND)
+
 enum {
+    WARMING_FRAMES = 4,
     RECEIVE_BUDGET = 16,
     SEND_BUDGET = 16,
 };
@@ -82,6 +85,16 @@ static void send_empty(struct zf_worker *worker, const struct zf_link *link, uin
     offer(worker, port, frame, kind, &(struct zf_readings){0});
 }
 
+/* Between its two stamps the kernel runs code that is slow, and unevenly so, while it is cold. */
+static void warm_kernel(struct zf_worker *worker, const struct zf_link *link)
+{
+    struct zf_timing *timing = timing_of(link->port);
+
+    for (unsigned i = 0; worker->now >= timing->warm_until && i < WARMING_FRAMES; i++)
+        send_empty(worker, link, 0, ZF_STAMP_KERNEL);
+    timing->warm_until = worker->now + STAYS_WARM;
+}
+
 static bool send_parcel(struct zf_worker *worker, const struct zf_link *link,
                         struct zf_parcel *parcel)
 {
@@ -90,10 +103,8 @@ static bool send_parcel(struct zf_worker *worker, const struct zf_link *link,
 
     if (!frame)
         return false;
-    /* Between its two stamps the kernel runs code that is slow, and unevenly so, while it is cold.
-     */
     if (parcel->kind == ZF_STAMP_KERNEL)
-        send_empty(worker, link, 0, ZF_STAMP_KERNEL);
+        warm_kernel(worker, link);
     if (parcel->enveloped) {
         parcel->envelope.sequence = ++timing_of(link->port)->sequence;
         enclose(frame, link,

@@ -17,6 +17,7 @@ struct zf_timing {
     /* The home worker's own. */
     uint64_t next_receive ZF_CACHE_ALIGNED;
     uint64_t next_send;
+    uint64_t warm_until;
     uint64_t patience_ends; /* for room for the first parcel, and then for its stamp; or 0 */
     bool first_has_left;
     uint16_t sequence;

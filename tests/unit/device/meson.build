@@ -9,7 +9,7 @@ endforeach
 
 unit_tests += {
   'device': {
-    'sources': files('nic.c', 'sysfs.c', 'test_inspect.c', 'test_pci.c'),
+    'sources': files('nic.c', 'sysfs.c', 'test_inspect.c', 'test_nic_clock.c', 'test_pci.c'),
     'dependencies': [device_dep, dpdk],
     'link_args': stand_in_link_args,
   },

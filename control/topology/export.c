@@ -128,7 +128,9 @@ static json_t *export_value(const struct exporter *exporter, const struct zf_key
     case ZF_KEY_BOOLEAN:
         return json_boolean(zf_key_load(key, item));
     case ZF_KEY_KEYWORD:
-        return export_text(key->keywords[zf_key_load(key, item)]);
+        return key->tacit && !zf_key_load(key, item)
+                   ? NULL
+                   : export_text(key->keywords[zf_key_load(key, item)]);
     case ZF_KEY_NAME:
     case ZF_KEY_DEVICE:
     case ZF_KEY_VDEV:

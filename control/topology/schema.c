@@ -121,7 +121,8 @@ static const struct zf_key port_keys[] = {
     {"vlan", ZF_KEY_NUMBER, PORT(vlan), .min = 1, .max = 4094, .example = "100"},
     {"mtu", ZF_KEY_NUMBER, PORT(mtu), .min = 576, .max = UINT16_MAX, .example = "1500"},
     {"queues", ZF_KEY_NUMBER, PORT(queues), .min = 1, .max = 256, .example = "4"},
-    {"timestamps", ZF_KEY_KEYWORD, PORT(timestamps), .keywords = stamp_names, .example = "kernel"},
+    {"timestamps", ZF_KEY_KEYWORD, PORT(timestamps), .keywords = stamp_names, .tacit = true,
+     .example = "kernel"},
     {"peer_mac", ZF_KEY_MAC, PORT(peer_mac),
      .given_offset = offsetof(struct zf_port_spec, has_peer_mac), .example = "02:00:00:00:00:01"},
 };

@@ -63,7 +63,7 @@ struct zf_key {
     const char *const *keywords; /* by enum value, then NULL; "" cannot be typed */
     unsigned kinds;              /* a bit for each kind of item that it applies to; 0 is all */
     unsigned required;           /* a bit for each kind that needs it */
-    bool tacit;                  /* a number that is left unprinted if it is 0 */
+    bool tacit;                  /* left unprinted, and so out of digests, if it is 0 */
     const struct zf_schema *inner;
     const char *example;
 };

@@ -173,6 +173,21 @@ ZF_TEST_LOOP(digests_name_what_changed, ZF_COUNT(changes))
     free(text);
 }
 
+/* Nodes of different releases compare these, so a new key must be left out while it is unused. */
+ZF_TEST(digests_are_those_of_earlier_releases)
+{
+    struct zf_topology *topology = sample_parse(sample_lab);
+    size_t count;
+    struct zf_topology_digest *items = zf_topology_digests(topology, &count);
+    uint64_t sum = 0;
+
+    for (size_t i = 0; i < count; i++)
+        sum += items[i].digest;
+    ck_assert_uint_eq(sum, 0xf06e22ad5cc10163);
+    free(items);
+    zf_topology_free(topology);
+}
+
 ZF_TEST(a_link_between_nodes_prefers_the_port_with_no_external)
 {
     struct zf_topology *topology =

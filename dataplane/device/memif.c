@@ -1,16 +1,21 @@
 /*
- * DPDK's memif, made to start in any order. Its client connects only as it starts, and fails
- * without a server, so the control thread starts it again for as long as it has no carrier.
+ * DPDK's memif, made to start and stop in any order. Its client connects only as it starts, and
+ * fails without a server, so the control thread starts it again for as long as it has no carrier.
  */
 #include <errno.h>
+#include <pthread.h>
 #include <semaphore.h>
+#include <sys/mman.h>
+#include <sys/queue.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/un.h>
 #include <unistd.h>
 
 #include <rte_alarm.h>
 #include <rte_ethdev.h>
+#include <rte_interrupts.h>
 #include <rte_rwlock.h>
 
 #include "base/alloc.h"
@@ -22,11 +27,39 @@
 #define HANDSHAKE_PATIENCE ZF_SECOND
 
 struct memif {
-    rte_rwlock_t lock; /* workers read; a restart writes */
+    rte_rwlock_t lock; /* workers read; a restart and a hang-up write */
     bool started;
     bool is_server;
     uint64_t retry_due;
+    LIST_ENTRY(memif) among_open;
 };
+
+static LIST_HEAD(, memif) open_memifs;
+static pthread_mutex_t open_memifs_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static void await_bursts(void)
+{
+    struct memif *state;
+
+    pthread_mutex_lock(&open_memifs_lock);
+    LIST_FOREACH (state, &open_memifs, among_open) {
+        rte_rwlock_write_lock(&state->lock);
+        rte_rwlock_write_unlock(&state->lock);
+    }
+    pthread_mutex_unlock(&open_memifs_lock);
+}
+
+/*
+ * When the peer hangs up, DPDK's interrupt thread bars new bursts and then unmaps the rings,
+ * without waiting for a burst that is under way. The driver has no hook between the two, so this
+ * takes the place of the C library's function.
+ */
+__attribute__((used, visibility("default"))) int munmap(void *addr, size_t len)
+{
+    if (rte_thread_is_intr())
+        await_bursts();
+    return (int)syscall(SYS_munmap, addr, len);
+}
 
 static unsigned burst(struct zf_device *device, unsigned queue, struct rte_mbuf **frames,
                       unsigned count, bool outward)
@@ -55,10 +88,30 @@ static unsigned transmit(struct zf_device *device, unsigned queue, struct rte_mb
     return burst(device, queue, frames, count, true);
 }
 
+static void post(void *semaphore)
+{
+    sem_post(semaphore);
+}
+
+/* Alarms ring on DPDK's interrupt thread. The first may overtake what was ready along with it. */
+static void await_interrupt_thread(void)
+{
+    static sem_t rang;
+
+    sem_init(&rang, 0, 0);
+    for (unsigned round = 0; round < 2 && rte_eal_alarm_set(1, post, &rang) == 0; round++) {
+        while (sem_wait(&rang) && errno == EINTR)
+            ;
+    }
+}
+
 static void restart(struct zf_opened *opened)
 {
     struct memif *state = opened->state;
 
+    /* It may still be freeing what a stop would free again. */
+    if (state->started)
+        await_interrupt_thread();
     rte_rwlock_write_lock(&state->lock);
     if (state->started)
         rte_eth_dev_stop(opened->device.ethdev);
@@ -95,45 +148,38 @@ static bool open_memif(struct zf_opened *opened, const struct zf_device_config *
 {
     struct memif *state = opened->state = zf_alloc_aligned(sizeof(*state));
 
+    pthread_mutex_lock(&open_memifs_lock);
+    LIST_INSERT_HEAD(&open_memifs, state, among_open);
+    pthread_mutex_unlock(&open_memifs_lock);
     state->is_server = strstr(config->name, "role=server");
     if (state->is_server)
         remove_dead_socket(config->name);
     if (!zf_ethdev_prepare(opened, config, error))
         return false;
-    if (state->is_server)
-        return zf_ethdev_start(&opened->device, error);
     opened->device.receive = receive;
     opened->device.transmit = transmit;
+    if (state->is_server) {
+        state->started = zf_ethdev_start(&opened->device, error);
+        return state->started;
+    }
     restart(opened);
     return true;
 }
 
-static void post(void *semaphore)
-{
-    sem_post(semaphore);
-}
-
-/* Alarms ring on DPDK's interrupt thread. The first may overtake what was ready along with it. */
-static void await_interrupt_thread(void)
-{
-    static sem_t rang;
-
-    sem_init(&rang, 0, 0);
-    for (unsigned round = 0; round < 2 && rte_eal_alarm_set(1, post, &rang) == 0; round++) {
-        while (sem_wait(&rang) && errno == EINTR)
-            ;
-    }
-}
-
 /*
- * That thread handles a hang-up, of this end or of a peer in the same process, with no lock. It
- * must be done before either end is freed under it.
+ * The interrupt thread handles a hang-up, of this end or of a peer in the same process, with no
+ * lock. It must be done before either end is freed under it.
  */
 static void close_memif(struct zf_opened *opened)
 {
+    struct memif *state = opened->state;
+
     await_interrupt_thread();
     zf_ethdev_driver.close(opened);
     await_interrupt_thread();
+    pthread_mutex_lock(&open_memifs_lock);
+    LIST_REMOVE(state, among_open);
+    pthread_mutex_unlock(&open_memifs_lock);
 }
 
 static bool has_carrier(struct zf_opened *opened)

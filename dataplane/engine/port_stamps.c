@@ -11,6 +11,9 @@
 /* How far outside its bounds the turning of one clock into another may put a sound stamp. */
 #define TOLERANCE (10 * ZF_MICROSECOND)
 
+/* Frames so close may have met one full latch, which says nothing against the NIC. */
+#define ONE_OCCASION (5 * ZF_MILLISECOND)
+
 enum {
     /* Failures in a row after which a kind is given up. */
     TRIAL_FAILURES = 8,
@@ -83,6 +86,14 @@ static uint64_t session_of(const struct zf_path *path)
     return pulse ? zf_mix64(pulse->settings.session.from) ^ pulse->settings.session.to : 0;
 }
 
+/* A software stamp is taken by a poll, and a latch is emptied for the next frame by one. */
+static bool needs_polling(const struct zf_port *port)
+{
+    enum zf_stamp_kind kind = port->timing->sources[ZF_INBOUND].kind;
+
+    return kind == ZF_STAMP_SOFTWARE || !(port->device->netdev || port->device->stamps_in_buffers);
+}
+
 /*
  * A peer gets envelopes only once it has sent a timed packet itself. Until then it may be of a
  * release that knows none, or have no socket open for them.
@@ -107,9 +118,9 @@ void zf_port_address_parcel(const struct zf_link *link, struct zf_parcel *parcel
     parcel->enveloped = true;
     parcel->envelope.flags = uses_hardware(timing) ? ZF_ENVELOPE_WANTS_PTP : 0;
     parcel->envelope.addressed_as_ptp = uses_hardware(timing) || path->wants_ptp;
-    parcel->knocks = zf_packet_is_request(parcel->bytes) &&
-                     (timing->sources[ZF_INBOUND].kind == ZF_STAMP_SOFTWARE || path->wants_knock);
-    if (timing->sources[ZF_INBOUND].kind == ZF_STAMP_SOFTWARE)
+    parcel->knocks =
+        zf_packet_is_request(parcel->bytes) && (needs_polling(port) || path->wants_knock);
+    if (needs_polling(port))
         parcel->envelope.flags |= ZF_ENVELOPE_WANTS_KNOCK;
 }
 
@@ -119,6 +130,9 @@ static void note_failure(const struct zf_port *port, enum zf_direction direction
     struct zf_stamp_source *source = &timing->sources[direction];
     const struct zf_device *device = port->device;
 
+    if (zf_now() < source->judged_at + ONE_OCCASION)
+        return;
+    source->judged_at = zf_now();
     source->failures++;
     if (source->kind == ZF_STAMP_HARDWARE &&
         source->failures % RESTART_FAILURES == RESTART_FAILURES / 2) {
@@ -167,7 +181,7 @@ static struct zf_stamp judge(const struct zf_port *port, const struct zf_reading
     if (time && fits) {
         timing->status.taken++;
         if (kind == source->kind)
-            *source = (struct zf_stamp_source){kind, .has_worked = true};
+            *source = (struct zf_stamp_source){kind, .has_worked = true, .judged_at = zf_now()};
         return (struct zf_stamp){time, kind};
     }
     if (time)
@@ -194,8 +208,12 @@ struct zf_stamp zf_port_stamp_parcel(const struct zf_link *link, const struct zf
     /* Its sender took no stamp of it either. */
     if (!timing || (path && !parcel->enveloped))
         return (struct zf_stamp){0};
-    return judge(link->port, &parcel->readings,
-                 path ? timing->sources[ZF_INBOUND].kind : ZF_STAMP_SOFTWARE, ZF_INBOUND);
+
+    enum zf_stamp_kind kind = path ? timing->sources[ZF_INBOUND].kind : ZF_STAMP_SOFTWARE;
+    /* The peer has yet to hear that this NIC wants PTP's addresses. */
+    if (kind == ZF_STAMP_HARDWARE && !parcel->envelope.addressed_as_ptp)
+        return (struct zf_stamp){0};
+    return judge(link->port, &parcel->readings, kind, ZF_INBOUND);
 }
 
 struct zf_port_stamping zf_port_stamping(const struct zf_port *port)

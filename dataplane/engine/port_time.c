@@ -6,6 +6,9 @@
 #define RECEIVE_PERIOD (100 * ZF_MICROSECOND)
 #define SEND_PERIOD (20 * ZF_MICROSECOND)
 
+/* Between two frames that NICs stamp, in which the receiver can empty its one latch. */
+#define LATCH_GAP (50 * ZF_MICROSECOND)
+
 /* Longer than an idle port's nap, and then than that and an exchange. */
 #define KNOCK_AHEAD (5 * ZF_MILLISECOND / 2)
 #define STAY_AWAKE (2 * KNOCK_AHEAD)
@@ -174,6 +177,10 @@ static unsigned empty_outbox(struct zf_timing *timing, struct zf_worker *worker)
         timing->first++;
         timing->first_has_left = false;
         timing->patience_ends = 0;
+        if (first->parcel.envelope.addressed_as_ptp) {
+            timing->next_send = zf_now() + LATCH_GAP;
+            return done + 1;
+        }
     }
     return done;
 }

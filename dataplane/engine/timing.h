@@ -33,7 +33,8 @@ struct zf_timing {
     struct zf_stamp_source {
         enum zf_stamp_kind kind;
         bool has_worked;
-        unsigned failures; /* in a row */
+        unsigned failures;  /* in a row */
+        uint64_t judged_at; /* when a stamp last came, or a failure was last counted */
     } sources[ZF_DIRECTIONS];
     struct zf_stamp_status status;
     struct zf_error why;

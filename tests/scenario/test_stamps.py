@@ -36,12 +36,12 @@ PTREQ = bytes.fromhex("100100000000" "a00000d72f000000000000000000000000d6e296")
 class Pair:
     """Node b follows node a. `models` are their stand-in NICs, which drift apart."""
 
-    def __init__(self, lab, ports, models=(None, None), hosts=None, top=""):
+    def __init__(self, lab, ports, models=(None, None), hosts=None, top="", file=LAB):
         if any(models) and not STAND_IN.exists():
             pytest.skip("the stand-in NIC is built only with the tests")
         self.lab = lab
         self.logs, self.nodes = {}, {}
-        text = LAB % {"a": ports[0], "b": ports[1], "top": top}
+        text = file % {"a": ports[0], "b": ports[1], "top": top}
         for name, model, ppm in zip("ab", models, (80, -60)):
             prefix = list(hosts[name].enter) if hosts else []
             if model:
@@ -95,6 +95,23 @@ def test_a_nic_that_misses_stamps_costs_samples_but_not_the_lock(lab):
         assert pair.kinds(name) == ("hardware", "hardware")
         assert stamps["missing"] and stamps["stale"]
         assert stamps["taken"] > stamps["missing"] + stamps["stale"]
+
+
+def test_many_links_share_one_latch_and_a_peer_that_has_none(lab):
+    numbers = range(16)
+    memories = "".join(f"  mem{n}: {{kind: memory, node: b, size: 1MiB}}\n" for n in numbers[1:])
+    links = "".join(f", [sw0.{n + 1}, mem{n}.0]" for n in numbers)
+    file = LAB.replace(", interval: 10ms", "").replace(
+        "links: [[host0.0, mem0.0]]",
+        f"{memories}  sw0: {{kind: switch, node: a}}\nlinks: [[host0.0, sw0.0]{links}]",
+    )
+    pair = Pair(lab, memif(lab), ("plain", "latch"), file=file)
+
+    def states():
+        return [row["state"] for row in rows(pair.socket("b"), "time")]
+
+    eventually(lambda: len(now := states()) == 16 and "unlocked" not in now, "all have time", 0.1)
+    assert pair.kinds("b") == ("hardware", "hardware")
 
 
 def test_a_stopped_clock_is_restarted_and_a_mute_nic_given_up(lab):

@@ -15,7 +15,7 @@
 #include "base/macros.h"
 
 enum {
-    ZF_HOST_QUEUE_VERSION = 1,
+    ZF_HOST_QUEUE_VERSION = 2,
     ZF_HOST_QUEUE_DEPTH = 256,
     ZF_HOST_DATA_OFFSET = 32768, /* where the data buffer starts in the shared memory */
 };
@@ -23,9 +23,27 @@ enum {
 enum zf_host_op {
     ZF_HOST_READ = 1,
     ZF_HOST_WRITE = 2,
-    ZF_HOST_SEND = 3, /* the rest are for multicast: see host_messages.h */
+    ZF_HOST_SEND = 3, /* these three are for multicast: see host_messages.h */
     ZF_HOST_LISTEN = 4,
     ZF_HOST_LISTEN_TIMED = 5,
+    ZF_HOST_ATOMIC = 6, /* the rest each have a struct zf_request_kind */
+    ZF_HOST_LARGE_READ = 7,
+    ZF_HOST_BUFFER_PUT = 8,
+    ZF_HOST_BUFFER_GET = 9,
+    ZF_HOST_PERSIST = 10,
+    ZF_HOST_POISON = 11,
+    ZF_HOST_MESSAGE = 12,
+    ZF_HOST_UNRELIABLE_MESSAGE = 13,
+    ZF_HOST_OPEN_CONTEXT = 14,
+    ZF_HOST_INTERRUPT = 15,
+    ZF_HOST_NOTIFY = 16,
+    ZF_HOST_WATCH = 17,
+    ZF_HOST_OP_COUNT
+};
+
+enum zf_host_flag {
+    ZF_HOST_PERSISTENT = 1, /* what it changes is durable before it completes */
+    ZF_HOST_FLAGS = ZF_HOST_PERSISTENT,
 };
 
 enum zf_host_status {
@@ -42,6 +60,10 @@ enum zf_host_status {
     ZF_HOST_INVALID,        /* unknown op, no bytes, or bytes outside the data buffer */
     ZF_HOST_NOT_IN_GROUP,   /* the bridge's Multicast structure does not list it as a member */
     ZF_HOST_FOREIGN_DOMAIN, /* the page's R-Key is in a domain that the bridge may not use */
+    ZF_HOST_MISALIGNED,     /* the address is not a multiple of the operand's size */
+    ZF_HOST_UNSEQUENCED,    /* the responder could not tell a repeat from a new request */
+    ZF_HOST_NOT_READY,      /* the responder had no room for it, however often it was repeated */
+    ZF_HOST_IN_USE,         /* another program has what it asks for */
 };
 
 struct zf_host_submission {
@@ -50,6 +72,11 @@ struct zf_host_submission {
     uint64_t offset;  /* in the data buffer */
     uint32_t size;
     uint32_t op;
+    uint32_t flags;
+    /* Each op gives the rest a meaning of its own, or ignores them. */
+    uint32_t argument;
+    uint64_t second_address; /* in the bridge's requester ZMMU */
+    uint64_t operands[2];
 };
 
 struct zf_host_completion {
@@ -64,7 +91,8 @@ struct zf_host_completion {
     uint8_t status;
     uint8_t reason;
     uint8_t accepted; /* 1 if the responder is known to have executed any part of it */
-    uint8_t reserved[11];
+    uint8_t reserved[3];
+    uint64_t value; /* what the op yields, such as the old value of an atomic */
 };
 
 struct zf_host_queue {

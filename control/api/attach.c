@@ -221,7 +221,10 @@ void zf_handle_attach(void *context, struct zf_call *call, const json_t *request
     if (bridge == ZF_NONE)
         return;
     if (json_integer_value(json_object_get(request, "queue_version")) != ZF_HOST_QUEUE_VERSION)
-        zf_call_fail(call, "this node's queues are of version %d", ZF_HOST_QUEUE_VERSION);
+        zf_call_fail(call,
+                     "this node's queues are of version %d; use the zfab or libzfab that came with "
+                     "the node",
+                     ZF_HOST_QUEUE_VERSION);
     else if (data_size < 1 || (uint64_t)data_size > ZF_SESSION_DATA_MAX)
         zf_call_reject(call, "\"data_size\" must be from 1 to %llu", ZF_SESSION_DATA_MAX);
     else if (zf_call_holds(call))

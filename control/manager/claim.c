@@ -180,6 +180,9 @@ static void enable_opcodes(struct zf_member *member)
                                     AS_SUPPORTED(Core64), AS_SUPPORTED(Control),
                                     AS_SUPPORTED(Atomic1), AS_SUPPORTED(LDM1),
                                     AS_SUPPORTED(Advanced1), AS_SUPPORTED(Advanced2)));
+    if (zf_part_get(member, ZF_PART_OPCODE_TABLE, ZF_OPCODE_TABLE_Version) == 1)
+        zf_structure_update(member, member->parts[ZF_PART_OPCODE_TABLE],
+                            ZF_SETTINGS(AS_SUPPORTED(CtxId)));
 #undef AS_SUPPORTED
 }
 

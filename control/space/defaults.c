@@ -127,6 +127,18 @@ static uint64_t in_role(uint32_t opcodes, unsigned role)
     return roles;
 }
 
+static uint64_t supported_in(const struct zf_space *space, unsigned ocl)
+{
+    enum zf_actor actor = space->kind == ZF_SPACE_BRIDGE ? ZF_BY_BRIDGE : ZF_BY_MEMORY;
+
+    if (space->kind == ZF_SPACE_SWITCH)
+        return 0;
+    if (space->config.side.router)
+        actor = space->config.side.far ? ZF_BY_ROUTER_FAR : ZF_BY_ROUTER_NEAR;
+    return in_role(zf_repertoire_of(actor, ocl, false), ZF_OPCODE_ROLE_REQUESTER) |
+           in_role(zf_repertoire_of(actor, ocl, true), ZF_OPCODE_ROLE_RESPONDER);
+}
+
 static void default_opcodes(struct zf_space *space)
 {
     const uint32_t responses = 1U << ZF_OP_ACK | 1U << ZF_OP_READ_RESPONSE;
@@ -136,7 +148,6 @@ static void default_opcodes(struct zf_space *space)
     uint64_t control = directed | in_role(1U << ZF_OP_WRITE_PARTIAL, ZF_OPCODE_ROLE_RESPONDER) |
                        in_role(1U << ZF_OP_UNSOLICITED_EVENT,
                                bridge ? ZF_OPCODE_ROLE_BOTH : ZF_OPCODE_ROLE_REQUESTER);
-    uint32_t data = responses | (bridge ? ZF_BRIDGE_OPCODES : ZF_MEMORY_OPCODES);
     uint8_t *table = space->opcodes;
 
     zf_structure_start(space->opcode_set, ZF_LAYOUT_OPCODE_SET);
@@ -144,7 +155,12 @@ static void default_opcodes(struct zf_space *space)
     memset(table, 0, ZF_OPCODE_TABLE_BYTES);
     zf_field_set(table, ZF_OPCODE_TABLE_Version, 1);
     zf_field_set(table, ZF_OPCODE_TABLE_Control1_OpCodeSetEnb, 1);
-    zf_field_set(table, ZF_OPCODE_TABLE_SupportedCore64OpCodeSet, in_role(data, data_role(space)));
+    zf_field_set(table, ZF_OPCODE_TABLE_SupportedCore64OpCodeSet,
+                 supported_in(space, ZF_OCL_CORE64));
+    zf_field_set(table, ZF_OPCODE_TABLE_SupportedAtomic1OpCodeSet,
+                 supported_in(space, ZF_OCL_ATOMIC1));
+    zf_field_set(table, ZF_OPCODE_TABLE_SupportedLDM1OpCodeSet, supported_in(space, ZF_OCL_LDM1));
+    zf_field_set(table, ZF_OPCODE_TABLE_SupportedCtxIdOpCodeSet, supported_in(space, ZF_OCL_CTXID));
     zf_field_set(table, ZF_OPCODE_TABLE_SupportedControlOpCodeSet, control);
     zf_field_set(table, ZF_OPCODE_TABLE_EnabledControlOpCodeSet, control);
     zf_field_set(table, ZF_OPCODE_TABLE_SupportedDROpCodeSet, directed);

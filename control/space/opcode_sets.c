@@ -18,14 +18,21 @@ uint8_t *zf_space_opcode_table(const struct zf_space *space, unsigned set)
 /* Managers use the first set, so its Control opcodes do not depend on OpCodeSetEnb. */
 static uint64_t enabled_in(const uint8_t *table, unsigned set, unsigned ocl)
 {
-    if (!zf_field_get(table, ZF_OPCODE_TABLE_Control1_OpCodeSetEnb) &&
-        (set > 0 || ocl == ZF_OCL_CORE64))
+    bool is_data = memchr(zf_data_ocls, (int)ocl, sizeof(zf_data_ocls));
+
+    if (!zf_field_get(table, ZF_OPCODE_TABLE_Control1_OpCodeSetEnb) && (set > 0 || is_data))
         return 0;
     switch (ocl) {
     case ZF_OCL_CORE64:
         return zf_field_get(table, ZF_OPCODE_TABLE_EnabledCore64OpCodeSet);
     case ZF_OCL_CONTROL:
         return zf_field_get(table, ZF_OPCODE_TABLE_EnabledControlOpCodeSet);
+    case ZF_OCL_ATOMIC1:
+        return zf_field_get(table, ZF_OPCODE_TABLE_EnabledAtomic1OpCodeSet);
+    case ZF_OCL_LDM1:
+        return zf_field_get(table, ZF_OPCODE_TABLE_EnabledLDM1OpCodeSet);
+    case ZF_OCL_CTXID:
+        return zf_field_get(table, ZF_OPCODE_TABLE_EnabledCtxIdOpCodeSet);
     case ZF_OCL_DR:
         return zf_field_get(table, ZF_OPCODE_TABLE_EnabledDROpCodeSet);
     case ZF_OCL_MULTICAST:

@@ -26,11 +26,9 @@ static void tr_changed(struct zf_space *space, ZF_UNUSED const struct zf_change 
                      zf_field_get(state->tr, ZF_TR_TRControl_TREnb));
 }
 
-/* It has no media and no host, and passes on Write Partial, which a bridge never sends. */
+/* It has no media and no host. */
 static void amend_capabilities(struct zf_space *space)
 {
-    uint64_t data = zf_field_get(space->opcodes, ZF_OPCODE_TABLE_SupportedCore64OpCodeSet);
-
     zf_field_set(space->core, ZF_CORE_BaseCClass, ZF_BASE_CLASS_TR);
     space->core[ZF_FIELD_BYTE(ZF_CORE_CUUID) + ZF_UUID_BYTES - 1] = ZF_BASE_CLASS_TR;
     zf_field_set(space->core, ZF_CORE_CAP1_ContentResetSup, 0);
@@ -39,9 +37,6 @@ static void amend_capabilities(struct zf_space *space)
     /* The near side's pages may lead anywhere in the far side's ZMMU. */
     if (!space->config.side.far)
         zf_field_set(space->core, ZF_CORE_MaxData, UINT64_MAX);
-    else
-        zf_field_set(space->opcodes, ZF_OPCODE_TABLE_SupportedCore64OpCodeSet,
-                     data | (uint64_t)ZF_OPCODE_ROLE_REQUESTER << 2 * ZF_OP_WRITE_PARTIAL);
 }
 
 static void reset(struct zf_space *space, void *state)

@@ -107,6 +107,12 @@ static void publish_endpoint(struct zf_space *space)
                                                                    : ZF_OPCODE_ROLE_RESPONDER);
         settings.control_opcodes[set] =
             zf_space_requests_in_set(space, set, ZF_OCL_CONTROL, ZF_OPCODE_ROLE_REQUESTER);
+        for (unsigned i = 0; i < ZF_DATA_CLASSES; i++) {
+            settings.requests[set].opcodes[i] =
+                zf_space_requests_in_set(space, set, zf_data_ocls[i], ZF_OPCODE_ROLE_REQUESTER);
+            settings.serves[set].opcodes[i] =
+                zf_space_requests_in_set(space, set, zf_data_ocls[i], ZF_OPCODE_ROLE_RESPONDER);
+        }
     }
     compile_endpoint_ifaces(space, &settings);
     compile_vcat(space, requester ? ZF_AT_REQ_VCAT : ZF_AT_RSP_VCAT, settings.vc_masks);

@@ -18,7 +18,7 @@ struct zf_bridge *zf_bridge_create(struct zf_engine *engine, const struct zf_bri
     bridge->tables = zf_sparse_alloc(sizeof(*bridge->tables));
     bridge->unsent_end = &bridge->unsent_first;
     bridge->published_seating = zf_alloc(1, sizeof(struct zf_seating));
-    bridge->endpoint.record_size = sizeof(struct zf_stream);
+    bridge->endpoint.record_size = sizeof(struct zf_bridge_record);
     zf_endpoint_init(&bridge->endpoint, engine, &zf_requester_stage, config->iface_count,
                      config->worker);
     return bridge;

@@ -4,9 +4,6 @@
 #include "base/host_queue.h"
 #include "dataplane/endpoint/endpoint.h"
 
-/* The Core 64 requests that it can make: Write and Read. */
-#define ZF_BRIDGE_OPCODES (1U << 0x04 | 1U << 0x1b)
-
 enum {
     ZF_BRIDGE_SESSIONS_MAX = 64
 };

@@ -24,6 +24,12 @@ struct zf_duplicates {
     uint32_t oldest; /* the requester no longer waits for anything before this */
     /* By sequence number, from `oldest` on: the saved Reason plus one, or 0 if not executed. */
     uint8_t results[ZF_SEQUENCE_WINDOW];
+    uint64_t values[ZF_SEQUENCE_WINDOW]; /* beside `results`, for a request that yields one */
+};
+
+/* Saved in place of a Reason, while the request is still being executed. */
+enum {
+    ZF_RESULT_PENDING = 0xfe
 };
 
 enum zf_novelty {
@@ -49,7 +55,9 @@ static inline enum zf_novelty zf_duplicates_check(struct zf_duplicates *record,
     if (ZF_UNLIKELY(sequence->epoch != record->epoch)) {
         if (sequence->epoch < record->epoch && now - record->last_heard < ZF_EPOCH_MEMORY)
             return ZF_REQUEST_STALE;
-        *record = (struct zf_duplicates){.epoch = sequence->epoch, .oldest = sequence->oldest};
+        record->epoch = sequence->epoch;
+        record->oldest = sequence->oldest;
+        memset(record->results, 0, sizeof(record->results));
     }
     record->last_heard = now;
     if (zf_sequence_before(record->oldest, sequence->oldest))

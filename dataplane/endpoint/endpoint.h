@@ -8,6 +8,7 @@
 #include "dataplane/endpoint/key_rules.h"
 #include "dataplane/endpoint/peer_id.h"
 #include "dataplane/endpoint/permits.h"
+#include "dataplane/endpoint/repertoire.h"
 #include "dataplane/endpoint/zmmu.h"
 #include "dataplane/engine/drop.h"
 #include "dataplane/engine/engine.h"
@@ -44,6 +45,9 @@ struct zf_endpoint_settings {
     uint8_t vc_masks[ZF_VCS][ZF_VC_ACTIONS];
     struct zf_group_settings groups;
     uint32_t control_opcodes[ZF_OPCODE_SET_IDS]; /* as `opcodes`, for a bridge's control pages */
+    /* By OpCode Set: all that is enabled, for what is not a plain read or write. */
+    struct zf_repertoire requests[ZF_OPCODE_SET_IDS];
+    struct zf_repertoire serves[ZF_OPCODE_SET_IDS];
 };
 
 /* Zero is the reset value of each member. */

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "base/doorbell.h"
-#include "dataplane/endpoint/requester.h"
+#include "dataplane/endpoint/request_kind.h"
 
 static struct zf_operation *allocate(struct zf_bridge *bridge)
 {
@@ -83,11 +83,33 @@ static unsigned opcode_for(uint32_t op)
     return op < ZF_COUNT(opcodes) ? opcodes[op] : 0;
 }
 
-static bool is_valid(const struct zf_host_submission *submission, uint64_t data_size)
+static bool is_sound(const struct zf_host_submission *submission)
 {
-    return opcode_for(submission->op) && submission->size > 0 && submission->offset <= data_size &&
-           submission->size <= data_size - submission->offset &&
-           submission->address <= UINT64_MAX - (submission->size - 1);
+    return submission->size > 0 && submission->address <= UINT64_MAX - (submission->size - 1) &&
+           !(submission->flags & ~ZF_HOST_FLAGS);
+}
+
+/* NULL if the bytes are not all in the buffer. */
+static uint8_t *data_of(const struct zf_host_submission *submission,
+                        const struct zf_session *session)
+{
+    bool fits = submission->offset <= session->data_size &&
+                submission->size <= session->data_size - submission->offset;
+
+    return fits ? session->data + submission->offset : NULL;
+}
+
+static enum zf_host_status start_of_kind(struct zf_bridge *bridge, struct zf_operation *operation,
+                                         const struct zf_host_submission *submission)
+{
+    const struct zf_request_kind *kind = zf_request_kind_for(submission->op);
+    struct zf_operation_detail *detail = zf_operation_detail(bridge, operation);
+
+    if (!kind || !is_sound(submission) || (!kind->no_data && !operation->data))
+        return ZF_HOST_INVALID;
+    operation->opcode = ZF_OPERATION_OF_KIND;
+    *detail = (struct zf_operation_detail){kind, *submission, kind->ocl, kind->opcode};
+    return kind->prepare ? kind->prepare(bridge, operation, detail) : ZF_HOST_OK;
 }
 
 static void start(struct zf_bridge *bridge, unsigned seat,
@@ -97,18 +119,22 @@ static void start(struct zf_bridge *bridge, unsigned seat,
     struct zf_operation *operation = allocate(bridge);
 
     *operation = (struct zf_operation){
+        .data = data_of(submission, session),
         .ticket = bridge->seating->tickets[seat],
         .address = submission->address,
         .size = submission->size,
         .seat = seat,
         .opcode = opcode_for(submission->op),
         .unsent = true,
+        .persistent = submission->flags & ZF_HOST_PERSISTENT,
         .result = {.user = submission->user, .done = submission->size},
     };
-    if (ZF_LIKELY(is_valid(submission, session->data_size)))
-        operation->data = session->data + submission->offset;
-    else
-        zf_operation_fail(operation, ZF_HOST_INVALID, 0);
+    if (ZF_UNLIKELY(!operation->opcode || !operation->data || !is_sound(submission))) {
+        enum zf_host_status status = start_of_kind(bridge, operation, submission);
+
+        if (status != ZF_HOST_OK)
+            zf_operation_fail(operation, status, 0);
+    }
     *bridge->unsent_end = operation;
     bridge->unsent_end = &operation->next;
 }

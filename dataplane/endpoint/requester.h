@@ -3,6 +3,7 @@
 
 #include "base/byte_ring.h"
 #include "dataplane/endpoint/bridge.h"
+#include "dataplane/endpoint/duplicates.h"
 #include "dataplane/endpoint/private.h"
 #include "dataplane/endpoint/stream.h"
 
@@ -13,6 +14,7 @@ enum {
     ZF_OPERATION_SEND = ZF_OPCODE_COUNT,
     ZF_OPERATION_LISTEN,
     ZF_OPERATION_LISTEN_TIMED,
+    ZF_OPERATION_OF_KIND, /* it has a detail */
 };
 
 struct zf_attachment {
@@ -47,7 +49,22 @@ struct zf_operation {
     uint8_t seat;
     uint8_t opcode;
     bool unsent; /* it is in that list */
+    bool persistent;
     struct zf_host_completion result;
+};
+
+/* Kept apart, so that plain reads and writes never touch it. */
+struct zf_operation_detail {
+    const struct zf_request_kind *kind;
+    struct zf_host_submission submission;
+    uint8_t ocl, opcode; /* of its requests */
+    uint64_t state[4];   /* the kind's own; it starts as zeros */
+};
+
+/* What a bridge keeps for a peer in another subnet. */
+struct zf_bridge_record {
+    struct zf_stream stream;
+    struct zf_duplicates duplicates;
 };
 
 /* What is large and mostly untouched. */
@@ -55,6 +72,8 @@ struct zf_bridge_tables {
     uint32_t timed[ZF_TIMED_MAX]; /* the peers whose streams have requests in flight */
     struct zf_operation operations[ZF_OPERATIONS_MAX];
     struct zf_stream streams[ZF_CID_COUNT];
+    struct zf_operation_detail details[ZF_OPERATIONS_MAX]; /* beside `operations` */
+    struct zf_duplicates duplicates[ZF_CID_COUNT];         /* of the requests that it serves */
 };
 
 struct zf_bridge {
@@ -87,6 +106,12 @@ static inline struct zf_stream *zf_bridge_stream(const struct zf_bridge *bridge,
 {
     return zf_peer_is_abroad(peer) ? zf_endpoint_record(&bridge->endpoint, peer)
                                    : &bridge->tables->streams[peer];
+}
+
+static inline struct zf_operation_detail *zf_operation_detail(const struct zf_bridge *bridge,
+                                                              const struct zf_operation *operation)
+{
+    return &bridge->tables->details[operation - bridge->tables->operations];
 }
 
 /* operations.c: between sessions' queues and operations */

@@ -1,5 +1,5 @@
 /* Splits a bridge's operations into requests, and sends and repeats them. */
-#include "dataplane/endpoint/requester.h"
+#include "dataplane/endpoint/request_kind.h"
 #include "dataplane/endpoint/what_if.h"
 #include "dataplane/wire/control.h"
 
@@ -83,6 +83,30 @@ ZF_COLD static size_t build_control_request(const struct sender *sender, uint32_
     return zf_control_build_request(sender->worker->scratch, &request);
 }
 
+static inline bool is_of_kind(const struct zf_operation *operation)
+{
+    return ZF_UNLIKELY(operation->opcode == ZF_OPERATION_OF_KIND);
+}
+
+static __attribute__((noinline)) size_t build_of_kind(const struct sender *sender, uint32_t number,
+                                                      const struct zf_flight *flight,
+                                                      const uint8_t *next_header)
+{
+    const struct zf_bridge_tables *tables = sender->bridge->tables;
+    const struct zf_operation_detail *detail = &tables->details[flight->operation];
+    struct zf_outgoing request = {
+        .bridge = sender->bridge,
+        .operation = &tables->operations[flight->operation],
+        .detail = detail,
+        .flight = flight,
+        .header = header_for(sender, detail->opcode, number),
+        .next_header = flight->sequenced ? next_header : NULL,
+    };
+
+    request.header.ocl = detail->ocl;
+    return detail->kind->build(sender->worker->scratch, &request);
+}
+
 /* With no way out just now, the request is as good as lost, and its timer repeats it. */
 static inline void send_request(struct sender *sender, uint32_t number,
                                 const struct zf_flight *flight)
@@ -105,8 +129,14 @@ static inline void send_request(struct sender *sender, uint32_t number,
         return;
     }
     zf_sequence_store(next_header, &sequence);
+    if (is_of_kind(operation)) {
+        zf_originate(sender->worker, build_of_kind(sender, number, flight, next_header),
+                     sender->egress.iface, sender->egress.link);
+        return;
+    }
 
-    struct zf_request request = {REQUEST_FIELDS(sender, operation, number, flight, next_header)};
+    struct zf_request request = {REQUEST_FIELDS(sender, operation, number, flight, next_header),
+                                 .persistent = operation->persistent};
     zf_originate(sender->worker, zf_core64_build_request(sender->worker->scratch, &request),
                  sender->egress.iface, sender->egress.link);
 }
@@ -126,6 +156,39 @@ static inline bool is_forbidden(const struct sender *sender, bool has_rkey)
            (sender->peer.access == ZF_ACCESS_RKEY_REQUIRED && !has_rkey);
 }
 
+static inline bool is_sequenced(const struct sender *sender)
+{
+    return sender->settings->next_header && sender->peer.next_header;
+}
+
+static enum zf_host_status check_kind(const struct sender *sender,
+                                      const struct zf_operation_detail *detail, bool control)
+{
+    if (control || !zf_repertoire_has(&sender->settings->requests[sender->peer.opcode_set],
+                                      detail->ocl, detail->opcode))
+        return ZF_HOST_OPCODE_OFF;
+    return detail->kind->exactly_once && !is_sequenced(sender) ? ZF_HOST_UNSEQUENCED : ZF_HOST_OK;
+}
+
+static inline enum zf_host_status check_opcode(const struct sender *sender,
+                                               const struct zf_operation *operation, bool control)
+{
+    if (is_of_kind(operation))
+        return check_kind(sender, zf_operation_detail(sender->bridge, operation), control);
+    return is_enabled(sender, operation->opcode, control) ? ZF_HOST_OK : ZF_HOST_OPCODE_OFF;
+}
+
+static inline enum zf_host_status
+find_page(struct zf_bridge *bridge, struct zf_operation *operation, struct zf_translation *page)
+{
+    enum zf_host_status status = ZF_HOST_OK;
+
+    *page = zf_zmmu_translate(&bridge->endpoint.zmmu, operation->address + operation->sent);
+    if (is_of_kind(operation) && zf_operation_detail(bridge, operation)->kind->locate)
+        status = zf_operation_detail(bridge, operation)->kind->locate(bridge, operation, page);
+    return status == ZF_HOST_OK && !page->pte ? ZF_HOST_UNMAPPED : status;
+}
+
 /* Finds the responder for the operation's next byte, or why the bridge may not ask it. */
 static enum zf_host_status resolve(struct sender *sender, struct zf_operation *operation,
                                    struct zf_translation *page)
@@ -134,9 +197,10 @@ static enum zf_host_status resolve(struct sender *sender, struct zf_operation *o
 
     if (ZF_UNLIKELY(!sender->settings->up))
         return ZF_HOST_BRIDGE_DOWN;
-    *page = zf_zmmu_translate(&endpoint->zmmu, operation->address + operation->sent);
-    if (ZF_UNLIKELY(!page->pte))
-        return ZF_HOST_UNMAPPED;
+
+    enum zf_host_status status = find_page(sender->bridge, operation, page);
+    if (ZF_UNLIKELY(status != ZF_HOST_OK))
+        return status;
 
     uint32_t id = destination_of(page->pte, sender->settings->sid);
     ZF_ASSUME(id != ZF_PEER_NONE); /* a SID and a CID fill 29 bits at most */
@@ -147,8 +211,9 @@ static enum zf_host_status resolve(struct sender *sender, struct zf_operation *o
         operation->result.responder = zf_peer_cid(id);
         operation->result.incarnation = 0;
     }
-    if (ZF_UNLIKELY(!is_enabled(sender, operation->opcode, page->pte->control)))
-        return ZF_HOST_OPCODE_OFF;
+    status = check_opcode(sender, operation, page->pte->control);
+    if (ZF_UNLIKELY(status != ZF_HOST_OK))
+        return status;
     if (ZF_UNLIKELY(is_forbidden(sender, page->pte->rkey != ZF_RKEY_DEFAULT)))
         return ZF_HOST_NOT_PERMITTED;
     if (ZF_UNLIKELY(!zf_endpoint_may_send(endpoint, page->pte))) {
@@ -170,6 +235,16 @@ static void start_timers(struct sender *sender)
     }
 }
 
+/* Ending on a multiple of the payload size keeps each request within a responder's page. */
+static inline uint32_t piece_at(const struct sender *sender, const struct zf_operation *operation,
+                                uint64_t address)
+{
+    uint32_t most =
+        is_of_kind(operation) ? zf_operation_detail(sender->bridge, operation)->kind->piece : 0;
+
+    return most ? most - address % most : ZF_PAYLOAD_MAX - address % ZF_PAYLOAD_MAX;
+}
+
 /* Sends what the window allows of the operation's bytes in one page. False if that is nothing. */
 static bool send_in_page(struct sender *sender, struct zf_operation *operation,
                          const struct zf_translation *page)
@@ -186,15 +261,15 @@ static bool send_in_page(struct sender *sender, struct zf_operation *operation,
         uint32_t number = stream->next;
         struct zf_flight *flight = zf_stream_begin(stream, sender->worker->now);
 
-        /* Ending on a multiple of the payload size keeps each request within a responder's page. */
-        flight->size = ZF_MIN(left, ZF_PAYLOAD_MAX - address % ZF_PAYLOAD_MAX);
+        flight->size = ZF_MIN(left, piece_at(sender, operation, address));
+        flight->progress = 0;
         flight->address = address;
         flight->rkey = page->pte->rkey;
         flight->control = page->pte->control;
         flight->rekeyed = false;
         flight->offset = operation->sent;
         flight->operation = operation - sender->bridge->tables->operations;
-        flight->sequenced = sender->settings->next_header && sender->peer.next_header;
+        flight->sequenced = is_sequenced(sender);
         send_request(sender, number, flight);
         operation->waiting++;
         operation->sent += flight->size;
@@ -214,6 +289,15 @@ static void turn_down(const struct sender *sender, struct zf_operation *operatio
     zf_operation_fail(operation, status, operation->sent);
 }
 
+/* For an operation that waits for no response. */
+static bool advance(const struct sender *sender, struct zf_operation *operation)
+{
+    if (!is_of_kind(operation))
+        return zf_group_operation_advance(sender->worker, sender->bridge, operation);
+    return zf_operation_detail(sender->bridge, operation)
+        ->kind->advance(sender->worker, sender->bridge, operation);
+}
+
 /* True once the operation has nothing more to send. */
 static bool send_operation(struct sender *sender, struct zf_operation *operation)
 {
@@ -222,8 +306,10 @@ static bool send_operation(struct sender *sender, struct zf_operation *operation
 
         if (!sender->budget)
             return false;
-        if (ZF_UNLIKELY(operation->opcode >= ZF_OPERATION_SEND)) {
-            if (!zf_group_operation_advance(sender->worker, sender->bridge, operation))
+        if (ZF_UNLIKELY(operation->opcode >= ZF_OPERATION_SEND) &&
+            (!is_of_kind(operation) ||
+             zf_operation_detail(sender->bridge, operation)->kind->advance)) {
+            if (!advance(sender, operation))
                 return false;
             sender->budget--;
             continue;

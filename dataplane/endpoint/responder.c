@@ -1,6 +1,7 @@
 /* Checks, executes and answers the Core 64 requests that reach a memory. */
 #include "dataplane/endpoint/responder.h"
 
+#include "dataplane/endpoint/service.h"
 #include "dataplane/endpoint/what_if.h"
 #include "dataplane/wire/core64.h"
 
@@ -128,7 +129,7 @@ static inline enum zf_drop screen(const struct access *access, bool well_formed)
     return zf_responder_screen(access->settings, access->peer, &access->request, well_formed);
 }
 
-/* Only for a requester that there is a route to. */
+/* May be NULL for a requester that there is no route to. */
 static inline struct zf_duplicates *record_of(const struct access *access)
 {
     if (zf_peer_is_abroad(access->requester))
@@ -232,6 +233,15 @@ static inline void start_access(struct access *access, const struct zf_iface *if
     access->peer = zf_endpoint_peer(endpoint, access->requester);
 }
 
+/* NULL for a plain read or write, and for what a memory has no use for. */
+static inline const struct zf_service *service_for(const uint8_t *packet)
+{
+    if (ZF_LIKELY(zf_packet_ocl(packet) == ZF_OCL_CORE64 &&
+                  zf_opcode_is_access(zf_packet_opcode(packet))))
+        return NULL;
+    return zf_memory_service_for(packet);
+}
+
 void zf_respond_in_full(struct zf_worker *worker, struct zf_packet packet)
 {
     struct access access;
@@ -240,7 +250,10 @@ void zf_respond_in_full(struct zf_worker *worker, struct zf_packet packet)
     if (!zf_admit(worker, &packet) || !zf_endpoint_admit(worker, access.settings, &packet))
         return;
 
-    enum zf_drop drop = answer(worker, &access, &packet);
+    const struct zf_service *service = service_for(packet.bytes);
+    enum zf_drop drop =
+        service ? zf_serve(worker, &access.memory->endpoint, service, record_of(&access), &packet)
+                : answer(worker, &access, &packet);
     if (ZF_UNLIKELY(drop))
         zf_drop(worker, &packet, drop);
     else

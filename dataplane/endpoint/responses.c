@@ -1,6 +1,7 @@
 /* Matches the responses that reach a bridge to its requests. */
 #include "dataplane/endpoint/match.h"
-#include "dataplane/endpoint/requester.h"
+#include "dataplane/endpoint/request_kind.h"
+#include "dataplane/endpoint/service.h"
 #include "dataplane/endpoint/what_if.h"
 #include "dataplane/wire/core64.h"
 
@@ -54,6 +55,103 @@ ZF_ALWAYS_INLINE void conclude(struct zf_bridge *bridge, const struct zf_match *
     zf_operation_settle(bridge, operation);
 }
 
+static enum zf_progress take_acknowledgement(const struct zf_incoming *incoming)
+{
+    const struct zf_header *header = &incoming->response->header;
+
+    return header->ocl == ZF_OCL_CORE64 && header->opcode == ZF_OP_ACK ? ZF_PROGRESS_DONE
+                                                                       : ZF_PROGRESS_MISFIT;
+}
+
+static __attribute__((noinline)) void conclude_of_kind(struct zf_bridge *bridge,
+                                                       const struct zf_match *match,
+                                                       const struct zf_packet *packet,
+                                                       uint32_t peer, uint64_t now)
+{
+    struct zf_operation *operation = &bridge->tables->operations[match->flight->operation];
+    struct zf_response response = {0};
+    struct zf_incoming incoming = {
+        .bridge = bridge,
+        .operation = operation,
+        .detail = zf_operation_detail(bridge, operation),
+        .stream = match->stream,
+        .flight = match->flight,
+        .response = &response,
+        .packet = packet->bytes,
+        .body = zf_body_open(packet->bytes, packet->size, &response.header, &response.next_header),
+        .now = now,
+    };
+    const struct zf_request_kind *kind = incoming.detail->kind;
+
+    if (response.header.ocl == ZF_OCL_CORE64)
+        zf_parse_response(packet->bytes, packet->size, &response);
+    if ((response.reason && !zf_reason_is_success(response.reason)) ||
+        responder_was_reset(operation, match, peer, false)) {
+        conclude(bridge, match, &response, peer, now);
+        return;
+    }
+    match->stream->incarnation = match->incarnation;
+    if (operation->peer == peer)
+        operation->result.incarnation = match->incarnation;
+
+    enum zf_progress progress = (kind->take ? kind->take : take_acknowledgement)(&incoming);
+    if (progress == ZF_PROGRESS_MISFIT)
+        zf_operation_fail(operation, ZF_HOST_BAD_RESPONSE, match->flight->offset);
+    else
+        operation->result.accepted = 1;
+    if (progress == ZF_PROGRESS_MORE)
+        return;
+    zf_stream_answered(match->stream, match->number, response.header.ecn, now);
+    operation->waiting--;
+    zf_operation_settle(bridge, operation);
+}
+
+static inline bool is_of_kind(const struct zf_bridge *bridge, const struct zf_flight *flight)
+{
+    return bridge->tables->operations[flight->operation].opcode == ZF_OPERATION_OF_KIND;
+}
+
+static struct zf_duplicates *record_of(const struct zf_bridge *bridge, uint32_t peer)
+{
+    if (!zf_peer_is_abroad(peer))
+        return &bridge->tables->duplicates[peer];
+
+    struct zf_bridge_record *record = zf_endpoint_record(&bridge->endpoint, peer);
+    return record ? &record->duplicates : NULL;
+}
+
+/* A request, or a response outside Core 64. */
+static __attribute__((noinline)) enum zf_drop
+take_other(struct zf_worker *worker, struct zf_bridge *bridge,
+           const struct zf_endpoint_settings *settings, const struct zf_packet *packet)
+{
+    const struct zf_service *service = zf_bridge_service_for(packet->bytes);
+    uint32_t peer = zf_packet_peer(packet->bytes, settings->sid);
+    struct zf_stream *stream = zf_bridge_stream(bridge, peer);
+    struct zf_response response = {0};
+
+    if (service)
+        return zf_serve(worker, &bridge->endpoint, service, record_of(bridge, peer), packet);
+    if (zf_packet_is_request(packet->bytes) ||
+        !(zf_repertoire_of(ZF_BY_BRIDGE, zf_packet_ocl(packet->bytes), false) >>
+              zf_packet_opcode(packet->bytes) &
+          1))
+        return ZF_DROP_UNSUPPORTED_OPCODE;
+    if (zf_body_open(packet->bytes, packet->size, &response.header, &response.next_header).size < 0)
+        return ZF_DROP_MALFORMED;
+    if (settings->check_akey &&
+        response.header.akey != zf_endpoint_peer(&bridge->endpoint, peer).akey)
+        return ZF_DROP_BAD_AKEY;
+    if (!stream)
+        return ZF_DROP_STALE_RESPONSE;
+
+    struct zf_match match = zf_match_response(stream, bridge->epoch, &response);
+    if (!match.flight || !is_of_kind(bridge, match.flight))
+        return ZF_DROP_STALE_RESPONSE;
+    conclude_of_kind(bridge, &match, packet, peer, worker->now);
+    return ZF_DROP_NONE;
+}
+
 static inline enum zf_drop take_response(struct zf_bridge *bridge,
                                          const struct zf_endpoint_settings *settings,
                                          const struct zf_packet *packet, uint64_t now)
@@ -72,7 +170,10 @@ static inline enum zf_drop take_response(struct zf_bridge *bridge,
     struct zf_match match = zf_match_response(stream, bridge->epoch, &response);
     if (ZF_UNLIKELY(!match.flight))
         return ZF_DROP_STALE_RESPONSE;
-    conclude(bridge, &match, &response, peer, now);
+    if (ZF_UNLIKELY(is_of_kind(bridge, match.flight)))
+        conclude_of_kind(bridge, &match, packet, peer, now);
+    else
+        conclude(bridge, &match, &response, peer, now);
     return ZF_DROP_NONE;
 }
 
@@ -119,6 +220,8 @@ static unsigned receive_run(struct zf_worker *worker, const struct zf_packet *pa
             continue;
 
         enum zf_drop drop = take_response(bridge, settings, &packets[i], worker->now);
+        if (ZF_UNLIKELY(drop == ZF_DROP_UNSUPPORTED_OPCODE))
+            drop = take_other(worker, bridge, settings, &packets[i]);
         if (ZF_UNLIKELY(drop))
             zf_drop(worker, &packets[i], drop);
         else

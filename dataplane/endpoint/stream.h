@@ -22,7 +22,8 @@ enum {
 struct zf_flight {
     uint64_t first_sent;
     uint64_t last_sent;
-    uint64_t address; /* at the responder */
+    uint64_t address;  /* at the responder */
+    uint64_t progress; /* for a request with many responses to note which it has had */
     uint32_t rkey;
     uint32_t offset; /* in its operation */
     uint16_t size;

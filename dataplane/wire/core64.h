@@ -13,6 +13,7 @@
 #include "dataplane/wire/body.h"
 
 #define ZF_FLAG_LP (1U << 20)
+#define ZF_FLAG_PU (1U << 26) /* of a Write or a Write Partial */
 #define ZF_FLAGS_WRITE_MS (3U << 28)
 #define ZF_FLAGS_RESPONSE_MS (3U << 26)
 
@@ -29,6 +30,7 @@ struct zf_request {
     const uint8_t *payload;
     const uint8_t *next_header; /* NULL if absent */
     bool unsupported; /* `lp` or `ms` add fields of unknown layout, so the body was not parsed */
+    bool persistent;  /* a write's PU bit */
 };
 
 struct zf_response {
@@ -63,6 +65,7 @@ static inline bool zf_core64_parse_request(const uint8_t *packet, size_t size,
         request->rkey = zf_body_take32(&body);
     request->address = (uint64_t)zf_body_take32(&body) << 32;
     request->address |= zf_body_take32(&body);
+    request->persistent = opcode != ZF_OP_READ && flags & ZF_FLAG_PU;
 
     if (opcode == ZF_OP_WRITE)
         return zf_body_take_payload(body, flags >> 30, &request->payload, &request->size);
@@ -86,6 +89,7 @@ static inline size_t zf_core64_build_request(uint8_t *out, const struct zf_reque
     if (request->header.opcode == ZF_OP_READ) {
         flags |= (uint32_t)request->size << 23;
     } else {
+        flags |= request->persistent ? ZF_FLAG_PU : 0;
         if (request->header.opcode == ZF_OP_WRITE_PARTIAL)
             at = zf_put64(at, request->mask);
         else

@@ -1,4 +1,7 @@
-/* These layouts are Gen-Z Core 1.1's, as linux-genz/genz-utils publishes them. */
+/*
+ * These layouts are Gen-Z Core 1.1's, as linux-genz/genz-utils publishes them, except for those
+ * that are listed with OWN_KIND.
+ */
 #include "dataplane/wire/kinds.h"
 
 #include "base/macros.h"
@@ -112,6 +115,7 @@ static const struct zf_wire_part time_response[] = {
 };
 
 #define KIND(ocl, opcode, parts) {ZF_OCL_##ocl, ZF_OP_##opcode, ZF_COUNT(parts), parts}
+#define OWN_KIND(ocl, opcode, parts) {ZF_OCL_##ocl, ZF_OP_##opcode, ZF_COUNT(parts), parts, true}
 /* clang-format on */
 
 const struct zf_wire_kind zf_wire_kinds[] = {

@@ -1,6 +1,8 @@
 /* The layout of each packet kind, as a table that drives the codec and the dissector. */
 #pragma once
 
+#include <stdbool.h>
+
 #include "dataplane/wire/fields.h"
 
 /* A run of bits. Parts fill little-endian words from bit 0; only byte strings span words. */
@@ -16,6 +18,7 @@ struct zf_wire_kind {
     uint8_t ocl, opcode;
     uint8_t part_count;
     const struct zf_wire_part *parts;
+    bool project_defined; /* Gen-Z gives it an opcode, and no public layout */
 };
 
 extern const struct zf_wire_kind zf_wire_kinds[];

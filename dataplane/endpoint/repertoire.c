@@ -1,0 +1,27 @@
+#include "dataplane/endpoint/repertoire.h"
+
+#include "base/macros.h"
+
+#define OP(name) (1U << ZF_OP_##name)
+#define REQUESTERS (ZF_BY_BRIDGE | ZF_BY_ROUTER_FAR)
+#define RESPONDERS (ZF_BY_MEMORY | ZF_BY_ROUTER_NEAR)
+
+static const struct offer {
+    uint8_t ocl;
+    uint32_t opcodes; /* requests, and the responses that they get */
+    uint8_t requesters;
+    uint8_t responders;
+} offers[] = {
+    {ZF_OCL_CORE64, OP(READ) | OP(WRITE) | OP(ACK) | OP(READ_RESPONSE), REQUESTERS, RESPONDERS},
+    {ZF_OCL_CORE64, OP(WRITE_PARTIAL), ZF_BY_ROUTER_FAR, RESPONDERS},
+};
+
+uint32_t zf_repertoire_of(enum zf_actor actor, unsigned ocl, bool responder)
+{
+    uint32_t opcodes = 0;
+
+    for (const struct offer *offer = offers; offer < offers + ZF_COUNT(offers); offer++)
+        if (offer->ocl == ocl && (responder ? offer->responders : offer->requesters) & actor)
+            opcodes |= offer->opcodes;
+    return opcodes;
+}

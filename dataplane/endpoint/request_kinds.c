@@ -1,0 +1,10 @@
+#include "dataplane/endpoint/request_kind.h"
+
+const struct zf_request_kind *zf_request_kind_for(uint32_t op)
+{
+    static const struct zf_request_kind *const kinds[ZF_HOST_OP_COUNT] = {
+        [ZF_HOST_ATOMIC] = NULL,
+    };
+
+    return op < ZF_COUNT(kinds) ? kinds[op] : NULL;
+}

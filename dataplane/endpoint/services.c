@@ -1,0 +1,29 @@
+#include "dataplane/endpoint/service.h"
+
+static const struct zf_service *const memory_services[] = {
+    NULL,
+};
+
+static const struct zf_service *const bridge_services[] = {
+    NULL,
+};
+
+static const struct zf_service *find(const struct zf_service *const *services,
+                                     const uint8_t *packet)
+{
+    for (; *services; services++)
+        if ((*services)->ocl == zf_packet_ocl(packet) &&
+            (*services)->opcodes >> zf_packet_opcode(packet) & 1)
+            break;
+    return *services;
+}
+
+const struct zf_service *zf_memory_service_for(const uint8_t *packet)
+{
+    return find(memory_services, packet);
+}
+
+const struct zf_service *zf_bridge_service_for(const uint8_t *packet)
+{
+    return find(bridge_services, packet);
+}

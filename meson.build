@@ -48,6 +48,7 @@ subdir('control/link')
 subdir('control/node')
 subdir('control/api')
 subdir('control/client')
+subdir('control/library')
 subdir('control/capture')
 subdir('control/bench')
 subdir('pcap-dissector')
@@ -68,4 +69,4 @@ if check.found()
   subdir('tests')
 endif
 
-alias_target('programs', zfab, capture_programs, test_helpers)
+alias_target('programs', zfab, libzfab, capture_programs, test_helpers)

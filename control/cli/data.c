@@ -10,7 +10,7 @@
 
 struct job {
     struct zf_transfer transfer;
-    struct zf_region region;
+    struct zf_region_listing region;
     struct zf_progress progress;
 };
 

@@ -80,7 +80,7 @@ static bool run_command(const struct demo *demo, const char *name, const char *a
 static bool write_as(const struct demo *demo, const char *bridge, const uint8_t *bytes, size_t size,
                      struct zf_error *error)
 {
-    struct zf_region region;
+    struct zf_region_listing region;
     struct zf_transfer transfer = {demo->socket, &region, DATA_OFFSET, size};
     int input = memfd_create("zfab-demo", MFD_CLOEXEC);
 
@@ -108,7 +108,7 @@ static bool compare(void *context, const uint8_t *bytes, size_t size, struct zf_
 
 static bool verify_as_host1(struct demo *demo, size_t size, struct zf_error *error)
 {
-    struct zf_region region;
+    struct zf_region_listing region;
     struct zf_transfer transfer = {demo->socket, &region, DATA_OFFSET, size};
 
     demo->compared = 0;

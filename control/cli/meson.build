@@ -1,4 +1,4 @@
-cli_needs = [api_dep, client_dep]
+cli_needs = [api_dep, library_dep]
 cli_needs += [bench_dep, libm]
 cli_needs += [capture_dep, threads]
 cli_needs += [decode_dep]

@@ -12,8 +12,6 @@
 #include "base/alloc.h"
 #include "base/doorbell.h"
 
-/* Long enough to catch a small operation's completion, short enough to share a core. */
-#define SPIN_TIME (20 * ZF_MICROSECOND)
 #define SLEEP_TIME (50 * ZF_MILLISECOND)
 #define SLEEPS_BETWEEN_PINGS 100
 
@@ -23,6 +21,8 @@ struct zf_attachment {
     size_t mapped_size;
     int event_fd;
     uint32_t submitted;
+    uint32_t published; /* of those submitted */
+    uint32_t completed; /* when last looked at */
     uint32_t reaped;
 };
 
@@ -99,16 +99,41 @@ struct zf_client *zf_attachment_client(const struct zf_attachment *attachment)
     return attachment->client;
 }
 
-bool zf_attachment_submit(struct zf_attachment *attachment,
-                          const struct zf_host_submission *submission)
+struct zf_host_submission *zf_attachment_stage(struct zf_attachment *attachment)
+{
+    return &attachment->queue->submissions[attachment->submitted++ % ZF_HOST_QUEUE_DEPTH];
+}
+
+void zf_attachment_publish(struct zf_attachment *attachment)
 {
     struct zf_host_queue *queue = attachment->queue;
 
-    if (attachment->submitted - attachment->reaped == ZF_HOST_QUEUE_DEPTH)
-        return false;
-    queue->submissions[attachment->submitted++ % ZF_HOST_QUEUE_DEPTH] = *submission;
+    if (attachment->published == attachment->submitted)
+        return;
+    attachment->published = attachment->submitted;
     atomic_store_explicit(&queue->submitted, attachment->submitted, memory_order_release);
     zf_doorbell_ring(&queue->worker_asleep, attachment->event_fd);
+}
+
+bool zf_attachment_submit(struct zf_attachment *attachment,
+                          const struct zf_host_submission *submission)
+{
+    if (attachment->submitted - attachment->reaped == ZF_HOST_QUEUE_DEPTH)
+        return false;
+    *zf_attachment_stage(attachment) = *submission;
+    zf_attachment_publish(attachment);
+    return true;
+}
+
+bool zf_attachment_take(struct zf_attachment *attachment, struct zf_host_completion *completion)
+{
+    const struct zf_host_queue *queue = attachment->queue;
+
+    if (attachment->completed == attachment->reaped)
+        attachment->completed = atomic_load_explicit(&queue->completed, memory_order_acquire);
+    if (attachment->completed == attachment->reaped || attachment->reaped == attachment->published)
+        return false;
+    *completion = queue->completions[attachment->reaped++ % ZF_HOST_QUEUE_DEPTH];
     return true;
 }
 
@@ -120,7 +145,7 @@ static bool has_completion(const struct zf_attachment *attachment)
 
 static bool spin_for_completion(const struct zf_attachment *attachment)
 {
-    uint64_t deadline = zf_now() + SPIN_TIME;
+    uint64_t deadline = zf_now() + ZF_ATTACHMENT_SPIN;
 
     while (!has_completion(attachment))
         if (zf_now() >= deadline)
@@ -128,13 +153,24 @@ static bool spin_for_completion(const struct zf_attachment *attachment)
     return true;
 }
 
-void zf_attachment_sleep(const struct zf_attachment *attachment, _Atomic uint32_t *word,
-                         uint32_t value)
+static void sleep_on(const struct zf_attachment *attachment, _Atomic uint32_t *word, uint32_t value,
+                     uint64_t duration)
 {
-    struct timespec timeout = zf_timespec(SLEEP_TIME);
+    struct timespec timeout = zf_timespec(duration);
 
     zf_doorbell_arm(&attachment->queue->program_asleep);
     syscall(SYS_futex, word, FUTEX_WAIT, value, &timeout, NULL, 0);
+}
+
+void zf_attachment_sleep(const struct zf_attachment *attachment, _Atomic uint32_t *word,
+                         uint32_t value)
+{
+    sleep_on(attachment, word, value, SLEEP_TIME);
+}
+
+void zf_attachment_await(const struct zf_attachment *attachment, uint64_t duration)
+{
+    sleep_on(attachment, &attachment->queue->completed, attachment->reaped, duration);
 }
 
 static bool sleep_for_completion(const struct zf_attachment *attachment)
@@ -162,8 +198,8 @@ bool zf_attachment_reap(struct zf_attachment *attachment, struct zf_host_complet
         for (unsigned sleeps = 1; !sleep_for_completion(attachment); sleeps++)
             if (!node_lives(attachment, sleeps, error))
                 return false;
-    *completion = attachment->queue->completions[attachment->reaped++ % ZF_HOST_QUEUE_DEPTH];
-    return true;
+    return zf_attachment_take(attachment, completion) ||
+           zf_fail(error, "the bridge completed an operation that was not submitted");
 }
 
 const char *zf_host_status_text(unsigned status)

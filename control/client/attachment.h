@@ -4,6 +4,9 @@
 #include "base/host_queue.h"
 #include "control/client/client.h"
 
+/* Long enough to catch a small operation's completion, short enough to share a core. */
+#define ZF_ATTACHMENT_SPIN (20 * ZF_MICROSECOND)
+
 struct zf_attachment;
 
 /*
@@ -24,6 +27,16 @@ struct zf_client *zf_attachment_client(const struct zf_attachment *attachment);
 /* False, and nothing is submitted, while ZF_HOST_QUEUE_DEPTH operations are yet to be reaped. */
 bool zf_attachment_submit(struct zf_attachment *attachment,
                           const struct zf_host_submission *submission);
+
+/* Submitting in two steps, for a batch. The caller makes sure that there is room. */
+struct zf_host_submission *zf_attachment_stage(struct zf_attachment *attachment);
+void zf_attachment_publish(struct zf_attachment *attachment);
+
+/* The next completion, if there is one already. */
+bool zf_attachment_take(struct zf_attachment *attachment, struct zf_host_completion *completion);
+
+/* Sleeps until there is a completion, for `duration` at most. */
+void zf_attachment_await(const struct zf_attachment *attachment, uint64_t duration);
 
 /* Waits for the next completion, of which one must be due. Fails if the node dies or hangs. */
 bool zf_attachment_reap(struct zf_attachment *attachment, struct zf_host_completion *completion,

@@ -9,7 +9,7 @@
 struct search {
     struct zf_client *client;
     const struct zf_region_query *query;
-    struct zf_region *region;
+    struct zf_region_listing *region;
     bool found;
     struct zf_nearest nearest;
     char nearest_name[ZF_DIRECTORY_NAME_BYTES + 1];
@@ -76,7 +76,7 @@ static void explain_absence(struct search *search, const json_t *advice, struct 
 }
 
 bool zf_region_find(struct zf_client *client, const struct zf_region_query *query,
-                    struct zf_region *region, struct zf_error *error)
+                    struct zf_region_listing *region, struct zf_error *error)
 {
     struct search search = {client, query, region, .nearest = {.wrong = query->name}};
     json_t *arguments =
@@ -101,7 +101,7 @@ bool zf_region_find(struct zf_client *client, const struct zf_region_query *quer
     return readable && search.found;
 }
 
-bool zf_region_check_range(const struct zf_region *region, uint64_t offset, uint64_t length,
+bool zf_region_check_range(const struct zf_region_listing *region, uint64_t offset, uint64_t length,
                            struct zf_error *error)
 {
     const struct zf_directory_entry *entry = &region->entry;

@@ -7,7 +7,7 @@
 #include "control/client/client.h"
 #include "control/layout/directory.h"
 
-struct zf_region {
+struct zf_region_listing {
     char bridge[ZF_DIRECTORY_NAME_BYTES + 1];
     struct zf_directory_entry entry;
 };
@@ -19,8 +19,8 @@ struct zf_region_query {
 };
 
 bool zf_region_find(struct zf_client *client, const struct zf_region_query *query,
-                    struct zf_region *region, struct zf_error *error);
+                    struct zf_region_listing *region, struct zf_error *error);
 
 /* False if the range passes the region's end. */
-bool zf_region_check_range(const struct zf_region *region, uint64_t offset, uint64_t length,
+bool zf_region_check_range(const struct zf_region_listing *region, uint64_t offset, uint64_t length,
                            struct zf_error *error);

@@ -73,7 +73,7 @@ static void issue(struct stream *stream, uint32_t size)
 static void explain_refusal(const struct stream *stream, const struct zf_host_completion *failed,
                             struct zf_error *error)
 {
-    const struct zf_region *region = stream->transfer->region;
+    const struct zf_region_listing *region = stream->transfer->region;
     const char *reason = zf_reason_name(failed->reason);
     bool writing = stream->op == ZF_HOST_WRITE;
 
@@ -84,7 +84,7 @@ static void explain_refusal(const struct stream *stream, const struct zf_host_co
                  writing && !region->entry.writable ? ", as the bridge's R-Key is read-only" : "");
 }
 
-static const char *status_text(const struct zf_region *region, unsigned status)
+static const char *status_text(const struct zf_region_listing *region, unsigned status)
 {
     if (status == ZF_HOST_MEMORY_RESET && region->entry.presented)
         return "the router, or the memory beyond it, was reset; see 'zfab show events'";
@@ -94,7 +94,7 @@ static const char *status_text(const struct zf_region *region, unsigned status)
 static bool explain(const struct stream *stream, const struct zf_host_completion *failed,
                     struct zf_error *error)
 {
-    const struct zf_region *region = stream->transfer->region;
+    const struct zf_region_listing *region = stream->transfer->region;
 
     if (failed->status == ZF_HOST_REFUSED)
         explain_refusal(stream, failed, error);

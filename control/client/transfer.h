@@ -11,7 +11,7 @@
 
 struct zf_transfer {
     const char *socket;
-    const struct zf_region *region;
+    const struct zf_region_listing *region;
     uint64_t offset;
     uint64_t length;
     void (*progress)(void *context, uint64_t done); /* may be NULL */

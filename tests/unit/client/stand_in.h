@@ -11,7 +11,7 @@
 
 struct stand_in {
     const char *socket;
-    struct zf_region region;
+    struct zf_region_listing region;
     uint8_t *media;
     uint64_t refuse_from; /* the first address that is refused */
     uint64_t reset_from;  /* the first address that a new incarnation answers */

@@ -107,7 +107,7 @@ ZF_TEST(nothing_from_after_a_reset_is_delivered)
 
 ZF_TEST(a_range_that_wraps_round_is_refused)
 {
-    struct zf_region region = {.entry = {"scratch", .size = 4096}};
+    struct zf_region_listing region = {.entry = {"scratch", .size = 4096}};
 
     ck_assert(zf_region_check_range(&region, 4096, 0, &error));
     ck_assert(!zf_region_check_range(&region, 2, UINT64_MAX - 1, &error));

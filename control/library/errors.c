@@ -1,0 +1,142 @@
+/* The library's codes, and the words that go with them. */
+#include "control/library/library.h"
+#include "dataplane/wire/codes.h"
+
+static _Thread_local struct zf_error last_error;
+
+struct zf_error *zf_thread_error(void)
+{
+    return &last_error;
+}
+
+const char *zf_last_error(void)
+{
+    return last_error.text;
+}
+
+const char *zf_strerror(int code)
+{
+    static const char *const texts[] = {
+        [0] = "success",
+        [-ZF_ERR_FAILED] = "failed",
+        [-ZF_ERR_INVALID] = "invalid call",
+        [-ZF_ERR_RANGE] = "outside the region",
+        [-ZF_ERR_NO_NODE] = "no node to connect to",
+        [-ZF_ERR_GONE] = "the node has gone",
+        [-ZF_ERR_UNAVAILABLE] = "not available",
+        [-ZF_ERR_DENIED] = "access denied",
+        [-ZF_ERR_REVOKED] = "the region was taken away",
+        [-ZF_ERR_RESET] = "the memory was reset",
+        [-ZF_ERR_UNREACHABLE] = "unreachable",
+        [-ZF_ERR_TIMEOUT] = "timed out",
+        [-ZF_ERR_UNSUPPORTED] = "operation not supported",
+        [-ZF_ERR_BUSY] = "busy",
+        [-ZF_ERR_NO_MEMORY] = "out of memory",
+        [-ZF_ERR_POISONED] = "poisoned data",
+        [-ZF_ERR_MEDIA] = "media error",
+    };
+
+    return code <= 0 && code > -(int)ZF_COUNT(texts) ? texts[-code] : "unknown error";
+}
+
+int zf_client_code(struct zf_client *client)
+{
+    struct zf_error ignored;
+
+    if (zf_client_was_invalid(client))
+        return ZF_ERR_INVALID;
+    if (zf_client_await_input(client, -1, &ignored))
+        return ZF_ERR_UNAVAILABLE;
+    return zf_client_was_dismissed(client) ? ZF_ERR_REVOKED : ZF_ERR_GONE;
+}
+
+static int refusal_code(unsigned reason)
+{
+    switch (reason) {
+    case ZF_REASON_INV_ACC_KEY:
+    case ZF_REASON_INV_ACC_PERM:
+        return ZF_ERR_DENIED;
+    case ZF_REASON_UNSUPPORTED_REQ:
+        return ZF_ERR_UNSUPPORTED;
+    case ZF_REASON_RESP_NOT_READY0:
+    case ZF_REASON_RESP_NOT_READY1:
+    case ZF_REASON_INSUFFICIENT_RESP_RES:
+        return ZF_ERR_BUSY;
+    case ZF_REASON_DATA_UNCORR_ERR:
+    case ZF_REASON_POISON_DATA_DET:
+        return ZF_ERR_POISONED;
+    case ZF_REASON_POISON_DATA_FAIL:
+    case ZF_REASON_FATAL_MEDIA_CONTAIN:
+    case ZF_REASON_INSUFFICIENT_SPACE:
+    case ZF_REASON_MEDIA_ENDURANCE:
+    case ZF_REASON_PERS_FLUSH_UPDATE_FAIL:
+        return ZF_ERR_MEDIA;
+    default:
+        return ZF_ERR_FAILED;
+    }
+}
+
+int zf_completion_code(const struct zf_host_completion *completion)
+{
+    switch (completion->status) {
+    case ZF_HOST_OK:
+        return 0;
+    case ZF_HOST_REFUSED:
+        return refusal_code(completion->reason);
+    case ZF_HOST_TIMED_OUT:
+        return ZF_ERR_TIMEOUT;
+    case ZF_HOST_MEMORY_RESET:
+        return ZF_ERR_RESET;
+    case ZF_HOST_UNMAPPED:
+    case ZF_HOST_NOT_PERMITTED:
+    case ZF_HOST_NOT_IN_GROUP:
+    case ZF_HOST_FOREIGN_DOMAIN:
+        return ZF_ERR_DENIED;
+    case ZF_HOST_NO_ROUTE:
+    case ZF_HOST_BRIDGE_DOWN:
+        return ZF_ERR_UNREACHABLE;
+    case ZF_HOST_OPCODE_OFF:
+    case ZF_HOST_UNSEQUENCED:
+        return ZF_ERR_UNSUPPORTED;
+    case ZF_HOST_NOT_READY:
+    case ZF_HOST_IN_USE:
+        return ZF_ERR_BUSY;
+    case ZF_HOST_INVALID:
+    case ZF_HOST_MISALIGNED:
+        return ZF_ERR_INVALID;
+    default:
+        return ZF_ERR_FAILED;
+    }
+}
+
+static void explain_refusal(const struct zf_region_listing *listing, const struct zf_op *op,
+                            const struct zf_host_completion *failed)
+{
+    const char *reason = zf_reason_name(failed->reason);
+    bool lacks_key =
+        !op->into && !listing->entry.writable && refusal_code(failed->reason) == ZF_ERR_DENIED;
+
+    zf_error_set(&last_error, "%s (CID %u) refused the %s from %s with Reason %s (0x%02x): %s%s",
+                 listing->entry.memory, failed->responder, op->name, listing->bridge,
+                 reason ? reason : "unknown", failed->reason, zf_reason_meaning(failed->reason),
+                 lacks_key ? ", as the bridge's R-Key is read-only" : "");
+}
+
+void zf_op_explain(const struct zf_region *region, const struct zf_op *op,
+                   const struct zf_host_completion *failed)
+{
+    const struct zf_region_listing *listing = &region->listing;
+    const char *cause =
+        failed->status == ZF_HOST_MEMORY_RESET && listing->entry.presented
+            ? "the router, or the memory beyond it, was reset; see 'zfab show events'"
+            : zf_host_status_text(failed->status);
+
+    if (failed->status == ZF_HOST_REFUSED)
+        explain_refusal(listing, op, failed);
+    else if (op->into || op->from)
+        zf_error_set(&last_error, "%s cannot %s %s: %s", listing->bridge,
+                     op->from ? "write to" : "read from", listing->entry.memory, cause);
+    else
+        zf_error_set(&last_error, "%s cannot do the %s on %s: %s", listing->bridge, op->name,
+                     listing->entry.memory, cause);
+}

@@ -1,0 +1,278 @@
+/* A queue's calls: making one, adding to it, and waiting on it. */
+#include "control/library/queue.h"
+
+#include <stdlib.h>
+
+/* How often a silent node's socket is looked at. */
+#define LOOK_INTERVAL (50 * ZF_MILLISECOND)
+
+enum {
+    PINGS_IN_PATIENCE = 6,
+    DRAIN_BATCH = 32,
+};
+
+/*
+ * The node ends the session if the region changes from now on. This finds a change since it was
+ * opened, after which its addresses may be another region's.
+ */
+static int check_unchanged(struct zf_queue *queue)
+{
+    const struct zf_region_listing *was = &queue->region->listing;
+    struct zf_client *client = zf_attachment_client(queue->attachment);
+    struct zf_region_query query = {was->entry.name, was->bridge};
+    struct zf_region_listing is;
+
+    if (!zf_region_find(client, &query, &is, zf_thread_error()))
+        return zf_client_code(client) == ZF_ERR_GONE ? ZF_ERR_GONE : ZF_ERR_REVOKED;
+    if (is.entry.address != was->entry.address || is.entry.size != was->entry.size)
+        return zf_failed(ZF_ERR_REVOKED, "region '%s' has changed since it was opened",
+                         was->entry.name);
+    return 0;
+}
+
+static int attach(struct zf_queue *queue)
+{
+    struct zf_region *region = queue->region;
+    /* A node that was started since, on the same socket, holds other data. */
+    int code = zf_host_call(region->host, "status", json_object(), NULL);
+
+    if (code)
+        return code;
+    queue->attachment =
+        zf_attach(region->host->socket, region->listing.bridge, region->listing.entry.name,
+                  zf_pieces_init(queue), zf_thread_error());
+    if (!queue->attachment)
+        return ZF_ERR_UNAVAILABLE;
+    queue->data = zf_attachment_data(queue->attachment);
+    zf_client_set_patience(zf_attachment_client(queue->attachment), region->host->patience);
+    return check_unchanged(queue);
+}
+
+int zf_queue_create(struct zf_region *region, struct zf_queue **queue)
+{
+    if (!queue)
+        return zf_failed(ZF_ERR_INVALID, "zf_queue_create() needs a place for the queue");
+    *queue = NULL;
+
+    int code = zf_region_check(region, 0, 0);
+    if (code)
+        return code;
+
+    struct zf_queue *made = calloc(1, sizeof(*made));
+    if (!made)
+        return zf_failed(ZF_ERR_NO_MEMORY, "out of memory");
+    made->region = region;
+    code = attach(made);
+    if (code)
+        zf_queue_destroy(made);
+    else
+        *queue = made;
+    return code;
+}
+
+void zf_queue_destroy(struct zf_queue *queue)
+{
+    if (queue)
+        zf_detach(queue->attachment);
+    free(queue);
+}
+
+void *zf_queue_buffer(struct zf_queue *queue)
+{
+    return queue ? queue->data : NULL;
+}
+
+struct zf_region *zf_queue_region(const struct zf_queue *queue)
+{
+    return queue ? queue->region : NULL;
+}
+
+unsigned zf_queue_pending(const struct zf_queue *queue)
+{
+    return queue ? queue->pending : 0;
+}
+
+static int check_queue(const struct zf_queue *queue)
+{
+    if (ZF_UNLIKELY(!queue))
+        return zf_failed(ZF_ERR_INVALID, "the queue is NULL; make one with zf_queue_create()");
+    return queue->region->host->lineage == zf_lineage ? 0 : zf_host_check(queue->region->host);
+}
+
+int zf_queue_add(struct zf_queue *queue, const struct zf_op *op)
+{
+    int code = queue ? zf_region_check(queue->region, op->offset, op->size) : check_queue(queue);
+
+    if (ZF_UNLIKELY(code))
+        return code;
+    if (ZF_UNLIKELY(queue->pending == ZF_QUEUE_DEPTH))
+        return zf_failed(ZF_ERR_BUSY,
+                         "the queue holds %d operations; collect some with zf_queue_wait()",
+                         ZF_QUEUE_DEPTH);
+    if (ZF_UNLIKELY(op->size > UINT32_MAX && !op->into && !op->from))
+        return zf_failed(ZF_ERR_INVALID, "one %s must be of less than 4 GiB", op->name);
+
+    struct zf_job *job = queue->free_jobs;
+    if (job)
+        queue->free_jobs = job->next;
+    else
+        job = &queue->jobs[queue->jobs_used++];
+    job->op = *op;
+    job->issued = job->value = job->pieces_out = job->error = 0;
+    job->had_effect = job->cut_off = false;
+    job->done = op->size;
+    zf_jobs_append(op->size ? &queue->unissued : &queue->finished, job);
+    queue->pending++;
+    return 0;
+}
+
+int zf_queue_submit(struct zf_queue *queue)
+{
+    int code = check_queue(queue);
+
+    if (!code)
+        zf_pieces_issue(queue);
+    return code;
+}
+
+/* This thread's error says why. What the bridge had finished still counts. */
+static void end_session(struct zf_queue *queue)
+{
+    bool dismissed = zf_client_was_dismissed(zf_attachment_client(queue->attachment));
+
+    queue->ended = dismissed ? ZF_ERR_REVOKED : ZF_ERR_GONE;
+    zf_region_end(queue->region, queue->ended);
+    zf_pieces_collect(queue);
+    zf_pieces_abandon(queue);
+}
+
+int zf_queue_await_input(struct zf_queue *queue, int fd)
+{
+    if (!zf_client_await_input(zf_attachment_client(queue->attachment), fd, zf_thread_error()))
+        end_session(queue);
+    return queue->ended;
+}
+
+/* A dead node's socket closes; only a call that goes unanswered shows up a frozen one. */
+static void watch_node(struct zf_queue *queue, uint64_t now, uint64_t deadline)
+{
+    struct zf_client *client = zf_attachment_client(queue->attachment);
+
+    if (!queue->silent_since)
+        queue->silent_since = queue->looked_at = now;
+    if (now - queue->looked_at < LOOK_INTERVAL)
+        return;
+    queue->looked_at = now;
+
+    uint64_t patience = queue->region->host->patience;
+    uint64_t silence = now - queue->silent_since;
+    /* A short wait is not drawn out by the question, until the silence is itself too long. */
+    bool may_block = deadline > now + patience || silence >= patience;
+    if (zf_queue_await_input(queue, -1) || silence < patience / PINGS_IN_PATIENCE || !may_block)
+        return;
+    zf_client_set_patience(client, patience);
+
+    json_t *status = zf_client_call(client, "status", json_object(), zf_thread_error());
+    if (!status)
+        end_session(queue);
+    json_decref(status);
+    queue->silent_since = 0;
+}
+
+static bool advance(struct zf_queue *queue)
+{
+    if (ZF_LIKELY(!queue->ended)) {
+        zf_pieces_collect(queue);
+        zf_pieces_issue(queue);
+    }
+    if (ZF_UNLIKELY(queue->parked_count))
+        zf_pieces_retry(queue, zf_now());
+    return queue->finished.first || !queue->pending;
+}
+
+static void await_job(struct zf_queue *queue, uint64_t timeout)
+{
+    uint64_t start = zf_now();
+    uint64_t deadline = timeout < ZF_NEVER - start ? start + timeout : ZF_NEVER;
+    uint64_t spin = atomic_load_explicit(&queue->region->host->spin, memory_order_relaxed);
+
+    for (uint64_t now = start;; now = zf_now()) {
+        watch_node(queue, now, deadline);
+        if (advance(queue) || now >= deadline)
+            return;
+        if (now - start >= spin) {
+            uint64_t nap = queue->parked_count ? LOOK_INTERVAL / 2 : LOOK_INTERVAL;
+
+            zf_attachment_await(queue->attachment, ZF_MIN(deadline - now, nap));
+        }
+    }
+}
+
+static void explain(const struct zf_queue *queue, const struct zf_job *job)
+{
+    if (job->cut_off)
+        *zf_thread_error() = queue->region->why_ended;
+    else
+        zf_op_explain(queue->region, &job->op, &job->failure);
+}
+
+static unsigned hand_over(struct zf_queue *queue, struct zf_completion *completions,
+                          unsigned capacity)
+{
+    bool explained = false;
+    unsigned count = 0;
+
+    for (struct zf_job *job; count < capacity && (job = queue->finished.first); count++) {
+        struct zf_completion *completion = &completions[count];
+
+        *completion = (struct zf_completion){job->op.tag, job->value, job->done, job->error};
+        if (ZF_UNLIKELY(job->error)) {
+            completion->flags = job->had_effect ? 0 : ZF_COMPLETION_NO_EFFECT;
+            completion->reason = job->cut_off ? 0 : job->failure.reason;
+            if (!explained)
+                explain(queue, job);
+            explained = true;
+        }
+        queue->finished.first = job->next;
+        job->next = queue->free_jobs;
+        queue->free_jobs = job;
+    }
+    queue->pending -= count;
+    return count;
+}
+
+int zf_queue_wait(struct zf_queue *queue, struct zf_completion *completions, unsigned capacity,
+                  uint64_t timeout_ns)
+{
+    int code = check_queue(queue);
+
+    if (code)
+        return code;
+    if (!completions || !capacity)
+        return zf_failed(ZF_ERR_INVALID, "zf_queue_wait() needs room for a completion");
+    if (!advance(queue))
+        await_job(queue, timeout_ns);
+    return (int)hand_over(queue, completions, capacity);
+}
+
+int zf_queue_drain(struct zf_queue *queue)
+{
+    struct zf_completion completions[DRAIN_BATCH];
+    struct zf_error cause;
+    int first = check_queue(queue);
+
+    if (first)
+        return first;
+    while (queue->pending) {
+        int count = zf_queue_wait(queue, completions, DRAIN_BATCH, ZF_FOREVER);
+
+        for (int i = 0; i < count && !first; i++) {
+            first = completions[i].error;
+            if (first)
+                cause = *zf_thread_error();
+        }
+    }
+    if (first)
+        *zf_thread_error() = cause;
+    return first;
+}

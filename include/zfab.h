@@ -1,0 +1,182 @@
+/*
+ * libzfab: a program's use of a zfab fabric. Build with `pkg-config --cflags --libs zfab`.
+ *
+ *     struct zf_host *host;
+ *     struct zf_region *region;
+ *
+ *     if (zf_connect(NULL, "host0", &host) || zf_region_open(host, "scratch", 0, &region) ||
+ *         zf_write(region, 0, "hello", 5))
+ *         fprintf(stderr, "%s\n", zf_last_error());
+ *
+ * Errors. A call that can fail returns a negative enum zf_code, and otherwise 0 or a count. It
+ * leaves a sentence for the user in zf_last_error(), and sets the handle that it was to make to
+ * NULL. Calls that free a handle take NULL.
+ *
+ * Threads. Any number may use a host or a region at once. A queue is for one at a time. No call is
+ * safe in a signal handler. After fork(), the child's calls on the parent's handles fail, and it
+ * connects anew.
+ *
+ * Order. An operation that has completed is seen by every operation that starts later, from any
+ * host. Those in flight together take effect in any order, and so do the packets of a long one.
+ *
+ * Compatibility. A program built with this header runs with any later libzfab.so.1.
+ */
+#ifndef ZFAB_H
+#define ZFAB_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* ---- Errors ---- */
+
+/* Later versions may add codes. */
+enum zf_code {
+    ZF_ERR_FAILED = -1,       /* none of the others */
+    ZF_ERR_INVALID = -2,      /* the call is wrong, or names what does not exist */
+    ZF_ERR_RANGE = -3,        /* the bytes are not all in the region; nothing was done */
+    ZF_ERR_NO_NODE = -4,      /* there is no node to connect to */
+    ZF_ERR_GONE = -5,         /* the node has stopped or does not answer: connect anew */
+    ZF_ERR_UNAVAILABLE = -6,  /* the node will not give what was asked for, or not yet */
+    ZF_ERR_DENIED = -7,       /* the bridge or the responder refused the operation */
+    ZF_ERR_REVOKED = -8,      /* the region was removed, resized or taken away: open it anew */
+    ZF_ERR_RESET = -9,        /* the memory was reset since the region was opened: open it anew */
+    ZF_ERR_UNREACHABLE = -10, /* the bridge is down, or has no route */
+    ZF_ERR_TIMEOUT = -11,     /* no response came; the operation may have taken effect */
+    ZF_ERR_UNSUPPORTED = -12, /* one of the two ends lacks the operation, or has it disabled */
+    ZF_ERR_BUSY = -13,        /* there is no room now; try again later */
+    ZF_ERR_NO_MEMORY = -14,   /* the program's own memory ran out */
+    ZF_ERR_POISONED = -15,    /* the data is marked as bad */
+    ZF_ERR_MEDIA = -16,       /* the media could not store or give the data */
+};
+
+/* The cause of this thread's last failure and, where there is one, the fix. Never NULL. */
+const char *zf_last_error(void);
+
+/* A few fixed words for a code. Never NULL. */
+const char *zf_strerror(int code);
+
+/* The library's release, such as "0.1.0". */
+const char *zf_version(void);
+
+/* ---- Hosts ---- */
+
+/* A connection to a node, through which the program acts as one of the node's bridges. */
+struct zf_host;
+
+/*
+ * With no `socket`, it takes ZFAB_SOCKET, or else the one running fabric. With no `bridge`, each
+ * region is opened through a bridge that is granted it.
+ */
+int zf_connect(const char *socket, const char *bridge, struct zf_host **host);
+
+/* Close the host's regions first. */
+void zf_disconnect(struct zf_host *host);
+
+enum zf_setting {
+    /* How long a waiting thread polls before it sleeps: 20 us at first. ZF_FOREVER never sleeps. */
+    ZF_SET_SPIN_NS = 1,
+    /* How long the node may be silent before it is taken to be hung: 30 s at first. */
+    ZF_SET_PATIENCE_NS = 2,
+};
+
+#define ZF_FOREVER UINT64_MAX
+
+int zf_set(struct zf_host *host, enum zf_setting setting, uint64_t value);
+
+/* ---- Regions ---- */
+
+struct zf_region;
+
+/* For zf_region_open(): any bridge that may read will do. Without it, a writer is preferred. */
+#define ZF_OPEN_ANY_READER 1U
+
+/* Opens a region of the topology file. Whether a write is allowed is for the memory to say. */
+int zf_region_open(struct zf_host *host, const char *name, unsigned flags,
+                   struct zf_region **region);
+
+/* Destroy the region's queues and mappings first. */
+void zf_region_close(struct zf_region *region);
+
+uint64_t zf_region_size(const struct zf_region *region);
+int zf_region_is_writable(const struct zf_region *region);
+
+/* The name of the bridge that it is reached through. */
+const char *zf_region_bridge(const struct zf_region *region);
+
+/*
+ * Move any number of bytes, at any alignment, and return once the memory has answered for all.
+ * After a failure, any part may have been moved.
+ */
+int zf_read(struct zf_region *region, uint64_t offset, void *bytes, size_t size);
+int zf_write(struct zf_region *region, uint64_t offset, const void *bytes, size_t size);
+
+/* ---- Queues: operations in asynchronous batches ---- */
+
+/*
+ * Add operations, submit them together, and collect one completion for each, in any order. Give
+ * each thread its own queue: queues share nothing, and need no lock or system call while busy.
+ */
+struct zf_queue;
+
+/* With this many operations added and not yet collected, adding fails with ZF_ERR_BUSY. */
+#define ZF_QUEUE_DEPTH 1024
+
+/* The size of zf_queue_buffer(). */
+#define ZF_QUEUE_BUFFER_SIZE (4U << 20)
+
+/* In a failed completion's `flags`: it is certain that no part of the operation took effect. */
+#define ZF_COMPLETION_NO_EFFECT 1U
+
+/* Its size is fixed. Later versions give meanings to `reserved`, which is zero until then. */
+struct zf_completion {
+    uint64_t tag;    /* as given when the operation was added */
+    uint64_t value;  /* the result, of an operation that has one */
+    uint64_t done;   /* how many leading bytes are known to have been moved */
+    int32_t error;   /* 0, or an enum zf_code */
+    uint16_t flags;  /* ZF_COMPLETION_... */
+    uint16_t reason; /* the Gen-Z Reason, if the responder refused */
+    uint64_t reserved[2];
+};
+
+int zf_queue_create(struct zf_region *region, struct zf_queue **queue);
+
+/* Abandons what is in flight. Such writes may yet land, but never after a later operation. */
+void zf_queue_destroy(struct zf_queue *queue);
+
+/*
+ * Memory that the queue shares with the bridge, for the program to use as it likes. An operation
+ * whose bytes lie in it copies nothing.
+ */
+void *zf_queue_buffer(struct zf_queue *queue);
+
+/* Add an operation, of any size. Leave `bytes` alone until its completion has been collected. */
+int zf_queue_read(struct zf_queue *queue, uint64_t offset, void *bytes, size_t size, uint64_t tag);
+int zf_queue_write(struct zf_queue *queue, uint64_t offset, const void *bytes, size_t size,
+                   uint64_t tag);
+
+/* Starts what was added, without waiting. What the bridge has no room for starts in later calls. */
+int zf_queue_submit(struct zf_queue *queue);
+
+/*
+ * Submits, and collects up to `capacity` completions. Waits up to `timeout_ns` for the first, but
+ * not if none is due. Returns how many; zf_last_error() explains the first of them that failed. If
+ * the node goes, every operation still completes, with an error.
+ */
+int zf_queue_wait(struct zf_queue *queue, struct zf_completion *completions, unsigned capacity,
+                  uint64_t timeout_ns);
+
+/* Submits, waits for every operation, discards the completions, and returns the first error. */
+int zf_queue_drain(struct zf_queue *queue);
+
+/* How many operations were added and are not yet collected. */
+unsigned zf_queue_pending(const struct zf_queue *queue);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -175,6 +175,80 @@ int zf_queue_drain(struct zf_queue *queue);
 /* How many operations were added and are not yet collected. */
 unsigned zf_queue_pending(const struct zf_queue *queue);
 
+/* ---- Mappings: loads and stores ---- */
+
+/*
+ * A mapping is this process's cache of a region, in pages of 4 KiB that are read when first
+ * touched. Other hosts are sure to see a store only after zf_flush(), though it may reach them
+ * sooner. A load is sure to see theirs only after zf_refresh(). Only the bytes that changed are
+ * written, so hosts may share a page. The processor's atomic instructions work among this process's
+ * threads alone.
+ *
+ * An access that the fabric cannot serve raises SIGBUS. A child of fork() has no mappings. Any
+ * number of threads may use a mapping, but none while it is being unmapped. Do not give its
+ * addresses to munmap(), mremap(), mprotect() or madvise(). docs/mapping.md has the whole model.
+ */
+
+#define ZF_MAP_READ_ONLY 1U /* stores raise SIGSEGV */
+/* Nobody else writes these bytes, so all the changes to a page may go in one write. */
+#define ZF_MAP_SOLE_WRITER 2U
+
+/* How many bytes of a mapping zf_map() keeps resident. Past that, the oldest pages are evicted. */
+#define ZF_MAP_RESIDENT (256U << 20)
+
+/* Maps bytes at any alignment. `*address` is aligned as `offset` is, up to a page. */
+int zf_map(struct zf_region *region, uint64_t offset, size_t size, unsigned flags, void **address);
+
+/* The same, with another resident limit, of 64 KiB or more. */
+int zf_map_bounded(struct zf_region *region, uint64_t offset, size_t size, unsigned flags,
+                   size_t resident, void **address);
+
+/* Flushes, and removes the mapping even if that fails. `address` is what zf_map() gave. */
+int zf_unmap(void *address);
+
+/*
+ * Writes back the changes to the pages that hold these bytes. When it returns 0, every host can
+ * read them, and on persistent media they are durable. After a failure they are still in the
+ * mapping, and the next flush sends them again.
+ */
+int zf_flush(const void *address, size_t size);
+
+/*
+ * Makes later loads from these bytes read the region anew. It first writes back the changes to
+ * their pages, and if that fails it leaves the pages as they are.
+ */
+int zf_refresh(const void *address, size_t size);
+
+/* Forgets whole pages, with any changes that have not yet been written back. */
+int zf_discard(void *address, size_t size);
+
+#define ZF_PREFETCH_FOR_STORES 1U
+
+/*
+ * Reads the pages now, and returns an error where an access would raise SIGBUS. It takes up to half
+ * the resident limit. Without privileges, a system call gives EFAULT for a page that is not
+ * resident, so call this before write() from a mapping, and with ZF_PREFETCH_FOR_STORES before
+ * read() into one.
+ */
+int zf_prefetch(const void *address, size_t size, unsigned flags);
+
+/* Why the mapping last raised SIGBUS, as a code and in zf_last_error(); 0 if it never has. */
+int zf_map_error(const void *address);
+
+enum zf_map_counter {
+    ZF_COUNT_FAULTS = 0,
+    ZF_COUNT_FAILED_FAULTS = 1,
+    ZF_COUNT_PAGES_READ = 2,
+    ZF_COUNT_PAGES_EVICTED = 3,
+    ZF_COUNT_PAGES_RESIDENT = 4, /* now */
+    ZF_COUNT_PAGES_DIRTY = 5,    /* now */
+    ZF_COUNT_WRITES = 6,
+    ZF_COUNT_BYTES_WRITTEN = 7,
+};
+
+/* A counter of the mapping that holds `address`, or a negative code. */
+int64_t zf_map_count(const void *address, enum zf_map_counter counter);
+
 #ifdef __cplusplus
 }
 #endif

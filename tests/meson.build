@@ -19,6 +19,7 @@ subdir('unit/time')
 subdir('unit/link')
 subdir('unit/node')
 subdir('unit/client')
+subdir('unit/paging')
 subdir('unit/bench')
 subdir('unit/capture')
 

@@ -1,12 +1,14 @@
 # The command line links these objects; other programs get them as libzfab.so.
 library_lib = static_library('library',
   'errors.c', 'host.c', 'loans.c', 'pieces.c', 'queue.c', 'read_write.c', 'regions.c',
-  dependencies: [client_dep, threads])
-library_dep = declare_dependency(link_with: library_lib, dependencies: [client_dep, threads])
+  'mapping.c', 'region_backing.c',
+  dependencies: [client_dep, paging_dep, threads])
+library_dep = declare_dependency(link_with: library_lib,
+  dependencies: [client_dep, paging_dep, threads])
 
 libzfab = shared_library('zfab',
   link_whole: library_lib,
-  dependencies: [client_dep, threads],
+  dependencies: [client_dep, paging_dep, threads],
   link_args: ['-Wl,--version-script=' + meson.current_source_dir() / 'zfab.map', '-Wl,-z,nodelete'],
   link_depends: 'zfab.map',
   version: '1.0.0',

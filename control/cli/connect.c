@@ -28,3 +28,30 @@ bool zf_call_plain(struct zf_client *client, const char *name, struct zf_error *
     json_decref(result);
     return answered;
 }
+
+enum zf_exit zf_exit_for(int code, struct zf_error *error)
+{
+    if (code >= 0)
+        return ZF_EXIT_OK;
+    zf_error_set(error, "%s", zf_last_error());
+    return code == ZF_ERR_INVALID ? ZF_EXIT_USAGE : ZF_EXIT_FAILED;
+}
+
+enum zf_exit zf_with_region(const struct zf_invocation *invocation, unsigned flags,
+                            zf_region_work *work, void *context, struct zf_error *error)
+{
+    struct zf_host *host;
+    struct zf_region *region = NULL;
+    int code =
+        zf_connect(zf_option_value(invocation, "socket"), zf_option_value(invocation, "as"), &host);
+
+    if (!code)
+        code = zf_region_open(host, invocation->arguments[0], flags, &region);
+
+    enum zf_exit status = zf_exit_for(code, error);
+    if (!code && !work(region, invocation, context, error))
+        status = ZF_EXIT_FAILED;
+    zf_region_close(region);
+    zf_disconnect(host);
+    return status;
+}

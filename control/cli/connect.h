@@ -3,6 +3,7 @@
 
 #include "control/cli/command.h"
 #include "control/client/client.h"
+#include "include/zfab.h"
 
 /* Returns whether the command succeeded. `context` is the command's own. */
 typedef bool zf_client_work(struct zf_client *client, const struct zf_invocation *invocation,
@@ -18,3 +19,16 @@ enum zf_exit zf_with_node_soon(const struct zf_invocation *invocation, uint64_t 
 
 /* Makes a call that has no arguments and no result. */
 bool zf_call_plain(struct zf_client *client, const char *name, struct zf_error *error);
+
+typedef bool zf_region_work(struct zf_region *region, const struct zf_invocation *invocation,
+                            void *context, struct zf_error *error);
+
+/*
+ * Opens the region that the first argument names, through the library and as the bridge of --as,
+ * and does `work`. `flags` are zf_region_open()'s.
+ */
+enum zf_exit zf_with_region(const struct zf_invocation *invocation, unsigned flags,
+                            zf_region_work *work, void *context, struct zf_error *error);
+
+/* The exit status for a library call's result, with its words in `error` if it failed. */
+enum zf_exit zf_exit_for(int code, struct zf_error *error);

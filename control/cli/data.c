@@ -6,35 +6,26 @@
 #include "control/cli/connect.h"
 #include "control/cli/output.h"
 #include "control/cli/progress.h"
-#include "control/client/transfer.h"
+#include "control/library/transfer.h"
 
 struct job {
     struct zf_transfer transfer;
-    struct zf_region_listing region;
     struct zf_progress progress;
 };
 
-static bool prepare(struct zf_client *client, const struct zf_invocation *invocation, bool writing,
-                    struct job *job, struct zf_error *error)
+static void prepare(struct job *job, struct zf_region *region)
 {
-    struct zf_region_query query = {invocation->arguments[0], zf_option_value(invocation, "as"),
-                                    writing};
-
-    job->transfer.socket = zf_client_socket(client);
-    job->transfer.region = &job->region;
+    job->transfer.region = region;
     job->transfer.progress = zf_progress_update;
     job->transfer.progress_context = &job->progress;
-    return zf_call_plain(client, "settle", error) &&
-           zf_region_find(client, &query, &job->region, error);
 }
 
-static bool read_region(struct zf_client *client, const struct zf_invocation *invocation,
+static bool read_region(struct zf_region *region, const struct zf_invocation *invocation,
                         void *context, struct zf_error *error)
 {
     struct job *job = context;
 
-    if (!prepare(client, invocation, false, job, error))
-        return false;
+    prepare(job, region);
 
     struct zf_byte_output output =
         zf_byte_output_start(job->transfer.offset, zf_option_value(invocation, "hex"));
@@ -54,7 +45,7 @@ static enum zf_exit run_read(const struct zf_invocation *invocation, struct zf_e
     if (!zf_argument_size(invocation, 1, "OFFSET", &job.transfer.offset, error) ||
         !zf_argument_size(invocation, 2, "LENGTH", &job.transfer.length, error))
         return ZF_EXIT_USAGE;
-    return zf_with_node(invocation, read_region, &job, error);
+    return zf_with_region(invocation, ZF_OPEN_ANY_READER, read_region, &job, error);
 }
 
 /* Files in /proc claim to be empty, so a size of 0 is no knowledge. */
@@ -69,13 +60,12 @@ static uint64_t input_length(void)
     return status.st_size - position;
 }
 
-static bool write_region(struct zf_client *client, const struct zf_invocation *invocation,
+static bool write_region(struct zf_region *region, ZF_UNUSED const struct zf_invocation *invocation,
                          void *context, struct zf_error *error)
 {
     struct job *job = context;
 
-    if (!prepare(client, invocation, true, job, error))
-        return false;
+    prepare(job, region);
     if (isatty(STDIN_FILENO))
         zf_say("zfab: reading from the terminal; end with Ctrl-D");
     zf_widen_pipe(STDIN_FILENO);
@@ -93,7 +83,7 @@ static enum zf_exit run_write(const struct zf_invocation *invocation, struct zf_
 
     if (!zf_argument_size(invocation, 1, "OFFSET", &job.transfer.offset, error))
         return ZF_EXIT_USAGE;
-    return zf_with_node(invocation, write_region, &job, error);
+    return zf_with_region(invocation, 0, write_region, &job, error);
 }
 
 const struct zf_command zf_read_command = {

@@ -4,18 +4,18 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
 #include "base/log.h"
 #include "base/random.h"
+#include "base/text.h"
 #include "control/cli/commands.h"
 #include "control/cli/output.h"
 #include "control/cli/serve.h"
-#include "control/client/transfer.h"
 #include "dataplane/wire/codes.h"
+#include "include/zfab.h"
 
 #define DATA_SIZE (8 * ZF_MIB)
 #define CAPTURED_DATA_SIZE (16 * ZF_KIB) /* so that the capture stays short enough to read */
@@ -40,9 +40,7 @@ static const char fabric[] =
 struct demo {
     char *socket;
     size_t size;
-    struct zf_client *client;
     uint8_t *data;
-    size_t compared;
 };
 
 static volatile pid_t node_pid;
@@ -77,44 +75,31 @@ static bool run_command(const struct demo *demo, const char *name, const char *a
             zf_fail(error, "'zfab %s' failed", name));
 }
 
-static bool write_as(const struct demo *demo, const char *bridge, const uint8_t *bytes, size_t size,
-                     struct zf_error *error)
+/* Writes `from`, or else reads to `into`. */
+static bool move_as(const struct demo *demo, const char *bridge, const void *from, void *into,
+                    size_t size, struct zf_error *error)
 {
-    struct zf_region_listing region;
-    struct zf_transfer transfer = {demo->socket, &region, DATA_OFFSET, size};
-    int input = memfd_create("zfab-demo", MFD_CLOEXEC);
+    struct zf_host *host;
+    struct zf_region *region = NULL;
+    bool failed = zf_connect(demo->socket, bridge, &host) ||
+                  zf_region_open(host, "scratch", 0, &region) ||
+                  (from ? zf_write(region, DATA_OFFSET, from, size)
+                        : zf_read(region, DATA_OFFSET, into, size));
 
-    if (input < 0)
-        return zf_fail(error, "cannot make a file in memory: %s", strerror(errno));
-
-    bool written =
-        (pwrite(input, bytes, size, 0) == (ssize_t)size || zf_fail(error, "out of memory")) &&
-        zf_region_find(demo->client, &(struct zf_region_query){"scratch", bridge}, &region,
-                       error) &&
-        zf_transfer_write(&transfer, input, error);
-    close(input);
-    return written;
+    zf_region_close(region);
+    zf_disconnect(host);
+    return !failed || zf_fail(error, "%s", zf_last_error());
 }
 
-static bool compare(void *context, const uint8_t *bytes, size_t size, struct zf_error *error)
+static bool verify_as_host1(const struct demo *demo, size_t size, struct zf_error *error)
 {
-    struct demo *demo = context;
+    uint8_t *copy = zf_alloc(size, 1);
+    bool same = move_as(demo, "host1", NULL, copy, size, error) &&
+                (memcmp(copy, demo->data, size) == 0 ||
+                 zf_fail(error, "what was read is not what host0 wrote"));
 
-    if (memcmp(demo->data + demo->compared, bytes, size) != 0)
-        return zf_fail(error, "what was read is not what host0 wrote");
-    demo->compared += size;
-    return true;
-}
-
-static bool verify_as_host1(struct demo *demo, size_t size, struct zf_error *error)
-{
-    struct zf_region_listing region;
-    struct zf_transfer transfer = {demo->socket, &region, DATA_OFFSET, size};
-
-    demo->compared = 0;
-    return zf_region_find(demo->client, &(struct zf_region_query){"scratch", "host1"}, &region,
-                          error) &&
-           zf_transfer_read(&transfer, (struct zf_sink){compare, demo}, error);
+    free(copy);
+    return same;
 }
 
 static bool show_fabric(const struct demo *demo, struct zf_error *error)
@@ -130,13 +115,13 @@ static bool show_fabric(const struct demo *demo, struct zf_error *error)
 static bool move_data(struct demo *demo, uint64_t seed, struct zf_error *error)
 {
     zf_random_fill(&seed, demo->data, demo->size);
-    if (!write_as(demo, "host0", demo->data, demo->size, error))
+    if (!move_as(demo, "host0", demo->data, NULL, demo->size, error))
         return false;
     printf("\nhost0 wrote %s of random data to 'scratch' at offset %d.\n",
            zf_size_text(demo->size).text, DATA_OFFSET);
     if (!verify_as_host1(demo, demo->size, error))
         return false;
-    printf("host1 read it back by another path, and all %zu bytes match.\n", demo->compared);
+    printf("host1 read it back by another path, and all %zu bytes match.\n", demo->size);
     return true;
 }
 
@@ -144,7 +129,7 @@ static bool show_refusal(struct demo *demo, struct zf_error *error)
 {
     static const uint8_t zeros[64];
 
-    if (write_as(demo, "host1", zeros, sizeof(zeros), error))
+    if (move_as(demo, "host1", zeros, NULL, sizeof(zeros), error))
         return zf_fail(error, "host1 could write with a read-only R-Key");
     if (!strstr(error->text, zf_reason_name(ZF_REASON_INV_ACC_PERM)))
         return false;
@@ -158,11 +143,9 @@ static bool show_refusal(struct demo *demo, struct zf_error *error)
 static bool perform(struct demo *demo, uint64_t seed, struct zf_error *error)
 {
     demo->data = zf_alloc(demo->size, 1);
-    demo->client = zf_client_open(demo->socket, 0, error);
 
-    bool performed = demo->client && show_fabric(demo, error) && move_data(demo, seed, error) &&
-                     show_refusal(demo, error);
-    zf_client_close(demo->client);
+    bool performed =
+        show_fabric(demo, error) && move_data(demo, seed, error) && show_refusal(demo, error);
     free(demo->data);
     if (stop_node() != 0 && performed)
         return zf_fail(error, "the node did not stop cleanly");

@@ -1,6 +1,7 @@
 # The command line links these objects; other programs get them as libzfab.so.
 library_lib = static_library('library',
   'errors.c', 'host.c', 'loans.c', 'pieces.c', 'queue.c', 'read_write.c', 'regions.c',
+  'transfer.c',
   'mapping.c', 'region_backing.c',
   dependencies: [client_dep, paging_dep, threads])
 library_dep = declare_dependency(link_with: library_lib,

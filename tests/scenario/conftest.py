@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from cabling import Cabling
+from installed import Installed
 from lab import ZFAB, Lab
 from namespace import Namespace, NoNamespaces
 
@@ -39,6 +40,16 @@ def rack(lab: Lab) -> Lab:
     """A lab in which the fabric RACK is up."""
     lab.start()
     return lab
+
+
+@pytest.fixture(scope="session")
+def libzfab() -> Iterator[Installed]:
+    """The build that ZFAB is from, installed where any user can read it."""
+    if not (ZFAB.parent / "meson-info").is_dir():
+        pytest.skip(f"{ZFAB} is not in a build directory, so there is no library to install")
+    with tempfile.TemporaryDirectory(prefix="zfab-installed-") as directory:
+        os.chmod(directory, 0o755)
+        yield Installed(Path(directory))
 
 
 @pytest.fixture

@@ -13,6 +13,7 @@
 #include "base/doorbell.h"
 #include "control/api/place.h"
 #include "control/api/server.h"
+#include "control/layout/directory.h"
 #include "dataplane/wire/codes.h"
 #include "tests/support/unit.h"
 
@@ -99,6 +100,21 @@ static void attach(ZF_UNUSED void *context, struct zf_call *call, const json_t *
     zf_call_reply(call, json_object());
 }
 
+static void bridges(ZF_UNUSED void *context, struct zf_call *call, ZF_UNUSED const json_t *request)
+{
+    uint8_t entry[ZF_REGION_ENTRY_BYTES] = {0};
+
+    zf_directory_entry_encode(
+        &(struct zf_directory_entry){"scratch", "mem0", 0, STAND_IN_MEDIA, true}, entry);
+    zf_call_reply(call, json_pack("{s:[s], s:{s:o}}", "bridges", "host0", "entries", "host0",
+                                  zf_json_bytes(entry, sizeof(entry))));
+}
+
+static void agree(ZF_UNUSED void *context, struct zf_call *call, ZF_UNUSED const json_t *request)
+{
+    zf_call_reply(call, json_object());
+}
+
 static void echo(ZF_UNUSED void *context, struct zf_call *call, const json_t *request)
 {
     zf_call_reply(call, json_incref(json_object_get(request, "value")));
@@ -127,8 +143,13 @@ static void *serve(ZF_UNUSED void *context)
 
 struct stand_in *stand_in_start(void)
 {
-    static const struct zf_handler handlers[] = {
-        {"attach", attach}, {"echo", echo}, {"later", later}, {NULL}};
+    static const struct zf_handler handlers[] = {{"attach", attach},
+                                                 {"bridges", bridges},
+                                                 {"settle", agree},
+                                                 {"status", agree},
+                                                 {"echo", echo},
+                                                 {"later", later},
+                                                 {NULL}};
     char *path = zf_format("/tmp/zfab-unit-%d/node.sock", getpid());
     struct zf_error error;
 
@@ -137,7 +158,6 @@ struct stand_in *stand_in_start(void)
     ck_assert_msg(place, "%s", error.text);
     stand_in = (struct stand_in){
         .socket = zf_place_path(place),
-        .region = {"host0", {"scratch", "mem0", 0, STAND_IN_MEDIA, true}},
         .media = zf_alloc(STAND_IN_MEDIA, 1),
         .refuse_from = UINT64_MAX,
         .reset_from = UINT64_MAX,
@@ -150,10 +170,20 @@ struct stand_in *stand_in_start(void)
     return &stand_in;
 }
 
+struct stand_in *stand_in_open(void)
+{
+    stand_in_start();
+    ck_assert_int_eq(zf_connect(stand_in.socket, NULL, &stand_in.host), 0);
+    ck_assert_int_eq(zf_region_open(stand_in.host, "scratch", 0, &stand_in.region), 0);
+    return &stand_in;
+}
+
 void stand_in_stop(void)
 {
     int stop_fd = event_get_fd(stopper);
 
+    zf_region_close(stand_in.region);
+    zf_disconnect(stand_in.host);
     eventfd_write(stop_fd, 1);
     pthread_join(thread, NULL);
     event_free(stopper);

@@ -5,7 +5,8 @@
 
 #include "base/alloc.h"
 #include "base/random.h"
-#include "control/client/transfer.h"
+#include "control/client/region.h"
+#include "control/library/transfer.h"
 #include "tests/support/unit.h"
 #include "tests/unit/client/stand_in.h"
 
@@ -49,9 +50,9 @@ static const size_t sizes[] = {
 /* Each with its length known or not, and with room to spare or none. */
 ZF_TEST_LOOP(bytes_come_back_in_order, 4 * ZF_COUNT(sizes))
 {
-    const struct stand_in *node = stand_in_start();
+    const struct stand_in *node = stand_in_open();
     size_t size = sizes[_i / 4];
-    struct zf_transfer transfer = {node->socket, &node->region, _i & 1 ? STAND_IN_MEDIA - size : 7,
+    struct zf_transfer transfer = {node->region, _i & 1 ? STAND_IN_MEDIA - size : 7,
                                    _i & 2 ? size : ZF_LENGTH_UNKNOWN};
 
     ck_assert_msg(write_data(&transfer, size), "%s", error.text);
@@ -66,10 +67,9 @@ ZF_TEST_LOOP(bytes_come_back_in_order, 4 * ZF_COUNT(sizes))
 
 ZF_TEST_LOOP(a_stream_one_byte_too_long_is_refused_whole_if_it_is_short, ZF_COUNT(sizes))
 {
-    const struct stand_in *node = stand_in_start();
+    const struct stand_in *node = stand_in_open();
     size_t room = sizes[_i];
-    struct zf_transfer transfer = {node->socket, &node->region, STAND_IN_MEDIA - room,
-                                   ZF_LENGTH_UNKNOWN};
+    struct zf_transfer transfer = {node->region, STAND_IN_MEDIA - room, ZF_LENGTH_UNKNOWN};
 
     ck_assert(!write_data(&transfer, room + 1));
     ck_assert_ptr_nonnull(strstr(error.text, "past the end"));
@@ -80,8 +80,8 @@ ZF_TEST_LOOP(a_stream_one_byte_too_long_is_refused_whole_if_it_is_short, ZF_COUN
 
 ZF_TEST(a_refusal_names_the_memory_the_reason_and_the_bytes_done)
 {
-    struct stand_in *node = stand_in_start();
-    struct zf_transfer transfer = {node->socket, &node->region, 0, 6 * ZF_MIB};
+    struct stand_in *node = stand_in_open();
+    struct zf_transfer transfer = {node->region, 0, 6 * ZF_MIB};
 
     node->refuse_from = 5000000;
     ck_assert(!write_data(&transfer, transfer.length));
@@ -95,8 +95,8 @@ ZF_TEST(a_refusal_names_the_memory_the_reason_and_the_bytes_done)
 
 ZF_TEST(nothing_from_after_a_reset_is_delivered)
 {
-    struct stand_in *node = stand_in_start();
-    struct zf_transfer transfer = {node->socket, &node->region, 0, 6 * ZF_MIB};
+    struct stand_in *node = stand_in_open();
+    struct zf_transfer transfer = {node->region, 0, 6 * ZF_MIB};
 
     node->reset_from = 5 * ZF_MIB;
     ck_assert(!read_data(&transfer));

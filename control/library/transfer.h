@@ -1,17 +1,17 @@
 /* Streams any number of bytes to or from a region, many operations at a time, in bounded memory. */
 #pragma once
 
-#include "control/client/region.h"
+#include "base/error.h"
+#include "include/zfab.h"
 
 /* The length of an input, such as a pipe, that must be read to its end. */
 #define ZF_LENGTH_UNKNOWN UINT64_MAX
 
 /* Input of unknown length is read this far ahead before any is written. */
-#define ZF_TRANSFER_BUFFER (4 * ZF_MIB)
+#define ZF_TRANSFER_BUFFER ((uint64_t)ZF_QUEUE_BUFFER_SIZE)
 
 struct zf_transfer {
-    const char *socket;
-    const struct zf_region_listing *region;
+    struct zf_region *region;
     uint64_t offset;
     uint64_t length;
     void (*progress)(void *context, uint64_t done); /* may be NULL */

@@ -46,6 +46,9 @@ enum zf_host_flag {
     ZF_HOST_FLAGS = ZF_HOST_PERSISTENT,
 };
 
+/* In the `argument` of ZF_HOST_ATOMIC, beside the opcode. */
+#define ZF_HOST_ATOMIC_SIGNED 0x100U
+
 enum zf_host_status {
     ZF_HOST_OK,
     ZF_HOST_REFUSED,        /* the responder refused; `reason` is its Gen-Z Reason */

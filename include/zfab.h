@@ -249,6 +249,45 @@ enum zf_map_counter {
 /* A counter of the mapping that holds `address`, or a negative code. */
 int64_t zf_map_count(const void *address, enum zf_map_counter counter);
 
+/* ---- Atomics ---- */
+
+/*
+ * The memory changes a little-endian word in one step, and gives the value that it had before. An
+ * atomic that succeeds was executed exactly once, whatever the links lose or repeat. After
+ * ZF_ERR_TIMEOUT, ZF_ERR_RESET, ZF_ERR_REVOKED or ZF_ERR_GONE it was executed once or not at all.
+ */
+enum zf_atomic_op {
+    ZF_ATOMIC_ADD = 1, /* wraps around */
+    ZF_ATOMIC_SWAP = 2,
+    ZF_ATOMIC_CAS = 3, /* stores the operand if the old value is `expected` */
+    ZF_ATOMIC_AND = 4,
+    ZF_ATOMIC_OR = 5,
+    ZF_ATOMIC_XOR = 6,
+    ZF_ATOMIC_MIN = 7,
+    ZF_ATOMIC_MAX = 8,
+    ZF_ATOMIC_SIGNED_MIN = 9,
+    ZF_ATOMIC_SIGNED_MAX = 10,
+    ZF_ATOMIC_FETCH = 11, /* changes nothing, so it needs only the right to read */
+};
+
+/*
+ * `size` is 1, 2, 4 or 8 bytes, and `offset` a multiple of it. `operand` and `expected` must fit in
+ * the word, as unsigned or as negative numbers. `old` may be NULL; it is not sign-extended.
+ */
+int zf_atomic(struct zf_region *region, enum zf_atomic_op which, uint64_t offset, unsigned size,
+              uint64_t operand, uint64_t expected, uint64_t *old);
+
+/* The old value is the completion's `value`. */
+int zf_queue_atomic(struct zf_queue *queue, enum zf_atomic_op which, uint64_t offset, unsigned size,
+                    uint64_t operand, uint64_t expected, uint64_t tag);
+
+/* Short forms for 64-bit words. zf_atomic_cas() has stored `value` if `*old` is `expected`. */
+int zf_atomic_add(struct zf_region *region, uint64_t offset, uint64_t addend, uint64_t *old);
+int zf_atomic_swap(struct zf_region *region, uint64_t offset, uint64_t value, uint64_t *old);
+int zf_atomic_cas(struct zf_region *region, uint64_t offset, uint64_t expected, uint64_t value,
+                  uint64_t *old);
+int zf_atomic_fetch(struct zf_region *region, uint64_t offset, uint64_t *value);
+
 #ifdef __cplusplus
 }
 #endif

@@ -1,5 +1,6 @@
 # The command line links these objects; other programs get them as libzfab.so.
 library_lib = static_library('library',
+  'atomics.c',
   'errors.c', 'host.c', 'loans.c', 'pieces.c', 'queue.c', 'read_write.c', 'regions.c',
   'transfer.c',
   'mapping.c', 'region_backing.c',

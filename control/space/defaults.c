@@ -139,6 +139,19 @@ static uint64_t supported_in(const struct zf_space *space, unsigned ocl)
            in_role(zf_repertoire_of(actor, ocl, true), ZF_OPCODE_ROLE_RESPONDER);
 }
 
+static void describe_atomics(uint8_t *opcode_set)
+{
+    enum {
+        LITTLE_ENDIAN_WORDS = 1,
+        FROM_8_TO_64_BITS = 0xf, /* bit N: words of 2^N bytes */
+    };
+
+    zf_field_set(opcode_set, ZF_OPCODE_SET_CAP1_AtomicEndian, LITTLE_ENDIAN_WORDS);
+    zf_field_set(opcode_set, ZF_OPCODE_SET_ArithAtomicSizes, FROM_8_TO_64_BITS);
+    zf_field_set(opcode_set, ZF_OPCODE_SET_LogFetchAtomicSizes, FROM_8_TO_64_BITS);
+    zf_field_set(opcode_set, ZF_OPCODE_SET_SwapCmpAtomicSizes, FROM_8_TO_64_BITS);
+}
+
 static void default_opcodes(struct zf_space *space)
 {
     const uint32_t responses = 1U << ZF_OP_ACK | 1U << ZF_OP_READ_RESPONSE;
@@ -152,6 +165,8 @@ static void default_opcodes(struct zf_space *space)
 
     zf_structure_start(space->opcode_set, ZF_LAYOUT_OPCODE_SET);
     zf_structure_point(space->opcode_set, ZF_OPCODE_SET_OpCodeSetPTR, ZF_AT_OPCODE_TABLE);
+    if (supported_in(space, ZF_OCL_ATOMIC1))
+        describe_atomics(space->opcode_set);
     memset(table, 0, ZF_OPCODE_TABLE_BYTES);
     zf_field_set(table, ZF_OPCODE_TABLE_Version, 1);
     zf_field_set(table, ZF_OPCODE_TABLE_Control1_OpCodeSetEnb, 1);

@@ -1,6 +1,6 @@
 /*
- * Atomics, at both ends. A submission has the word's `address` and `size`, the opcode in `argument`,
- * and in `operands` the operand and then what a compare-and-swap expects.
+ * Atomics, at both ends. A submission has the word's `address` and `size`, the opcode in
+ * `argument`, and in `operands` the operand and then what a compare-and-swap expects.
  */
 #pragma once
 

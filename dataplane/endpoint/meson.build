@@ -6,6 +6,7 @@ endif
 endpoint_lib = static_library('endpoint',
   'bridge.c', 'endpoint.c', 'memory.c', 'operations.c', 'requests.c', 'responder.c', 'responses.c',
   'groups.c', 'series.c', 'stream.c', 'zmmu.c',
+  'atomics.c',
   'repertoire.c', 'request_kinds.c', 'service.c', 'services.c',
   'crossings.c', 'router.c', 'router_stage.c', 'translation.c',
   link_whole: endpoint_variants, dependencies: [engine_dep, dpdk])

@@ -1,6 +1,7 @@
 #include "dataplane/endpoint/repertoire.h"
 
 #include "base/macros.h"
+#include "dataplane/wire/atomic.h"
 
 #define OP(name) (1U << ZF_OP_##name)
 #define REQUESTERS (ZF_BY_BRIDGE | ZF_BY_ROUTER_FAR)
@@ -14,6 +15,7 @@ static const struct offer {
 } offers[] = {
     {ZF_OCL_CORE64, OP(READ) | OP(WRITE) | OP(ACK) | OP(READ_RESPONSE), REQUESTERS, RESPONDERS},
     {ZF_OCL_CORE64, OP(WRITE_PARTIAL), ZF_BY_ROUTER_FAR, RESPONDERS},
+    {ZF_OCL_ATOMIC1, ZF_ATOMIC_OPCODES | OP(ATOMIC_RESULT), REQUESTERS, RESPONDERS},
 };
 
 uint32_t zf_repertoire_of(enum zf_actor actor, unsigned ocl, bool responder)

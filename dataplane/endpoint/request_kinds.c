@@ -1,9 +1,10 @@
+#include "dataplane/endpoint/atomics.h"
 #include "dataplane/endpoint/request_kind.h"
 
 const struct zf_request_kind *zf_request_kind_for(uint32_t op)
 {
     static const struct zf_request_kind *const kinds[ZF_HOST_OP_COUNT] = {
-        [ZF_HOST_ATOMIC] = NULL,
+        [ZF_HOST_ATOMIC] = &zf_atomic_kind,
     };
 
     return op < ZF_COUNT(kinds) ? kinds[op] : NULL;

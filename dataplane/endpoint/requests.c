@@ -345,7 +345,10 @@ static void send_unsent(struct sender *sender)
         bridge->unsent_end = link;
 }
 
-/* The page's key may have been replaced since the request was first sent. */
+/*
+ * The page's key may have been replaced since the request was first sent. If that is because the
+ * responder began anew and forgot what it had executed, the old key is what stops a second time.
+ */
 static void renew_key(const struct sender *sender, struct zf_flight *flight)
 {
     const struct zf_endpoint *endpoint = &sender->bridge->endpoint;
@@ -353,6 +356,8 @@ static void renew_key(const struct sender *sender, struct zf_flight *flight)
     struct zf_translation page =
         zf_zmmu_translate(&endpoint->zmmu, operation->address + flight->offset);
 
+    if (is_of_kind(operation) && zf_operation_detail(sender->bridge, operation)->kind->exactly_once)
+        return;
     if (!page.pte || page.pte->rkey == flight->rkey ||
         destination_of(page.pte, sender->settings->sid) != sender->id ||
         page.address != flight->address || !zf_endpoint_may_send(endpoint, page.pte))

@@ -1,6 +1,8 @@
+#include "dataplane/endpoint/atomics.h"
 #include "dataplane/endpoint/service.h"
 
 static const struct zf_service *const memory_services[] = {
+    &zf_atomic_service,
     NULL,
 };
 

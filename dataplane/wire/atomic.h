@@ -7,9 +7,9 @@
 #include "dataplane/wire/core64.h"
 
 /* The requests that have a layout. */
-#define ZF_ATOMIC_OPCODES                                                                   \
-    (1U << ZF_OP_ATOMIC_ADD | 1U << ZF_OP_ATOMIC_SWAP | 1U << ZF_OP_ATOMIC_CAS |            \
-     1U << ZF_OP_ATOMIC_OR | 1U << ZF_OP_ATOMIC_XOR | 1U << ZF_OP_ATOMIC_AND |              \
+#define ZF_ATOMIC_OPCODES                                                        \
+    (1U << ZF_OP_ATOMIC_ADD | 1U << ZF_OP_ATOMIC_SWAP | 1U << ZF_OP_ATOMIC_CAS | \
+     1U << ZF_OP_ATOMIC_OR | 1U << ZF_OP_ATOMIC_XOR | 1U << ZF_OP_ATOMIC_AND |   \
      1U << ZF_OP_ATOMIC_MAX | 1U << ZF_OP_ATOMIC_MIN | 1U << ZF_OP_ATOMIC_FETCH)
 
 /* What an atomic has beyond a struct zf_request, whose `size` is 1, 2, 4 or 8. */
@@ -36,6 +36,7 @@ bool zf_atomic_parse_result(const uint8_t *packet, size_t size, struct zf_respon
 size_t zf_atomic_build_result(uint8_t *out, struct zf_header header, const uint8_t *next_header,
                               uint64_t before);
 
-/* What a word of `size` bytes becomes. Bits beyond the size are ignored, and are 0 in the result. */
+/* What a word of `size` bytes becomes. Bits beyond the size are ignored, and are 0 in the result.
+ */
 uint64_t zf_atomic_outcome(unsigned opcode, unsigned size, const struct zf_atomic_terms *terms,
                            uint64_t before);

@@ -40,6 +40,17 @@ enum zf_opcode {
     /* Control, DR, CtxId and Multicast */
     ZF_OP_UNREL_WRITE_MSG = 0x1e,
     ZF_OP_WRITE_MSG = 0x1f,
+    /* Atomic 1 */
+    ZF_OP_ATOMIC_RESULT = 0x01,
+    ZF_OP_ATOMIC_ADD = 0x04,
+    ZF_OP_ATOMIC_SWAP = 0x06,
+    ZF_OP_ATOMIC_CAS = 0x07,
+    ZF_OP_ATOMIC_OR = 0x09,
+    ZF_OP_ATOMIC_XOR = 0x0a,
+    ZF_OP_ATOMIC_AND = 0x0b,
+    ZF_OP_ATOMIC_MAX = 0x0c,
+    ZF_OP_ATOMIC_MIN = 0x0d,
+    ZF_OP_ATOMIC_FETCH = 0x15,
     /* Advanced 2 */
     ZF_OP_PTRSP = 0x01,
     ZF_OP_PTREQ = 0x1f,

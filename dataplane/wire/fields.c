@@ -4,6 +4,13 @@
 
 #include <string.h>
 
+static const char *zf_word_size_name(unsigned logarithm)
+{
+    static const char *const names[] = {"8-bit", "16-bit", "32-bit", "64-bit"};
+
+    return logarithm < sizeof(names) / sizeof(*names) ? names[logarithm] : NULL;
+}
+
 #define DESCRIBE(id, name, title, format, value_name) \
     [ZF_F_##id] = {name, title, ZF_WIRE_##format, value_name},
 

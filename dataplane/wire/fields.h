@@ -82,6 +82,11 @@ enum zf_wire_format {
     X(GTC_SID, "gtc_sid", "Grandmaster SID", NUMBER, NULL)             \
     X(MASTER_TIME, "master_time", "Master time", HEX, NULL)            \
     X(PROP_DELAY, "prop_delay", "Propagation delay", NUMBER, NULL)     \
+    X(WORD_SIZE, "word_size", "Word size", NUMBER, zf_word_size_name)  \
+    X(SIGNED, "signed", "Signed comparison", NUMBER, NULL)             \
+    X(OPERAND, "operand", "Operand", HEX, NULL)                        \
+    X(EXPECTED, "expected", "Expected value", HEX, NULL)               \
+    X(OLD, "old", "Old value", HEX, NULL)                              \
     X(BODY, "body", "Body of unknown layout", BYTES, NULL)             \
     X(NEXT_HDR, "next_hdr", "Next Header", BYTES, NULL)                \
     X(ECRC, "ecrc", "End-to-end CRC", NUMBER, NULL)

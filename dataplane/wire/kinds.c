@@ -114,6 +114,25 @@ static const struct zf_wire_part time_response[] = {
     LOW_THEN_HIGH(MASTER_TIME), BITS(PROP_DELAY, 32), TRAILER(SKIP(8)),
 };
 
+#define ATOMIC_TARGET \
+    HEADER, SKIP(2), FLAG(RK), BITS(WORD_SIZE, 2), FLAG(SIGNED), SKIP(6), CORE64_TARGET
+
+static const struct zf_wire_part atomic_fetch[] = {
+    ATOMIC_TARGET, TRAILER(SKIP(8)),
+};
+
+static const struct zf_wire_part atomic_update[] = {
+    ATOMIC_TARGET, LOW_THEN_HIGH(OPERAND), TRAILER(SKIP(8)),
+};
+
+static const struct zf_wire_part atomic_cas[] = {
+    ATOMIC_TARGET, LOW_THEN_HIGH(OPERAND), LOW_THEN_HIGH(EXPECTED), TRAILER(SKIP(8)),
+};
+
+static const struct zf_wire_part atomic_result[] = {
+    HEADER, SKIP(12), SUBNETS, LOW_THEN_HIGH(OLD), TRAILER(SKIP(8)),
+};
+
 #define KIND(ocl, opcode, parts) {ZF_OCL_##ocl, ZF_OP_##opcode, ZF_COUNT(parts), parts}
 #define OWN_KIND(ocl, opcode, parts) {ZF_OCL_##ocl, ZF_OP_##opcode, ZF_COUNT(parts), parts, true}
 /* clang-format on */
@@ -138,6 +157,16 @@ const struct zf_wire_kind zf_wire_kinds[] = {
     KIND(MULTICAST, UNREL_WRITE_MSG, multicast_message),
     KIND(ADV2, PTREQ, time_request),
     KIND(ADV2, PTRSP, time_response),
+    OWN_KIND(ATOMIC1, ATOMIC_RESULT, atomic_result),
+    OWN_KIND(ATOMIC1, ATOMIC_FETCH, atomic_fetch),
+    OWN_KIND(ATOMIC1, ATOMIC_CAS, atomic_cas),
+    OWN_KIND(ATOMIC1, ATOMIC_ADD, atomic_update),
+    OWN_KIND(ATOMIC1, ATOMIC_SWAP, atomic_update),
+    OWN_KIND(ATOMIC1, ATOMIC_OR, atomic_update),
+    OWN_KIND(ATOMIC1, ATOMIC_XOR, atomic_update),
+    OWN_KIND(ATOMIC1, ATOMIC_AND, atomic_update),
+    OWN_KIND(ATOMIC1, ATOMIC_MAX, atomic_update),
+    OWN_KIND(ATOMIC1, ATOMIC_MIN, atomic_update),
 };
 
 const size_t zf_wire_kind_count = ZF_COUNT(zf_wire_kinds);

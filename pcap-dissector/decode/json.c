@@ -56,6 +56,8 @@ char *zf_print_packet_json(char *at, const struct zf_frame_notes *frame,
     *at++ = '}';
     if (zf_wire_get(&decoded->packet, ZF_F_MSG_ID))
         at = zf_print_merge_json(at, &decoded->packet);
+    if (decoded->packet.kind && decoded->packet.kind->project_defined)
+        at = zf_put(at, ", \"project_defined\": true");
     at = put_member(at, ", \"problem\": ", decoded->problem);
     at = put_member(at, ", \"interface\": ", frame->interface);
     at = put_member(at, ", \"direction\": ", frame->direction);

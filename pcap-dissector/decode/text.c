@@ -27,6 +27,11 @@ static const struct {
     {ZF_F_ADDR},
     {ZF_F_RD_SIZE},
     {ZF_F_MASK},
+    {ZF_F_WORD_SIZE},
+    {ZF_F_SIGNED, ZF_F_SIGNED},
+    {ZF_F_OPERAND},
+    {ZF_F_EXPECTED},
+    {ZF_F_OLD},
     {ZF_F_RKEY},
     {ZF_F_EVENT},
     {ZF_F_EVENT_ID},
@@ -120,6 +125,8 @@ static char *put_summary(char *at, const struct zf_wire_packet *packet)
         at = put_summary_field(at, payload);
     if (zf_wire_get(packet, ZF_F_MSG_ID))
         at = zf_print_merge_summary(at, packet);
+    if (packet->kind->project_defined)
+        at = zf_put(at, " (project-defined)");
     return at;
 }
 

@@ -16,7 +16,7 @@ enum {
 
 static struct {
     int fields[ZF_F_COUNT];
-    int kind, source, destination, endpoint, cid, pcrc_status, ecrc_status;
+    int kind, project_defined, source, destination, endpoint, cid, pcrc_status, ecrc_status;
     int epoch, number, oldest, incarnation;
     int subtree, header_subtree, sequence_subtree;
 } ids;
@@ -52,6 +52,8 @@ void zf_ws_packet_register(void)
     for (enum zf_wire_field_id id = ZF_F_NONE + 1; id < ZF_F_COUNT; id++)
         ids.fields[id] = register_wire_field(id);
     ids.kind = zf_ws_field("packet", "Packet", FT_STRING, BASE_NONE, NULL);
+    ids.project_defined =
+        zf_ws_field("project_defined", "Project-defined layout", FT_BOOLEAN, BASE_NONE, NULL);
     ids.source = zf_ws_field("src", "Source", FT_STRING, BASE_NONE, NULL);
     ids.destination = zf_ws_field("dst", "Destination", FT_STRING, BASE_NONE, NULL);
     ids.endpoint = zf_ws_field("endpoint", "Source or destination", FT_STRING, BASE_NONE, NULL);
@@ -252,6 +254,10 @@ unsigned zf_ws_packet_dissect(tvbuff_t *frame, unsigned offset, packet_info *pin
     }
     if (kind)
         zf_ws_generated(proto_tree_add_string(tree, ids.kind, packet.tvb, 0, 0, kind));
+    if (packet.wire.kind && packet.wire.kind->project_defined) {
+        zf_ws_generated(proto_tree_add_boolean(tree, ids.project_defined, packet.tvb, 0, 0, true));
+        proto_item_append_text(item, " (project-defined)");
+    }
     add_address(&packet, sighting, tree, true);
     add_address(&packet, sighting, tree, false);
     add_fields(&packet, tree);

@@ -4,7 +4,7 @@ cli_needs += [capture_dep, threads]
 cli_needs += [decode_dep]
 cli_needs += [generate_dep, verify_dep]
 cli_lib = static_library('cli',
-  'audit.c',
+  'atomic.c', 'audit.c',
   'apply.c',
   'key_link.c',
   'capture.c', 'capture_thread.c',

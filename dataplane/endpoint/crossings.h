@@ -20,7 +20,7 @@ struct zf_origin {
     struct zf_sequence sequence; /* if `sequenced` */
     uint32_t incarnation;        /* the near side's, when the request came */
     uint8_t vc;
-    uint8_t opcode;
+    uint8_t ocl, opcode;
     bool sequenced;
 };
 

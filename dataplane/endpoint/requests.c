@@ -450,12 +450,16 @@ ZF_COLD enum zf_host_status zf_requester_what_if(const struct zf_iface *ifaces,
     const struct zf_endpoint_settings *settings = zf_endpoint_settings(endpoint);
     uint32_t id = zf_peer_id(zf_header_destination(header, settings->sid), settings->sid);
     struct sender sender = {.settings = settings, .id = id, .peer = zf_endpoint_peer(endpoint, id)};
+    unsigned ocl = header->ocl;
 
     *egress = sender.egress = zf_endpoint_route(ifaces, endpoint, settings, id, 0, 0);
     *header = header_for(&sender, header->opcode, 0);
+    header->ocl = ocl;
     if (!sender.settings->up)
         return ZF_HOST_BRIDGE_DOWN;
-    if (!is_enabled(&sender, header->opcode, false))
+    if (ocl == ZF_OCL_CORE64
+            ? !is_enabled(&sender, header->opcode, false)
+            : !zf_repertoire_has(&settings->requests[sender.peer.opcode_set], ocl, header->opcode))
         return ZF_HOST_OPCODE_OFF;
     return is_forbidden(&sender, has_rkey) ? ZF_HOST_NOT_PERMITTED : ZF_HOST_OK;
 }

@@ -20,12 +20,18 @@ static bool is_sequenced(const struct zf_router *router, enum zf_router_side sid
            zf_endpoint_peer(&router->sides[side].endpoint, peer).next_header;
 }
 
-/* The incarnation that the requester sees changes when either the near side or the memory resets.
- */
+/* What the requester is told. */
+struct outcome {
+    struct zf_response response;
+    uint64_t old; /* if that is the result of an atomic */
+};
+
+/* The requester sees a new incarnation when either the near side or the memory resets. */
 static void answer(struct zf_worker *worker, const struct zf_router *router,
                    const struct zf_origin *origin, const struct zf_egress *egress,
-                   struct zf_response response, uint32_t far_incarnation)
+                   struct outcome outcome, uint32_t far_incarnation)
 {
+    struct zf_response response = outcome.response;
     const struct zf_endpoint_settings *settings = settings_of(router, ZF_ROUTER_NEAR);
     struct zf_header header = origin->reply;
     struct zf_sequence echo = origin->sequence;
@@ -40,8 +46,12 @@ static void answer(struct zf_worker *worker, const struct zf_router *router,
     header.deadline = settings->deadline;
     response.header = header;
     response.next_header = origin->sequenced ? next_header : NULL;
-    zf_originate(worker, zf_build_response(worker->scratch, &response), egress->iface,
-                 egress->link);
+    zf_originate(
+        worker,
+        outcome.response.header.ocl == ZF_OCL_ATOMIC1
+            ? zf_atomic_build_result(worker->scratch, header, response.next_header, outcome.old)
+            : zf_build_response(worker->scratch, &response),
+        egress->iface, egress->link);
 }
 
 static void acknowledge(struct zf_worker *worker, const struct zf_router *router,
@@ -49,7 +59,29 @@ static void acknowledge(struct zf_worker *worker, const struct zf_router *router
                         uint8_t reason, uint32_t far_incarnation)
 {
     answer(worker, router, origin, &passage->way_back,
-           (struct zf_response){.header.opcode = ZF_OP_ACK, .reason = reason}, far_incarnation);
+           (struct outcome){{.header.opcode = ZF_OP_ACK, .reason = reason}}, far_incarnation);
+}
+
+static uint64_t *saved_value(const struct zf_router *router, const struct zf_origin *origin)
+{
+    return &router->crossings->requesters[origin->reply.dcid]
+                .duplicates.values[origin->sequence.number % ZF_SEQUENCE_WINDOW];
+}
+
+static void answer_again(struct zf_worker *worker, const struct zf_router *router,
+                         const struct zf_origin *origin, const struct zf_passage *passage)
+{
+    struct zf_crossings *crossings = router->crossings;
+    uint32_t incarnation = zf_errand_of(crossings, origin)->incarnation;
+    uint8_t reason = zf_duplicates_saved(&crossings->requesters[origin->reply.dcid].duplicates,
+                                         &origin->sequence);
+
+    if (reason || origin->ocl != ZF_OCL_ATOMIC1)
+        acknowledge(worker, router, origin, passage, reason, incarnation);
+    else
+        answer(worker, router, origin, &passage->way_back,
+               (struct outcome){{.header.ocl = ZF_OCL_ATOMIC1}, *saved_value(router, origin)},
+               incarnation);
 }
 
 /* A packet with the wrong Access Key may be anyone's, so it must not touch the records. */
@@ -75,8 +107,11 @@ static void reissue(struct zf_worker *worker, const struct zf_router *router,
     zf_sequence_store(next_header, &sequence);
     request.header.tag = number % ZF_TAG_COUNT;
     request.next_header = zf_stream_flight(stream, number)->sequenced ? next_header : NULL;
-    zf_originate(worker, zf_core64_build_request(worker->scratch, &request), passage->way_on.iface,
-                 passage->way_on.link);
+    zf_originate(worker,
+                 request.header.ocl == ZF_OCL_ATOMIC1
+                     ? zf_atomic_build(worker->scratch, &request, &passage->terms)
+                     : zf_core64_build_request(worker->scratch, &request),
+                 passage->way_on.iface, passage->way_on.link);
 }
 
 static enum zf_drop cross(struct zf_worker *worker, const struct zf_router *router,
@@ -92,6 +127,7 @@ static enum zf_drop cross(struct zf_worker *worker, const struct zf_router *rout
     struct zf_flight *flight =
         zf_stream_flight(&router->crossings->memories[memory].stream, number);
     flight->address = passage->far.address;
+    flight->rkey = passage->far.rkey;
     flight->sequenced = is_sequenced(router, ZF_ROUTER_FAR, memory);
     reissue(worker, router, passage, number);
     return ZF_DROP_NONE;
@@ -107,6 +143,11 @@ static enum zf_drop cross_again(struct zf_worker *worker, const struct zf_router
     /* The page has come to lead elsewhere than it did for the first copy. */
     if (errand->memory != passage->far.header.dcid || flight->address != passage->far.address)
         return refuse(worker, router, origin, passage, ZF_DROP_BAD_ADDRESS);
+    /* As a bridge does: a memory that began anew would take it for a new one, given the new key. */
+    if (origin->ocl == ZF_OCL_ATOMIC1) {
+        passage->far.rkey = flight->rkey;
+        passage->far.has_rkey = flight->rkey != ZF_RKEY_DEFAULT;
+    }
     flight->tries += flight->tries < UINT8_MAX;
     flight->last_sent = worker->now;
     *zf_origin_at(memory, errand->far_number) = *origin;
@@ -120,6 +161,7 @@ static struct zf_origin origin_of(const struct zf_router *router, const struct z
         .reply = zf_header_reply(&request->header),
         .incarnation = settings_of(router, ZF_ROUTER_NEAR)->incarnation,
         .vc = request->header.vc,
+        .ocl = request->header.ocl,
         .opcode = request->header.opcode,
         .sequenced =
             request->next_header && is_sequenced(router, ZF_ROUTER_NEAR, request->header.scid),
@@ -153,10 +195,7 @@ static enum zf_drop take_request(struct zf_worker *worker, const struct zf_route
     if (novelty == ZF_REQUEST_STALE)
         return ZF_DROP_STALE_REQUEST;
     if (novelty == ZF_REQUEST_REPEATED) {
-        acknowledge(worker, router, &origin, &passage,
-                    zf_duplicates_saved(&crossings->requesters[origin.reply.dcid].duplicates,
-                                        &origin.sequence),
-                    zf_errand_of(crossings, &origin)->incarnation);
+        answer_again(worker, router, &origin, &passage);
         return ZF_DROP_DUPLICATE_REQUEST;
     }
     if (passage.drop)
@@ -166,13 +205,29 @@ static enum zf_drop take_request(struct zf_worker *worker, const struct zf_route
     return cross(worker, router, &origin, &passage);
 }
 
+static enum zf_drop screen_response(const struct zf_router *router, const struct zf_packet *packet,
+                                    struct outcome *outcome)
+{
+    const struct zf_endpoint *far = &router->sides[ZF_ROUTER_FAR].endpoint;
+    const struct zf_endpoint_settings *settings = zf_endpoint_settings(far);
+    const struct zf_header *header = &outcome->response.header;
+
+    if (zf_packet_ocl(packet->bytes) != ZF_OCL_ATOMIC1 || zf_packet_is_request(packet->bytes))
+        return zf_requester_screen(far, settings, packet, &outcome->response);
+    if (!zf_atomic_parse_result(packet->bytes, packet->size, &outcome->response, &outcome->old))
+        return ZF_DROP_MALFORMED;
+    return settings->check_akey && header->akey != zf_endpoint_peer(far, header->scid).akey
+               ? ZF_DROP_BAD_AKEY
+               : ZF_DROP_NONE;
+}
+
 static enum zf_drop take_response(struct zf_worker *worker, const struct zf_router *router,
                                   const struct zf_packet *packet)
 {
     const struct zf_endpoint_settings *near = settings_of(router, ZF_ROUTER_NEAR);
-    struct zf_response response;
-    enum zf_drop drop = zf_requester_screen(&router->sides[ZF_ROUTER_FAR].endpoint,
-                                            settings_of(router, ZF_ROUTER_FAR), packet, &response);
+    struct outcome outcome = {0};
+    enum zf_drop drop = screen_response(router, packet, &outcome);
+    struct zf_response response = outcome.response;
 
     if (drop)
         return drop;
@@ -185,6 +240,8 @@ static enum zf_drop take_response(struct zf_worker *worker, const struct zf_rout
         return ZF_DROP_STALE_RESPONSE;
 
     const struct zf_origin *origin = zf_origin_at(memory, match.number);
+    if (origin->sequenced && origin->ocl == ZF_OCL_ATOMIC1)
+        *saved_value(router, origin) = outcome.old;
     /* Several requesters can crowd the stream, but one alone is held back by its own window. */
     response.header.ecn |=
         memory->stream.waiting > CROWDED &&
@@ -201,7 +258,8 @@ static enum zf_drop take_response(struct zf_worker *worker, const struct zf_rout
         zf_router_way_back(worker->ifaces, router, &origin->reply, origin->vc, origin->sequenced);
     if (!near->up || egress.drop)
         return near->up ? egress.drop : ZF_DROP_ROUTER_DISABLED;
-    answer(worker, router, origin, &egress, response, match.incarnation);
+    answer(worker, router, origin, &egress, (struct outcome){response, outcome.old},
+           match.incarnation);
     return ZF_DROP_NONE;
 }
 

@@ -2,6 +2,7 @@
 #include "dataplane/endpoint/translation.h"
 
 #include "dataplane/endpoint/responder.h"
+#include "dataplane/endpoint/service.h"
 
 /* Where one byte of the near side leads. */
 struct place {
@@ -10,10 +11,19 @@ struct place {
     const struct zf_pte *far_page;
 };
 
+/* The read or the write that needs the same rights. */
+static struct zf_request as_access(struct zf_request request)
+{
+    if (request.header.ocl == ZF_OCL_ATOMIC1)
+        request.header.opcode =
+            request.header.opcode == ZF_OP_ATOMIC_FETCH ? ZF_OP_READ : ZF_OP_WRITE;
+    return request;
+}
+
 static enum zf_drop follow(const struct zf_router *router, struct zf_passage *passage,
                            unsigned offset, struct place *place)
 {
-    const struct zf_request *request = &passage->near;
+    const struct zf_request access = as_access(passage->near), *request = &access;
     struct zf_translation near =
         zf_zmmu_translate(&router->sides[ZF_ROUTER_NEAR].endpoint.zmmu, request->address + offset);
     enum zf_drop drop = zf_page_check(&router->sides[ZF_ROUTER_NEAR].endpoint, near.pte,
@@ -71,6 +81,8 @@ static enum zf_drop aim(const struct zf_iface *ifaces, const struct zf_router *r
     struct zf_request *far = &passage->far;
 
     passage->reached = ZF_AT_FAR_SIDE;
+    far->header.ocl = passage->near.header.ocl;
+    far->persistent = passage->near.persistent;
     far->header.opcode = passage->near.header.opcode;
     far->size = passage->near.size;
     far->mask = passage->near.mask;
@@ -101,6 +113,37 @@ static enum zf_drop find_obstacle(const struct zf_router *router, const uint8_t 
     return ZF_DROP_NONE;
 }
 
+static bool takes_numbers(const struct zf_endpoint *side, unsigned peer)
+{
+    return zf_endpoint_settings(side)->next_header && zf_endpoint_peer(side, peer).next_header;
+}
+
+/* An atomic that its requester will repeat may go only where the copies are told apart. */
+static bool may_happen_twice(const struct zf_router *router, const struct zf_passage *passage)
+{
+    return passage->near.header.ocl == ZF_OCL_ATOMIC1 && passage->near.next_header &&
+           !(takes_numbers(&router->sides[ZF_ROUTER_NEAR].endpoint, passage->near.header.scid) &&
+             takes_numbers(&router->sides[ZF_ROUTER_FAR].endpoint, passage->far.header.dcid));
+}
+
+/* Parses the request, and makes the checks that precede the ZMMU. */
+static enum zf_drop screen(const struct zf_endpoint *near, const struct zf_packet *packet,
+                           struct zf_passage *passage)
+{
+    struct zf_request *request = &passage->near;
+
+    if (zf_packet_ocl(packet->bytes) == ZF_OCL_ATOMIC1) {
+        bool well_formed = zf_atomic_parse(packet->bytes, packet->size, request, &passage->terms);
+        enum zf_drop drop = zf_service_screen(near, packet->bytes, request->has_rkey);
+
+        return drop || well_formed ? drop : ZF_DROP_MALFORMED;
+    }
+
+    bool well_formed = zf_core64_parse_request(packet->bytes, packet->size, request);
+    return zf_responder_screen(zf_endpoint_settings(near),
+                               zf_endpoint_peer(near, request->header.scid), request, well_formed);
+}
+
 void zf_router_translate(const struct zf_iface *ifaces, const struct zf_router *router,
                          const struct zf_packet *packet, struct zf_passage *passage)
 {
@@ -111,18 +154,16 @@ void zf_router_translate(const struct zf_iface *ifaces, const struct zf_router *
     if (passage->drop)
         return;
 
-    bool well_formed = zf_core64_parse_request(packet->bytes, packet->size, &passage->near);
+    enum zf_drop refusal = screen(near, packet, passage);
     struct zf_header reply = zf_header_reply(&request->header);
     passage->way_back =
         zf_router_way_back(ifaces, router, &reply, request->header.vc, request->next_header);
     passage->drop = passage->way_back.drop;
     if (passage->drop)
         return;
-    passage->drop =
-        zf_responder_screen(zf_endpoint_settings(near),
-                            zf_endpoint_peer(near, request->header.scid), request, well_formed);
-    if (!passage->drop)
-        passage->drop = locate(router, passage);
+    passage->drop = refusal ? refusal : locate(router, passage);
+    if (!passage->drop && may_happen_twice(router, passage))
+        passage->drop = ZF_DROP_UNSUPPORTED_OPCODE;
     if (!passage->drop)
         passage->drop = aim(ifaces, router, passage);
     passage->answered = zf_reason_for[passage->drop];

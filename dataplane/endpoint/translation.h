@@ -4,6 +4,7 @@
 #include "dataplane/endpoint/crossings.h"
 #include "dataplane/endpoint/router.h"
 #include "dataplane/endpoint/what_if.h"
+#include "dataplane/wire/atomic.h"
 
 struct zf_router_half {
     struct zf_endpoint endpoint;
@@ -41,6 +42,7 @@ struct zf_passage {
     enum zf_drop drop; /* why it goes no further */
     bool answered;     /* and the near side says so */
     struct zf_request near;
+    struct zf_atomic_terms terms; /* if it is an atomic */
     struct zf_egress way_back;
 
     enum zf_checkpoint reached;

@@ -88,7 +88,7 @@ static enum zf_exit start(struct zf_service *service, bool detach, struct zf_err
     service->options.name = service->topology->nodes[node].name;
 
     bool ran = detach ? zf_serve_in_child(service, ZF_CHILD_DAEMON, &child, error)
-                      : zf_serve(service, error);
+                      : zf_serve_node(service, error);
     return ran ? ZF_EXIT_OK : ZF_EXIT_FAILED;
 }
 

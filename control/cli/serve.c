@@ -194,7 +194,7 @@ static bool serve(struct process *process, struct zf_error *error)
     return ran;
 }
 
-bool zf_serve(const struct zf_service *service, struct zf_error *error)
+bool zf_serve_node(const struct zf_service *service, struct zf_error *error)
 {
     int terminal = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
     bool ran = serve(&(struct process){service, .report_fd = -1}, error);

@@ -15,7 +15,7 @@ struct zf_service {
 };
 
 /* Runs the node in this process until a signal or `zfab stop` ends it. */
-bool zf_serve(const struct zf_service *service, struct zf_error *error);
+bool zf_serve_node(const struct zf_service *service, struct zf_error *error);
 
 enum zf_child_kind {
     ZF_CHILD_DAEMON, /* leaves the terminal and outlives this process */

@@ -1,0 +1,7 @@
+# Programs that know zfab only by libzfab. The tests build library_user.c against an installed one.
+public_include = include_directories('../../include')
+test_helpers += executable('library_speed', 'library_speed.c',
+  include_directories: public_include, link_with: libzfab)
+executable('library_user', 'library_user.c',
+  include_directories: public_include, link_with: libzfab, dependencies: threads,
+  build_by_default: false)

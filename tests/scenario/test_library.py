@@ -1,0 +1,225 @@
+"""libzfab as it is installed, used by a program of its own against a real node."""
+
+import contextlib
+import json
+import mmap
+import os
+import random
+import re
+import signal
+import socket
+import struct
+import subprocess
+
+import pytest
+
+from accounts import socket_of
+from installed import output_of
+from lab import MIB, PATIENCE, RACK, SOURCE, eventually
+
+HEADER = (SOURCE / "include/zfab.h").read_text()
+CODES = {int(value): name for name, value in re.findall(r"ZF_ERR_(\w+) = (-\d+)", HEADER)}
+QUEUE = (SOURCE / "base/host_queue.h").read_text()
+QUEUE_VERSION, DATA_OFFSET = (
+    int(re.search(rf"{name} = (\d+)", QUEUE)[1]) for name in ("QUEUE_VERSION", "DATA_OFFSET")
+)
+SESSIONS = 64
+
+
+class User:
+    """tests/programs/library_user.c. A command gives "ok", or the code's name and the error."""
+
+    def __init__(self, lab, program, prefix=()):
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+        self.process = subprocess.Popen([*prefix, program], env=lab.environment, **pipes)
+        lab.processes.append(self.process)
+
+    def tell(self, verb, name="-", first=0, second=0):
+        self.process.stdin.write(f"{verb} {name} {first} {second}\n".encode())
+        self.process.stdin.flush()
+
+    def answer(self):
+        signal.alarm(PATIENCE)
+        code, _, text = self.process.stdout.readline().decode().strip().partition(" ")
+        signal.alarm(0)
+        return "ok" if code == "0" else f"{CODES.get(int(code), code)}: {text}"
+
+    def __call__(self, *words):
+        self.tell(*words)
+        return self.answer()
+
+    def opened(self, bridge="host0"):
+        assert self("connect", bridge) == self("open", "scratch") == "ok"
+        return self
+
+    def finish(self):
+        self.process.communicate(timeout=PATIENCE)
+        assert self.process.returncode == 0
+
+
+@pytest.fixture
+def user(lab, libzfab):
+    def give_up(*_):
+        raise TimeoutError("a call hangs")
+
+    program = libzfab.compile(SOURCE / "tests/programs/library_user.c")
+    before = signal.signal(signal.SIGALRM, give_up)
+    yield lambda *prefix: User(lab, program, prefix)
+    signal.signal(signal.SIGALRM, before)
+
+
+@contextlib.contextmanager
+def session(lab, bridge, size=4096, version=QUEUE_VERSION):
+    """A program's attachment, made without the library: the reply, and its descriptors."""
+    request = {"bridge": bridge, "data_size": size, "queue_version": version}
+    with socket.socket(socket.AF_UNIX) as node:
+        node.settimeout(PATIENCE)
+        node.connect(str(socket_of(lab)))
+        node.sendall(json.dumps({"version": 1, "call": "attach", **request}).encode() + b"\n")
+        reply, descriptors, _, _ = socket.recv_fds(node, 4096, 2)
+        try:
+            yield json.loads(reply), descriptors
+        finally:
+            for descriptor in descriptors:
+                os.close(descriptor)
+
+
+def test_it_exports_just_the_headers_calls_and_needs_no_dpdk(libzfab, lab):
+    code = re.sub(r"/\*.*?\*/|typedef[^;]*;", "", libzfab.header.read_text(), flags=re.S)
+    exported = re.findall(r" [A-Z] (zf_\S+)", output_of("nm", "-D", "-U", libzfab.library))
+    assert {name.partition("@@ZFAB_")[0] for name in exported} == set(re.findall(r"(zf_\w+)\(", code))
+    dynamic = output_of("readelf", "-d", libzfab.library)
+    assert "soname: [libzfab.so.1]" in dynamic and "librte" not in dynamic
+    assert libzfab.pkg_config("--modversion") == lab.zfab("--version").out.split()[1:2]
+    assert libzfab.pkg_config("--libs-only-l") == ["-lzfab"]
+    for language, standard in ("c", "c99"), ("c++", "c++11"):
+        strict = (f"-std={standard}", "-pedantic", "-Wall", "-Wextra", "-Werror", "-fsyntax-only")
+        output_of("cc", "-x", language, *strict, libzfab.header)
+
+
+def test_programs_and_commands_share_a_region_and_are_told_what_is_wrong(lab, user):
+    writer, reader = user(), user()
+    assert writer("connect").startswith("NO_NODE: no fabric is running")
+    assert writer("open", "scratch").startswith("INVALID: the host is NULL")
+    lab.start()
+    assert writer.opened()("write", "hello", 4095) == "ok"
+    assert reader.opened("host1")("expect", "hello", 4095) == "ok"
+    assert lab.read("scratch", 4095, 5) == b"hello"
+    assert re.match("DENIED: mem0 .*InvAccPerm.*read-only", reader("write", "no", 4095))
+    assert re.match("RANGE: .*past the end", writer("write", "ab", 64 * MIB - 1))
+    assert re.match("INVALID: .*did you mean 'scratch'", reader("open", "scrach"))
+
+    assert writer("submit", "-", 8, 64) == writer("fork", "child", 9) == "ok"
+    assert writer("drain") == writer("expect", "child", 9) == "ok"
+    writer.finish()
+    reader.finish()
+
+
+def test_threads_share_a_region_on_a_lossy_link_and_then_the_last_sessions(rack, user):
+    rack.zfab("link", "set", "host0.0", "--loss", "2%", "--duplicate", "2%")
+    program = user().opened()
+    assert program("threads", "-", 24, 8) == program("open", "scratch") == "ok"
+
+    with contextlib.ExitStack() as others:
+
+        def take_seat():
+            return "result" in others.enter_context(session(rack, "host1"))[0]
+
+        assert sum(take_seat() for _ in range(SESSIONS + 1)) == SESSIONS
+        assert re.match("UNAVAILABLE: 64 programs", user().opened("host1")("expect", "x"))
+        for _ in range(SESSIONS - 2):
+            eventually(lambda: "result" in others.enter_context(session(rack, "host0"))[0], "a seat")
+        assert program("threads", "-", 8, 8) == "ok"
+    program.finish()
+
+
+def test_a_program_that_crashes_or_corrupts_its_queue_harms_nobody(rack, user):
+    chance = random.Random(9)
+    writer, reader, victim = user().opened(), user().opened("host1"), user().opened("host1")
+    assert victim("submit", "-", 1000, MIB) == "ok"
+    victim.process.kill()
+
+    with session(rack, "host1", MIB) as (_, (memory, doorbell)):
+        with pytest.raises(PermissionError):
+            os.ftruncate(memory, 0)
+        with mmap.mmap(memory, DATA_OFFSET) as queue:
+            for turn in range(1, 41):
+                queue[:] = chance.randbytes(DATA_OFFSET)
+                # Bytes at random are no operation at all, so these are made to be nearly right.
+                for at in range(192, 192 + 256 * 64, 64):
+                    place = (chance.randrange(65 * MIB), chance.randrange(MIB))
+                    size, op = chance.choice([1, 8, 64, 999]), chance.randrange(20)
+                    struct.pack_into("<QQIIII", queue, at + 8, *place, size, op, at >> 6 & 1, turn)
+                if turn % 4:
+                    struct.pack_into("<I", queue, 0, 64 * turn)
+                os.eventfd_write(doorbell, 1)
+                assert writer("write", f"turn{turn}") == reader("expect", f"turn{turn}") == "ok"
+            assert rack.drops()["mem0.0", "bad-rkey"] > 0
+    with session(rack, "host1", version=1) as (reply, _):
+        assert "version" in reply["error"]
+
+
+def test_a_region_that_is_taken_away_or_reset_is_opened_anew(rack, user):
+    program = user().opened()
+    assert program("write", "old") == "ok"
+    rack.zfab("revoke", "grant", "scratch", "host0")
+    assert program("write", "bad").startswith("DENIED")
+    rack.zfab("reinstate", "scratch", "host0")
+    rack.zfab("rotate", "region", "scratch")
+    assert program("expect", "old") == "ok"
+
+    unused = user().opened()
+    rack.zfab("apply", rack.file(RACK.replace("scratch", "other"), "next.yaml"))
+    rack.zfab("wait")
+    assert program("write", "bad") == "REVOKED: region 'scratch' was removed by 'zfab apply'"
+    assert unused("write", "bad").startswith("REVOKED")
+    assert program("open", "other") == program("write", "new", 3) == "ok"
+    assert rack.read("other", 0, 6) == b"\0\0\0new"
+
+    for step in "fail", "restore":
+        rack.zfab("component", step, "mem0")
+    rack.zfab("wait")
+    assert program("expect", "new", 3).startswith("RESET")
+    assert program("write", "bad").startswith("RESET")
+    assert program("open", "other") == program("write", "fresh") == "ok"
+    program.finish()
+
+
+def test_calls_fail_once_the_node_is_frozen_or_dead(lab, user):
+    node = lab.start()
+    impatient, blocked, queued, polling, idle, unused = (user().opened() for _ in range(6))
+    for program in impatient, blocked, queued, polling, idle:
+        assert program("write", "x") == program("submit") == "ok"
+    node.send_signal(signal.SIGSTOP)
+    os.waitid(os.P_PID, node.pid, os.WSTOPPED)
+    blocked.tell("threads", "-", 20, 1)
+    for program, verb in (queued, "drain"), (polling, "poll"):
+        assert program("submit", "-", 1000, 4096) == "ok"
+        program.tell(verb)
+    assert impatient("patience", "-", 100) == "ok"
+    assert re.match("GONE: .* did not answer within 100", impatient("write", "x"))
+
+    lab.kill(node)
+    for program in blocked, queued, polling:
+        assert program.answer().startswith("GONE")
+    # Another node on the same socket has none of the data that the handles were for.
+    lab.start()
+    for program in idle, unused:
+        assert re.match("GONE: the node on .* has stopped", program("expect", "x"))
+        assert program("open", "scratch").startswith("GONE")
+    for program in impatient, blocked, queued, polling, idle, unused:
+        program.finish()
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="being another user takes root")
+def test_another_account_acts_as_its_own_bridge_only(lab, user):
+    lab.directory.chmod(0o755)
+    path = lab.directory / "shared.sock"
+    lab.environment["ZFAB_SOCKET"] = str(path)
+    lab.start(RACK.replace("host1: {kind: bridge}", "host1: {kind: bridge, users: [nobody]}"))
+    lab.zfab("write", "scratch", 0, stdin=b"news")
+    nobody = ("setpriv", "--reuid=65534", "--regid=65534", "--clear-groups")
+    guest, intruder = user(*nobody).opened("-"), user(*nobody)
+    assert guest("expect", "news") == "ok" and guest("write", "fake").startswith("DENIED")
+    assert intruder("connect", "host0") == "ok"
+    assert "may not act as host0" in intruder("open", "scratch")

@@ -65,6 +65,7 @@ zfab = executable('zfab', 'control/cli/main.c', dependencies: cli_dep, link_args
   install: true)
 
 test_helpers = []
+subdir('tests/programs')
 check = dependency('check', required: get_option('tests'))
 if check.found()
   subdir('tests')

@@ -72,6 +72,11 @@ void zf_client_close(struct zf_client *client)
     free(client);
 }
 
+void zf_client_hang_up(struct zf_client *client)
+{
+    shutdown(client->fd, SHUT_RDWR);
+}
+
 const char *zf_client_socket(const struct zf_client *client)
 {
     return client->path;
@@ -144,7 +149,7 @@ static bool await_socket(struct zf_client *client, short events, uint64_t deadli
             return true;
     }
     /* A late answer must not pass for that of the next call. */
-    shutdown(client->fd, SHUT_RDWR);
+    zf_client_hang_up(client);
     return zf_fail(error, "the node on %s (process %d) did not answer within %s", client->path,
                    zf_client_node_pid(client), zf_duration_text(client->patience).text);
 }

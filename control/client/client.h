@@ -20,6 +20,9 @@ struct zf_client *zf_client_open(const char *socket, uint64_t grace, struct zf_e
 /* `client` may be NULL. */
 void zf_client_close(struct zf_client *client);
 
+/* Ends the connection, even though a child process may have a copy of its descriptor. */
+void zf_client_hang_up(struct zf_client *client);
+
 const char *zf_client_socket(const struct zf_client *client);
 
 /* The node's process, or 0 if it is in another PID namespace. */

@@ -98,6 +98,8 @@ void zf_disconnect(struct zf_host *host)
 {
     if (!host)
         return;
+    if (host->client && host->lineage == zf_lineage)
+        zf_client_hang_up(host->client);
     zf_client_close(host->client);
     free(host->socket);
     free(host->bridge);

@@ -4,10 +4,11 @@
  */
 #include "control/library/library.h"
 
+/* One that is still being made counts. */
 static bool has_loan(const struct zf_region *region)
 {
     for (unsigned i = 0; i < ZF_LOANS_MAX; i++)
-        if (region->host->loans[i].region == region && region->host->loans[i].queue)
+        if (region->host->loans[i].region == region)
             return true;
     return false;
 }
@@ -45,16 +46,15 @@ static int refill(struct zf_loan *loan, struct zf_region *region)
     struct zf_host *host = region->host;
     struct zf_queue *queue = loan->queue;
 
-    *loan = (struct zf_loan){.out = true};
+    *loan = (struct zf_loan){.region = region, .out = true};
     pthread_mutex_unlock(&host->loan_lock);
     zf_queue_destroy(queue);
     int code = zf_queue_create(region, &queue);
     pthread_mutex_lock(&host->loan_lock);
     if (code) {
-        loan->out = false;
+        *loan = (struct zf_loan){0};
         pthread_cond_broadcast(&host->loan_returned);
     } else {
-        loan->region = region;
         loan->queue = queue;
     }
     return code;

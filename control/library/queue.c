@@ -62,6 +62,7 @@ int zf_queue_create(struct zf_region *region, struct zf_queue **queue)
     if (!made)
         return zf_failed(ZF_ERR_NO_MEMORY, "out of memory");
     made->region = region;
+    made->lineage = zf_lineage;
     code = attach(made);
     if (code)
         zf_queue_destroy(made);
@@ -72,8 +73,11 @@ int zf_queue_create(struct zf_region *region, struct zf_queue **queue)
 
 void zf_queue_destroy(struct zf_queue *queue)
 {
-    if (queue)
-        zf_detach(queue->attachment);
+    if (!queue)
+        return;
+    if (queue->attachment && queue->lineage == zf_lineage)
+        zf_client_hang_up(zf_attachment_client(queue->attachment));
+    zf_detach(queue->attachment);
     free(queue);
 }
 
@@ -96,7 +100,7 @@ static int check_queue(const struct zf_queue *queue)
 {
     if (ZF_UNLIKELY(!queue))
         return zf_failed(ZF_ERR_INVALID, "the queue is NULL; make one with zf_queue_create()");
-    return queue->region->host->lineage == zf_lineage ? 0 : zf_host_check(queue->region->host);
+    return queue->lineage == zf_lineage ? 0 : zf_host_check(queue->region->host);
 }
 
 int zf_queue_add(struct zf_queue *queue, const struct zf_op *op)

@@ -48,6 +48,7 @@ struct zf_queue {
     struct zf_region *region;
     struct zf_attachment *attachment;
     uint8_t *data;
+    unsigned lineage;
     int ended; /* 0, or why the session is of no more use */
 
     unsigned pending;

@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 
 import pytest
 from peers import captures, clocks, discovery, opensm, plot, relay, report, responder, seals
-from peers import transfer
+from peers import library, transfer
 from peers.results import NANOSECONDS, SECONDS, Comparison, Row, SharedRun, measure
 from peers.rig import Invalid, Rig, Sample, Unavailable
 from peers.window import Window
@@ -78,6 +78,7 @@ RUNS = {
     "responder": partial(responder.random_reads, bundled=True),
     "wrong-rkeys": partial(responder.probed, wrong_key=True),
     "transfer": transfer.reading,
+    "library": lambda rig: library.reading(rig)["queued"],
     "seals": partial(seals.reading, sealed=True),
     "discovery": partial(discovery.bringing_up, 60),
 }

@@ -12,8 +12,8 @@ from statistics import median
 from .rig import Invalid, Rig, Run, Sample, Unavailable
 
 MPPS, GBPS, COMPONENTS = "Mpps", "GB/s", "components/ms"
-NANOSECONDS, SECONDS = "ns", "s"
-SCALES = {MPPS: 1e6, GBPS: 1e9, COMPONENTS: 1e3, NANOSECONDS: 1, SECONDS: 1e9}
+NANOSECONDS, SECONDS, READS = "ns", "s", "M reads/s"
+SCALES = {MPPS: 1e6, GBPS: 1e9, COMPONENTS: 1e3, READS: 1e6, NANOSECONDS: 1, SECONDS: 1e9}
 #: Worst first, since a row is as good as the worst of its comparisons.
 VERDICTS = ["failed", "short", "skipped", "met"]
 

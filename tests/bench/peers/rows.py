@@ -5,11 +5,12 @@ from __future__ import annotations
 from functools import partial
 
 from . import captures, clocks, discovery, opensm, ovs, relay, responder, seals, testpmd
-from . import transfer, veth
-from .results import COMPONENTS, GBPS, NANOSECONDS, SECONDS, Comparison, Row, SharedRun
+from . import library, transfer, veth
+from .results import COMPONENTS, GBPS, NANOSECONDS, READS, SECONDS, Comparison, Row, SharedRun
 
 IDLE_CLOCKS = SharedRun(partial(clocks.five_hops, loaded=False))
 LOADED_CLOCKS = SharedRun(partial(clocks.five_hops, loaded=True))
+LIBRARY_READS = SharedRun(library.reading)
 VETH_CLOCKS = SharedRun(clocks.over_veth)
 
 ROWS = [
@@ -124,6 +125,19 @@ ROWS = [
         {"write": transfer.writing, "read": transfer.reading},
         [Comparison("write", None, 1), Comparison("read", None, 1)],
         unit=GBPS,
+    ),
+    Row(
+        "library",
+        "libzfab, 64-byte reads",
+        "One thread of a program that links the shared library reads random places in 64 MiB, "
+        "through a switch, and checks every byte. It and the worker each poll on a core. The rate "
+        "is with 256 reads in flight on a queue; the round trip is the median of zf_read().",
+        {name: LIBRARY_READS.part(name) for name in ("queued", "round trip")},
+        [
+            Comparison("queued", None, 1, amount=2),
+            Comparison("round trip", None, 1, at_most=True, amount=5000, unit=NANOSECONDS),
+        ],
+        unit=READS,
     ),
     Row(
         "seals",

@@ -1,6 +1,6 @@
 unit_tests += {
   'client': {
-    'sources': files('server_test.c', 'stand_in.c', 'transfer_test.c'),
+    'sources': files('queue_test.c', 'server_test.c', 'stand_in.c', 'transfer_test.c'),
     'dependencies': [library_dep, server_dep, threads],
   },
 }

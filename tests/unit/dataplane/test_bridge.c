@@ -350,3 +350,21 @@ ZF_TEST(a_program_that_scribbles_on_its_queue_harms_no_other)
     }
     tear_down();
 }
+
+ZF_TEST(a_program_with_a_long_backlog_does_not_keep_another_waiting)
+{
+    struct zf_error error;
+
+    set_up(1);
+    struct zf_session *hog = zf_bridge_attach(bridge, BUFFER, &error);
+    for (unsigned i = 0; i < ZF_HOST_QUEUE_DEPTH; i++)
+        rig_submit(hog, (struct zf_host_submission){.size = BUFFER, .op = ZF_HOST_READ});
+    step();
+    for (unsigned i = 0; i < 3; i++)
+        ck_assert_int_eq(perform(ZF_HOST_READ, 0, 64).status, ZF_HOST_OK);
+    ck_assert_uint_eq(hog->queue->completed, 0);
+    while (!hog->queue->completed)
+        step();
+    ck_assert_uint_eq(hog->queue->completions[0].done, BUFFER);
+    tear_down();
+}

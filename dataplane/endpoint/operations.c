@@ -7,6 +7,10 @@
 #include "base/doorbell.h"
 #include "dataplane/endpoint/request_kind.h"
 
+enum {
+    REQUESTS_PER_TURN = 512
+};
+
 static struct zf_operation *allocate(struct zf_bridge *bridge)
 {
     struct zf_operation *operation = bridge->free_operations;
@@ -168,6 +172,48 @@ unsigned zf_operations_take(struct zf_bridge *bridge)
         }
     }
     return total;
+}
+
+/* Receivers expect the pieces of one sender's message together. */
+static bool is_amid_message(const struct zf_bridge *bridge, const struct zf_operation *operation)
+{
+    if (operation->opcode != ZF_OPERATION_OF_KIND)
+        return operation->sent && operation->opcode == ZF_OPERATION_SEND;
+
+    uint32_t op = zf_operation_detail(bridge, operation)->submission.op;
+    return operation->sent && (op == ZF_HOST_MESSAGE || op == ZF_HOST_UNRELIABLE_MESSAGE);
+}
+
+static void send_to_the_back(struct zf_bridge *bridge, unsigned seat)
+{
+    struct zf_operation *moved = NULL, **moved_end = &moved, **link = &bridge->unsent_first;
+
+    while (*link) {
+        struct zf_operation *operation = *link;
+
+        if (operation->seat != seat || is_amid_message(bridge, operation)) {
+            link = &operation->next;
+            continue;
+        }
+        *link = operation->next;
+        *moved_end = operation;
+        moved_end = &operation->next;
+    }
+    *moved_end = NULL;
+    *link = moved;
+    bridge->unsent_end = moved ? moved_end : link;
+}
+
+void zf_operations_take_turns(struct zf_bridge *bridge, unsigned sent)
+{
+    uint64_t seats = bridge->seating->occupied;
+
+    bridge->sent_in_turn += sent;
+    if (bridge->sent_in_turn < REQUESTS_PER_TURN)
+        return;
+    bridge->sent_in_turn = 0;
+    if (bridge->unsent_first && seats & (seats - 1))
+        send_to_the_back(bridge, bridge->unsent_first->seat);
 }
 
 bool zf_operations_may_rest(struct zf_bridge *bridge)

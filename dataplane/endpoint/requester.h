@@ -92,6 +92,7 @@ struct zf_bridge {
     struct zf_operation *free_operations;
     unsigned operations_used;
     unsigned timed_count;
+    unsigned sent_in_turn; /* requests, since sessions last changed places among the unsent */
     uint32_t messages_sent;
 };
 
@@ -121,6 +122,9 @@ void zf_operations_follow_sessions(struct zf_bridge *bridge);
 
 /* Takes new submissions, and returns how many. */
 unsigned zf_operations_take(struct zf_bridge *bridge);
+
+/* After `sent` more requests. Keeps one session's backlog from holding up the others. */
+void zf_operations_take_turns(struct zf_bridge *bridge, unsigned sent);
 
 /* Arms the sessions' doorbells. False if a submission waits after all. */
 bool zf_operations_may_rest(struct zf_bridge *bridge);

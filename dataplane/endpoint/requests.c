@@ -417,8 +417,10 @@ static unsigned run(struct zf_task *task, struct zf_worker *worker)
     run_timers(&sender);
     send_unsent(&sender);
     zf_operations_announce(bridge);
-    if (sender.budget < REQUESTS_PER_ROUND)
+    if (sender.budget < REQUESTS_PER_ROUND) {
+        zf_operations_take_turns(bridge, REQUESTS_PER_ROUND - sender.budget);
         zf_batch_run(worker);
+    }
     return taken + REQUESTS_PER_ROUND - sender.budget;
 }
 

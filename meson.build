@@ -54,6 +54,7 @@ subdir('control/capture')
 subdir('control/bench')
 subdir('pcap-dissector')
 subdir('control/cli')
+subdir('examples')
 
 # The tests start thousands of processes, and these take a third off each sanitised start and exit.
 quick_start = []

@@ -5,3 +5,5 @@ test_helpers += executable('library_speed', 'library_speed.c',
 executable('library_user', 'library_user.c',
   include_directories: public_include, link_with: libzfab, dependencies: threads,
   build_by_default: false)
+executable('map_probe', 'map_probe.c',
+  include_directories: public_include, link_with: libzfab, build_by_default: false)

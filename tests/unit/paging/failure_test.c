@@ -1,7 +1,12 @@
+#include <errno.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -147,6 +152,26 @@ static void load_with_sigbus_ignored(ZF_UNUSED struct rig none)
 
 ZF_TEST(ignoring_sigbus_does_not_turn_a_failure_into_a_hang)
 {
+    rig_close(rig_open((struct zf_pager_setup){0}));
     media.poisoned_end = RIG_PAGES;
     ck_assert_int_eq(run_in_child(load_with_sigbus_ignored, (struct rig){0}), SIGBUS);
+}
+
+ZF_TEST(a_container_that_forbids_userfaultfd_is_named_as_the_cause)
+{
+    struct sock_filter rules[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_userfaultfd, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+    };
+    const struct sock_fprog filter = {ZF_COUNT(rules), rules};
+    const struct zf_pager_setup setup = {.length = PAGE, .resident_pages = 16};
+    struct zf_pager_service *service;
+    struct zf_error error;
+
+    ck_assert_int_eq(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), 0);
+    ck_assert_int_eq(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter), 0);
+    ck_assert_int_eq(zf_pager_service_start(&setup, &service, &error), ZF_ERR_UNSUPPORTED);
+    ck_assert_ptr_nonnull(strstr(error.text, "seccomp profile"));
 }

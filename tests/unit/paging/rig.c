@@ -1,7 +1,10 @@
 #include "tests/unit/paging/rig.h"
 
+#include <linux/userfaultfd.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "tests/support/unit.h"
 
@@ -55,11 +58,23 @@ static int persist_media(ZF_UNUSED void *context, struct zf_error *error)
     return media.persist_fails ? refuse(error, ZF_ERR_MEDIA, "cannot sync") : 0;
 }
 
+static void skip_without_userfaultfd(void)
+{
+    long fd = syscall(SYS_userfaultfd, UFFD_USER_MODE_ONLY);
+
+    if (fd < 0) {
+        fputs("skipped: userfaultfd is not available here\n", stderr);
+        _exit(0);
+    }
+    close((int)fd);
+}
+
 struct rig rig_open(struct zf_pager_setup setup)
 {
     static bool filled;
     struct rig rig = {0};
 
+    skip_without_userfaultfd();
     for (size_t i = 0; !filled && i < sizeof(media.bytes); i++)
         media.bytes[i] = rig_pattern(i);
     filled = true;

@@ -8,6 +8,7 @@
 #include "base/audit.h"
 #include "base/clock.h"
 #include "control/api/guests.h"
+#include "control/api/leases.h"
 #include "control/api/multicast.h"
 #include "control/api/orders.h"
 #include "control/api/place.h"
@@ -134,6 +135,7 @@ static const struct zf_handler handlers[] = {
     {"apply", zf_handle_apply},
     {"component", zf_handle_component},
     {"order", zf_handle_order},
+    {"lease", zf_handle_lease},
     {"trace", zf_handle_trace},
     {"control-windows", zf_handle_control_windows},
     {"bridges", zf_handle_bridges},
@@ -156,6 +158,7 @@ struct zf_api *zf_api_start(struct zf_node *node, struct event_base *events,
     api->topology = zf_node_topology(node);
     api->events = events;
     api->roll_call = zf_roll_call_create();
+    api->desk_turns = json_object();
     api->started = zf_now();
     api->server = zf_server_create(events, zf_place_listener(place), handlers, api);
     api->place = place;
@@ -180,6 +183,7 @@ bool zf_api_stop(struct zf_api *api)
     zf_server_destroy(api->server);
     free(api->roll_call);
     zf_accounts_free(api->accounts);
+    json_decref(api->desk_turns);
     free(api);
     return audited;
 }

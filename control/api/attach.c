@@ -7,6 +7,7 @@
 #include "base/audit.h"
 #include "base/clock.h"
 #include "control/api/enclosures.h"
+#include "control/api/leases.h"
 #include "control/node/managers.h"
 #include "control/node/witness.h"
 #include "control/space/space.h"
@@ -95,7 +96,11 @@ static void explain_absence(const struct zf_api *api, const struct zf_region_spe
     if (granted && !zf_api_check_joined(api->node, bridge == ZF_NONE ? grantee : bridge,
                                         region->memory, error))
         return;
-    if (granted)
+    if (granted && region->leased)
+        zf_error_set(error, ZF_NOT_LEASED, region->name,
+                     bridge == ZF_NONE ? "a bridge on this node"
+                                       : topology->components[bridge].name);
+    else if (granted)
         zf_error_set(error, "the manager has not set up region '%s'; 'zfab wait' says why",
                      region->name);
     else if (bridge != ZF_NONE)
@@ -175,7 +180,8 @@ static bool loses_its_use(const void *object, const void *context, struct zf_err
         return false; /* NOLINT(bugprone-branch-clone): the order of these cases matters. */
     else if (after == ZF_NONE)
         zf_error_set(cause, "region '%s' was removed by 'zfab apply'", region);
-    else if (changes->from->regions[before].size != changes->to->regions[after].size)
+    else if (ZF_WHOLE_SIZE(&changes->from->regions[before]) !=
+             ZF_WHOLE_SIZE(&changes->to->regions[after]))
         zf_error_set(cause, "region '%s' was resized by 'zfab apply'", region);
     else if (!is_granted(changes->to, after, bridge))
         zf_error_set(cause, "'zfab apply' took region '%s' from %s", region, bridge);

@@ -6,6 +6,7 @@
 
 #include "control/api/directory.h"
 #include "control/api/guests.h"
+#include "control/api/leases.h"
 
 /* NULL if the bridge does not list the region. */
 static json_t *find_entry(const struct zf_hosted *bridge, const char *region)
@@ -66,6 +67,8 @@ void zf_guest_find_region(const struct zf_api *api, struct zf_call *call, const 
                  index == ZF_NONE ? "there is no region '%.80s'; 'zfab show regions' lists yours"
                                   : "the manager has not set up region '%s'; 'zfab wait' says why",
                  region);
+    if (index != ZF_NONE && topology->regions[index].leased)
+        zf_error_set(&if_absent, ZF_NOT_LEASED, region, only ? only : "a bridge of your account");
     zf_call_reply(call,
                   json_pack("{s:o, s:o, s:b, s:o}", "bridges", names, "entries", entries, "in_file",
                             index != ZF_NONE, "if_absent", zf_json_text(if_absent.text)));

@@ -109,6 +109,13 @@ static bool is_own_region(const struct zf_caller *caller, json_t *row)
     return lists_own(caller, row, "read_write") || lists_own(caller, row, "read_only");
 }
 
+static bool is_own_lease(const struct zf_caller *caller, json_t *row)
+{
+    if (!zf_caller_has_bridge(caller, zf_json_member(row, "holder")))
+        blank(row, "id");
+    return lists_own(caller, row, "lessees");
+}
+
 static const struct view {
     const char *topic;
     row_judge *judge;
@@ -121,7 +128,9 @@ static const struct view {
      " ends state disabled loss corrupt duplicate delay jitter rate seed penalty held "},
     {"managers", is_anyones, " component role active state node takeovers "},
     {"regions", is_own_region,
-     " name memory subnet cid address size ro_rkey rw_rkey read_write read_only revoked "},
+     " name memory subnet cid address size ro_rkey rw_rkey read_write read_only revoked way "
+     "interleave "},
+    {"leases", is_own_lease, " name kind size state holder id left_ms lessees "},
     {"partitions", has_own_member, " name akey members "},
     {"multicast", has_own_member, " name mgid partition origin members unreached tree "},
     {"control", is_own_grant, " component group holder access rkey active "},

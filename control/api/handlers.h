@@ -11,6 +11,7 @@ struct zf_api {
     struct event_base *events;
     struct zf_server *server;
     struct zf_roll_call *roll_call;
+    json_t *desk_turns; /* by bridge: which request has its LeaseDesk, and until when */
     uint64_t started;
     const struct zf_place *place;
     struct zf_accounts *accounts;

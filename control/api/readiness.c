@@ -273,7 +273,7 @@ static void survey_managed_regions(const struct survey *survey)
     }
 }
 
-/* How many of the expected regions a bridge has in its directory, and maps. */
+/* How many of the expected regions, or shares of them, a bridge has in its directory, and maps. */
 static uint64_t count_usable(const struct survey *survey, struct zf_space *bridge)
 {
     size_t count;
@@ -282,12 +282,20 @@ static uint64_t count_usable(const struct survey *survey, struct zf_space *bridg
 
     for (size_t i = 0; i < count; i++) {
         uint32_t region = zf_topology_find_region(survey->topology, entries[i].name, NULL);
-        uint32_t memory = zf_space_destination(bridge, entries[i].address);
 
-        if (region == ZF_NONE || !is_expected(survey, region) || memory == ZF_GCID_NONE)
+        if (region == ZF_NONE || survey->topology->regions[region].leased)
             continue;
-        usable++;
-        survey->result->doubtful |= !zf_space_has_route(bridge, memory);
+
+        const struct zf_stripes *stripes = &survey->topology->regions[region].stripes;
+        for (uint32_t way = 0; way < zf_stripes_ways(stripes); way++) {
+            uint32_t memory =
+                zf_space_destination(bridge, entries[i].address + way * stripes->size);
+
+            if (!is_expected(survey, region + way) || memory == ZF_GCID_NONE)
+                continue;
+            usable++;
+            survey->result->doubtful |= !zf_space_has_route(bridge, memory);
+        }
     }
     free(entries);
     return usable;
@@ -305,7 +313,7 @@ static void survey_hosted_regions(const struct survey *survey)
 
         wanted[region->memory] += region->size;
         for (uint32_t j = 0; j < region->grant_count; j++)
-            wanted[region->grants[j].component] += is_expected(survey, i);
+            wanted[region->grants[j].component] += !region->leased && is_expected(survey, i);
     }
     for (uint32_t i = 0; i < topology->component_count; i++) {
         const struct zf_hosted *hosted = zf_node_hosted(survey->node, i);

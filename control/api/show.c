@@ -8,8 +8,10 @@
 #include "base/text.h"
 #include "control/api/enclosures.h"
 #include "control/api/handlers.h"
+#include "control/api/leases.h"
 #include "control/api/multicast.h"
 #include "control/api/orders.h"
+#include "control/manager/leases.h"
 #include "control/manager/orders.h"
 #include "control/space/space.h"
 
@@ -143,6 +145,26 @@ static uint32_t count_regions(struct zf_view *view)
     return view->topology->region_count;
 }
 
+static bool is_in_force(const struct zf_view *view, const struct zf_region_spec *region,
+                        uint32_t component)
+{
+    uint32_t index = region - view->topology->regions;
+
+    if (!view->manager)
+        return !region->leased;
+    return !zf_manager_is_revoked(view->manager, index, component) &&
+           !zf_manager_withholds(view->manager, index, component);
+}
+
+/* An interleaved region has a row for each memory, with that one's address and keys. */
+static void note_stripes(const struct zf_stripes *stripes, json_t *row)
+{
+    if (!stripes->ways)
+        return;
+    json_object_set_new(row, "way", json_integer(stripes->way));
+    json_object_set_new(row, "interleave", count_json(stripes->size));
+}
+
 static json_t *grantees(const struct zf_view *view, const struct zf_region_spec *region,
                         bool writable)
 {
@@ -150,9 +172,7 @@ static json_t *grantees(const struct zf_view *view, const struct zf_region_spec 
 
     for (uint32_t i = 0; i < region->grant_count; i++)
         if (region->grants[i].writable == writable &&
-            !(view->manager &&
-              zf_manager_is_revoked(view->manager, region - view->topology->regions,
-                                    region->grants[i].component)))
+            is_in_force(view, region, region->grants[i].component))
             json_array_append_new(
                 names, json_string(view->topology->components[region->grants[i].component].name));
     return names;
@@ -176,15 +196,17 @@ static void add_region(struct zf_view *view, uint32_t index)
     else
         zf_view_defer_to_manager(view, "the addresses and keys of regions");
     add_row(view,
-            json_pack(
-                "{s:s, s:s, s:o*, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:s?}", "name", region->name,
-                "memory", view->topology->components[region->memory].name, "subnet",
-                zf_view_subnet_json(view, zf_view_sid(view, region->memory)), "cid",
-                cid_json(status.mapped ? status.cid : zf_view_cid(view, region->memory)), "address",
-                status.mapped ? zf_json_address(status.address) : json_null(), "size",
-                count_json(region->size), "ro_rkey", rkey_json(&status, status.ro_rkey), "rw_rkey",
-                rkey_json(&status, status.rw_rkey), "read_write", grantees(view, region, true),
-                "read_only", grantees(view, region, false), "presents", region->presents));
+            json_pack("{s:s, s:s, s:o*, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:s?}", "name",
+                      region->name, "memory", view->topology->components[region->memory].name,
+                      "subnet", zf_view_subnet_json(view, zf_view_sid(view, region->memory)), "cid",
+                      cid_json(status.mapped ? status.cid : zf_view_cid(view, region->memory)),
+                      "address", status.mapped ? zf_json_address(status.address) : json_null(),
+                      "size", count_json(ZF_WHOLE_SIZE(region)), "ro_rkey",
+                      rkey_json(&status, status.ro_rkey), "rw_rkey",
+                      rkey_json(&status, status.rw_rkey), "read_write",
+                      grantees(view, region, true), "read_only", grantees(view, region, false),
+                      "presents", region->presents));
+    note_stripes(&region->stripes, last_row(view));
     zf_view_note_revocations(view, index, last_row(view));
 }
 
@@ -275,6 +297,8 @@ const struct zf_topic zf_topics[] = {
      zf_links_add_rows},
     {"regions", "Each region's memory, address, R-Keys and users", false, count_regions,
      add_region},
+    {"leases", "Each region and memory that is for lease, and who has it", false,
+     zf_leases_count_items, zf_leases_add_rows},
     {"multicast", "Each multicast group's members and tree", false, zf_groups_count_items,
      zf_groups_add_rows},
     {"control", "Who is granted which groups of each component's Control Space", true,

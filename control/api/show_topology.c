@@ -137,6 +137,14 @@ static void drop_absent_users(const json_t *components, json_t *users)
             json_array_remove(users, i);
 }
 
+/* `item` may be NULL. The key cannot stay with an empty list. */
+static void drop_absent_lessees(const json_t *components, json_t *item)
+{
+    drop_absent_users(components, json_object_get(item, "lease"));
+    if (!json_array_size(json_object_get(item, "lease")))
+        json_object_del(item, "lease");
+}
+
 static bool has_memory(const struct discovery *discovery, uint32_t region)
 {
     const struct zf_region_spec *regions = discovery->topology->regions;
@@ -171,6 +179,9 @@ static void drop_absent(const struct discovery *discovery)
 
         drop_absent_users(components, json_object_get(region, "read-write"));
         drop_absent_users(components, json_object_get(region, "read-only"));
+        drop_absent_lessees(components, json_object_get(regions, topology->regions[i].name));
+        if (topology->regions[i].whole_module)
+            drop_absent_lessees(components, json_object_get(components, topology->regions[i].name));
         if (!has_memory(discovery, i))
             json_object_del(regions, topology->regions[i].name);
     }

@@ -60,9 +60,9 @@ static bool read_offset(struct zf_question *question, const char *text)
 
     const struct zf_region_spec *region = &question->view.topology->regions[question->region];
     return zf_parse_size(text, &question->offset, &question->error) &&
-           (question->offset < region->size ||
+           (question->offset < ZF_WHOLE_SIZE(region) ||
             zf_fail(&question->error, "offset %s is past the end of region '%s', whose size is %s",
-                    text, region->name, zf_size_text(region->size).text));
+                    text, region->name, zf_size_text(ZF_WHOLE_SIZE(region)).text));
 }
 
 static bool start(struct zf_trace *trace, struct zf_question *question, const json_t *request)
@@ -75,6 +75,12 @@ static bool start(struct zf_trace *trace, struct zf_question *question, const js
         !read_operation(question, zf_json_member(request, "op")) ||
         !read_offset(question, zf_json_member(request, "offset")))
         return false;
+    /* From here on it is about the share that holds the offset. */
+    if (question->region != ZF_NONE)
+        question->region +=
+            zf_stripes_locate(&question->view.topology->regions[question->region].stripes,
+                              question->offset)
+                .way;
     trace->check_address = question->region != ZF_NONE;
     if (at)
         return zf_trace_start_midway(trace, question, at, packet);

@@ -119,7 +119,7 @@ static bool aim_external_at_region(struct zf_question *question)
     if (!region.mapped)
         return zf_fail(&question->error, "region '%s' is not mapped: %s", spec->name, region.error);
     question->target = zf_gcid(zf_view_sid(&question->view, spec->memory), region.cid);
-    request->address = region.address + question->offset;
+    request->address = region.address + zf_stripes_locate(&spec->stripes, question->offset).offset;
     for (uint32_t i = 0; i < spec->grant_count; i++)
         if (spec->grants[i].component == question->from)
             request->rkey = spec->grants[i].writable ? region.rw_rkey : region.ro_rkey;

@@ -63,7 +63,10 @@ static void visit_region(const struct survey *survey, const struct zf_region_spe
         if (survey->manages || is_here(survey, grant->component) || is_here(survey, region->memory))
             visit(survey,
                   *ZF_AUDIT(GRANT, "region", name, components[region->memory].name, region->name),
-                  name, grant->writable ? "read and write the region" : "read the region");
+                  name,
+                  region->leased    ? "lease the region"
+                  : grant->writable ? "read and write the region"
+                                    : "read the region");
     }
 }
 

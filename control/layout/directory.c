@@ -16,6 +16,41 @@ bool zf_is_directory(const uint8_t bytes[ZF_DIRECTORY_BYTES])
            memcmp(uuid, zf_directory_uuid, ZF_UUID_BYTES) == 0;
 }
 
+#define LEASE_STATE ZF_CONTROL_FIELD(ZF_FIELD_OFFSET(ZF_REGION_ENTRY_Memory) + 8, 8)
+#define LEASE_TIME ZF_CONTROL_FIELD(ZF_FIELD_OFFSET(ZF_REGION_ENTRY_Memory) + 16, 48)
+#define LEASE_HOLDER ZF_CONTROL_FIELD(ZF_FIELD_OFFSET(ZF_REGION_ENTRY_Memory) + 64, 64)
+#define LEASE_ID ZF_CONTROL_FIELD(ZF_FIELD_OFFSET(ZF_REGION_ENTRY_Memory) + 128, 64)
+
+static void encode_pooling(const struct zf_directory_entry *entry, uint8_t *bytes)
+{
+    zf_field_set(bytes, ZF_REGION_ENTRY_Way, entry->stripes.way);
+    zf_field_set(bytes, ZF_REGION_ENTRY_LastWay, zf_stripes_ways(&entry->stripes) - 1);
+    zf_field_set(bytes, ZF_REGION_ENTRY_StripeSz, zf_stripes_shift(&entry->stripes));
+    if (entry->lease.state == ZF_LEASE_FREE)
+        return;
+    memset(bytes + ZF_FIELD_BYTE(ZF_REGION_ENTRY_Memory), 0, ZF_DIRECTORY_NAME_BYTES);
+    zf_field_set(bytes, LEASE_STATE, entry->lease.state);
+    zf_field_set(bytes, LEASE_TIME, entry->lease.time);
+    zf_field_set(bytes, LEASE_HOLDER, entry->lease.holder);
+    zf_field_set(bytes, LEASE_ID, entry->lease.id);
+}
+
+/* A lease in a state that is not known here can only be ended. */
+static void decode_pooling(const uint8_t *bytes, struct zf_directory_entry *entry)
+{
+    uint32_t last_way = zf_field_get(bytes, ZF_REGION_ENTRY_LastWay);
+    uint64_t state = zf_field_get(bytes, LEASE_STATE);
+
+    if (last_way)
+        entry->stripes =
+            (struct zf_stripes){zf_field_get(bytes, ZF_REGION_ENTRY_Way), last_way + 1,
+                                UINT64_C(1) << zf_field_get(bytes, ZF_REGION_ENTRY_StripeSz)};
+    if (!bytes[ZF_FIELD_BYTE(ZF_REGION_ENTRY_Memory)] && state)
+        entry->lease = (struct zf_lease_record){
+            state < ZF_LEASE_STATES ? state : ZF_LEASE_ENDING, zf_field_get(bytes, LEASE_TIME),
+            zf_field_get(bytes, LEASE_HOLDER), zf_field_get(bytes, LEASE_ID)};
+}
+
 void zf_directory_entry_encode(const struct zf_directory_entry *entry,
                                uint8_t bytes[ZF_REGION_ENTRY_BYTES])
 {
@@ -31,6 +66,7 @@ void zf_directory_entry_encode(const struct zf_directory_entry *entry,
     zf_field_set(bytes, ZF_REGION_ENTRY_PageSz, entry->page_shift);
     zf_field_set(bytes, ZF_REGION_ENTRY_FirstPTE, entry->first_pte);
     zf_field_set(bytes, ZF_REGION_ENTRY_MediaOffset, entry->media_offset);
+    encode_pooling(entry, bytes);
 }
 
 void zf_directory_entry_decode(const uint8_t bytes[ZF_REGION_ENTRY_BYTES],
@@ -47,6 +83,7 @@ void zf_directory_entry_decode(const uint8_t bytes[ZF_REGION_ENTRY_BYTES],
     };
     memcpy(entry->name, bytes + ZF_FIELD_BYTE(ZF_REGION_ENTRY_Name), ZF_DIRECTORY_NAME_BYTES);
     memcpy(entry->memory, bytes + ZF_FIELD_BYTE(ZF_REGION_ENTRY_Memory), ZF_DIRECTORY_NAME_BYTES);
+    decode_pooling(bytes, entry);
 }
 
 static bool find_directory(const struct zf_control_reader *reader,

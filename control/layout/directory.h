@@ -6,7 +6,9 @@
  */
 #pragma once
 
+#include "base/stripes.h"
 #include "control/layout/layout.h"
+#include "control/layout/lease.h"
 #include "control/layout/reader.h"
 #include "control/layout/values.h"
 
@@ -26,6 +28,10 @@ struct zf_directory_entry {
     uint8_t page_shift;
     uint32_t first_pte;
     uint64_t media_offset; /* on a memory */
+    /* Without `total`. A bridge lists the whole region under its first memory, a memory its share.
+     */
+    struct zf_stripes stripes;
+    struct zf_lease_record lease; /* on a region's first memory; `memory` is then empty */
 };
 
 /* Whether the structure that starts with these bytes is a directory. */

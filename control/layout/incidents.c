@@ -80,6 +80,11 @@ const struct zf_incident_type zf_incidents[ZF_INCIDENT_COUNT] = {
     INCIDENT(TIME_RESTORED, LINKS, "time-restored", "its clock is back with its first choice",
              TIME(2)),
     INCIDENT(TIME_LOCKED, LINKS, "time-locked", "its clock is locked to Master Time", TIME(3)),
+    /* Ours too, and enabled as the mechanical ones are. */
+    INCIDENT(LEASE_REQUEST, LINKS, "lease-request", "a request waits at its LeaseDesk",
+             ZF_EVENT_VDEF_I_EVENT, 0, ZF_CLASS_IEVENT, VDEF(IEventStatus, 0),
+             ZF_SIGNAL_IEventDetect_NewPeerComp, ZF_SIGNAL_IEventSigTgt_NewPeerComp,
+             VDEF(IEventInj, 0)),
 };
 /* clang-format on */
 
@@ -96,6 +101,7 @@ static uint32_t telling_bits(unsigned code)
     case ZF_EVENT_MECHANICAL:
         return 0x1f;
     case ZF_EVENT_VDEF_C_EVENT:
+    case ZF_EVENT_VDEF_I_EVENT:
         return UINT32_MAX;
     default:
         return code == ZF_EVENT_NEW_PEER_COMP;

@@ -86,12 +86,14 @@ static bool add_domains_in_use(const struct zf_member *member, uint8_t *domains)
 
     for (size_t i = 0; i < member->granted.count; i++) {
         const struct zf_window *window = &member->granted.items[i];
-        const struct zf_region *region = &member->manager->regions[window->region];
-        unsigned domain = (window->writable ? region->rw_rkey : region->ro_rkey) >> ZF_RKD_SHIFT;
 
-        all_known &= region->known;
-        if (region->known)
-            domains[domain / 8] |= 1U << domain % 8;
+        ZF_EACH_SHARE (share, &member->manager->regions[window->region]) {
+            unsigned domain = (window->writable ? share->rw_rkey : share->ro_rkey) >> ZF_RKD_SHIFT;
+
+            all_known &= share->known;
+            if (share->known)
+                domains[domain / 8] |= 1U << domain % 8;
+        }
     }
     return all_known;
 }

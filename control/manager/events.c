@@ -165,7 +165,7 @@ static void log_event(struct zf_member *member, const struct zf_unsolicited_even
                    !type || zf_incident_is_fault(type) || (port && port->watch.damped));
 }
 
-/* Returns whether it was new. */
+/* Returns whether it was news. */
 static bool take_event(struct zf_member *member, const struct zf_unsolicited_event *event,
                        uint64_t now)
 {
@@ -176,6 +176,12 @@ static bool take_event(struct zf_member *member, const struct zf_unsolicited_eve
         return false;
     member->last_event = event->event_id;
     member->watch.copies_until = now + ZF_SECOND;
+    /* That is no news of the fabric, and a renewal every second must not crowd out what is. */
+    if (zf_incident_of(event->event, event->es, event->cv) ==
+        &zf_incidents[ZF_INCIDENT_LEASE_REQUEST]) {
+        member->leases = true;
+        return false;
+    }
     member->manager->channel.counts.events++;
     log_event(member, event, now);
     return true;

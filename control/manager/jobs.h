@@ -33,6 +33,12 @@ zf_step zf_ports_confirm;
 /* That of enclosed.c: borders, sticky bits and the local manager's rights. */
 zf_step zf_enclosed_tend;
 
+/* Those of leases.c, for the end of the job that serves regions, and of desks.c, for a survey. */
+zf_step zf_scrubs_discard;
+zf_step zf_leases_confirm;
+zf_step zf_desk_read;
+zf_step zf_desk_attend;
+
 /* That of admission.c. */
 zf_step zf_admission_step;
 

@@ -75,7 +75,14 @@ static void write_entry(struct zf_member *member, const struct zf_windows *windo
 
 void zf_remnant_list(struct zf_member *memory, const struct zf_remnant *remnant)
 {
-    struct zf_directory_entry entry = {.size = remnant->size, .media_offset = remnant->offset};
+    const struct zf_region *heir =
+        zf_share_in(zf_region_by_name(memory->manager, remnant->name), memory);
+    struct zf_directory_entry entry = {
+        .size = remnant->size,
+        .media_offset = remnant->offset,
+        .stripes = remnant->stripes,
+        .lease = heir && heir->lease.known ? heir->lease.record : remnant->lease,
+    };
 
     snprintf(entry.name, sizeof(entry.name), "%s", remnant->name);
     snprintf(entry.memory, sizeof(entry.memory), "%s", memory->name);
@@ -103,12 +110,22 @@ static void keep_as_remnant(struct zf_member *memory, const struct zf_directory_
 
         struct zf_remnant *remnant =
             zf_remnant_add(memory, entry->name, entry->media_offset, entry->size);
+        remnant->stripes = entry->stripes;
+        remnant->lease = entry->lease;
         remnant->has_slot = true;
         remnant->slot = found.slot;
         zf_remnant_list(memory, remnant);
         found.has_slot = false;
     }
     zf_window_withdraw(memory, &memory->served, &found);
+}
+
+/* An entry that holds a lease has no room for its memory's name. */
+static bool is_about(const struct zf_directory_entry *entry, const struct zf_region *region,
+                     const struct zf_window *window)
+{
+    return (entry->lease.state || strcmp(entry->memory, region->memory->name) == 0) &&
+           (!window->stripe_shift || window->stripe_shift == entry->page_shift);
 }
 
 static void adopt_entry(struct zf_member *member, struct zf_windows *windows, uint32_t slot,
@@ -119,6 +136,9 @@ static void adopt_entry(struct zf_member *member, struct zf_windows *windows, ui
     zf_directory_entry_decode(member->buffer + (size_t)slot * windows->entry_bytes, &entry);
 
     struct zf_region *region = zf_region_by_name(member->manager, entry.name);
+    if (windows == &member->served)
+        region = zf_share_in(region, member);
+
     struct zf_window *window = zf_window_on(member->manager, windows, region);
     struct zf_window found = {.size = entry.size,
                               .page_shift = entry.page_shift,
@@ -128,7 +148,7 @@ static void adopt_entry(struct zf_member *member, struct zf_windows *windows, ui
                               .listed = true,
                               .slot = slot};
 
-    if (window && (window->has_slot || strcmp(entry.memory, region->memory->name) != 0))
+    if (window && (window->has_slot || !is_about(&entry, region, window)))
         window = NULL;
     found.placed = zf_window_is_possible(&found, limits);
     if (found.placed)
@@ -145,9 +165,11 @@ static void adopt_entry(struct zf_member *member, struct zf_windows *windows, ui
     if (sited) {
         region->media_offset = entry.media_offset;
         region->sited = true;
+        zf_lease_adopt(member->manager, region, &entry.lease);
     }
     found.region = window->region;
     found.writable = window->writable;
+    found.stripe_shift = window->stripe_shift;
     *window = found;
 }
 
@@ -233,9 +255,12 @@ static void set_entry(struct zf_member *member, const struct zf_windows *windows
         .page_shift = window->placed ? window->page_shift : 0,
         .first_pte = window->first_pte,
         .media_offset = windows == &member->served ? region->media_offset : 0,
+        .stripes = region->policy->stripes,
     };
     bool holds_data = windows == &member->served && region->sited;
 
+    if (windows == &member->served)
+        entry.lease = region->lease.record;
     snprintf(entry.name, sizeof(entry.name), "%s", region->policy->name);
     snprintf(entry.memory, sizeof(entry.memory), "%s", region->memory->name);
     write_entry(member, windows, window->slot, &entry,

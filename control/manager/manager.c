@@ -30,7 +30,7 @@ static void begin_life(struct zf_manager *manager, const struct zf_policy *polic
     add_members(manager);
     zf_cids_reserve(manager);
     zf_tenancy_follow_policy(manager, NULL);
-    zf_regions_init(manager);
+    zf_regions_init(manager, NULL, 0);
     zf_multicast_init(manager);
     zf_channel_init(&manager->channel, transport, policy->mgr_uuid, policy->epoch,
                     zf_member_gcid(manager->self));
@@ -136,6 +136,8 @@ uint64_t zf_manager_run(struct zf_manager *manager, uint64_t now)
     if (manager->members.count > manager->policy.component_count && zf_manager_settled(manager))
         zf_members_reap(manager);
 
+    uint64_t leases_due = zf_leases_run(manager);
+    uint64_t desks_due = zf_desks_run(manager);
     uint64_t tenancy_due = zf_tenancy_run(manager, is_quiet(manager));
     uint64_t watch_due = zf_watch_end(manager);
     uint64_t call_due = zf_merging_run(manager);
@@ -144,6 +146,8 @@ uint64_t zf_manager_run(struct zf_manager *manager, uint64_t now)
     uint64_t due = zf_channel_send(&manager->channel, now);
 
     due = ZF_MIN(due, watch_due);
+    due = ZF_MIN(due, leases_due);
+    due = ZF_MIN(due, desks_due);
     due = ZF_MIN(due, tenancy_due);
     due = ZF_MIN(due, call_due);
     return zf_turns_due(manager) ? now : ZF_MIN(due, manager->due);

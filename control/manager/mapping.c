@@ -10,6 +10,7 @@
 #include "control/manager/listing.h"
 #include "control/manager/media.h"
 #include "control/manager/member.h"
+#include "control/manager/regions.h"
 #include "control/manager/registers.h"
 #include "control/manager/routers.h"
 #include "control/manager/sharing.h"
@@ -254,6 +255,7 @@ static enum zf_outcome write_responder_ptes(struct zf_member *member)
 {
     struct zf_packed_layout layout = pte_layout(member);
 
+    zf_scrubs_rekey(member);
     for (size_t i = 0; i < member->served.count; i++) {
         const struct zf_window *window = &member->served.items[i];
         struct zf_region *region = region_of(member, window);
@@ -278,6 +280,8 @@ static enum zf_outcome write_grids(struct zf_member *member)
 static enum zf_outcome write_entries(struct zf_member *member)
 {
     zf_shadow_confirm(grids_of(member));
+    if (serves(member))
+        zf_leases_begin_saving(member);
     if (!zf_listing_set(member, windows_of(member), false) && !serves(member) && !member->shortfall)
         member->shortfall = zf_strdup("RegionDirectory.Capacity is too small for its regions");
     return flush(member, directory_of(member));
@@ -307,10 +311,25 @@ static enum zf_outcome announce_regions(struct zf_member *member)
 }
 
 zf_step *const zf_serve_steps[] = {
-    spare_strangers,  read_directory,      revoke_ptes,          erase_discards,
-    unlist,           read_keys,           write_responder_ptes, zf_permits_begin,
-    zf_permits_write, write_grids,         write_entries,        write_names,
-    write_count,      zf_router_open_side, announce_regions,     NULL,
+    spare_strangers,
+    read_directory,
+    revoke_ptes,
+    erase_discards,
+    unlist,
+    read_keys,
+    write_responder_ptes,
+    zf_permits_begin,
+    zf_permits_write,
+    write_grids,
+    write_entries,
+    write_names,
+    write_count,
+    zf_scrubs_discard,
+    erase_discards,
+    zf_leases_confirm,
+    zf_router_open_side,
+    announce_regions,
+    NULL,
 };
 
 void zf_pte_aim(uint8_t *pte, const struct zf_packed_layout *layout, const struct zf_member *member,
@@ -324,19 +343,24 @@ void zf_pte_aim(uint8_t *pte, const struct zf_packed_layout *layout, const struc
     }
 }
 
-/* A read-only bridge sends the read-only key, so that it is the memory that refuses a write. */
+/*
+ * Sets the pages that lead to one share of the region: every one, or those of its stripes. A
+ * read-only bridge sends the read-only key, so that it is the memory that refuses a write.
+ */
 static void set_requester_ptes(struct zf_member *member, const struct zf_window *window,
+                               const struct zf_region *region,
                                const struct zf_packed_layout *layout)
 {
-    const struct zf_region *region = region_of(member, window);
+    const struct zf_stripes *stripes = &region->policy->stripes;
     uint64_t page = UINT64_C(1) << window->page_shift;
-    uint64_t at = (uint64_t)window->first_pte * layout->bytes;
+    uint64_t at = ((uint64_t)window->first_pte + stripes->way) * layout->bytes;
+    uint64_t stride = (uint64_t)zf_stripes_ways(stripes) * layout->bytes;
     uint8_t pte[ZF_PACKED_MAX_BYTES] = {0};
 
     zf_pte_aim(pte, layout, member, region->memory);
     zf_field_set(pte, layout->fields[ZF_PACKED_RKey],
                  window->writable ? region->rw_rkey : region->ro_rkey);
-    for (uint64_t offset = 0; offset < window->size; offset += page, at += layout->bytes) {
+    for (uint64_t offset = 0; offset < region->policy->size; offset += page, at += stride) {
         zf_field_set(pte, layout->fields[ZF_PACKED_ADDR],
                      (region->address + offset) >> ZF_PAGE_ADDRESS_SHIFT);
         zf_shadow_set(ptes_of(member), at, pte, layout->bytes);
@@ -370,10 +394,12 @@ static enum zf_outcome write_requester_ptes(struct zf_member *member)
     for (size_t i = 0; i < member->granted.count; i++) {
         const struct zf_window *window = &member->granted.items[i];
 
-        check_subnet_support(member, region_of(member, window));
-        if (window->placed && region_of(member, window)->known)
-            set_requester_ptes(member, window, &layout);
-        else if (!window->placed && !member->shortfall)
+        ZF_EACH_SHARE (share, region_of(member, window)) {
+            check_subnet_support(member, share);
+            if (window->placed && share->known)
+                set_requester_ptes(member, window, share, &layout);
+        }
+        if (!window->placed && !member->shortfall)
             member->shortfall =
                 zf_format("ComponentPageGrid.PTETableSz leaves no room for region %s; grant it "
                           "fewer or smaller regions",

@@ -48,9 +48,7 @@ void zf_remnant_drop(struct zf_member *memory, struct zf_remnant *remnant)
 /* The policy's region of the same name, if that is in the same memory. */
 static struct zf_region *heir_of(const struct zf_member *memory, const struct zf_remnant *remnant)
 {
-    struct zf_region *region = zf_region_by_name(memory->manager, remnant->name);
-
-    return region && region->memory == memory ? region : NULL;
+    return zf_share_in(zf_region_by_name(memory->manager, remnant->name), memory);
 }
 
 static struct zf_region *region_at(const struct zf_member *memory, size_t window)
@@ -107,6 +105,8 @@ static void reclaim(struct zf_member *memory, struct zf_window *window, struct z
 
     if (!remnant)
         return;
+    if (!region->lease.known)
+        zf_lease_adopt(memory->manager, region, &remnant->lease);
     region->media_offset = remnant->offset;
     region->sited = size <= remnant->size || can_grow(memory, remnant, size);
     if (!region->sited || size < remnant->size)

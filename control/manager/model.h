@@ -20,6 +20,7 @@
 #include "control/manager/agenda.h"
 #include "control/manager/enclosure.h"
 #include "control/manager/journal.h"
+#include "control/manager/leasing.h"
 #include "control/manager/placement.h"
 #include "control/manager/shadow.h"
 #include "control/manager/subnets.h"
@@ -163,6 +164,7 @@ struct zf_region {
     uint32_t ro_rkey;
     uint32_t rw_rkey;
     struct zf_region_tenancy tenancy;
+    struct zf_region_lease lease;
     char *error;
 };
 
@@ -174,6 +176,8 @@ struct zf_remnant {
     char name[ZF_DIRECTORY_NAME_BYTES + 1];
     uint64_t offset;
     uint64_t size;
+    struct zf_stripes stripes;
+    struct zf_lease_record lease;
     bool announced;
     bool has_slot;
     uint32_t slot;
@@ -239,6 +243,8 @@ struct zf_member {
     uint16_t last_event;
     struct zf_member_watch watch;
     struct zf_member_tenancy tenancy;
+    bool leases; /* it may have a request at its LeaseDesk */
+    struct zf_desk desk;
     struct zf_enclosed enclosed;
     struct zf_admission admission;
 
@@ -333,6 +339,7 @@ struct zf_manager {
 
     struct zf_watch watch;
     struct zf_tenancy tenancy;
+    struct zf_leasing leasing;
     struct zf_ways ways;
     struct zf_admission_pace pace;
     struct zf_journal_entry *journal;

@@ -27,12 +27,11 @@ static bool is_pinned(const struct zf_region *region)
     return region->policy->ro_rkey || region->policy->rw_rkey;
 }
 
-static bool rekey_region(struct zf_manager *manager, struct zf_order order, struct zf_error *error)
+static bool check_rekeyable(const struct zf_manager *manager, const struct zf_region *region,
+                            struct zf_error *error)
 {
-    struct zf_region *region = &manager->regions[order.region];
-    struct zf_region_status status = zf_manager_region(manager, order.region);
+    struct zf_region_status status = zf_manager_region(manager, region - manager->regions);
     const char *name = region->policy->name;
-    bool gently = order.kind == ZF_ORDER_ROTATE_REGION;
 
     if (is_pinned(region))
         return zf_fail(error,
@@ -44,7 +43,20 @@ static bool rekey_region(struct zf_manager *manager, struct zf_order order, stru
     if (!region->rw_rkey)
         return zf_fail(error, "%s takes no R-Keys from the manager, so region %s has none",
                        region->memory->name, name);
-    (gently ? zf_region_rotate : zf_region_rekey)(manager, region);
+    return true;
+}
+
+static bool rekey_region(struct zf_manager *manager, struct zf_order order, struct zf_error *error)
+{
+    struct zf_region *region = &manager->regions[order.region];
+    const char *name = region->policy->name;
+    bool gently = order.kind == ZF_ORDER_ROTATE_REGION;
+
+    ZF_EACH_SHARE (share, region)
+        if (!check_rekeyable(manager, share, error))
+            return false;
+    ZF_EACH_SHARE (share, region)
+        (gently ? zf_region_rotate : zf_region_rekey)(manager, share);
     zf_manager_record(manager, manager->now, region->memory->name,
                       gently ? "keys-rotated" : "keys-revoked", "the R-Keys of region %s", name);
     zf_audit(ZF_AUDIT(REVOCATION, gently ? "rotate-rkeys" : "revoke-rkeys",
@@ -111,9 +123,10 @@ static bool is_granted(const struct zf_policy_region *region, uint32_t component
 static bool uses_memory_otherwise(const struct zf_member *user, const struct zf_region *region)
 {
     for (size_t i = 0; i < user->granted.count; i++) {
-        const struct zf_region *other = &user->manager->regions[user->granted.items[i].region];
+        const struct zf_region *other =
+            zf_share_in(&user->manager->regions[user->granted.items[i].region], region->memory);
 
-        if (other != region && other->memory == region->memory)
+        if (other && other != region)
             return true;
     }
     return false;
@@ -161,14 +174,17 @@ static bool change_grant(struct zf_manager *manager, struct zf_order order, stru
     if (!is_granted(region->policy, order.component))
         return zf_fail(error, "the file does not grant region %s to %s%s", name, user->name,
                        revoke ? "" : "; add the grant there, and run 'zfab apply'");
-    if ((revoke && !check_revocable(user, region, error)) ||
-        !note(manager,
+    ZF_EACH_SHARE (share, region)
+        if (revoke && !check_revocable(user, share, error))
+            return false;
+    if (!note(manager,
               (struct zf_ledger_entry){ZF_LEDGER_REVOKED, user->identity, zf_ledger_name(name)},
               revoke, error))
         return false;
     manager->tenancy.grants_changed = true;
-    if (revoke)
-        zf_region_rotate(manager, region);
+    ZF_EACH_SHARE (share, region)
+        if (revoke)
+            zf_region_rotate(manager, share);
     zf_manager_record(manager, manager->now, user->name,
                       revoke ? "grant-revoked" : "grant-reinstated", "region %s", name);
     zf_audit(&(struct zf_audit_entry){revoke ? ZF_AUDIT_REVOCATION : ZF_AUDIT_GRANT,
@@ -347,6 +363,14 @@ static bool flush_next_routers(struct zf_manager *manager)
     return any;
 }
 
+static const struct zf_member *find_silent_memory(const struct zf_region *region)
+{
+    ZF_EACH_SHARE (share, region)
+        if (share->memory->phase != ZF_UP)
+            return share->memory;
+    return NULL;
+}
+
 /* One that has a part in the order and may still be running, but has not acknowledged it; or NULL.
  */
 static const struct zf_member *find_laggard(const struct zf_manager *manager)
@@ -356,9 +380,8 @@ static const struct zf_member *find_laggard(const struct zf_manager *manager)
     const struct zf_region *region = zf_region_beyond(manager, named, pending->depth);
 
     if (concerns_region(pending->kind))
-        return region && region->memory->phase != ZF_UP && pending->kind != ZF_ORDER_REINSTATE_GRANT
-                   ? region->memory
-                   : NULL;
+        return region && pending->kind != ZF_ORDER_REINSTATE_GRANT ? find_silent_memory(region)
+                                                                   : NULL;
     for (size_t i = 0; i < manager->members.count; i++) {
         const struct zf_member *member = manager->members.items[i];
 

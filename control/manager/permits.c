@@ -10,6 +10,7 @@
 #include "base/random.h"
 #include "control/manager/jobs.h"
 #include "control/manager/optional.h"
+#include "control/manager/regions.h"
 #include "control/manager/registers.h"
 #include "control/manager/routing.h"
 
@@ -70,11 +71,12 @@ static void add_grants(struct list *list, const struct zf_member *user,
 {
     for (size_t i = 0; i < user->granted.count; i++) {
         const struct zf_window *window = &user->granted.items[i];
-        const struct zf_region *region = &user->manager->regions[window->region];
+        const struct zf_region *region =
+            zf_share_in(&user->manager->regions[window->region], memory);
 
-        if (region->memory == memory && region->known)
-            add(list, (struct zf_permit){region->address, window->size, zf_member_gcid(user),
-                                         window->writable});
+        if (region && region->known)
+            add(list, (struct zf_permit){region->address, region->policy->size,
+                                         zf_member_gcid(user), window->writable});
     }
 }
 

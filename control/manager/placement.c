@@ -74,11 +74,14 @@ void zf_sites_choose(struct zf_site *sites, size_t count)
     free(gaps);
 }
 
-/* The largest page that is not above the region's size, or else the smallest. */
-static unsigned page_shift_for(uint64_t size, const struct zf_zmmu_limits *limits)
+/* A stripe, or the largest page that is not above the region's size, or else the smallest. */
+static unsigned page_shift_for(const struct zf_window *window, const struct zf_zmmu_limits *limits)
 {
     unsigned smallest = __builtin_ctzll(limits->page_sizes);
+    uint64_t size = window->size;
 
+    if (window->stripe_shift)
+        return window->stripe_shift;
     for (unsigned shift = 63; shift > smallest; shift--) {
         uint64_t page = UINT64_C(1) << shift;
 
@@ -99,11 +102,11 @@ static uint64_t choose_page_sizes(struct zf_windows *windows, const struct zf_zm
     for (size_t i = 0; i < windows->count; i++) {
         struct zf_window *window = &windows->items[i];
 
-        window->page_shift = page_shift_for(window->size, limits);
+        window->page_shift = page_shift_for(window, limits);
 
         uint64_t count = zf_window_pages(window);
-        window->placed = !window->barred && count <= ptes_left &&
-                         pages[window->page_shift] + count <= PAGE_COUNT_MAX;
+        window->placed = !window->barred && (limits->page_sizes >> window->page_shift & 1) &&
+                         count <= ptes_left && pages[window->page_shift] + count <= PAGE_COUNT_MAX;
         if (window->placed) {
             ptes_left -= count;
             pages[window->page_shift] += count;
@@ -277,8 +280,8 @@ static void place_later(struct zf_windows *windows, struct zf_window *window,
                         const struct zf_zmmu_limits *limits)
 {
     for (struct zf_zmmu_limits untried = *limits; untried.page_sizes;) {
-        window->page_shift = page_shift_for(window->size, &untried);
-        if (insert(windows, window, limits))
+        window->page_shift = page_shift_for(window, &untried);
+        if (insert(windows, window, limits) || window->stripe_shift)
             return;
         untried.page_sizes &= (UINT64_C(1) << window->page_shift) - 1;
     }

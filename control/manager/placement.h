@@ -29,8 +29,9 @@ struct zf_window {
     uint32_t region;
     uint64_t size;
     bool writable;
-    bool barred; /* it is to get no place */
-    bool placed; /* in the member's ZMMU, as follows */
+    uint8_t stripe_shift; /* unless 0, the only size of page that will do */
+    bool barred;          /* it is to get no place */
+    bool placed;          /* in the member's ZMMU, as follows */
     uint8_t page_shift;
     uint32_t first_pte;
     uint64_t address;

@@ -8,6 +8,7 @@
 #include <stdint.h>
 
 #include "base/rules.h"
+#include "base/stripes.h"
 
 /* The index of something that is absent. */
 #define ZF_POLICY_NONE UINT32_MAX
@@ -67,6 +68,8 @@ struct zf_policy_region {
     uint32_t source;
     const struct zf_policy_grant *grants;
     uint32_t grant_count;
+    struct zf_stripes stripes; /* an interleaved region is one of these for each memory, in a row */
+    bool leased;               /* a grant is in force only while its component holds the lease */
 };
 
 struct zf_policy_partition {
@@ -112,6 +115,7 @@ struct zf_policy {
     uint32_t time_domain_count; /* at most 32 */
     struct zf_rules rules[ZF_RULE_KINDS];
     enum zf_policy_routing routing;
+    uint64_t time_of_day; /* what to add to `now` for the time since 1970, by which leases end */
     const struct zf_trust *trust; /* NULL if no one has to prove its identity */
 
     uint64_t sweep;   /* in which time each component is surveyed once; 0 for never */

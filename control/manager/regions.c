@@ -62,6 +62,16 @@ struct zf_region *zf_region_by_name(const struct zf_manager *manager, const char
     return found ? &manager->regions[*found - manager->policy.regions] : NULL;
 }
 
+struct zf_region *zf_share_in(struct zf_region *region, const struct zf_member *memory)
+{
+    if (!region)
+        return NULL;
+    ZF_EACH_SHARE (share, region)
+        if (share->memory == memory)
+            return share;
+    return NULL;
+}
+
 static int compare_windows(const void *region, const void *window)
 {
     uint32_t left = *(const uint32_t *)region;
@@ -95,7 +105,35 @@ void zf_partners_join(struct zf_member *one, struct zf_member *other)
     add_partner(other, one);
 }
 
-void zf_regions_init(struct zf_manager *manager)
+/* A bridge has one window on a whole region. A lessee keeps its routes between its leases. */
+static void grant(struct zf_manager *manager, uint32_t index, const struct zf_policy_grant *to)
+{
+    const struct zf_policy_region *region = &manager->policy.regions[index];
+    struct zf_member *user = manager->members.items[to->component];
+
+    user->leases |= region->leased;
+    if (zf_manager_is_revoked(manager, index, user->index))
+        return;
+    zf_partners_join(user, manager->regions[index].memory);
+    if (!region->stripes.way && !zf_manager_withholds(manager, index, user->index))
+        *ZF_APPEND(user->granted.items, user->granted.count) = (struct zf_window){
+            index, ZF_WHOLE_SIZE(region), to->writable, zf_stripes_shift(&region->stripes)};
+}
+
+static void carry_leases(struct zf_manager *manager, const struct zf_region *formers,
+                         uint32_t count)
+{
+    for (uint32_t i = 0; i < count; i++) {
+        struct zf_region *region =
+            zf_share_in(zf_region_by_name(manager, formers[i].policy->name), formers[i].memory);
+
+        if (region)
+            region->lease = formers[i].lease;
+    }
+    manager->leasing.due = 0;
+}
+
+void zf_regions_init(struct zf_manager *manager, const struct zf_region *formers, uint32_t count)
 {
     const struct zf_policy *policy = &manager->policy;
 
@@ -112,16 +150,11 @@ void zf_regions_init(struct zf_manager *manager)
         issue_key(manager, region->rw_rkey);
         *ZF_APPEND(memory->served.items, memory->served.count) =
             (struct zf_window){i, region->size, .writable = true};
-        for (uint32_t j = 0; j < region->grant_count; j++) {
-            struct zf_member *user = manager->members.items[region->grants[j].component];
-
-            if (zf_manager_is_revoked(manager, i, user->index))
-                continue;
-            *ZF_APPEND(user->granted.items, user->granted.count) =
-                (struct zf_window){i, region->size, region->grants[j].writable};
-            zf_partners_join(user, memory);
-        }
     }
+    carry_leases(manager, formers, count);
+    for (uint32_t i = 0; i < policy->region_count; i++)
+        for (uint32_t j = 0; j < policy->regions[i].grant_count; j++)
+            grant(manager, i, &policy->regions[i].grants[j]);
     zf_sharing_plan(manager);
 }
 

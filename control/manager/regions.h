@@ -3,8 +3,11 @@
 
 #include "control/manager/model.h"
 
-/* Also gives members, which must have none, their windows and partners. */
-void zf_regions_init(struct zf_manager *manager);
+/*
+ * Also gives members, which must have none, their windows and partners. Those depend on the leases,
+ * which it takes from the regions of the last policy, if there was one.
+ */
+void zf_regions_init(struct zf_manager *manager, const struct zf_region *formers, uint32_t count);
 void zf_partners_join(struct zf_member *one, struct zf_member *other);
 void zf_regions_release(struct zf_manager *manager);
 
@@ -12,7 +15,18 @@ void zf_regions_release(struct zf_manager *manager);
 struct zf_region *zf_regions_detach(struct zf_manager *manager);
 void zf_regions_free(struct zf_region *regions, uint32_t count);
 
-/* Both return NULL if there is none. `region` may be NULL. */
+/* Goes through the shares of a region, given its first. Most have just that one. */
+#define ZF_EACH_SHARE(share, first)             \
+    for (__typeof__(&*(first)) share = (first); \
+         share < (first) + zf_stripes_ways(&(first)->policy->stripes); share++)
+
+static inline struct zf_region *zf_first_share(struct zf_region *share)
+{
+    return share - share->policy->stripes.way;
+}
+
+/* These return NULL if there is none. `region` may be NULL. A name finds the first share. */
+struct zf_region *zf_share_in(struct zf_region *region, const struct zf_member *memory);
 struct zf_region *zf_region_by_name(const struct zf_manager *manager, const char *name);
 struct zf_window *zf_window_on(const struct zf_manager *manager, const struct zf_windows *windows,
                                const struct zf_region *region);

@@ -70,10 +70,20 @@ static void install_keys(struct zf_region *region, struct zf_rkey_pair keys)
 }
 
 /* Keys in grace stand for keys that no page has any longer, so they open nothing. */
+void zf_region_replace_keys(struct zf_manager *manager, struct zf_region *region)
+{
+    struct zf_rkey_pair keys = draw_keys(manager, region);
+
+    region->tenancy.rotating = region->may_have_keys = false;
+    region->keyed = true;
+    region->ro_rkey = keys.ro;
+    region->rw_rkey = keys.rw;
+}
+
 void zf_region_rekey(struct zf_manager *manager, struct zf_region *region)
 {
-    region->tenancy.rotating = false;
-    install_keys(region, draw_keys(manager, region));
+    zf_region_replace_keys(manager, region);
+    zf_member_schedule(region->memory, ZF_JOB_SERVE);
 }
 
 static bool keeps_its_access(const struct zf_manager *manager, const struct zf_region *region,

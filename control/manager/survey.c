@@ -249,9 +249,15 @@ static enum zf_outcome finish_survey(struct zf_member *member)
 }
 
 zf_step *const zf_survey_steps[] = {
-    begin_survey,       zf_events_route,  zf_events_halt,    zf_power_wake_if_needed,
-    read_ports,         notice_own_reset, zf_ports_discover, zf_switch_discover,
-    zf_ports_judge,     follow_state,     zf_enclosed_tend,  await_rerouting,
-    zf_guards_set,      zf_ports_prepare, zf_ports_enable,   read_touched_ports,
-    notice_reset_peers, zf_ports_confirm, finish_survey,     NULL,
+    begin_survey,       zf_events_route,
+    zf_events_halt,     zf_power_wake_if_needed,
+    read_ports,         notice_own_reset,
+    zf_ports_discover,  zf_switch_discover,
+    zf_ports_judge,     follow_state,
+    zf_enclosed_tend,   await_rerouting,
+    zf_guards_set,      zf_ports_prepare,
+    zf_ports_enable,    read_touched_ports,
+    notice_reset_peers, zf_ports_confirm,
+    zf_desk_read,       zf_desk_attend,
+    finish_survey,      NULL,
 };

@@ -163,6 +163,9 @@ void zf_region_rotate(struct zf_manager *manager, struct zf_region *region);
 /* Replaces them at once. */
 void zf_region_rekey(struct zf_manager *manager, struct zf_region *region);
 
+/* The same, from within the job that is about to write its pages. */
+void zf_region_replace_keys(struct zf_manager *manager, struct zf_region *region);
+
 /* Rotates them if the new policy takes access away, or gives the region to other tenants. */
 void zf_region_review_keys(struct zf_manager *manager, struct zf_region *region,
                            const struct zf_region *former, const struct zf_policy *former_policy);

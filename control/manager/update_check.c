@@ -52,9 +52,7 @@ static const struct zf_region *predecessor(const struct zf_manager *manager,
                                            const struct zf_policy_region *region,
                                            struct zf_member **found)
 {
-    const struct zf_region *former = zf_region_by_name(manager, region->name);
-
-    return former && former->memory == found[region->memory] ? former : NULL;
+    return zf_share_in(zf_region_by_name(manager, region->name), found[region->memory]);
 }
 
 static bool check_site(const struct zf_member *memory, const struct zf_policy_region *region,

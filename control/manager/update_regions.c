@@ -27,9 +27,7 @@ static struct holdings take_holdings(struct zf_member *member)
 
 static struct zf_region *successor(const struct zf_manager *manager, const struct zf_region *former)
 {
-    struct zf_region *region = zf_region_by_name(manager, former->policy->name);
-
-    return region && region->memory == former->memory ? region : NULL;
+    return zf_share_in(zf_region_by_name(manager, former->policy->name), former->memory);
 }
 
 static bool pins_another(uint32_t pinned, uint32_t key)
@@ -51,6 +49,7 @@ static void resize_site(const struct zf_region *former, uint64_t size)
                                  former->policy->size);
     if (!remnant)
         return;
+    remnant->stripes = former->policy->stripes;
     /* What lies beyond the former size is a later file's, and was never this one's to give up. */
     if (size < remnant->size && (!size || remnant->size <= former->policy->size)) {
         zf_media_discard(memory, remnant->offset + size, remnant->size - size);
@@ -120,7 +119,7 @@ static bool carry_windows(struct zf_member *member, struct zf_windows *windows,
                                                 successor(member->manager, &formers[old->region]));
         struct zf_window kept = *old;
 
-        if (!window || window->size != old->size) {
+        if (!window || window->size != old->size || window->stripe_shift != old->stripe_shift) {
             withdraw(member, windows, *old, &formers[old->region]);
             differ = true;
             continue;
@@ -205,7 +204,7 @@ void zf_regions_follow_policy(struct zf_manager *manager, const struct zf_policy
 
     for (size_t i = 0; i < manager->members.count; i++)
         held[i] = take_holdings(manager->members.items[i]);
-    zf_regions_init(manager);
+    zf_regions_init(manager, formers, former_count);
     for (uint32_t i = 0; i < manager->policy.region_count; i++)
         manager->regions[i].added = manager->regions[i].memory->served.recovered;
     for (uint32_t i = 0; i < former_count; i++)

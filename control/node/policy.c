@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "control/layout/incidents.h"
 #include "control/node/lodgings.h"
 
@@ -59,6 +60,8 @@ static struct zf_policy_region region_policy(const struct zf_region_spec *spec)
         .source = spec->source,
         .grants = grants,
         .grant_count = spec->grant_count,
+        .stripes = spec->stripes,
+        .leased = spec->leased,
     };
 }
 
@@ -166,6 +169,7 @@ struct zf_policy zf_policy_from_topology(const struct zf_topology *topology, uin
     struct zf_policy_region *regions = zf_alloc(topology->region_count, sizeof(*regions));
     struct zf_policy policy = {
         .epoch = epoch,
+        .time_of_day = zf_clock_read(CLOCK_REALTIME) - zf_now(),
         .self = topology->primary,
         .components = components,
         .regions = regions,

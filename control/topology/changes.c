@@ -69,7 +69,8 @@ static bool compare_item(struct comparison *comparison, const struct zf_schema *
     for (const struct zf_key *key = schema->keys; key < schema->keys + schema->key_count; key++) {
         json_t *before = json_object_get(from, key->name), *after = json_object_get(to, key->name);
 
-        if (key->type == ZF_KEY_SECTION || same_value(before, after))
+        if (key->type == ZF_KEY_SECTION ||
+            (key->list_offset ? json_equal(before, after) : same_value(before, after)))
             continue;
         if (!keys)
             json_object_set_new(add_row(comparison->changed, "change",

@@ -2,6 +2,7 @@
 #include <jansson.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "control/topology/changes.h"
 
 #define IN_TWO_STEPS "remove it with one apply and add it with the next"
@@ -33,7 +34,7 @@ static bool check_component(const struct check *check, const char *name, const c
     bool external = from->kind == ZF_KIND_EXTERNAL;
     bool here = from->node == check->from_node || to->node == check->to_node;
 
-    if (IS_ONE_OF(key, "users", "group"))
+    if (IS_ONE_OF(key, "lease", "users", "group"))
         return true;
     if (strcmp(key, "interfaces") == 0 || strcmp(key, external ? "size" : "cid") == 0 ||
         (!here && IS_ONE_OF(key, "size", "lprt", "node", "port", "events", "clock")))
@@ -64,6 +65,16 @@ static bool check_port(const struct check *check, const char *name, const char *
                    key, name);
 }
 
+static bool refuse_new_stripes(const struct check *check, const char *name)
+{
+    uint32_t region = zf_topology_find_region(check->from, name, NULL);
+
+    return zf_fail(check->error,
+                   "the stripes of region %s cannot change, since its data lies in them; write "
+                   "'interleave: %s', or " IN_TWO_STEPS ", which loses what it holds",
+                   name, zf_size_text(check->from->regions[region].stripes.size).text);
+}
+
 static bool check_key(const struct check *check, const char *item, const char *name,
                       const char *key)
 {
@@ -78,6 +89,8 @@ static bool check_key(const struct check *check, const char *item, const char *n
     if (strcmp(item, "region") == 0 && strcmp(key, "presents") == 0)
         return zf_fail(check->error, "region %s cannot come to present another; " IN_TWO_STEPS,
                        name);
+    if (strcmp(item, "region") == 0 && strcmp(key, "interleave") == 0)
+        return refuse_new_stripes(check, name);
     if (strcmp(item, "region") == 0 && strcmp(key, "memory") == 0)
         return zf_fail(check->error,
                        "region %s cannot move to another memory; add one there under another name, "

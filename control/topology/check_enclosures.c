@@ -154,7 +154,7 @@ static bool check_grant(struct zf_reader *reader, uint32_t index, uint32_t user)
     const struct zf_component_spec *memory = &topology->components[region->memory];
     const struct zf_component_spec *bridge = &topology->components[user];
     const struct zf_component_spec *hidden = memory->hidden ? memory : bridge;
-    const struct zf_yaml *place = zf_item_place(reader->regions, index, NULL);
+    const struct zf_yaml *place = zf_region_place(reader, index, NULL);
 
     if (memory->enclosed_by == bridge->enclosed_by)
         return true;

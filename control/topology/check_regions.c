@@ -8,7 +8,7 @@
 #define NO_ACCESS_RKEY 0xffffa15e
 
 #define refuse_region(reader, index, key, ...) \
-    zf_refuse(reader, zf_item_place((reader)->regions, index, key), __VA_ARGS__)
+    zf_refuse(reader, zf_region_place(reader, index, key), __VA_ARGS__)
 
 /* What the regions so far ask of one component. */
 struct usage {
@@ -62,8 +62,9 @@ static bool take_memory(struct zf_reader *reader, uint32_t index, struct usage *
 static const struct zf_yaml *grant_place(const struct zf_reader *reader, uint32_t index,
                                          const struct zf_grant_spec *grant)
 {
+    const char *key = grant->writable ? "read-write" : "read-only";
     const struct zf_yaml *list =
-        zf_item_place(reader->regions, index, grant->writable ? "read-write" : "read-only");
+        zf_region_place(reader, index, reader->topology->regions[index].leased ? "lease" : key);
     const struct zf_grant_spec *first = reader->topology->regions[index].grants;
 
     while (first->writable != grant->writable)
@@ -96,7 +97,8 @@ static bool check_grant(struct zf_reader *reader, uint32_t index, const struct z
                              ? "twice in one list"
                              : "in both 'read-write' and 'read-only'",
                          region->name);
-    if (++usage->grants > ZF_TOPOLOGY_MAX_BRIDGE_REGIONS && grantee->kind != ZF_KIND_EXTERNAL)
+    usage->grants += !region->stripes.way;
+    if (usage->grants > ZF_TOPOLOGY_MAX_BRIDGE_REGIONS && grantee->kind != ZF_KIND_EXTERNAL)
         return zf_refuse(reader, grant_place(reader, index, grant),
                          "'%s' passes the limit of %d regions on one bridge; join some regions",
                          grantee->name, ZF_TOPOLOGY_MAX_BRIDGE_REGIONS);

@@ -7,7 +7,7 @@
 #define refuse_component(reader, index, key, ...) \
     zf_refuse(reader, zf_item_place((reader)->components, index, key), __VA_ARGS__)
 #define refuse_region(reader, index, key, ...) \
-    zf_refuse(reader, zf_item_place((reader)->regions, index, key), __VA_ARGS__)
+    zf_refuse(reader, zf_region_place(reader, index, key), __VA_ARGS__)
 
 static bool pair_sides(struct zf_reader *reader, uint32_t index)
 {
@@ -153,7 +153,7 @@ static bool find_source(struct zf_reader *reader, uint32_t index)
                              memory->name);
     region->source = zf_topology_find_region(reader->topology, region->presents, reader->error);
     if (region->source == ZF_NONE)
-        return zf_blame(reader, zf_item_place(reader->regions, index, "presents"));
+        return zf_blame(reader, zf_region_place(reader, index, "presents"));
     return check_source(reader, index);
 }
 

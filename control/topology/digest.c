@@ -44,7 +44,7 @@ static uint64_t digest_settings(const struct zf_schema *schema, const json_t *it
         if (schema == &zf_time_domain_schema && json_is_array(value))
             sum += key_hash;
         for (size_t i = 0; i < json_array_size(value); i++)
-            sum += digest_scalar(key_hash, json_array_get(value, i));
+            sum += digest_scalar(key_hash + (key->list_offset ? i : 0), json_array_get(value, i));
     }
     return sum;
 }

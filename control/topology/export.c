@@ -69,6 +69,18 @@ static json_t *export_components(const struct zf_topology *topology,
     return names;
 }
 
+static json_t *export_component(const struct zf_topology *topology, const struct zf_key *key,
+                                const void *item)
+{
+    const struct zf_component_list *list = (const void *)((const char *)item + key->list_offset);
+
+    if (key->list_offset && list->count > 1)
+        return export_components(topology, list);
+    return zf_key_load(key, item) == ZF_NONE
+               ? NULL
+               : export_text(topology->components[zf_key_load(key, item)].name);
+}
+
 static json_t *export_accounts(const struct zf_account_list *accounts)
 {
     json_t *names = accounts->count ? json_array() : NULL;
@@ -148,9 +160,7 @@ static json_t *export_value(const struct exporter *exporter, const struct zf_key
     case ZF_KEY_PORT:
         return export_text(topology->ports[zf_key_load(key, item)].name);
     case ZF_KEY_COMPONENT:
-        return zf_key_load(key, item) == ZF_NONE
-                   ? NULL
-                   : export_text(topology->components[zf_key_load(key, item)].name);
+        return export_component(topology, key, item);
     case ZF_KEY_ENDS:
     case ZF_KEY_VIA:
         return export_pair(topology, key, item);
@@ -239,6 +249,8 @@ static json_t *export_links(const struct exporter *exporter)
 
 json_t *zf_export(const struct zf_topology *topology, bool for_people)
 {
+    const struct zf_topology_store *store =
+        ZF_CONTAINER(topology, const struct zf_topology_store, topology);
     struct exporter exporter = {topology, for_people};
     json_t *file = export_item(&exporter, &zf_file_schema, topology);
 
@@ -251,8 +263,9 @@ json_t *zf_export(const struct zf_topology *topology, bool for_people)
                                            topology->component_count));
     json_object_set_new(file, "links", export_links(&exporter));
     json_object_set_new(file, "regions",
-                        export_named_items(&exporter, &zf_region_schema, topology->regions,
-                                           sizeof(*topology->regions), topology->region_count));
+                        export_named_items(&exporter, &zf_region_schema, store->written_regions,
+                                           sizeof(*topology->regions),
+                                           store->written_region_count));
     if (topology->partition_count)
         json_object_set_new(file, "partitions",
                             export_named_items(&exporter, &zf_partition_schema,

@@ -1,6 +1,7 @@
 topology_lib = static_library('topology',
   'accounts.c', 'rules.c',
   'check_routers.c',
+  'pools.c',
   'check_subnets.c',
   'check_enclosures.c',
   'changes.c', 'check_changes.c', 'check_groups.c', 'check_partitions.c',

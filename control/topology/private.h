@@ -15,6 +15,8 @@ struct zf_topology_store {
     struct zf_link_spec *links;
     struct zf_port_spec *ports;
     struct zf_region_spec *regions;
+    struct zf_region_spec *written_regions; /* as the file has them, and owning their lists */
+    uint32_t written_region_count;
     struct zf_partition_spec *partitions;
     struct zf_group_spec *groups;
     struct zf_time_domain_spec *time_domains;
@@ -65,6 +67,13 @@ bool zf_read_file(struct zf_reader *reader, const struct zf_yaml *root);
 /* Where an item of a named section sets `key`; failing that, where the item is named. */
 const struct zf_yaml *zf_item_place(const struct zf_yaml *section, uint32_t item, const char *key);
 
+/* pools.c: makes the topology's regions from the written ones, before any check. */
+bool zf_expand_regions(struct zf_reader *reader);
+
+/* zf_item_place() for one of the topology's regions, which are not one to an entry. */
+const struct zf_yaml *zf_region_place(const struct zf_reader *reader, uint32_t index,
+                                      const char *key);
+
 /* value.c: parses a key's single value into its field of `item`. */
 bool zf_read_value(struct zf_reader *reader, const struct zf_key *key, const char *text,
                    void *item);
@@ -90,6 +99,7 @@ bool zf_check_routers(struct zf_reader *reader);
 bool zf_check_partitions(struct zf_reader *reader);
 bool zf_check_groups(struct zf_reader *reader);
 bool zf_check_time(struct zf_reader *reader);
+bool zf_check_pools(struct zf_reader *reader);
 bool zf_check_regions(struct zf_reader *reader);
 bool zf_check_presented_regions(struct zf_reader *reader);
 bool zf_check_security(struct zf_reader *reader);

@@ -102,6 +102,20 @@ static bool read_grants(struct zf_reader *reader, const struct zf_key *key,
     return valid;
 }
 
+/* The key's own field gets the first. */
+static bool read_component_series(struct zf_reader *reader, const struct zf_key *key,
+                                  const struct zf_yaml *list, void *spec)
+{
+    struct zf_component_list *components = (void *)((char *)spec + key->list_offset);
+
+    if (!read_components(reader, key, list, components))
+        return false;
+    if (!components->count)
+        return refuse_shape(reader, key, list, "a value");
+    zf_key_store(key, spec, components->items[0]);
+    return true;
+}
+
 /* Here too, one may stand without brackets. */
 static bool read_keywords(struct zf_reader *reader, const struct zf_key *key,
                           const struct zf_yaml *list, void *spec)
@@ -135,6 +149,8 @@ static bool read_setting(struct zf_reader *reader, const struct zf_key *key,
         *((bool *)spec + key->given_offset) = true;
     if (key->type == ZF_KEY_COMPONENTS)
         return read_components(reader, key, value, (void *)((char *)spec + key->offset));
+    if (key->list_offset && value->type == ZF_YAML_LIST)
+        return read_component_series(reader, key, value, spec);
     if (key->type == ZF_KEY_ACCOUNTS)
         return zf_read_accounts(reader, key, value, spec);
     if (key->type == ZF_KEY_KEYWORDS)
@@ -347,12 +363,12 @@ static void allocate_items(struct zf_reader *reader)
     topology->port_count = reader->ports->count / 2;
     topology->component_count = reader->components->count / 2;
     topology->link_count = reader->links->count;
-    topology->region_count = reader->regions->count / 2;
+    store->written_region_count = reader->regions->count / 2;
     topology->ports = store->ports = zf_alloc(topology->port_count, sizeof(*store->ports));
     topology->components = store->components =
         zf_alloc(topology->component_count, sizeof(*store->components));
     topology->links = store->links = zf_alloc(topology->link_count, sizeof(*store->links));
-    topology->regions = store->regions = zf_alloc(topology->region_count, sizeof(*store->regions));
+    store->written_regions = zf_alloc(store->written_region_count, sizeof(*store->regions));
     topology->partition_count = reader->partitions->count / 2;
     topology->partitions = store->partitions =
         zf_alloc(topology->partition_count, sizeof(*store->partitions));
@@ -412,5 +428,5 @@ bool zf_read_file(struct zf_reader *reader, const struct zf_yaml *root)
                             &store->time_domain_names, store->time_domains,
                             sizeof(*store->time_domains)) &&
            read_named_items(reader, &zf_region_schema, reader->regions, &store->region_names,
-                            store->regions, sizeof(*store->regions));
+                            store->written_regions, sizeof(*store->regions));
 }

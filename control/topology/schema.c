@@ -90,6 +90,8 @@ static const struct zf_key component_keys[] = {
      .given_offset = offsetof(struct zf_component_spec, has_events), .example = "[errors, access]"},
     {"size", ZF_KEY_SIZE, COMPONENT(size), .min = 1, .max = ZF_TOPOLOGY_MAX_MEMORY,
      .kinds = MEMORY | EXTERNAL, .required = MEMORY, .example = "1GiB"},
+    {"lease", ZF_KEY_COMPONENTS, COMPONENT(lessees), .kinds = MEMORY,
+     .given_offset = offsetof(struct zf_component_spec, leased), .example = "[host0, host1]"},
     {"port", ZF_KEY_PORT, COMPONENT(port), .initial = ZF_NONE, .kinds = EXTERNAL,
      .required = EXTERNAL, .example = "p0"},
     {"managed", ZF_KEY_BOOLEAN, COMPONENT(managed), .kinds = EXTERNAL, .example = "true"},
@@ -141,9 +143,14 @@ static const struct zf_key link_keys[] = {
 };
 
 static const struct zf_key region_keys[] = {
-    {"memory", ZF_KEY_COMPONENT, REGION(memory), .required = ALWAYS, .example = "mem0"},
+    {"memory", ZF_KEY_COMPONENT, REGION(memory), .required = ALWAYS,
+     .list_offset = offsetof(struct zf_region_spec, memories), .example = "mem0"},
     {"size", ZF_KEY_SIZE, REGION(size), .min = 1, .max = ZF_TOPOLOGY_MAX_MEMORY, .required = ALWAYS,
      .example = "64MiB"},
+    {"interleave", ZF_KEY_SIZE, REGION(stripes.size), .min = ZF_REGION_UNIT, .max = 32 * ZF_MIB,
+     .example = "64KiB"},
+    {"lease", ZF_KEY_COMPONENTS, REGION(lessees),
+     .given_offset = offsetof(struct zf_region_spec, leased), .example = "[host0, host1]"},
     {"presents", ZF_KEY_NAME, REGION(presents), .example = "pool"},
     {"read-write", ZF_KEY_WRITERS, .example = "[host0]"},
     {"read-only", ZF_KEY_READERS, .example = "[host1]"},

@@ -57,6 +57,7 @@ struct zf_key {
     size_t offset; /* of its field in the item's struct */
     size_t size;
     size_t given_offset; /* of a bool that says whether the file has the key, unless 0 */
+    size_t list_offset;  /* unless 0: a component may be a list, whose order counts, kept here */
     uint64_t min;
     uint64_t max;
     uint64_t initial;            /* the field when the key is absent; left unprinted if under min */

@@ -51,6 +51,12 @@ void zf_topology_free(struct zf_topology *topology)
     for (uint32_t i = 0; i < topology->component_count; i++) {
         free((void *)store->components[i].enclosure.visible.items);
         free((void *)store->components[i].enclosure.hidden.items);
+        free((void *)store->components[i].lessees.items);
+    }
+    for (uint32_t i = 0; i < store->written_region_count; i++) {
+        free((void *)store->written_regions[i].grants);
+        free((void *)store->written_regions[i].memories.items);
+        free((void *)store->written_regions[i].lessees.items);
     }
     for (uint32_t i = 0; i < topology->region_count; i++)
         free((void *)store->regions[i].grants);
@@ -76,6 +82,7 @@ void zf_topology_free(struct zf_topology *topology)
     free(store->links);
     free(store->ports);
     free(store->regions);
+    free(store->written_regions);
     free(store->partitions);
     free(store->groups);
     free(store->time_domains);
@@ -100,8 +107,9 @@ static void explain_missing(const struct named_items *named, const char *name,
     }
     zf_error_set(error, "there is no %s '%.80s'", named->noun, name);
     if (named->count < ZF_COUNT(few)) {
-        for (uint32_t i = 0; i < named->count; i++)
-            few[i] = name_of(named, i);
+        for (uint32_t i = 0, kept = 0; i < named->count; i++)
+            if (!kept || few[kept - 1] != name_of(named, i)) /* shares of a region have one name */
+                few[kept++] = name_of(named, i);
         zf_suggest_word(name, few, error);
         return;
     }

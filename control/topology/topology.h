@@ -11,6 +11,7 @@
 
 #include "base/error.h"
 #include "base/rules.h"
+#include "base/stripes.h"
 
 /* The index of something that is absent. */
 #define ZF_NONE UINT32_MAX
@@ -135,6 +136,8 @@ struct zf_component_spec {
     const char *far_side;     /* named by a router's near side; otherwise NULL */
     uint32_t other_side;      /* of either side of a router; otherwise ZF_NONE */
     uint32_t inner_interface; /* a side's, whose link leads to the other side */
+    bool leased;              /* a memory, whole, as the region of its own name */
+    struct zf_component_list lessees;
 };
 
 static inline bool zf_is_far_side(const struct zf_component_spec *component)
@@ -216,6 +219,10 @@ struct zf_grant_spec {
     bool writable;
 };
 
+/*
+ * A region, or one memory's share of it. An interleaved one is several in a row, of one name and
+ * with the same grants; its name finds the first.
+ */
 struct zf_region_spec {
     const char *name;
     uint32_t memory; /* a memory, or an external that is managed or has a CID */
@@ -226,6 +233,12 @@ struct zf_region_spec {
     uint32_t rw_rkey;
     const char *presents; /* where `memory` is a router; otherwise NULL */
     uint32_t source;      /* the region of that name, or ZF_NONE */
+    struct zf_stripes stripes;
+    struct zf_component_list memories; /* empty unless the file has a list */
+    bool leased; /* each grant is to a lessee, and in force only while that holds the lease */
+    struct zf_component_list lessees;
+    bool whole_module; /* it stands for a memory that has 'lease', and is not among the file's */
+    uint32_t item;     /* otherwise its place among those */
 };
 
 struct zf_partition_spec {

@@ -164,32 +164,70 @@ bool zf_seen_lists(const struct zf_seen *bridge, const char *name, struct zf_dir
     return false;
 }
 
+/* An offset in the region's share, and so in the media, is at this one in a bridge's window. */
+static uint64_t window_offset(const struct zf_stripes *stripes, uint64_t offset)
+{
+    if (!stripes->ways)
+        return offset;
+    return (offset / stripes->size * stripes->ways + stripes->way) * stripes->size +
+           offset % stripes->size;
+}
+
+static void check_pages(const struct grant *grant, uint64_t address)
+{
+    const struct zf_stripes *stripes = &grant->region->stripes;
+
+    for (uint64_t offset = 0, span = 1; span && offset < grant->region->size; offset += span) {
+        uint64_t left = grant->region->size - offset;
+
+        if (stripes->ways)
+            left = ZF_MIN(left, stripes->size - offset % stripes->size);
+        span = check_page(grant, address + window_offset(stripes, offset), offset);
+        span = ZF_MIN(span, left);
+    }
+}
+
+/* Whether the lease, which the region's first memory holds, gives it to the bridge: or if unknown.
+ */
+static bool lease_allows(const struct zf_picture *picture, const struct zf_region_spec *region,
+                         const struct zf_seen *bridge, bool unknown)
+{
+    const struct zf_region_spec *first = region - region->stripes.way;
+    struct zf_directory_entry entry;
+
+    if (!zf_seen_lists(&picture->components[first->memory], region->name, &entry))
+        return !region->leased || unknown;
+    if (!region->leased)
+        return entry.lease.state == ZF_LEASE_FREE;
+    return entry.lease.state == ZF_LEASE_HELD && entry.lease.holder == bridge->spec->serial;
+}
+
 static void check_grant(const struct grant *grant)
 {
+    const struct zf_region_spec *first = grant->region - grant->region->stripes.way;
     struct survey *survey = grant->survey;
     const struct zf_seen *bridge = grant->bridge;
     struct zf_directory_entry entry;
     bool listed = zf_seen_lists(bridge, grant->region->name, &entry);
 
-    if (listed)
+    if (listed && grant->region == first)
         *ZF_APPEND(survey->windows, survey->window_count) =
             (struct extent){grant->region, bridge, entry.address};
-    if (grant->memory->absence || !grant->memory->has_cid)
+    if (grant->memory->absence || !grant->memory->has_cid ||
+        !lease_allows(survey->picture, first, bridge, listed))
         return;
-    survey->picture->report->grants++;
+    survey->picture->report->grants += grant->region == first;
     if (!listed) {
         fault(grant, bridge, zf_words("the directory of %s does not list it", bridge->name));
         return;
     }
-    if (entry.size != grant->region->size || entry.writable != grant->writable ||
-        strcmp(entry.memory, grant->memory->name) != 0)
+    if (entry.size != ZF_WHOLE_SIZE(first) || entry.writable != grant->writable ||
+        strcmp(entry.memory, survey->picture->components[first->memory].name) != 0)
         fault(grant, bridge,
               zf_words("its entry in the directory of %s has another Length, Writable or Memory "
                        "than the file",
                        bridge->name));
-    for (uint64_t offset = 0, span = 1; span && offset < grant->region->size; offset += span)
-        span =
-            ZF_MIN(check_page(grant, entry.address + offset, offset), grant->region->size - offset);
+    check_pages(grant, entry.address);
 }
 
 static int compare_extents(const void *left, const void *right)
@@ -222,7 +260,8 @@ static int compare_with_window(const void *key, const void *item)
 {
     const struct extent *page = key, *window = item;
 
-    if (page->holder == window->holder && page->start - window->start < window->region->size)
+    if (page->holder == window->holder &&
+        page->start - window->start < ZF_WHOLE_SIZE(window->region))
         return 0;
     return compare_extents(page, window);
 }
@@ -258,7 +297,8 @@ static bool is_granted(const struct zf_picture *picture, const struct zf_seen *b
 
     for (uint32_t i = 0; region != ZF_NONE && i < topology->regions[region].grant_count; i++)
         if (topology->regions[region].grants[i].component == bridge->index)
-            return !zf_grant_is_revoked(picture, &topology->regions[region], bridge);
+            return !zf_grant_is_revoked(picture, &topology->regions[region], bridge) &&
+                   lease_allows(picture, &topology->regions[region], bridge, true);
     return false;
 }
 

@@ -9,7 +9,7 @@ endif
 plugin_tables = files(
   '../../base/alloc.c', '../../base/error.c',
   '../../control/layout/caccess.c', '../../control/layout/ledger.c',
-  '../../control/layout/directory.c', '../../control/layout/layout.c',
+  '../../control/layout/desk.c', '../../control/layout/directory.c', '../../control/layout/layout.c',
   '../../control/layout/groups.c', '../../control/layout/incidents.c',
   '../../control/layout/packed.c', '../../control/layout/shape.c', '../../control/layout/values.c',
   '../../dataplane/wire/codes.c', '../../dataplane/wire/crc.c', '../../dataplane/wire/crc_clmul.c',

@@ -201,7 +201,7 @@ void rig_check_traffic(void)
     uint32_t *depth = distances_to(zf_fabric_active_bridge(rig.fabric), NULL);
 
     for (uint32_t i = 0; i < rig.topology->region_count; i++)
-        if (depth[rig.topology->regions[i].memory] != ZF_NONE)
+        if (depth[rig.topology->regions[i].memory] != ZF_NONE && !rig.topology->regions[i].leased)
             check_region(&rig.topology->regions[i], depth);
     free(depth);
 }

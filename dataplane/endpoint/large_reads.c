@@ -41,7 +41,7 @@ static void send_piece(struct zf_worker *worker, struct zf_order *order,
     enum zf_drop drop = zf_buffer_load(order->back.endpoint, &order->buffer, order->sent, size,
                                        &response.payload, spare);
 
-    response.reason = zf_reason_for[drop];
+    response.reason = zf_refusal_for(drop);
     response.size = drop ? 0 : size;
     zf_reply_send(worker, reply, zf_ldm_build_response(worker->scratch, &response, piece));
     order->sent += size;

@@ -1,8 +1,5 @@
-/*
- * A bridge's Buffer Put or Get. It goes to the memory of the submission's `address`, which sends
- * the bytes to `second_address`, or fetches them from there. Both are translated by the bridge's
- * own ZMMU, so a program can name only what it could read or write itself.
- */
+#include "dataplane/endpoint/move_kind.h"
+
 #include "dataplane/endpoint/request_kind.h"
 #include "dataplane/wire/ldm.h"
 
@@ -21,6 +18,11 @@ static enum zf_host_status prepare(struct zf_bridge *bridge ZF_UNUSED,
     if (operation->persistent || second > UINT64_MAX - (operation->size - 1) ||
         ZF_MAX(first, second) - ZF_MIN(first, second) < operation->size)
         return ZF_HOST_INVALID;
+    /* From here on, the second buffer is the one that is not in the memory that is asked. */
+    if (detail->opcode == ZF_OP_BUFFER_PUT) {
+        operation->address = second;
+        detail->submission.second_address = first;
+    }
     return ZF_HOST_OK;
 }
 
@@ -106,11 +108,12 @@ static enum zf_progress take(const struct zf_incoming *incoming)
     uint32_t memory = memory_of(incoming->bridge, second.pte);
     uint32_t incarnation = zf_load32(report->payload);
     if (state[FAR_MEMORY] == memory && state[FAR_INCARNATION] &&
-        state[FAR_INCARNATION] != incarnation)
-        zf_operation_fail(incoming->operation, ZF_HOST_MEMORY_RESET, 0);
+        state[FAR_INCARNATION] != incarnation && !incoming->operation->result.status) {
+        incoming->operation->result.reason = ZF_REASON_ABORT_TRANSITION;
+        zf_operation_fail(incoming->operation, ZF_HOST_REFUSED, 0);
+    }
     state[FAR_MEMORY] = memory;
     state[FAR_INCARNATION] = incarnation;
-    incoming->operation->result.value = (uint64_t)memory << 32 | incarnation;
     return ZF_PROGRESS_DONE;
 }
 

@@ -115,7 +115,7 @@ static uint8_t send_piece(struct zf_worker *worker, const struct zf_move *move, 
                                            flight->size, &request.payload, spare);
         if (drop) {
             zf_originate_dropped(worker, endpoint->first_iface, drop);
-            return zf_reason_for[drop];
+            return zf_reason_is_not_ready(zf_refusal_for(drop)) ? 0 : zf_refusal_for(drop);
         }
     }
     zf_sequence_store(next_header, &(struct zf_sequence){lane->epoch, number, {lane->stream.oldest}});
@@ -154,7 +154,8 @@ static void copy_within(struct zf_move *move, unsigned size)
     if (!drop)
         drop = zf_buffer_store(endpoint, puts ? &move->far : &move->order.buffer, move->order.sent,
                                size, bytes);
-    fail(move, zf_reason_for[drop]);
+    uint8_t reason = zf_refusal_for(drop);
+    fail(move, zf_reason_is_not_ready(reason) ? ZF_REASON_INSUFFICIENT_RESP_RES : reason);
 }
 
 /* Returns how many pieces it moved. */
@@ -326,8 +327,8 @@ static uint8_t apply(struct zf_move *move, const struct zf_match *match,
         return ZF_REASON_UNEXPECTED_PKT;
     if (!gets)
         return 0;
-    return zf_reason_for[zf_buffer_store(move->order.back.endpoint, &move->order.buffer,
-                                         match->flight->offset, response->size, response->payload)];
+    return zf_refusal_for(zf_buffer_store(move->order.back.endpoint, &move->order.buffer,
+                                         match->flight->offset, response->size, response->payload));
 }
 
 static enum zf_drop take_response(struct zf_worker *worker, struct zf_endpoint *endpoint,
@@ -347,12 +348,13 @@ static enum zf_drop take_response(struct zf_worker *worker, struct zf_endpoint *
     struct zf_match match = zf_match_response(&lane->stream, lane->epoch, &response);
     if (!match.flight)
         return ZF_DROP_STALE_RESPONSE;
-    if (zf_reason_is_not_ready(response.reason))
-        return ZF_DROP_NONE;
 
     struct zf_move *move = &mover->moves[match.flight->operation];
-    if (goes_on(worker, move))
-        fail(move, apply(move, &match, &response));
+    uint8_t reason = goes_on(worker, move) ? apply(move, &match, &response) : 0;
+    /* If either memory is not ready, the piece's timer asks again. */
+    if (zf_reason_is_not_ready(reason))
+        return ZF_DROP_NONE;
+    fail(move, reason);
     zf_stream_answered(&lane->stream, match.number, response.header.ecn, worker->now);
     move->waiting--;
     settle(mover, move);

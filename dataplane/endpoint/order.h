@@ -30,6 +30,12 @@ struct zf_order zf_order_from(const struct zf_exchange *exchange,
 /* False after a reset, or once its link has gone down, as it does before a memory is removed. */
 bool zf_order_stands(const struct zf_worker *worker, const struct zf_order *order);
 
+/* 0 for ZF_DROP_NONE alone. */
+static inline uint8_t zf_refusal_for(enum zf_drop drop)
+{
+    return !drop || zf_reason_for[drop] ? zf_reason_for[drop] : ZF_REASON_PKT_EXE_NON_FATAL;
+}
+
 static inline struct zf_memory *zf_memory_of(struct zf_endpoint *endpoint)
 {
     return ZF_CONTAINER(endpoint, struct zf_memory, endpoint);

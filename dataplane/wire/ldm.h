@@ -9,13 +9,6 @@
 #define ZF_FLAG_TWO_BUFFERS (1U << 23)
 
 enum {
-    ZF_OP_LARGE_READ_RESPONSE = 0x00,
-    ZF_OP_LARGE_READ = 0x04,
-    ZF_OP_BUFFER_PUT = 0x05,
-    ZF_OP_BUFFER_GET = 0x06,
-};
-
-enum {
     ZF_LARGE_READ_PIECES = 64, /* the most responses to one request */
     ZF_BUFFER_MOVE_MAX = 32768,
 };

@@ -115,6 +115,8 @@ static void publish_endpoint(struct zf_space *space)
         }
     }
     compile_endpoint_ifaces(space, &settings);
+    compile_vcat(space, ZF_AT_REQ_VCAT, settings.vc_masks);
+    settings.request_vcs = settings.vc_masks[0][0];
     compile_vcat(space, requester ? ZF_AT_REQ_VCAT : ZF_AT_RSP_VCAT, settings.vc_masks);
     zf_endpoint_configure(space->endpoint, &settings);
 }

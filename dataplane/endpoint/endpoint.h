@@ -43,6 +43,7 @@ struct zf_endpoint_settings {
     uint32_t rit[ZF_ENDPOINT_IFACES_MAX]; /* for an SSDT entry's EI, a mask of interfaces */
     /* A requester uses row 0 (of REQ-VCAT); a responder the request's VC's row (of RSP-VCAT). */
     uint8_t vc_masks[ZF_VCS][ZF_VC_ACTIONS];
+    uint8_t request_vcs; /* a mask from the REQ-VCAT, for the requests that a memory makes */
     struct zf_group_settings groups;
     uint32_t control_opcodes[ZF_OPCODE_SET_IDS]; /* as `opcodes`, for a bridge's control pages */
     /* By OpCode Set: all that is enabled, for what is not a plain read or write. */

@@ -7,7 +7,7 @@
 
 #include "base/sparse.h"
 #include "base/text.h"
-#include "dataplane/endpoint/responder.h"
+#include "dataplane/endpoint/mover.h"
 #include "dataplane/engine/variant.h"
 
 #define DUPLICATES_SIZE (ZF_CID_COUNT * sizeof(struct zf_duplicates))
@@ -43,6 +43,7 @@ struct zf_memory *zf_memory_create(struct zf_engine *engine, const struct zf_mem
     memory->endpoint.record_size = sizeof(struct zf_duplicates);
     zf_endpoint_init(&memory->endpoint, engine, config->stage ? config->stage : fastest_stage(),
                      config->iface_count, config->worker);
+    zf_mover_start(&memory->endpoint);
     return memory;
 }
 

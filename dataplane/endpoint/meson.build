@@ -7,6 +7,7 @@ endpoint_lib = static_library('endpoint',
   'bridge.c', 'endpoint.c', 'memory.c', 'operations.c', 'requests.c', 'responder.c', 'responses.c',
   'groups.c', 'series.c', 'stream.c', 'zmmu.c',
   'atomics.c',
+  'lanes.c', 'large_reads.c', 'move_kind.c', 'move_requests.c', 'mover.c', 'moves.c', 'order.c',
   'repertoire.c', 'request_kinds.c', 'service.c', 'services.c',
   'crossings.c', 'router.c', 'router_stage.c', 'translation.c',
   link_whole: endpoint_variants, dependencies: [engine_dep, dpdk])

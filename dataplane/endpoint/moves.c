@@ -77,7 +77,7 @@ static struct zf_header header_for(const struct zf_move *move, uint32_t number, 
     uint32_t peer = move->lane->peer;
     struct zf_header header = {.tag = number % ZF_TAG_COUNT,
                                .deadline = settings->deadline,
-                               .vc = zf_vc_choose(settings->request_vcs ?: 1U << vc, 0),
+                               .vc = settings->request_vcs ? zf_vc_choose(settings->request_vcs, 0) : vc,
                                .ocl = ZF_OCL_LDM1,
                                .opcode = move->opcode,
                                .akey = zf_endpoint_peer(endpoint, peer).akey};

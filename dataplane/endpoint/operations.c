@@ -78,6 +78,7 @@ static unsigned opcode_for(uint32_t op)
 {
     static const uint8_t opcodes[] = {
         [ZF_HOST_READ] = ZF_OP_READ,
+        [ZF_HOST_LARGE_READ] = ZF_OP_READ,
         [ZF_HOST_WRITE] = ZF_OP_WRITE,
         [ZF_HOST_SEND] = ZF_OPERATION_SEND,
         [ZF_HOST_LISTEN] = ZF_OPERATION_LISTEN,
@@ -131,6 +132,7 @@ static void start(struct zf_bridge *bridge, unsigned seat,
         .opcode = opcode_for(submission->op),
         .unsent = true,
         .persistent = submission->flags & ZF_HOST_PERSISTENT,
+        .large = submission->op == ZF_HOST_LARGE_READ,
         .result = {.user = submission->user, .done = submission->size},
     };
     if (ZF_UNLIKELY(!operation->opcode || !operation->data || !is_sound(submission))) {

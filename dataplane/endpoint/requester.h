@@ -50,6 +50,7 @@ struct zf_operation {
     uint8_t opcode;
     bool unsent; /* it is in that list */
     bool persistent;
+    bool large; /* a read whose pieces are first asked for together */
     struct zf_host_completion result;
 };
 

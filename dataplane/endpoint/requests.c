@@ -2,6 +2,7 @@
 #include "dataplane/endpoint/request_kind.h"
 #include "dataplane/endpoint/what_if.h"
 #include "dataplane/wire/control.h"
+#include "dataplane/wire/ldm.h"
 
 /* Small enough that a batch's packets stay in the first-level cache across its passes. */
 enum {
@@ -141,6 +142,38 @@ static inline void send_request(struct sender *sender, uint32_t number,
                  sender->egress.iface, sender->egress.link);
 }
 
+_Static_assert((int)REQUESTS_PER_ROUND <= ZF_LARGE_READ_PIECES, "a round's pieces fit one request");
+
+/*
+ * Asks in one packet for the pieces from number `first` on. Each has a number and a timer, as if
+ * it had been a plain Read, and is repeated as one if it does not come.
+ */
+static __attribute__((noinline)) void send_large_read(struct sender *sender, uint32_t first,
+                                                      uint64_t end)
+{
+    const struct zf_flight *flight = zf_stream_flight(sender->stream, first);
+    struct zf_sequence sequence = {sender->bridge->epoch, first, {sender->stream->oldest}};
+    uint8_t next_header[ZF_NEXT_HEADER_SIZE];
+
+    choose_egress(sender, flight->sequenced ? first % ZF_TAG_COUNT / ZF_LOT_TAGS : 0);
+    if (sender->egress.drop) {
+        zf_originate_dropped(sender->worker, sender->bridge->endpoint.first_iface,
+                             sender->egress.drop);
+        return;
+    }
+
+    struct zf_ldm_request request = {.header = header_for(sender, ZF_OP_LARGE_READ, first),
+                                     .address = flight->address,
+                                     .rkey = flight->rkey,
+                                     .has_rkey = flight->rkey != ZF_RKEY_DEFAULT,
+                                     .size = end - flight->address,
+                                     .next_header = flight->sequenced ? next_header : NULL};
+    request.header.ocl = ZF_OCL_LDM1;
+    zf_sequence_store(next_header, &sequence);
+    zf_originate(sender->worker, zf_ldm_build_request(sender->worker->scratch, &request),
+                 sender->egress.iface, sender->egress.link);
+}
+
 static inline bool is_enabled(const struct sender *sender, unsigned opcode, bool control)
 {
     const struct zf_endpoint_settings *settings = sender->settings;
@@ -175,6 +208,10 @@ static inline enum zf_host_status check_opcode(const struct sender *sender,
 {
     if (is_of_kind(operation))
         return check_kind(sender, zf_operation_detail(sender->bridge, operation), control);
+    if (ZF_UNLIKELY(operation->large) &&
+        (control || !zf_repertoire_has(&sender->settings->requests[sender->peer.opcode_set],
+                                       ZF_OCL_LDM1, ZF_OP_LARGE_READ)))
+        return ZF_HOST_OPCODE_OFF;
     return is_enabled(sender, operation->opcode, control) ? ZF_HOST_OK : ZF_HOST_OPCODE_OFF;
 }
 
@@ -253,6 +290,7 @@ static bool send_in_page(struct sender *sender, struct zf_operation *operation,
     unsigned room = zf_stream_room(stream, sender->settings->max_requests);
     uint32_t left = ZF_MIN(operation->size - operation->sent, page->span);
     uint64_t address = page->address;
+    uint32_t first = stream->next;
 
     if (!room || ZF_UNLIKELY(!stream->listed && sender->bridge->timed_count == ZF_TIMED_MAX))
         return false;
@@ -270,12 +308,15 @@ static bool send_in_page(struct sender *sender, struct zf_operation *operation,
         flight->offset = operation->sent;
         flight->operation = operation - sender->bridge->tables->operations;
         flight->sequenced = is_sequenced(sender);
-        send_request(sender, number, flight);
+        if (ZF_LIKELY(!operation->large))
+            send_request(sender, number, flight);
         operation->waiting++;
         operation->sent += flight->size;
         address += flight->size;
         left -= flight->size;
     }
+    if (ZF_UNLIKELY(operation->large))
+        send_large_read(sender, first, address);
     return true;
 }
 

@@ -3,7 +3,7 @@
 #include "dataplane/endpoint/request_kind.h"
 #include "dataplane/endpoint/service.h"
 #include "dataplane/endpoint/what_if.h"
-#include "dataplane/wire/core64.h"
+#include "dataplane/wire/ldm.h"
 
 /* A reset loses what the operation had written, and makes the keys that it began with wrong. */
 static inline bool responder_was_reset(const struct zf_operation *operation,
@@ -85,6 +85,8 @@ static __attribute__((noinline)) void conclude_of_kind(struct zf_bridge *bridge,
 
     if (response.header.ocl == ZF_OCL_CORE64)
         zf_parse_response(packet->bytes, packet->size, &response);
+    if (kind->patient && zf_reason_is_not_ready(response.reason))
+        match->flight->first_sent = now;
     if ((response.reason && !zf_reason_is_success(response.reason)) ||
         responder_was_reset(operation, match, peer, false)) {
         conclude(bridge, match, &response, peer, now);
@@ -120,6 +122,32 @@ static struct zf_duplicates *record_of(const struct zf_bridge *bridge, uint32_t 
     return record ? &record->duplicates : NULL;
 }
 
+/* Piece N of a large read answers the Nth number after its request's. */
+static enum zf_drop take_piece(struct zf_bridge *bridge, struct zf_stream *stream,
+                               const struct zf_packet *packet, uint32_t peer, uint64_t now)
+{
+    struct zf_response response;
+    uint8_t echo[ZF_NEXT_HEADER_SIZE];
+    unsigned piece;
+
+    if (!zf_ldm_parse_response(packet->bytes, packet->size, &response, &piece))
+        return ZF_DROP_MALFORMED;
+    response.header.tag = (response.header.tag + piece) % ZF_TAG_COUNT;
+    if (response.next_header) {
+        struct zf_sequence sequence = zf_sequence_load(response.next_header);
+
+        sequence.number += piece;
+        zf_sequence_store(echo, &sequence);
+        response.next_header = echo;
+    }
+
+    struct zf_match match = zf_match_response(stream, bridge->epoch, &response);
+    if (!match.flight || !bridge->tables->operations[match.flight->operation].large)
+        return ZF_DROP_STALE_RESPONSE;
+    conclude(bridge, &match, &response, peer, now);
+    return ZF_DROP_NONE;
+}
+
 /* A request, or a response outside Core 64. */
 static __attribute__((noinline)) enum zf_drop
 take_other(struct zf_worker *worker, struct zf_bridge *bridge,
@@ -144,6 +172,8 @@ take_other(struct zf_worker *worker, struct zf_bridge *bridge,
         return ZF_DROP_BAD_AKEY;
     if (!stream)
         return ZF_DROP_STALE_RESPONSE;
+    if (response.header.ocl == ZF_OCL_LDM1)
+        return take_piece(bridge, stream, packet, peer, worker->now);
 
     struct zf_match match = zf_match_response(stream, bridge->epoch, &response);
     if (!match.flight || !is_of_kind(bridge, match.flight))

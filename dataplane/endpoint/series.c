@@ -5,7 +5,7 @@
  * A series takes three passes. The first checks and prefetches, so that the media's cache misses
  * overlap. The second copies. The third seals, by when the bytes that it reads have been stored.
  */
-#include "dataplane/endpoint/responder.h"
+#include "dataplane/endpoint/mover.h"
 #include "dataplane/engine/chute.h"
 #include "dataplane/engine/variant.h"
 #include "dataplane/wire/body.h"
@@ -271,4 +271,5 @@ static void receive(struct zf_worker *worker, const struct zf_packet *packets, u
     }
 }
 
-const struct zf_stage ZF_VARIANT(zf_responder_stage) = {.receive = receive, .admits = true};
+const struct zf_stage ZF_VARIANT(zf_responder_stage) = {
+    .receive = receive, .admits = true, .memory_size = sizeof(struct zf_mover)};

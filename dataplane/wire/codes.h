@@ -51,6 +51,11 @@ enum zf_opcode {
     ZF_OP_ATOMIC_MAX = 0x0c,
     ZF_OP_ATOMIC_MIN = 0x0d,
     ZF_OP_ATOMIC_FETCH = 0x15,
+    /* Large Data Move 1 */
+    ZF_OP_LARGE_READ_RESPONSE = 0x00,
+    ZF_OP_LARGE_READ = 0x04,
+    ZF_OP_BUFFER_PUT = 0x05,
+    ZF_OP_BUFFER_GET = 0x06,
     /* Advanced 2 */
     ZF_OP_PTRSP = 0x01,
     ZF_OP_PTREQ = 0x1f,

@@ -133,6 +133,28 @@ static const struct zf_wire_part atomic_result[] = {
     HEADER, SKIP(12), SUBNETS, LOW_THEN_HIGH(OLD), TRAILER(SKIP(8)),
 };
 
+static const struct zf_wire_part large_read[] = {
+    HEADER, SKIP(2), FLAG(RK), SKIP(9), CORE64_TARGET, BITS(SIZE, 32), TRAILER(SKIP(8)),
+};
+
+static const struct zf_wire_part large_read_response[] = {
+    HEADER, SKIP(4), BITS(PAD_CNT, 2), BITS(REASON, 6), SUBNETS, REST(PAYLOAD),
+    TRAILER(BITS(PIECE, 8)),
+};
+
+#define BUFFERS \
+    CORE64_TARGET, BITS(SIZE, 32), BITS(OTHER_CID, 12), SKIP(4), BITS(OTHER_SID, 16), \
+    IF(TB, OTHER_RKEY, 32), {ZF_F_OTHER_ADDR, 32, 32, ZF_F_TB}, IF(TB, OTHER_ADDR, 32)
+
+static const struct zf_wire_part buffer_put[] = {
+    HEADER, SKIP(2), FLAG(RK), FLAG(TB), BITS(PAD_CNT, 2), SKIP(6), BUFFERS, REST(PAYLOAD),
+    TRAILER(SKIP(8)),
+};
+
+static const struct zf_wire_part buffer_get[] = {
+    HEADER, SKIP(2), FLAG(RK), FLAG(TB), SKIP(8), BUFFERS, TRAILER(SKIP(8)),
+};
+
 #define KIND(ocl, opcode, parts) {ZF_OCL_##ocl, ZF_OP_##opcode, ZF_COUNT(parts), parts}
 #define OWN_KIND(ocl, opcode, parts) {ZF_OCL_##ocl, ZF_OP_##opcode, ZF_COUNT(parts), parts, true}
 /* clang-format on */
@@ -167,6 +189,10 @@ const struct zf_wire_kind zf_wire_kinds[] = {
     OWN_KIND(ATOMIC1, ATOMIC_AND, atomic_update),
     OWN_KIND(ATOMIC1, ATOMIC_MAX, atomic_update),
     OWN_KIND(ATOMIC1, ATOMIC_MIN, atomic_update),
+    OWN_KIND(LDM1, LARGE_READ, large_read),
+    OWN_KIND(LDM1, LARGE_READ_RESPONSE, large_read_response),
+    OWN_KIND(LDM1, BUFFER_PUT, buffer_put),
+    OWN_KIND(LDM1, BUFFER_GET, buffer_get),
 };
 
 const size_t zf_wire_kind_count = ZF_COUNT(zf_wire_kinds);

@@ -1,5 +1,5 @@
 wire_lib = static_library('wire',
-  'atomic.c',
+  'atomic.c', 'ldm.c',
   'codes.c', 'control.c', 'crc.c', 'crc_clmul.c', 'frame.c', 'message.c', 'decode.c', 'encode.c', 'fields.c', 'kinds.c',
   'envelope.c', 'multicast.c', 'opcodes.c',
   'merge.c', 'write_msg.c',

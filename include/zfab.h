@@ -175,6 +175,35 @@ int zf_queue_drain(struct zf_queue *queue);
 /* How many operations were added and are not yet collected. */
 unsigned zf_queue_pending(const struct zf_queue *queue);
 
+/* ---- Large reads and copies ---- */
+
+/*
+ * As zf_read() and zf_queue_read(), but one request fetches up to 16 KiB where a plain Read fetches
+ * 256 bytes. ZF_ERR_UNSUPPORTED if the responder has no large reads, as a router has none.
+ */
+int zf_read_large(struct zf_region *region, uint64_t offset, void *bytes, size_t size);
+int zf_queue_read_large(struct zf_queue *queue, uint64_t offset, void *bytes, size_t size,
+                        uint64_t tag);
+
+/* The source's memory sends the bytes (Buffer Put). Otherwise the other fetches them (Get). */
+#define ZF_COPY_PUT 1U
+
+/*
+ * Has the memories copy the bytes between them. Both regions must be open on one host and through
+ * one bridge, and may be the same if the ranges do not overlap. After a failure, any part may have
+ * been copied. ZF_ERR_UNREACHABLE or ZF_ERR_UNSUPPORTED if the memories cannot talk to each other:
+ * docs/moves.md says when.
+ */
+int zf_region_copy(struct zf_region *to, uint64_t to_offset, struct zf_region *from,
+                   uint64_t from_offset, uint64_t size, unsigned flags);
+
+/*
+ * Adds a copy of less than 4 GiB into the queue's region. Keep `from` open until it is collected.
+ * Unlike zf_region_copy(), it need not notice that `from` was replaced or reset since its last use.
+ */
+int zf_queue_copy(struct zf_queue *queue, uint64_t offset, struct zf_region *from,
+                  uint64_t from_offset, uint64_t size, unsigned flags, uint64_t tag);
+
 /* ---- Mappings: loads and stores ---- */
 
 /*

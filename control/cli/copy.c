@@ -47,7 +47,8 @@ static bool choose_bridge(struct zf_client *client, const struct zf_invocation *
                           void *chosen, struct zf_error *error)
 {
     const char *destination = invocation->arguments[DESTINATION];
-    json_t *advice = zf_client_call(client, "bridges", json_pack("{s:s}", "region", destination), error);
+    json_t *advice =
+        zf_client_call(client, "bridges", json_pack("{s:s}", "region", destination), error);
     const json_t *bridges = json_object_get(advice, "bridges");
     struct zf_region_listing *listing = chosen, to, from;
     bool answered = advice != NULL;
@@ -127,7 +128,8 @@ const struct zf_command zf_copy_command = {
     .summary = "Have one memory copy bytes from another",
     .description = "The bytes go from memory to memory, and not through the bridge, which must be\n"
                    "granted both regions. Ranges within one region may not overlap.",
-    .examples = "zfab copy scratch 0 backup 0 32MiB\nzfab copy scratch 0 scratch 1MiB 4KiB --as host0",
+    .examples =
+        "zfab copy scratch 0 backup 0 32MiB\nzfab copy scratch 0 scratch 1MiB 4KiB --as host0",
     .options =
         (const struct zf_option[]){
             {"as", "BRIDGE", "The bridge that asks (default: one that is granted both)"},

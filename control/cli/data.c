@@ -40,7 +40,7 @@ static bool read_region(struct zf_region *region, const struct zf_invocation *in
 
 static enum zf_exit run_read(const struct zf_invocation *invocation, struct zf_error *error)
 {
-    struct job job = {0};
+    struct job job = {.transfer.large = zf_option_value(invocation, "large")};
 
     if (!zf_argument_size(invocation, 1, "OFFSET", &job.transfer.offset, error) ||
         !zf_argument_size(invocation, 2, "LENGTH", &job.transfer.length, error))
@@ -97,6 +97,7 @@ const struct zf_command zf_read_command = {
         (const struct zf_option[]){
             {"as", "BRIDGE", "The bridge that asks (default: one that is granted the region)"},
             ZF_HEX_OPTION,
+            {"large", NULL, "Use large reads: one request for up to 64 responses"},
             {NULL},
         },
     .run = run_read,

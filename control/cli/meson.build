@@ -5,7 +5,7 @@ cli_needs += [decode_dep]
 cli_needs += [generate_dep, verify_dep]
 cli_lib = static_library('cli',
   'atomic.c', 'audit.c',
-  'apply.c',
+  'apply.c', 'copy.c',
   'key_link.c',
   'capture.c', 'capture_thread.c',
   'bench.c', 'bench_options.c', 'bench_output.c', 'bench_plot.c', 'bench_rfc2544.c',

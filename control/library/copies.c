@@ -62,7 +62,8 @@ int zf_queue_copy(struct zf_queue *queue, uint64_t offset, struct zf_region *fro
     return code ? code : zf_queue_add(queue, &op);
 }
 
-/* A session follows only its own region, so it takes one of the source's to see that go or reset. */
+/* A session follows only its own region, so it takes one of the source's to see that go or reset.
+ */
 static int probe(struct zf_region *region, uint64_t offset)
 {
     uint8_t byte;

@@ -62,6 +62,12 @@ static int refusal_code(unsigned reason)
     case ZF_REASON_RESP_NOT_READY1:
     case ZF_REASON_INSUFFICIENT_RESP_RES:
         return ZF_ERR_BUSY;
+    case ZF_REASON_PKT_EXE_ABORT:
+        return ZF_ERR_UNREACHABLE;
+    case ZF_REASON_MAX_REQ_PKT_RETRANS:
+        return ZF_ERR_TIMEOUT;
+    case ZF_REASON_ABORT_TRANSITION:
+        return ZF_ERR_RESET;
     case ZF_REASON_DATA_UNCORR_ERR:
     case ZF_REASON_POISON_DATA_DET:
         return ZF_ERR_POISONED;
@@ -131,7 +137,9 @@ void zf_op_explain(const struct zf_region *region, const struct zf_op *op,
             ? "the router, or the memory beyond it, was reset; see 'zfab show events'"
             : zf_host_status_text(failed->status);
 
-    if (failed->status == ZF_HOST_REFUSED)
+    if (op->source)
+        zf_copy_explain(region, op, failed);
+    else if (failed->status == ZF_HOST_REFUSED)
         explain_refusal(listing, op, failed);
     else if (op->into || op->from)
         zf_error_set(&last_error, "%s cannot %s %s: %s", listing->bridge,

@@ -87,6 +87,7 @@ struct zf_op {
      */
     void *into;
     const void *from;
+    struct zf_region *source; /* of a copy */
     uint64_t tag;
     const char *name; /* for errors: "the NAME from host0", such as "atomic add" */
     bool repeatable;  /* doing it twice is harmless, so it can outlast a withdrawn route */
@@ -107,6 +108,10 @@ int zf_queue_await_input(struct zf_queue *queue, int fd);
 /* Puts the reason why `op` failed into this thread's error. */
 void zf_op_explain(const struct zf_region *region, const struct zf_op *op,
                    const struct zf_host_completion *failed);
+
+/* The same, for a copy. */
+void zf_copy_explain(const struct zf_region *to, const struct zf_op *op,
+                     const struct zf_host_completion *failed);
 
 /* Destroys the queues that were lent for `region`. */
 void zf_loans_recall(struct zf_region *region);

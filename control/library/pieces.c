@@ -103,6 +103,13 @@ void zf_pieces_issue(struct zf_queue *queue)
     zf_attachment_publish(queue->attachment);
 }
 
+/* The region whose memory answers. */
+static struct zf_region *region_asked(const struct zf_queue *queue, const struct zf_job *job)
+{
+    return ZF_UNLIKELY(job->op.submission.op == ZF_HOST_BUFFER_PUT) ? job->op.source
+                                                                    : queue->region;
+}
+
 /* Each submission is whole by itself; only here can a reset between two of them be seen. */
 static void check_incarnation(struct zf_region *region, struct zf_host_completion *completion)
 {
@@ -127,7 +134,7 @@ static bool park(struct zf_queue *queue, struct zf_piece *piece,
                  const struct zf_host_completion *completion)
 {
     if (completion->status != ZF_HOST_NO_ROUTE || !piece->job->op.repeatable ||
-        !queue->region->incarnations[completion->responder % ZF_CID_COUNT])
+        !region_asked(queue, piece->job)->incarnations[completion->responder % ZF_CID_COUNT])
         return false;
 
     uint64_t now = zf_now();
@@ -174,7 +181,7 @@ static void fail_piece(struct zf_queue *queue, const struct zf_piece *piece,
     }
     if (failed->status == ZF_HOST_MEMORY_RESET) {
         zf_op_explain(queue->region, &job->op, failed);
-        zf_region_end(queue->region, ZF_ERR_RESET);
+        zf_region_end(region_asked(queue, job), ZF_ERR_RESET);
     }
     /* Only the first in line can be partly issued. The rest of it stays undone. */
     if (queue->unissued.first == job)
@@ -199,8 +206,9 @@ static void complete(struct zf_queue *queue, struct zf_piece *piece,
     struct zf_job *job = piece->job;
     uint32_t moved = piece->size;
 
-    check_incarnation(queue->region, completion);
-    job->had_effect |= may_have_had_effect(completion);
+    check_incarnation(region_asked(queue, job), completion);
+    /* A memory may have moved some pieces of a copy before it met the one that it refused. */
+    job->had_effect |= may_have_had_effect(completion) || job->op.source;
     if (ZF_LIKELY(completion->status == ZF_HOST_OK)) {
         queue->route_lost_at = 0;
         job->value = completion->value;

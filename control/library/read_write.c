@@ -56,3 +56,20 @@ int zf_queue_write(struct zf_queue *queue, uint64_t offset, const void *bytes, s
 
     return bytes || !size ? zf_queue_add(queue, &op) : fail_without_bytes(&op);
 }
+
+int zf_read_large(struct zf_region *region, uint64_t offset, void *bytes, size_t size)
+{
+    struct zf_op op = read_op(offset, bytes, size, 0);
+
+    op.submission.op = ZF_HOST_LARGE_READ;
+    return bytes || !size ? zf_region_run(region, &op, NULL) : fail_without_bytes(&op);
+}
+
+int zf_queue_read_large(struct zf_queue *queue, uint64_t offset, void *bytes, size_t size,
+                        uint64_t tag)
+{
+    struct zf_op op = read_op(offset, bytes, size, tag);
+
+    op.submission.op = ZF_HOST_LARGE_READ;
+    return bytes || !size ? zf_queue_add(queue, &op) : fail_without_bytes(&op);
+}

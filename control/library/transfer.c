@@ -53,7 +53,9 @@ static void issue(struct stream *stream, uint32_t size)
     uint64_t offset = stream->transfer->offset + stream->issued_bytes, tag = stream->issued;
     uint8_t *bytes = slot_data(stream, tag);
     int code = stream->writing ? zf_queue_write(stream->queue, offset, bytes, size, tag)
-                               : zf_queue_read(stream->queue, offset, bytes, size, tag);
+               : stream->transfer->large
+                   ? zf_queue_read_large(stream->queue, offset, bytes, size, tag)
+                   : zf_queue_read(stream->queue, offset, bytes, size, tag);
 
     stream->slots[tag % SLOTS].complete = false;
     if (code)

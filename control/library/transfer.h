@@ -14,6 +14,7 @@ struct zf_transfer {
     struct zf_region *region;
     uint64_t offset;
     uint64_t length;
+    bool large;                                     /* it is read by large reads */
     void (*progress)(void *context, uint64_t done); /* may be NULL */
     void *progress_context;
 

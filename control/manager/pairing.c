@@ -4,7 +4,8 @@
 
 #include "control/manager/regions.h"
 
-/* A router only passes on Reads and Writes, and an enclosure's members have a manager of their own. */
+/* A router only passes on Reads and Writes, and an enclosure's members have a manager of their own.
+ */
 static bool may_pair(const struct zf_member *member)
 {
     const struct zf_manager *manager = member->manager;
@@ -22,7 +23,8 @@ static bool share_a_partition(const struct zf_policy *policy, const struct zf_me
 }
 
 /* `marks` holds, for each member, 1 + the index of the last member that has come across it. */
-static bool is_new_to(uint32_t *marks, const struct zf_member *member, const struct zf_member *other)
+static bool is_new_to(uint32_t *marks, const struct zf_member *member,
+                      const struct zf_member *other)
 {
     bool is_new = marks[other->index] != member->index + 1;
 
@@ -34,8 +36,8 @@ static struct zf_member_list memories_of(const struct zf_member *user, uint32_t 
 {
     struct zf_member_list memories = {0};
 
-    for (size_t i = 0; user->granted.count && i < user->partners.count &&
-                       memories.count < ZF_PAIRED_MEMORIES_MAX;
+    for (size_t i = 0;
+         user->granted.count && i < user->partners.count && memories.count < ZF_PAIRED_MEMORIES_MAX;
          i++)
         if (may_pair(user->partners.items[i]) && is_new_to(marks, user, user->partners.items[i]))
             *ZF_APPEND(memories.items, memories.count) = user->partners.items[i];

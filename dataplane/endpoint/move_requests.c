@@ -63,7 +63,8 @@ static enum zf_drop accept_order(struct zf_exchange *exchange)
     struct zf_move move = {.order = zf_order_from(exchange, &request),
                            .opcode = request.header.opcode};
     uint32_t peer = zf_peer_id(request.other, exchange->settings->sid);
-    move.far = (struct zf_buffer){request.other_address, request.other_rkey, move.order.buffer.user};
+    move.far =
+        (struct zf_buffer){request.other_address, request.other_rkey, move.order.buffer.user};
 
     enum zf_drop drop = zf_buffer_check(exchange->back.endpoint, &move.order.buffer,
                                         move.opcode == ZF_OP_BUFFER_PUT);
@@ -109,7 +110,8 @@ static enum zf_drop put_piece(struct zf_exchange *exchange)
     enum zf_drop drop = open_piece(exchange, &request, &buffer);
 
     return drop ? drop
-                : zf_buffer_store(exchange->back.endpoint, &buffer, 0, request.size, request.payload);
+                : zf_buffer_store(exchange->back.endpoint, &buffer, 0, request.size,
+                                  request.payload);
 }
 
 static enum zf_drop get_piece(struct zf_exchange *exchange)
@@ -130,7 +132,8 @@ static enum zf_drop get_piece(struct zf_exchange *exchange)
     response.header.opcode = ZF_OP_READ_RESPONSE;
     response.size = request.size;
     response.next_header = zf_reply_next_header(&reply);
-    zf_reply_send(exchange->worker, &reply, zf_build_response(exchange->worker->scratch, &response));
+    zf_reply_send(exchange->worker, &reply,
+                  zf_build_response(exchange->worker->scratch, &response));
     exchange->later = true; /* so that no acknowledgement follows */
     return ZF_DROP_NONE;
 }
@@ -150,7 +153,8 @@ static enum zf_drop take(struct zf_worker *worker, struct zf_endpoint *endpoint,
         .sees_repeats = true, .execute = accept_order, .build = zf_move_build_report};
     static const struct zf_service put = {.execute = put_piece};
     static const struct zf_service get = {.repeatable = true, .execute = get_piece};
-    const struct zf_service *piece = zf_packet_opcode(packet->bytes) == ZF_OP_BUFFER_PUT ? &put : &get;
+    const struct zf_service *piece =
+        zf_packet_opcode(packet->bytes) == ZF_OP_BUFFER_PUT ? &put : &get;
 
     return zf_serve(worker, endpoint,
                     zf_packet_flags(packet->bytes) & ZF_FLAG_TWO_BUFFERS ? &order : piece,

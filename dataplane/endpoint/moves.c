@@ -77,7 +77,8 @@ static struct zf_header header_for(const struct zf_move *move, uint32_t number, 
     uint32_t peer = move->lane->peer;
     struct zf_header header = {.tag = number % ZF_TAG_COUNT,
                                .deadline = settings->deadline,
-                               .vc = settings->request_vcs ? zf_vc_choose(settings->request_vcs, 0) : vc,
+                               .vc = settings->request_vcs ? zf_vc_choose(settings->request_vcs, 0)
+                                                           : vc,
                                .ocl = ZF_OCL_LDM1,
                                .opcode = move->opcode,
                                .akey = zf_endpoint_peer(endpoint, peer).akey};
@@ -118,8 +119,10 @@ static uint8_t send_piece(struct zf_worker *worker, const struct zf_move *move, 
             return zf_reason_is_not_ready(zf_refusal_for(drop)) ? 0 : zf_refusal_for(drop);
         }
     }
-    zf_sequence_store(next_header, &(struct zf_sequence){lane->epoch, number, {lane->stream.oldest}});
-    zf_originate(worker, zf_ldm_build_request(worker->scratch, &request), egress.iface, egress.link);
+    zf_sequence_store(next_header,
+                      &(struct zf_sequence){lane->epoch, number, {lane->stream.oldest}});
+    zf_originate(worker, zf_ldm_build_request(worker->scratch, &request), egress.iface,
+                 egress.link);
     return 0;
 }
 
@@ -328,7 +331,8 @@ static uint8_t apply(struct zf_move *move, const struct zf_match *match,
     if (!gets)
         return 0;
     return zf_refusal_for(zf_buffer_store(move->order.back.endpoint, &move->order.buffer,
-                                         match->flight->offset, response->size, response->payload));
+                                          match->flight->offset, response->size,
+                                          response->payload));
 }
 
 static enum zf_drop take_response(struct zf_worker *worker, struct zf_endpoint *endpoint,

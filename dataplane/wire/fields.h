@@ -87,13 +87,13 @@ enum zf_wire_format {
     X(OPERAND, "operand", "Operand", HEX, NULL)                        \
     X(EXPECTED, "expected", "Expected value", HEX, NULL)               \
     X(OLD, "old", "Old value", HEX, NULL)                              \
-    X(SIZE, "size", "Bytes to move", NUMBER, NULL) \
-    X(PIECE, "piece", "Piece of a large read", NUMBER, NULL) \
-    X(TB, "tb", "Two buffers", NUMBER, NULL) \
-    X(OTHER_CID, "other_cid", "Other party's CID", NUMBER, NULL) \
-    X(OTHER_SID, "other_sid", "Other party's SID", NUMBER, NULL) \
-    X(OTHER_RKEY, "other_rkey", "Other buffer's R-Key", NUMBER, NULL) \
-    X(OTHER_ADDR, "other_addr", "Other buffer's address", HEX, NULL) \
+    X(SIZE, "size", "Bytes to move", NUMBER, NULL)                     \
+    X(PIECE, "piece", "Piece of a large read", NUMBER, NULL)           \
+    X(TB, "tb", "Two buffers", NUMBER, NULL)                           \
+    X(OTHER_CID, "other_cid", "Other party's CID", NUMBER, NULL)       \
+    X(OTHER_SID, "other_sid", "Other party's SID", NUMBER, NULL)       \
+    X(OTHER_RKEY, "other_rkey", "Other buffer's R-Key", NUMBER, NULL)  \
+    X(OTHER_ADDR, "other_addr", "Other buffer's address", HEX, NULL)   \
     X(BODY, "body", "Body of unknown layout", BYTES, NULL)             \
     X(NEXT_HDR, "next_hdr", "Next Header", BYTES, NULL)                \
     X(ECRC, "ecrc", "End-to-end CRC", NUMBER, NULL)

@@ -111,9 +111,10 @@ bool zf_ldm_parse_response(const uint8_t *packet, size_t size, struct zf_respons
 size_t zf_ldm_build_response(uint8_t *out, const struct zf_response *response, unsigned piece)
 {
     struct zf_header header = response->header;
-    uint8_t *end = zf_put_payload(out + zf_body_offset(header.gc), response->payload, response->size);
-    uint32_t flags =
-        zf_padding(response->size) << PADDING_SHIFT | (uint32_t)response->reason << REASON_SHIFT;
+    uint8_t *end =
+        zf_put_payload(out + zf_body_offset(header.gc), response->payload, response->size);
+    uint32_t flags = zf_padding(response->size) << PADDING_SHIFT | (uint32_t)response->reason
+                                                                       << REASON_SHIFT;
 
     header.ocl = ZF_OCL_LDM1;
     header.opcode = ZF_OP_LARGE_READ_RESPONSE;

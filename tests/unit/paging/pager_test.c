@@ -177,6 +177,42 @@ ZF_TEST(no_store_is_lost_to_a_flush_refresh_or_eviction_beside_it)
     rig_close(rig);
 }
 
+enum {
+    CLEARED_PAGES = 64,
+    SPINS_BETWEEN_STORES = 100,
+};
+
+static _Atomic bool cleared;
+
+static void *clear_slowly(void *bytes)
+{
+    for (size_t i = 0; i < CLEARED_PAGES * PAGE; i++) {
+        ((volatile uint8_t *)bytes)[i] = 0;
+        for (volatile unsigned spins = 0; spins < SPINS_BETWEEN_STORES; spins++)
+            continue;
+    }
+    cleared = true;
+    return NULL;
+}
+
+/* Each byte is stored once, so no later store can make up for one that a comparison missed. */
+ZF_TEST(a_store_cannot_slip_past_the_comparison)
+{
+    static const uint8_t zeros[CLEARED_PAGES * PAGE];
+    struct rig rig = rig_open((struct zf_pager_setup){0});
+    pthread_t thread;
+
+    pthread_create(&thread, NULL, clear_slowly, (void *)rig.bytes);
+    while (!cleared) {
+        ck_assert_int_eq(rig_flush(rig, ALL_PAGES), 0);
+        usleep(100);
+    }
+    pthread_join(thread, NULL);
+    ck_assert_int_eq(rig_flush(rig, ALL_PAGES), 0);
+    ck_assert(memcmp(media.bytes, zeros, sizeof(zeros)) == 0);
+    rig_close(rig);
+}
+
 ZF_TEST(an_ordinary_account_prefetches_for_system_calls)
 {
     const struct zf_pages pages = {3, 5};

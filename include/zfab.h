@@ -317,6 +317,28 @@ int zf_atomic_cas(struct zf_region *region, uint64_t offset, uint64_t expected, 
                   uint64_t *old);
 int zf_atomic_fetch(struct zf_region *region, uint64_t offset, uint64_t *value);
 
+/* ---- Leases ---- */
+
+/*
+ * Leases the region, or the whole memory, that the topology file names `name` and gives a `lease`
+ * list. It is the host's bridge's alone for `term_ns`, from 100 ms to a year, and reads as zeros:
+ * open it under the same name. The lease is the bridge's, so it outlasts the program.
+ *
+ * While there is another lease, it keeps trying for `wait_ns`, and then fails with ZF_ERR_BUSY.
+ * `id`, which may be NULL, gets a number that tells this lease from any other.
+ */
+int zf_lease_acquire(struct zf_host *host, const char *name, uint64_t term_ns, uint64_t wait_ns,
+                     uint64_t *id);
+
+/*
+ * Makes the lease end `term_ns` from now. Here and below, an `id` of 0 means whichever lease is
+ * held, and one that has ended gives ZF_ERR_REVOKED, as does any use of its region.
+ */
+int zf_lease_renew(struct zf_host *host, const char *name, uint64_t id, uint64_t term_ns);
+
+/* Ends it, and returns once its keys are dead and its bytes erased. Expiry does the same. */
+int zf_lease_release(struct zf_host *host, const char *name, uint64_t id);
+
 #ifdef __cplusplus
 }
 #endif

@@ -1,5 +1,6 @@
 #include "control/cli/commands.h"
 
+#include "control/cli/lease.h"
 #include "control/cli/orders.h"
 #include "control/cli/security.h"
 #include "control/cli/time_commands.h"
@@ -21,6 +22,9 @@ const struct zf_command *const zf_commands[] = {
     &zf_write_command,
     &zf_copy_command,
     &zf_atomic_command,
+    &zf_lease_acquire_command,
+    &zf_lease_renew_command,
+    &zf_lease_release_command,
     &zf_multicast_send_command,
     &zf_multicast_listen_command,
     &zf_multicast_create_command,

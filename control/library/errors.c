@@ -115,6 +115,12 @@ int zf_completion_code(const struct zf_host_completion *completion)
     }
 }
 
+/* The directory names only the first memory of an interleaved region. */
+static const char *memory_of(const struct zf_region_listing *listing)
+{
+    return listing->entry.stripes.ways ? "one of the region's memories" : listing->entry.memory;
+}
+
 static void explain_refusal(const struct zf_region_listing *listing, const struct zf_op *op,
                             const struct zf_host_completion *failed)
 {
@@ -123,7 +129,7 @@ static void explain_refusal(const struct zf_region_listing *listing, const struc
         !op->into && !listing->entry.writable && refusal_code(failed->reason) == ZF_ERR_DENIED;
 
     zf_error_set(&last_error, "%s (CID %u) refused the %s from %s with Reason %s (0x%02x): %s%s",
-                 listing->entry.memory, failed->responder, op->name, listing->bridge,
+                 memory_of(listing), failed->responder, op->name, listing->bridge,
                  reason ? reason : "unknown", failed->reason, zf_reason_meaning(failed->reason),
                  lacks_key ? ", as the bridge's R-Key is read-only" : "");
 }
@@ -143,8 +149,8 @@ void zf_op_explain(const struct zf_region *region, const struct zf_op *op,
         explain_refusal(listing, op, failed);
     else if (op->into || op->from)
         zf_error_set(&last_error, "%s cannot %s %s: %s", listing->bridge,
-                     op->from ? "write to" : "read from", listing->entry.memory, cause);
+                     op->from ? "write to" : "read from", memory_of(listing), cause);
     else
         zf_error_set(&last_error, "%s cannot do the %s on %s: %s", listing->bridge, op->name,
-                     listing->entry.memory, cause);
+                     memory_of(listing), cause);
 }

@@ -101,7 +101,9 @@ ZF_TEST(stripes_go_to_the_memories_in_turn)
     }
     ck_assert_int_eq(move("host0", ZF_HOST_READ, SIZE, &byte, 1).status, ZF_HOST_REFUSED);
 
-    rig_reset(rig_index("b"));
+    pair_set_power(rig_index("b"), false);
+    rig_settle();
+    pair_set_power(rig_index("b"), true);
     rig_settle();
     for (size_t i = 0; i < SIZE; i++)
         pattern[i] *= i / STRIPE % WAYS != 1;

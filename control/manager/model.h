@@ -121,10 +121,10 @@ enum zf_job_id {
     ZF_JOB_CONFIGURE,
     ZF_JOB_SURVEY,
     ZF_JOB_ISOLATE,
+    ZF_JOB_RESTRICT, /* before the regions, whose traffic may need its OpCode Sets */
     ZF_JOB_SERVE,
     ZF_JOB_REACH,
     ZF_JOB_MULTICAST,
-    ZF_JOB_RESTRICT,
     ZF_JOB_GUARD,
     ZF_JOB_WINDOWS,
     ZF_JOB_DESCRIBE,

@@ -1,10 +1,14 @@
-/* Enables, in each further OpCode Set of a member, the requests that the policy's rule lists. */
+/*
+ * Fills a member's further OpCode Sets: from the first, one for each of the policy's rules, and
+ * from the last, one for each kind of peer that lacks some operations.
+ */
 #include "control/manager/member.h"
 #include "control/manager/registers.h"
 #include "control/manager/sharing.h"
+#include "dataplane/wire/atomic.h"
 
-/* A table's head, up to the end of its Control opcodes. */
-#define HEAD_BYTES ZF_FIELD_BYTE(ZF_OPCODE_TABLE_SupportedP2P64OpCodeSet)
+/* A table's head, up to the end of its CtxId opcodes. */
+#define HEAD_BYTES ZF_FIELD_BYTE(ZF_OPCODE_TABLE_SupportedMulticastOpCodeSet)
 
 unsigned zf_opcode_set_for(const struct zf_member *member, uint32_t gcid)
 {
@@ -23,47 +27,113 @@ unsigned zf_opcode_set_for(const struct zf_member *member, uint32_t gcid)
     return 0;
 }
 
-static uint64_t in_any_role(unsigned opcode)
+static unsigned spare_sets(const struct zf_sharing *sharing)
 {
-    return (uint64_t)ZF_OPCODE_ROLE_BOTH << (2 * opcode);
+    return ZF_RULE_OPCODE_SETS_MAX - sharing->plan.opcode_set_count;
 }
 
-static uint64_t roles_for(uint32_t opcodes, unsigned ocl)
+static bool covers(const struct zf_roles *left_out, const struct zf_roles *unmatched)
 {
+    for (unsigned i = 0; i < ZF_DATA_CLASSES; i++)
+        if (unmatched->of[i] & ~left_out->of[i])
+            return false;
+    return true;
+}
+
+/* With no set to spare, the last one does for several kinds of peer, and has what they all have. */
+static unsigned narrowed_set(struct zf_member *member, const struct zf_roles *unmatched)
+{
+    struct zf_sharing *sharing = member->sharing;
+    unsigned at = 0;
+
+    sharing->narrowed_count = ZF_MIN(sharing->narrowed_count, spare_sets(sharing));
+    while (at < sharing->narrowed_count &&
+           memcmp(&sharing->left_out[at], unmatched, sizeof(*unmatched)) != 0)
+        at++;
+    if (at == spare_sets(sharing))
+        at--;
+    else if (at == sharing->narrowed_count)
+        sharing->left_out[sharing->narrowed_count++] = (struct zf_roles){0};
+    if (!covers(&sharing->left_out[at], unmatched)) {
+        for (unsigned i = 0; i < ZF_DATA_CLASSES; i++)
+            sharing->left_out[at].of[i] |= unmatched->of[i];
+        zf_member_schedule(member, ZF_JOB_RESTRICT);
+    }
+    return ZF_RULE_OPCODE_SETS_MAX - at;
+}
+
+unsigned zf_opcode_set_assign(struct zf_member *member, const struct zf_member *partner)
+{
+    unsigned by_rule = zf_opcode_set_for(member, zf_member_gcid(partner));
+    struct zf_roles unmatched;
+
+    if (by_rule || member->external || !zf_roles_unmatched(member, partner, &unmatched) ||
+        !spare_sets(zf_sharing_of(member)))
+        return by_rule;
+    return narrowed_set(member, &unmatched);
+}
+
+static uint64_t roles_for(uint32_t words, unsigned ocl)
+{
+    /* Gen-Z's opcodes, a bit for each. */
     static const struct {
         enum zf_rule_opcode word;
         unsigned ocl;
-        unsigned opcode;
+        uint32_t opcodes;
     } meanings[] = {
-        {ZF_RULE_READ, ZF_OCL_CORE64, ZF_OP_READ},
-        {ZF_RULE_WRITE, ZF_OCL_CORE64, ZF_OP_WRITE},
-        {ZF_RULE_WRITE_PARTIAL, ZF_OCL_CORE64, ZF_OP_WRITE_PARTIAL},
-        {ZF_RULE_CONTROL_READ, ZF_OCL_CONTROL, ZF_OP_READ},
-        {ZF_RULE_CONTROL_WRITE, ZF_OCL_CONTROL, ZF_OP_WRITE},
-        {ZF_RULE_CONTROL_WRITE, ZF_OCL_CONTROL, ZF_OP_WRITE_PARTIAL},
+        {ZF_RULE_READ, ZF_OCL_CORE64, 1U << ZF_OP_READ},
+        {ZF_RULE_READ, ZF_OCL_LDM1, 1U << 0x04},                        /* a large read */
+        {ZF_RULE_WRITE, ZF_OCL_CORE64, 1U << ZF_OP_WRITE | 1U << 0x09}, /* Persistent Flush */
+        {ZF_RULE_WRITE_PARTIAL, ZF_OCL_CORE64, 1U << ZF_OP_WRITE_PARTIAL},
+        {ZF_RULE_CONTROL_READ, ZF_OCL_CONTROL, 1U << ZF_OP_READ},
+        {ZF_RULE_CONTROL_WRITE, ZF_OCL_CONTROL, 1U << ZF_OP_WRITE | 1U << ZF_OP_WRITE_PARTIAL},
+        {ZF_RULE_ATOMIC, ZF_OCL_ATOMIC1, ZF_ATOMIC_OPCODES},
+        {ZF_RULE_BUFFER, ZF_OCL_LDM1, 1U << 0x05 | 1U << 0x06},
+        {ZF_RULE_MESSAGE, ZF_OCL_CTXID, 1U << ZF_OP_WRITE_MSG | 1U << ZF_OP_UNREL_WRITE_MSG},
+        {ZF_RULE_INTERRUPT, ZF_OCL_CORE64, 1U << 0x08},
+        {ZF_RULE_POISON, ZF_OCL_CORE64, 1U << 0x07},
     };
-    uint64_t roles = in_any_role(ZF_OP_ACK) | in_any_role(ZF_OP_READ_RESPONSE);
+    uint32_t opcodes = (1U << ZF_OP_WRITE) - 1; /* all responses */
+    uint64_t roles = 0;
 
     for (size_t i = 0; i < ZF_COUNT(meanings); i++)
-        if (meanings[i].ocl == ocl && (opcodes >> meanings[i].word & 1))
-            roles |= in_any_role(meanings[i].opcode);
+        if (meanings[i].ocl == ocl && (words >> meanings[i].word & 1))
+            opcodes |= meanings[i].opcodes;
+    for (; opcodes; opcodes &= opcodes - 1)
+        roles |= (uint64_t)ZF_OPCODE_ROLE_BOTH << 2 * __builtin_ctz(opcodes);
     return roles;
 }
 
-/* `rule` is NULL for a set that is no longer used. Its head is in the member's `buffer`. */
-static void write_set(struct zf_member *member, const struct zf_rule *rule)
+/* The set's head is in the member's `buffer`. One that has no use is disabled. */
+static void write_set(struct zf_member *member, size_t id)
 {
-    struct zf_structure table = {member->sharing->table_address, member->buffer,
-                                 ZF_LAYOUT_OPCODE_TABLE};
-    uint64_t data = rule ? roles_for(rule->opcodes, ZF_OCL_CORE64) : 0;
-    uint64_t control = rule ? roles_for(rule->opcodes, ZF_OCL_CONTROL) : 0;
+    const struct zf_sharing *sharing = member->sharing;
+    struct zf_structure table = {sharing->table_address, member->buffer, ZF_LAYOUT_OPCODE_TABLE};
+    const struct zf_rule *rule =
+        id <= sharing->plan.opcode_set_count ? sharing->plan.opcode_sets[id - 1] : NULL;
+    size_t at = ZF_RULE_OPCODE_SETS_MAX - id;
+    bool used = rule || at < sharing->narrowed_count;
+    uint64_t control = rule ? roles_for(rule->opcodes, ZF_OCL_CONTROL) : UINT64_MAX;
+    struct zf_setting settings[2 + ZF_DATA_CLASSES] = {
+        {ZF_OPCODE_TABLE_Control1_OpCodeSetEnb, used},
+        {ZF_OPCODE_TABLE_EnabledControlOpCodeSet,
+         used ? control & zf_field_get(table.bytes, ZF_OPCODE_TABLE_SupportedControlOpCodeSet) : 0},
+    };
 
-    data &= zf_field_get(table.bytes, ZF_OPCODE_TABLE_SupportedCore64OpCodeSet);
-    control &= zf_field_get(table.bytes, ZF_OPCODE_TABLE_SupportedControlOpCodeSet);
-    zf_structure_update(member, &table,
-                        ZF_SETTINGS({ZF_OPCODE_TABLE_Control1_OpCodeSetEnb, rule != NULL},
-                                    {ZF_OPCODE_TABLE_EnabledCore64OpCodeSet, data},
-                                    {ZF_OPCODE_TABLE_EnabledControlOpCodeSet, control}));
+    for (unsigned i = 0; i < ZF_DATA_CLASSES; i++) {
+        uint64_t roles =
+            rule ? roles_for(rule->opcodes, zf_data_ocls[i]) : ~sharing->left_out[at].of[i];
+
+        settings[2 + i] = (struct zf_setting){
+            zf_enabled_fields[i],
+            used ? roles & zf_field_get(table.bytes, zf_supported_fields[i]) : 0};
+    }
+    zf_structure_update(member, &table, settings, ZF_COUNT(settings));
+}
+
+static unsigned highest_set(const struct zf_sharing *sharing)
+{
+    return sharing->narrowed_count ? ZF_RULE_OPCODE_SETS_MAX : sharing->plan.opcode_set_count;
 }
 
 static enum zf_outcome begin(struct zf_member *member)
@@ -71,9 +141,9 @@ static enum zf_outcome begin(struct zf_member *member)
     struct zf_sharing *sharing = member->sharing;
     const struct zf_structure *first = member->parts[ZF_PART_OPCODE_TABLE];
 
-    if (!sharing || !first || (!sharing->plan.opcode_set_count && !sharing->sets_written))
+    if (!sharing || !first || (!highest_set(sharing) && !sharing->sets_written))
         return zf_job_end(member);
-    sharing->sets_written = ZF_MAX(sharing->sets_written, sharing->plan.opcode_set_count);
+    sharing->sets_written = ZF_MAX(sharing->sets_written, highest_set(sharing));
     memcpy(zf_member_buffer(member, ZF_OPCODE_TABLE_BYTES), first->bytes, HEAD_BYTES);
     member->cursor = 0;
     return ZF_NEXT;
@@ -86,8 +156,7 @@ static enum zf_outcome follow_sets(struct zf_member *member)
     size_t id = member->cursor;
 
     if (id > 0)
-        write_set(member,
-                  id <= sharing->plan.opcode_set_count ? sharing->plan.opcode_sets[id - 1] : NULL);
+        write_set(member, id);
     if (id == sharing->sets_written)
         return ZF_NEXT;
     sharing->table_address = zf_pointer_get(member->buffer, ZF_OPCODE_TABLE_NextOpcodeSetPtr);
@@ -103,7 +172,7 @@ static enum zf_outcome follow_sets(struct zf_member *member)
 
 static enum zf_outcome finish(struct zf_member *member)
 {
-    member->sharing->sets_written = member->sharing->plan.opcode_set_count;
+    member->sharing->sets_written = highest_set(member->sharing);
     zf_member_buffer(member, 0);
     return ZF_NEXT;
 }

@@ -166,8 +166,7 @@ void zf_peers_plan(struct zf_member *member)
 
         if (partner->phase == ZF_UP && partner->has_cid && partner != manager->self &&
             partner != rival && !zf_permits_are_awaited(member, partner))
-            zf_ssap_set(member, zf_member_gcid(partner),
-                        member->peer.sequenced && partner->peer.sequenced);
+            zf_ssap_set_partner(member, partner);
     }
 }
 

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "control/layout/caccess.h"
+#include "control/manager/lacks.h"
 #include "control/manager/optional.h"
 #include "control/manager/sharing_status.h"
 
@@ -74,7 +75,10 @@ struct zf_sharing {
 
     /* opcode_sets.c */
     uint64_t table_address;
-    unsigned sets_written;
+    unsigned sets_written; /* the highest ID that may be enabled */
+    /* What is left out of the sets for peers that lack it. They count down from the last ID. */
+    struct zf_roles left_out[ZF_RULE_OPCODE_SETS_MAX];
+    unsigned narrowed_count;
 
     /* services.c */
     struct zf_optionals *optionals;
@@ -112,6 +116,9 @@ bool zf_has_control_pages(const struct zf_member *member);
 
 /* opcode_sets.c: the ID of the set that the member is to use with a peer. */
 unsigned zf_opcode_set_for(const struct zf_member *member, uint32_t gcid);
+
+/* Sees that a set suits `partner`, and returns its ID. */
+unsigned zf_opcode_set_assign(struct zf_member *member, const struct zf_member *partner);
 
 /* services.c */
 

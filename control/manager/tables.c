@@ -182,7 +182,7 @@ void zf_ssap_close(struct zf_member *member, uint32_t gcid)
     set_peer_entry(member, gcid, (const uint8_t[ZF_PACKED_MAX_BYTES]){0});
 }
 
-void zf_ssap_set(struct zf_member *member, uint32_t gcid, bool sequenced)
+static void open_peer(struct zf_member *member, uint32_t gcid, unsigned opcode_set, bool sequenced)
 {
     const struct zf_packed_layout *layout = &member->ssap;
     int akey = zf_akeys_are_held(member->manager) ? held_akey(member, gcid) : -1;
@@ -191,11 +191,21 @@ void zf_ssap_set(struct zf_member *member, uint32_t gcid, bool sequenced)
     zf_field_set(entry, layout->fields[ZF_PACKED_AKey],
                  akey < 0 ? zf_akey_between(member, gcid) : (unsigned)akey);
     zf_field_set(entry, layout->fields[ZF_PACKED_PAIdx],
-                 zf_opcode_set_for(member, gcid) * ZF_PA_PER_SET +
-                     (sequenced ? ZF_PA_SEQUENCED : 0));
+                 opcode_set * ZF_PA_PER_SET + (sequenced ? ZF_PA_SEQUENCED : 0));
     zf_field_set(entry, layout->fields[ZF_PACKED_ACREQ], ZF_AC_FULL_ACCESS);
     zf_field_set(entry, layout->fields[ZF_PACKED_ACRSP], ZF_AC_FULL_ACCESS);
     set_peer_entry(member, gcid, entry);
+}
+
+void zf_ssap_set(struct zf_member *member, uint32_t gcid, bool sequenced)
+{
+    open_peer(member, gcid, zf_opcode_set_for(member, gcid), sequenced);
+}
+
+void zf_ssap_set_partner(struct zf_member *member, const struct zf_member *partner)
+{
+    open_peer(member, zf_member_gcid(partner), zf_opcode_set_assign(member, partner),
+              member->peer.sequenced && partner->peer.sequenced);
 }
 
 /* For a field of a structure that changes with the routes. It must lie within one word. */

@@ -42,6 +42,7 @@ bool zf_lprt_set(struct zf_member *member, uint32_t gcid, const struct zf_hops *
 bool zf_lprt_set_planned(struct zf_member *member, uint32_t gcid, const struct zf_hops *hops);
 bool zf_ssdt_set(struct zf_member *member, uint32_t gcid, const struct zf_hops *hops);
 void zf_ssap_set(struct zf_member *member, uint32_t gcid, bool sequenced);
+void zf_ssap_set_partner(struct zf_member *member, const struct zf_member *partner);
 
 /* Takes away the Access Key and all access. */
 void zf_ssap_close(struct zf_member *member, uint32_t gcid);

@@ -24,8 +24,10 @@ enum {
 
 static const char *const group_names[] = {"baseline", "routing",    "media", "vendor",
                                           "services", "statistics", NULL};
-static const char *const opcode_names[] = {"read",         "write",         "write-partial",
-                                           "control-read", "control-write", NULL};
+static const char *const opcode_names[] = {
+    "read",   "write",  "write-partial", "control-read", "control-write",
+    "atomic", "buffer", "message",       "interrupt",    "poison",
+    NULL};
 
 static const struct zf_key control_keys[] = {
     COMPONENTS_KEY,

@@ -10,7 +10,7 @@ unit_tests += {'manager': {
     'clocks.c', 'test_time_domains.c',
     'tenants.c', 'test_isolation.c', 'test_orders.c', 'test_permits.c',
     'pair.c',
-    'test_sharing.c',
+    'test_opcode_sets.c', 'test_sharing.c',
     'subnets.c', 'test_subnets.c',
     'checks.c', 'rig.c', 'shapes.c', 'test_access.c', 'test_channel.c', 'test_chaos.c', 'test_discovery.c',
     'test_events.c',

@@ -402,6 +402,14 @@ struct zf_host_completion rig_transfer(uint32_t bridge, enum zf_host_op op, cons
 struct zf_host_completion rig_transfer_at(uint32_t bridge, enum zf_host_op op, uint64_t address,
                                           void *bytes, size_t size)
 {
+    return rig_submit_one(
+        bridge, (struct zf_host_submission){.address = address, .size = size, .op = op}, bytes);
+}
+
+struct zf_host_completion rig_submit_one(uint32_t bridge, struct zf_host_submission submission,
+                                         void *bytes)
+{
+    size_t size = submission.size;
     struct zf_error error;
 
     if (!sessions[bridge])
@@ -411,8 +419,7 @@ struct zf_host_completion rig_transfer_at(uint32_t bridge, enum zf_host_op op, u
     struct zf_host_queue *queue = sessions[bridge]->queue;
     uint32_t slot = queue->submitted % ZF_HOST_QUEUE_DEPTH;
     memcpy(sessions[bridge]->data, bytes, size);
-    queue->submissions[slot] =
-        (struct zf_host_submission){.address = address, .size = size, .op = op};
+    queue->submissions[slot] = submission;
     queue->submitted++;
     for (run_until_quiet(); queue->completed != queue->submitted;)
         rig_run_for(10 * ZF_MILLISECOND);

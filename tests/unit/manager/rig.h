@@ -90,6 +90,10 @@ struct zf_host_completion rig_transfer(uint32_t bridge, enum zf_host_op op, cons
 struct zf_host_completion rig_transfer_at(uint32_t bridge, enum zf_host_op op, uint64_t address,
                                           void *bytes, size_t size);
 
+/* Any operation. `bytes` are copied to the session's buffer, and back. */
+struct zf_host_completion rig_submit_one(uint32_t bridge, struct zf_host_submission submission,
+                                         void *bytes);
+
 /* checks.c: each compares the components with the topology and the links that are up. */
 
 /* Exactly those that any links lead to are ready, and all their links are known. */

@@ -1,4 +1,5 @@
 /* A bridge's atomics on a memory, with the test passing each packet on by hand. */
+#include "base/clock.h"
 #include "dataplane/wire/atomic.h"
 #include "dataplane/wire/sequence.h"
 #include "tests/unit/dataplane/rig.h"

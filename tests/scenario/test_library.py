@@ -86,7 +86,7 @@ def session(lab, bridge, size=4096, version=QUEUE_VERSION):
 
 def test_it_exports_just_the_headers_calls_and_needs_no_dpdk(libzfab, lab):
     code = re.sub(r"/\*.*?\*/|typedef[^;]*;", "", libzfab.header.read_text(), flags=re.S)
-    exported = re.findall(r" [A-Z] (zf_\S+)", output_of("nm", "-D", "-U", libzfab.library))
+    exported = re.findall(r" [A-Z] (zf_\S+)", output_of("nm", "-D", "--defined-only", libzfab.library))
     assert {name.partition("@@ZFAB_")[0] for name in exported} == set(re.findall(r"(zf_\w+)\(", code))
     dynamic = output_of("readelf", "-d", libzfab.library)
     assert "soname: [libzfab.so.1]" in dynamic and "librte" not in dynamic

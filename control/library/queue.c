@@ -12,8 +12,8 @@ enum {
 };
 
 /*
- * The node ends the session if the region changes from now on. This finds a change since it was
- * opened, after which its addresses may be another region's.
+ * The node ends a session whose region is removed or resized. This finds what changed before the
+ * session began, and a grant that was taken away and given back at other addresses.
  */
 static int check_unchanged(struct zf_queue *queue)
 {
@@ -24,10 +24,13 @@ static int check_unchanged(struct zf_queue *queue)
 
     if (!zf_region_find(client, &query, &is, zf_thread_error()))
         return zf_client_code(client) == ZF_ERR_GONE ? ZF_ERR_GONE : ZF_ERR_REVOKED;
-    if (is.entry.address != was->entry.address || is.entry.size != was->entry.size)
-        return zf_failed(ZF_ERR_REVOKED, "region '%s' has changed since it was opened",
-                         was->entry.name);
-    return 0;
+    if (is.entry.address == was->entry.address && is.entry.size == was->entry.size)
+        return 0;
+    zf_error_set(zf_thread_error(),
+                 "region '%s' was resized or granted anew since it was opened; open it again",
+                 was->entry.name);
+    zf_region_end(queue->region, ZF_ERR_REVOKED);
+    return ZF_ERR_REVOKED;
 }
 
 static int attach(struct zf_queue *queue)
@@ -212,12 +215,20 @@ static void await_job(struct zf_queue *queue, uint64_t timeout)
     }
 }
 
-static void explain(const struct zf_queue *queue, const struct zf_job *job)
+/* Returns the job's code, which the directory may make more exact. */
+static int explain(struct zf_queue *queue, const struct zf_job *job)
 {
-    if (job->cut_off)
-        *zf_thread_error() = queue->region->why_ended;
-    else
-        zf_op_explain(queue->region, &job->op, &job->failure);
+    struct zf_region *region = queue->region;
+    bool unmapped = !job->cut_off && job->failure.status == ZF_HOST_UNMAPPED;
+
+    if (unmapped && !region->ended)
+        check_unchanged(queue);
+    if (job->cut_off || (unmapped && region->ended)) {
+        *zf_thread_error() = region->why_ended;
+        return region->ended;
+    }
+    zf_op_explain(region, &job->op, &job->failure);
+    return job->error;
 }
 
 static unsigned hand_over(struct zf_queue *queue, struct zf_completion *completions,
@@ -234,7 +245,7 @@ static unsigned hand_over(struct zf_queue *queue, struct zf_completion *completi
             completion->flags = job->had_effect ? 0 : ZF_COMPLETION_NO_EFFECT;
             completion->reason = job->cut_off ? 0 : job->failure.reason;
             if (!explained)
-                explain(queue, job);
+                completion->error = explain(queue, job);
             explained = true;
         }
         queue->finished.first = job->next;

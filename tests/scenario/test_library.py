@@ -165,6 +165,8 @@ def test_a_region_that_is_taken_away_or_reset_is_opened_anew(rack, user):
     rack.zfab("revoke", "grant", "scratch", "host0")
     assert program("write", "bad").startswith("DENIED")
     rack.zfab("reinstate", "scratch", "host0")
+    assert re.match("REVOKED: .*open it again", program("write", "bad"))
+    assert program("open", "scratch") == program("expect", "old") == "ok"
     rack.zfab("rotate", "region", "scratch")
     assert program("expect", "old") == "ok"
 

@@ -5,7 +5,7 @@
 
 /* A route that is withdrawn while it is in use gets this long to come back. */
 #define ROUTE_PATIENCE (4 * ZF_SECOND)
-#define ROUTE_PAUSE (20 * ZF_MILLISECOND)
+#define RETRY_PAUSE (20 * ZF_MILLISECOND)
 
 enum {
     PIECE_MAX = 256 * ZF_KIB
@@ -130,20 +130,42 @@ static void check_incarnation(struct zf_region *region, struct zf_host_completio
  * The manager withdraws the route to a memory that it has lost. Only once that is back can it be
  * told whether a link flapped, and the work can go on, or the memory restarted.
  */
+static bool route_may_return(struct zf_queue *queue, const struct zf_job *job,
+                             const struct zf_host_completion *completion)
+{
+    if (completion->status != ZF_HOST_NO_ROUTE || !job->op.repeatable ||
+        !queue->region->incarnations[completion->responder % ZF_CID_COUNT])
+        return false;
+    if (!queue->route_lost_at)
+        queue->route_lost_at = zf_now();
+    return zf_now() - queue->route_lost_at < ROUTE_PATIENCE;
+}
+
+/* A bridge in C-LP is woken by a program that attaches, but not by one that is attached. */
+static bool bridge_may_wake(struct zf_queue *queue, struct zf_piece *piece,
+                            const struct zf_host_completion *completion)
+{
+    const struct zf_op *op = &piece->job->op;
+    const struct zf_region *region = queue->region;
+    struct zf_error ignored;
+
+    if (completion->status != ZF_HOST_BRIDGE_DOWN || piece->woke_bridge ||
+        (!op->repeatable && (op->from || completion->accepted)))
+        return false;
+    piece->woke_bridge = true;
+    if (!queue->parked_count)
+        zf_detach(zf_attach(region->host->socket, region->listing.bridge, NULL, 1, &ignored));
+    return true;
+}
+
 static bool park(struct zf_queue *queue, struct zf_piece *piece,
                  const struct zf_host_completion *completion)
 {
-    if (completion->status != ZF_HOST_NO_ROUTE || !piece->job->op.repeatable ||
-        !region_asked(queue, piece->job)->incarnations[completion->responder % ZF_CID_COUNT])
-        return false;
-
-    uint64_t now = zf_now();
-    if (!queue->route_lost_at)
-        queue->route_lost_at = now;
-    if (now - queue->route_lost_at >= ROUTE_PATIENCE)
+    if (!route_may_return(queue, piece->job, completion) &&
+        !bridge_may_wake(queue, piece, completion))
         return false;
     if (!queue->parked_count++)
-        queue->retry_at = now + ROUTE_PAUSE;
+        queue->retry_at = zf_now() + RETRY_PAUSE;
     piece->parked = true;
     return true;
 }

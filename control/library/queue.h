@@ -30,7 +30,8 @@ struct zf_piece {
     uint32_t size;
     uint32_t place;         /* in the shared memory */
     struct zf_shelf *shelf; /* that `place` is from; NULL if nothing is copied */
-    bool parked;            /* until the route may be back */
+    bool parked;            /* until the route or the bridge may be back */
+    bool woke_bridge;
 };
 
 /* Free stretches of the shared memory, all of one size. */

@@ -187,6 +187,20 @@ def test_a_region_that_is_taken_away_or_reset_is_opened_anew(rack, user):
     program.finish()
 
 
+def test_a_program_wakes_its_bridge_and_outlasts_a_link_that_flaps(rack, user):
+    program = user().opened("host1")
+    rack.zfab("write", "scratch", 0, stdin=b"kept")
+    assert program("expect", "kept") == "ok"
+    rack.zfab("component", "power", "host1", "low")
+    assert program("expect", "kept") == "ok"
+    rack.zfab("link", "down", "mem0.0")
+    program.tell("expect", "kept")
+    rack.zfab("link", "up", "mem0.0")
+    assert program.answer() == "ok"
+    rack.zfab("component", "power", "host1", "deep")
+    assert re.match("UNREACHABLE: .*not C-Up", program("expect", "kept"))
+
+
 def test_calls_fail_once_the_node_is_frozen_or_dead(lab, user):
     node = lab.start()
     impatient, blocked, queued, polling, idle, unused = (user().opened() for _ in range(6))

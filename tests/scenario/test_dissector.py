@@ -108,6 +108,19 @@ def test_every_vector_gives_every_field(user, vectors):
         assert (kind, pcrc, ecrc, malformed) == (vector["packet"], "1", "1", "")
 
 
+def test_an_atomic_is_marked_as_project_defined_and_paired_with_its_result(user):
+    add = Packet(3, 1, 0x04, 5, 2 << 23, ocl=0x02, body=struct.pack("<IIQ", 0, 0x1000, 7))
+    result = Packet(1, 3, 0x01, 5, 0, ocl=0x02, body=struct.pack("<Q", 9))
+    capture = frames_of(add, result, Target(3, 0).read(1, 8))
+    rows = user.fields(capture, "packet", "project_defined", "request_in", "operand", "old")
+    assert [row[:3] for row in rows] == [
+        ["atomic1.add", "1", ""],
+        ["atomic1.atomic_results_response", "1", "1"],
+        ["core64.read", "", ""],
+    ]
+    assert (int(rows[0][3], 16), int(rows[1][4], 16)) == (7, 9)
+
+
 def test_a_flipped_bit_is_flagged_in_every_vector(user, vectors):
     chance = random.Random(4)
     frames = [

@@ -6,6 +6,7 @@
 #include "base/random.h"
 #include "dataplane/endpoint/crossings.h"
 #include "dataplane/endpoint/router.h"
+#include "dataplane/wire/atomic.h"
 #include "tests/unit/dataplane/rig.h"
 
 /* CIDs are per subnet, so HOST and MEMORY may be the same. */
@@ -311,6 +312,40 @@ ZF_TEST(an_answer_is_withheld_if_the_near_side_was_reset_since_the_request)
     configure(AT_NEAR, NEAR, 200);
     ck_assert_int_eq(finish(request), NO_ANSWER);
     ck_assert_uint_eq(drops(AT_FAR, ZF_DROP_STALE_RESPONSE), 1);
+    tear_down();
+}
+
+static struct captured add_numbered(void)
+{
+    struct captured packet = {probes[AT_HOST]};
+    struct zf_request request = access_to(0, NULL);
+    uint8_t next_header[ZF_NEXT_HEADER_SIZE];
+
+    zf_sequence_store(next_header, &(struct zf_sequence){1});
+    request.header.opcode = ZF_OP_ATOMIC_ADD;
+    request.next_header = next_header;
+    packet.size = zf_atomic_build(packet.bytes, &request, &(struct zf_atomic_terms){1});
+    return pass_on(packet);
+}
+
+ZF_TEST(an_atomic_is_not_executed_again_by_a_memory_that_forgot_it_and_has_a_new_key)
+{
+    set_up(1);
+    for (enum place place = AT_NEAR; place < PLACES; place++) {
+        struct zf_endpoint_settings settings = rig_endpoint_settings(place == AT_NEAR  ? NEAR
+                                                                     : place == AT_FAR ? FAR
+                                                                                       : MEMORY);
+
+        settings.requests[0] = settings.serves[0] = (struct zf_repertoire){{0, ZF_ATOMIC_OPCODES}};
+        zf_endpoint_configure(endpoints[place], &settings);
+    }
+    ck_assert_uint_eq(zf_packet_ocl(pass_on(add_numbered()).bytes), ZF_OCL_ATOMIC1);
+    zf_memory_forget_requesters(memory);
+    rig_map(endpoints[AT_MEMORY], 16, 16, (struct zf_pte){.ro_rkey = 1, .rw_rkey = 2});
+    rig_map(endpoints[AT_FAR], 16, 3,
+            (struct zf_pte){.address = FAR_ADDRESS - INNER, .rkey = 2, .destination = MEMORY});
+    ck_assert_int_eq(finish(add_numbered()), ZF_REASON_INV_ACC_PERM);
+    expect_word(0, "\1\0\0");
     tear_down();
 }
 

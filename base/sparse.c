@@ -83,6 +83,19 @@ void zf_sparse_clear(void *memory, size_t size)
         memset(memory, 0, size);
 }
 
+void zf_sparse_clear_part(void *memory, size_t offset, size_t size)
+{
+    char *bytes = memory;
+    size_t page = getpagesize();
+    size_t end = offset + size;
+    size_t first_whole = ZF_MIN(ZF_ROUND_UP(offset, page), end);
+    size_t end_whole = ZF_MAX(end / page * page, first_whole);
+
+    memset(bytes + offset, 0, first_whole - offset);
+    zf_sparse_clear(bytes + first_whole, end_whole - first_whole);
+    memset(bytes + end_whole, 0, end - end_whole);
+}
+
 void zf_sparse_free(void *memory, size_t size)
 {
     if (memory)

@@ -204,6 +204,35 @@ int zf_region_copy(struct zf_region *to, uint64_t to_offset, struct zf_region *f
 int zf_queue_copy(struct zf_queue *queue, uint64_t offset, struct zf_region *from,
                   uint64_t from_offset, uint64_t size, unsigned flags, uint64_t tag);
 
+/* ---- Persistent media and poison ---- */
+
+/* Whether a memory with a media file holds it. If not, the next four make nothing durable. */
+int zf_region_is_persistent(const struct zf_region *region);
+
+/*
+ * Sends a Persistent Flush. When it returns 0, every write or atomic on the region that had
+ * completed, from any host, will outlast a crash or a loss of power. It waits for as long as the
+ * disk takes, and needs the right to write.
+ */
+int zf_persist(struct zf_region *region);
+
+/* The same for some of the bytes. It is sure to cover only what completed before it was added. */
+int zf_queue_persist(struct zf_queue *queue, uint64_t offset, uint64_t size, uint64_t tag);
+
+/* Writes that are durable when they complete. For many bytes, zf_persist() afterwards is faster. */
+int zf_write_persistent(struct zf_region *region, uint64_t offset, const void *bytes, size_t size);
+int zf_queue_write_persistent(struct zf_queue *queue, uint64_t offset, const void *bytes,
+                              size_t size, uint64_t tag);
+
+#define ZF_POISON_SIZE 64
+#define ZF_POISON_MAX (4U << 20) /* in one memory; less if it is scattered */
+
+/*
+ * Marks lines of ZF_POISON_SIZE bytes as bad. Whatever reads one, or writes part of one, then fails
+ * with ZF_ERR_POISONED. A write of the whole line cures it.
+ */
+int zf_poison(struct zf_region *region, uint64_t offset, uint64_t size);
+
 /* ---- Mappings: loads and stores ---- */
 
 /*

@@ -29,6 +29,7 @@ struct upload {
     struct zf_topology *topology;              /* from when it is read until it is applied */
     struct zf_accounts *accounts;              /* likewise */
     bool dry_run;
+    char *discard;
     json_t *rows;
     uint64_t applied_at;
     uint64_t last_busy;
@@ -39,6 +40,7 @@ static void release_upload(void *object)
     struct upload *upload = object;
 
     free(upload->text);
+    free(upload->discard);
     zf_topology_free(upload->topology);
     zf_accounts_free(upload->accounts);
     json_decref(upload->rows);
@@ -107,6 +109,7 @@ static void apply(struct upload **state)
     struct zf_topology_changes changes = zf_topology_compare(api->topology, topology);
     struct zf_error error;
 
+    changes.discard = upload->discard;
     upload->changes = &changes;
     bool possible = dry_run ? zf_node_check_change(api->node, &changes, &error)
                             : zf_node_change(api->node, &changes, end_uses, upload, &error);
@@ -202,6 +205,9 @@ void zf_handle_apply(void *context, struct zf_call *call, const json_t *request)
         zf_call_reject(call, "%s", error.text);
         return;
     }
+    free(upload->discard);
+    upload->discard =
+        zf_json_member(request, "discard") ? zf_strdup(zf_json_member(request, "discard")) : NULL;
     place_file(context, topology, json_object_get(request, "directory"));
     begin(upload, topology, json_is_true(json_object_get(request, "dry_run")));
 }

@@ -317,6 +317,8 @@ const struct zf_topic zf_topics[] = {
      zf_routes_add_rows},
     {"discovery", "How far the manager got with each component, and what stopped it", true,
      zf_discovery_count_items, zf_discovery_add_rows},
+    {"media", "This node's memories: their files, health, latency and poison", true,
+     zf_media_count_items, zf_media_add_rows},
     {"managers", "The fabric's managers and the local ones, and which are active", false,
      zf_managers_count_items, zf_managers_add_rows},
     {"events", "What has happened, and what the manager did about it", false, zf_events_count_items,

@@ -64,6 +64,8 @@ uint32_t zf_control_count_items(struct zf_view *view);
 void zf_control_add_rows(struct zf_view *view, uint32_t component);
 uint32_t zf_services_count_items(struct zf_view *view);
 void zf_services_add_rows(struct zf_view *view, uint32_t component);
+uint32_t zf_media_count_items(struct zf_view *view);
+void zf_media_add_rows(struct zf_view *view, uint32_t component);
 uint32_t zf_time_count_items(struct zf_view *view);
 void zf_time_add_rows(struct zf_view *view, uint32_t component);
 

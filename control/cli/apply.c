@@ -8,8 +8,10 @@
 #include "control/cli/output.h"
 #include "control/topology/topology.h"
 
-/* In hexadecimal, this much fits a request beside the file's directory. */
-#define PIECE (ZF_API_REQUEST_MAX / 2 - PATH_MAX - 256)
+#define DISCARD_MAX 1024
+
+/* In hexadecimal, this much fits a request beside the file's directory and --discard. */
+#define PIECE (ZF_API_REQUEST_MAX / 2 - PATH_MAX - DISCARD_MAX - 256)
 
 struct file {
     char *text;
@@ -59,13 +61,14 @@ static bool send_file(struct zf_client *client, const struct zf_invocation *invo
     for (size_t sent = 0, size; sent < file->length; sent += size) {
         size = ZF_MIN(file->length - sent, (size_t)PIECE);
         json_decref(rows);
-        rows = zf_client_call(client, "apply",
-                              json_pack("{s:o, s:o, s:b, s:b}", "directory",
-                                        zf_json_bytes(file->directory, strlen(file->directory)),
-                                        "data", zf_json_bytes(file->text + sent, size), "more",
-                                        sent + size < file->length, "dry_run",
-                                        zf_option_value(invocation, "dry-run") != NULL),
-                              error);
+        rows = zf_client_call(
+            client, "apply",
+            json_pack("{s:o*, s:o, s:o, s:b, s:b}", "discard",
+                      json_string(zf_option_value(invocation, "discard")), "directory",
+                      zf_json_bytes(file->directory, strlen(file->directory)), "data",
+                      zf_json_bytes(file->text + sent, size), "more", sent + size < file->length,
+                      "dry_run", zf_option_value(invocation, "dry-run") != NULL),
+            error);
         if (!rows)
             return false;
     }
@@ -87,8 +90,15 @@ static enum zf_exit run_apply(const struct zf_invocation *invocation, struct zf_
     struct zf_topology *topology = NULL;
     enum zf_exit status = ZF_EXIT_USAGE;
     struct zf_error fault;
-    struct file file = {.directory = zf_topology_directory_of(path)};
+    const char *discard = zf_option_value(invocation, "discard");
 
+    if (discard && strlen(discard) > DISCARD_MAX) {
+        zf_error_set(error, "--discard takes at most %d bytes; remove the regions in several steps",
+                     DISCARD_MAX);
+        return ZF_EXIT_USAGE;
+    }
+
+    struct file file = {.directory = zf_topology_directory_of(path)};
     file.text = zf_topology_read_text(path, &file.length, &fault);
     if (file.text)
         topology = zf_topology_parse(file.text, file.length, path, &fault);
@@ -109,12 +119,14 @@ const struct zf_command zf_apply_command = {
     .description =
         "Adds and removes components, links, regions, grants and ports, and prints each\n"
         "change. Other traffic is not disturbed. What a removed region or memory held is\n"
-        "lost. A file that is invalid, or that needs a restart, changes nothing.\n"
+        "lost, so one that a media file stores needs --discard. A file that is invalid,\n"
+        "or that needs a restart, changes nothing.\n"
         "In a lab, apply the same file on every node. '-' reads standard input.",
     .examples = "zfab apply rack.yaml --dry-run\nzfab apply rack.yaml && zfab wait",
     .options =
         (const struct zf_option[]){
             {"dry-run", NULL, "Print what would change, and change nothing", 'n'},
+            {"discard", "REGION,...", "Confirm that these stored regions may be cut or erased"},
             ZF_JSON_OPTION,
             {NULL},
         },

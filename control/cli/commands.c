@@ -20,6 +20,7 @@ const struct zf_command *const zf_commands[] = {
     &zf_show_command,
     &zf_read_command,
     &zf_write_command,
+    &zf_poison_command,
     &zf_copy_command,
     &zf_atomic_command,
     &zf_lease_acquire_command,

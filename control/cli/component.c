@@ -63,7 +63,7 @@ const struct zf_command zf_component_fail_command = {
     .arguments = "NAME",
     .summary = "Cut a component's power",
     .description = "It goes to C-Down and all its links go down. It loses its registers, and a\n"
-                   "memory its contents. Run it on the component's node.",
+                   "memory with no file its contents. Run it on the component's node.",
     .examples = "zfab component fail sw1 && zfab wait",
     .run = run_action,
 };

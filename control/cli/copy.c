@@ -97,6 +97,8 @@ static enum zf_exit copy(struct zf_copy_job job, struct zf_error *error)
     job.progress_context = &progress;
 
     int code = zf_copy_reporting(&job, &done);
+    if (!code && job.size)
+        code = zf_persist(job.to);
     zf_progress_finish(&progress);
 
     enum zf_exit status = zf_exit_for(code, error);

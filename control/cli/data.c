@@ -109,7 +109,7 @@ const struct zf_command zf_write_command = {
     .summary = "Write standard input to a region, through the fabric",
     .description = "A file that does not fit is refused before any of it is written, and so is a\n"
                    "pipe if the region ends within its first 4 MiB. Any other failure says how\n"
-                   "many bytes got through.",
+                   "many bytes got through. On persistent media it returns once they are durable.",
     .examples = "echo hello | zfab write scratch 0\nzfab write scratch 1MiB --as host0 < data.bin",
     .options =
         (const struct zf_option[]){

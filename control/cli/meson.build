@@ -18,7 +18,7 @@ cli_lib = static_library('cli',
   'component.c', 'lease.c', 'orders.c', 'events.c',
   'firmware.c', 'identity.c', 'image_file.c',
   'doctor.c', 'doctor_peers.c',
-  'cli.c', 'commands.c', 'connect.c', 'control.c', 'data.c', 'demo.c', 'help.c', 'link.c',
+  'cli.c', 'commands.c', 'connect.c', 'control.c', 'data.c', 'poison.c', 'demo.c', 'help.c', 'link.c',
   'output.c',
   'parse.c', 'progress.c', 'run.c', 'serve.c', 'show.c', 'stop.c', 'table.c', 'wait.c',
   dependencies: cli_needs)

@@ -74,6 +74,7 @@ static bool parse_options(const struct zf_invocation *invocation, struct zf_node
         .workers = workers,
         .poll = busy ? ZF_POLL_BUSY : ZF_POLL_ADAPTIVE,
         .eal = {(int)invocation->rest_count, invocation->rest},
+        .discard = zf_option_value(invocation, "discard"),
     };
     return true;
 }
@@ -146,6 +147,7 @@ const struct zf_command zf_run_command = {
             {"log", "FILE", "Append the log to FILE, in place of standard error"},
             {"audit", "FILE", "Append the audit log to FILE, in place of the file's 'audit'"},
             {"capture", "FILE", "Record every interface to FILE, from the first packet on"},
+            {"discard", "REGION,...", "Confirm that these stored regions may be cut or erased"},
             {"verbose", NULL, "Log details too", 'v'},
             {NULL},
         },

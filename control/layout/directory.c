@@ -63,6 +63,7 @@ void zf_directory_entry_encode(const struct zf_directory_entry *entry,
     zf_field_set(bytes, ZF_REGION_ENTRY_Length, entry->size);
     zf_field_set(bytes, ZF_REGION_ENTRY_Writable, entry->writable);
     zf_field_set(bytes, ZF_REGION_ENTRY_Presented, entry->presented);
+    zf_field_set(bytes, ZF_REGION_ENTRY_Persistent, entry->persistent);
     zf_field_set(bytes, ZF_REGION_ENTRY_PageSz, entry->page_shift);
     zf_field_set(bytes, ZF_REGION_ENTRY_FirstPTE, entry->first_pte);
     zf_field_set(bytes, ZF_REGION_ENTRY_MediaOffset, entry->media_offset);
@@ -77,6 +78,7 @@ void zf_directory_entry_decode(const uint8_t bytes[ZF_REGION_ENTRY_BYTES],
         .size = zf_field_get(bytes, ZF_REGION_ENTRY_Length),
         .writable = zf_field_get(bytes, ZF_REGION_ENTRY_Writable),
         .presented = zf_field_get(bytes, ZF_REGION_ENTRY_Presented),
+        .persistent = zf_field_get(bytes, ZF_REGION_ENTRY_Persistent),
         .page_shift = zf_field_get(bytes, ZF_REGION_ENTRY_PageSz),
         .first_pte = zf_field_get(bytes, ZF_REGION_ENTRY_FirstPTE),
         .media_offset = zf_field_get(bytes, ZF_REGION_ENTRY_MediaOffset),

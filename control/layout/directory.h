@@ -23,7 +23,8 @@ struct zf_directory_entry {
     uint64_t address; /* in the component's own ZMMU */
     uint64_t size;
     bool writable;
-    bool presented; /* `memory` is a router */
+    bool presented;  /* `memory` is a router */
+    bool persistent; /* a flush makes what was written durable */
     /* For a manager that takes over. */
     uint8_t page_shift;
     uint32_t first_pte;

@@ -4,6 +4,7 @@ library_lib = static_library('library',
   'leases.c',
   'errors.c', 'host.c', 'loans.c', 'pieces.c', 'queue.c', 'read_write.c', 'regions.c',
   'copies.c', 'transfer.c',
+  'persistence.c',
   'mapping.c', 'region_backing.c',
   dependencies: [client_dep, paging_dep, threads])
 library_dep = declare_dependency(link_with: library_lib,

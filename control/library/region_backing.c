@@ -52,6 +52,7 @@ static int persist(void *queue, struct zf_error *error)
 {
     int first = 0;
 
+    note(&first, zf_queue_persist(queue, 0, zf_region_size(zf_queue_region(queue)), 0), error);
     note(&first, zf_queue_drain(queue), error);
     return first;
 }

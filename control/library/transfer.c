@@ -194,13 +194,26 @@ static bool pump_writes(struct stream *stream, struct zf_error *error)
     return drain(stream, error) && (got < wanted || check_input_ended(stream, error));
 }
 
+static bool pump_durably(struct stream *stream, struct zf_error *error)
+{
+    const struct zf_transfer *transfer = stream->transfer;
+
+    if (!pump_writes(stream, error))
+        return false;
+    return (!zf_queue_persist(stream->queue, transfer->offset, transfer->done, 0) &&
+            !zf_queue_drain(stream->queue)) ||
+           zf_fail(error, "%s", zf_last_error());
+}
+
 static void say_how_far(const struct stream *stream, struct zf_error *error)
 {
     const struct zf_error cause = *error;
     bool writing = stream->writing;
+    bool unflushed =
+        writing && stream->transfer->done && zf_region_is_persistent(stream->transfer->region);
 
-    zf_error_set(error, "%s; %" PRIu64 " bytes were %s%s", cause.text, stream->transfer->done,
-                 writing ? "written" : "read",
+    zf_error_set(error, "%s; %" PRIu64 " bytes were %s%s%s", cause.text, stream->transfer->done,
+                 writing ? "written" : "read", unflushed ? " but may not be durable" : "",
                  writing && stream->more_may_have_landed &&
                          stream->issued_bytes > stream->transfer->done
                      ? ", and perhaps some after them"
@@ -251,5 +264,5 @@ bool zf_transfer_write(struct zf_transfer *transfer, int input, struct zf_error 
 
     stream->input = input;
     return run_stream(stream, transfer->length == ZF_LENGTH_UNKNOWN ? 0 : transfer->length,
-                      pump_writes, error);
+                      pump_durably, error);
 }

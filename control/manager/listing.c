@@ -243,6 +243,15 @@ static bool assign_slots(struct zf_member *member, struct zf_windows *windows)
     return enough;
 }
 
+/* A program must know of the stripes beyond a router too, to flush each of their memories. */
+static struct zf_stripes stripes_behind(const struct zf_policy *policy,
+                                        const struct zf_policy_region *region)
+{
+    while (region->presents)
+        region = &policy->regions[region->source];
+    return region->stripes;
+}
+
 static void set_entry(struct zf_member *member, const struct zf_windows *windows,
                       const struct zf_window *window)
 {
@@ -252,6 +261,7 @@ static void set_entry(struct zf_member *member, const struct zf_windows *windows
         .size = window->size,
         .writable = window->writable,
         .presented = region->policy->presents,
+        .persistent = region->policy->persistent,
         .page_shift = window->placed ? window->page_shift : 0,
         .first_pte = window->first_pte,
         .media_offset = windows == &member->served ? region->media_offset : 0,
@@ -261,6 +271,8 @@ static void set_entry(struct zf_member *member, const struct zf_windows *windows
 
     if (windows == &member->served)
         entry.lease = region->lease.record;
+    else if (region->policy->presents && region->policy->persistent)
+        entry.stripes = stripes_behind(&member->manager->policy, region->policy);
     snprintf(entry.name, sizeof(entry.name), "%s", region->policy->name);
     snprintf(entry.memory, sizeof(entry.memory), "%s", region->memory->name);
     write_entry(member, windows, window->slot, &entry,

@@ -221,6 +221,13 @@ static void announce_remnant(const struct zf_member *memory, struct zf_remnant *
                        heir ? zf_size_text(heir->policy->size).text : ""));
 }
 
+static bool is_persistent(const struct zf_member *memory)
+{
+    const struct zf_policy *policy = &memory->manager->policy;
+
+    return memory->index < policy->component_count && policy->components[memory->index].persistent;
+}
+
 void zf_regions_site(struct zf_member *memory)
 {
     struct zf_windows *windows = &memory->served;
@@ -228,7 +235,8 @@ void zf_regions_site(struct zf_member *memory)
     for (size_t i = 0; i < windows->count; i++)
         reclaim(memory, &windows->items[i], region_at(memory, i));
     site_in_free_media(memory);
-    site_over_remnants(memory);
+    if (!is_persistent(memory))
+        site_over_remnants(memory);
     for (size_t i = 0; i < windows->count; i++) {
         struct zf_region *region = region_at(memory, i);
 

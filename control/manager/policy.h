@@ -49,6 +49,7 @@ struct zf_policy_component {
     uint32_t attached_interface;
     const struct zf_policy_enclosure *enclosure; /* or NULL */
     bool hidden;
+    bool persistent;       /* its media keeps regions that only the user may give up */
     uint64_t partitions;   /* bit N: it is a member of partition N */
     uint32_t time_domains; /* likewise; the lowest is the one whose time is its own */
 };
@@ -66,6 +67,7 @@ struct zf_policy_region {
     uint32_t rw_rkey;
     bool presents; /* `memory` is a router, whose far side is granted the region `source` */
     uint32_t source;
+    bool persistent; /* in some memory that holds it */
     const struct zf_policy_grant *grants;
     uint32_t grant_count;
     struct zf_stripes stripes; /* an interleaved region is one of these for each memory, in a row */

@@ -68,7 +68,10 @@ static bool carry_region(struct zf_manager *manager, struct zf_region *former,
     struct zf_region *region = successor(manager, former);
     uint64_t size = former->policy->size;
 
-    if (!region || region->policy->size != size)
+    /* A persistent memory that leaves the file takes its regions along. */
+    if (former->memory->departed && former->policy->persistent)
+        resize_site(former, size);
+    else if (!region || region->policy->size != size)
         resize_site(former, region ? region->policy->size : 0);
     if (!region)
         return true;

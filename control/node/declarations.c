@@ -1,9 +1,11 @@
-/* Gives a node's components the Service UUID and Vendor-Defined structures that the file names. */
+/* Gives a node's components the Service UUID and Vendor-Defined structures, and the latencies, that
+ * the file names. */
 #include <stdlib.h>
 
 #include "base/alloc.h"
 #include "control/node/fabric_private.h"
 #include "control/space/declared.h"
+#include "control/space/media.h"
 
 _Static_assert((int)ZF_RULE_SERVICES_MAX <= (int)ZF_SERVICES_MAX &&
                    (int)ZF_RULE_VENDORS_MAX <= (int)ZF_VENDOR_STRUCTURES_MAX,
@@ -46,8 +48,13 @@ void zf_fabric_declare(const struct zf_fabric *fabric)
     collect(topology, ZF_RULE_SERVICE, by_component);
     collect(topology, ZF_RULE_VENDOR, by_component);
     for (uint32_t i = 0; i < topology->component_count; i++) {
-        if (fabric->residents[i].hosted.space)
-            zf_space_declare(fabric->residents[i].hosted.space, by_component[i]);
+        const struct zf_component_spec *spec = &topology->components[i];
+        struct zf_space *space = fabric->residents[i].hosted.space;
+
+        if (space) {
+            zf_space_declare(space, by_component[i]);
+            zf_space_set_latencies(space, spec->read_latency, spec->write_latency);
+        }
         free(by_component[i]);
     }
     free(by_component);

@@ -87,6 +87,7 @@ static void add_regions(const struct zf_topology *topology, uint32_t bridge,
             .size = spec->size,
             .ro_rkey = spec->ro_rkey,
             .rw_rkey = spec->rw_rkey,
+            .persistent = memory->file,
             .grants = grants,
         };
         for (uint32_t j = 0; j < spec->grant_count; j++) {

@@ -5,6 +5,7 @@
 #include "control/node/clocks_private.h"
 #include "control/node/hot_plug.h"
 #include "control/node/lodgings.h"
+#include "control/node/stored_regions.h"
 
 static bool check_growth(const struct zf_fabric *fabric, const struct zf_topology_changes *changes,
                          struct zf_error *error)
@@ -101,7 +102,8 @@ bool zf_fabric_check_change(const struct zf_fabric *fabric,
     return check_growth(fabric, changes, error) && zf_builder_survey(&builder, error) &&
            check_key_files(fabric, changes, node, error) && check_manager_cids(changes, error) &&
            check_policies(fabric, changes, error) && zf_clocks_check(changes->to, node, error) &&
-           zf_lodgings_check_change(fabric, changes, error);
+           zf_lodgings_check_change(fabric, changes, error) &&
+           zf_stored_regions_check_change(changes, node, error);
 }
 
 bool zf_fabric_prepare_change(struct zf_fabric *fabric, const struct zf_topology_changes *changes,
@@ -294,6 +296,7 @@ void zf_fabric_commit_change(struct zf_fabric *fabric, const struct zf_topology_
     move_links(fabric, changes);
     fabric->topology = changes->to;
     fabric->node = node;
+    zf_stored_regions_discard(fabric, changes->components.predecessor, changes->discard);
     update_managers(fabric, changes);
     renew_credentials(fabric, changes);
     zf_lodgings_update(fabric, changes, epoch);

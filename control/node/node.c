@@ -13,6 +13,7 @@
 #include "base/clock.h"
 #include "control/node/hot_plug.h"
 #include "control/node/managers.h"
+#include "control/node/stored_regions.h"
 
 #define OBJECTION_WAIT (80 * ZF_MILLISECOND)
 
@@ -111,6 +112,7 @@ static bool bring_up(struct zf_node *node, const struct zf_node_options *options
     node->ports = zf_ports_open(&node->config, node->fabric, node->doorbell, error);
     if (!node->ports || (options->prepare && !options->prepare(options->context, node, error)))
         return false;
+    zf_stored_regions_discard(node->fabric, NULL, options->discard);
     /* Links first, so that the first frames to arrive find them up. */
     zf_ports_run(node->ports, zf_now());
     if (!zf_engine_start(engine, options->poll, error) || !await_objection(node, error))
@@ -150,7 +152,7 @@ struct zf_node *zf_node_start(const struct zf_topology *topology,
                               struct zf_error *error)
 {
     uint32_t index = zf_node_choose(topology, options->name, error);
-    if (index == ZF_NONE)
+    if (index == ZF_NONE || !zf_stored_regions_check(topology, index, options->discard, error))
         return NULL;
 
     unsigned workers = start_eal(topology, index, options, error);

@@ -17,6 +17,7 @@ struct zf_node_options {
     unsigned workers; /* 0: one, or one for each worker lcore that the EAL options give */
     enum zf_poll_mode poll;
     struct zf_eal_options eal;
+    const char *discard; /* as in stored_regions.h */
     /* If not NULL, called once everything is built and before the first packet moves. */
     bool (*prepare)(void *context, struct zf_node *node, struct zf_error *error);
     void *context;

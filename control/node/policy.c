@@ -35,6 +35,7 @@ struct zf_policy_component zf_component_policy(const struct zf_topology *topolog
         .relays = spec->kind == ZF_KIND_SWITCH,
         .external = spec->kind == ZF_KIND_EXTERNAL,
         .managed = spec->managed,
+        .persistent = spec->file,
         .partitions = spec->partitions,
         .time_domains = spec->time_domains,
     };
@@ -44,7 +45,20 @@ struct zf_policy_component zf_component_policy(const struct zf_topology *topolog
     return component;
 }
 
-static struct zf_policy_region region_policy(const struct zf_region_spec *spec)
+/* Whether a media file holds any share of the region, or of the one that it presents. */
+static bool is_persistent(const struct zf_topology *topology, const struct zf_region_spec *spec)
+{
+    while (spec->presents)
+        spec = &topology->regions[spec->source];
+    spec -= spec->stripes.way;
+    for (uint32_t way = 0; way < zf_stripes_ways(&spec->stripes); way++)
+        if (topology->components[spec[way].memory].file)
+            return true;
+    return false;
+}
+
+static struct zf_policy_region region_policy(const struct zf_topology *topology,
+                                             const struct zf_region_spec *spec)
 {
     struct zf_policy_grant *grants = zf_alloc(spec->grant_count, sizeof(*grants));
 
@@ -58,6 +72,7 @@ static struct zf_policy_region region_policy(const struct zf_region_spec *spec)
         .rw_rkey = spec->rw_rkey,
         .presents = spec->presents,
         .source = spec->source,
+        .persistent = is_persistent(topology, spec),
         .grants = grants,
         .grant_count = spec->grant_count,
         .stripes = spec->stripes,
@@ -182,7 +197,7 @@ struct zf_policy zf_policy_from_topology(const struct zf_topology *topology, uin
     for (uint32_t i = 0; i < topology->component_count; i++)
         components[i] = zf_component_policy(topology, i);
     for (uint32_t i = 0; i < topology->region_count; i++)
-        regions[i] = region_policy(&topology->regions[i]);
+        regions[i] = region_policy(topology, &topology->regions[i]);
     plan_partitions(topology, &policy);
     plan_groups(topology, &policy);
     plan_time(topology, &policy);

@@ -44,7 +44,7 @@ bool zf_builder_survey(struct zf_builder *builder, struct zf_error *error)
         if (!is_hosted_on(spec, builder->node))
             continue;
         needed += is_wanted(builder, i) ? spec->interfaces : 0;
-        media += spec->size;
+        media += spec->file ? 0 : spec->size;
         builder->switches += spec->kind == ZF_KIND_SWITCH;
         builder->endpoints += spec->kind != ZF_KIND_SWITCH;
     }
@@ -126,8 +126,11 @@ static bool create_stage(struct zf_builder *builder, struct zf_resident *residen
         return true;
     }
 
-    struct zf_memory_config memory = {spec->interfaces, worker, spec->size, builder->dense_media};
+    char *file = spec->file ? zf_topology_path(builder->topology, spec->file) : NULL;
+    struct zf_memory_config memory = {spec->interfaces, worker, spec->size, builder->dense_media,
+                                      .file = file};
     resident->memory = zf_memory_create(engine, &memory, error);
+    free(file);
     if (!resident->memory) {
         zf_engine_cancel_reservation(engine);
         zf_error_prefix(error, "memory %s", spec->name);
@@ -208,6 +211,8 @@ static void destroy_copy(void *resident)
 
 void zf_resident_retire(const struct zf_resident *resident)
 {
+    if (resident->memory)
+        zf_memory_stop(resident->memory);
     zf_engine_remove_ifaces(resident->fabric->engine, resident->hosted.first_iface,
                             zf_copy(resident, sizeof(*resident)), destroy_copy);
 }

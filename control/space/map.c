@@ -63,7 +63,8 @@ static const struct zf_area_type types[] = {
     TABLE("PA", ALL, PA_ENTRY, PA_TABLE, 0, ZF_PA_ROWS, 1, zf_space_pa_table_changed),
     TABLE("PageGrids", ENDPOINT, GRID_ENTRY, GRIDS, 0, ZF_ZMMU_GRIDS, 1, zf_space_grids_changed),
     TABLE("PTEs", ENDPOINT, PTE, PTES, 0, ZF_ZMMU_PTES, 1, zf_space_ptes_changed),
-    TABLE("Regions", ENDPOINT, REGION_ENTRY, REGIONS, 0, ZF_DIRECTORY_MAX_ENTRIES, 1, NULL),
+    TABLE("Regions", ENDPOINT, REGION_ENTRY, REGIONS, 0, ZF_DIRECTORY_MAX_ENTRIES, 1,
+          zf_space_regions_changed),
     TABLE("EventRecords", ZF_SPACE_BRIDGE, EVENT_RECORD, EVENT_RECORDS, 0, ZF_EVENT_RECORDS, 1,
           NULL),
 };

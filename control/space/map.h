@@ -54,6 +54,7 @@ enum {
     ZF_AT_PAGE_GRID = 0x206000,
     ZF_AT_DIRECTORY = 0x206080,
     ZF_AT_GRIDS = 0x206100,
+    ZF_AT_MEDIA = 0x206800,
 
     /* vendor */
     ZF_AT_VENDOR = 0x207000,

@@ -318,6 +318,15 @@ void zf_space_grids_changed(struct zf_space *space, const struct zf_change *chan
 void zf_space_ptes_changed(struct zf_space *space, const struct zf_change *change);
 void zf_space_directory_changed(struct zf_space *space, const struct zf_change *change);
 
+/* media.c */
+
+/* Brings the Media structure up to date with the media. */
+void zf_space_collect_media(struct zf_space *space);
+
+/* Gives a media file the directory, if Count or one of these slots has changed. */
+void zf_space_store_regions(struct zf_space *space, struct zf_rows slots);
+void zf_space_regions_changed(struct zf_space *space, const struct zf_change *change);
+
 /* subnets.c: the addresses of a peer's SSDT or MSDT row, and of its SSAP or MSAP entry */
 
 uint64_t zf_space_route_row(const struct zf_space *space, uint32_t gcid);

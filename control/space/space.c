@@ -290,13 +290,18 @@ static void announce_timer(struct zf_space *space)
         space->config.hooks.timer_armed(space->config.context, due);
 }
 
+static void forget_volatile_media(const struct zf_space *space)
+{
+    if (space->config.memory && !zf_memory_disk(space->config.memory))
+        zf_memory_erase(space->config.memory);
+}
+
 static void lose_power(struct zf_space *space)
 {
     zf_field_set(space->directory, ZF_DIRECTORY_Keep, 0);
     reset(space, false);
     zf_field_set(space->core, ZF_CORE_CStatus_CState, ZF_CSTATE_DOWN);
-    if (space->config.memory)
-        zf_memory_erase(space->config.memory);
+    forget_volatile_media(space);
 }
 
 void zf_space_settle(struct zf_space *space, uint64_t now)
@@ -324,8 +329,8 @@ void zf_space_set_power(struct zf_space *space, bool on, uint64_t now)
     if (on == (zf_space_state(space) != ZF_CSTATE_DOWN))
         return;
     /* A worker may have finished a write after the media were erased. */
-    if (on && space->config.memory)
-        zf_memory_erase(space->config.memory);
+    if (on)
+        forget_volatile_media(space);
     space->wanted_off = !on;
     space->wanted_reset = ZF_RESET_FULL;
     zf_space_settle(space, now);

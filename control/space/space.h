@@ -116,8 +116,8 @@ void zf_space_set_context(struct zf_space *space, void *context);
 void zf_space_grow(struct zf_space *space, unsigned iface_count);
 
 /*
- * Without power it is C-Down and answers no packet, and has lost its registers and its media. With
- * power again it starts in reset.
+ * Without power it is C-Down and answers no packet, and has lost its registers and any volatile
+ * media. With power again it starts in reset.
  */
 void zf_space_set_power(struct zf_space *space, bool on, uint64_t now);
 

@@ -263,6 +263,7 @@ void zf_space_directory_changed(struct zf_space *space, const struct zf_change *
         zf_memory_erase_part(space->config.memory,
                              zf_field_get(space->directory, ZF_DIRECTORY_EraseOffset),
                              zf_field_get(space->directory, ZF_DIRECTORY_EraseLength));
+    zf_space_store_regions(space, (struct zf_rows){0});
 }
 
 bool zf_space_has_route(const struct zf_space *space, uint32_t gcid)

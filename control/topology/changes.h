@@ -20,6 +20,7 @@ struct zf_topology_changes {
      * component, link, region), "name", and for a change "changes": {KEY: {"from", "to"}}.
      */
     struct json_t *rows;
+    const char *discard; /* the stored regions that may be cut, as in stored_regions.h */
 };
 
 /* Both must outlive the result. */

@@ -34,10 +34,10 @@ static bool check_component(const struct check *check, const char *name, const c
     bool external = from->kind == ZF_KIND_EXTERNAL;
     bool here = from->node == check->from_node || to->node == check->to_node;
 
-    if (IS_ONE_OF(key, "lease", "users", "group"))
+    if (IS_ONE_OF(key, "lease", "users", "group", "read_latency", "write_latency"))
         return true;
     if (strcmp(key, "interfaces") == 0 || strcmp(key, external ? "size" : "cid") == 0 ||
-        (!here && IS_ONE_OF(key, "size", "lprt", "node", "port", "events", "clock")))
+        (!here && IS_ONE_OF(key, "size", "file", "lprt", "node", "port", "events", "clock")))
         return true;
     if (IS_ONE_OF(key, "identity", "public_key", "authenticate") ||
         (!here && strcmp(key, "vendor_key") == 0))
@@ -49,8 +49,9 @@ static bool check_component(const struct check *check, const char *name, const c
                        "the '%s' of %s cannot change while its manager runs; restart the "
                        "managers' nodes with the new file",
                        key, name);
-    return zf_fail(check->error, "the '%s' of %s cannot change while it runs; " IN_TWO_STEPS "%s",
-                   key, name, from->kind == ZF_KIND_MEMORY ? ", which loses what it holds" : "");
+    return zf_fail(
+        check->error, "the '%s' of %s cannot change while it runs; " IN_TWO_STEPS "%s", key, name,
+        from->kind == ZF_KIND_MEMORY && !from->file ? ", which loses what it holds" : "");
 }
 
 static bool check_port(const struct check *check, const char *name, const char *key)

@@ -123,10 +123,13 @@ struct zf_component_spec {
     struct zf_account_list users; /* who may act as a bridge, besides the node's owner */
     const char *group;            /* whose members may too; or NULL */
     bool has_events;
-    uint32_t events; /* that its manager gets, as bits in the order of enum zf_event_kind */
-    uint64_t size;   /* of a memory; of an external, 0 unless the file gives one */
-    uint32_t port;   /* that an external is behind */
-    bool managed;    /* the manager configures it: always true, except for an external */
+    uint32_t events;  /* that its manager gets, as bits in the order of enum zf_event_kind */
+    uint64_t size;    /* of a memory; of an external, 0 unless the file gives one */
+    const char *file; /* a memory's persistent media, as written; or NULL */
+    uint64_t read_latency;
+    uint64_t write_latency;
+    uint32_t port; /* that an external is behind */
+    bool managed;  /* the manager configures it: always true, except for an external */
     uint32_t node;
     uint64_t serial; /* from the fabric's and the component's names; unique, never 0 */
     struct zf_credential_spec credentials;

@@ -59,6 +59,7 @@ const struct zf_request_kind zf_atomic_kind = {
     .ocl = ZF_OCL_ATOMIC1,
     .no_data = true,
     .exactly_once = true,
+    .patient = true,
     .prepare = prepare,
     .locate = locate,
     .build = build_request,

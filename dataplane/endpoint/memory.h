@@ -1,7 +1,8 @@
-/* A memory module: a Core 64 responder in front of sparse media. */
+/* A memory module: a Core 64 responder in front of sparse media, or of a file. */
 #pragma once
 
 #include "dataplane/endpoint/endpoint.h"
+#include "dataplane/media/disk.h"
 
 /* The Core 64 requests that it can execute: Write, Write Partial and Read. */
 #define ZF_MEMORY_OPCODES (1U << 0x04 | 1U << 0x13 | 1U << 0x1b)
@@ -12,12 +13,16 @@ struct zf_memory_config {
     uint64_t size;
     bool dense;                   /* use transparent hugepages: faster, but a touch costs 2 MiB */
     const struct zf_stage *stage; /* NULL for the fastest that the CPU can run */
+    const char *file;             /* NULL for volatile media */
 };
 
 struct zf_memory;
 
 struct zf_memory *zf_memory_create(struct zf_engine *engine, const struct zf_memory_config *config,
                                    struct zf_error *error);
+
+/* Takes its task from its worker. While workers run, this comes a grace period before the next. */
+void zf_memory_stop(struct zf_memory *memory);
 
 /* Only once no worker can reach it. */
 void zf_memory_destroy(struct zf_memory *memory);
@@ -27,7 +32,14 @@ struct zf_endpoint *zf_memory_endpoint(struct zf_memory *memory);
 /* Forgets the sequence numbers of its own subnet's requesters. Only while it serves none. */
 void zf_memory_forget_requesters(struct zf_memory *memory);
 
-/* Zeroes the media. */
+/* NULL for volatile media. */
+struct zf_disk *zf_memory_disk(const struct zf_memory *memory);
+
+/* How long each request waits before it is executed. */
+void zf_memory_set_latencies(struct zf_memory *memory, uint32_t read, uint32_t write);
+uint64_t zf_memory_poisoned_lines(const struct zf_memory *memory);
+
+/* Zeroes the media, and cures its poison. */
 void zf_memory_erase(struct zf_memory *memory);
 
 /* What lies beyond the media is ignored. */

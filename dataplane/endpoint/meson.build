@@ -8,7 +8,8 @@ endpoint_lib = static_library('endpoint',
   'groups.c', 'series.c', 'stream.c', 'zmmu.c',
   'atomics.c',
   'lanes.c', 'large_reads.c', 'move_kind.c', 'move_requests.c', 'mover.c', 'moves.c', 'order.c',
+  'persistence.c', 'waiting_room.c',
   'repertoire.c', 'request_kinds.c', 'service.c', 'services.c',
   'crossings.c', 'router.c', 'router_stage.c', 'translation.c',
-  link_whole: endpoint_variants, dependencies: [engine_dep, dpdk])
-endpoint_dep = declare_dependency(link_with: endpoint_lib, dependencies: engine_dep)
+  link_whole: endpoint_variants, dependencies: [engine_dep, media_dep, dpdk])
+endpoint_dep = declare_dependency(link_with: endpoint_lib, dependencies: [engine_dep, media_dep])

@@ -102,6 +102,7 @@ enum zf_drop zf_buffer_store(struct zf_endpoint *endpoint, const struct zf_buffe
             return drop;
         /* Within one memory, the bytes may be in the same media. */
         memmove(media, bytes + done, part);
+        zf_memory_written(zf_memory_of(endpoint), media, part);
     }
     return ZF_DROP_NONE;
 }

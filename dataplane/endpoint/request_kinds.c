@@ -1,12 +1,13 @@
 #include "dataplane/endpoint/atomics.h"
+#include "dataplane/endpoint/media.h"
 #include "dataplane/endpoint/move_kind.h"
 #include "dataplane/endpoint/request_kind.h"
 
 const struct zf_request_kind *zf_request_kind_for(uint32_t op)
 {
     static const struct zf_request_kind *const kinds[ZF_HOST_OP_COUNT] = {
-        [ZF_HOST_ATOMIC] = &zf_atomic_kind,
-        [ZF_HOST_BUFFER_PUT] = &zf_buffer_put_kind,
+        [ZF_HOST_ATOMIC] = &zf_atomic_kind,         [ZF_HOST_PERSIST] = &zf_flush_kind,
+        [ZF_HOST_POISON] = &zf_poison_kind,         [ZF_HOST_BUFFER_PUT] = &zf_buffer_put_kind,
         [ZF_HOST_BUFFER_GET] = &zf_buffer_get_kind,
     };
 

@@ -1,6 +1,7 @@
 /* Checks, executes and answers the Core 64 requests that reach a memory. */
 #include "dataplane/endpoint/responder.h"
 
+#include "dataplane/endpoint/media.h"
 #include "dataplane/endpoint/service.h"
 #include "dataplane/endpoint/what_if.h"
 #include "dataplane/wire/core64.h"
@@ -20,6 +21,7 @@ struct access {
     struct zf_peer_policy peer;
     uint32_t requester; /* as in peer_id.h */
     struct zf_request request;
+    bool in_theory; /* only the tables are asked, and not the media, which is the worker's */
     struct zf_response response;
     uint8_t gathered[ZF_PAYLOAD_MAX];
     uint8_t echo[ZF_NEXT_HEADER_SIZE];
@@ -34,16 +36,27 @@ const uint8_t zf_reason_for[ZF_DROP_COUNT] = {
     [ZF_DROP_BAD_RKD] = ZF_REASON_INV_ACC_PERM,
     [ZF_DROP_NOT_GRANTED] = ZF_REASON_INV_ACC_PERM,
     [ZF_DROP_PEER_NOT_PERMITTED] = ZF_REASON_INV_ACC_PERM,
+    [ZF_DROP_POISONED] = ZF_REASON_POISON_DATA_DET,
+    [ZF_DROP_POISON_FULL] = ZF_REASON_POISON_DATA_FAIL,
+    [ZF_DROP_MEDIA_FULL] = ZF_REASON_INSUFFICIENT_SPACE,
+    [ZF_DROP_MEDIA_FAILED] = ZF_REASON_FATAL_MEDIA_CONTAIN,
+    [ZF_DROP_MEDIA_BUSY] = ZF_REASON_RESP_NOT_READY1,
+    [ZF_DROP_MEDIA_QUEUE_FULL] = ZF_REASON_RESP_NOT_READY1,
 };
 
 static inline enum zf_drop locate_piece(const struct access *access, uint64_t address,
                                         uint8_t **media, unsigned *size)
 {
     const struct zf_request *request = &access->request;
-    enum zf_drop drop = zf_memory_locate(access->memory, address, request->rkey,
-                                         request->header.opcode == ZF_OP_READ, media, size);
+    const struct zf_memory *memory = access->memory;
+    bool is_read = request->header.opcode == ZF_OP_READ;
+    enum zf_drop drop = zf_memory_find(memory, address, request->rkey, is_read, media, size);
 
-    return drop ? drop : zf_permit_check(&access->memory->endpoint, request, address);
+    if (!drop)
+        drop = zf_permit_check(&memory->endpoint, request, address);
+    if (drop || access->in_theory || zf_media_is_trusted(memory))
+        return drop;
+    return zf_media_check(memory, is_read, media, size);
 }
 
 /* Checks every byte before any is touched, so that a refused request changes nothing. */
@@ -93,8 +106,11 @@ static inline enum zf_drop execute_write(const struct access *access)
     if (ZF_UNLIKELY(drop))
         return drop;
     memcpy(extent.first, payload, extent.first_size);
-    if (ZF_UNLIKELY(extent.second))
+    zf_memory_written(access->memory, extent.first, extent.first_size);
+    if (ZF_UNLIKELY(extent.second)) {
         memcpy(extent.second, payload + extent.first_size, extent.size - extent.first_size);
+        zf_memory_written(access->memory, extent.second, extent.size - extent.first_size);
+    }
     return ZF_DROP_NONE;
 }
 
@@ -122,6 +138,14 @@ static inline enum zf_drop execute(struct access *access)
     if (access->request.header.opcode == ZF_OP_WRITE)
         return execute_write(access);
     return execute_write_partial(access);
+}
+
+enum zf_drop zf_memory_write(struct zf_memory *memory, const struct zf_request *request)
+{
+    struct access access = {.memory = memory, .request = *request};
+
+    return request->header.opcode == ZF_OP_WRITE ? execute_write(&access)
+                                                 : execute_write_partial(&access);
 }
 
 static inline enum zf_drop screen(const struct access *access, bool well_formed)
@@ -156,7 +180,8 @@ static inline enum zf_drop execute_once(struct access *access, const struct zf_s
 
     if (ZF_LIKELY(!drop))
         drop = execute(access);
-    if (access->request.header.opcode != ZF_OP_READ)
+    if (access->request.header.opcode != ZF_OP_READ &&
+        zf_reason_for[drop] != ZF_REASON_RESP_NOT_READY1)
         zf_duplicates_save(record, sequence, zf_reason_for[drop]);
     return drop;
 }
@@ -214,7 +239,7 @@ static inline enum zf_drop answer(struct zf_worker *worker, struct access *acces
 
     bool well_formed = zf_core64_parse_request(packet->bytes, packet->size, &access->request);
     enum zf_drop drop = serve(access, well_formed, worker->now);
-    if (ZF_LIKELY(drop != ZF_DROP_STALE_REQUEST)) {
+    if (ZF_LIKELY(!zf_drop_is_silent(drop))) {
         access->response.header.vc = egress.vc;
         zf_originate(worker, zf_build_response(worker->scratch, &access->response), egress.iface,
                      egress.link);
@@ -229,17 +254,39 @@ static inline void start_access(struct access *access, const struct zf_iface *if
 
     access->memory = ZF_CONTAINER(endpoint, struct zf_memory, endpoint);
     access->settings = zf_endpoint_settings(endpoint);
+    access->in_theory = false;
     access->requester = zf_packet_peer(packet->bytes, access->settings->sid);
     access->peer = zf_endpoint_peer(endpoint, access->requester);
 }
 
 /* NULL for a plain read or write, and for what a memory has no use for. */
-static inline const struct zf_service *service_for(const uint8_t *packet)
+static inline const struct zf_service *service_for(const struct zf_memory *memory,
+                                                   const uint8_t *packet)
 {
-    if (ZF_LIKELY(zf_packet_ocl(packet) == ZF_OCL_CORE64 &&
-                  zf_opcode_is_access(zf_packet_opcode(packet))))
-        return NULL;
-    return zf_memory_service_for(packet);
+    unsigned opcode = zf_packet_opcode(packet);
+
+    if (ZF_UNLIKELY(zf_packet_ocl(packet) != ZF_OCL_CORE64 || !zf_opcode_is_access(opcode)))
+        return zf_memory_service_for(packet);
+    return memory->disk && opcode != ZF_OP_READ && zf_packet_flags(packet) & ZF_FLAG_PU
+               ? &zf_persistent_write_service
+               : NULL;
+}
+
+static inline enum zf_drop dispatch(struct zf_worker *worker, struct access *access,
+                                    const struct zf_packet *packet)
+{
+    const struct zf_service *service = service_for(access->memory, packet->bytes);
+
+    return service ? zf_serve(worker, &access->memory->endpoint, service, record_of(access), packet)
+                   : answer(worker, access, packet);
+}
+
+enum zf_drop zf_memory_answer(struct zf_worker *worker, const struct zf_packet *packet)
+{
+    struct access access;
+
+    start_access(&access, worker->ifaces, packet);
+    return dispatch(worker, &access, packet);
 }
 
 void zf_respond_in_full(struct zf_worker *worker, struct zf_packet packet)
@@ -249,11 +296,12 @@ void zf_respond_in_full(struct zf_worker *worker, struct zf_packet packet)
     start_access(&access, worker->ifaces, &packet);
     if (!zf_admit(worker, &packet) || !zf_endpoint_admit(worker, access.settings, &packet))
         return;
+    if (ZF_UNLIKELY(zf_memory_may_wait(access.memory))) {
+        zf_media_receive(worker, access.memory, &packet);
+        return;
+    }
 
-    const struct zf_service *service = service_for(packet.bytes);
-    enum zf_drop drop =
-        service ? zf_serve(worker, &access.memory->endpoint, service, record_of(&access), &packet)
-                : answer(worker, &access, &packet);
+    enum zf_drop drop = dispatch(worker, &access, &packet);
     if (ZF_UNLIKELY(drop))
         zf_drop(worker, &packet, drop);
     else
@@ -268,11 +316,12 @@ bool zf_series_open(const struct zf_worker *worker, const struct zf_packet *pack
     const struct zf_request *request = &access.request;
 
     start_access(&access, worker->ifaces, packet);
-    if (!zf_pcrc_ok(bytes) || zf_packet_gc(bytes) ||
+    if (!zf_media_is_trusted(access.memory) || zf_memory_may_wait(access.memory) ||
+        !zf_pcrc_ok(bytes) || zf_packet_gc(bytes) ||
         zf_endpoint_guard(worker->ifaces, access.settings, packet) ||
         zf_endpoint_screen(access.settings, worker->ifaces[packet->iface].number, bytes) ||
         screen(&access, zf_core64_parse_request(bytes, packet->size, &access.request)) ||
-        request->header.opcode == ZF_OP_WRITE_PARTIAL ||
+        (request->header.opcode != ZF_OP_READ && request->header.opcode != ZF_OP_WRITE) ||
         zf_permits_of(zf_endpoint_permits(&access.memory->endpoint),
                       zf_header_source(&request->header, access.settings->sid)))
         return false;
@@ -304,6 +353,7 @@ ZF_COLD struct zf_ruling zf_responder_what_if(const struct zf_iface *ifaces,
     struct extent extent;
 
     start_access(&access, ifaces, packet);
+    access.in_theory = true;
     if (!zf_expects_response(packet->bytes))
         return (struct zf_ruling){.drop = ZF_DROP_UNSUPPORTED_OPCODE};
 

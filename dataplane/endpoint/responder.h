@@ -3,6 +3,7 @@
 
 #include "dataplane/endpoint/duplicates.h"
 #include "dataplane/endpoint/private.h"
+#include "dataplane/media/disk.h"
 #include "dataplane/wire/core64.h"
 
 struct zf_memory {
@@ -10,7 +11,24 @@ struct zf_memory {
     uint8_t *media;
     uint64_t size;
     struct zf_duplicates *duplicates; /* by the requester's CID */
+
+    struct zf_disk *disk; /* NULL for volatile media */
+    struct zf_poison *poison;
+    _Atomic uint32_t latencies[2]; /* of reads and of writes */
+    struct zf_waiting_room *room;
+    bool room_is_open; /* the control thread has given the worker its task */
 };
+
+/* Whether every byte can be used with no further check. */
+static inline bool zf_media_is_trusted(const struct zf_memory *memory)
+{
+    return !memory->disk && !zf_poison_any(memory->poison);
+}
+
+static inline bool zf_memory_may_wait(const struct zf_memory *memory)
+{
+    return memory->disk || memory->latencies[0] || memory->latencies[1];
+}
 
 /* What like Reads or like Writes from one requester share, once all of that has been checked. */
 struct zf_series {
@@ -34,6 +52,18 @@ extern const uint8_t zf_reason_for[ZF_DROP_COUNT];
 /* Checks, executes and answers one packet of any kind. */
 void zf_respond_in_full(struct zf_worker *worker, struct zf_packet packet);
 
+/* Executes and answers one that has been admitted, and returns the drop that is to be counted. */
+enum zf_drop zf_memory_answer(struct zf_worker *worker, const struct zf_packet *packet);
+
+/* Executes a Write or a Write Partial that has passed the checks which precede the ZMMU. */
+enum zf_drop zf_memory_write(struct zf_memory *memory, const struct zf_request *request);
+
+/* Such a request is neither executed nor answered. The waiting room holds it, if it has room. */
+static inline bool zf_drop_is_silent(enum zf_drop drop)
+{
+    return drop == ZF_DROP_STALE_REQUEST || drop == ZF_DROP_MEDIA_QUEUE_FULL;
+}
+
 /* False if packets with this one's header are not for a series. Its ECRC need not be good. */
 bool zf_series_open(const struct zf_worker *worker, const struct zf_packet *packet,
                     struct zf_series *series);
@@ -53,7 +83,8 @@ static inline enum zf_drop zf_responder_screen(const struct zf_endpoint_settings
     if (ZF_UNLIKELY(settings->check_akey && request->header.akey != peer.akey))
         return ZF_DROP_BAD_AKEY;
     if (ZF_UNLIKELY(request->header.ocl != ZF_OCL_CORE64 || request->unsupported ||
-                    !zf_opcode_is_access(request->header.opcode) ||
+                    !(zf_opcode_is_access(request->header.opcode) ||
+                      zf_opcode_is_upkeep(request->header.opcode)) ||
                     !(settings->opcodes[peer.opcode_set] >> request->header.opcode & 1)))
         return ZF_DROP_UNSUPPORTED_OPCODE;
     if (ZF_UNLIKELY(!well_formed))
@@ -113,9 +144,9 @@ static inline enum zf_drop zf_permit_check(const struct zf_endpoint *endpoint,
 }
 
 /* Finds the media behind `address`, and trims `*size` to what lies in its page. */
-ZF_ALWAYS_INLINE enum zf_drop zf_memory_locate(const struct zf_memory *memory, uint64_t address,
-                                               uint32_t rkey, bool is_read, uint8_t **media,
-                                               unsigned *size)
+ZF_ALWAYS_INLINE enum zf_drop zf_memory_find(const struct zf_memory *memory, uint64_t address,
+                                             uint32_t rkey, bool is_read, uint8_t **media,
+                                             unsigned *size)
 {
     struct zf_translation page = zf_zmmu_translate(&memory->endpoint.zmmu, address);
     enum zf_drop drop = zf_page_check(&memory->endpoint, page.pte, rkey, is_read);
@@ -127,4 +158,28 @@ ZF_ALWAYS_INLINE enum zf_drop zf_memory_locate(const struct zf_memory *memory, u
         return ZF_DROP_BAD_ADDRESS;
     *media = memory->media + page.address;
     return ZF_DROP_NONE;
+}
+
+/* persistence.c. For a read it may point `*media` elsewhere, at zeros. It may trim `*size`. */
+enum zf_drop zf_media_check(const struct zf_memory *memory, bool is_read, uint8_t **media,
+                            unsigned *size);
+
+/* zf_memory_find(), for bytes that are about to be used: they must be sound, and at hand. */
+ZF_ALWAYS_INLINE enum zf_drop zf_memory_locate(const struct zf_memory *memory, uint64_t address,
+                                               uint32_t rkey, bool is_read, uint8_t **media,
+                                               unsigned *size)
+{
+    enum zf_drop drop = zf_memory_find(memory, address, rkey, is_read, media, size);
+
+    if (ZF_LIKELY(drop || zf_media_is_trusted(memory)))
+        return drop;
+    return zf_media_check(memory, is_read, media, size);
+}
+
+/* Follows each write of whole bytes that zf_memory_locate() gave. */
+static inline void zf_memory_written(const struct zf_memory *memory, const uint8_t *media,
+                                     unsigned size)
+{
+    if (ZF_UNLIKELY(zf_poison_any(memory->poison)))
+        zf_poison_cure(memory->poison, media - memory->media, size);
 }

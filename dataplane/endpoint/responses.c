@@ -44,11 +44,16 @@ static inline void apply(struct zf_operation *operation, const struct zf_match *
 ZF_ALWAYS_INLINE void conclude(struct zf_bridge *bridge, const struct zf_match *match,
                                const struct zf_response *response, uint32_t peer, uint64_t now)
 {
-    /* The request goes on waiting, so its timer asks again. */
-    if (ZF_UNLIKELY(zf_reason_is_not_ready(response->reason)))
-        return;
-
     struct zf_operation *operation = &bridge->tables->operations[match->flight->operation];
+
+    /* The request goes on waiting, so its timer asks again. */
+    if (ZF_UNLIKELY(zf_reason_is_not_ready(response->reason))) {
+        /* This one tells a read or a write that a disk is at work, for however long that takes. */
+        if (response->reason == ZF_REASON_RESP_NOT_READY1 &&
+            operation->opcode != ZF_OPERATION_OF_KIND)
+            match->flight->first_sent = now;
+        return;
+    }
     apply(operation, match, response, peer);
     zf_stream_answered(match->stream, match->number, response->header.ecn, now);
     operation->waiting--;

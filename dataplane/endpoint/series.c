@@ -78,7 +78,7 @@ ZF_ALWAYS_INLINE void take(const struct zf_series *shared, size_t size,
         unsigned in_page = series.size;
         uint8_t *media = NULL;
         enum zf_drop refusal =
-            zf_memory_locate(series.memory, address, rkey, series.is_read, &media, &in_page);
+            zf_memory_find(series.memory, address, rkey, series.is_read, &media, &in_page);
 
         if (!kept)
             taken->refusal = refusal;

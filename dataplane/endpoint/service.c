@@ -155,7 +155,7 @@ enum zf_drop zf_serve(struct zf_worker *worker, struct zf_endpoint *endpoint,
         drop = execute_once(service, &exchange, drop);
     else
         drop = execute(service, &exchange, drop);
-    if (drop == ZF_DROP_STALE_REQUEST || exchange.later)
+    if (zf_drop_is_silent(drop) || exchange.later)
         return drop;
     zf_reply_send(worker, &reply,
                   service->build && !exchange.reason

@@ -1,9 +1,12 @@
 #include "dataplane/endpoint/atomics.h"
+#include "dataplane/endpoint/media.h"
 #include "dataplane/endpoint/mover.h"
 #include "dataplane/endpoint/service.h"
 
 static const struct zf_service *const memory_services[] = {
     &zf_atomic_service,
+    &zf_flush_service,
+    &zf_poison_service,
     &zf_large_read_service,
     &zf_buffer_service,
     &zf_piece_response_service,

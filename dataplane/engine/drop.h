@@ -47,6 +47,12 @@
     X(BAD_RKEY,           "bad-rkey",           "the R-Key does not permit the access") \
     X(NOT_GRANTED,        "not-granted",        "the R-Key is right, but this requester has no permit for the access") \
     X(PEER_NOT_PERMITTED, "peer-not-permitted", "the SSAP denies the requester access") \
+    X(POISONED,           "poisoned",           "the data is poisoned; write its whole lines of 64 bytes anew") \
+    X(POISON_FULL,        "poison-full",        "the memory has no room to note more poison") \
+    X(MEDIA_FULL,         "media-full",         "the disk of the media file has no room for the write") \
+    X(MEDIA_FAILED,       "media-failed",       "the media file could not be read or written") \
+    X(MEDIA_BUSY,         "media-busy",         "the media file is slow, so the requester was told to ask again") \
+    X(MEDIA_QUEUE_FULL,   "media-queue-full",   "too many requests were waiting for the media") \
     X(NOT_THE_MANAGER,    "not-the-manager",    "the control request is not from the component's manager") \
     X(DUPLICATE_REQUEST,  "duplicate-request",  "the request was executed before, and was only answered again") \
     X(STALE_REQUEST,      "stale-request",      "the requester no longer waits for this request") \

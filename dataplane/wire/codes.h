@@ -33,6 +33,8 @@ enum zf_opcode {
     ZF_OP_ACK = 0x00,
     ZF_OP_READ_RESPONSE = 0x01,
     ZF_OP_WRITE = 0x04,
+    ZF_OP_WRITE_POISON = 0x07,
+    ZF_OP_PERSISTENT_FLUSH = 0x09,
     ZF_OP_WRITE_PARTIAL = 0x13,
     ZF_OP_READ = 0x1b,
     /* Control */

@@ -46,6 +46,17 @@ static inline bool zf_opcode_is_access(unsigned opcode)
     return opcode == ZF_OP_READ || opcode == ZF_OP_WRITE || opcode == ZF_OP_WRITE_PARTIAL;
 }
 
+/* These two have a layout of our own, which is that of a Read. */
+static inline bool zf_opcode_is_upkeep(unsigned opcode)
+{
+    return opcode == ZF_OP_WRITE_POISON || opcode == ZF_OP_PERSISTENT_FLUSH;
+}
+
+static inline bool zf_opcode_has_payload(unsigned opcode)
+{
+    return opcode == ZF_OP_WRITE || opcode == ZF_OP_WRITE_PARTIAL;
+}
+
 /* False for another opcode, a length that disagrees with the flags, or a size out of range. */
 static inline bool zf_core64_parse_request(const uint8_t *packet, size_t size,
                                            struct zf_request *request)
@@ -55,7 +66,8 @@ static inline bool zf_core64_parse_request(const uint8_t *packet, size_t size,
 
     *request = (struct zf_request){.has_rkey = flags & ZF_FLAG_RK};
     struct zf_body body = zf_body_open(packet, size, &request->header, &request->next_header);
-    if (ZF_UNLIKELY(!zf_opcode_is_access(opcode) || body.size < (request->has_rkey ? 12 : 8)))
+    if (ZF_UNLIKELY(!(zf_opcode_is_access(opcode) || zf_opcode_is_upkeep(opcode)) ||
+                    body.size < (request->has_rkey ? 12 : 8)))
         return false;
     if (ZF_UNLIKELY(flags & (ZF_FLAG_LP | (opcode == ZF_OP_WRITE ? ZF_FLAGS_WRITE_MS : 0)))) {
         request->unsupported = true;
@@ -65,7 +77,7 @@ static inline bool zf_core64_parse_request(const uint8_t *packet, size_t size,
         request->rkey = zf_body_take32(&body);
     request->address = (uint64_t)zf_body_take32(&body) << 32;
     request->address |= zf_body_take32(&body);
-    request->persistent = opcode != ZF_OP_READ && flags & ZF_FLAG_PU;
+    request->persistent = zf_opcode_has_payload(opcode) && flags & ZF_FLAG_PU;
 
     if (opcode == ZF_OP_WRITE)
         return zf_body_take_payload(body, flags >> 30, &request->payload, &request->size);
@@ -86,7 +98,7 @@ static inline size_t zf_core64_build_request(uint8_t *out, const struct zf_reque
         at = zf_put32(at, request->rkey);
     }
     at = zf_put64(at, request->address << 32 | request->address >> 32);
-    if (request->header.opcode == ZF_OP_READ) {
+    if (!zf_opcode_has_payload(request->header.opcode)) {
         flags |= (uint32_t)request->size << 23;
     } else {
         flags |= request->persistent ? ZF_FLAG_PU : 0;

@@ -69,6 +69,10 @@ static const struct zf_wire_part core64_write_partial[] = {
     CORE64_TARGET, LOW_THEN_HIGH(MASK), REST(PAYLOAD), CORE64_TRAILER,
 };
 
+static const struct zf_wire_part core64_upkeep[] = {
+    CORE64_HEADER, BITS(RANGE, 9), CORE64_TARGET, TRAILER(SKIP(8)),
+};
+
 static const struct zf_wire_part control_read[] = {
     CONTROL_HEADER, BITS(RD_SIZE, 8), CONTROL_TARGET, CONTROL_TRAILER(SKIP(6)),
 };
@@ -165,6 +169,8 @@ const struct zf_wire_kind zf_wire_kinds[] = {
     KIND(CORE64, WRITE, core64_write),
     KIND(CORE64, WRITE_PARTIAL, core64_write_partial),
     KIND(CORE64, ACK, ack),
+    OWN_KIND(CORE64, WRITE_POISON, core64_upkeep),
+    OWN_KIND(CORE64, PERSISTENT_FLUSH, core64_upkeep),
     KIND(CONTROL, READ, control_read),
     KIND(CONTROL, READ_RESPONSE, read_response),
     KIND(CONTROL, WRITE, control_write),

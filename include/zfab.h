@@ -311,8 +311,8 @@ int64_t zf_map_count(const void *address, enum zf_map_counter counter);
 
 /*
  * The memory changes a little-endian word in one step, and gives the value that it had before. An
- * atomic that succeeds was executed exactly once, whatever the links lose or repeat. After
- * ZF_ERR_TIMEOUT, ZF_ERR_RESET, ZF_ERR_REVOKED or ZF_ERR_GONE it was executed once or not at all.
+ * atomic that succeeds was executed exactly once, whatever the links lose or repeat. One that
+ * fails was executed once or not at all; ZF_COMPLETION_NO_EFFECT says when it is surely the latter.
  */
 enum zf_atomic_op {
     ZF_ATOMIC_ADD = 1, /* wraps around */

@@ -94,6 +94,9 @@ static __attribute__((noinline)) void conclude_of_kind(struct zf_bridge *bridge,
         match->flight->first_sent = now;
     if ((response.reason && !zf_reason_is_success(response.reason)) ||
         responder_was_reset(operation, match, peer, false)) {
+        /* An earlier copy may have been executed before the right to it was withdrawn. */
+        operation->result.accepted |= kind->exactly_once && match->flight->tries > 1 &&
+                                      !zf_reason_is_not_ready(response.reason);
         conclude(bridge, match, &response, peer, now);
         return;
     }

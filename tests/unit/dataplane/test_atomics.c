@@ -172,6 +172,18 @@ ZF_TEST_LOOP(who_may_only_read_may_only_fetch, 2)
     tear_down();
 }
 
+ZF_TEST(only_the_refusal_of_a_first_copy_says_that_nothing_happened)
+{
+    set_up();
+    give_key(RO_KEY);
+    ck_assert(!add_one().accepted);
+    start(ZF_OP_ATOMIC_ADD, 0, 8, 1);
+
+    struct zf_host_completion refused = finish(repeat());
+    ck_assert(refused.status == ZF_HOST_REFUSED && refused.accepted);
+    tear_down();
+}
+
 ZF_TEST(either_ends_opcode_set_switches_each_atomic)
 {
     set_up();

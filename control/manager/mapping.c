@@ -11,6 +11,7 @@
 #include "control/manager/media.h"
 #include "control/manager/member.h"
 #include "control/manager/regions.h"
+#include "control/manager/pairing.h"
 #include "control/manager/registers.h"
 #include "control/manager/routers.h"
 #include "control/manager/sharing.h"
@@ -306,7 +307,8 @@ static enum zf_outcome announce_regions(struct zf_member *member)
     for (size_t i = 0; i < member->served.count; i++)
         region_of(member, &member->served.items[i])->mapped = member->served.items[i].placed;
     for (size_t i = 0; member->served.count && i < member->partners.count; i++)
-        zf_member_schedule(member->partners.items[i], ZF_JOB_REACH);
+        if (!zf_member_may_pair(member->partners.items[i]))
+            zf_member_schedule(member->partners.items[i], ZF_JOB_REACH);
     return ZF_NEXT;
 }
 

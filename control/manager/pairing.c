@@ -4,9 +4,7 @@
 
 #include "control/manager/regions.h"
 
-/* A router only passes on Reads and Writes, and an enclosure's members have a manager of their own.
- */
-static bool may_pair(const struct zf_member *member)
+bool zf_member_may_pair(const struct zf_member *member)
 {
     const struct zf_manager *manager = member->manager;
 
@@ -37,9 +35,9 @@ static struct zf_member_list memories_of(const struct zf_member *user, uint32_t 
     struct zf_member_list memories = {0};
 
     for (size_t i = 0;
-         user->granted.count && i < user->partners.count && memories.count < ZF_PAIRED_MEMORIES_MAX;
+          i < user->partners.count && memories.count < ZF_PAIRED_MEMORIES_MAX;
          i++)
-        if (may_pair(user->partners.items[i]) && is_new_to(marks, user, user->partners.items[i]))
+        if (zf_member_may_pair(user->partners.items[i]) && is_new_to(marks, user, user->partners.items[i]))
             *ZF_APPEND(memories.items, memories.count) = user->partners.items[i];
     return memories;
 }
@@ -78,7 +76,7 @@ void zf_memories_pair(struct zf_manager *manager)
     for (uint32_t i = 0; i < count; i++)
         by_user[i] = memories_of(manager->members.items[i], marks);
     for (uint32_t i = 0; i < count; i++)
-        if (may_pair(manager->members.items[i]))
+        if (zf_member_may_pair(manager->members.items[i]))
             pair_with_later(manager->members.items[i], by_user, marks);
     for (uint32_t i = 0; i < count; i++)
         free(by_user[i].items);

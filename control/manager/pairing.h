@@ -11,3 +11,6 @@
  * Access Key for each other. Call it while members' partners are only those of regions.
  */
 void zf_memories_pair(struct zf_manager *manager);
+
+/* Whether it is a memory with regions, and neither external, nor a router, nor in an enclosure. */
+bool zf_member_may_pair(const struct zf_member *member);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/random.h"
+#include "control/manager/pairing.h"
 #include "control/manager/regions.h"
 #include "control/manager/sharing.h"
 
@@ -155,6 +156,7 @@ void zf_regions_init(struct zf_manager *manager, const struct zf_region *formers
     for (uint32_t i = 0; i < policy->region_count; i++)
         for (uint32_t j = 0; j < policy->regions[i].grant_count; j++)
             grant(manager, i, &policy->regions[i].grants[j]);
+    zf_memories_pair(manager);
     zf_sharing_plan(manager);
 }
 

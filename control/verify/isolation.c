@@ -294,7 +294,8 @@ static void check_endpoint(struct zf_picture *picture, struct zf_seen *endpoint,
 
 static bool can_request(const struct zf_seen *component)
 {
-    if (component->spec && component->spec->hidden)
+    /* A memory makes requests only with the rights of a requester that it names. */
+    if (component->spec && (component->spec->hidden || component->spec->kind == ZF_KIND_MEMORY))
         return false;
     return component->has_cid && (!component->read || component->zmmus[ZF_ZMMU_TYPE_REQUESTER] ||
                                   (component->spec && component->spec->kind == ZF_KIND_EXTERNAL));

@@ -157,6 +157,8 @@ static void copy_within(struct zf_move *move, unsigned size)
     if (!drop)
         drop = zf_buffer_store(endpoint, puts ? &move->far : &move->order.buffer, move->order.sent,
                                size, bytes);
+    move->far_incarnation = move->order.back.incarnation;
+
     uint8_t reason = zf_refusal_for(drop);
     fail(move, zf_reason_is_not_ready(reason) ? ZF_REASON_INSUFFICIENT_RESP_RES : reason);
 }

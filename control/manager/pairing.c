@@ -34,10 +34,9 @@ static struct zf_member_list memories_of(const struct zf_member *user, uint32_t 
 {
     struct zf_member_list memories = {0};
 
-    for (size_t i = 0;
-          i < user->partners.count && memories.count < ZF_PAIRED_MEMORIES_MAX;
-         i++)
-        if (zf_member_may_pair(user->partners.items[i]) && is_new_to(marks, user, user->partners.items[i]))
+    for (size_t i = 0; i < user->partners.count && memories.count < ZF_PAIRED_MEMORIES_MAX; i++)
+        if (zf_member_may_pair(user->partners.items[i]) &&
+            is_new_to(marks, user, user->partners.items[i]))
             *ZF_APPEND(memories.items, memories.count) = user->partners.items[i];
     return memories;
 }

@@ -93,8 +93,13 @@ static enum zf_drop open_piece(const struct zf_exchange *exchange, struct zf_ldm
     if (!parse(exchange, request))
         return ZF_DROP_MALFORMED;
     *buffer = (struct zf_buffer){request->address, request->rkey, request->other};
-    if (is_stranger(exchange, zf_peer_id(request->other, exchange->settings->sid)))
+
+    uint32_t user = zf_peer_id(request->other, exchange->settings->sid);
+    if (is_stranger(exchange, user))
         return ZF_DROP_PEER_NOT_PERMITTED;
+    if (!zf_repertoire_has(&exchange->settings->serves[zf_endpoint_peer(endpoint, user).opcode_set],
+                           ZF_OCL_LDM1, exchange->header.opcode))
+        return ZF_DROP_UNSUPPORTED_OPCODE;
     if (!zf_permits_allow(permits, sender, request->address, is_read) ||
         !zf_permits_allow(permits, sender, request->address + request->size - 1, is_read))
         return ZF_DROP_NOT_GRANTED;

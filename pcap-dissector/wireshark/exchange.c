@@ -218,6 +218,18 @@ static const struct zf_ws_sighting *pair(const struct zf_ws_sighting *response)
     return here ? here : first;
 }
 
+/* The pieces of a large read are not repeats of one another. */
+static struct zf_ws_leg *leg_of(struct zf_ws_exchange *exchange, uint32_t piece)
+{
+    if (!piece)
+        return &exchange->responses;
+    if (!exchange->pieces)
+        exchange->pieces = wmem_tree_new(wmem_file_scope());
+    if (!wmem_tree_lookup32(exchange->pieces, piece))
+        wmem_tree_insert32(exchange->pieces, piece, wmem_new0(wmem_file_scope(), struct zf_ws_leg));
+    return wmem_tree_lookup32(exchange->pieces, piece);
+}
+
 static struct zf_ws_sighting *see_response(const struct zf_ws_packet *packet)
 {
     struct zf_ws_exchange *exchange = find_exchange(packet, false);
@@ -237,7 +249,8 @@ static struct zf_ws_sighting *see_response(const struct zf_ws_packet *packet)
     exchange->responses.content = content;
     exchange->complete = !packet->point->dropped;
 
-    struct zf_ws_sighting *sighting = sight(packet, exchange, &exchange->responses);
+    struct zf_ws_sighting *sighting =
+        sight(packet, exchange, leg_of(exchange, zf_ws_number(packet, ZF_F_PIECE)));
 
     sighting->view = exchange->answer;
     sighting->request = pair(sighting);

@@ -37,6 +37,7 @@ struct zf_ws_leg {
 
 struct zf_ws_exchange {
     struct zf_ws_leg requests, responses;
+    wmem_tree_t *pieces; /* a leg for each response to a large read but the first; or NULL */
     struct zf_ws_exchange *earlier; /* with the same CIDs and tag */
     struct zf_ws_access *access;    /* NULL unless it reads or writes Control Space */
     const struct zf_ws_view *answer;

@@ -79,10 +79,14 @@ static void append_transfer(wmem_strbuf_t *text, const struct zf_ws_packet *pack
     const struct zf_wire_value *payload = zf_wire_get(&packet->wire, ZF_F_PAYLOAD);
     unsigned size = payload ? payload->size : zf_ws_read_size(packet);
 
+    if (zf_ws_has(packet, ZF_F_SIZE))
+        size = zf_ws_number(packet, ZF_F_SIZE);
     if (size)
         wmem_strbuf_append_printf(text, " %u byte%s", size, size == 1 ? "" : "s");
     if (zf_ws_has(packet, ZF_F_ADDR))
         wmem_strbuf_append_printf(text, " at 0x%" PRIx64, zf_ws_number(packet, ZF_F_ADDR));
+    else if (zf_ws_has(packet, ZF_F_PIECE))
+        wmem_strbuf_append_printf(text, ", piece %" PRIu64, zf_ws_number(packet, ZF_F_PIECE));
     else if (sighting && sighting->exchange->has_address)
         wmem_strbuf_append_printf(text, " %s 0x%" PRIx64, size ? "at" : "for",
                                   sighting->exchange->address);

@@ -34,7 +34,9 @@ static void copy_in_batches(struct zf_region *to, struct zf_region *from)
                0);
     EXPECT(zf_queue_drain(queue), 0);
     for (size_t i = 0; i < BLOCKS; i++)
-        EXPECT(zf_queue_read_large(queue, (BLOCKS - 1 - i) * BLOCK, read_back + i * BLOCK, BLOCK, i), 0);
+        EXPECT(
+            zf_queue_read_large(queue, (BLOCKS - 1 - i) * BLOCK, read_back + i * BLOCK, BLOCK, i),
+            0);
     EXPECT(zf_queue_drain(queue), 0);
     EXPECT(memcmp(written, read_back, SIZE), 0);
     zf_queue_destroy(queue);

@@ -7,3 +7,5 @@ executable('library_user', 'library_user.c',
   build_by_default: false)
 executable('map_probe', 'map_probe.c',
   include_directories: public_include, link_with: libzfab, build_by_default: false)
+executable('copy_user', 'copy_user.c',
+  include_directories: public_include, link_with: libzfab, build_by_default: false)

@@ -86,10 +86,11 @@ def test_what_cannot_be_copied_changes_nothing(lab):
     assert "overlap" in lab.zfab("copy", "one", 0, "one", 5, 6, status=2).err
     assert lab.read("two", 0, 7) + lab.read("one", 0, 11) == bytes(7) + b"secret" + bytes(5)
 
-    lab.zfab("control", "write", "mem1", "OpCodeSetTable.EnabledLDM1OpCodeSet", 0)
-    assert "OpCode Set" in refusal(lab, "one", 0, "two", 0, 6)
-    assert "OpCode Set" in refusal(lab, "one", 0, "two", 0, 6, "--put")
-    assert "UnsupportedReq" in lab.zfab("read", "two", 0, 4096, "--large", status=1).err
+    narrow = "opcode_sets:\n  plain: {components: [mem2], peers: [host1], opcodes: [write]}\n"
+    lab.zfab("apply", lab.file(FABRIC + narrow))
+    for way in [], ["--put"]:
+        assert "OpCode Set" in refusal(lab, "one", 0, "own", 0, 6, *way)
+    assert "UnsupportedReq" in lab.zfab("read", "own", 0, 4096, "--large", status=1).err
 
 
 def test_memories_talk_only_within_a_partition(lab):

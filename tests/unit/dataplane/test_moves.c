@@ -103,8 +103,8 @@ static void set_up(unsigned workers)
     bridge = zf_bridge_create(rig->engine, &(struct zf_bridge_config){1, 0, 1000});
     endpoints[HOST] = zf_bridge_endpoint(bridge);
     for (unsigned cid = SOURCE; cid < PARTIES; cid++) {
-        memories[cid] =
-            zf_memory_create(rig->engine, &(struct zf_memory_config){1, cid % workers, SIZE}, &error);
+        memories[cid] = zf_memory_create(
+            rig->engine, &(struct zf_memory_config){1, cid % workers, SIZE}, &error);
         endpoints[cid] = zf_memory_endpoint(memories[cid]);
         lock(cid, READ_KEY + cid, WRITE_KEY + cid);
     }
@@ -289,7 +289,8 @@ ZF_TEST_LOOP(a_memory_has_no_more_rights_than_its_caller, 12)
     else if (_i / 2 == 3)
         confine(near_for(_i), HOST);
     else if (_i / 2 == 4)
-        zf_endpoint_set_peer(endpoints[far], HOST, (struct zf_peer_policy){.access = ZF_ACCESS_NONE});
+        zf_endpoint_set_peer(endpoints[far], HOST,
+                             (struct zf_peer_policy){.access = ZF_ACCESS_NONE});
     else
         zf_routes_set(zf_endpoint_ssdt(endpoints[far]), HOST, (struct zf_route[ZF_ROUTES_MAX]){0});
     start_copy(op_for(_i), 0, 0, SIZE);
@@ -380,15 +381,16 @@ ZF_TEST(a_memory_can_be_removed_with_moves_in_hand)
     set_up(1);
     start_copy(ZF_HOST_BUFFER_PUT, 0, 0, SIZE);
     take_steps(4);
+    zf_engine_disconnect(rig->engine, probes[SOURCE]);
     zf_engine_remove_ifaces(rig->engine, zf_endpoint_first_iface(endpoints[SOURCE]),
                             memories[SOURCE], destroy_memory);
     memories[SOURCE] = NULL;
     wire.step = 50 * ZF_MILLISECOND;
     ck_assert_uint_eq(finish().status, ZF_HOST_TIMED_OUT);
-    ck_assert_uint_eq(zf_mover_at(zf_engine_worker(rig->engine, 0),
-                                  zf_endpoint_first_iface(endpoints[TARGET]))
-                          ->moves_in_hand,
-                      0);
+    ck_assert_uint_eq(
+        zf_mover_at(zf_engine_worker(rig->engine, 0), zf_endpoint_first_iface(endpoints[TARGET]))
+            ->moves_in_hand,
+        0);
     tear_down();
 }
 
@@ -416,11 +418,20 @@ static uint64_t field_of(const struct zf_wire_packet *packet, enum zf_wire_field
 ZF_TEST_LOOP(the_builders_agree_with_the_tables, 10)
 {
     static const uint8_t bytes[ZF_PAYLOAD_MAX] = {1, 2, 3};
-    struct zf_ldm_request parsed, request = {
-        .header = {.ocl = ZF_OCL_LDM1, .opcode = ZF_OP_LARGE_READ + (_i / 2 + 1) / 2, .gc = _i % 2},
-        .address = 0x123456789a, .rkey = 7, .has_rkey = true, .two_buffers = _i / 2 % 2,
-        .size = 201, .other = zf_gcid(9, 0xabc), .other_rkey = 8, .other_address = 0xfedcba9876,
-        .payload = bytes, .next_header = _i % 2 ? bytes : NULL};
+    struct zf_ldm_request parsed,
+        request = {.header = {.ocl = ZF_OCL_LDM1,
+                              .opcode = ZF_OP_LARGE_READ + (_i / 2 + 1) / 2,
+                              .gc = _i % 2},
+                   .address = 0x123456789a,
+                   .rkey = 7,
+                   .has_rkey = true,
+                   .two_buffers = _i / 2 % 2,
+                   .size = 201,
+                   .other = zf_gcid(9, 0xabc),
+                   .other_rkey = 8,
+                   .other_address = 0xfedcba9876,
+                   .payload = bytes,
+                   .next_header = _i % 2 ? bytes : NULL};
     uint8_t out[ZF_PACKET_MAX];
     size_t size = zf_ldm_build_request(out, &request);
     struct zf_wire_packet packet;

@@ -142,8 +142,7 @@ void zf_copy_explain(const struct zf_region *to, const struct zf_op *op,
     const struct zf_directory_entry *source = &op->source->listing.entry;
     const char *reason = failed->status == ZF_HOST_REFUSED ? zf_reason_name(failed->reason) : NULL;
 
-    zf_error_set(zf_thread_error(), "%s cannot copy from '%s' to '%s'%s%s%s: %s",
-                 to->listing.bridge, source->name, to->listing.entry.name,
-                 reason ? " (Reason " : "", reason ? reason : "", reason ? ")" : "",
-                 cause_of(to, failed));
+    zf_error_set(zf_thread_error(), "%s cannot copy from %s to %s%s%s%s: %s", to->listing.bridge,
+                 source->memory, to->listing.entry.memory, reason ? " (Reason " : "",
+                 reason ? reason : "", reason ? ")" : "", cause_of(to, failed));
 }

@@ -1,7 +1,7 @@
 /* Each of the memory's loops against one that serves every packet in full, on random requests. */
 #include "base/random.h"
 #include "dataplane/device/eal.h"
-#include "dataplane/endpoint/responder.h"
+#include "dataplane/endpoint/mover.h"
 #include "dataplane/engine/variant.h"
 #include "tests/unit/dataplane/mock_port.h"
 
@@ -158,7 +158,8 @@ static void expect_same_state(void)
 
 ZF_TEST_LOOP(series_do_what_single_requests_would, 2)
 {
-    static const struct zf_stage in_full = {.receive = receive_in_full, .admits = true};
+    static const struct zf_stage in_full = {
+        .receive = receive_in_full, .admits = true, .memory_size = sizeof(struct zf_mover)};
     const struct zf_stage *stage = &zf_responder_stage_portable;
     struct zf_error error;
 

@@ -120,9 +120,13 @@ static bool perform(struct zf_region *region, const struct zf_invocation *invoca
         region, job->is_signed && operation->signed_op ? operation->signed_op : operation->op,
         job->offset, job->bits / 8, job->operand, job->expected, &old);
 
-    if (!code)
-        print_old(invocation, job, old);
-    return zf_exit_for(code, error) == ZF_EXIT_OK;
+    if (zf_exit_for(code, error) != ZF_EXIT_OK)
+        return false;
+    print_old(invocation, job, old);
+    if (operation->op == ZF_ATOMIC_FETCH || !zf_region_is_persistent(region) || !zf_persist(region))
+        return true;
+    zf_error_set(error, "the atomic was executed, but may not be durable: %s", zf_last_error());
+    return false;
 }
 
 static enum zf_exit run(const struct zf_invocation *invocation, struct zf_error *error)

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from installed import output_of
-from lab import PATIENCE, SOURCE, eventually
+from lab import PATIENCE, RACK, SOURCE, eventually
 
 HOSTILE = "loss: 5%, duplicate: 5%"
 FOUR_BRIDGES = f"""\
@@ -70,6 +70,22 @@ def test_adds_count_once_beyond_the_subnet(lab, add, example, links, region, bri
     assert all(repeats_at(lab, name) for name in repeaters)
     if example == "router":
         assert "InvAccPerm" in atomic(lab, "add window 0 1 --as host0", status=1).err
+
+
+def test_atomics_on_slow_persistent_media_outlast_the_node_and_respect_poison(lab, add):
+    stored = RACK.replace("size: 1GiB", "size: 128MiB, file: mem0.media, write_latency: 20us")
+    stored = stored.replace("[host0], read-only: [host1]", "[host1]")
+    stored += "opcode_sets: {s: {components: [mem0], peers: [host1], opcodes: [atomic, poison]}}\n"
+    node = lab.start(stored, "--workers", 2)
+    lab.zfab("link", "set", "mem0.0", "--loss", "5%", "--duplicate", "5%")
+    assert add("scratch", 2_000, "host1") == 2_000
+    assert atomic(lab, "add scratch 0 1").out == "2000\n"
+    lab.kill(node)
+    lab.start(stored)
+    assert atomic(lab, "fetch scratch 0").out == "2001\n"
+    lab.zfab("poison", "scratch", 0, 64)
+    for words in ("swap scratch 8 1", "fetch scratch 8"):
+        assert "PoisonDataDet" in atomic(lab, words, status=1).err
 
 
 def test_each_operation_prints_the_old_value(rack):

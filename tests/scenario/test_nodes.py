@@ -210,6 +210,7 @@ def test_a_restarted_manager_adopts_what_it_finds(bridged):
     bridged.wait()
     assert (bridged.show("a", "regions"), bridged.show("a", "components")) == before
     assert bridged.zfab("a", "read", "scratch", 0, 10).bytes == b"still here"
+    assert bridged.zfab("b", "atomic", "add", "scratch", 0, 1, "--bits", 8).out == f"{ord('s')}\n"
     assert "mem0" in bridged.zfab("a", "audit", "--event", "adopt").out
     assert "actor=host0 node=b" in bridged.zfab("b", "audit", "--event", "owner").out
 

@@ -169,10 +169,12 @@ static unsigned advance(const struct turn *turn, struct zf_move *move, unsigned 
     struct zf_order *order = &move->order;
     bool within = turn->lane->peer == zf_endpoint_settings(order->back.endpoint)->cid;
     unsigned room = within ? budget : ZF_MIN(budget, zf_stream_room(&turn->lane->stream, 0));
+    /* Pieces follow the destination, since only a write of a whole line cures its poison. */
+    uint64_t target = move->opcode == ZF_OP_BUFFER_PUT ? move->far.address : order->buffer.address;
     unsigned count = 0;
 
     for (; count < room && order->sent < order->size && !move->reason; count++) {
-        unsigned size = zf_piece_size(move->far.address + order->sent, order->size - order->sent);
+        unsigned size = zf_piece_size(target + order->sent, order->size - order->sent);
 
         if (within)
             copy_within(move, size);

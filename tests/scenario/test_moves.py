@@ -9,6 +9,7 @@ import pytest
 from lab import MIB, PATIENCE, SOURCE
 from network import Network
 from test_nodes import Servers
+from wireshark import INFO, reader
 
 FABRIC = """\
 fabric: moves
@@ -93,6 +94,21 @@ def test_what_cannot_be_copied_changes_nothing(lab):
     assert "UnsupportedReq" in lab.zfab("read", "own", 0, 4096, "--large", status=1).err
 
 
+def test_a_copy_meets_poison_and_outlasts_a_kill(lab):
+    text = FABRIC.replace("size: 1GiB, subnet: 1", "size: 1GiB, subnet: 1, file: two.media")
+    data = os.urandom(20000)
+    node = lab.start(text)
+    lab.zfab("write", "one", 9, stdin=data)
+    for way in [], ["--put"]:
+        lab.zfab("poison", "two", 8192, 512)
+        assert "Poison" in refusal(lab, "two", 0, "own", 0, len(data), *way)
+        assert len(lab.zfab("read", "two", 0, len(data), "--large", status=1).bytes) == 8192
+        lab.zfab("copy", "one", 9, "two", 0, len(data), *way)
+    lab.kill(node)
+    lab.start(text)
+    assert lab.read("two", 0, len(data), "--large") == data
+
+
 def test_memories_talk_only_within_a_partition(lab):
     text = (SOURCE / "config/three-tenants.yaml").read_text()
     text = text.replace("[green-host, green-mem]", "[green-host, green-mem, red-host]")
@@ -120,12 +136,18 @@ def test_the_packets_are_decoded_as_project_defined(lab):
     lab.zfab("copy", "one", 0, "two", 0, 300, "--put")
     lab.read("one", 0, 1000, "--large")
     lab.zfab("stop")
+    capture = (lab.directory / "all.pcapng").read_bytes()
     lines = lab.zfab("decode", "all.pcapng", "--json").out.splitlines()
     packets = [packet for packet in map(json.loads, lines) if packet.get("project_defined")]
     assert not any(packet.get("problem") for packet in packets)
     assert {packet["fields"].get("piece") for packet in packets} == {None, 0, 1, 2, 3}
     sizes = {(p["fields"]["opcode"], p["fields"].get("size")) for p in packets}
     assert sizes == {(0, None), (4, 1000)} | {(op, size) for op in (5, 6) for size in (300, 256, 44)}
+
+    seen = reader().fields(capture, INFO, "repeats", options=["-Y", "genz.project_defined"])
+    assert any("Buffer Get 300 bytes" in info for info, _ in seen)
+    assert any("232 bytes, piece 3" in info for info, _ in seen)
+    assert not any(repeats for info, repeats in seen if "piece" in info)
 
 
 def test_the_library(lab, libzfab):

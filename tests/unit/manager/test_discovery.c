@@ -129,9 +129,14 @@ ZF_TEST(an_endpoint_has_routes_only_to_the_manager_and_its_partners)
     rig_bring_up(rig_diamond);
 
     struct zf_programmed_route *routes = zf_manager_routes(rig.manager, rig_index("mem0"), &count);
-    ck_assert_uint_eq(count, 2);
-    ck_assert_uint_eq(routes[0].cid, rig_status("host0").cid);
-    ck_assert_uint_eq(routes[1].cid, rig_status("host1").cid);
-    ck_assert_uint_eq(routes[1].hops, 3);
+    unsigned expected = 0;
+
+    /* The other memory is a partner because the two have a user in common. */
+    for (size_t i = 0; i < count; i++)
+        expected += routes[i].cid == rig_status("host0").cid ||
+                    routes[i].cid == rig_status("mem1").cid ||
+                    (routes[i].cid == rig_status("host1").cid && routes[i].hops == 3);
+    ck_assert_uint_eq(count, 3);
+    ck_assert_uint_eq(expected, 3);
     free(routes);
 }

@@ -1,4 +1,5 @@
 /* Components that are someone else's, that have little, or that talk nonsense. */
+#include "control/manager/tables.h"
 #include "tests/unit/manager/rig.h"
 
 static uint32_t build_with_odd(const char *name)
@@ -258,7 +259,9 @@ ZF_TEST(an_unmanaged_external_gets_routes_but_no_packets)
     uint64_t ssdt = rig_follow(memory, rig_follow(memory, 0, ZF_CORE_CompDestPTR), ZF_DEST_SSDTPTR);
     uint64_t ssap = rig_follow(memory, rig_find(memory, ZF_PA_TYPE), ZF_PA_SSAPPTR);
     ck_assert(rig_get(memory, ssdt + 100 * ZF_ROUTES_MAX * ZF_ROUTE_ENTRY_BYTES, ZF_ROUTE_ENTRY_V));
-    ck_assert_uint_eq(rig_get(memory, ssap + 100 * ZF_SSAP_ENTRY_BYTES, ZF_SSAP_ENTRY_PAIdx), 0);
+    /* No Next Header, and a set in which the memory asks it for no more than reads and writes. */
+    ck_assert_uint_eq(rig_get(memory, ssap + 100 * ZF_SSAP_ENTRY_BYTES, ZF_SSAP_ENTRY_PAIdx),
+                      ZF_RULE_OPCODE_SETS_MAX * ZF_PA_PER_SET);
     ck_assert_ptr_null(
         zf_manager_control_read(rig.manager, rig_index("left"), 0, 4, NULL, NULL, &error));
     ck_assert_mentions(error.text, "not managed");

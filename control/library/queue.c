@@ -272,7 +272,7 @@ int zf_queue_wait(struct zf_queue *queue, struct zf_completion *completions, uns
 
 int zf_queue_drain(struct zf_queue *queue)
 {
-    struct zf_completion completions[DRAIN_BATCH];
+    struct zf_completion completions[DRAIN_BATCH] = {0};
     struct zf_error cause;
     int first = check_queue(queue);
 

@@ -3,14 +3,21 @@
 from __future__ import annotations
 
 import json
+import re
 import socket
 from pathlib import Path
 from typing import Any
 
-from lab import PATIENCE, Lab, Row, eventually
+from lab import PATIENCE, SOURCE, Lab, Row, eventually
 
 #: What becomes of the requests that a manager repeats because the machine is busy.
 REPEATS = ("duplicate-request", "stale-request", "stale-response")
+
+#: Of the memory that a program shares with its bridge.
+QUEUE_VERSION, DATA_OFFSET = (
+    int(re.findall(rf"ZF_HOST_{name} = (\d+)", (SOURCE / "base/host_queue.h").read_text())[0])
+    for name in ("QUEUE_VERSION", "DATA_OFFSET")
+)
 
 
 def call(path: Path, name: str, **arguments: object) -> Any:

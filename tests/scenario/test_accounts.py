@@ -15,6 +15,7 @@ from pathlib import Path
 
 import pytest
 
+from accounts import QUEUE_VERSION
 from lab import PATIENCE, SOURCE, ZFAB, Lab, eventually
 
 pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="being several users takes root")
@@ -85,7 +86,7 @@ class Connection:
         self.socket.close()
 
     def attach(self, bridge, size=4096):
-        return self("attach", bridge=bridge, data_size=size, queue_version=1)
+        return self("attach", bridge=bridge, data_size=size, queue_version=QUEUE_VERSION)
 
 
 @pytest.fixture(scope="module")
@@ -136,7 +137,7 @@ def test_an_account_acts_only_as_the_bridges_that_name_it(shared):
 
 def test_an_account_reads_the_clocks_of_its_own_bridges_only(shared):
     with Connection(shared, ANN) as ann:
-        for name in ("master-time", "time-samples"):
+        for name in ("master-time", "time-samples", "lease"):
             assert "result" in ann(name, component="red0")
             assert "denied" in ann(name, component="blue0")["error"]
     assert "denied" in shared.zfab("show", "time", "--follow", prefix=be(ANN), status=1).err
@@ -211,7 +212,7 @@ def test_the_extcap_lists_only_the_accounts_own_interfaces(shared):
 def test_a_program_that_probes_its_bridge_gets_nothing_and_is_audited(shared):
     request = {"version": 1, "call": "attach", "bridge": "red1", "data_size": 64}
     with Connection(shared, ANN) as ann:
-        ann.socket.sendall(json.dumps({**request, "queue_version": 1}).encode() + b"\n")
+        ann.socket.sendall(json.dumps({**request, "queue_version": QUEUE_VERSION}).encode() + b"\n")
         _, (memory_fd, event_fd), _, _ = socket.recv_fds(ann.socket, 4096, 2)
         with pytest.raises(PermissionError):
             os.ftruncate(memory_fd, 0)

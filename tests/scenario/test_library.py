@@ -13,16 +13,12 @@ import subprocess
 
 import pytest
 
-from accounts import socket_of
+from accounts import DATA_OFFSET, QUEUE_VERSION, socket_of
 from installed import output_of
 from lab import MIB, PATIENCE, RACK, SOURCE, eventually
 
 HEADER = (SOURCE / "include/zfab.h").read_text()
 CODES = {int(value): name for name, value in re.findall(r"ZF_ERR_(\w+) = (-\d+)", HEADER)}
-QUEUE = (SOURCE / "base/host_queue.h").read_text()
-QUEUE_VERSION, DATA_OFFSET = (
-    int(re.search(rf"{name} = (\d+)", QUEUE)[1]) for name in ("QUEUE_VERSION", "DATA_OFFSET")
-)
 SESSIONS = 64
 
 

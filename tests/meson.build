@@ -30,3 +30,10 @@ foreach name, unit : unit_tests
     link_args: quick_start + unit.get('link_args', []))
   test(name, program, timeout: 600, env: {'ZFAB_SOURCE': meson.project_source_root()})
 endforeach
+
+# For the linters. The scenarios build these against the installed library.
+foreach name : ['adder', 'journal']
+  executable(name, 'scenario' / name + '.c',
+    include_directories: '../include', link_with: libzfab, dependencies: threads,
+    build_by_default: false)
+endforeach

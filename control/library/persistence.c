@@ -20,7 +20,6 @@ static struct zf_op flush_op(const struct zf_region *region, uint64_t offset, ui
                              uint64_t tag)
 {
     return (struct zf_op){.submission.op = ZF_HOST_PERSIST,
-                          .submission.argument = region ? region->listing.entry.stripes.size : 0,
                           .offset = offset,
                           .size = flush_span(region, size),
                           .tag = tag,

@@ -243,15 +243,6 @@ static bool assign_slots(struct zf_member *member, struct zf_windows *windows)
     return enough;
 }
 
-/* A program must know of the stripes beyond a router too, to flush each of their memories. */
-static struct zf_stripes stripes_behind(const struct zf_policy *policy,
-                                        const struct zf_policy_region *region)
-{
-    while (region->presents)
-        region = &policy->regions[region->source];
-    return region->stripes;
-}
-
 static void set_entry(struct zf_member *member, const struct zf_windows *windows,
                       const struct zf_window *window)
 {
@@ -271,8 +262,6 @@ static void set_entry(struct zf_member *member, const struct zf_windows *windows
 
     if (windows == &member->served)
         entry.lease = region->lease.record;
-    else if (region->policy->presents && region->policy->persistent)
-        entry.stripes = stripes_behind(&member->manager->policy, region->policy);
     snprintf(entry.name, sizeof(entry.name), "%s", region->policy->name);
     snprintf(entry.memory, sizeof(entry.memory), "%s", region->memory->name);
     write_entry(member, windows, window->slot, &entry,

@@ -142,21 +142,15 @@ static enum zf_host_status prepare_poison(ZF_UNUSED struct zf_bridge *bridge,
                                                                    : ZF_HOST_OK;
 }
 
-/*
- * A flush covers its whole memory, so one request will do for each page: for the last byte. A
- * router's page may hide several memories, so the submission's `argument` gives any stripe's size.
- */
-static enum zf_host_status skip_to_last_byte(struct zf_bridge *bridge,
+/* A flush covers its whole memory, so one request will do for each page: for the last byte. */
+static enum zf_host_status skip_to_last_byte(ZF_UNUSED struct zf_bridge *bridge,
                                              struct zf_operation *operation,
                                              struct zf_translation *page)
 {
-    uint32_t stripe = zf_operation_detail(bridge, operation)->submission.argument;
-    uint32_t size = page->pte ? ZF_MIN(operation->size - operation->sent, page->span) : 1;
+    uint32_t skipped = page->pte ? ZF_MIN(operation->size - operation->sent, page->span) - 1 : 0;
 
-    if (stripe)
-        size = ZF_MIN(size, stripe - (operation->address + operation->sent) % stripe);
-    operation->sent += size - 1;
-    page->address += size - 1;
+    operation->sent += skipped;
+    page->address += skipped;
     page->span = 1;
     return ZF_HOST_OK;
 }

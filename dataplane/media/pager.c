@@ -94,7 +94,7 @@ static int ready_for_writing(struct zf_disk *disk, uint64_t page, bool ahead)
 
 static void grant(struct zf_disk *disk, struct zf_want want)
 {
-    bool ahead = want.page && suits(disk->pages[want.page - 1], want.is_read);
+    bool ahead = want.ahead || (want.page && suits(disk->pages[want.page - 1], want.is_read));
 
     if (suits(disk->pages[want.page], want.is_read))
         return;
@@ -156,6 +156,10 @@ static enum zf_disk_verdict reach(struct zf_disk *disk, uint64_t page, bool is_r
         return ZF_DISK_WAIT;
     if (patience == ZF_HAS_WAITED && !is_read && disk->full)
         return ZF_DISK_FULL;
+    /* So that a long move meets the disk here once in a while, and not at each page. */
+    if (patience == ZF_CANNOT_WAIT && page && page + 1 < disk->page_count &&
+        suits(disk->pages[page - 1], is_read))
+        ask_for(disk, (struct zf_want){page + 1, is_read, .ahead = true});
     if (is_read)
         settle(disk, page,
                zf_media_file_next_data(&disk->file, own.start) >= own.end ? ZF_PAGE_HOLE

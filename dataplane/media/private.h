@@ -26,6 +26,7 @@ struct zf_stretch {
 struct zf_want {
     uint64_t page;
     bool is_read;
+    bool ahead; /* the pages after it will be wanted too */
 };
 
 struct zf_disk {

@@ -311,3 +311,37 @@ def test_a_router_carries_the_flush_and_the_poison(lab):
     packets = map(json.loads, lab.zfab("decode", capture, "--json").out.splitlines())
     seen = {(row["packet"], row["fields"].get("range")) for row in packets}
     assert seen >= {("core64.persistent_flush", 1), ("core64.write_poison", 64)}
+
+
+POOL = """\
+fabric: pool
+components:
+  host0: {kind: bridge, manager: primary}
+  sw:    {kind: switch}
+  a:     {kind: memory, size: 8MiB, file: a.media}
+  b:     {kind: memory, size: 8MiB, file: b.media}
+links: [[host0.0, sw.0], [sw.1, a.0], [sw.2, b.0]]
+regions:
+  pool:  {memory: [a, b], interleave: 4KiB, size: 8MiB, read-write: [host0]}
+  spare: {memory: a, size: 1MiB, read-write: [host0]}
+"""
+
+
+def test_a_flush_reaches_every_memory_of_a_pool_which_keeps_its_order(lab):
+    def syncs():
+        return [row["syncs"] for row in lab.show("media")]
+
+    node = lab.start(POOL)
+    data = random.Random(3).randbytes(20_000)
+    for offset, size in [(0, 20_000), (4095, 2)]:
+        before = syncs()
+        lab.zfab("write", "pool", offset, stdin=data[offset : offset + size])
+        assert all(now > then for now, then in zip(syncs(), before))
+    lab.zfab("copy", "pool", 0, "spare", 0, len(data))
+    lab.kill(node)
+
+    swapped = lab.file(POOL.replace("[a, b]", "[b, a]"))
+    assert "rearrange region 'pool'" in lab.zfab("run", swapped, status=1).err
+    renamed = POOL.replace("  b: ", "  c: ").replace("b.0", "c.0").replace("[a, b]", "[a, c]")
+    lab.start(renamed)
+    assert lab.read("pool", 0, len(data)) == lab.read("spare", 0, len(data)) == data

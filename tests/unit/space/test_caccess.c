@@ -209,7 +209,7 @@ static enum zf_control_group expected_group(enum part part, const char *name)
          "ComponentMechanical "),
         (" ComponentDestinationTable ComponentSwitch CongestionManagement "
          "ComponentMulticast SSDT MSDT LPRT MPRT MCPRT VCAT REQ-VCAT RSP-VCAT RIT "),
-        " ComponentPageGrid PageGrids PTEs RegionDirectory Regions ",
+        " ComponentPageGrid PageGrids PTEs RegionDirectory Regions ComponentMedia ",
         " VendorDefined VendorDefinedUUID ",
         " ServiceUUID ServiceClasses Services ",
         " ComponentStatistics ComponentPM ",

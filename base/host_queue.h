@@ -32,11 +32,11 @@ enum zf_host_op {
     ZF_HOST_BUFFER_GET = 9,
     ZF_HOST_PERSIST = 10,
     ZF_HOST_POISON = 11,
-    ZF_HOST_MESSAGE = 12,
+    ZF_HOST_MESSAGE = 12, /* from here to ZF_HOST_WATCH: see host_signals.h */
     ZF_HOST_UNRELIABLE_MESSAGE = 13,
-    ZF_HOST_OPEN_CONTEXT = 14,
+    ZF_HOST_RECEIVE = 14,
     ZF_HOST_INTERRUPT = 15,
-    ZF_HOST_NOTIFY = 16,
+    ZF_HOST_TAKE_INTERRUPTS = 16,
     ZF_HOST_WATCH = 17,
     ZF_HOST_OP_COUNT
 };
@@ -65,7 +65,7 @@ enum zf_host_status {
     ZF_HOST_FOREIGN_DOMAIN, /* the page's R-Key is in a domain that the bridge may not use */
     ZF_HOST_MISALIGNED,     /* the address is not a multiple of the operand's size */
     ZF_HOST_UNSEQUENCED,    /* the responder could not tell a repeat from a new request */
-    ZF_HOST_NOT_READY,      /* the responder had no room for it, however often it was repeated */
+    ZF_HOST_NOT_READY,      /* the responder had no room for it, and took none of it */
     ZF_HOST_IN_USE,         /* another program has what it asks for */
 };
 
@@ -103,7 +103,10 @@ struct zf_host_queue {
     _Atomic uint32_t completed ZF_CACHE_ALIGNED;
     /* After submitting, a program calls zf_doorbell_ring() with this and the session's eventfd. */
     _Atomic uint32_t worker_asleep ZF_CACHE_ALIGNED;
-    /* A program arms this with zf_doorbell_arm() before it waits on the futex `completed`. */
+    /*
+     * A program arms this with zf_doorbell_arm() before it waits on the futex `completed`.
+     * In a session that has a bell, the worker then makes that readable instead.
+     */
     _Atomic uint32_t program_asleep;
     struct zf_host_submission submissions[ZF_HOST_QUEUE_DEPTH] ZF_CACHE_ALIGNED;
     struct zf_host_completion completions[ZF_HOST_QUEUE_DEPTH];

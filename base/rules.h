@@ -1,5 +1,5 @@
 /*
- * The file's four sections about Control Space. The topology reads them, and the manager takes them
+ * The file's sections about Control Space. The topology reads them, and the manager takes them
  * as policy. Each rule applies to some components, and uses the members that its kind has.
  */
 #pragma once
@@ -12,6 +12,7 @@ enum zf_rule_kind {
     ZF_RULE_OPCODE_SET, /* limits the opcodes that they use with some peers */
     ZF_RULE_SERVICE,    /* gives them an entry in a Service UUID structure */
     ZF_RULE_VENDOR,     /* gives them a Vendor-Defined structure */
+    ZF_RULE_CONTEXT,    /* gives them a context, to which some peers may send */
     ZF_RULE_KINDS,
 };
 
@@ -36,6 +37,12 @@ enum {
     ZF_RULE_VENDORS_MAX = 8,
     ZF_RULE_WINDOWS_MAX = 2048, /* groups of others that it is granted, baselines included */
     ZF_RULE_HOLDERS_MAX = 4096, /* of its own groups, in a file with partitions */
+};
+
+enum {
+    ZF_RULE_CONTEXTS_MAX = 4096,
+    ZF_RULE_CONTEXT_ID_MAX = 0xffffff,
+    ZF_RULE_CONTEXT_PEERS_MAX = 4096, /* for one component: its contexts, and its peers in each */
 };
 
 /* Components by index, in the order of the file's list. */
@@ -70,6 +77,8 @@ struct zf_rule {
     uint8_t uuid[16];
     uint16_t class;
     uint64_t data;
+
+    uint32_t id; /* of a context */
 };
 
 struct zf_rules {

@@ -368,6 +368,97 @@ int zf_lease_renew(struct zf_host *host, const char *name, uint64_t id, uint64_t
 /* Ends it, and returns once its keys are dead and its bytes erased. Expiry does the same. */
 int zf_lease_release(struct zf_host *host, const char *name, uint64_t id);
 
+/* ---- Messages, interrupts and watches ---- */
+
+/*
+ * A context of the topology file names its receivers and its senders. An outbox sends to one
+ * receiver, and an inbox waits. Each is for one thread at a time, and is closed before its host or
+ * region. docs/signals.md has the whole model.
+ */
+struct zf_outbox;
+struct zf_inbox;
+
+#define ZF_MESSAGE_SIZE_MAX (512U << 10)
+#define ZF_INTERRUPT_VECTORS 64
+
+/* `to` is a receiver's name, or NULL if there is only one. */
+int zf_outbox_open(struct zf_host *host, const char *context, const char *to,
+                   struct zf_outbox **outbox);
+void zf_outbox_close(struct zf_outbox *outbox);
+
+/* The message is sent once and not acknowledged. It arrives whole or not at all. */
+#define ZF_SEND_UNRELIABLE 1U
+
+/*
+ * Returns 0 once the message is in an inbox, exactly once. If none has room within `timeout_ns`, it
+ * gives ZF_ERR_BUSY, and nothing was delivered. After ZF_ERR_TIMEOUT, ZF_ERR_RESET or ZF_ERR_GONE
+ * it was delivered once or not at all.
+ */
+int zf_outbox_send(struct zf_outbox *outbox, const void *bytes, size_t size, unsigned flags,
+                   uint64_t timeout_ns);
+
+/* Returns 0 once the vector is pending at the receiver, where it stays until an inbox takes it. */
+int zf_outbox_interrupt(struct zf_outbox *outbox, unsigned vector);
+
+#define ZF_INBOX_MESSAGES 1U
+#define ZF_INBOX_INTERRUPTS 2U
+/* It has room for one message, not 64, so that programs which share a context share its work. */
+#define ZF_INBOX_ONE_AT_A_TIME 4U
+
+/* It accepts `limit` messages in all, or any number if that is 0. Each goes to only one inbox. */
+int zf_inbox_open(struct zf_host *host, const char *context, unsigned flags, uint64_t limit,
+                  struct zf_inbox **inbox);
+
+/* An inbox for watches on a region. */
+int zf_inbox_open_region(struct zf_region *region, struct zf_inbox **inbox);
+
+/* What it has accepted, and zf_inbox_next() has not yet given, is lost. */
+void zf_inbox_close(struct zf_inbox *inbox);
+
+const char *zf_inbox_bridge(const struct zf_inbox *inbox);
+
+#define ZF_WATCH_SIZE_MAX 64
+#define ZF_WATCHES_MAX 128 /* of one inbox */
+
+/*
+ * Gives an arrival whenever the bytes at `offset` differ from those last given, which at first are
+ * `known`. They may not cross a multiple of 64. Changes that come quickly are merged, and one that
+ * is undone may be missed; the last never is.
+ */
+int zf_inbox_watch(struct zf_inbox *inbox, uint64_t offset, const void *known, size_t size,
+                   uint64_t tag);
+
+/* Ends the watches with this tag. zf_inbox_next() frees their places within about a second. */
+int zf_inbox_unwatch(struct zf_inbox *inbox, uint64_t tag);
+
+enum zf_arrival_kind {
+    ZF_ARRIVAL_MESSAGE = 1,
+    ZF_ARRIVAL_INTERRUPTS = 2,
+    ZF_ARRIVAL_CHANGE = 3,
+};
+
+/* Its size is fixed. What it points to lasts until the inbox's next zf_inbox_next(). */
+struct zf_arrival {
+    uint32_t kind;      /* an enum zf_arrival_kind */
+    uint32_t size;      /* of `bytes` */
+    const void *bytes;  /* the message, or the watched bytes as they now are */
+    const char *sender; /* of a message; otherwise empty */
+    uint64_t value;     /* a bit for each vector that was raised, or the watch's tag */
+    uint64_t reserved[4];
+};
+
+/*
+ * Returns 1 with an arrival, or 0 if none came within `timeout_ns`. Once the context or the region
+ * is lost, a watch has failed or the node has gone, every call on the inbox gives that error.
+ */
+int zf_inbox_next(struct zf_inbox *inbox, struct zf_arrival *arrival, uint64_t timeout_ns);
+
+/*
+ * A descriptor for poll() or epoll, and for nothing else. It is readable while zf_inbox_next() has
+ * an arrival or an error to give. When it is, call that with a timeout of 0 until it returns 0.
+ */
+int zf_inbox_fd(const struct zf_inbox *inbox);
+
 #ifdef __cplusplus
 }
 #endif

@@ -7,6 +7,7 @@
 #include "base/alloc.h"
 #include "base/audit.h"
 #include "base/clock.h"
+#include "control/api/contexts.h"
 #include "control/api/guests.h"
 #include "control/api/leases.h"
 #include "control/api/multicast.h"
@@ -142,6 +143,7 @@ static const struct zf_handler handlers[] = {
     {"attach", zf_handle_attach},
     {"multicast", zf_handle_multicast},
     {"membership", zf_handle_membership},
+    {"context", zf_handle_context},
     {"time-samples", zf_handle_time_samples},
     {"master-time", zf_handle_master_time},
     {"interfaces", zf_handle_interfaces},

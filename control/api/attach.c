@@ -210,11 +210,19 @@ static void open_session(const struct zf_api *api, struct zf_call *call,
         zf_call_fail(call, "%s", error.text);
         return;
     }
+    if (json_is_true(json_object_get(request, "bell")) &&
+        !zf_session_add_bell(attachment.session, &error)) {
+        zf_bridge_detach(bridge, attachment.session);
+        zf_call_fail(call, "%s", error.text);
+        return;
+    }
     zf_space_demand(hosted->space, zf_now());
     zf_node_wake(api->node);
     zf_call_hold(call, zf_copy(&attachment, sizeof(attachment)), detach);
     zf_call_pass_fd(call, attachment.session->memory_fd);
     zf_call_pass_fd(call, attachment.session->event_fd);
+    if (attachment.session->bell_fd >= 0)
+        zf_call_pass_fd(call, attachment.session->bell_fd);
     zf_call_reply(call, json_object());
 }
 

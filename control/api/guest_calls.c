@@ -213,6 +213,7 @@ static const struct {
     {"control-windows", permit_control_windows},
     {"attach", permit_attach},
     {"membership", permit_membership},
+    {"context", permit_membership},
     {"lease", permit_membership},
     {"master-time", permit_time},
     {"time-samples", permit_time},

@@ -20,7 +20,7 @@ enum {
     ZF_API_CONTROL_MAX = 4096,  /* bytes of Control Space in one call */
     ZF_API_GATHER_READS = 1024, /* in one call of many reads, and their bytes */
     ZF_API_GATHER_BYTES = 512 * 1024,
-    ZF_API_FDS_MAX = 2, /* passed with one reply */
+    ZF_API_FDS_MAX = 3, /* passed with one reply */
 };
 
 #define ZF_API_CAPTURE_BUFFER_MAX (4 * ZF_GIB)

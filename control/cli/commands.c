@@ -3,6 +3,7 @@
 #include "control/cli/lease.h"
 #include "control/cli/orders.h"
 #include "control/cli/security.h"
+#include "control/cli/signals.h"
 #include "control/cli/time_commands.h"
 
 /* In the order of `zfab --help`. */
@@ -26,6 +27,11 @@ const struct zf_command *const zf_commands[] = {
     &zf_lease_acquire_command,
     &zf_lease_renew_command,
     &zf_lease_release_command,
+    &zf_message_send_command,
+    &zf_message_receive_command,
+    &zf_interrupt_send_command,
+    &zf_interrupt_wait_command,
+    &zf_watch_command,
     &zf_multicast_send_command,
     &zf_multicast_listen_command,
     &zf_multicast_create_command,

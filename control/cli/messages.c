@@ -1,13 +1,10 @@
 /* `zfab multicast send` and `listen`. */
-#include <errno.h>
 #include <inttypes.h>
-#include <stdlib.h>
-#include <unistd.h>
 
-#include "base/alloc.h"
 #include "control/cli/commands.h"
 #include "control/cli/connect.h"
 #include "control/cli/output.h"
+#include "control/cli/payload.h"
 #include "control/client/messages.h"
 
 struct outgoing {
@@ -42,59 +39,22 @@ static enum zf_exit run_send(const struct zf_invocation *invocation, struct zf_e
 {
     struct outgoing message;
 
-    if (invocation->argument_count > 1) {
-        message.size = strnlen(invocation->arguments[1], sizeof(message.bytes));
-        memcpy(message.bytes, invocation->arguments[1], message.size);
-    } else {
-        if (isatty(STDIN_FILENO))
-            zf_say("zfab: reading from the terminal; end with Ctrl-D");
-        message.size = fread(message.bytes, 1, sizeof(message.bytes), stdin);
-    }
-    if (ferror(stdin))
-        zf_error_set(error, "cannot read standard input: %s", strerror(errno));
-    else if (!message.size)
-        zf_error_set(error, "the message is empty; give it as an argument, or on standard input");
-    else if (message.size > ZF_GROUP_MESSAGE_MAX)
-        zf_error_set(error, "a message may have at most %s, so nothing was sent; send several",
-                     zf_size_text(ZF_GROUP_MESSAGE_MAX).text);
-    else
-        return zf_with_node(invocation, send_message, &message, error);
-    return ZF_EXIT_FAILED;
+    message.size = zf_payload_read(invocation->argument_count > 1 ? invocation->arguments[1] : NULL,
+                                   message.bytes, ZF_GROUP_MESSAGE_MAX, error);
+    return message.size ? zf_with_node(invocation, send_message, &message, error) : ZF_EXIT_FAILED;
 }
 
 static void print_json_line(const struct zf_group_place *place, const struct zf_heard *heard)
 {
-    char *hex = zf_alloc(2, heard->size + 1);
-
-    for (size_t i = 0; i < heard->size; i++)
-        snprintf(hex + 2 * i, 3, "%02x", heard->bytes[i]);
-
-    json_t *line = json_pack("{s:s, s:i, s:i, s:I, s:I, s:o?, s:s}", "group", place->group, "cid",
+    json_t *line = json_pack("{s:s, s:i, s:i, s:I, s:I, s:o?, s:o}", "group", place->group, "cid",
                              heard->source, "subnet", heard->source_subnet, "id",
                              (json_int_t)heard->id, "length", (json_int_t)heard->size, "text",
-                             memchr(heard->bytes, 0, heard->size)
-                                 ? NULL
-                                 : json_stringn((const char *)heard->bytes, heard->size),
-                             "data", hex);
+                             zf_payload_text(heard->bytes, heard->size), "data",
+                             zf_payload_hex(heard->bytes, heard->size));
+
     json_dumpf(line, stdout, 0);
     putchar('\n');
     json_decref(line);
-    free(hex);
-}
-
-/* Others' bytes must not drive a terminal, so there each message is a line of plain text. */
-static void print_for_people(const struct zf_heard *heard)
-{
-    size_t size = heard->size - (heard->bytes[heard->size - 1] == '\n');
-
-    for (size_t i = 0; i < size; i++) {
-        uint8_t byte = heard->bytes[i];
-        bool is_c1 = byte == 0xc2 && i + 1 < size && heard->bytes[i + 1] < 0xa0;
-
-        putchar((byte < ' ' && byte != '\n' && byte != '\t') || byte == 0x7f || is_c1 ? '?' : byte);
-        i += is_c1;
-    }
-    putchar('\n');
 }
 
 static bool print_heard(const struct zf_invocation *invocation, const struct zf_group_place *place,
@@ -102,10 +62,8 @@ static bool print_heard(const struct zf_invocation *invocation, const struct zf_
 {
     if (zf_option_value(invocation, "json"))
         print_json_line(place, heard);
-    else if (isatty(STDOUT_FILENO))
-        print_for_people(heard);
     else
-        fwrite(heard->bytes, 1, heard->size, stdout);
+        zf_payload_print(heard->bytes, heard->size);
     return zf_output_flush(error);
 }
 

@@ -2,9 +2,12 @@
 
 #include <errno.h>
 #include <linux/futex.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -20,6 +23,7 @@ struct zf_attachment {
     struct zf_host_queue *queue;
     size_t mapped_size;
     int event_fd;
+    int bell_fd;
     uint32_t submitted;
     uint32_t published; /* of those submitted */
     uint32_t completed; /* when last looked at */
@@ -43,38 +47,58 @@ static bool map_queue(struct zf_attachment *attachment, int memory_fd, struct zf
 }
 
 static bool open_session(struct zf_attachment *attachment, const char *bridge, const char *region,
-                         uint64_t data_size, struct zf_error *error)
+                         uint64_t data_size, bool with_bell, struct zf_error *error)
 {
-    json_t *result = zf_client_call(attachment->client, "attach",
-                                    json_pack("{s:s, s:s*, s:I, s:i}", "bridge", bridge, "region",
-                                              region, "data_size", (json_int_t)data_size,
-                                              "queue_version", ZF_HOST_QUEUE_VERSION),
-                                    error);
+    json_t *result = zf_client_call(
+        attachment->client, "attach",
+        json_pack("{s:s, s:s*, s:I, s:i, s:b}", "bridge", bridge, "region", region, "data_size",
+                  (json_int_t)data_size, "queue_version", ZF_HOST_QUEUE_VERSION, "bell", with_bell),
+        error);
     if (!result)
         return false;
     json_decref(result);
 
     int memory_fd = zf_client_take_fd(attachment->client, 0);
     attachment->event_fd = zf_client_take_fd(attachment->client, 1);
+    attachment->bell_fd = zf_client_take_fd(attachment->client, 2);
     attachment->mapped_size = ZF_HOST_DATA_OFFSET + data_size;
 
     bool mapped = map_queue(attachment, memory_fd, error);
     if (memory_fd >= 0)
         close(memory_fd);
+    if (mapped && with_bell && attachment->bell_fd < 0)
+        return zf_fail(error, "the session's descriptor did not arrive; check 'ulimit -n'");
     return mapped;
+}
+
+static struct zf_attachment *attach(const char *socket, const char *bridge, const char *region,
+                                    uint64_t data_size, bool with_bell, struct zf_error *error)
+{
+    struct zf_attachment *attachment = zf_alloc(1, sizeof(*attachment));
+
+    attachment->event_fd = attachment->bell_fd = -1;
+    attachment->client = zf_client_open(socket, 0, error);
+    if (attachment->client && open_session(attachment, bridge, region, data_size, with_bell, error))
+        return attachment;
+    zf_detach(attachment);
+    return NULL;
 }
 
 struct zf_attachment *zf_attach(const char *socket, const char *bridge, const char *region,
                                 uint64_t data_size, struct zf_error *error)
 {
-    struct zf_attachment *attachment = zf_alloc(1, sizeof(*attachment));
+    return attach(socket, bridge, region, data_size, false, error);
+}
 
-    attachment->event_fd = -1;
-    attachment->client = zf_client_open(socket, 0, error);
-    if (attachment->client && open_session(attachment, bridge, region, data_size, error))
-        return attachment;
-    zf_detach(attachment);
-    return NULL;
+struct zf_attachment *zf_attach_with_bell(const char *socket, const char *bridge,
+                                          const char *region, uint64_t data_size,
+                                          struct zf_error *error)
+{
+    struct zf_attachment *attachment = attach(socket, bridge, region, data_size, true, error);
+
+    if (attachment)
+        zf_doorbell_arm(&attachment->queue->program_asleep);
+    return attachment;
 }
 
 void zf_detach(struct zf_attachment *attachment)
@@ -85,6 +109,8 @@ void zf_detach(struct zf_attachment *attachment)
         munmap(attachment->queue, attachment->mapped_size);
     if (attachment->event_fd >= 0)
         close(attachment->event_fd);
+    if (attachment->bell_fd >= 0)
+        close(attachment->bell_fd);
     zf_client_close(attachment->client);
     free(attachment);
 }
@@ -200,6 +226,53 @@ bool zf_attachment_reap(struct zf_attachment *attachment, struct zf_host_complet
                 return false;
     return zf_attachment_take(attachment, completion) ||
            zf_fail(error, "the bridge completed an operation that was not submitted");
+}
+
+int zf_attachment_bell(const struct zf_attachment *attachment)
+{
+    return attachment->bell_fd;
+}
+
+/*
+ * False if there is a completion after all. Only the rings that came before that look are cleared,
+ * so the bell stays readable for as long as a completion waits.
+ */
+static bool silence_bell(const struct zf_attachment *attachment)
+{
+    char rings[64];
+    int count = 0;
+
+    ioctl(attachment->bell_fd, FIONREAD, &count);
+    zf_doorbell_arm(&attachment->queue->program_asleep);
+    if (has_completion(attachment))
+        return false;
+    for (ssize_t got = 1; count > 0 && got > 0; count -= (int)got)
+        got = recv(attachment->bell_fd, rings, ZF_MIN((size_t)count, sizeof(rings)), MSG_DONTWAIT);
+    return true;
+}
+
+bool zf_attachment_await_bell(struct zf_attachment *attachment, uint64_t deadline,
+                              struct zf_error *error)
+{
+    while (!has_completion(attachment) && silence_bell(attachment)) {
+        struct pollfd bell = {attachment->bell_fd, POLLIN};
+        uint64_t now = zf_now();
+        uint64_t left = deadline > now ? deadline - now : 0;
+        struct timespec time = zf_timespec(ZF_MIN(left, SLEEPS_BETWEEN_PINGS * SLEEP_TIME));
+        int ready = ppoll(&bell, 1, &time, NULL);
+
+        if (has_completion(attachment))
+            break;
+        /* The node's socket says why, if it can. */
+        if (bell.revents & ~POLLIN)
+            return node_lives(attachment, 1, error) && node_lives(attachment, 0, error) &&
+                   zf_fail(error, "the node has ended the session");
+        if (zf_now() >= deadline)
+            break;
+        if (ready == 0 && !node_lives(attachment, 0, error))
+            return false;
+    }
+    return true;
 }
 
 const char *zf_host_status_text(unsigned status)

@@ -16,6 +16,11 @@ struct zf_attachment;
 struct zf_attachment *zf_attach(const char *socket, const char *bridge, const char *region,
                                 uint64_t data_size, struct zf_error *error);
 
+/* The same, for a program that waits on a descriptor, and so only by zf_attachment_await_bell(). */
+struct zf_attachment *zf_attach_with_bell(const char *socket, const char *bridge,
+                                          const char *region, uint64_t data_size,
+                                          struct zf_error *error);
+
 /* Abandons the operations in flight. `attachment` may be NULL. */
 void zf_detach(struct zf_attachment *attachment);
 
@@ -41,6 +46,13 @@ void zf_attachment_await(const struct zf_attachment *attachment, uint64_t durati
 /* Waits for the next completion, of which one must be due. Fails if the node dies or hangs. */
 bool zf_attachment_reap(struct zf_attachment *attachment, struct zf_host_completion *completion,
                         struct zf_error *error);
+
+/* It can be read while there is a completion, or the session has ended; and sometimes otherwise. */
+int zf_attachment_bell(const struct zf_attachment *attachment);
+
+/* Waits until there is a completion, or until `deadline`. Fails if the node dies or hangs. */
+bool zf_attachment_await_bell(struct zf_attachment *attachment, uint64_t deadline,
+                              struct zf_error *error);
 
 /* Sleeps while a word of the shared memory has `value`, until the worker rings or 50 ms pass. */
 void zf_attachment_sleep(const struct zf_attachment *attachment, _Atomic uint32_t *word,

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "control/layout/caccess.h"
+#include "control/layout/contexts.h"
 #include "control/layout/desk.h"
 #include "control/layout/directory.h"
 #include "control/layout/ledger.h"
@@ -40,6 +41,8 @@ const struct zf_layout *zf_layout_of_structure(const uint8_t *bytes, size_t size
         return &zf_layouts[ZF_LAYOUT_DIRECTORY];
     if (size >= ZF_DESK_BYTES && zf_is_desk(bytes))
         return &zf_layouts[ZF_LAYOUT_DESK];
+    if (size >= ZF_CONTEXTS_BYTES && zf_is_contexts(bytes))
+        return &zf_layouts[ZF_LAYOUT_CONTEXTS];
     if (size >= ZF_TENANCY_BYTES && zf_is_tenancy(bytes))
         return &zf_layouts[ZF_LAYOUT_TENANCY];
     if (size >= ZF_CONTROL_GROUPS_BYTES && zf_is_control_groups(bytes))

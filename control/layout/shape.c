@@ -3,6 +3,7 @@
 #include "control/layout/permits.h"
 
 #include "control/layout/caccess.h"
+#include "control/layout/contexts.h"
 #include "control/layout/groups.h"
 
 #define REQUESTER_VCAT_ROWS 16
@@ -159,6 +160,9 @@ bool zf_table_shape(const struct zf_table_owner *owner, zf_control_field pointer
         return control_groups_table(owner->bytes, pointer, shape);
     case ZF_LAYOUT_SERVICES:
         return service_table(owner->bytes, shape);
+    case ZF_LAYOUT_CONTEXTS:
+        return fixed(shape, "ContextGrants", ZF_LAYOUT_CONTEXT_GRANT,
+                     ZF_MAX(zf_context_grants_end(owner->bytes), 1U), 1);
     case ZF_LAYOUT_TENANCY:
         if (pointer == ZF_TENANCY_PermitPTR)
             return fixed(shape, "Permits", ZF_LAYOUT_PERMIT,

@@ -1,6 +1,7 @@
 # The command line links these objects; other programs get them as libzfab.so.
 library_lib = static_library('library',
   'atomics.c',
+  'contexts.c', 'inbox.c', 'outbox.c',
   'leases.c',
   'errors.c', 'host.c', 'loans.c', 'pieces.c', 'queue.c', 'read_write.c', 'regions.c',
   'copies.c', 'transfer.c',

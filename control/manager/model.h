@@ -127,6 +127,7 @@ enum zf_job_id {
     ZF_JOB_MULTICAST,
     ZF_JOB_GUARD,
     ZF_JOB_WINDOWS,
+    ZF_JOB_CONTEXTS,
     ZF_JOB_DESCRIBE,
     ZF_JOB_TIME,
     ZF_JOB_COUNT,
@@ -135,7 +136,7 @@ enum zf_job_id {
 #define ZF_JOB_BIT(job) (1U << (job))
 #define ZF_SHARING_JOBS                                                                    \
     (ZF_JOB_BIT(ZF_JOB_RESTRICT) | ZF_JOB_BIT(ZF_JOB_GUARD) | ZF_JOB_BIT(ZF_JOB_WINDOWS) | \
-     ZF_JOB_BIT(ZF_JOB_DESCRIBE))
+     ZF_JOB_BIT(ZF_JOB_CONTEXTS) | ZF_JOB_BIT(ZF_JOB_DESCRIBE))
 #define ZF_MAPPING_JOBS                                                      \
     (ZF_SHARING_JOBS | ZF_JOB_BIT(ZF_JOB_SERVE) | ZF_JOB_BIT(ZF_JOB_REACH) | \
      ZF_JOB_BIT(ZF_JOB_MULTICAST) | ZF_JOB_BIT(ZF_JOB_TIME))

@@ -82,6 +82,7 @@ static uint64_t roles_for(uint32_t words, unsigned ocl)
         uint32_t opcodes;
     } meanings[] = {
         {ZF_RULE_READ, ZF_OCL_CORE64, 1U << ZF_OP_READ},
+        {ZF_RULE_READ, ZF_OCL_CORE64, 1U << ZF_OP_LN_READ | 1U << ZF_OP_LN_NOTIFICATION},
         {ZF_RULE_READ, ZF_OCL_LDM1, 1U << ZF_OP_LARGE_READ},
         {ZF_RULE_WRITE, ZF_OCL_CORE64, 1U << ZF_OP_WRITE | 1U << ZF_OP_PERSISTENT_FLUSH},
         {ZF_RULE_WRITE_PARTIAL, ZF_OCL_CORE64, 1U << ZF_OP_WRITE_PARTIAL},
@@ -93,7 +94,7 @@ static uint64_t roles_for(uint32_t words, unsigned ocl)
         {ZF_RULE_POISON, ZF_OCL_CORE64, 1U << ZF_OP_PERSISTENT_FLUSH},
         {ZF_RULE_BUFFER, ZF_OCL_LDM1, 1U << ZF_OP_BUFFER_PUT | 1U << ZF_OP_BUFFER_GET},
         {ZF_RULE_MESSAGE, ZF_OCL_CTXID, 1U << ZF_OP_WRITE_MSG | 1U << ZF_OP_UNREL_WRITE_MSG},
-        {ZF_RULE_INTERRUPT, ZF_OCL_CORE64, 1U << 0x08},
+        {ZF_RULE_INTERRUPT, ZF_OCL_CORE64, 1U << ZF_OP_INTERRUPT},
         {ZF_RULE_POISON, ZF_OCL_CORE64, 1U << ZF_OP_WRITE_POISON},
     };
     uint32_t opcodes = (1U << ZF_OP_WRITE) - 1; /* all responses */

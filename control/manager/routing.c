@@ -7,6 +7,7 @@
 #include "control/manager/graph.h"
 #include "control/manager/member.h"
 #include "control/manager/planner.h"
+#include "control/manager/sharing.h"
 #include "control/manager/tables.h"
 
 static bool is_leaf(const struct zf_planner *planner, const struct zf_member *member)
@@ -202,8 +203,10 @@ void zf_routing_plan(struct zf_manager *manager, bool is_final)
             zf_deadlines_set(member);
             zf_peers_plan(member);
         }
-        if (is_final)
+        if (is_final) {
             zf_guards_review(member);
+            zf_contexts_review(member);
+        }
     }
     zf_planner_close(&planner);
 }

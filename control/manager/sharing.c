@@ -76,6 +76,8 @@ static void apply_rule(struct zf_member *member, enum zf_rule_kind kind, const s
         add_holders(member, &rule->writers, rule->groups, true);
         add_holders(member, &rule->readers, rule->groups, false);
         plan->public_groups |= rule->is_public ? rule->groups | 1U << ZF_CONTROL_BASELINE : 0;
+    } else if (kind == ZF_RULE_CONTEXT) {
+        zf_context_plan(member, rule);
     } else if (kind != ZF_RULE_OPCODE_SET) {
         plan->declared += zf_service_digest(kind, rule);
     } else if (plan->opcode_set_count < ZF_RULE_OPCODE_SETS_MAX) {

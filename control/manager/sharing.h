@@ -34,6 +34,7 @@ struct zf_shares {
 struct zf_sharing_plan {
     struct zf_shares holders;
     struct zf_shares targets;
+    bool has_contexts; /* it is a receiver or a sender of any */
     unsigned public_groups;
     const struct zf_rule *opcode_sets[ZF_RULE_OPCODE_SETS_MAX]; /* from the set with ID 1 */
     unsigned opcode_set_count;
@@ -66,6 +67,9 @@ struct zf_sharing {
     size_t chain_count;
     struct zf_control_group_ranges ranges;
     uint64_t ranges_address; /* 0 until they are known */
+
+    /* contexts.c */
+    uint64_t staged_contexts; /* the tag of the list that was written, and is not yet in force */
 
     /* control_windows.c */
     bool windows_due;
@@ -111,6 +115,13 @@ struct zf_structure *zf_control_groups_of(const struct zf_member *member);
 uint32_t zf_share_key(const struct zf_member *target, const struct zf_share *share,
                       enum zf_control_group group);
 
+/* contexts.c */
+
+void zf_context_plan(struct zf_member *receiver, const struct zf_rule *context);
+
+/* Once routes are planned, by when every peer that can be found has its ID. */
+void zf_contexts_review(struct zf_member *member);
+
 /* control_windows.c: whether the member's ZMMU has that grid and those PTEs to spare. */
 bool zf_has_control_pages(const struct zf_member *member);
 
@@ -127,6 +138,7 @@ uint64_t zf_service_digest(enum zf_rule_kind kind, const struct zf_rule *rule);
 /* At the end of a survey. The member's node may have had the new file later than the manager's. */
 void zf_services_review(struct zf_member *member);
 
+extern zf_step *const zf_context_steps[];
 extern zf_step *const zf_describe_steps[];
 extern zf_step *const zf_restrict_steps[];
 extern zf_step *const zf_guard_steps[];

@@ -242,6 +242,23 @@ bool zf_topology_may_share_group(const struct zf_topology *topology, const char 
     return valid;
 }
 
+static bool check_context(struct zf_reader *reader, uint32_t index, const struct joins *joins)
+{
+    const struct zf_topology *topology = reader->topology;
+    const struct zf_rule *context = &topology->rules[ZF_RULE_CONTEXT].items[index];
+
+    for (uint32_t i = 0; i < context->peers.count; i++)
+        for (uint32_t j = 0; j < context->components.count; j++)
+            if (only_routers_join(joins, context->peers.items[i], context->components.items[j]))
+                return zf_refuse(reader, zf_item_place(reader->rules[ZF_RULE_CONTEXT], index, NULL),
+                                 "only a router joins '%s' and '%s', and it passes no messages; "
+                                 "split context '%s', or link the subnets' switches",
+                                 topology->components[context->peers.items[i]].name,
+                                 topology->components[context->components.items[j]].name,
+                                 context->name);
+    return true;
+}
+
 static bool check_users(struct zf_reader *reader)
 {
     const struct zf_topology *topology = reader->topology;
@@ -251,6 +268,8 @@ static bool check_users(struct zf_reader *reader)
     for (uint32_t i = 0; valid && i < topology->region_count; i++)
         for (uint32_t j = 0; valid && j < topology->regions[i].grant_count; j++)
             valid = check_user(reader, i, topology->regions[i].grants[j].component, &joins);
+    for (uint32_t i = 0; valid && i < topology->rules[ZF_RULE_CONTEXT].count; i++)
+        valid = check_context(reader, i, &joins);
     for (uint32_t i = 0; valid && i < topology->group_count; i++) {
         const struct zf_group_spec *group = &topology->groups[i];
 

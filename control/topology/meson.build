@@ -1,5 +1,5 @@
 topology_lib = static_library('topology',
-  'accounts.c', 'rules.c',
+  'accounts.c', 'rules.c', 'check_contexts.c',
   'check_routers.c',
   'pools.c',
   'check_subnets.c',

@@ -106,6 +106,7 @@ bool zf_check_security(struct zf_reader *reader);
 
 /* rules.c */
 bool zf_check_rules(struct zf_reader *reader);
+bool zf_check_contexts(struct zf_reader *reader);
 void zf_rules_release(const struct zf_rules *rules);
 
 enum zf_joining {

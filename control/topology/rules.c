@@ -57,6 +57,12 @@ static const struct zf_key vendor_keys[] = {
     {"data", ZF_KEY_HEX, RULE(data), .max = UINT64_MAX, .example = "0x1234"},
 };
 
+static const struct zf_key context_keys[] = {
+    {"receivers", ZF_KEY_COMPONENTS, RULE(components), .required = ALWAYS, .example = "[host1]"},
+    {"senders", ZF_KEY_COMPONENTS, RULE(peers), .required = ALWAYS, .example = "[host0]"},
+    {"id", ZF_KEY_NUMBER, RULE(id), .min = 1, .max = ZF_RULE_CONTEXT_ID_MAX, .example = "7"},
+};
+
 const struct zf_rule_section zf_rule_sections[ZF_RULE_KINDS] = {
     {"control",
      {"control grant", control_keys, ZF_COUNT(control_keys),
@@ -70,6 +76,9 @@ const struct zf_rule_section zf_rule_sections[ZF_RULE_KINDS] = {
     {"vendor",
      {"vendor structure", vendor_keys, ZF_COUNT(vendor_keys),
       .example = "board: {components: [mem0], data: 0x1234}"}},
+    {"contexts",
+     {"context", context_keys, ZF_COUNT(context_keys),
+      .example = "jobs: {receivers: [host1], senders: [host0]}"}},
 };
 
 const char *zf_rule_opcode_name(enum zf_rule_opcode opcode)
@@ -105,6 +114,11 @@ static const struct zf_component_spec *spec_of(const struct check *check, uint32
     return &check->reader->topology->components[component];
 }
 
+static bool needs_manager(enum zf_rule_kind kind)
+{
+    return kind != ZF_RULE_SERVICE && kind != ZF_RULE_VENDOR;
+}
+
 static bool check_list(const struct check *check, const char *key,
                        const struct zf_component_list *list, const void *identity)
 {
@@ -114,7 +128,7 @@ static bool check_list(const struct check *check, const char *key,
 
         if (tally->last_named == identity)
             return refuse(check, key, "'%s' is listed twice; keep one", spec->name);
-        if (spec->hidden && check->kind <= ZF_RULE_OPCODE_SET)
+        if (spec->hidden && needs_manager(check->kind))
             return refuse(check, key,
                           "'%s' is hidden from the fabric's manager, which sets this up; make it "
                           "'visible', or leave it out",
@@ -268,11 +282,14 @@ static bool check_opcode_set(const struct check *check)
 
 static bool check_rule(const struct check *check)
 {
-    if (check->kind <= ZF_RULE_OPCODE_SET && check->reader->topology->primary == ZF_NONE)
+    if (needs_manager(check->kind) && check->reader->topology->primary == ZF_NONE)
         return refuse(check, NULL,
                       "it needs a manager to set it up, and the file has none; add 'manager: "
                       "primary' to a bridge, or remove '%s'",
                       zf_rule_sections[check->kind].title);
+    if (check->kind == ZF_RULE_CONTEXT)
+        return check_list(check, "receivers", &check->rule->components, &check->rule->components) &&
+               check_list(check, "senders", &check->rule->peers, &check->rule->peers);
     if (!check_components(check))
         return false;
     if (check->kind == ZF_RULE_CONTROL)
@@ -302,7 +319,7 @@ bool zf_check_rules(struct zf_reader *reader)
     for (enum zf_rule_kind kind = 0; kind < ZF_RULE_KINDS; kind++)
         if (reader->topology->rules[kind].count && !check_section(reader, kind))
             return false;
-    return true;
+    return zf_check_contexts(reader);
 }
 
 void zf_rules_release(const struct zf_rules *rules)

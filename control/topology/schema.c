@@ -59,6 +59,7 @@ static const struct zf_key file_keys[] = {
     {"time", ZF_KEY_SECTION, .example = "{lab: {grandmaster: host0}}"},
     {"control", ZF_KEY_SECTION, .example = "{admins: {components: [mem0], groups: [media]}}"},
     {"opcode_sets", ZF_KEY_SECTION, .example = "{readers: {components: [mem0], opcodes: [read]}}"},
+    {"contexts", ZF_KEY_SECTION, .example = "{jobs: {receivers: [host1], senders: [host0]}}"},
     {"services", ZF_KEY_SECTION, .example = "{store: {components: [mem0], uuid: UUID}}"},
     {"vendor", ZF_KEY_SECTION, .example = "{board: {components: [mem0], data: 0x1234}}"},
 };

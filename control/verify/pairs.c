@@ -7,6 +7,7 @@ struct pair {
     struct zf_seen *responder;
     bool control; /* a manager and a component; else the two ends of a grant */
     bool writes;
+    bool signals;  /* a sender and a receiver of a context */
     bool routable; /* both have CIDs, and links join them */
     unsigned akey;
     uint32_t vcs; /* on which requests arrive */
@@ -71,6 +72,25 @@ static bool is_managed_by(const struct zf_seen *component, const struct zf_seen 
            !(component->spec && component->spec->hidden && manager->spec->manager != ZF_ROLE_LOCAL);
 }
 
+static void add_context(const struct zf_picture *picture, const struct zf_rule *context,
+                        struct pairs *pairs)
+{
+    for (uint32_t i = 0; i < context->components.count; i++) {
+        struct zf_seen *receiver = &picture->components[context->components.items[i]];
+
+        for (uint32_t j = 0; j < context->peers.count; j++) {
+            struct zf_seen *sender = &picture->components[context->peers.items[j]];
+
+            if (sender != receiver && !sender->foreign && !receiver->foreign &&
+                !zf_seen_is_quarantined(picture, sender) &&
+                !zf_seen_is_quarantined(picture, receiver))
+                *ZF_APPEND(pairs->items, pairs->count) =
+                    (struct pair){sender, receiver, .signals = true,
+                                  .akey = akey_of_pair(picture, sender, receiver)};
+        }
+    }
+}
+
 static struct pairs list_pairs(const struct zf_picture *picture)
 {
     const struct zf_topology *topology = picture->topology;
@@ -99,6 +119,8 @@ static struct pairs list_pairs(const struct zf_picture *picture)
                                   .akey = akey_of_pair(picture, user, memory)};
         }
     }
+    for (uint32_t i = 0; i < topology->rules[ZF_RULE_CONTEXT].count; i++)
+        add_context(picture, &topology->rules[ZF_RULE_CONTEXT].items[i], &pairs);
     return pairs;
 }
 
@@ -157,7 +179,8 @@ static void check_permission(struct zf_picture *picture, struct pair *pair,
                                requests ? ZF_PA_WACREQ : ZF_PA_WACRSP, ZF_AC_FULL_ACCESS);
     bool checks_key = end->pa && zf_field_get(end->pa, ZF_PA_PACAP1Control_AKeyEnb);
 
-    check_opcode(picture, pair, end, ZF_OP_READ);
+    if (!pair->signals)
+        check_opcode(picture, pair, end, ZF_OP_READ);
     if (pair->writes)
         check_opcode(picture, pair, end, ZF_OP_WRITE);
     if (access != ZF_AC_FULL_ACCESS && access != ZF_AC_RKEY_REQUIRED)

@@ -11,6 +11,22 @@ static void add_partner(struct zf_seen *component, struct zf_seen *partner)
         *ZF_APPEND(partners->items, partners->count) = partner;
 }
 
+static void join_context(struct zf_picture *picture, const struct zf_rule *context)
+{
+    for (uint32_t i = 0; i < context->components.count; i++) {
+        struct zf_seen *receiver = &picture->components[context->components.items[i]];
+
+        for (uint32_t j = 0; j < context->peers.count; j++) {
+            struct zf_seen *sender = &picture->components[context->peers.items[j]];
+
+            if (sender == receiver)
+                continue;
+            add_partner(sender, receiver);
+            add_partner(receiver, sender);
+        }
+    }
+}
+
 static void cast_from_file(struct zf_picture *picture)
 {
     const struct zf_topology *topology = picture->topology;
@@ -33,6 +49,8 @@ static void cast_from_file(struct zf_picture *picture)
             add_partner(memory, &picture->components[region->grants[j].component]);
         }
     }
+    for (uint32_t i = 0; i < topology->rules[ZF_RULE_CONTEXT].count; i++)
+        join_context(picture, &topology->rules[ZF_RULE_CONTEXT].items[i]);
 }
 
 static void match_targets(struct zf_picture *picture)

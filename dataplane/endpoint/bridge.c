@@ -2,12 +2,13 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include "base/shared_memory.h"
 #include "base/sparse.h"
 #include "base/text.h"
-#include "dataplane/endpoint/requester.h"
+#include "dataplane/endpoint/signals.h"
 
 struct zf_bridge *zf_bridge_create(struct zf_engine *engine, const struct zf_bridge_config *config)
 {
@@ -16,6 +17,8 @@ struct zf_bridge *zf_bridge_create(struct zf_engine *engine, const struct zf_bri
     bridge->task = zf_requester_task;
     bridge->epoch = config->epoch;
     bridge->tables = zf_sparse_alloc(sizeof(*bridge->tables));
+    bridge->signals = zf_sparse_alloc(sizeof(*bridge->signals));
+    bridge->signals_due = ZF_NEVER;
     bridge->unsent_end = &bridge->unsent_first;
     bridge->published_seating = zf_alloc(1, sizeof(struct zf_seating));
     bridge->endpoint.record_size = sizeof(struct zf_bridge_record);
@@ -35,6 +38,8 @@ void zf_bridge_destroy(struct zf_bridge *bridge)
         zf_bridge_detach(bridge, &seating_of(bridge)->seats[__builtin_ctzll(seats)]->session);
     zf_endpoint_release(&bridge->endpoint);
     zf_sparse_free(bridge->tables, sizeof(*bridge->tables));
+    free((void *)bridge->signals->grants);
+    zf_sparse_free(bridge->signals, sizeof(*bridge->signals));
     free((void *)seating_of(bridge));
     free(bridge);
 }
@@ -52,6 +57,10 @@ static void close_session(void *attachment)
                              session->memory_fd);
     if (session->event_fd >= 0)
         close(session->event_fd);
+    if (session->bell_fd >= 0) {
+        close(session->bell_fd);
+        close(((struct zf_attachment *)attachment)->bell);
+    }
     free(attachment);
 }
 
@@ -104,6 +113,7 @@ struct zf_session *zf_bridge_attach(struct zf_bridge *bridge, uint64_t data_size
     }
 
     struct zf_attachment *attachment = zf_alloc_aligned(sizeof(*attachment));
+    attachment->bell = attachment->session.bell_fd = -1;
     if (!open_session(&attachment->session, data_size)) {
         zf_error_set(error, "cannot make a session's shared memory: %s", strerror(errno));
         close_session(attachment);
@@ -112,6 +122,19 @@ struct zf_session *zf_bridge_attach(struct zf_bridge *bridge, uint64_t data_size
     zf_engine_watch(bridge->endpoint.engine, bridge->endpoint.worker, attachment->session.event_fd);
     set_seat(bridge, __builtin_ctzll(vacant), attachment);
     return &attachment->session;
+}
+
+bool zf_session_add_bell(struct zf_session *session, struct zf_error *error)
+{
+    int ends[2];
+
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0, ends) != 0)
+        return zf_fail(error, "cannot make a session's descriptor: %s", strerror(errno));
+    /* No one reads the worker's end, so a program is to park nothing there. */
+    shutdown(ends[0], SHUT_WR);
+    session->bell_fd = ends[0];
+    ZF_CONTAINER(session, struct zf_attachment, session)->bell = ends[1];
+    return true;
 }
 
 void zf_bridge_detach(struct zf_bridge *bridge, struct zf_session *session)

@@ -29,6 +29,7 @@ struct zf_endpoint *zf_bridge_endpoint(struct zf_bridge *bridge);
 struct zf_session {
     int memory_fd; /* sealed against resizing; ZF_HOST_DATA_OFFSET + data_size bytes */
     int event_fd;  /* wakes the worker */
+    int bell_fd;   /* wakes the program; -1 unless it has asked for one */
     struct zf_host_queue *queue;
     uint8_t *data;
     uint64_t data_size;
@@ -36,6 +37,9 @@ struct zf_session {
 
 struct zf_session *zf_bridge_attach(struct zf_bridge *bridge, uint64_t data_size,
                                     struct zf_error *error);
+
+/* Gives it a `bell_fd`: a socket that gets a byte in place of each wake of the futex. */
+bool zf_session_add_bell(struct zf_session *session, struct zf_error *error);
 
 /* Abandons the session's operations; none can land after a later one. Frees `session`. */
 void zf_bridge_detach(struct zf_bridge *bridge, struct zf_session *session);

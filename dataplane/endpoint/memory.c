@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "dataplane/endpoint/media.h"
 #include "dataplane/endpoint/mover.h"
+#include "dataplane/endpoint/watchers.h"
 #include "dataplane/engine/variant.h"
 
 #define DUPLICATES_SIZE (ZF_CID_COUNT * sizeof(struct zf_duplicates))
@@ -69,6 +70,7 @@ struct zf_memory *zf_memory_create(struct zf_engine *engine, const struct zf_mem
     }
     memory->size = config->size;
     memory->duplicates = zf_sparse_alloc(DUPLICATES_SIZE);
+    memory->watchers = zf_sparse_alloc(ZF_WATCHERS_SIZE);
     memory->endpoint.record_size = sizeof(struct zf_duplicates);
     zf_endpoint_init(&memory->endpoint, engine, config->stage ? config->stage : fastest_stage(),
                      config->iface_count, config->worker);
@@ -108,6 +110,7 @@ void zf_memory_destroy(struct zf_memory *memory)
     clear_room(memory);
     zf_endpoint_release(&memory->endpoint);
     zf_sparse_free(memory->duplicates, DUPLICATES_SIZE);
+    zf_sparse_free(memory->watchers, ZF_WATCHERS_SIZE);
     if (memory->disk)
         zf_disk_close(memory->disk);
     else

@@ -1,6 +1,7 @@
 /* Turns submissions into operations, and finished operations into completions. */
 #include <limits.h>
 #include <linux/futex.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -249,6 +250,18 @@ void zf_operation_settle(struct zf_bridge *bridge, struct zf_operation *operatio
     recycle(bridge, operation);
 }
 
+/* Not an eventfd, since a program could make any descriptor that it shares block the worker. */
+static void wake_program(const struct zf_attachment *attachment)
+{
+    int bell = attachment->bell;
+
+    if (bell >= 0)
+        send(bell, "", 1, MSG_DONTWAIT | MSG_NOSIGNAL);
+    else
+        syscall(SYS_futex, &attachment->session.queue->completed, FUTEX_WAKE, INT_MAX, NULL, NULL,
+                0);
+}
+
 void zf_operations_announce(struct zf_bridge *bridge)
 {
     for (; bridge->seats_with_news; bridge->seats_with_news &= bridge->seats_with_news - 1) {
@@ -257,8 +270,7 @@ void zf_operations_announce(struct zf_bridge *bridge)
         struct zf_host_queue *queue = attachment->session.queue;
 
         atomic_store_explicit(&queue->completed, attachment->completed, memory_order_release);
-        /* A futex, since a program could make any descriptor that it shares block the worker. */
         if (zf_doorbell_claim(&queue->program_asleep))
-            syscall(SYS_futex, &queue->completed, FUTEX_WAKE, INT_MAX, NULL, NULL, 0);
+            wake_program(attachment);
     }
 }

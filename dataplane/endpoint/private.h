@@ -168,6 +168,22 @@ static inline bool zf_endpoint_admit(struct zf_worker *worker,
     return !drop;
 }
 
+/* For a Core 64 request of the endpoint's own that has no tag. `peer` is as in peer_id.h. */
+static inline struct zf_header zf_header_towards(const struct zf_endpoint_settings *settings,
+                                                 uint32_t peer, unsigned akey, unsigned vc)
+{
+    bool abroad = zf_peer_is_abroad(peer);
+
+    return (struct zf_header){.dcid = zf_peer_cid(peer),
+                              .scid = settings->cid,
+                              .gc = abroad,
+                              .dsid = abroad ? zf_peer_sid(peer) : 0,
+                              .ssid = abroad ? settings->sid : 0,
+                              .deadline = settings->deadline,
+                              .vc = vc,
+                              .akey = akey};
+}
+
 /* How an endpoint's packet leaves. With `drop` set, it cannot, and the rest means nothing. */
 struct zf_egress {
     enum zf_drop drop;

@@ -43,6 +43,8 @@ struct zf_request_kind {
     bool no_data;      /* `size` counts bytes in the fabric, and the data buffer is not used */
     bool exactly_once; /* it is not sent to a peer that cannot tell a repeat from a new request */
     bool patient;      /* a responder that says it is not ready yet is waited for without limit */
+    bool impatient;    /* a responder that is not ready ends it, with ZF_HOST_NOT_READY */
+    bool keyless;      /* its requests have no R-Key, so R-Key Domains have no say */
     /*
      * The most bytes for one request, which also ends on a multiple of this and within its page.
      * 0 for ZF_PAYLOAD_MAX, and at most 32 KiB.

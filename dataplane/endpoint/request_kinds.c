@@ -2,13 +2,22 @@
 #include "dataplane/endpoint/media.h"
 #include "dataplane/endpoint/move_kind.h"
 #include "dataplane/endpoint/request_kind.h"
+#include "dataplane/endpoint/signals.h"
 
 const struct zf_request_kind *zf_request_kind_for(uint32_t op)
 {
     static const struct zf_request_kind *const kinds[ZF_HOST_OP_COUNT] = {
-        [ZF_HOST_ATOMIC] = &zf_atomic_kind,         [ZF_HOST_PERSIST] = &zf_flush_kind,
-        [ZF_HOST_POISON] = &zf_poison_kind,         [ZF_HOST_BUFFER_PUT] = &zf_buffer_put_kind,
+        [ZF_HOST_ATOMIC] = &zf_atomic_kind,
+        [ZF_HOST_PERSIST] = &zf_flush_kind,
+        [ZF_HOST_POISON] = &zf_poison_kind,
+        [ZF_HOST_BUFFER_PUT] = &zf_buffer_put_kind,
         [ZF_HOST_BUFFER_GET] = &zf_buffer_get_kind,
+        [ZF_HOST_MESSAGE] = &zf_message_kind,
+        [ZF_HOST_UNRELIABLE_MESSAGE] = &zf_unreliable_message_kind,
+        [ZF_HOST_RECEIVE] = &zf_receive_kind,
+        [ZF_HOST_INTERRUPT] = &zf_interrupt_kind,
+        [ZF_HOST_TAKE_INTERRUPTS] = &zf_take_interrupts_kind,
+        [ZF_HOST_WATCH] = &zf_watch_kind,
     };
 
     return op < ZF_COUNT(kinds) ? kinds[op] : NULL;

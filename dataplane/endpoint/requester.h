@@ -22,6 +22,7 @@ struct zf_attachment {
     /* The worker's own copies: a program can write anything to those in the queue. */
     uint32_t taken;
     uint32_t completed;
+    _Atomic int bell;         /* the worker's end of the session's `bell_fd`, or -1 */
     struct zf_ring_end heard; /* has a ring once the program listens to `mgid` */
     unsigned mgid;
     bool timed; /* it wants to know when each piece came */
@@ -82,11 +83,13 @@ struct zf_bridge {
     struct zf_task task;
     uint64_t epoch;
     const void *_Atomic published_seating;
+    struct zf_signals *signals;
 
     /* The worker's own. */
     const struct zf_seating *seating ZF_CACHE_ALIGNED; /* good for one round */
     uint64_t seating_version;
     uint64_t seats_with_news;
+    uint64_t signals_due;
     struct zf_bridge_tables *tables;
     struct zf_operation *unsent_first;
     struct zf_operation **unsent_end;
@@ -142,6 +145,9 @@ void zf_operations_announce(struct zf_bridge *bridge);
 /* groups.c: sends a message's next piece, or starts to listen. False if it has to wait. */
 bool zf_group_operation_advance(struct zf_worker *worker, struct zf_bridge *bridge,
                                 struct zf_operation *operation);
+
+/* offers.c: looks over the operations that wait for others, at `signals_due`. */
+void zf_signals_tick(struct zf_worker *worker, struct zf_bridge *bridge);
 
 /* requests.c and responses.c */
 

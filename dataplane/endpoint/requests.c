@@ -253,7 +253,8 @@ static enum zf_host_status resolve(struct sender *sender, struct zf_operation *o
         return status;
     if (ZF_UNLIKELY(is_forbidden(sender, page->pte->rkey != ZF_RKEY_DEFAULT)))
         return ZF_HOST_NOT_PERMITTED;
-    if (ZF_UNLIKELY(!zf_endpoint_may_send(endpoint, page->pte))) {
+    if (ZF_UNLIKELY(!zf_endpoint_may_send(endpoint, page->pte)) &&
+        !(is_of_kind(operation) && zf_operation_detail(sender->bridge, operation)->kind->keyless)) {
         zf_originate_dropped(sender->worker, endpoint->first_iface, ZF_DROP_BAD_RKD);
         return ZF_HOST_FOREIGN_DOMAIN;
     }
@@ -456,6 +457,8 @@ static unsigned run(struct zf_task *task, struct zf_worker *worker)
     zf_operations_follow_sessions(bridge);
     unsigned taken = zf_operations_take(bridge);
     run_timers(&sender);
+    if (ZF_UNLIKELY(bridge->signals_due <= worker->now))
+        zf_signals_tick(worker, bridge);
     send_unsent(&sender);
     zf_operations_announce(bridge);
     if (sender.budget < REQUESTS_PER_ROUND) {
@@ -480,7 +483,7 @@ static uint64_t rest(struct zf_task *task, struct zf_worker *worker ZF_UNUSED)
             due = ZF_MIN(due, stream->due);
     }
     /* With no timer to wait for, what is unsent was waiting for a session that has just left. */
-    return bridge->unsent_first && due == ZF_NEVER ? 0 : due;
+    return bridge->unsent_first && due == ZF_NEVER ? 0 : ZF_MIN(due, bridge->signals_due);
 }
 
 const struct zf_task zf_requester_task = {run, rest};

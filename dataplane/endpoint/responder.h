@@ -11,6 +11,8 @@ struct zf_memory {
     uint8_t *media;
     uint64_t size;
     struct zf_duplicates *duplicates; /* by the requester's CID */
+    struct zf_watcher *watchers;
+    unsigned watcher_count;
 
     struct zf_disk *disk; /* NULL for volatile media */
     struct zf_poison *poison;

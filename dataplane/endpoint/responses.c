@@ -68,6 +68,20 @@ static enum zf_progress take_acknowledgement(const struct zf_incoming *incoming)
                                                                        : ZF_PROGRESS_MISFIT;
 }
 
+/* If the responder was reset meanwhile, it may have forgotten that it took an earlier copy. */
+static void turn_away(struct zf_bridge *bridge, const struct zf_match *match, uint32_t peer,
+                      uint64_t now)
+{
+    struct zf_operation *operation = &bridge->tables->operations[match->flight->operation];
+    bool was_reset = responder_was_reset(operation, match, peer, true);
+
+    zf_operation_fail(operation, was_reset ? ZF_HOST_MEMORY_RESET : ZF_HOST_NOT_READY, 0);
+    match->stream->incarnation = match->incarnation;
+    zf_stream_answered(match->stream, match->number, false, now);
+    operation->waiting--;
+    zf_operation_settle(bridge, operation);
+}
+
 static __attribute__((noinline)) void conclude_of_kind(struct zf_bridge *bridge,
                                                        const struct zf_match *match,
                                                        const struct zf_packet *packet,
@@ -90,6 +104,10 @@ static __attribute__((noinline)) void conclude_of_kind(struct zf_bridge *bridge,
 
     if (response.header.ocl == ZF_OCL_CORE64)
         zf_parse_response(packet->bytes, packet->size, &response);
+    if (kind->impatient && response.reason == ZF_REASON_RESP_NOT_READY0) {
+        turn_away(bridge, match, peer, now);
+        return;
+    }
     if (kind->patient && zf_reason_is_not_ready(response.reason))
         match->flight->first_sent = now;
     if ((response.reason && !zf_reason_is_success(response.reason)) ||

@@ -6,6 +6,7 @@
  * overlap. The second copies. The third seals, by when the bytes that it reads have been stored.
  */
 #include "dataplane/endpoint/mover.h"
+#include "dataplane/endpoint/watchers.h"
 #include "dataplane/engine/chute.h"
 #include "dataplane/engine/variant.h"
 #include "dataplane/wire/body.h"
@@ -255,12 +256,20 @@ static unsigned serve_series(struct zf_worker *worker, const struct zf_packet *p
     return taken.count + taken.damaged;
 }
 
+static inline bool is_plain_read(const uint8_t *packet)
+{
+    return zf_packet_ocl(packet) == ZF_OCL_CORE64 && zf_packet_opcode(packet) == ZF_OP_READ;
+}
+
 static void receive(struct zf_worker *worker, const struct zf_packet *packets, unsigned count)
 {
     for (unsigned done = 0, taken; done < count; done += taken) {
         const struct zf_packet *first = packets + done;
         bool has_company = done + 1 < count && is_like(first + 1, first, zf_load64(first->bytes),
                                                        zf_packet_flags(first->bytes));
+        struct zf_memory *memory =
+            ZF_CONTAINER(worker->ifaces[first->iface].component, struct zf_memory, endpoint);
+        bool is_watched = ZF_UNLIKELY(memory->watcher_count) && !is_plain_read(first->bytes);
 
         /* A capture must see each packet by itself. */
         taken = has_company && !worker->taps ? serve_series(worker, first, count - done) : 0;
@@ -268,6 +277,8 @@ static void receive(struct zf_worker *worker, const struct zf_packet *packets, u
             zf_respond_in_full(worker, *first);
             taken = 1;
         }
+        if (is_watched)
+            zf_watchers_review(worker, memory);
     }
 }
 

@@ -116,7 +116,8 @@ static enum zf_drop execute_once(const struct zf_service *service, struct zf_exc
 
     if (novelty == ZF_REQUEST_STALE)
         return ZF_DROP_STALE_REQUEST;
-    if (novelty == ZF_REQUEST_REPEATED) {
+    /* What is saved under a repeatable request's number is some other request's. */
+    if (novelty == ZF_REQUEST_REPEATED && !service->repeatable) {
         uint8_t saved = zf_duplicates_saved(record, sequence);
 
         exchange->repeated = saved == ZF_RESULT_PENDING;
@@ -127,7 +128,8 @@ static enum zf_drop execute_once(const struct zf_service *service, struct zf_exc
         }
     }
     drop = execute(service, exchange, drop);
-    if (service->repeatable || zf_reason_is_not_ready(exchange->reason))
+    if (service->repeatable ||
+        (zf_reason_is_not_ready(exchange->reason) && !service->saves_not_ready))
         return drop;
     zf_duplicates_save(record, sequence, exchange->later ? ZF_RESULT_PENDING : exchange->reason);
     *value = exchange->value;

@@ -48,10 +48,11 @@ struct zf_exchange {
 
 struct zf_service {
     uint8_t ocl;
-    uint32_t opcodes;  /* a bit for each */
-    bool repeatable;   /* it changes nothing, so each copy is executed and no result is saved */
-    bool keyless;      /* bit 22 of its third word is not the flag for an R-Key */
-    bool sees_repeats; /* `execute` gets the copies of a request that it has put off */
+    uint32_t opcodes;     /* a bit for each */
+    bool repeatable;      /* it changes nothing, so each copy is executed and no result is saved */
+    bool keyless;         /* bit 22 of its third word is not the flag for an R-Key */
+    bool saves_not_ready; /* its requesters take that as final, so no late copy may be executed */
+    bool sees_repeats;    /* `execute` gets the copies of a request that it has put off */
 
     /* Returns why it was refused, which is counted. It must check everything before it acts. */
     enum zf_drop (*execute)(struct zf_exchange *exchange);

@@ -2,18 +2,18 @@
 #include "dataplane/endpoint/media.h"
 #include "dataplane/endpoint/mover.h"
 #include "dataplane/endpoint/service.h"
+#include "dataplane/endpoint/signals.h"
 
 static const struct zf_service *const memory_services[] = {
-    &zf_atomic_service,
-    &zf_flush_service,
-    &zf_poison_service,
-    &zf_large_read_service,
-    &zf_buffer_service,
-    &zf_piece_response_service,
-    NULL,
+    &zf_atomic_service,     &zf_line_read_service, &zf_flush_service,          &zf_poison_service,
+    &zf_large_read_service, &zf_buffer_service,    &zf_piece_response_service, NULL,
 };
 
 static const struct zf_service *const bridge_services[] = {
+    &zf_message_service,
+    &zf_unreliable_message_service,
+    &zf_interrupt_service,
+    &zf_notification_service,
     NULL,
 };
 

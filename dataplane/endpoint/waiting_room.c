@@ -1,5 +1,6 @@
 /* Holds a memory's requests for its latency or its disk, and its answers for a sync. */
 #include "dataplane/endpoint/media.h"
+#include "dataplane/endpoint/watchers.h"
 
 /* Past this, requests are told to go on waiting, since silence would make them give up. */
 #define STALL (100 * ZF_MILLISECOND)
@@ -56,6 +57,8 @@ static void serve(struct zf_worker *worker, struct zf_memory *memory,
     enum zf_drop drop = zf_memory_answer(worker, packet);
     room->patience = ZF_CANNOT_WAIT;
     room->may_hold = false;
+    if (!drop && zf_packet_opcode(packet->bytes) != ZF_OP_READ)
+        zf_watchers_review(worker, memory);
     if (drop == ZF_DROP_MEDIA_QUEUE_FULL)
         hold_request(worker, memory, packet, ZF_HOLD_DISK);
     else if (drop)

@@ -63,6 +63,9 @@
     X(NOT_IN_GROUP,       "not-in-group",       "the interface is not on the multicast group's tree, or the bridge not in the group") \
     X(NO_LISTENER,        "no-listener",        "no program listens to the multicast group at the bridge") \
     X(LISTENER_FULL,      "listener-full",      "a program did not take multicast messages as fast as they came") \
+    X(NO_CONTEXT,         "no-context",         "the bridge lacks the context, or the source is not among its senders") \
+    X(RECEIVER_NOT_READY, "receiver-not-ready", "no program at the context had room for the message") \
+    X(MESSAGE_INCOMPLETE, "message-incomplete", "a part of the message never came, or its receiver left midway") \
     X(COPY_QUEUE_FULL,    "copy-queue-full",    "too many multicast packets were waiting to be copied") \
     X(TIME_DISABLED,      "time-disabled",      "Precision Time is not enabled on the interface, or that is not up") \
     X(WRONG_TIME_DOMAIN,  "wrong-time-domain",  "no Precision Time structure takes this packet for the domain that it names") \

@@ -37,6 +37,10 @@ enum zf_opcode {
     ZF_OP_PERSISTENT_FLUSH = 0x09,
     ZF_OP_WRITE_PARTIAL = 0x13,
     ZF_OP_READ = 0x1b,
+    /* Core 64. Gen-Z 1.1 gives lightweight notifications no numbers, so those are our own. */
+    ZF_OP_INTERRUPT = 0x08,
+    ZF_OP_LN_NOTIFICATION = 0x1e,
+    ZF_OP_LN_READ = 0x1f,
     /* Control */
     ZF_OP_UNSOLICITED_EVENT = 0x0a,
     /* Control, DR, CtxId and Multicast */

@@ -68,6 +68,8 @@ enum zf_wire_format {
     X(MSG_ID, "msg_id", "Message ID", NUMBER, NULL)                    \
     X(RSP_CTXID, "rsp_ctxid", "Responder context", NUMBER, NULL)       \
     X(REQ_CTXID, "req_ctxid", "Requester context", NUMBER, NULL)       \
+    X(VECTOR, "vector", "Interrupt vector", NUMBER, NULL)              \
+    X(COOKIE, "cookie", "Notification cookie", NUMBER, NULL)           \
     X(WOFF, "woff", "Write offset", NUMBER, NULL)                      \
     X(CH, "ch", "CH flag", NUMBER, NULL)                               \
     X(SDR, "sdr", "SDR flag", NUMBER, NULL)                            \

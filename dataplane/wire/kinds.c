@@ -73,6 +73,18 @@ static const struct zf_wire_part core64_upkeep[] = {
     CORE64_HEADER, BITS(RANGE, 9), CORE64_TARGET, TRAILER(SKIP(8)),
 };
 
+static const struct zf_wire_part interrupt[] = {
+    HEADER, SKIP(12), SUBNETS, BITS(RSP_CTXID, 24), BITS(VECTOR, 8), TRAILER(SKIP(8)),
+};
+
+static const struct zf_wire_part line_read[] = {
+    HEADER, SKIP(2), FLAG(RK), BITS(RD_SIZE, 9), CORE64_TARGET, BITS(COOKIE, 32), TRAILER(SKIP(8)),
+};
+
+static const struct zf_wire_part notification[] = {
+    HEADER, SKIP(12), SUBNETS, BITS(COOKIE, 32), TRAILER(SKIP(8)),
+};
+
 static const struct zf_wire_part control_read[] = {
     CONTROL_HEADER, BITS(RD_SIZE, 8), CONTROL_TARGET, CONTROL_TRAILER(SKIP(6)),
 };
@@ -171,6 +183,9 @@ const struct zf_wire_kind zf_wire_kinds[] = {
     KIND(CORE64, ACK, ack),
     OWN_KIND(CORE64, WRITE_POISON, core64_upkeep),
     OWN_KIND(CORE64, PERSISTENT_FLUSH, core64_upkeep),
+    OWN_KIND(CORE64, INTERRUPT, interrupt),
+    OWN_KIND(CORE64, LN_READ, line_read),
+    OWN_KIND(CORE64, LN_NOTIFICATION, notification),
     KIND(CONTROL, READ, control_read),
     KIND(CONTROL, READ_RESPONSE, read_response),
     KIND(CONTROL, WRITE, control_write),

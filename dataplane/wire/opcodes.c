@@ -24,6 +24,8 @@ static const char *const core64[ZF_OPCODE_COUNT] = {
     [0x1b] = "core64.read",
     [0x1c] = "core64.write_under_mask",
     [0x1d] = "core64.nir_release",
+    [0x1e] = "core64.ln_notification", /* these two are our own */
+    [0x1f] = "core64.ln_read",
 };
 
 static const char *const control[ZF_OPCODE_COUNT] = {

@@ -9,3 +9,6 @@ executable('map_probe', 'map_probe.c',
   include_directories: public_include, link_with: libzfab, build_by_default: false)
 executable('copy_user', 'copy_user.c',
   include_directories: public_include, link_with: libzfab, build_by_default: false)
+executable('signal_user', 'signal_user.c',
+  include_directories: public_include, link_with: libzfab, dependencies: threads,
+  build_by_default: false)

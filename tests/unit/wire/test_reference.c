@@ -86,7 +86,7 @@ ZF_TEST(every_explicit_opcode_has_its_name)
             unmatched--;
         }
     }
-    ck_assert_int_eq(unmatched, 0);
+    ck_assert_int_eq(unmatched, 2); /* those of lightweight notifications, which are our own */
     fclose(file);
 }
 

@@ -136,6 +136,12 @@ static const char *cause_of(const struct zf_region *to, const struct zf_host_com
     return zf_reason_meaning(failed->reason);
 }
 
+/* The directory names only the first memory of an interleaved region. */
+static const char *place_of(const struct zf_directory_entry *entry)
+{
+    return entry->stripes.ways ? entry->name : entry->memory;
+}
+
 void zf_copy_explain(const struct zf_region *to, const struct zf_op *op,
                      const struct zf_host_completion *failed)
 {
@@ -143,6 +149,6 @@ void zf_copy_explain(const struct zf_region *to, const struct zf_op *op,
     const char *reason = failed->status == ZF_HOST_REFUSED ? zf_reason_name(failed->reason) : NULL;
 
     zf_error_set(zf_thread_error(), "%s cannot copy from %s to %s%s%s%s: %s", to->listing.bridge,
-                 source->memory, to->listing.entry.memory, reason ? " (Reason " : "",
+                 place_of(source), place_of(&to->listing.entry), reason ? " (Reason " : "",
                  reason ? reason : "", reason ? ")" : "", cause_of(to, failed));
 }

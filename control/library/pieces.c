@@ -43,6 +43,14 @@ static void stage(struct zf_queue *queue, const struct zf_piece *piece)
     submission->size = piece->size;
 }
 
+/* A completion tells of one memory and whether that was reset, so a piece stays in one stripe. */
+static uint64_t longest_piece(const struct zf_region *region, uint64_t offset)
+{
+    uint64_t stripe = region->listing.entry.stripes.size;
+
+    return ZF_LIKELY(!stripe) ? PIECE_MAX : ZF_MIN(stripe - offset % stripe, (uint64_t)PIECE_MAX);
+}
+
 /* Gives the piece its size and its place. False if the shared memory has no room for it yet. */
 static bool place_piece(struct zf_queue *queue, struct zf_piece *piece)
 {
@@ -55,7 +63,8 @@ static bool place_piece(struct zf_queue *queue, struct zf_piece *piece)
         piece->size = op->size;
         return true;
     }
-    piece->size = ZF_MIN(op->size - piece->start, PIECE_MAX);
+    piece->size =
+        ZF_MIN(op->size - piece->start, longest_piece(queue->region, op->offset + piece->start));
     if (in_buffer < ZF_QUEUE_BUFFER_SIZE && op->size <= ZF_QUEUE_BUFFER_SIZE - in_buffer) {
         piece->place = in_buffer + piece->start;
         return true;

@@ -56,7 +56,7 @@ static json_t *explain_holder(const struct lease_call *asked, const char *holder
     return json_sprintf("region '%s' is leased to %s%s for another %s; %s", asked->region,
                         holder ? holder : "another bridge",
                         own && answer->outcome == ZF_LEASE_NOT_HELD ? ", under another ID," : "",
-                        zf_duration_text(answer->left_ms * ZF_MILLISECOND).text,
+                        zf_duration_text(ZF_ROUND_UP(answer->left_ms, 1000) * ZF_MILLISECOND).text,
                         answer->outcome == ZF_LEASE_NOT_HELD ? "yours has ended, if you had one"
                         : own ? "use 'zfab lease renew' or 'zfab lease release'"
                               : "wait for it with --wait");

@@ -43,7 +43,7 @@ static enum zf_exit run_lease(const struct zf_invocation *invocation, struct zf_
 }
 
 /* clang-format off */
-#define TERM_OPTION {"for", "TIME", "How long it lasts from now (default: 3600s)"}
+#define TERM_OPTION {"for", "TIME", "How long it lasts from now, as in 30s (default: 60min)"}
 #define ID_OPTION {"id", "ID", "Fail unless it is the lease whose ID 'lease acquire' printed"}
 #define HOLDER_OPTION {"as", "BRIDGE", "Fail unless this bridge holds it"}
 /* clang-format on */
@@ -55,7 +55,7 @@ const struct zf_command zf_lease_acquire_command = {
     .description =
         "The file must list the bridge in its 'lease'. When this returns, the bridge alone can\n"
         "use it, and it reads as zeros. What it holds is erased when the lease ends.",
-    .examples = "zfab lease acquire spare --as host1 --for 600s\n"
+    .examples = "zfab lease acquire spare --as host1 --for 10min\n"
                 "zfab lease acquire mem2 --wait 30s",
     .options =
         (const struct zf_option[]){
@@ -72,7 +72,7 @@ const struct zf_command zf_lease_renew_command = {
     .arguments = "NAME",
     .summary = "Give a lease a new end",
     .description = "Its data, addresses and keys stay. One that has expired cannot be renewed.",
-    .examples = "zfab lease renew spare --for 600s",
+    .examples = "zfab lease renew spare --for 10min",
     .options = (const struct zf_option[]){HOLDER_OPTION, TERM_OPTION, ID_OPTION, {NULL}},
     .run = run_lease,
 };

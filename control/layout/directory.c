@@ -26,6 +26,7 @@ static void encode_pooling(const struct zf_directory_entry *entry, uint8_t *byte
     zf_field_set(bytes, ZF_REGION_ENTRY_Way, entry->stripes.way);
     zf_field_set(bytes, ZF_REGION_ENTRY_LastWay, zf_stripes_ways(&entry->stripes) - 1);
     zf_field_set(bytes, ZF_REGION_ENTRY_StripeSz, zf_stripes_shift(&entry->stripes));
+    zf_field_set(bytes, ZF_REGION_ENTRY_Leased, entry->leased);
     if (entry->lease.state == ZF_LEASE_FREE)
         return;
     memset(bytes + ZF_FIELD_BYTE(ZF_REGION_ENTRY_Memory), 0, ZF_DIRECTORY_NAME_BYTES);
@@ -41,6 +42,7 @@ static void decode_pooling(const uint8_t *bytes, struct zf_directory_entry *entr
     uint32_t last_way = zf_field_get(bytes, ZF_REGION_ENTRY_LastWay);
     uint64_t state = zf_field_get(bytes, LEASE_STATE);
 
+    entry->leased = zf_field_get(bytes, ZF_REGION_ENTRY_Leased);
     if (last_way)
         entry->stripes =
             (struct zf_stripes){zf_field_get(bytes, ZF_REGION_ENTRY_Way), last_way + 1,

@@ -32,6 +32,7 @@ struct zf_directory_entry {
     /* Without `total`. A bridge lists the whole region under its first memory, a memory its share.
      */
     struct zf_stripes stripes;
+    bool leased;                  /* it is for lease, so a bridge lists it only for a term */
     struct zf_lease_record lease; /* on a region's first memory; `memory` is then empty */
 };
 

@@ -22,8 +22,14 @@ static int check_unchanged(struct zf_queue *queue)
     struct zf_region_query query = {was->entry.name, was->bridge};
     struct zf_region_listing is;
 
-    if (!zf_region_find(client, &query, &is, zf_thread_error()))
-        return zf_client_code(client) == ZF_ERR_GONE ? ZF_ERR_GONE : ZF_ERR_REVOKED;
+    if (!zf_region_find(client, &query, &is, zf_thread_error())) {
+        if (zf_client_code(client) == ZF_ERR_GONE)
+            return ZF_ERR_GONE;
+        /* Other grants may come back with their data. A lease does not. */
+        if (was->entry.leased)
+            zf_region_end(queue->region, ZF_ERR_REVOKED);
+        return ZF_ERR_REVOKED;
+    }
     if (is.entry.address == was->entry.address && is.entry.size == was->entry.size)
         return 0;
     zf_error_set(zf_thread_error(),

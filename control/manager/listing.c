@@ -257,6 +257,7 @@ static void set_entry(struct zf_member *member, const struct zf_windows *windows
         .first_pte = window->first_pte,
         .media_offset = windows == &member->served ? region->media_offset : 0,
         .stripes = region->policy->stripes,
+        .leased = region->policy->leased,
     };
     bool holds_data = windows == &member->served && region->sited;
 

@@ -24,7 +24,7 @@ def test_an_interleaved_region_is_used_traced_and_proved_as_one(lab):
         ("mem1", 1, 4096, 64 << 20),
     ]
     trace = lab.zfab("trace", "host0", "wide", "--offset", (64 << 20) - 1, "--json").out
-    assert json.loads(trace)["where"].startswith("mem1")
+    assert "mem1" in [hop["component"] for hop in json.loads(trace)["hops"]]
 
     lab.zfab("lease", "acquire", "spare")
     lab.zfab("copy", "wide", 4000, "spare", 70_001, len(data))

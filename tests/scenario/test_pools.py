@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from lab import PATIENCE, SOURCE
+from lab import PATIENCE, SOURCE, eventually
 from test_accounts import ANN, be, open_up
 from test_nodes import bridged, network, topology  # noqa: F401
 
@@ -77,3 +77,45 @@ def test_a_host_leases_from_a_node_that_has_no_manager(bridged):  # noqa: F811
     assert "not leased now" in bridged.zfab("b", "lease", "renew", "spare", status=1).err
     bridged.zfab("a", "lease", "acquire", "spare")
     assert bridged.zfab("a", "read", "spare", 0, 4).bytes == bytes(4)
+
+
+STORED = """\
+fabric: stored
+components:
+  host0: {kind: bridge, manager: primary}
+  host1: {kind: bridge}
+  sw0:   {kind: switch}
+  mem0:  {kind: memory, size: 1MiB, file: mem0.media}
+  mem1:  {kind: memory, size: 1MiB, file: mem1.media}
+  mem2:  {kind: memory, size: 1MiB, file: mem2.media, lease: [host0, host1]}
+links: [[host0.0, sw0.0], [host1.0, sw0.1], [mem0.0, sw0.2], [mem1.0, sw0.3], [mem2.0, sw0.4]]
+regions:
+  spare: {memory: [mem0, mem1], size: 64KiB, lease: [host0, host1]}
+"""
+
+
+def test_a_stored_lease_outlasts_a_crash_and_an_ended_one_leaves_nothing_in_the_file(lab):
+    def is_on_disk(text):
+        return any(text in path.read_bytes() for path in lab.directory.glob("*.media"))
+
+    node = lab.start(STORED)
+    data = b"long-lived" * 2000
+    held = lab.zfab("lease", "acquire", "spare", "--as", "host1").out.strip()
+    lab.zfab("write", "spare", 0, stdin=data)
+    lab.zfab("lease", "acquire", "mem2", "--as", "host1")
+    lab.zfab("write", "mem2", 0, stdin=b"short-lived")
+    lab.zfab("lease", "renew", "mem2", "--for", "100ms")
+    # A renewal is on the disk no later than the next write, which the expiry may also overtake.
+    lab.zfab("write", "mem2", 64, stdin=b"x", status=None)
+    lab.kill(node)
+
+    swapped = lab.file(STORED.replace("[mem0, mem1]", "[mem1, mem0]"), "swapped.yaml")
+    assert "--discard" in lab.zfab("run", swapped, status=1).err
+    lab.start(STORED)
+    assert lab.read("spare", 0, len(data), "--as", "host1") == data
+    assert "leased to host1" in lab.zfab("lease", "acquire", "spare", status=1).err
+    lab.zfab("lease", "acquire", "mem2", "--as", "host0", "--wait", 30)
+    assert lab.read("mem2", 0, 11) == bytes(11)
+    assert is_on_disk(b"long-lived") and not is_on_disk(b"short-lived")
+    lab.zfab("lease", "release", "spare", "--id", held)
+    eventually(lambda: not is_on_disk(b"long-lived"), "the files are erased")

@@ -110,14 +110,14 @@ static void answer(const struct lease_call *asked)
 /* A desk holds one request, so the calls of one bridge take turns. */
 static bool take_turn(const struct lease_call *asked, uint64_t now)
 {
+    uint64_t until = now + TURN_TIME;
     const json_t *turn = json_object_get(asked->api->desk_turns, asked->bridge);
 
     if (json_integer_value(json_array_get(turn, 0)) != asked->sequence &&
         (uint64_t)json_integer_value(json_array_get(turn, 1)) > now)
         return false;
-    json_object_set_new(
-        asked->api->desk_turns, asked->bridge,
-        json_pack("[I, I]", (json_int_t)asked->sequence, (json_int_t)(now + TURN_TIME)));
+    json_object_set_new(asked->api->desk_turns, asked->bridge,
+                        json_pack("[I, I]", (json_int_t)asked->sequence, (json_int_t)until));
     return true;
 }
 

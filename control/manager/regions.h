@@ -16,9 +16,11 @@ struct zf_region *zf_regions_detach(struct zf_manager *manager);
 void zf_regions_free(struct zf_region *regions, uint32_t count);
 
 /* Goes through the shares of a region, given its first. Most have just that one. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): `share` is declared here. */
 #define ZF_EACH_SHARE(share, first)             \
     for (__typeof__(&*(first)) share = (first); \
          share < (first) + zf_stripes_ways(&(first)->policy->stripes); share++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static inline struct zf_region *zf_first_share(struct zf_region *share)
 {

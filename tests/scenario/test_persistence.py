@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 
 from lab import MIB, PATIENCE, SOURCE, eventually
+from test_nodes import Servers, network  # noqa: F401
 
 HERE = Path(__file__).parent
 ROUNDS = int(os.environ.get("ZFAB_KILL_ROUNDS", "4"))
@@ -345,3 +346,41 @@ def test_a_flush_reaches_every_memory_of_a_pool_which_keeps_its_order(lab):
     renamed = POOL.replace("  b: ", "  c: ").replace("b.0", "c.0").replace("[a, b]", "[a, c]")
     lab.start(renamed)
     assert lab.read("pool", 0, len(data)) == lab.read("spare", 0, len(data)) == data
+
+
+TWO_NODES = """\
+fabric: lab
+keepalive: 400ms
+ports: {pa: {node: a, device: eth0}, pb: {node: b, device: eth0}}
+components:
+  host0: {kind: bridge, node: a, manager: primary}
+  sw:    {kind: switch, node: b}
+  mem0:  {kind: memory, node: b, size: 1MiB, file: mem0.media}
+links: [[host0.0, sw.0], [sw.1, mem0.0]]
+regions:
+  log: {memory: mem0, size: 1MiB, read-write: [host0]}
+"""
+
+
+def test_a_manager_on_another_node_erases_nothing_unasked(lab, network):  # noqa: F811
+    network.bridged("a", "b")
+    servers = Servers(lab, network)
+    servers.start_all(TWO_NODES, order="ba")
+    servers.zfab("a", "write", "log", 4000, stdin=b"kept" * 100)
+    lab.kill(servers.nodes["b"])
+    servers.start("b", TWO_NODES)
+    eventually(
+        lambda: servers.zfab("a", "read", "log", 4000, 400, status=None).bytes == b"kept" * 100,
+        "the memory is back",
+    )
+
+    renamed = lab.file(TWO_NODES.replace("log:", "new:"), "renamed.yaml")
+    assert "--discard log" in servers.zfab("a", "apply", renamed, status=1).err
+    # The memory runs on while the manager's file lacks it, and then lacks only its region.
+    lines = TWO_NODES.replace(", [sw.1, mem0.0]", "").splitlines(keepends=True)
+    bare = "".join(line for line in lines if "mem0" not in line and "regions" not in line)
+    for file in (lab.file(bare, "bare.yaml"), renamed, lab.file(bare, "bare.yaml")):
+        servers.zfab("a", "apply", file)
+    servers.zfab("a", "apply", lab.file(TWO_NODES))
+    servers.wait()
+    assert servers.zfab("a", "read", "log", 4000, 400).bytes == b"kept" * 100

@@ -42,7 +42,6 @@ enum zf_wire_format {
     X(MS, "ms", "Meta size", NUMBER, NULL)                             \
     X(PD, "pd", "PD flag", NUMBER, NULL)                               \
     X(FPS, "fps", "Forward progress screen", NUMBER, NULL)             \
-    X(RANGE, "range", "Bytes meant", NUMBER, NULL)                     \
     X(RD_SIZE, "rd_size", "Read size", NUMBER, NULL)                   \
     X(PAD_CNT, "pad_cnt", "Padding bytes", NUMBER, NULL)               \
     X(RKEY, "rkey", "R-Key", NUMBER, NULL)                             \

@@ -70,7 +70,7 @@ static const struct zf_wire_part core64_write_partial[] = {
 };
 
 static const struct zf_wire_part core64_upkeep[] = {
-    CORE64_HEADER, BITS(RANGE, 9), CORE64_TARGET, TRAILER(SKIP(8)),
+    CORE64_HEADER, BITS(SIZE, 9), CORE64_TARGET, TRAILER(SKIP(8)),
 };
 
 static const struct zf_wire_part interrupt[] = {

@@ -310,7 +310,7 @@ def test_a_router_carries_the_flush_and_the_poison(lab):
     assert "PoisonDataDet" in lab.zfab("read", "window", 64, 1, "--as", "host1", status=1).err
     stop(lab, node)
     packets = map(json.loads, lab.zfab("decode", capture, "--json").out.splitlines())
-    seen = {(row["packet"], row["fields"].get("range")) for row in packets}
+    seen = {(row["packet"], row["fields"].get("size")) for row in packets}
     assert seen >= {("core64.persistent_flush", 1), ("core64.write_poison", 64)}
 
 

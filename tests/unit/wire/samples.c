@@ -18,7 +18,7 @@ static void randomise_part(uint64_t *seed, const struct zf_wire_part *part, cons
     } else if (part->bits > 32) {
         value->bytes = pool + zf_random_below(seed, ZF_PAYLOAD_MAX / 2);
         value->size = part->bits / 8;
-    } else if (part->field == ZF_F_RD_SIZE) {
+    } else if (part->field == ZF_F_RD_SIZE || (part->field == ZF_F_SIZE && part->bits == 9)) {
         value->number = (1 + zf_random_below(seed, ZF_PAYLOAD_MAX)) % (1U << part->bits);
     } else {
         value->number |= zf_random_below(seed, UINT64_C(1) << part->bits) << part->low_bit;

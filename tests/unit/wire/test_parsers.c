@@ -24,7 +24,9 @@ static void expect_data(const struct zf_wire_packet *fields, size_t size, const 
     const struct zf_wire_value *read_size = zf_wire_get(fields, ZF_F_RD_SIZE);
     const struct zf_wire_value *data = zf_wire_get(fields, ZF_F_PAYLOAD);
 
-    if (read_size)
+    if (zf_wire_get(fields, ZF_F_SIZE))
+        SAME(size, SIZE);
+    else if (read_size)
         EXPECT(size == (read_size->number ? read_size->number : 256));
     else
         EXPECT(size == (data ? data->size : 0));

@@ -1,4 +1,5 @@
-/* Copies the RKD and Tenancy structures, which hang from Extension structures, and the ledger. */
+/* Copies the RKD, Tenancy and Contexts structures behind Extension structures, and the ledger. */
+#include "control/layout/contexts.h"
 #include "control/layout/extension.h"
 #include "control/verify/isolation.h"
 
@@ -22,7 +23,8 @@ static bool is_marked(const struct zf_seen *component)
 static bool is_wanted(const struct zf_picture *picture, const struct zf_seen *component)
 {
     return component->read && !component->is_switch &&
-           (picture->topology->partition_count || is_marked(component));
+           (picture->topology->partition_count || is_marked(component) ||
+            (picture->topology->rules[ZF_RULE_CONTEXT].count && component->partners.count));
 }
 
 static bool read_extension(struct zf_picture *picture, struct search *search, uint64_t address)
@@ -59,6 +61,8 @@ static bool take_finds(struct zf_picture *picture, struct search *search)
     for (unsigned i = 0; i < ZF_EXTENSION_FREE_POINTERS; i++) {
         if (!copy->tenancy && zf_is_tenancy(search->starts[i]))
             copy->tenancy = zf_copy(search->starts[i], ZF_TENANCY_BYTES);
+        if (!copy->contexts && zf_is_contexts(search->starts[i]))
+            copy->contexts = zf_copy(search->starts[i], ZF_CONTEXTS_BYTES);
         if (copy->rkd || zf_field_get(search->starts[i], ZF_HEADER_Type) != ZF_RKD_TYPE)
             continue;
         copy->rkd = zf_alloc(1, ZF_RKD_BYTES);
@@ -135,6 +139,7 @@ void zf_isolation_free(struct zf_picture *picture)
     if (!picture->isolation)
         return;
     for (uint32_t i = 0; i < picture->count; i++) {
+        free(picture->isolation->copies[i].contexts);
         free(picture->isolation->copies[i].rkd);
         free(picture->isolation->copies[i].tenancy);
     }

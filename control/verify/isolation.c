@@ -277,6 +277,8 @@ static void check_endpoint(struct zf_picture *picture, struct zf_seen *endpoint,
                           zf_field_get(copy->tenancy, ZF_TENANCY_FormerRWRKey)))
         zf_find(picture, ZF_FINDING_ISOLATION, endpoint,
                 "%s still takes former R-Keys, by its Tenancy structure", endpoint->name);
+    if (copy->contexts && !endpoint->foreign)
+        zf_contexts_check(picture, endpoint, copy->contexts);
     if (!picture->topology->partition_count)
         return;
     if (copy->rkd && endpoint->zmmus[ZF_ZMMU_TYPE_REQUESTER] && !zf_seen_is_enclosed(endpoint))

@@ -13,6 +13,7 @@
 #include "control/verify/picture.h"
 
 struct zf_tenancy_copy {
+    uint8_t *contexts;
     uint8_t *rkd; /* NULL where it has none, or none was looked for */
     uint8_t *tenancy;
 };
@@ -53,3 +54,7 @@ void zf_permits_check(struct zf_picture *picture, struct zf_seen *memory,
 
 /* guards.c */
 void zf_guards_check(struct zf_picture *picture);
+
+/* contexts.c */
+void zf_contexts_check(struct zf_picture *picture, struct zf_seen *bridge,
+                       const uint8_t *structure);

@@ -81,7 +81,7 @@ static bool is_unreliable(const struct zf_ws_packet *packet)
         zf_opcode_name(zf_packet_ocl(packet->bytes), zf_packet_opcode(packet->bytes));
 
     return zf_ws_number(packet, ZF_F_UN) || zf_packet_ocl(packet->bytes) == ZF_OCL_MULTICAST ||
-           (name && strstr(name, ".unrel"));
+           (name && (strstr(name, ".unrel") || strstr(name, ".ln_notification")));
 }
 
 /* Takes the latest sighting at this hop out of the list, and returns it. */

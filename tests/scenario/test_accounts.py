@@ -135,9 +135,15 @@ def test_an_account_acts_only_as_the_bridges_that_name_it(shared):
     assert "no-such-user" in (shared.directory / "node0.log").read_text()
 
 
+def test_an_account_learns_only_of_the_contexts_of_its_own_bridges(shared):
+    with Connection(shared, ANN) as ann:
+        assert "denied" in ann("context", context="jobs", bridge="blue0")["error"]
+        assert "no bridge that you can use" in ann("context", context="jobs")["error"]
+
+
 def test_an_account_reads_the_clocks_of_its_own_bridges_only(shared):
     with Connection(shared, ANN) as ann:
-        for name in ("master-time", "time-samples", "lease"):
+        for name in ("master-time", "time-samples"):
             assert "result" in ann(name, component="red0")
             assert "denied" in ann(name, component="blue0")["error"]
     assert "denied" in shared.zfab("show", "time", "--follow", prefix=be(ANN), status=1).err
@@ -151,7 +157,7 @@ def test_every_call_that_is_not_declared_for_guests_is_refused_and_audited(share
     assert set(calls) - refused == {
         *("status", "settle", "wait", "show", "events", "audit"),
         *("bridges", "attach", "membership", "trace", "interfaces", "capture", "control-windows"),
-        *("master-time", "time-samples"),
+        *("master-time", "time-samples", "lease", "context"),
     }
     assert {"stop", "apply", "control-read", "control-gather", "topology"} <= refused
     words = ["audit", "--json", "--actor", f"uid:{NOBODY}", "--event", "call"]

@@ -131,6 +131,18 @@ def test_apply_changes_who_may_send_and_a_reset_or_a_stop_is_survived_or_told(la
     assert "node" in complaint(receiver)
 
 
+def test_the_receiver_checks_its_own_grants_and_verify_reads_them(lab):
+    lab.start(OFFICE)
+    # The rows of `jobs` come first: its Listen, then an Accept for each sender. Byte 4 is the CID.
+    run(lab, f"control write host2 {0x11E00000 + 2 * 16 + 4} --out-of-band", stdin=b"\x63\0\0\0")
+    for words in ("message send jobs x", "interrupt send jobs 1"):
+        assert "does not accept this sender" in run(lab, f"{words} --as host1", status=1).err
+    run(lab, "interrupt send jobs 1 --as host0")
+    assert lab.drops()["host2.0", "no-context"] == 2
+    report = lab.zfab("verify", status=1).out
+    assert "lack context 'jobs' with host1" in report and "allow more" in report
+
+
 def test_signals_cross_subnets_and_a_watch_sees_a_hole_of_a_file_filled(lab):
     subnets = (SOURCE / "config" / "subnets.yaml").read_text()
     stored = subnets.replace("mem1:  {kind: memory,", "mem1:  {kind: memory, file: mem1.media,")

@@ -153,6 +153,10 @@ static void expect_parts(const struct sheet *registers, const char *name, unsign
         if (strcmp(cell[R_NOTE], "RW") == 0)
             ck_assert_int_eq(row->access, ZF_ROW_RW);
     }
+    if (strcmp(name, "Core64Opcodes") == 0) {
+        expect_row(layout, next, "LNNotification", offset + 60, 2);
+        expect_row(layout, next, "LNRead", offset + 62, 2);
+    }
 }
 
 static void expect_structure(const struct sheet *fields, const struct sheet *registers,

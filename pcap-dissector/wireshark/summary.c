@@ -92,6 +92,11 @@ static void append_transfer(wmem_strbuf_t *text, const struct zf_ws_packet *pack
                                   sighting->exchange->address);
     if (zf_ws_has(packet, ZF_F_MSG_ID))
         wmem_strbuf_append_printf(text, " of message %" PRIu64, zf_ws_number(packet, ZF_F_MSG_ID));
+    if (zf_ws_has(packet, ZF_F_VECTOR))
+        wmem_strbuf_append_printf(text, " %" PRIu64, zf_ws_number(packet, ZF_F_VECTOR));
+    if (zf_ws_number(packet, ZF_F_RSP_CTXID) && !zf_packet_is_control(packet->bytes))
+        wmem_strbuf_append_printf(text, " to context %" PRIu64,
+                                  zf_ws_number(packet, ZF_F_RSP_CTXID));
     if (zf_ws_has(packet, ZF_F_TAG))
         wmem_strbuf_append_printf(text, ", tag %" PRIu64, zf_ws_number(packet, ZF_F_TAG));
 }

@@ -8,6 +8,8 @@
 
 /* So much is ordered at once, so that the bridge's other programs get their turn in between. */
 #define SLICE (4 * ZF_MIB)
+#define PAUSE (20 * ZF_MILLISECOND)
+#define REPEATS_MAX (4 * ZF_SECOND / PAUSE)
 
 static int check_source(const struct zf_region *to, const struct zf_region *from, uint64_t offset,
                         uint64_t size)
@@ -71,34 +73,68 @@ static int probe(struct zf_region *region, uint64_t offset)
     return zf_read(region, offset, &byte, sizeof(byte));
 }
 
-static int copy_slice(struct zf_region *to, const struct zf_op *slice, uint64_t from_offset)
+/* If the source has ended, that says more than the copy's own failure. */
+static int blame_source(struct zf_region *source, uint64_t offset, int code)
 {
-    struct zf_completion completion;
+    struct zf_error cause = *zf_thread_error();
+    int probed = probe(source, offset);
+
+    if (probed == ZF_ERR_REVOKED || probed == ZF_ERR_RESET)
+        return probed;
+    *zf_thread_error() = cause;
+    return code;
+}
+
+/* `completion` tells of the copy alone, and not of the probes. */
+static int copy_slice(struct zf_region *to, const struct zf_op *slice, uint64_t from_offset,
+                      struct zf_completion *completion)
+{
     int code = probe(slice->source, from_offset);
 
+    *completion = (struct zf_completion){0};
     if (code)
         return code;
-    code = zf_region_run(to, slice, &completion);
-    /* An order that waited long may have outlived a key that was being rotated. */
-    if (code == ZF_ERR_DENIED && to->listing.entry.writable &&
-        completion.reason == ZF_REASON_INV_ACC_PERM)
-        code = zf_region_run(to, slice, NULL);
+    code = zf_region_run(to, slice, completion);
+    if (code == ZF_ERR_DENIED)
+        return blame_source(slice->source, from_offset, code);
     return code ? code : probe(slice->source, from_offset + slice->size - 1);
+}
+
+/*
+ * An order may outlive a key that is being rotated, or meet a route that is withdrawn for a moment.
+ * A copy that has never got anywhere is asked for only once more, so that a refusal comes quickly.
+ */
+static bool is_worth_repeating(const struct zf_region *to, const struct zf_completion *failed,
+                               uint64_t done, unsigned failures)
+{
+    bool may_pass = failed->reason == ZF_REASON_PKT_EXE_ABORT ||
+                    (failed->reason == ZF_REASON_INV_ACC_PERM && to->listing.entry.writable);
+
+    return may_pass && failures <= (done ? REPEATS_MAX : 1);
 }
 
 int zf_copy_reporting(const struct zf_copy_job *job, uint64_t *done)
 {
+    const struct timespec pause = zf_timespec(PAUSE);
     struct zf_op op = {.offset = job->to_offset, .size = job->size};
     int code = plan(&op, job->to, job->from, job->from_offset, job->flags);
+    unsigned failures = 0; /* since it last got further */
 
     for (*done = 0; !code && *done < job->size;) {
+        struct zf_completion completion;
         struct zf_op slice = op;
 
         slice.offset += *done;
         slice.submission.second_address += *done;
         slice.size = ZF_MIN(job->size - *done, SLICE);
-        code = copy_slice(job->to, &slice, job->from_offset + *done);
-        *done += code ? 0 : slice.size;
+        code = copy_slice(job->to, &slice, job->from_offset + *done, &completion);
+        *done += completion.done;
+        failures = completion.done ? 0 : failures + 1;
+        if (code && code == completion.error &&
+            is_worth_repeating(job->to, &completion, *done, failures)) {
+            nanosleep(&pause, NULL);
+            code = 0;
+        }
         if (job->progress)
             job->progress(job->progress_context, *done);
     }

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from lab import MIB, PATIENCE, SOURCE
+from lab import MIB, PATIENCE, SOURCE, eventually
 from network import Network
 from test_nodes import Servers
 from wireshark import INFO, reader
@@ -107,6 +107,21 @@ def test_a_copy_meets_poison_and_outlasts_a_kill(lab):
     lab.kill(node)
     lab.start(text)
     assert lab.read("two", 0, len(data), "--large") == data
+
+
+def test_a_copy_outlasts_new_keys_and_a_flapping_link(lab):
+    data = os.urandom(MIB)
+    lab.start(FABRIC)
+    lab.zfab("write", "one", 0, stdin=data)
+    lab.zfab("link", "set", "sw0.2", "--rate", "16Mbit/s")
+    copy = lab.spawn("copy", "one", 0, "two", 0, MIB)
+    eventually(lambda: any(lab.read("two", 70000, 16)), "the copy is under way")
+    lab.zfab("rotate", "region", "one")
+    lab.zfab("rotate", "region", "two")
+    lab.zfab("link", "down", "sw0.2")
+    lab.zfab("link", "up", "sw0.2")
+    assert copy.wait(PATIENCE) == 0
+    assert lab.read("two", 0, MIB) == data
 
 
 def test_memories_talk_only_within_a_partition(lab):

@@ -144,7 +144,7 @@ struct zf_completion {
 
 int zf_queue_create(struct zf_region *region, struct zf_queue **queue);
 
-/* Abandons what is in flight. Such writes may yet land, but never after a later operation. */
+/* Abandons what is in flight. Such writes may yet land, so drain the queue if that matters. */
 void zf_queue_destroy(struct zf_queue *queue);
 
 /*

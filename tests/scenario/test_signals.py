@@ -2,6 +2,7 @@
 
 import json
 import random
+import struct
 import subprocess
 
 import pytest
@@ -9,9 +10,13 @@ import pytest
 from accounts import expect_balance, socket_of
 from installed import output_of
 from lab import PATIENCE, SOURCE, eventually
+from packets import External, Packet
+from test_nodes import HOSTILE, bridged, network, topology  # noqa: F401
+from test_ports import LEFT, SWITCH
 
 OFFICE = (SOURCE / "config" / "signals.yaml").read_text()
 JOBS = "  jobs: {receivers: [host2], senders: [host0, host1]}\n"
+RESP_NOT_READY0 = 0x0A
 LONGEST = random.Random(1).randbytes(512 * 1024)
 
 
@@ -35,8 +40,8 @@ def run(lab, words, **options):
     return lab.zfab(*words.split(), **options)
 
 
-def apply(lab, topology):
-    lab.zfab("apply", lab.file(topology))
+def apply(lab, text):
+    lab.zfab("apply", lab.file(text))
     lab.zfab("wait")
 
 
@@ -158,6 +163,36 @@ def test_signals_cross_subnets_and_a_watch_sees_a_hole_of_a_file_filled(lab):
     assert arrival(watcher)["data"] == "78"
     run(lab, "poison far 0 64")
     assert "Poison" in complaint(watcher)
+
+
+def test_signals_cross_nodes_and_need_no_manager(bridged):  # noqa: F811
+    third_host = "  host2: {kind: bridge, node: c}\nlinks:\n  - [host2.0, sw2.2]\n"
+    bare = topology(faults=HOSTILE).replace("links:\n", third_host)
+    bridged.start_all(bare + "contexts: {far: {receivers: [host2], senders: [host1]}}\n")
+    receiver = waiting(bridged.lab, f"message receive far --socket {bridged.socket('c')}")
+    watcher = waiting(bridged.lab, f"watch scratch 0 1 --socket {bridged.socket('b')}")
+    bridged.lab.kill(bridged.nodes["a"])
+    bridged.zfab("b", "message", "send", "far", stdin=LONGEST)
+    assert bytes.fromhex(arrival(receiver)["data"]) == LONGEST
+    bridged.zfab("b", "interrupt", "send", "far", 4)
+    assert bridged.zfab("c", "interrupt", "wait", "far", "--count", 1).out == "4\n"
+    bridged.zfab("b", "write", "scratch", 0, stdin=b"x")
+    assert arrival(watcher)["data"] == "78"
+
+
+def test_an_external_without_sequence_numbers_is_acknowledged_twice_and_heard_once(lab, namespace):
+    context = "contexts: {in: {receivers: [host0], senders: [left], id: 5}}\n"
+    lab.start(SWITCH + context, prefix=namespace.enter)
+    left = External(namespace.wires[0], LEFT)
+
+    def send(number, text):
+        body = struct.pack("<III", 5, 0, number) + text
+        return left.ask(Packet(1, LEFT, ocl=0x15, opcode=0x1F, flags=1 << 21, body=body)).flags >> 26
+
+    assert send(1, b"ping") == RESP_NOT_READY0
+    receiver = waiting(lab, "message receive in")
+    assert [send(1, b"ping"), send(1, b"ping"), send(2, b"last")] == [0, 0, 0]
+    assert [arrival(receiver)["text"] for _ in range(2)] == ["ping", "last"]
 
 
 @pytest.mark.parametrize(

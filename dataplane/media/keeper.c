@@ -140,6 +140,13 @@ static bool store_catalog(struct zf_disk *disk, const struct turn *turn)
     return !cause;
 }
 
+static const char *failure_text(int cause)
+{
+    if (cause == ESTALE)
+        return "it was removed, or its length was changed";
+    return cause == EFAULT ? "a page was lost while in use" : strerror(cause);
+}
+
 static void tell_failure(struct zf_disk *disk)
 {
     if (!disk->failure || disk->failure_told)
@@ -148,9 +155,7 @@ static void tell_failure(struct zf_disk *disk)
     zf_log(ZF_LOG_ERROR,
            "the media file %s has failed (%s), and its memory refuses all access; mend the cause "
            "and restart this node",
-           disk->file.path,
-           disk->failure == ESTALE ? "it was removed, or its length was changed"
-                                   : strerror(disk->failure));
+           disk->file.path, failure_text(disk->failure));
 }
 
 void zf_disk_run_keeper(void *context)

@@ -37,7 +37,7 @@ static void take_image(int fd)
         abort();
 }
 
-int fdatasync(int fd)
+int fdatasync(int fildes)
 {
     if (exists("disk.hold"))
         close(open("disk.held", O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
@@ -48,6 +48,6 @@ int fdatasync(int fd)
         return -1;
     }
     if (exists("disk.image"))
-        take_image(fd);
+        take_image(fildes);
     return 0;
 }

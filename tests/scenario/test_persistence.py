@@ -84,7 +84,7 @@ def records(first, end, round_number):
 
 
 def test_every_flushed_byte_outlasts_sigkill_and_a_loss_of_power(lab, stand_in, journal):
-    """The kernel keeps what a killed process wrote, so odd rounds also lose all that is unsynced."""
+    """The kernel keeps what a killed process wrote, so odd rounds also lose what is unsynced."""
     chance, expected, first = random.Random(9), b"", 0
     media, image = lab.directory / "mem0.media", lab.directory / "disk.image"
     for number in range(ROUNDS + 1):
@@ -152,7 +152,7 @@ def test_a_file_that_cannot_be_used_is_refused_untouched(lab):
 
     refused("is in use")
     stop(lab, node)
-    refused("give the memory 'size: 1MiB'", fabric(small["regions"], "size: 2MiB, file: mem0.media"))
+    refused("give the memory 'size: 1MiB'", fabric(**small).replace("1MiB", "2MiB"))
 
     unknown = struct.pack("<QI4xHHI", 99, 40, 77, 1, 0)
     for words, content, patches in [
@@ -275,8 +275,8 @@ def test_poison_fails_reads_until_whole_lines_are_written(lab):
     lab.zfab("poison", "log", 4032, 128)
     assert lab.show("media")[0]["poisoned_lines"] == 2
     assert lab.read("log", 0, 4032) == bytes(4032)
-    for words in (["read", "log", 0, 8192], ["write", "log", 4096], ["atomic", "add", "log", 4096, 1]):
-        assert "PoisonDataDet" in lab.zfab(*words, stdin=b"part", status=1).err
+    for command in ("read log 0 8192", "write log 4096", "atomic add log 4096 1"):
+        assert "PoisonDataDet" in lab.zfab(*command.split(), stdin=b"part", status=1).err
     lab.zfab("write", "log", 4000, stdin=b"x" * 160)
     assert lab.read("log", 4000, 160) == b"x" * 160
 

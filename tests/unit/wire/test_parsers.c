@@ -126,6 +126,8 @@ static size_t rebuild_event(const uint8_t *packet, size_t size, const struct zf_
 
 static bool has_parser(const struct zf_wire_kind *kind)
 {
+    if (kind->project_defined)
+        return kind->ocl == ZF_OCL_CORE64 && zf_opcode_is_upkeep(kind->opcode);
     return kind->ocl <= ZF_OCL_CONTROL && kind->opcode < ZF_OP_UNREL_WRITE_MSG;
 }
 

@@ -162,7 +162,8 @@ static const char *cause_of(const struct zf_region *to, const struct zf_host_com
         return zf_host_status_text(failed->status);
     if (failed->reason == ZF_REASON_PKT_EXE_ABORT)
         return "the memories have no route to each other: one is down, in an enclosure or beyond "
-               "a router, or they share no partition" THROUGH_THE_HOST;
+               "a router, they share no partition, or the bridge uses over 64 "
+               "memories" THROUGH_THE_HOST;
     if (failed->reason == ZF_REASON_MAX_REQ_PKT_RETRANS)
         return "one memory got no answer from the other; see 'zfab show links'";
     if (failed->reason == ZF_REASON_ABORT_TRANSITION)

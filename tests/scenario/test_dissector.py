@@ -375,8 +375,12 @@ def test_the_demo_reads_as_a_story(user, demo):
 
     more = ["packet", "_ws.expert.severity", "_ws.expert.message"]
     second_pass = user.fields(demo, *names, *more, options=["-2"])
-    assert [row[: len(names)] for row in second_pass] == rows
-    assert all(row[-3] for row in second_pass), "every frame is a known packet"
+    assert len(second_pass) == count and all(row[-3] for row in second_pass), "every frame is a known packet"
+    # The node may stop while the manager deals with the refusal, and leave a request unanswered.
+    refusal = next(i for i, row in enumerate(rows) if "[Refused with InvAccPerm" in row[0])
+    kept = [i for i, row in enumerate(second_pass) if i < refusal or "[No response seen]" not in row[0]]
+    second_pass = [second_pass[i] for i in kept]
+    assert [row[: len(names)] for row in second_pass] == [rows[i] for i in kept]
     # On a busy machine, requests are repeated, and the spare copies dropped.
     trouble = [row[-1] for row in second_pass if row[-2] and max(map(int, row[-2].split(","))) >= WARNING]
     expected = "Refused with InvAccPerm|dropped: (bad-rkey|stale-|duplicate-)"

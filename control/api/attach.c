@@ -101,8 +101,7 @@ static void explain_absence(const struct zf_api *api, const struct zf_region_spe
                      bridge == ZF_NONE ? "a bridge on this node"
                                        : topology->components[bridge].name);
     else if (granted)
-        zf_error_set(error, "the manager has not set up region '%s'; 'zfab wait' says why",
-                     region->name);
+        zf_error_set(error, ZF_NOT_SET_UP, region->name);
     else if (bridge != ZF_NONE)
         zf_error_set(error, "%s is not granted region '%s'; 'zfab show regions' says who is",
                      topology->components[bridge].name, region->name);

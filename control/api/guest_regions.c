@@ -65,7 +65,7 @@ void zf_guest_find_region(const struct zf_api *api, struct zf_call *call, const 
     }
     zf_error_set(&if_absent,
                  index == ZF_NONE ? "there is no region '%.80s'; 'zfab show regions' lists yours"
-                                  : "the manager has not set up region '%s'; 'zfab wait' says why",
+                                  : ZF_NOT_SET_UP,
                  region);
     if (index != ZF_NONE && topology->regions[index].leased)
         zf_error_set(&if_absent, ZF_NOT_LEASED, region, only ? only : "a bridge of your account");

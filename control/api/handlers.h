@@ -76,3 +76,8 @@ bool zf_api_refuse_far_manager(const struct zf_api *api, struct zf_call *call);
 
 /* Answers the call once the workers have seen every change made so far. */
 void zf_api_reply_after_grace(const struct zf_api *api, struct zf_call *call);
+
+/* For a region that the file grants and the bridge lacks. Only the manager knows which it is. */
+#define ZF_NOT_SET_UP                                                                              \
+    "the manager has not set up region '%s', or has revoked the grant; see 'zfab wait' and 'zfab " \
+    "show regions'"

@@ -33,23 +33,31 @@ const char *zf_ws_address(const struct zf_ws_packet *packet, const struct zf_ws_
     return plain_address(packet, source);
 }
 
-/* "core64.read_response" becomes "Core64 Read Response". */
-static void append_kind(wmem_strbuf_t *text, unsigned ocl, unsigned opcode)
+static bool is_acronym(const char *word)
+{
+    return strcmp(word, "cas") == 0 || strcmp(word, "ln") == 0;
+}
+
+/* "core64.read_response" becomes "Core64 Read Response", and "ldm1.ldm1_read" "LDM1 Read". */
+static void append_kind(wmem_allocator_t *pool, wmem_strbuf_t *text, unsigned ocl, unsigned opcode)
 {
     const char *name = zf_opcode_name(ocl, opcode);
+    const char *class = zf_ocl_name(ocl);
 
-    if (zf_ocl_name(ocl))
-        wmem_strbuf_append_printf(text, " %s ", zf_ocl_name(ocl));
+    if (class)
+        wmem_strbuf_append_printf(text, " %s", class);
     else
-        wmem_strbuf_append_printf(text, " OpClass 0x%02x ", ocl);
+        wmem_strbuf_append_printf(text, " OpClass 0x%02x", ocl);
     if (!name) {
-        wmem_strbuf_append_printf(text, "opcode 0x%02x", opcode);
+        wmem_strbuf_append_printf(text, " opcode 0x%02x", opcode);
         return;
     }
-    for (const char *at = strchr(name, '.') + 1; *at; at++) {
-        bool starts_word = at[-1] == '.' || at[-1] == '_';
-
-        wmem_strbuf_append_c(text, *at == '_' ? ' ' : starts_word ? g_ascii_toupper(*at) : *at);
+    for (char **word = wmem_strsplit(pool, strchr(name, '.') + 1, "_", -1); *word; word++) {
+        if (ocl == ZF_OCL_LDM1 && strcmp(*word, "ldm1") == 0)
+            continue;
+        for (size_t i = is_acronym(*word) ? strlen(*word) : 1; i-- > 0;)
+            (*word)[i] = g_ascii_toupper((*word)[i]);
+        wmem_strbuf_append_printf(text, " %s", *word);
     }
 }
 
@@ -73,6 +81,16 @@ static void append_event(wmem_strbuf_t *text, const struct zf_ws_packet *packet)
         wmem_strbuf_append_printf(text, " (%s)", type->name);
 }
 
+static void append_atomic_values(wmem_strbuf_t *text, const struct zf_ws_packet *packet)
+{
+    if (zf_ws_has(packet, ZF_F_OPERAND))
+        wmem_strbuf_append_printf(text, ", operand 0x%" PRIx64, zf_ws_number(packet, ZF_F_OPERAND));
+    if (zf_ws_has(packet, ZF_F_EXPECTED))
+        wmem_strbuf_append_printf(text, " if 0x%" PRIx64, zf_ws_number(packet, ZF_F_EXPECTED));
+    if (zf_ws_has(packet, ZF_F_OLD))
+        wmem_strbuf_append_printf(text, ", was 0x%" PRIx64, zf_ws_number(packet, ZF_F_OLD));
+}
+
 static void append_transfer(wmem_strbuf_t *text, const struct zf_ws_packet *packet,
                             const struct zf_ws_sighting *sighting)
 {
@@ -90,6 +108,9 @@ static void append_transfer(wmem_strbuf_t *text, const struct zf_ws_packet *pack
     else if (sighting && sighting->exchange->has_address)
         wmem_strbuf_append_printf(text, " %s 0x%" PRIx64, size ? "at" : "for",
                                   sighting->exchange->address);
+    append_atomic_values(text, packet);
+    if (zf_ws_number(packet, ZF_F_PU))
+        wmem_strbuf_append(text, ", persistent");
     if (zf_ws_has(packet, ZF_F_MSG_ID))
         wmem_strbuf_append_printf(text, " of message %" PRIu64, zf_ws_number(packet, ZF_F_MSG_ID));
     if (zf_ws_has(packet, ZF_F_VECTOR))
@@ -108,7 +129,8 @@ const char *zf_ws_summary(const struct zf_ws_packet *packet, const struct zf_ws_
     wmem_strbuf_append_printf(text, "%s " UTF8_RIGHTWARDS_ARROW " %s",
                               zf_ws_address(packet, sighting, true),
                               zf_ws_address(packet, sighting, false));
-    append_kind(text, zf_packet_ocl(packet->bytes), zf_packet_opcode(packet->bytes));
+    append_kind(packet->pinfo->pool, text, zf_packet_ocl(packet->bytes),
+                zf_packet_opcode(packet->bytes));
     if (zf_ws_has(packet, ZF_F_EVENT))
         append_event(text, packet);
     else if (sighting && sighting->view)

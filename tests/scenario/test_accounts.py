@@ -120,6 +120,12 @@ def test_an_account_acts_only_as_the_bridges_that_name_it(shared):
         (ANN, ["read", "blues", 0, 1, "--as", "blue0"], "may not act as blue0"),
         (ANN, ["write", "news", 0], "read-only"),
         (NOBODY, ["read", "reds", 0, 1, "--as", "red1"], "may not act as red1"),
+        (ANN, ["atomic", "add", "news", 0, 1], "read-only"),
+        (ANN, ["atomic", "fetch", "blues", 0, "--as", "blue0"], "may not act as blue0"),
+        (ANN, ["poison", "news", 0, 64], "read-only"),
+        (ANN, ["copy", "blues", 0, "reds", 0, 1], "not granted to a bridge of your account"),
+        (ANN, ["copy", "reds", 0, "news", 0, 1], "read-only"),
+        (ANN, ["watch", "blues", 0], "not granted to a bridge of your account"),
         (BOB, ["show", "links"], "no bridge on this node names your account"),
     ]:
         assert cause in shared.zfab(*words, stdin=b"x", prefix=be(user), status=1).err

@@ -1,5 +1,6 @@
 """What holds for every operation beyond reads and writes."""
 
+from packets import Packet, frame, pcap
 from wireshark import INFO, reader
 
 FABRIC = """\
@@ -63,3 +64,10 @@ def test_wireshark_shows_each_as_project_defined_and_pairs_it_with_its_answer(la
         " LDM1 Buffer Get 300 bytes at 0x2000,",
     ]:
         assert info in seen
+
+
+def test_wireshark_says_which_write_is_persistent():
+    write, persistent = 0x04, 1 << 26
+    packets = [Packet(3, 1, write, tag, flags, bytes(12)) for tag, flags in enumerate([0, persistent])]
+    lines = reader().info(pcap(frame(packet.encode()) for packet in packets))
+    assert ["persistent" in line for line in lines] == [False, True]

@@ -15,6 +15,9 @@ add_project_arguments(
 
 root_include = include_directories('.')
 
+# For what libzfab shares with the commands, so that it can leave out the functions that exit.
+separable = ['-ffunction-sections', '-fdata-sections']
+
 dpdk = dependency('libdpdk', version: '>=22.11', include_type: 'system')
 jansson = dependency('jansson')
 libevent = dependency('libevent_core')

@@ -10,16 +10,24 @@
  *
  * Errors. A call that can fail returns a negative enum zf_code, and otherwise 0 or a count. It
  * leaves a sentence for the user in zf_last_error(), and sets the handle that it was to make to
- * NULL. Calls that free a handle take NULL.
+ * NULL. Calls that free a handle take NULL. The library never exits, installs no signal handler,
+ * and prints only a fatal SIGBUS's cause. Any call may change errno, which means nothing after it.
  *
- * Threads. Any number may use a host or a region at once. A queue is for one at a time. No call is
- * safe in a signal handler. After fork(), the child's calls on the parent's handles fail, and it
- * connects anew.
+ * Conventions. Sizes and offsets are in bytes, and times in nanoseconds. A `timeout_ns` of 0 does
+ * not wait, and ZF_FOREVER has no limit. What a call gives comes last. Names are UTF-8 and are
+ * copied; text that a handle gives lasts as long as the handle. An operation zf_X() blocks, and
+ * zf_queue_X() adds the same to a queue. Names that begin zf_ or ZF_ are the library's.
+ *
+ * Threads. Any number may use a host or a region at once. A queue, an inbox or an outbox is for one
+ * at a time. No call is safe in a signal handler, nor may a thread be cancelled in one. After
+ * fork(), the child's calls on the parent's handles fail, and it connects anew.
  *
  * Order. An operation that has completed is seen by every operation that starts later, from any
  * host. Those in flight together take effect in any order, and so do the packets of a long one.
  *
- * Compatibility. A program built with this header runs with any later libzfab.so.1.
+ * Compatibility. A program built with this header runs with any later libzfab.so.1. Those
+ * may add calls, flags, codes and other values of enums. An earlier one refuses a flag or a value
+ * that it does not know with ZF_ERR_INVALID. Flags that are not named here must be zero.
  */
 #ifndef ZFAB_H
 #define ZFAB_H
@@ -31,9 +39,14 @@
 extern "C" {
 #endif
 
+/* Rises with each release that adds to this header. Its new calls are in version ZFAB_1.N. */
+#define ZF_LIBRARY_MINOR 0
+
+#define ZF_FOREVER UINT64_MAX
+
 /* ---- Errors ---- */
 
-/* Later versions may add codes. */
+/* Treat a code that you do not know as ZF_ERR_FAILED. */
 enum zf_code {
     ZF_ERR_FAILED = -1,       /* none of the others */
     ZF_ERR_INVALID = -2,      /* the call is wrong, or names what does not exist */
@@ -48,12 +61,12 @@ enum zf_code {
     ZF_ERR_TIMEOUT = -11,     /* no response came; the operation may have taken effect */
     ZF_ERR_UNSUPPORTED = -12, /* one of the two ends lacks the operation, or has it disabled */
     ZF_ERR_BUSY = -13,        /* there is no room now; try again later */
-    ZF_ERR_NO_MEMORY = -14,   /* the program's own memory ran out */
+    ZF_ERR_NO_MEMORY = -14,   /* the program's own memory ran out; its handles still work */
     ZF_ERR_POISONED = -15,    /* the data is marked as bad */
     ZF_ERR_MEDIA = -16,       /* the media could not store or give the data */
 };
 
-/* The cause of this thread's last failure and, where there is one, the fix. Never NULL. */
+/* Why this thread's last call failed and, where there is one, the fix. Never NULL. */
 const char *zf_last_error(void);
 
 /* A few fixed words for a code. Never NULL. */
@@ -73,7 +86,7 @@ struct zf_host;
  */
 int zf_connect(const char *socket, const char *bridge, struct zf_host **host);
 
-/* Close the host's regions first. */
+/* Close the host's regions, inboxes and outboxes first. */
 void zf_disconnect(struct zf_host *host);
 
 enum zf_setting {
@@ -82,8 +95,6 @@ enum zf_setting {
     /* How long the node may be silent before it is taken to be hung: 30 s at first. */
     ZF_SET_PATIENCE_NS = 2,
 };
-
-#define ZF_FOREVER UINT64_MAX
 
 int zf_set(struct zf_host *host, enum zf_setting setting, uint64_t value);
 
@@ -98,7 +109,7 @@ struct zf_region;
 int zf_region_open(struct zf_host *host, const char *name, unsigned flags,
                    struct zf_region **region);
 
-/* Destroy the region's queues and mappings first. */
+/* Destroy the region's queues, mappings and inboxes first. */
 void zf_region_close(struct zf_region *region);
 
 uint64_t zf_region_size(const struct zf_region *region);
@@ -294,14 +305,14 @@ int zf_prefetch(const void *address, size_t size, unsigned flags);
 int zf_map_error(const void *address);
 
 enum zf_map_counter {
-    ZF_COUNT_FAULTS = 0,
-    ZF_COUNT_FAILED_FAULTS = 1,
-    ZF_COUNT_PAGES_READ = 2,
-    ZF_COUNT_PAGES_EVICTED = 3,
-    ZF_COUNT_PAGES_RESIDENT = 4, /* now */
-    ZF_COUNT_PAGES_DIRTY = 5,    /* now */
-    ZF_COUNT_WRITES = 6,
-    ZF_COUNT_BYTES_WRITTEN = 7,
+    ZF_MAP_COUNT_FAULTS = 0,
+    ZF_MAP_COUNT_FAILED_FAULTS = 1,
+    ZF_MAP_COUNT_PAGES_READ = 2,
+    ZF_MAP_COUNT_PAGES_EVICTED = 3,
+    ZF_MAP_COUNT_PAGES_RESIDENT = 4, /* now */
+    ZF_MAP_COUNT_PAGES_DIRTY = 5,    /* now */
+    ZF_MAP_COUNT_WRITES = 6,
+    ZF_MAP_COUNT_BYTES_WRITTEN = 7,
 };
 
 /* A counter of the mapping that holds `address`, or a negative code. */
@@ -339,7 +350,10 @@ int zf_atomic(struct zf_region *region, enum zf_atomic_op which, uint64_t offset
 int zf_queue_atomic(struct zf_queue *queue, enum zf_atomic_op which, uint64_t offset, unsigned size,
                     uint64_t operand, uint64_t expected, uint64_t tag);
 
-/* Short forms for 64-bit words. zf_atomic_cas() has stored `value` if `*old` is `expected`. */
+/*
+ * Short forms for 64-bit words. zf_atomic_cas() has stored `value` if `*old` is `expected`. As in
+ * C11, and unlike zf_atomic(), it takes `expected` first.
+ */
 int zf_atomic_add(struct zf_region *region, uint64_t offset, uint64_t addend, uint64_t *old);
 int zf_atomic_swap(struct zf_region *region, uint64_t offset, uint64_t value, uint64_t *old);
 int zf_atomic_cas(struct zf_region *region, uint64_t offset, uint64_t expected, uint64_t value,
@@ -353,10 +367,10 @@ int zf_atomic_fetch(struct zf_region *region, uint64_t offset, uint64_t *value);
  * list. It is the host's bridge's alone for `term_ns`, from 100 ms to a year, and reads as zeros:
  * open it under the same name. The lease is the bridge's, so it outlasts the program.
  *
- * While there is another lease, it keeps trying for `wait_ns`, and then fails with ZF_ERR_BUSY.
+ * While there is another lease, it keeps trying for `timeout_ns`, and then fails with ZF_ERR_BUSY.
  * `id`, which may be NULL, gets a number that tells this lease from any other.
  */
-int zf_lease_acquire(struct zf_host *host, const char *name, uint64_t term_ns, uint64_t wait_ns,
+int zf_lease_acquire(struct zf_host *host, const char *name, uint64_t term_ns, uint64_t timeout_ns,
                      uint64_t *id);
 
 /*
@@ -431,20 +445,23 @@ int zf_inbox_watch(struct zf_inbox *inbox, uint64_t offset, const void *known, s
 /* Ends the watches with this tag. zf_inbox_next() frees their places within about a second. */
 int zf_inbox_unwatch(struct zf_inbox *inbox, uint64_t tag);
 
+/* An inbox gives only the kinds that it was asked for. */
 enum zf_arrival_kind {
     ZF_ARRIVAL_MESSAGE = 1,
     ZF_ARRIVAL_INTERRUPTS = 2,
     ZF_ARRIVAL_CHANGE = 3,
 };
 
-/* Its size is fixed. What it points to lasts until the inbox's next zf_inbox_next(). */
+/* Its size is fixed, as a completion's is. What it points to lasts until the inbox's next
+ * zf_inbox_next(). */
 struct zf_arrival {
     uint32_t kind;      /* an enum zf_arrival_kind */
     uint32_t size;      /* of `bytes` */
     const void *bytes;  /* the message, or the watched bytes as they now are */
     const char *sender; /* of a message; otherwise empty */
-    uint64_t value;     /* a bit for each vector that was raised, or the watch's tag */
-    uint64_t reserved[4];
+    uint64_t value;     /* a bit for each vector that was raised */
+    uint64_t tag;       /* of the watch */
+    uint64_t reserved[3];
 };
 
 /*

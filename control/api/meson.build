@@ -1,6 +1,7 @@
 # The socket itself needs no DPDK, so that clients and their tests can use it.
 protocol_lib = static_library('protocol', 'protocol.c', 'socket.c',
   'enclosure_readiness.c', 'enclosures.c',
+  c_args: separable,
   dependencies: [base_dep, jansson])
 protocol_dep = declare_dependency(link_with: protocol_lib, dependencies: [base_dep, jansson])
 

@@ -30,15 +30,24 @@ const char *zf_socket_chosen(const char *option)
     return option ? option : environment("ZFAB_SOCKET");
 }
 
-char *zf_runtime_directory(void)
+void zf_runtime_directory_into(struct zf_path *directory)
 {
     const char *chosen = environment("ZFAB_RUNTIME_DIR");
 
+    if (!chosen && geteuid() == 0 && access("/run", W_OK) == 0)
+        chosen = ZF_ROOTS_RUNTIME_DIRECTORY;
     if (chosen)
-        return zf_strdup(chosen);
-    if (geteuid() == 0 && access("/run", W_OK) == 0)
-        return zf_strdup(ZF_ROOTS_RUNTIME_DIRECTORY);
-    return zf_format("/tmp/zfab-%u", geteuid());
+        snprintf(directory->text, sizeof(directory->text), "%s", chosen);
+    else
+        snprintf(directory->text, sizeof(directory->text), "/tmp/zfab-%u", geteuid());
+}
+
+char *zf_runtime_directory(void)
+{
+    struct zf_path directory;
+
+    zf_runtime_directory_into(&directory);
+    return zf_strdup(directory.text);
 }
 
 bool zf_runtime_directory_check(const char *path, struct zf_error *error)
@@ -110,13 +119,20 @@ char *zf_path_absolute(const char *path)
     return absolute;
 }
 
-char *zf_path_directory(const char *path)
+void zf_path_directory_into(const char *path, struct zf_path *directory)
 {
     const char *slash = strrchr(path, '/');
 
-    if (!slash)
-        return zf_strdup(".");
-    return zf_format("%.*s", slash == path ? 1 : (int)(slash - path), path);
+    snprintf(directory->text, sizeof(directory->text), "%.*s",
+             slash && slash != path ? (int)(slash - path) : 1, slash ? path : ".");
+}
+
+char *zf_path_directory(const char *path)
+{
+    struct zf_path directory;
+
+    zf_path_directory_into(path, &directory);
+    return zf_strdup(directory.text);
 }
 
 /* Closes `fd` without disturbing errno. */
@@ -139,10 +155,10 @@ static bool make_address(const char *path, struct sockaddr_un *address, int *dir
     if ((size_t)snprintf(address->sun_path, room, "%s", path) < room)
         return true;
     if (slash) {
-        char *directory = zf_path_directory(path);
+        struct zf_path directory;
 
-        *directory_fd = open(directory, O_PATH | O_DIRECTORY | O_CLOEXEC);
-        free(directory);
+        zf_path_directory_into(path, &directory);
+        *directory_fd = open(directory.text, O_PATH | O_DIRECTORY | O_CLOEXEC);
         if (*directory_fd < 0)
             return false;
         if ((size_t)snprintf(address->sun_path, room, "/proc/self/fd/%d%s", *directory_fd, slash) <

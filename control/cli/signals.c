@@ -98,7 +98,7 @@ static json_t *describe(const char *name, const struct zf_arrival *arrival)
         return json_pack("{s:s, s:o}", "context", name, "vectors", vectors_of(arrival->value));
     if (arrival->kind == ZF_ARRIVAL_CHANGE)
         return json_pack("{s:s, s:o, s:o}", "region", name, "offset",
-                         json_sprintf("0x%" PRIx64, arrival->value), "data",
+                         json_sprintf("0x%" PRIx64, arrival->tag), "data",
                          zf_payload_hex(arrival->bytes, arrival->size));
     return json_pack("{s:s, s:s, s:I, s:o?, s:o}", "context", name, "sender", arrival->sender,
                      "length", (json_int_t)arrival->size, "text",

@@ -12,8 +12,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "base/alloc.h"
 #include "base/doorbell.h"
+#include "base/no_memory.h"
 
 #define SLEEP_TIME (50 * ZF_MILLISECOND)
 #define SLEEPS_BETWEEN_PINGS 100
@@ -40,6 +40,8 @@ static bool map_queue(struct zf_attachment *attachment, int memory_fd, struct zf
 
     void *memory =
         mmap(NULL, attachment->mapped_size, PROT_READ | PROT_WRITE, MAP_SHARED, memory_fd, 0);
+    if (memory == MAP_FAILED && errno == ENOMEM)
+        return zf_fail_no_memory(error);
     if (memory == MAP_FAILED)
         return zf_fail(error, "cannot map the bridge's shared memory: %s", strerror(errno));
     attachment->queue = memory;
@@ -49,11 +51,11 @@ static bool map_queue(struct zf_attachment *attachment, int memory_fd, struct zf
 static bool open_session(struct zf_attachment *attachment, const char *bridge, const char *region,
                          uint64_t data_size, bool with_bell, struct zf_error *error)
 {
-    json_t *result = zf_client_call(
-        attachment->client, "attach",
-        json_pack("{s:s, s:s*, s:I, s:i, s:b}", "bridge", bridge, "region", region, "data_size",
-                  (json_int_t)data_size, "queue_version", ZF_HOST_QUEUE_VERSION, "bell", with_bell),
-        error);
+    json_t *arguments =
+        json_pack("{s:s, s:I, s:i, s:b}", "bridge", bridge, "data_size", (json_int_t)data_size,
+                  "queue_version", ZF_HOST_QUEUE_VERSION, "bell", with_bell);
+    json_t *result = zf_client_call(attachment->client, "attach",
+                                    zf_client_optional(arguments, "region", region), error);
     if (!result)
         return false;
     json_decref(result);
@@ -74,8 +76,12 @@ static bool open_session(struct zf_attachment *attachment, const char *bridge, c
 static struct zf_attachment *attach(const char *socket, const char *bridge, const char *region,
                                     uint64_t data_size, bool with_bell, struct zf_error *error)
 {
-    struct zf_attachment *attachment = zf_alloc(1, sizeof(*attachment));
+    struct zf_attachment *attachment = calloc(1, sizeof(*attachment));
 
+    if (!attachment) {
+        zf_error_set(error, ZF_NO_MEMORY_TEXT);
+        return NULL;
+    }
     attachment->event_fd = attachment->bell_fd = -1;
     attachment->client = zf_client_open(socket, 0, error);
     if (attachment->client && open_session(attachment, bridge, region, data_size, with_bell, error))
@@ -210,11 +216,7 @@ static bool node_lives(struct zf_attachment *attachment, unsigned sleeps, struct
 {
     if (sleeps % SLEEPS_BETWEEN_PINGS)
         return zf_client_await_input(attachment->client, -1, error);
-
-    json_t *status = zf_client_call(attachment->client, "status", json_object(), error);
-    bool answered = status != NULL;
-    json_decref(status);
-    return answered;
+    return zf_client_ping(attachment->client, error);
 }
 
 bool zf_attachment_reap(struct zf_attachment *attachment, struct zf_host_completion *completion,
@@ -286,7 +288,8 @@ const char *zf_host_status_text(unsigned status)
         [ZF_HOST_NOT_PERMITTED] = "the bridge's SSAP forbids requests to the memory",
         [ZF_HOST_FOREIGN_DOMAIN] = "the bridge may not use R-Keys of that R-Key Domain",
         [ZF_HOST_BRIDGE_DOWN] = "the bridge is not C-Up (see 'zfab wait')",
-        [ZF_HOST_OPCODE_OFF] = "the operation is disabled in the bridge's OpCode Set",
+        [ZF_HOST_OPCODE_OFF] =
+            "the operation is disabled in the bridge's OpCode Set, or the other end lacks it",
         [ZF_HOST_BAD_RESPONSE] = "the response does not fit the request",
     };
 

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/alloc.h"
+#include "base/no_memory.h"
 #include "base/text.h"
 #include "control/api/socket.h"
 #include "control/client/find.h"
@@ -15,7 +15,8 @@
 #define REPLY_MAX ZF_GIB
 
 enum {
-    RECEIVE_SIZE = 65536
+    RECEIVE_SIZE = 16384, /* of the stack of a thread that may have little */
+    PARSER_ROOM = 8,      /* times the length of a reply */
 };
 
 struct zf_client {
@@ -39,7 +40,13 @@ struct zf_client *zf_client_open(const char *socket, uint64_t grace, struct zf_e
         nanosleep(&pause, NULL);
     }
 
-    struct zf_client *client = zf_alloc(1, sizeof(*client));
+    struct zf_client *client = calloc(1, sizeof(*client));
+    if (!client) {
+        close(found.fd);
+        free(found.path);
+        zf_error_set(error, ZF_NO_MEMORY_TEXT);
+        return NULL;
+    }
     client->fd = found.fd;
     client->path = found.path;
     client->patience = ZF_CLIENT_PATIENCE;
@@ -107,12 +114,24 @@ static bool fail_gone(const struct zf_client *client, struct zf_error *error)
     return zf_fail(error, "the node on %s has stopped", client->path);
 }
 
+/* Jansson may run past its buffer if it cannot enlarge that, so it is not started without room. */
+static json_t *parse(const char *line, size_t length)
+{
+    void *volatile room = malloc(PARSER_ROOM * length);
+
+    if (!room)
+        return NULL;
+    free(room);
+    errno = 0;
+    return json_loadb(line, length, 0, NULL);
+}
+
 /* A node that ends a connection on purpose first says why. */
 static bool fail_hung_up(struct zf_client *client, struct zf_error *error)
 {
     char line[4 * sizeof(struct zf_error)];
     ssize_t got = recv(client->fd, line, sizeof(line), MSG_DONTWAIT);
-    json_t *reply = got > 0 ? json_loadb(line, got, 0, NULL) : NULL;
+    json_t *reply = got > 0 ? parse(line, got) : NULL;
 
     if (zf_json_member(reply, "error"))
         zf_error_set(&client->farewell, "%s", zf_json_member(reply, "error"));
@@ -191,9 +210,33 @@ static ssize_t receive_some(struct zf_client *client, void *bytes, size_t size)
     return got;
 }
 
-static bool receive_line(struct zf_client *client, FILE *line, uint64_t deadline,
+struct line {
+    char *text;
+    size_t length;
+    size_t capacity;
+};
+
+static bool append(struct line *line, const char *bytes, size_t size)
+{
+    if (size > line->capacity - line->length) {
+        size_t capacity = 2 * line->length + size;
+        char *longer = realloc(line->text, capacity);
+
+        if (!longer)
+            return false;
+        line->text = longer;
+        line->capacity = capacity;
+    }
+    memcpy(line->text + line->length, bytes, size);
+    line->length += size;
+    return true;
+}
+
+/* Reads to the line's end even if it cannot be kept, lest the rest pass for the next reply. */
+static bool receive_line(struct zf_client *client, struct line *line, uint64_t deadline,
                          struct zf_error *error)
 {
+    bool kept = true;
     char bytes[RECEIVE_SIZE];
 
     for (size_t total = 0; total < REPLY_MAX;) {
@@ -206,24 +249,26 @@ static bool receive_line(struct zf_client *client, FILE *line, uint64_t deadline
         if (got <= 0)
             return fail_gone(client, error);
         total += got;
-        if (fwrite(bytes, got, 1, line) != 1)
-            break;
+        kept = kept && append(line, bytes, got);
         if (memchr(bytes, '\n', got))
-            return true;
+            return kept || zf_fail_no_memory(error);
     }
+    zf_client_hang_up(client);
     return zf_fail(error, "the reply from %s is too large", client->path);
 }
 
 static json_t *read_reply(struct zf_client *client, const char *line, size_t length,
                           struct zf_error *error)
 {
-    json_t *reply = json_loadb(line, length, 0, NULL);
+    json_t *reply = parse(line, length);
     json_t *result = json_incref(json_object_get(reply, "result"));
     const char *cause = zf_json_member(reply, "error");
 
     client->invalid = json_is_true(json_object_get(reply, "invalid"));
     if (cause)
         zf_error_set(error, "%s", cause);
+    else if (!reply && errno == ENOMEM)
+        zf_error_set(error, ZF_NO_MEMORY_TEXT);
     else if (!result)
         zf_error_set(error, "what answers on %s is not a zfab node", client->path);
     json_decref(reply);
@@ -232,38 +277,73 @@ static json_t *read_reply(struct zf_client *client, const char *line, size_t len
 
 static json_t *receive_result(struct zf_client *client, uint64_t deadline, struct zf_error *error)
 {
-    char *line = NULL;
-    size_t length = 0;
-    FILE *stream = open_memstream(&line, &length);
+    struct line line = {0};
+    json_t *result = receive_line(client, &line, deadline, error)
+                         ? read_reply(client, line.text, line.length, error)
+                         : NULL;
 
-    if (!stream) {
-        zf_error_set(error, "out of memory");
-        return NULL;
-    }
-    bool received = receive_line(client, stream, deadline, error);
-    fclose(stream);
-
-    json_t *result = received ? read_reply(client, line, length, error) : NULL;
-    free(line);
+    free(line.text);
     return result;
+}
+
+/* json_dumps() can leave out a key, and still succeed, when the heap runs out. */
+static char *dump(const json_t *value)
+{
+    size_t length = json_dumpb(value, NULL, 0, JSON_COMPACT);
+    char *text = length ? calloc(1, length + 1) : NULL;
+
+    if (text && json_dumpb(value, text, length, JSON_COMPACT) == length)
+        return text;
+    free(text);
+    return NULL;
+}
+
+/* Takes the reference. Jansson makes NULL both of bad text and of a lack of memory. */
+static char *write_request(struct zf_client *client, const char *name, json_t *arguments,
+                           struct zf_error *error)
+{
+    char *request = NULL;
+
+    client->invalid = !arguments && errno != ENOMEM;
+    if (arguments && json_object_set_new(arguments, "version", json_integer(ZF_API_VERSION)) == 0 &&
+        json_object_set_new(arguments, "call", json_string(name)) == 0)
+        request = dump(arguments);
+    json_decref(arguments);
+    if (!request)
+        zf_error_set(error, "%s", client->invalid ? "names must be UTF-8 text" : ZF_NO_MEMORY_TEXT);
+    return request;
 }
 
 json_t *zf_client_call(struct zf_client *client, const char *name, json_t *arguments,
                        struct zf_error *error)
 {
+    char *line = write_request(client, name, arguments, error);
     uint64_t deadline = zf_now() + client->patience;
-    size_t length;
 
-    client->invalid = !arguments;
-    if (!arguments) {
-        zf_error_set(error, "names must be UTF-8 text");
+    if (!line)
         return NULL;
-    }
-    json_object_set_new(arguments, "version", json_integer(ZF_API_VERSION));
-    json_object_set_new(arguments, "call", json_string(name));
 
-    char *line = zf_json_line(arguments, &length);
-    bool sent = send_line(client, line, length, deadline, error);
+    size_t length = strlen(line);
+    line[length] = '\n';
+
+    bool sent = send_line(client, line, length + 1, deadline, error);
     free(line);
     return sent ? receive_result(client, deadline, error) : NULL;
+}
+
+json_t *zf_client_optional(json_t *arguments, const char *key, const char *text)
+{
+    if (!arguments || !text || json_object_set_new(arguments, key, json_string(text)) == 0)
+        return arguments;
+    json_decref(arguments);
+    return NULL;
+}
+
+bool zf_client_ping(struct zf_client *client, struct zf_error *error)
+{
+    json_t *status = zf_client_call(client, "status", json_object(), error);
+    bool lives = status || zf_is_no_memory(error);
+
+    json_decref(status);
+    return lives;
 }

@@ -35,6 +35,15 @@ pid_t zf_client_node_pid(const struct zf_client *client);
 json_t *zf_client_call(struct zf_client *client, const char *name, json_t *arguments,
                        struct zf_error *error);
 
+/*
+ * Returns `arguments` with one more, or as they are if `text` is NULL. It fails as json_pack()
+ * does, whose "s*" would leave the key out if the heap ran out.
+ */
+json_t *zf_client_optional(json_t *arguments, const char *key, const char *text);
+
+/* False if the node is stopped or hung. A program with no memory to ask assumes that it lives. */
+bool zf_client_ping(struct zf_client *client, struct zf_error *error);
+
 /* Sets how long each later call may take, in place of ZF_CLIENT_PATIENCE. */
 void zf_client_set_patience(struct zf_client *client, uint64_t patience);
 

@@ -2,12 +2,13 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/alloc.h"
+#include "base/no_memory.h"
 #include "control/api/socket.h"
 
 #define HOW_TO_START "start one with 'zfab run FILE --detach'"
@@ -15,12 +16,13 @@
 /* Where anyone may make files, another user's socket may be an impostor's. */
 static bool may_trust(const char *path, uid_t owner)
 {
-    char *directory = zf_path_directory(path);
+    struct zf_path directory;
     struct stat status;
-    bool guarded = stat(directory, &status) == 0 && !(status.st_mode & S_IWOTH) &&
-                   (status.st_uid == owner || status.st_uid == 0);
 
-    free(directory);
+    zf_path_directory_into(path, &directory);
+
+    bool guarded = stat(directory.text, &status) == 0 && !(status.st_mode & S_IWOTH) &&
+                   (status.st_uid == owner || status.st_uid == 0);
     return guarded || owner == 0 || owner == geteuid() || geteuid() == 0;
 }
 
@@ -48,42 +50,54 @@ static bool connect_chosen(const char *path, struct zf_found *found, struct zf_e
                        "write in; its owner can share it from one with mode 0755",
                        path, owner);
     }
-    found->path = zf_strdup(path);
-    return true;
+    found->path = strdup(path);
+    if (!found->path)
+        close(found->fd);
+    return found->path || zf_fail_no_memory(error);
 }
 
 static bool shares_our_network(pid_t pid)
 {
-    char *path = zf_format("/proc/%d/ns/net", pid);
+    char path[sizeof("/proc/-2147483648/ns/net")];
     struct stat ours, theirs;
-    bool known = stat("/proc/self/ns/net", &ours) == 0 && stat(path, &theirs) == 0;
 
-    free(path);
-    return known && ours.st_dev == theirs.st_dev && ours.st_ino == theirs.st_ino;
+    snprintf(path, sizeof(path), "/proc/%d/ns/net", pid);
+    return stat("/proc/self/ns/net", &ours) == 0 && stat(path, &theirs) == 0 &&
+           ours.st_dev == theirs.st_dev && ours.st_ino == theirs.st_ino;
 }
 
 struct sockets {
-    char *paths; /* joined by commas; NULL if there is none */
+    struct zf_path paths; /* joined by commas, as many as fit */
     unsigned count;
 };
 
 static void add_socket(struct sockets *sockets, const char *path)
 {
-    char *longer = sockets->paths ? zf_format("%s, %s", sockets->paths, path) : zf_strdup(path);
+    size_t used = strlen(sockets->paths.text);
 
-    free(sockets->paths);
-    sockets->paths = longer;
-    sockets->count++;
+    snprintf(sockets->paths.text + used, sizeof(sockets->paths.text) - used, "%s%s",
+             sockets->count++ ? ", " : "", path);
 }
 
-/* Finds the live sockets in `directory`, and those of them that are in our network namespace. */
-static void list_live(const char *directory, struct sockets *all, struct sockets *near)
+/*
+ * Finds the live sockets in `directory`, and those of them that are in our network namespace. False
+ * if the heap ran out.
+ */
+static bool list_live(const char *directory, struct sockets *all, struct sockets *near)
 {
     struct dirent **entries = NULL;
     int entry_count = scandir(directory, &entries, zf_is_socket_file, alphasort);
 
+    if (entry_count < 0)
+        return errno != ENOMEM;
     for (int i = 0; i < entry_count; i++) {
-        char *path = zf_format("%s/%s", directory, entries[i]->d_name);
+        char path[PATH_MAX];
+        bool fits = snprintf(path, sizeof(path), "%s/%s", directory, entries[i]->d_name) < PATH_MAX;
+
+        free(entries[i]);
+        if (!fits)
+            continue;
+
         int fd = zf_socket_connect(path);
         bool too_busy = fd < 0 && errno == EAGAIN;
 
@@ -95,10 +109,9 @@ static void list_live(const char *directory, struct sockets *all, struct sockets
             add_socket(near, path);
         if (fd >= 0)
             close(fd);
-        free(path);
-        free(entries[i]);
     }
     free(entries);
+    return true;
 }
 
 static bool connect_only(const char *directory, struct zf_found *found, struct zf_error *error)
@@ -109,24 +122,19 @@ static bool connect_only(const char *directory, struct zf_found *found, struct z
 
     if (has_own && !zf_runtime_directory_check(directory, error))
         return false;
-    if (has_own)
-        list_live(directory, &all, &near);
-    if (shared && !all.count)
-        list_live(shared, &all, &near);
+    if ((has_own && !list_live(directory, &all, &near)) ||
+        (shared && !all.count && !list_live(shared, &all, &near)))
+        return zf_fail_no_memory(error);
     found->absent = !all.count;
     if (!all.count)
         return zf_fail(error, "no fabric is running; " HOW_TO_START
                               ", or name its socket with --socket or ZFAB_SOCKET");
 
     const struct sockets *choice = near.count == 1 ? &near : &all;
-    bool connected =
-        choice->count == 1
-            ? connect_chosen(choice->paths, found, error)
-            : zf_fail(error, "%u fabrics are running; pick one with --socket or ZFAB_SOCKET: %s",
-                      all.count, all.paths);
-    free(all.paths);
-    free(near.paths);
-    return connected;
+    if (choice->count == 1)
+        return connect_chosen(choice->paths.text, found, error);
+    return zf_fail(error, "%u fabrics are running; pick one with --socket or ZFAB_SOCKET: %s",
+                   all.count, all.paths.text);
 }
 
 bool zf_find_node(const char *chosen, struct zf_found *found, struct zf_error *error)
@@ -135,8 +143,7 @@ bool zf_find_node(const char *chosen, struct zf_found *found, struct zf_error *e
     if (chosen)
         return connect_chosen(chosen, found, error);
 
-    char *directory = zf_runtime_directory();
-    bool connected = connect_only(directory, found, error);
-    free(directory);
-    return connected;
+    struct zf_path directory;
+    zf_runtime_directory_into(&directory);
+    return connect_only(directory.text, found, error);
 }

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/alloc.h"
+#include "base/no_memory.h"
 
 const uint8_t zf_directory_uuid[ZF_UUID_BYTES] = {0x7a, 0x66, 0xab, 0x10, 0x3c, 0x5e, 0x4d, 0x27,
                                                   0x9b, 0x41, 0x6f, 0x0d, 0xe8, 0x52, 0xc7, 0x93};
@@ -126,13 +126,15 @@ static bool read_entries(const struct zf_control_reader *reader, const uint8_t *
                        "its directory of regions claims %zu entries of %zu bytes, which "
                        "it cannot hold",
                        total, stride);
+    if (total && !(*entries = calloc(total, sizeof(**entries))))
+        return zf_fail_no_memory(error);
     for (size_t done = 0, batch; done < total; done += batch) {
         batch = ZF_MIN(total - done, sizeof(chunk) / stride);
         if (!reader->read(reader->context, table + done * stride, chunk, batch * stride, error))
             return false;
         for (const uint8_t *entry = chunk; entry < chunk + batch * stride; entry += stride)
             if (entry[ZF_FIELD_BYTE(ZF_REGION_ENTRY_Name)])
-                zf_directory_entry_decode(entry, ZF_APPEND(*entries, *count));
+                zf_directory_entry_decode(entry, &(*entries)[(*count)++]);
     }
     return true;
 }

@@ -19,10 +19,6 @@ int zf_context_find(struct zf_host *host, const char *context, bool sending, con
 /* Of one of the `peers`. */
 uint64_t zf_context_peer_serial(const json_t *peer);
 
-/* Attaches with the host's patience. `region` is as for zf_attach(). */
-int zf_context_attach(const struct zf_host *host, const char *bridge, const char *region,
-                      uint64_t data_size, bool with_bell, struct zf_attachment **attachment);
-
 static inline uint64_t zf_deadline_after(uint64_t timeout)
 {
     uint64_t now = zf_now();

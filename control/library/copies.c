@@ -37,9 +37,8 @@ static int plan(struct zf_op *op, const struct zf_region *to, struct zf_region *
 
     if (code || (code = check_source(to, from, from_offset, op->size)))
         return code;
-    if (flags & ~ZF_COPY_PUT)
-        return zf_failed(ZF_ERR_INVALID, "libzfab %s does not know the flags 0x%x", ZF_VERSION,
-                         flags & ~ZF_COPY_PUT);
+    if (zf_flags_check(flags, ZF_COPY_PUT))
+        return ZF_ERR_INVALID;
 
     uint64_t target = to->listing.entry.address + op->offset;
     uint64_t source = from->listing.entry.address + from_offset;

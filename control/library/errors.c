@@ -2,6 +2,9 @@
 #include "control/library/library.h"
 #include "dataplane/wire/codes.h"
 
+_Static_assert(sizeof(struct zf_completion) == 48 && sizeof(struct zf_arrival) == 64,
+               "programs that were built with an earlier header allocate these");
+
 static _Thread_local struct zf_error last_error;
 
 struct zf_error *zf_thread_error(void)
@@ -39,10 +42,25 @@ const char *zf_strerror(int code)
     return code <= 0 && code > -(int)ZF_COUNT(texts) ? texts[-code] : "unknown error";
 }
 
+int zf_code_or_no_memory(int code)
+{
+    return zf_is_no_memory(&last_error) ? ZF_ERR_NO_MEMORY : code;
+}
+
+int zf_flags_check(unsigned flags, unsigned known)
+{
+    if (flags & ~known)
+        return zf_failed(ZF_ERR_INVALID, "libzfab %s does not know the flags 0x%x", ZF_VERSION,
+                         flags & ~known);
+    return 0;
+}
+
 int zf_client_code(struct zf_client *client)
 {
     struct zf_error ignored;
 
+    if (zf_is_no_memory(&last_error))
+        return ZF_ERR_NO_MEMORY;
     if (zf_client_was_invalid(client))
         return ZF_ERR_INVALID;
     if (zf_client_await_input(client, -1, &ignored))

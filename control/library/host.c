@@ -1,6 +1,9 @@
 /* Connecting to a node. */
+#include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "control/library/library.h"
 
@@ -54,15 +57,26 @@ int zf_host_call(struct zf_host *host, const char *name, json_t *arguments, json
     return code;
 }
 
+/* Sessions connect later, when the program may have changed its directory. */
+static char *from_root(const char *path)
+{
+    char current[PATH_MAX];
+    char *absolute;
+
+    if (path[0] == '/' || !getcwd(current, sizeof(current)))
+        return strdup(path);
+    return asprintf(&absolute, "%s/%s", current, path) < 0 ? NULL : absolute;
+}
+
 static int reach_node(struct zf_host *host, const char *socket, const char *bridge)
 {
     host->client = zf_client_open(socket, 0, zf_thread_error());
     if (!host->client)
-        return ZF_ERR_NO_NODE;
-    host->socket = strdup(zf_client_socket(host->client));
+        return zf_code_or_no_memory(ZF_ERR_NO_NODE);
+    host->socket = from_root(zf_client_socket(host->client));
     host->bridge = bridge ? strdup(bridge) : NULL;
     if (!host->socket || (bridge && !host->bridge))
-        return zf_failed(ZF_ERR_NO_MEMORY, "out of memory");
+        return zf_failed_no_memory();
     /* A fabric that has just started has no regions until its manager is done. */
     return zf_host_call(host, "settle", json_object(), NULL);
 }
@@ -76,7 +90,7 @@ int zf_connect(const char *socket, const char *bridge, struct zf_host **host)
     pthread_once(&once, watch_forks);
     *host = malloc(sizeof(**host));
     if (!*host)
-        return zf_failed(ZF_ERR_NO_MEMORY, "out of memory");
+        return zf_failed_no_memory();
     **host = (struct zf_host){
         .lineage = zf_lineage,
         .spin = ZF_ATTACHMENT_SPIN,

@@ -83,9 +83,7 @@ static int end(struct zf_inbox *inbox, int code)
 
 static int lose_node(struct zf_inbox *inbox)
 {
-    return end(inbox, zf_client_was_dismissed(zf_attachment_client(inbox->attachment))
-                          ? ZF_ERR_REVOKED
-                          : ZF_ERR_GONE);
+    return end(inbox, zf_session_end_code(inbox->attachment));
 }
 
 /* The bridge turns down an op of 0, and so shows that it has seen all that came before. */
@@ -103,13 +101,13 @@ static int listen_to(struct zf_inbox *inbox, const char *context, unsigned flags
 
     inbox->context = strdup(context);
     if (!inbox->context)
-        return zf_failed(ZF_ERR_NO_MEMORY, "out of memory");
+        return zf_failed_no_memory();
 
     int code = zf_context_find(inbox->host, context, false, NULL, &inbox->place);
     if (!code)
         code =
-            zf_context_attach(inbox->host, inbox->place.bridge, NULL,
-                              (uint64_t)buffers * ZF_CONTEXT_MESSAGE_MAX, true, &inbox->attachment);
+            zf_session_open(inbox->host, inbox->place.bridge, NULL,
+                            (uint64_t)buffers * ZF_CONTEXT_MESSAGE_MAX, true, &inbox->attachment);
     if (code)
         return code;
     for (unsigned i = 0; flags & ZF_INBOX_MESSAGES && i < buffers; i++)
@@ -123,7 +121,7 @@ static int create(struct zf_host *host, struct zf_inbox **inbox)
 {
     *inbox = calloc(1, sizeof(**inbox));
     if (!*inbox)
-        return zf_failed(ZF_ERR_NO_MEMORY, "out of memory");
+        return zf_failed_no_memory();
     (*inbox)->host = host;
     return 0;
 }
@@ -149,9 +147,8 @@ int zf_inbox_open(struct zf_host *host, const char *context, unsigned flags, uin
     if (!context || !inbox)
         return zf_failed(ZF_ERR_INVALID,
                          "zf_inbox_open() needs a context's name, and a place for the inbox");
-    if (flags & ~KNOWN_FLAGS)
-        return zf_failed(ZF_ERR_INVALID, "libzfab %s does not know the flags 0x%x", ZF_VERSION,
-                         flags & ~KNOWN_FLAGS);
+    if (zf_flags_check(flags, KNOWN_FLAGS))
+        return ZF_ERR_INVALID;
     if (!(flags & (ZF_INBOX_MESSAGES | ZF_INBOX_INTERRUPTS)))
         return zf_failed(ZF_ERR_INVALID, "give ZF_INBOX_MESSAGES, ZF_INBOX_INTERRUPTS or both");
     code = create(host, inbox);
@@ -173,17 +170,16 @@ int zf_inbox_open_region(struct zf_region *region, struct zf_inbox **inbox)
     if (code)
         return code;
     (*inbox)->region = region;
-    return keep_unless_failed(inbox, zf_context_attach(region->host, region->listing.bridge,
-                                                       region->listing.entry.name,
-                                                       ZF_WATCHES_MAX * sizeof(struct line), true,
-                                                       &(*inbox)->attachment));
+    code = zf_session_open_region(region, ZF_WATCHES_MAX * sizeof(struct line), true,
+                                  &(*inbox)->attachment);
+    return keep_unless_failed(inbox, code);
 }
 
 void zf_inbox_close(struct zf_inbox *inbox)
 {
     if (!inbox)
         return;
-    zf_detach(inbox->attachment);
+    zf_session_close(inbox->attachment, inbox->host->lineage);
     json_decref(inbox->place.answer);
     free(inbox->context);
     free(inbox);
@@ -308,7 +304,7 @@ static int interpret(struct zf_inbox *inbox, const struct zf_host_completion *co
         arrival->value = completion->value;
     } else if (inbox->region) {
         arrival->kind = ZF_ARRIVAL_CHANGE;
-        arrival->value = inbox->watches[user].tag;
+        arrival->tag = inbox->watches[user].tag;
         arrival->bytes = line_of(inbox, user)->bytes;
         arrival->size = inbox->watches[user].size;
     } else {

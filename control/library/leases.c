@@ -37,11 +37,12 @@ static int ask(struct zf_host *host, const char *verb, const char *name, uint64_
         return code;
     if (!name)
         return zf_failed(ZF_ERR_INVALID, "a lease needs the name of a region or a memory");
-    code = zf_host_call(host, "lease",
-                        json_pack("{s:s, s:s, s:s*, s:I, s:I}", "verb", verb, "region", name,
-                                  "bridge", host->bridge, "id", (json_int_t)*id, "term_ms",
-                                  (json_int_t)(term_ns / ZF_MILLISECOND)),
-                        &result);
+
+    json_t *arguments =
+        json_pack("{s:s, s:s, s:I, s:I}", "verb", verb, "region", name, "id", (json_int_t)*id,
+                  "term_ms", (json_int_t)(term_ns / ZF_MILLISECOND));
+    code =
+        zf_host_call(host, "lease", zf_client_optional(arguments, "bridge", host->bridge), &result);
     if (code)
         return code;
 
@@ -55,7 +56,7 @@ static int ask(struct zf_host *host, const char *verb, const char *name, uint64_
     return code;
 }
 
-int zf_lease_acquire(struct zf_host *host, const char *name, uint64_t term_ns, uint64_t wait_ns,
+int zf_lease_acquire(struct zf_host *host, const char *name, uint64_t term_ns, uint64_t timeout_ns,
                      uint64_t *id)
 {
     uint64_t began = zf_now(), held = 0;
@@ -64,10 +65,10 @@ int zf_lease_acquire(struct zf_host *host, const char *name, uint64_t term_ns, u
     while ((code = ask(host, "acquire", name, term_ns, &held)) == ZF_ERR_BUSY) {
         uint64_t waited = zf_now() - began;
 
-        if (waited >= wait_ns)
+        if (waited >= timeout_ns)
             break;
 
-        struct timespec pause = zf_timespec(ZF_MIN(RETRY_PAUSE, wait_ns - waited));
+        struct timespec pause = zf_timespec(ZF_MIN(RETRY_PAUSE, timeout_ns - waited));
         nanosleep(&pause, NULL);
     }
     if (id)

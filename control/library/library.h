@@ -3,6 +3,7 @@
 
 #include <pthread.h>
 
+#include "base/no_memory.h"
 #include "control/client/attachment.h"
 #include "control/client/region.h"
 #include "dataplane/wire/header.h"
@@ -52,6 +53,14 @@ struct zf_error *zf_thread_error(void);
 /* For `return zf_failed(ZF_ERR_..., "format", ...)`. */
 #define zf_failed(code, ...) (zf_error_set(zf_thread_error(), __VA_ARGS__), (code))
 
+#define zf_failed_no_memory() zf_failed(ZF_ERR_NO_MEMORY, ZF_NO_MEMORY_TEXT)
+
+/* `code`, unless this thread's error says that the heap ran out. */
+int zf_code_or_no_memory(int code);
+
+/* 0, unless `flags` has one that is not `known`, such as a later release's. */
+int zf_flags_check(unsigned flags, unsigned known);
+
 /* The code for a call on `client` that has just failed. It leaves the text alone. */
 int zf_client_code(struct zf_client *client);
 
@@ -73,6 +82,25 @@ int zf_region_check(const struct zf_region *region, uint64_t offset, uint64_t si
 
 /* Makes all later use of the region fail with `code`, and this thread's error as the text. */
 void zf_region_end(struct zf_region *region, int code);
+
+/* ---- Sessions ---- */
+
+/* Attaches to the host's own node, with its patience. `region` is as for zf_attach(). */
+int zf_session_open(struct zf_host *host, const char *bridge, const char *region,
+                    uint64_t data_size, bool with_bell, struct zf_attachment **attachment);
+
+/* The same for a region, which must be as it was when it was opened. Close it even on failure. */
+int zf_session_open_region(struct zf_region *region, uint64_t data_size, bool with_bell,
+                           struct zf_attachment **attachment);
+
+/* 0, unless the region was removed, resized or granted anew. */
+int zf_session_confirm(struct zf_attachment *attachment, struct zf_region *region);
+
+/* The code for a session whose connection has ended. */
+int zf_session_end_code(const struct zf_attachment *attachment);
+
+/* `lineage` is that of the process that opened it. `attachment` may be NULL. */
+void zf_session_close(struct zf_attachment *attachment, unsigned lineage);
 
 /* ---- Operations ---- */
 

@@ -97,9 +97,8 @@ static int check_request(const struct zf_region *region, uint64_t offset, size_t
         return code;
     if (!size)
         return zf_failed(ZF_ERR_INVALID, "a mapping must have at least one byte");
-    if (flags & ~(ZF_MAP_READ_ONLY | ZF_MAP_SOLE_WRITER))
-        return zf_failed(ZF_ERR_INVALID, "libzfab %s does not know the flags 0x%x of zf_map()",
-                         ZF_VERSION, flags);
+    if (zf_flags_check(flags, ZF_MAP_READ_ONLY | ZF_MAP_SOLE_WRITER))
+        return ZF_ERR_INVALID;
     if (resident < least)
         return zf_failed(ZF_ERR_INVALID, "a mapping's resident limit must be at least %zu bytes",
                          least);
@@ -148,7 +147,7 @@ int zf_map_bounded(struct zf_region *region, uint64_t offset, size_t size, unsig
 
     struct mapping *mapping = calloc(1, sizeof(*mapping));
     if (!mapping)
-        return zf_failed(ZF_ERR_NO_MEMORY, "out of memory");
+        return zf_failed_no_memory();
     code = start(mapping, region, setup);
     if (code) {
         zf_queue_destroy(mapping->queue);
@@ -263,9 +262,8 @@ static int prefetch(struct zf_pager *pager, struct zf_pager_job *job)
 
 int zf_prefetch(const void *address, size_t size, unsigned flags)
 {
-    if (flags & ~ZF_PREFETCH_FOR_STORES)
-        return zf_failed(ZF_ERR_INVALID, "libzfab %s does not know the flags 0x%x of zf_prefetch()",
-                         ZF_VERSION, flags);
+    if (zf_flags_check(flags, ZF_PREFETCH_FOR_STORES))
+        return ZF_ERR_INVALID;
     return find_and_run(address, size, &(struct zf_pager_job){prefetch, .value = flags});
 }
 
@@ -283,14 +281,14 @@ int zf_map_error(const void *address)
 static int count(struct zf_pager *pager, struct zf_pager_job *job)
 {
     const uint64_t values[] = {
-        [ZF_COUNT_FAULTS] = pager->counts.faults,
-        [ZF_COUNT_FAILED_FAULTS] = pager->counts.failed_faults,
-        [ZF_COUNT_PAGES_READ] = pager->counts.pages_read,
-        [ZF_COUNT_PAGES_EVICTED] = pager->counts.pages_evicted,
-        [ZF_COUNT_PAGES_RESIDENT] = pager->frames.count,
-        [ZF_COUNT_PAGES_DIRTY] = pager->frames.dirty_count,
-        [ZF_COUNT_WRITES] = pager->counts.writes,
-        [ZF_COUNT_BYTES_WRITTEN] = pager->counts.bytes_written,
+        [ZF_MAP_COUNT_FAULTS] = pager->counts.faults,
+        [ZF_MAP_COUNT_FAILED_FAULTS] = pager->counts.failed_faults,
+        [ZF_MAP_COUNT_PAGES_READ] = pager->counts.pages_read,
+        [ZF_MAP_COUNT_PAGES_EVICTED] = pager->counts.pages_evicted,
+        [ZF_MAP_COUNT_PAGES_RESIDENT] = pager->frames.count,
+        [ZF_MAP_COUNT_PAGES_DIRTY] = pager->frames.dirty_count,
+        [ZF_MAP_COUNT_WRITES] = pager->counts.writes,
+        [ZF_MAP_COUNT_BYTES_WRITTEN] = pager->counts.bytes_written,
     };
 
     if (job->value >= ZF_COUNT(values)) {

@@ -1,12 +1,11 @@
 # The command line links these objects; other programs get them as libzfab.so.
 library_lib = static_library('library',
-  'atomics.c',
-  'contexts.c', 'inbox.c', 'outbox.c',
-  'leases.c',
+  'atomics.c', 'contexts.c', 'inbox.c', 'leases.c', 'outbox.c', 'sessions.c',
   'errors.c', 'host.c', 'loans.c', 'pieces.c', 'queue.c', 'read_write.c', 'regions.c',
   'copies.c', 'transfer.c',
   'persistence.c',
   'mapping.c', 'region_backing.c',
+  c_args: separable,
   dependencies: [client_dep, paging_dep, threads])
 library_dep = declare_dependency(link_with: library_lib,
   dependencies: [client_dep, paging_dep, threads])
@@ -14,7 +13,8 @@ library_dep = declare_dependency(link_with: library_lib,
 libzfab = shared_library('zfab',
   link_whole: library_lib,
   dependencies: [client_dep, paging_dep, threads],
-  link_args: ['-Wl,--version-script=' + meson.current_source_dir() / 'zfab.map', '-Wl,-z,nodelete'],
+  link_args: ['-Wl,--version-script=' + meson.current_source_dir() / 'zfab.map',
+    '-Wl,-z,nodelete', '-Wl,--gc-sections'],
   link_depends: 'zfab.map',
   version: '1.0.0',
   install: true)

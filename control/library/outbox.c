@@ -47,14 +47,14 @@ static int set_up(struct zf_outbox *outbox, const char *context, const char *to)
 {
     outbox->context = strdup(context);
     if (!outbox->context)
-        return zf_failed(ZF_ERR_NO_MEMORY, "out of memory");
+        return zf_failed_no_memory();
 
     int code = zf_context_find(outbox->host, context, true, to, &outbox->place);
     if (!code)
         code = choose_receiver(outbox, to);
     return code ? code
-                : zf_context_attach(outbox->host, outbox->place.bridge, NULL,
-                                    ZF_CONTEXT_MESSAGE_MAX, false, &outbox->attachment);
+                : zf_session_open(outbox->host, outbox->place.bridge, NULL, ZF_CONTEXT_MESSAGE_MAX,
+                                  false, &outbox->attachment);
 }
 
 int zf_outbox_open(struct zf_host *host, const char *context, const char *to,
@@ -72,7 +72,7 @@ int zf_outbox_open(struct zf_host *host, const char *context, const char *to,
 
     struct zf_outbox *opened = calloc(1, sizeof(*opened));
     if (!opened)
-        return zf_failed(ZF_ERR_NO_MEMORY, "out of memory");
+        return zf_failed_no_memory();
     opened->host = host;
     code = set_up(opened, context, to);
     if (code)
@@ -86,7 +86,7 @@ void zf_outbox_close(struct zf_outbox *outbox)
 {
     if (!outbox)
         return;
-    zf_detach(outbox->attachment);
+    zf_session_close(outbox->attachment, outbox->host->lineage);
     json_decref(outbox->place.answer);
     free(outbox->context);
     free(outbox);
@@ -141,9 +141,7 @@ static int run(struct zf_outbox *outbox, struct zf_host_submission submission, b
     zf_attachment_submit(outbox->attachment, &submission);
     *not_ready = false;
     if (!zf_attachment_reap(outbox->attachment, &completion, &outbox->why_ended)) {
-        outbox->ended = zf_client_was_dismissed(zf_attachment_client(outbox->attachment))
-                            ? ZF_ERR_REVOKED
-                            : ZF_ERR_GONE;
+        outbox->ended = zf_session_end_code(outbox->attachment);
         return check(outbox);
     }
     *not_ready = completion.status == ZF_HOST_NOT_READY;
@@ -180,9 +178,8 @@ int zf_outbox_send(struct zf_outbox *outbox, const void *bytes, size_t size, uns
 
     if (code)
         return code;
-    if (flags & ~ZF_SEND_UNRELIABLE)
-        return zf_failed(ZF_ERR_INVALID, "libzfab %s does not know the flags 0x%x", ZF_VERSION,
-                         flags & ~ZF_SEND_UNRELIABLE);
+    if (zf_flags_check(flags, ZF_SEND_UNRELIABLE))
+        return ZF_ERR_INVALID;
     if (!bytes || !size || size > ZF_MESSAGE_SIZE_MAX)
         return zf_failed(ZF_ERR_INVALID, "a message has from 1 byte to 512 KiB, so none was sent");
     memcpy(zf_attachment_data(outbox->attachment), bytes, size);

@@ -11,52 +11,6 @@ enum {
     DRAIN_BATCH = 32,
 };
 
-/*
- * The node ends a session whose region is removed or resized. This finds what changed before the
- * session began, and a grant that was taken away and given back at other addresses.
- */
-static int check_unchanged(struct zf_queue *queue)
-{
-    const struct zf_region_listing *was = &queue->region->listing;
-    struct zf_client *client = zf_attachment_client(queue->attachment);
-    struct zf_region_query query = {was->entry.name, was->bridge};
-    struct zf_region_listing is;
-
-    if (!zf_region_find(client, &query, &is, zf_thread_error())) {
-        if (zf_client_code(client) == ZF_ERR_GONE)
-            return ZF_ERR_GONE;
-        /* Other grants may come back with their data. A lease does not. */
-        if (was->entry.leased)
-            zf_region_end(queue->region, ZF_ERR_REVOKED);
-        return ZF_ERR_REVOKED;
-    }
-    if (is.entry.address == was->entry.address && is.entry.size == was->entry.size)
-        return 0;
-    zf_error_set(zf_thread_error(),
-                 "region '%s' was resized or granted anew since it was opened; open it again",
-                 was->entry.name);
-    zf_region_end(queue->region, ZF_ERR_REVOKED);
-    return ZF_ERR_REVOKED;
-}
-
-static int attach(struct zf_queue *queue)
-{
-    struct zf_region *region = queue->region;
-    /* A node that was started since, on the same socket, holds other data. */
-    int code = zf_host_call(region->host, "status", json_object(), NULL);
-
-    if (code)
-        return code;
-    queue->attachment =
-        zf_attach(region->host->socket, region->listing.bridge, region->listing.entry.name,
-                  zf_pieces_init(queue), zf_thread_error());
-    if (!queue->attachment)
-        return ZF_ERR_UNAVAILABLE;
-    queue->data = zf_attachment_data(queue->attachment);
-    zf_client_set_patience(zf_attachment_client(queue->attachment), region->host->patience);
-    return check_unchanged(queue);
-}
-
 int zf_queue_create(struct zf_region *region, struct zf_queue **queue)
 {
     if (!queue)
@@ -69,24 +23,24 @@ int zf_queue_create(struct zf_region *region, struct zf_queue **queue)
 
     struct zf_queue *made = calloc(1, sizeof(*made));
     if (!made)
-        return zf_failed(ZF_ERR_NO_MEMORY, "out of memory");
+        return zf_failed_no_memory();
     made->region = region;
     made->lineage = zf_lineage;
-    code = attach(made);
-    if (code)
+    code = zf_session_open_region(region, zf_pieces_init(made), false, &made->attachment);
+    if (code) {
         zf_queue_destroy(made);
-    else
-        *queue = made;
-    return code;
+        return code;
+    }
+    made->data = zf_attachment_data(made->attachment);
+    *queue = made;
+    return 0;
 }
 
 void zf_queue_destroy(struct zf_queue *queue)
 {
     if (!queue)
         return;
-    if (queue->attachment && queue->lineage == zf_lineage)
-        zf_client_hang_up(zf_attachment_client(queue->attachment));
-    zf_detach(queue->attachment);
+    zf_session_close(queue->attachment, queue->lineage);
     free(queue);
 }
 
@@ -151,9 +105,7 @@ int zf_queue_submit(struct zf_queue *queue)
 /* This thread's error says why. What the bridge had finished still counts. */
 static void end_session(struct zf_queue *queue)
 {
-    bool dismissed = zf_client_was_dismissed(zf_attachment_client(queue->attachment));
-
-    queue->ended = dismissed ? ZF_ERR_REVOKED : ZF_ERR_GONE;
+    queue->ended = zf_session_end_code(queue->attachment);
     zf_region_end(queue->region, queue->ended);
     zf_pieces_collect(queue);
     zf_pieces_abandon(queue);
@@ -184,11 +136,8 @@ static void watch_node(struct zf_queue *queue, uint64_t now, uint64_t deadline)
     if (zf_queue_await_input(queue, -1) || silence < patience / PINGS_IN_PATIENCE || !may_block)
         return;
     zf_client_set_patience(client, patience);
-
-    json_t *status = zf_client_call(client, "status", json_object(), zf_thread_error());
-    if (!status)
+    if (!zf_client_ping(client, zf_thread_error()))
         end_session(queue);
-    json_decref(status);
     queue->silent_since = 0;
 }
 
@@ -228,7 +177,7 @@ static int explain(struct zf_queue *queue, const struct zf_job *job)
     bool unmapped = !job->cut_off && job->failure.status == ZF_HOST_UNMAPPED;
 
     if (unmapped && !region->ended)
-        check_unchanged(queue);
+        zf_session_confirm(queue->attachment, region);
     if (job->cut_off || (unmapped && region->ended)) {
         *zf_thread_error() = region->why_ended;
         return region->ended;

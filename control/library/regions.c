@@ -28,13 +28,12 @@ int zf_region_open(struct zf_host *host, const char *name, unsigned flags,
     if (!name || !region)
         return zf_failed(ZF_ERR_INVALID,
                          "zf_region_open() needs a name, and a place for the region");
-    if (flags & ~ZF_OPEN_ANY_READER)
-        return zf_failed(ZF_ERR_INVALID, "libzfab %s does not know the flags 0x%x", ZF_VERSION,
-                         flags & ~ZF_OPEN_ANY_READER);
+    if (zf_flags_check(flags, ZF_OPEN_ANY_READER))
+        return ZF_ERR_INVALID;
 
     struct zf_region *opened = calloc(1, sizeof(*opened));
     if (!opened)
-        return zf_failed(ZF_ERR_NO_MEMORY, "out of memory");
+        return zf_failed_no_memory();
     opened->host = host;
     code = find(opened, name, flags);
     if (code)

@@ -85,6 +85,10 @@ static int adopt(const struct zf_window *window, uint64_t first, uint64_t count)
 int zf_window_open(struct zf_window *window, uint64_t pages, bool writable, struct zf_error *error)
 {
     *window = (struct zf_window){NULL, pages, writable, .faults = -1, .empty_file = -1};
+    if (sysconf(_SC_PAGESIZE) != ZF_PAGE_BYTES) {
+        zf_error_set(error, "mappings take a kernel with pages of 4 KiB; use zf_read() instead");
+        return ZF_ERR_UNSUPPORTED;
+    }
 
     int result = open_faults(window, error);
     if (result)

@@ -72,6 +72,48 @@ static int do_submit(const struct command *command)
     return code ? code : zf_queue_submit(queue);
 }
 
+static int do_chdir(const struct command *command)
+{
+    return chdir(command->name);
+}
+
+static int do_watch(const struct command *command)
+{
+    struct zf_inbox *inbox;
+    int code = zf_inbox_open_region(region, &inbox);
+
+    (void)command;
+    zf_inbox_close(inbox);
+    return code;
+}
+
+static int do_send(const struct command *command)
+{
+    struct zf_outbox *outbox;
+    int code = zf_outbox_open(host, command->name, NULL, &outbox);
+
+    code = code ? code : zf_outbox_send(outbox, "x", 1, 0, 0);
+    zf_outbox_close(outbox);
+    return code;
+}
+
+/* Closes an inbox that a child has a copy of. The child lasts as long as this process. */
+static int do_bequeath(const struct command *command)
+{
+    struct zf_inbox *inbox;
+    int life[2];
+    int code = pipe(life) ? -1 : zf_inbox_open(host, command->name, ZF_INBOX_MESSAGES, 0, &inbox);
+
+    if (code)
+        return code;
+    if (fork() == 0) {
+        close(life[1]);
+        _exit(read(life[0], bytes, 1) != 0);
+    }
+    zf_inbox_close(inbox);
+    return 0;
+}
+
 static int do_drain(const struct command *command)
 {
     (void)command;
@@ -157,10 +199,11 @@ static int perform(const char *verb, const struct command *command)
         const char *verb;
         int (*run)(const struct command *command);
     } verbs[] = {
-        {"connect", do_connect}, {"open", do_open},     {"patience", do_patience},
-        {"write", do_write},     {"expect", do_expect}, {"submit", do_submit},
-        {"drain", do_drain},     {"poll", do_poll},     {"threads", do_threads},
-        {"fork", do_fork},
+        {"connect", do_connect}, {"open", do_open},         {"patience", do_patience},
+        {"write", do_write},     {"expect", do_expect},     {"submit", do_submit},
+        {"drain", do_drain},     {"poll", do_poll},         {"threads", do_threads},
+        {"fork", do_fork},       {"chdir", do_chdir},       {"watch", do_watch},
+        {"send", do_send},       {"bequeath", do_bequeath},
     };
 
     for (size_t i = 0; i < sizeof(verbs) / sizeof(*verbs); i++)

@@ -165,7 +165,7 @@ static void expect_change(struct zf_inbox *inbox, uint64_t tag, uint64_t value)
 {
     struct zf_arrival arrival = await(inbox);
 
-    EXPECT(arrival.kind == ZF_ARRIVAL_CHANGE && arrival.value == tag);
+    EXPECT(arrival.kind == ZF_ARRIVAL_CHANGE && arrival.tag == tag);
     EXPECT(arrival.size == sizeof(value) && memcmp(arrival.bytes, &value, sizeof(value)) == 0);
 }
 

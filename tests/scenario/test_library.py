@@ -20,6 +20,12 @@ from lab import MIB, PATIENCE, RACK, SOURCE, eventually
 HEADER = (SOURCE / "include/zfab.h").read_text()
 CODES = {int(value): name for name, value in re.findall(r"ZF_ERR_(\w+) = (-\d+)", HEADER)}
 SESSIONS = 64
+FULL = f"""{RACK}\
+  spare: {{memory: mem0, size: 1MiB, lease: [host0]}}
+contexts:
+  in: {{receivers: [host0], senders: [host1]}}
+  out: {{receivers: [host1], senders: [host0]}}
+"""
 
 
 class User:
@@ -91,6 +97,29 @@ def test_it_exports_just_the_headers_calls_and_needs_no_dpdk(libzfab, lab):
     for language, standard in ("c", "c99"), ("c++", "c++11"):
         strict = (f"-std={standard}", "-pedantic", "-Wall", "-Wextra", "-Werror", "-fsyntax-only")
         output_of("cc", "-x", language, *strict, libzfab.header)
+
+
+def test_it_neither_exits_nor_prints_even_with_no_heap(libzfab, lab):
+    used = set(re.findall(r"\w+", output_of("readelf", "--relocs", "--wide", libzfab.library)))
+    assert "getenv" in used
+    assert not used & {"exit", "_exit", "abort", "__assert_fail", "stdout", "stderr", "puts"}
+    lab.start(FULL)
+    program = libzfab.compile(SOURCE / "tests/programs/starved.c")
+    done = subprocess.run([program], env=lab.environment, capture_output=True, timeout=PATIENCE)
+    assert (done.returncode, done.stderr, done.stdout) == (0, b"", b"")
+
+
+def test_a_program_may_change_its_directory_and_have_children(lab, user):
+    lab.start(FULL)
+    path = socket_of(lab)
+    program = user("env", "-C", path.parent, f"ZFAB_SOCKET={path.name}").opened()
+    assert program("chdir", "/") == program("write", "moved") == "ok"
+    assert program("bequeath", "in") == "ok"
+    sender = user()
+    assert sender("connect", "host1") == "ok"
+    # An open inbox takes 64. A few may get in before the node has seen it closed.
+    assert any(sender("send", "in").startswith("BUSY") for _ in range(60))
+    program.finish()
 
 
 def test_programs_and_commands_share_a_region_and_are_told_what_is_wrong(lab, user):
@@ -166,11 +195,11 @@ def test_a_region_that_is_taken_away_or_reset_is_opened_anew(rack, user):
     rack.zfab("rotate", "region", "scratch")
     assert program("expect", "old") == "ok"
 
-    unused = user().opened()
+    unused, watcher = user().opened(), user().opened()
     rack.zfab("apply", rack.file(RACK.replace("scratch", "other"), "next.yaml"))
     rack.zfab("wait")
     assert program("write", "bad") == "REVOKED: region 'scratch' was removed by 'zfab apply'"
-    assert unused("write", "bad").startswith("REVOKED")
+    assert unused("write", "bad").startswith("REVOKED") and watcher("watch").startswith("REVOKED")
     assert program("open", "other") == program("write", "new", 3) == "ok"
     assert rack.read("other", 0, 6) == b"\0\0\0new"
 
@@ -216,6 +245,7 @@ def test_calls_fail_once_the_node_is_frozen_or_dead(lab, user):
         assert program.answer().startswith("GONE")
     # Another node on the same socket has none of the data that the handles were for.
     lab.start()
+    assert unused("watch").startswith("GONE")
     for program in idle, unused:
         assert re.match("GONE: the node on .* has stopped", program("expect", "x"))
         assert program("open", "scratch").startswith("GONE")

@@ -48,6 +48,14 @@ static bool map_queue(struct zf_attachment *attachment, int memory_fd, struct zf
     return true;
 }
 
+/* The release that had those queues names no remedy, and is met after an upgrade in place. */
+static bool fail_to_attach(struct zf_error *error)
+{
+    if (strcmp(error->text, "this node's queues are of version 1") == 0)
+        zf_error_set(error, "the node runs an older release of zfab; restart it with this one");
+    return false;
+}
+
 static bool open_session(struct zf_attachment *attachment, const char *bridge, const char *region,
                          uint64_t data_size, bool with_bell, struct zf_error *error)
 {
@@ -57,7 +65,7 @@ static bool open_session(struct zf_attachment *attachment, const char *bridge, c
     json_t *result = zf_client_call(attachment->client, "attach",
                                     zf_client_optional(arguments, "region", region), error);
     if (!result)
-        return false;
+        return fail_to_attach(error);
     json_decref(result);
 
     int memory_fd = zf_client_take_fd(attachment->client, 0);

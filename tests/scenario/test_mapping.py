@@ -197,3 +197,46 @@ def test_a_mapping_fails_and_never_hangs_when_its_region_or_node_goes(ordinary, 
     expect_ended(gone, GONE)
     last_words = finish(unguarded.process, f"unguard\nload {PAGE}\n", status=-signal.SIGBUS)
     assert last_words.startswith("libzfab: cannot load from the mapped page at offset 4096: ")
+
+
+STORED = """\
+fabric: stored
+components:
+  host0: {kind: bridge, manager: primary}
+  sw0:   {kind: switch}
+  mem0:  {kind: memory, size: 16MiB, file: mem0.media}
+  mem1:  {kind: memory, size: 16MiB, file: mem1.media}
+links: [[host0.0, sw0.0], [sw0.1, mem0.0], [sw0.2, mem1.0]]
+regions:
+  wide:  {memory: [mem0, mem1], size: 4MiB, read-write: [host0]}
+  spare: {memory: mem0, size: 1MiB, lease: [host0]}
+"""
+
+
+def test_poison_leases_and_persistence(ordinary, probe):
+    def syncs():
+        return [row["syncs"] for row in ordinary.show("media")]
+
+    node = ordinary.start(STORED)
+    ordinary.zfab("lease", "acquire", "spare")
+    stale = changed(probe("host0", "spare"))
+    ordinary.zfab("lease", "release", "spare")
+    ordinary.zfab("lease", "acquire", "spare")
+    expect_ended(stale, REVOKED)
+    assert ordinary.read("spare", 0, 1) == b"\0"
+
+    wide = probe("host0", "wide")
+    wide.ok("map", 0, 4 * MIB)
+    ordinary.zfab("poison", "wide", 3 * PAGE + 64, 64)
+    wide.fails(POISONED, "fill", 0, 4 * MIB, 6, how="sigbus")
+    assert wide.ok("load", 4 * PAGE) == 0
+    ordinary.zfab("write", "wide", 3 * PAGE + 64, stdin=bytes(64))
+    wide.ok("refresh", 3 * PAGE, PAGE)
+
+    wide.ok("fill", 0, 4 * MIB, 6)
+    before = syncs()
+    wide.ok("flush", 0, 4 * MIB)
+    assert [after > was for after, was in zip(syncs(), before)] == [True, True]
+    ordinary.kill(node)
+    ordinary.start(STORED)
+    assert ordinary.read("wide", 0, 4 * MIB) == b"\6" * 4 * MIB

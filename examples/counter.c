@@ -89,7 +89,7 @@ int main(int argc, char **argv)
     }
     check(zf_connect(NULL, argv[1], &host));
     check(zf_region_open(host, argv[2], 0, &region));
-    check(zf_map(region, COUNTER_OFFSET, sizeof(uint64_t), 0, &counter));
+    check(zf_map(region, COUNTER_OFFSET, sizeof(uint64_t), ZF_MAP_PRINT_FATAL, &counter));
 
     for (long i = 0; i < times; i++)
         add(region, counter, 1);

@@ -166,7 +166,7 @@ int main(int argc, char **argv)
 
     check(zf_connect(NULL, argv[1], &host));
     check(zf_region_open(host, argv[2], 0, &region));
-    check(zf_map(region, 0, zf_region_size(region), command->flags, &memory));
+    check(zf_map(region, 0, zf_region_size(region), command->flags | ZF_MAP_PRINT_FATAL, &memory));
 
     struct table table = {memory, zf_region_size(region) / sizeof(struct slot)};
     if (!table.count)

@@ -11,7 +11,7 @@
  * Errors. A call that can fail returns a negative enum zf_code, and otherwise 0 or a count. It
  * leaves a sentence for the user in zf_last_error(), and sets the handle that it was to make to
  * NULL. Calls that free a handle take NULL. The library never exits, installs no signal handler,
- * and prints only a fatal SIGBUS's cause. Any call may change errno, which means nothing after it.
+ * and prints only for ZF_MAP_PRINT_FATAL. Any call may change errno, which means nothing after it.
  *
  * Conventions. Sizes and offsets are in bytes, and times in nanoseconds. A `timeout_ns` of 0 does
  * not wait, and ZF_FOREVER has no limit. What a call gives comes last. Names are UTF-8 and are
@@ -261,6 +261,8 @@ int zf_poison(struct zf_region *region, uint64_t offset, uint64_t size);
 #define ZF_MAP_READ_ONLY 1U /* stores raise SIGSEGV */
 /* Nobody else writes these bytes, so all the changes to a page may go in one write. */
 #define ZF_MAP_SOLE_WRITER 2U
+/* Before a SIGBUS that has no handler ends the process, print its cause on standard error. */
+#define ZF_MAP_PRINT_FATAL 4U
 
 /* How many bytes of a mapping zf_map() keeps resident. Past that, the oldest pages are evicted. */
 #define ZF_MAP_RESIDENT (256U << 20)

@@ -97,7 +97,7 @@ static int check_request(const struct zf_region *region, uint64_t offset, size_t
         return code;
     if (!size)
         return zf_failed(ZF_ERR_INVALID, "a mapping must have at least one byte");
-    if (zf_flags_check(flags, ZF_MAP_READ_ONLY | ZF_MAP_SOLE_WRITER))
+    if (zf_flags_check(flags, ZF_MAP_READ_ONLY | ZF_MAP_SOLE_WRITER | ZF_MAP_PRINT_FATAL))
         return ZF_ERR_INVALID;
     if (resident < least)
         return zf_failed(ZF_ERR_INVALID, "a mapping's resident limit must be at least %zu bytes",
@@ -135,6 +135,7 @@ int zf_map_bounded(struct zf_region *region, uint64_t offset, size_t size, unsig
         .resident_pages = resident / ZF_PAGE_BYTES,
         .writable = !(flags & ZF_MAP_READ_ONLY),
         .sole_writer = flags & ZF_MAP_SOLE_WRITER,
+        .print_fatal = flags & ZF_MAP_PRINT_FATAL,
     };
 
     if (!address)

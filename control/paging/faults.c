@@ -153,7 +153,8 @@ void zf_pager_serve(struct zf_pager *pager, const struct zf_page_fault *fault)
     pager->counts.failed_faults++;
     pager->last_failure = result;
     pager->last_error = error;
-    explain_if_fatal(&error);
+    if (pager->setup.print_fatal)
+        explain_if_fatal(&error);
     /* Only a process that is out of memory or of memory areas gets the signal with no address. */
     if (!bar(pager, fault->page))
         tgkill(getpid(), fault->thread, SIGBUS);

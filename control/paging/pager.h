@@ -25,6 +25,7 @@ struct zf_pager_setup {
     uint64_t resident_pages;
     bool writable;
     bool sole_writer; /* unchanged bytes may be written along with their neighbours */
+    bool print_fatal; /* the cause of a SIGBUS that nothing will handle */
 };
 
 struct zf_pager_counts {

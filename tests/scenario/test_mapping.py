@@ -12,6 +12,7 @@ from lab import MIB, PATIENCE, SOURCE
 SHARED = (SOURCE / "config" / "shared.yaml").read_text()
 PROBE = SOURCE / "tests" / "programs" / "map_probe.c"
 PAGE = 4096
+PRINT_FATAL = 4
 READ_ONLY = 1
 INVALID, RANGE, GONE, DENIED, REVOKED, RESET, POISONED = -2, -3, -5, -7, -8, -9, -15
 FAULTS, _, PAGES_READ, PAGES_EVICTED, PAGES_RESIDENT, PAGES_DIRTY, WRITES, BYTES_WRITTEN = range(8)
@@ -138,7 +139,7 @@ def test_two_hosts_share_a_page_and_a_mapping_outgrows_its_limit(ordinary, probe
     left.fails(RANGE, "map", 1, MIB)
     left.fails(RANGE, "map", 2, 2**64 - 1)
     left.fails(INVALID, "map", 0, 0)
-    left.fails(INVALID, "map", 0, MIB, 4)
+    left.fails(INVALID, "map", 0, MIB, 1 << 31)
     assert "at least 65536 bytes" in left.fails(INVALID, "map", 0, MIB, 0, PAGE)
     right.fails(RANGE, "flush", 1, 5000)
     right.fails(INVALID, "unmap", 1)
@@ -153,8 +154,8 @@ def test_two_hosts_share_a_page_and_a_mapping_outgrows_its_limit(ordinary, probe
     assert (left.ok("load", MIB - 1), left.ok("count", FAULTS)) == (7, 0)
 
 
-def changed(probe):
-    probe.ok("map", 0, MIB)
+def changed(probe, flags=0):
+    probe.ok("map", 0, MIB, flags)
     probe.ok("fill", 0, 1, 5)
     return probe
 
@@ -186,7 +187,8 @@ def test_a_mapping_fails_and_never_hangs_when_its_region_or_node_goes(ordinary, 
     ordinary.zfab("wait")
     expect_ended(reset, RESET)
 
-    frozen, gone, unguarded = (changed(probe("host0", "table")) for _ in range(3))
+    frozen, gone, silent = (changed(probe("host0", "table")) for _ in range(3))
+    unguarded = changed(probe("host0", "table"), PRINT_FATAL)
     frozen.ok("patience", 50_000_000)
     node.send_signal(signal.SIGSTOP)
     try:
@@ -195,6 +197,7 @@ def test_a_mapping_fails_and_never_hangs_when_its_region_or_node_goes(ordinary, 
         ordinary.kill(node)
     gone.fails(GONE, "refresh", PAGE, PAGE)
     expect_ended(gone, GONE)
+    assert not finish(silent.process, f"unguard\nload {PAGE}\n", status=-signal.SIGBUS)
     last_words = finish(unguarded.process, f"unguard\nload {PAGE}\n", status=-signal.SIGBUS)
     assert last_words.startswith("libzfab: cannot load from the mapped page at offset 4096: ")
 

@@ -194,6 +194,11 @@ void zf_api_end_attachments(const struct zf_api *api, const struct zf_topology_c
     zf_server_revoke(api->server, detach, loses_its_use, changes);
 }
 
+static json_int_t queue_version(const json_t *request)
+{
+    return json_integer_value(json_object_get(request, "queue_version"));
+}
+
 static void open_session(const struct zf_api *api, struct zf_call *call,
                          const struct zf_hosted *hosted, const json_t *request, uint64_t data_size)
 {
@@ -215,6 +220,8 @@ static void open_session(const struct zf_api *api, struct zf_call *call,
         zf_call_fail(call, "%s", error.text);
         return;
     }
+    if (queue_version(request) == 1)
+        zf_session_use_queue_v1(attachment.session);
     zf_space_demand(hosted->space, zf_now());
     zf_node_wake(api->node);
     zf_call_hold(call, zf_copy(&attachment, sizeof(attachment)), detach);
@@ -233,11 +240,12 @@ void zf_handle_attach(void *context, struct zf_call *call, const json_t *request
 
     if (bridge == ZF_NONE)
         return;
-    if (json_integer_value(json_object_get(request, "queue_version")) != ZF_HOST_QUEUE_VERSION)
-        zf_call_fail(call,
-                     "this node's queues are of version %d; use the zfab or libzfab that came with "
-                     "the node",
-                     ZF_HOST_QUEUE_VERSION);
+    if (queue_version(request) < 1 || queue_version(request) > ZF_HOST_QUEUE_VERSION)
+        zf_call_fail(
+            call,
+            "this node's queues are of versions 1 to %d; restart it with the newer zfab, or "
+            "use the zfab or libzfab that came with it",
+            ZF_HOST_QUEUE_VERSION);
     else if (data_size < 1 || (uint64_t)data_size > ZF_SESSION_DATA_MAX)
         zf_call_reject(call, "\"data_size\" must be from 1 to %llu", ZF_SESSION_DATA_MAX);
     else if (zf_call_holds(call))

@@ -137,6 +137,11 @@ bool zf_session_add_bell(struct zf_session *session, struct zf_error *error)
     return true;
 }
 
+void zf_session_use_queue_v1(struct zf_session *session)
+{
+    ZF_CONTAINER(session, struct zf_attachment, session)->queue_is_v1 = true;
+}
+
 void zf_bridge_detach(struct zf_bridge *bridge, struct zf_session *session)
 {
     struct zf_attachment *attachment = ZF_CONTAINER(session, struct zf_attachment, session);

@@ -41,5 +41,8 @@ struct zf_session *zf_bridge_attach(struct zf_bridge *bridge, uint64_t data_size
 /* Gives it a `bell_fd`: a socket that gets a byte in place of each wake of the futex. */
 bool zf_session_add_bell(struct zf_session *session, struct zf_error *error);
 
+/* Lays its queue out as base/host_queue_v1.h does. Only before the program has it. */
+void zf_session_use_queue_v1(struct zf_session *session);
+
 /* Abandons the session's operations; none can land after a later one. Frees `session`. */
 void zf_bridge_detach(struct zf_bridge *bridge, struct zf_session *session);

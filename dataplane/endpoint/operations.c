@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/doorbell.h"
+#include "base/host_queue_v1.h"
 #include "dataplane/endpoint/request_kind.h"
 
 enum {
@@ -157,6 +158,26 @@ static uint32_t submissions_ready(const struct zf_attachment *attachment)
     return offered <= ZF_HOST_QUEUE_DEPTH ? ZF_MIN(offered, room) : 0;
 }
 
+static bool has_queue_v1(const struct zf_attachment *attachment)
+{
+    return atomic_load_explicit(&attachment->queue_is_v1, memory_order_relaxed);
+}
+
+/* Reads it once: the program could change it between the check and the use. */
+static struct zf_host_submission take_submission(struct zf_attachment *attachment)
+{
+    const volatile struct zf_host_queue *queue = attachment->session.queue;
+    const volatile struct zf_host_queue_v1 *queue_v1 = (void *)attachment->session.queue;
+    unsigned slot = attachment->taken++ % ZF_HOST_QUEUE_DEPTH;
+
+    if (ZF_LIKELY(!has_queue_v1(attachment)))
+        return queue->submissions[slot];
+
+    struct zf_host_submission_v1 brief = queue_v1->submissions[slot];
+    return (struct zf_host_submission){brief.user, brief.address, brief.offset, brief.size,
+                                       brief.op};
+}
+
 unsigned zf_operations_take(struct zf_bridge *bridge)
 {
     unsigned total = 0;
@@ -166,10 +187,7 @@ unsigned zf_operations_take(struct zf_bridge *bridge)
         struct zf_attachment *attachment = bridge->seating->seats[seat];
 
         for (uint32_t ready = submissions_ready(attachment); ready; ready--, total++) {
-            /* Read once: the program could change it between the check and the use. */
-            const volatile struct zf_host_submission *shared =
-                &attachment->session.queue->submissions[attachment->taken++ % ZF_HOST_QUEUE_DEPTH];
-            struct zf_host_submission submission = *shared;
+            struct zf_host_submission submission = take_submission(attachment);
 
             start(bridge, seat, &submission);
         }
@@ -244,8 +262,11 @@ void zf_operation_settle(struct zf_bridge *bridge, struct zf_operation *operatio
         return;
 
     struct zf_attachment *attachment = bridge->seating->seats[operation->seat];
-    attachment->session.queue->completions[attachment->completed++ % ZF_HOST_QUEUE_DEPTH] =
-        operation->result;
+    struct zf_host_queue_v1 *queue_v1 = (void *)attachment->session.queue;
+    struct zf_host_completion *completions =
+        has_queue_v1(attachment) ? queue_v1->completions : attachment->session.queue->completions;
+
+    completions[attachment->completed++ % ZF_HOST_QUEUE_DEPTH] = operation->result;
     bridge->seats_with_news |= UINT64_C(1) << operation->seat;
     recycle(bridge, operation);
 }

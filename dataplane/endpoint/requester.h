@@ -22,6 +22,7 @@ struct zf_attachment {
     /* The worker's own copies: a program can write anything to those in the queue. */
     uint32_t taken;
     uint32_t completed;
+    _Atomic bool queue_is_v1;
     _Atomic int bell;         /* the worker's end of the session's `bell_fd`, or -1 */
     struct zf_ring_end heard; /* has a ring once the program listens to `mgid` */
     unsigned mgid;

@@ -180,8 +180,24 @@ def test_a_program_that_crashes_or_corrupts_its_queue_harms_nobody(rack, user):
                 os.eventfd_write(doorbell, 1)
                 assert writer("write", f"turn{turn}") == reader("expect", f"turn{turn}") == "ok"
             assert rack.drops()["mem0.0", "bad-rkey"] > 0
-    with session(rack, "host1", version=1) as (reply, _):
+    with session(rack, "host1", version=QUEUE_VERSION + 1) as (reply, _):
         assert "version" in reply["error"]
+
+
+def test_a_program_with_a_queue_of_version_1_still_works(rack):
+    completed, submissions, completions, data, read = 64, 192, 8384, 32768, 1
+    rack.round_trip(b"first second", 0)
+    with session(rack, "host1", version=1) as (_, (memory, doorbell)):
+        with mmap.mmap(memory, data + 4096) as shared:
+            for slot, (start, size) in enumerate([(6, 6), (0, 5)]):
+                fields = (70 + slot, start, 6 * slot, size, read)
+                struct.pack_into("<QQQII", shared, submissions + 32 * slot, *fields)
+            struct.pack_into("<I", shared, 0, 2)
+            os.eventfd_write(doorbell, 1)
+            eventually(lambda: shared[completed] == 2, "both reads complete")
+            results = {struct.unpack_from("<QI6xB", shared, completions + 32 * slot) for slot in (0, 1)}
+            assert results == {(70, 6, 0), (71, 5, 0)}
+            assert shared[data : data + 11] == b"secondfirst"
 
 
 def test_a_region_that_is_taken_away_or_reset_is_opened_anew(rack, user):

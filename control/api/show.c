@@ -327,6 +327,8 @@ const struct zf_topic zf_topics[] = {
      zf_time_add_rows},
     {"counters", "Packets of the node, each worker and each linked interface", false,
      count_counters, add_counters},
+    {"workers", "How busy each of this node's workers has been", false, zf_workers_count_items,
+     zf_workers_add_rows},
     {"topology", "What was discovered, as a file that 'run' accepts"},
     {NULL},
 };

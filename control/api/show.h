@@ -66,6 +66,8 @@ uint32_t zf_services_count_items(struct zf_view *view);
 void zf_services_add_rows(struct zf_view *view, uint32_t component);
 uint32_t zf_media_count_items(struct zf_view *view);
 void zf_media_add_rows(struct zf_view *view, uint32_t component);
+uint32_t zf_workers_count_items(struct zf_view *view);
+void zf_workers_add_rows(struct zf_view *view, uint32_t worker);
 uint32_t zf_time_count_items(struct zf_view *view);
 void zf_time_add_rows(struct zf_view *view, uint32_t component);
 

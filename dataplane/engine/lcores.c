@@ -1,4 +1,6 @@
 /* Runs the workers on EAL lcores, and lets them sleep. */
+#include "dataplane/engine/lcores.h"
+
 #include <poll.h>
 #include <sched.h>
 #include <stdio.h>
@@ -119,6 +121,7 @@ bool zf_engine_start(struct zf_engine *engine, enum zf_poll_mode mode, struct zf
     engine->poll_mode = mode;
     engine->stopping = false;
     engine->running = true;
+    engine->started = zf_now();
     for (unsigned i = 0; i < engine->worker_count; i++) {
         lcore = rte_get_next_lcore(lcore, 1, 0);
         if (lcore >= RTE_MAX_LCORE || rte_eal_remote_launch(worker_main, engine->cores[i], lcore)) {
@@ -127,6 +130,11 @@ bool zf_engine_start(struct zf_engine *engine, enum zf_poll_mode mode, struct zf
         }
     }
     return true;
+}
+
+uint64_t zf_engine_run_time(const struct zf_engine *engine)
+{
+    return zf_now() - engine->started;
 }
 
 void zf_engine_stop(struct zf_engine *engine)

@@ -98,6 +98,7 @@ struct zf_engine {
     struct zf_device **closed_devices; /* whose buffers other ports may still hold */
     size_t closed_device_count;
     bool running;
+    uint64_t started;
     uint64_t unflushed;              /* a bit for each worker */
     struct zf_link_options *options; /* by interface */
     struct zf_retired *retired_first;

@@ -69,6 +69,8 @@ endif
 zfab = executable('zfab', 'control/cli/main.c', dependencies: cli_dep, link_args: quick_start,
   install: true)
 
+subdir('packaging')
+
 test_helpers = []
 subdir('tests/programs')
 check = dependency('check', required: get_option('tests'))
@@ -76,4 +78,4 @@ if check.found()
   subdir('tests')
 endif
 
-alias_target('programs', zfab, libzfab, capture_programs, test_helpers)
+alias_target('programs', zfab, libzfab, capture_programs, manual_pages, test_helpers)

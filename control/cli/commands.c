@@ -1,5 +1,6 @@
 #include "control/cli/commands.h"
 
+#include "control/cli/complete.h"
 #include "control/cli/lease.h"
 #include "control/cli/orders.h"
 #include "control/cli/security.h"
@@ -77,6 +78,7 @@ const struct zf_command *const zf_commands[] = {
     &zf_bench_rfc2544_command,
     &zf_bench_one_way_command,
     &zf_bench_reflect_command,
+    &zf_complete_command,
     &zf_help_command,
     NULL,
 };

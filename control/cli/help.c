@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "control/cli/manual.h"
 #include "control/cli/parse.h"
 
 static void print_options(FILE *out, const struct zf_option *options)
@@ -45,11 +46,7 @@ void zf_print_overview(FILE *out)
     print_summaries(out);
     fputs("\nOptions:\n", out);
     print_options(out, zf_global_options);
-    print_examples(out, "zfab demo\n"
-                        "zfab run rack.yaml --detach && zfab wait\n"
-                        "echo hello | zfab write scratch 0\n"
-                        "zfab read scratch 0 6\n"
-                        "zfab stop");
+    print_examples(out, ZF_FIRST_EXAMPLES);
     fputs("\nThe exit status is 0 for success, 1 when the operation failed, and 2 for a wrong\n"
           "call or an invalid file. 'zfab COMMAND --help' says more.\n",
           out);
@@ -92,6 +89,10 @@ static bool print_group(FILE *out, const char *group)
 
 static enum zf_exit run_help(const struct zf_invocation *invocation, struct zf_error *error)
 {
+    const char *directory = zf_option_value(invocation, "man-pages");
+
+    if (directory && invocation->command)
+        return zf_write_manual(directory, error) ? ZF_EXIT_OK : ZF_EXIT_FAILED;
     if (!invocation->argument_count) {
         zf_print_overview(stdout);
         return ZF_EXIT_OK;
@@ -109,6 +110,9 @@ const struct zf_command zf_help_command = {
     .name = "help",
     .arguments = "[COMMAND...]",
     .summary = "Explain a command, or list them all",
-    .examples = "zfab help run\nzfab help control dump",
+    .examples = "zfab help run\nzfab help control dump\nzfab help --man-pages man1",
+    .options =
+        (const struct zf_option[]){{"man-pages", "DIR", "Write all the manual pages there instead"},
+                                   {NULL}},
     .run = run_help,
 };

@@ -96,7 +96,7 @@ static bool spells(const char *word, const struct zf_option *option)
     return strlen(option->name) == length && strncmp(word + 2, option->name, length) == 0;
 }
 
-static const struct zf_option *find_option(const struct zf_option *options, const char *word)
+const struct zf_option *zf_option_find(const struct zf_option *options, const char *word)
 {
     for (; options && options->name; options++)
         if (spells(word, options))
@@ -106,10 +106,10 @@ static const struct zf_option *find_option(const struct zf_option *options, cons
 
 static const struct zf_option *find_any_option(const char *word)
 {
-    const struct zf_option *option = find_option(zf_global_options, word);
+    const struct zf_option *option = zf_option_find(zf_global_options, word);
 
     for (const struct zf_command *const *at = zf_commands; *at && !option; at++)
-        option = find_option((*at)->options, word);
+        option = zf_option_find((*at)->options, word);
     return option;
 }
 
@@ -187,10 +187,10 @@ static bool check_options(struct zf_invocation *invocation, const struct split *
         return reject_option(invocation->command, split->unknown, error);
     for (unsigned i = 0; i < invocation->option_count; i++) {
         const char *word = split->spellings[i];
-        const struct zf_option *option = find_option(zf_global_options, word);
+        const struct zf_option *option = zf_option_find(zf_global_options, word);
 
         if (!option && invocation->command)
-            option = find_option(invocation->command->options, word);
+            option = zf_option_find(invocation->command->options, word);
         if (!option)
             return reject_option(invocation->command, word, error);
         if (!option->value && strchr(word, '='))

@@ -14,5 +14,8 @@ void zf_invocation_free(struct zf_invocation *invocation);
 /* The command whose name `words`, which ends with NULL, starts with. */
 const struct zf_command *zf_command_find(char *const *words, struct zf_error *error);
 
+/* The one of `options`, which may be NULL, that a word such as "-o" or "--as=host0" spells. */
+const struct zf_option *zf_option_find(const struct zf_option *options, const char *word);
+
 /* Whether the command's name is `group` and a second word. */
 bool zf_command_in_group(const struct zf_command *command, const char *group);

@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "control/api/contexts.h"
 #include "control/api/guests.h"
+#include "control/api/holdings.h"
 #include "control/api/leases.h"
 #include "control/api/multicast.h"
 #include "control/api/orders.h"
@@ -140,6 +141,7 @@ static const struct zf_handler handlers[] = {
     {"trace", zf_handle_trace},
     {"control-windows", zf_handle_control_windows},
     {"bridges", zf_handle_bridges},
+    {"holdings", zf_handle_holdings},
     {"attach", zf_handle_attach},
     {"multicast", zf_handle_multicast},
     {"membership", zf_handle_membership},

@@ -210,6 +210,7 @@ static const struct {
     {"events", permit_events},
     {"audit", NULL, zf_guest_censor_audit},
     {"bridges", permit_bridges},
+    {"holdings", permit_membership},
     {"control-windows", permit_control_windows},
     {"attach", permit_attach},
     {"membership", permit_membership},

@@ -2,6 +2,7 @@
 
 #include "control/cli/complete.h"
 #include "control/cli/lease.h"
+#include "control/cli/mount.h"
 #include "control/cli/orders.h"
 #include "control/cli/security.h"
 #include "control/cli/signals.h"
@@ -25,6 +26,7 @@ const struct zf_command *const zf_commands[] = {
     &zf_poison_command,
     &zf_copy_command,
     &zf_atomic_command,
+    &zf_mount_command,
     &zf_lease_acquire_command,
     &zf_lease_renew_command,
     &zf_lease_release_command,

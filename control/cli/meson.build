@@ -2,10 +2,11 @@ cli_needs = [api_dep, library_dep]
 cli_needs += [bench_dep, libm]
 cli_needs += [capture_dep, threads]
 cli_needs += [decode_dep]
+cli_needs += [mount_dep]
 cli_needs += [generate_dep, verify_dep]
 cli_lib = static_library('cli',
   'atomic.c', 'audit.c',
-  'apply.c', 'copy.c',
+  'apply.c', 'copy.c', 'mount.c',
   'key_link.c',
   'complete.c', 'complete_values.c', 'manual.c',
   'capture.c', 'capture_thread.c',

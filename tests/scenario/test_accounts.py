@@ -163,7 +163,7 @@ def test_every_call_that_is_not_declared_for_guests_is_refused_and_audited(share
     assert set(calls) - refused == {
         *("status", "settle", "wait", "show", "events", "audit"),
         *("bridges", "attach", "membership", "trace", "interfaces", "capture", "control-windows"),
-        *("master-time", "time-samples", "lease", "context"),
+        *("master-time", "time-samples", "lease", "context", "holdings"),
     }
     assert {"stop", "apply", "control-read", "control-gather", "topology"} <= refused
     words = ["audit", "--json", "--actor", f"uid:{NOBODY}", "--event", "call"]

@@ -1,0 +1,9 @@
+#include "control/mount/regions.h"
+#include "control/mount/tree.h"
+
+/* clang-format off */
+const struct zf_tree *const zf_trees[] = {
+    &zf_regions_tree,
+    NULL,
+};
+/* clang-format on */

@@ -182,11 +182,11 @@ def test_fish_completes(lab, prefix):
     need("fish")
     script = f"""
         source {prefix}/share/fish/vendor_completions.d/zfab.fish
-        complete -C 'zfab run --poll=b'; complete -C 'zfab check {lab.file("")}'
+        complete -C 'zfab run --poll=b'; complete -C 'zfab run --log={lab.file("")}'
     """
     environment = {"HOME": str(lab.directory), "PATH": f"{prefix}/bin:/usr/bin:/bin"}
     out = output_of("fish", "--no-config", "-c", script, **environment)
-    assert [row.split("\t")[0] for row in out.splitlines()] == ["--poll=busy", str(lab.file(""))]
+    assert re.findall(r"^\S+", out, re.M) == ["--poll=busy", f"--log={lab.file('')}"]
 
 
 def test_zsh_completes(lab, prefix):

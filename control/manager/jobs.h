@@ -8,6 +8,7 @@ extern zf_step *const zf_claim_steps[];
 extern zf_step *const zf_configure_steps[];
 extern zf_step *const zf_survey_steps[];
 extern zf_step *const zf_serve_steps[];
+extern zf_step *const zf_store_steps[];
 extern zf_step *const zf_reach_steps[];
 
 /* Makes a requester PTE of `member` valid, and has it lead to `responder`. */
@@ -33,9 +34,9 @@ zf_step zf_ports_confirm;
 /* That of enclosed.c: borders, sticky bits and the local manager's rights. */
 zf_step zf_enclosed_tend;
 
-/* Those of leases.c, for the end of the job that serves regions, and of desks.c, for a survey. */
+/* Two for the end of the job that serves regions, and those of desks.c, for a survey. */
 zf_step zf_scrubs_discard;
-zf_step zf_leases_confirm;
+zf_step zf_leases_await_storing;
 zf_step zf_desk_read;
 zf_step zf_desk_attend;
 

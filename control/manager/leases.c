@@ -79,7 +79,7 @@ void zf_lease_change(struct zf_manager *manager, struct zf_region *region,
 {
     take_record(manager, region, &record);
     region->lease.unsaved = true;
-    region->lease.saving = false;
+    region->lease.saving = region->lease.written = false;
     zf_member_schedule(region->memory, ZF_JOB_SERVE);
 }
 
@@ -87,9 +87,12 @@ void zf_lease_change(struct zf_manager *manager, struct zf_region *region,
 void zf_lease_adopt(struct zf_manager *manager, struct zf_region *region,
                     const struct zf_lease_record *found)
 {
-    if (!region->policy->stripes.way &&
-        (!region->lease.unsaved || found->id != region->lease.record.id))
-        take_record(manager, region, found);
+    if (region->policy->stripes.way ||
+        (region->lease.unsaved && found->id == region->lease.record.id))
+        return;
+    if (!region->lease.known)
+        region->lease.foreign = found->state == ZF_LEASE_HELD && zf_media_is_stored(region->memory);
+    take_record(manager, region, found);
 }
 
 static const char *holder_name(const struct zf_manager *manager, const struct zf_region *region)
@@ -141,13 +144,26 @@ static bool scrub(struct zf_region *region)
     return done;
 }
 
+/* This manager's file may be older than a stored lease, and erases none for lacking its holder. */
+static bool holder_has_lost_right(const struct zf_manager *manager, struct zf_region *region)
+{
+    const struct zf_policy_region *policy = region->policy;
+    struct zf_region_lease *lease = &region->lease;
+
+    lease->foreign &= policy->leased;
+    for (uint32_t i = 0; lease->foreign && i < policy->grant_count; i++)
+        lease->foreign =
+            manager->policy.components[policy->grants[i].component].serial != lease->record.holder;
+    return !lease->foreign && !zf_lessee(manager, region, lease->record.holder);
+}
+
 /* Returns when it is next to be looked at, as for `leasing.due`. */
 static uint64_t review(struct zf_manager *manager, struct zf_region *region)
 {
     const struct zf_lease_record *record = &region->lease.record;
     uint64_t time = zf_manager_lease_time(manager, manager->now);
 
-    if (record->state != ZF_LEASE_ENDING && !zf_lessee(manager, region, record->holder))
+    if (record->state != ZF_LEASE_ENDING && holder_has_lost_right(manager, region))
         zf_lease_end(manager, region, "lease-revoked", "the bridge may no longer lease it");
     else if (record->state == ZF_LEASE_HELD && record->time <= time)
         zf_lease_end(manager, region, "lease-expired", "the lease was not renewed in time");
@@ -193,7 +209,7 @@ void zf_scrubs_rekey(struct zf_member *memory)
         struct zf_region *region = served_at(memory, i);
 
         if (memory->served.items[i].placed && region->lease.scrub != ZF_SCRUB_NONE &&
-            region->lease.scrub != ZF_SCRUB_DONE) {
+            region->lease.scrub < ZF_SCRUB_STORING) {
             zf_region_replace_keys(memory->manager, region);
             region->lease.scrub = ZF_SCRUB_REKEYED;
         }
@@ -212,23 +228,13 @@ enum zf_outcome zf_scrubs_discard(struct zf_member *memory)
         struct zf_region *region = served_at(memory, i);
 
         if (region->lease.scrub == ZF_SCRUB_REKEYED) {
-            zf_media_discard(memory, region->media_offset, region->policy->size);
+            /* A later file may have made it larger, and the lessee has then used all of that. */
+            const struct zf_remnant *own = zf_remnant_named(memory, region->policy->name);
+
+            zf_media_discard(memory, region->media_offset, own ? own->size : region->policy->size);
             region->lease.scrub = ZF_SCRUB_ERASING;
         }
     }
     memory->cursor = 0;
-    return ZF_NEXT;
-}
-
-enum zf_outcome zf_leases_confirm(struct zf_member *memory)
-{
-    for (size_t i = 0; i < memory->served.count; i++) {
-        struct zf_region_lease *lease = &served_at(memory, i)->lease;
-
-        if (lease->scrub == ZF_SCRUB_ERASING)
-            lease->scrub = ZF_SCRUB_DONE;
-        lease->unsaved &= !lease->saving;
-        lease->known = true;
-    }
     return ZF_NEXT;
 }

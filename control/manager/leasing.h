@@ -12,6 +12,7 @@ enum zf_scrub {
     ZF_SCRUB_DUE,
     ZF_SCRUB_REKEYED, /* only then can nothing be written behind the erasure */
     ZF_SCRUB_ERASING,
+    ZF_SCRUB_STORING, /* erased, but perhaps not yet on the disk */
     ZF_SCRUB_DONE,
 };
 
@@ -20,8 +21,10 @@ struct zf_region_lease {
     /* The rest counts only in a region's first share. */
     struct zf_lease_record record;
     bool known;   /* the memory has been asked for it */
-    bool unsaved; /* the memory has not acknowledged this `record` */
+    bool unsaved; /* the memory has not stored this `record` */
     bool saving;  /* but the job that is under way writes it */
+    bool written; /* and has finished, so that only the disk is waited for */
+    bool foreign; /* it was found in a media file, with a holder that the policy has never listed */
 };
 
 /* What a bridge has asked through its LeaseDesk. */
@@ -34,6 +37,8 @@ struct zf_desk {
 struct zf_leasing {
     uint64_t due;     /* when they are next looked at; 0 for after every turn */
     bool has_errands; /* some desk waits for an answer */
+    uint64_t ask_at;  /* when memories that were still storing are asked again; or 0 */
+    uint64_t pause;
 };
 
 /* leases.c */
@@ -63,5 +68,11 @@ void zf_leases_begin_saving(struct zf_member *memory);
 /* After the manager's turn. Returns when it is next due. */
 uint64_t zf_leases_run(struct zf_manager *manager);
 
-/* desks.c: likewise. */
+/* storing.c */
+
+/* Its memory was reset, and may have lost what it had yet to store. */
+void zf_lease_doubt(struct zf_region_lease *lease);
+
+/* This and that of desks.c are like zf_leases_run(). */
+uint64_t zf_storing_run(struct zf_manager *manager);
 uint64_t zf_desks_run(struct zf_manager *manager);

@@ -77,11 +77,14 @@ void zf_remnant_list(struct zf_member *memory, const struct zf_remnant *remnant)
 {
     const struct zf_region *heir =
         zf_share_in(zf_region_by_name(memory->manager, remnant->name), memory);
+    bool has_lease =
+        heir && heir->lease.known && zf_region_suits(heir, &remnant->stripes, remnant->leased);
     struct zf_directory_entry entry = {
         .size = remnant->size,
         .media_offset = remnant->offset,
         .stripes = remnant->stripes,
-        .lease = heir && heir->lease.known ? heir->lease.record : remnant->lease,
+        .leased = remnant->leased,
+        .lease = has_lease ? heir->lease.record : remnant->lease,
     };
 
     snprintf(entry.name, sizeof(entry.name), "%s", remnant->name);
@@ -111,6 +114,7 @@ static void keep_as_remnant(struct zf_member *memory, const struct zf_directory_
         struct zf_remnant *remnant =
             zf_remnant_add(memory, entry->name, entry->media_offset, entry->size);
         remnant->stripes = entry->stripes;
+        remnant->leased = entry->leased;
         remnant->lease = entry->lease;
         remnant->has_slot = true;
         remnant->slot = found.slot;
@@ -149,6 +153,9 @@ static void adopt_entry(struct zf_member *member, struct zf_windows *windows, ui
                               .slot = slot};
 
     if (window && (window->has_slot || !is_about(&entry, region, window)))
+        window = NULL;
+    if (window && windows == &member->served &&
+        !zf_region_suits(region, &entry.stripes, entry.leased))
         window = NULL;
     found.placed = zf_window_is_possible(&found, limits);
     if (found.placed)
@@ -243,6 +250,15 @@ static bool assign_slots(struct zf_member *member, struct zf_windows *windows)
     return enough;
 }
 
+static bool is_persistent(const struct zf_region *region)
+{
+    bool persistent = region->policy->persistent;
+
+    ZF_EACH_SHARE (share, region - region->policy->stripes.way)
+        persistent |= zf_media_is_stored(share->memory);
+    return persistent;
+}
+
 static void set_entry(struct zf_member *member, const struct zf_windows *windows,
                       const struct zf_window *window)
 {
@@ -252,7 +268,7 @@ static void set_entry(struct zf_member *member, const struct zf_windows *windows
         .size = window->size,
         .writable = window->writable,
         .presented = region->policy->presents,
-        .persistent = region->policy->persistent,
+        .persistent = is_persistent(region),
         .page_shift = window->placed ? window->page_shift : 0,
         .first_pte = window->first_pte,
         .media_offset = windows == &member->served ? region->media_offset : 0,

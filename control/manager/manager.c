@@ -137,6 +137,7 @@ uint64_t zf_manager_run(struct zf_manager *manager, uint64_t now)
         zf_members_reap(manager);
 
     uint64_t leases_due = zf_leases_run(manager);
+    uint64_t storing_due = zf_storing_run(manager);
     uint64_t desks_due = zf_desks_run(manager);
     uint64_t tenancy_due = zf_tenancy_run(manager, is_quiet(manager));
     uint64_t watch_due = zf_watch_end(manager);
@@ -147,6 +148,7 @@ uint64_t zf_manager_run(struct zf_manager *manager, uint64_t now)
 
     due = ZF_MIN(due, watch_due);
     due = ZF_MIN(due, leases_due);
+    due = ZF_MIN(due, storing_due);
     due = ZF_MIN(due, desks_due);
     due = ZF_MIN(due, tenancy_due);
     due = ZF_MIN(due, call_due);

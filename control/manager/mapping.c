@@ -328,7 +328,7 @@ zf_step *const zf_serve_steps[] = {
     write_count,
     zf_scrubs_discard,
     erase_discards,
-    zf_leases_confirm,
+    zf_leases_await_storing,
     zf_router_open_side,
     announce_regions,
     NULL,

@@ -14,6 +14,22 @@
 #include "control/manager/registers.h"
 #include "control/manager/routers.h"
 
+bool zf_media_is_stored(const struct zf_member *memory)
+{
+    const struct zf_policy *policy = &memory->manager->policy;
+
+    return zf_part_get(memory, ZF_PART_DIRECTORY, ZF_DIRECTORY_Stored) ||
+           (memory->index < policy->component_count &&
+            policy->components[memory->index].persistent);
+}
+
+bool zf_region_suits(const struct zf_region *region, const struct zf_stripes *stripes, bool leased)
+{
+    return !zf_media_is_stored(region->memory) ||
+           (zf_stripes_alike(&region->policy->stripes, stripes) &&
+            region->policy->leased == leased);
+}
+
 void zf_media_discard(struct zf_member *memory, uint64_t offset, uint64_t size)
 {
     if (size)
@@ -105,6 +121,10 @@ static void reclaim(struct zf_member *memory, struct zf_window *window, struct z
 
     if (!remnant)
         return;
+    if (!zf_region_suits(region, &remnant->stripes, remnant->leased)) {
+        region->sited = false;
+        return;
+    }
     if (!region->lease.known)
         zf_lease_adopt(memory->manager, region, &remnant->lease);
     region->media_offset = remnant->offset;
@@ -206,6 +226,14 @@ static void site_over_remnants(struct zf_member *memory)
     }
 }
 
+/* For a region that does not suit its remnant. */
+static const char *difference(const struct zf_region *region, const struct zf_remnant *remnant)
+{
+    if (region->policy->leased == remnant->leased)
+        return "other stripes";
+    return remnant->leased ? "no 'lease'" : "a 'lease'";
+}
+
 static void announce_remnant(const struct zf_member *memory, struct zf_remnant *remnant)
 {
     const struct zf_region *heir = heir_of(memory, remnant);
@@ -213,19 +241,16 @@ static void announce_remnant(const struct zf_member *memory, struct zf_remnant *
     if (remnant->announced)
         return;
     remnant->announced = true;
+
+    struct zf_text size = zf_size_text(heir ? heir->policy->size : 0);
+    bool clashes = heir && !zf_region_suits(heir, &remnant->stripes, remnant->leased);
+    const char *given = clashes ? difference(heir, remnant) : size.text;
     announce(memory, "region-kept",
              zf_format("it holds region %s, of %s at 0x%" PRIx64 ", which the file %s%s; its data "
-                       "is kept until you apply a file that has it",
+                       "is kept until you %s a file that has it",
                        remnant->name, zf_size_text(remnant->size).text, remnant->offset,
-                       heir ? "gives " : "lacks",
-                       heir ? zf_size_text(heir->policy->size).text : ""));
-}
-
-static bool is_persistent(const struct zf_member *memory)
-{
-    const struct zf_policy *policy = &memory->manager->policy;
-
-    return memory->index < policy->component_count && policy->components[memory->index].persistent;
+                       heir ? "gives " : "lacks", heir ? given : "",
+                       clashes ? "restart the manager with" : "apply"));
 }
 
 void zf_regions_site(struct zf_member *memory)
@@ -235,7 +260,7 @@ void zf_regions_site(struct zf_member *memory)
     for (size_t i = 0; i < windows->count; i++)
         reclaim(memory, &windows->items[i], region_at(memory, i));
     site_in_free_media(memory);
-    if (!is_persistent(memory))
+    if (!zf_media_is_stored(memory))
         site_over_remnants(memory);
     for (size_t i = 0; i < windows->count; i++) {
         struct zf_region *region = region_at(memory, i);
@@ -258,6 +283,11 @@ char *zf_region_why_unsited(const struct zf_region *region)
     if (policy->presents)
         return zf_format("the far side of %s has no pages for region %s; see 'zfab show discovery'",
                          memory->name, memory->manager->policy.regions[policy->source].name);
+    if (own && !zf_region_suits(region, &own->stripes, own->leased))
+        return zf_format("the manager's file gives it %s, unlike what %s has stored; restart the "
+                         "manager's node with the right file, or that of %s with this one and "
+                         "--discard %s",
+                         difference(region, own), memory->name, memory->name, policy->name);
     if (own)
         return zf_format("it has %s in %s and no room to grow, and regions do not move; apply a "
                          "file that gives it that size",

@@ -3,6 +3,15 @@
 
 #include "control/manager/model.h"
 
+/* Whether a file holds its media. The memory's own word counts too, since a policy may be old. */
+bool zf_media_is_stored(const struct zf_member *memory);
+
+/*
+ * Whether the region can take over bytes that were listed with these stripes, and for lease or not.
+ * Stored ones that it would scramble, or erase for a lessee, stay a remnant.
+ */
+bool zf_region_suits(const struct zf_region *region, const struct zf_stripes *stripes, bool leased);
+
 /* Finds room in the media for those of its regions that have none. */
 void zf_regions_site(struct zf_member *memory);
 

@@ -123,6 +123,7 @@ enum zf_job_id {
     ZF_JOB_ISOLATE,
     ZF_JOB_RESTRICT, /* before the regions, whose traffic may need its OpCode Sets */
     ZF_JOB_SERVE,
+    ZF_JOB_STORE,
     ZF_JOB_REACH,
     ZF_JOB_MULTICAST,
     ZF_JOB_GUARD,
@@ -139,7 +140,7 @@ enum zf_job_id {
      ZF_JOB_BIT(ZF_JOB_CONTEXTS) | ZF_JOB_BIT(ZF_JOB_DESCRIBE))
 #define ZF_MAPPING_JOBS                                                      \
     (ZF_SHARING_JOBS | ZF_JOB_BIT(ZF_JOB_SERVE) | ZF_JOB_BIT(ZF_JOB_REACH) | \
-     ZF_JOB_BIT(ZF_JOB_MULTICAST) | ZF_JOB_BIT(ZF_JOB_TIME))
+     ZF_JOB_BIT(ZF_JOB_STORE) | ZF_JOB_BIT(ZF_JOB_MULTICAST) | ZF_JOB_BIT(ZF_JOB_TIME))
 
 enum zf_outcome {
     ZF_NEXT,    /* take the next step once the queued requests have succeeded */
@@ -170,7 +171,7 @@ struct zf_region {
 };
 
 /*
- * A region in a memory's media that the policy lacks, or gives another size. It has no pages, but
+ * A region in a memory's media that the policy lacks, or describes otherwise. It has no pages, but
  * keeps its bytes, and an entry in the directory whose PageSz is 0.
  */
 struct zf_remnant {
@@ -179,6 +180,7 @@ struct zf_remnant {
     uint64_t size;
     struct zf_stripes stripes;
     struct zf_lease_record lease;
+    bool leased;
     bool announced;
     bool has_slot;
     uint32_t slot;

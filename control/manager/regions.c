@@ -190,5 +190,6 @@ void zf_regions_doubt(struct zf_member *member)
         struct zf_region *region = &member->manager->regions[member->served.items[i].region];
 
         region->mapped = region->keyed = false;
+        zf_lease_doubt(&region->lease);
     }
 }

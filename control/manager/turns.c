@@ -22,6 +22,7 @@ static zf_step *const *const job_steps[ZF_JOB_COUNT] = {
     [ZF_JOB_SERVE] = zf_serve_steps,         [ZF_JOB_REACH] = zf_reach_steps,
     [ZF_JOB_MULTICAST] = zf_multicast_steps, [ZF_JOB_ISOLATE] = zf_isolate_steps,
     [ZF_JOB_TIME] = zf_time_steps,           [ZF_JOB_CONTEXTS] = zf_context_steps,
+    [ZF_JOB_STORE] = zf_store_steps,
 };
 
 /* What members may do now. New tries at what has failed are left out of the reckoning. */

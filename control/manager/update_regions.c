@@ -44,12 +44,15 @@ static void resize_site(const struct zf_region *former, uint64_t size)
     struct zf_member *memory = former->memory;
     struct zf_remnant *remnant = zf_remnant_named(memory, former->policy->name);
 
-    if (!remnant && former->sited)
+    if (!remnant && former->sited) {
         remnant = zf_remnant_add(memory, former->policy->name, former->media_offset,
                                  former->policy->size);
+        remnant->stripes = former->policy->stripes;
+        remnant->leased = former->policy->leased;
+        remnant->lease = former->lease.record;
+    }
     if (!remnant)
         return;
-    remnant->stripes = former->policy->stripes;
     /* What lies beyond the former size is a later file's, and was never this one's to give up. */
     if (size < remnant->size && (!size || remnant->size <= former->policy->size)) {
         zf_media_discard(memory, remnant->offset + size, remnant->size - size);
@@ -61,20 +64,41 @@ static void resize_site(const struct zf_region *former, uint64_t size)
         zf_remnant_drop(memory, remnant);
 }
 
+/* The user is asked to confirm the loss of stored bytes only if the file says that they are. */
+static bool may_erase(const struct zf_manager *manager, const struct zf_region *former)
+{
+    const struct zf_member *memory = former->memory;
+
+    if (memory->departed)
+        return !former->policy->persistent && !zf_media_is_stored(memory);
+    return manager->policy.components[memory->index].persistent || !zf_media_is_stored(memory);
+}
+
+/* A stored region gains or loses its 'lease' only when the user has given up what it holds. */
+static void follow_lease(const struct zf_region *former, const struct zf_region *region)
+{
+    struct zf_remnant *remnant = zf_remnant_named(former->memory, former->policy->name);
+
+    if (remnant && remnant->leased != region->policy->leased &&
+        former->policy->leased != region->policy->leased) {
+        remnant->leased = region->policy->leased;
+        zf_member_schedule(former->memory, ZF_JOB_SERVE);
+    }
+}
+
 /* Returns whether its memory has work to do. */
 static bool carry_region(struct zf_manager *manager, struct zf_region *former,
                          const struct zf_policy *former_policy)
 {
     struct zf_region *region = successor(manager, former);
     uint64_t size = former->policy->size;
+    uint64_t next_size = region ? region->policy->size : 0;
 
-    /* A persistent memory that leaves the file takes its regions along. */
-    if (former->memory->departed && former->policy->persistent)
-        resize_site(former, size);
-    else if (!region || region->policy->size != size)
-        resize_site(former, region ? region->policy->size : 0);
+    if (next_size != size)
+        resize_site(former, may_erase(manager, former) ? next_size : size);
     if (!region)
         return true;
+    follow_lease(former, region);
 
     const struct zf_policy_region *policy = region->policy;
     bool rekeyed = former->keyed && (pins_another(policy->ro_rkey, former->ro_rkey) ||
@@ -91,7 +115,7 @@ static bool carry_region(struct zf_manager *manager, struct zf_region *former,
     region->may_have_keys |= rekeyed;
     region->known &= policy->size == size;
     region->mapped &= region->known && !rekeyed;
-    return !region->mapped;
+    return !region->mapped || policy->leased != former->policy->leased;
 }
 
 /* A region that is resized keeps its slot in the memory's directory. */

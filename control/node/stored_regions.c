@@ -15,6 +15,7 @@ struct stored {
     const char *name;
     uint64_t size;
     struct zf_stripes stripes;
+    bool leased;
 };
 
 /* The losses that have not been confirmed. */
@@ -46,11 +47,34 @@ static const struct zf_region_spec *heir_of(const struct zf_topology *topology, 
     return NULL;
 }
 
+/* A region is erased before its first lease, and after its last. */
 static uint64_t bytes_kept(const struct zf_region_spec *heir, const struct stored *stored)
 {
-    return heir && zf_stripes_alike(&heir->stripes, &stored->stripes)
+    return heir && zf_stripes_alike(&heir->stripes, &stored->stripes) &&
+                   heir->leased == stored->leased
                ? ZF_MIN(heir->size, stored->size)
                : 0;
+}
+
+static const char *edit_of(const struct zf_region_spec *heir, const struct stored *stored)
+{
+    if (!heir)
+        return "drop";
+    if (heir->leased != stored->leased)
+        return heir->leased ? "lease out" : "end the leasing of";
+    return bytes_kept(heir, stored) ? "shrink" : "rearrange";
+}
+
+/* A pool that grows may pass to a larger default, with no edit of its stripes in sight. */
+static void hint_at_stripes(struct losses *losses, const struct zf_region_spec *heir,
+                            const struct stored *stored)
+{
+    size_t used = strlen(losses->first.text);
+
+    if (heir && heir->stripes.ways && stored->stripes.ways &&
+        heir->stripes.size != stored->stripes.size)
+        snprintf(losses->first.text + used, sizeof(losses->first.text) - used,
+                 " with 'interleave: %s'", zf_size_text(stored->stripes.size).text);
 }
 
 static void review(struct losses *losses, const struct zf_topology *topology, uint32_t memory,
@@ -63,14 +87,13 @@ static void review(struct losses *losses, const struct zf_topology *topology, ui
     if (kept == stored->size || is_listed(losses->discard, stored->name) ||
         is_listed(losses->names, stored->name))
         return;
-    if (!losses->count++)
+    if (!losses->count++) {
         zf_error_set(&losses->first, "%s region '%s', of which %s has %s stored in %s%s%s",
-                     kept   ? "shrink"
-                     : heir ? "rearrange"
-                            : "drop",
-                     stored->name, topology->components[memory].name,
+                     edit_of(heir, stored), stored->name, topology->components[memory].name,
                      zf_size_text(stored->size).text, topology->components[memory].file,
                      kept ? ", to " : "", kept ? zf_size_text(kept).text : "");
+        hint_at_stripes(losses, heir, stored);
+    }
     if (used + 1 + strlen(stored->name) < sizeof(losses->names))
         snprintf(losses->names + used, sizeof(losses->names) - used, "%s%s", used ? "," : "",
                  stored->name);
@@ -98,7 +121,7 @@ static bool has_manager(const struct zf_topology *topology, uint32_t memory)
 
 static struct stored stored_in(const struct zf_directory_entry *entry)
 {
-    return (struct stored){entry->name, entry->size, entry->stripes};
+    return (struct stored){entry->name, entry->size, entry->stripes, entry->leased};
 }
 
 static bool review_file(struct losses *losses, const struct zf_topology *topology, uint32_t memory,
@@ -164,16 +187,28 @@ bool zf_stored_regions_check_change(const struct zf_topology_changes *changes, u
 
         if (memory != ZF_NONE && changes->to->components[memory].file)
             review(&losses, changes->to, memory,
-                   &(struct stored){region->name, region->size, region->stripes});
+                   &(struct stored){region->name, region->size, region->stripes, region->leased});
     }
     return review_new_files(&losses, changes->to, node, changes->components.predecessor, error) &&
            conclude(&losses, error);
 }
 
-static void discard_in(const struct zf_resident *resident, const char *discard)
+/* A share of a region that --discard names. */
+struct cut {
+    const struct zf_resident *resident;
+    size_t slot;
+    struct zf_directory_entry entry;
+    uint64_t kept;
+};
+
+struct cuts {
+    struct cut *items;
+    size_t count;
+};
+
+static void find_cuts(struct cuts *cuts, const struct zf_resident *resident, const char *discard)
 {
     const struct zf_topology *topology = resident->fabric->topology;
-    const char *memory = topology->components[resident->index].name;
     struct zf_directory_entry *entries;
     struct zf_error error;
     size_t count;
@@ -184,24 +219,42 @@ static void discard_in(const struct zf_resident *resident, const char *discard)
     for (size_t slot = 0; slot < count; slot++) {
         struct stored stored = stored_in(&entries[slot]);
 
-        if (!stored.name[0] || !is_listed(discard, stored.name))
-            continue;
-
-        uint64_t kept = bytes_kept(heir_of(topology, resident->index, &stored), &stored);
-        if (kept == stored.size)
-            continue;
-        zf_log(ZF_LOG_WARNING, "%s: erasing %s of region %s, as --discard asks", memory,
-               zf_size_text(stored.size - kept).text, stored.name);
-        zf_space_cut_region(resident->hosted.space, slot, kept);
+        if (stored.name[0] && is_listed(discard, stored.name))
+            *ZF_APPEND(cuts->items, cuts->count) =
+                (struct cut){resident, slot, entries[slot],
+                             bytes_kept(heir_of(topology, resident->index, &stored), &stored)};
     }
     free(entries);
+}
+
+/* A pool that loses one share is not left with the stripes of the others. */
+static bool loses_a_share(const struct cuts *cuts, const struct zf_directory_entry *entry)
+{
+    for (const struct cut *cut = cuts->items; cut < cuts->items + cuts->count; cut++)
+        if (!cut->kept && entry->stripes.ways && strcmp(cut->entry.name, entry->name) == 0)
+            return true;
+    return false;
 }
 
 void zf_stored_regions_discard(const struct zf_fabric *fabric, const uint32_t *predecessor,
                                const char *discard)
 {
+    struct cuts cuts = {0};
+
     for (uint32_t i = 0; discard && i < fabric->topology->component_count; i++)
         if (fabric->residents[i].memory && fabric->topology->components[i].file &&
             (!predecessor || predecessor[i] == ZF_NONE))
-            discard_in(&fabric->residents[i], discard);
+            find_cuts(&cuts, &fabric->residents[i], discard);
+    for (size_t i = 0; i < cuts.count; i++) {
+        const struct cut *cut = &cuts.items[i];
+        uint64_t kept = loses_a_share(&cuts, &cut->entry) ? 0 : cut->kept;
+
+        if (kept == cut->entry.size)
+            continue;
+        zf_log(ZF_LOG_WARNING, "%s: erasing %s of region %s, as --discard asks",
+               fabric->topology->components[cut->resident->index].name,
+               zf_size_text(cut->entry.size - kept).text, cut->entry.name);
+        zf_space_cut_region(cut->resident->hosted.space, cut->slot, kept);
+    }
+    free(cuts.items);
 }

@@ -53,6 +53,8 @@ static size_t next_part(struct zf_space *space, uint64_t address, size_t size, s
         zf_space_collect_all(space);
     else if (area->type->layout == ZF_LAYOUT_MEDIA)
         zf_space_collect_media(space);
+    else if (area->type->layout == ZF_LAYOUT_DIRECTORY)
+        zf_space_collect_directory(space);
     return ZF_MIN(size, area->address + area->size - address);
 }
 

@@ -185,6 +185,14 @@ void zf_space_collect_media(struct zf_space *space)
     zf_field_set(media, ZF_MEDIA_Syncs, status.syncs);
 }
 
+void zf_space_collect_directory(struct zf_space *space)
+{
+    if (!disk_of(space))
+        return;
+    zf_field_set(space->directory, ZF_DIRECTORY_Stored, 1);
+    zf_field_set(space->directory, ZF_DIRECTORY_Storing, !zf_disk_has_stored(disk_of(space)));
+}
+
 bool zf_space_read_media(struct zf_space *space, uint8_t registers[ZF_MEDIA_BYTES])
 {
     if (space->config.memory)

@@ -323,6 +323,9 @@ void zf_space_directory_changed(struct zf_space *space, const struct zf_change *
 /* Brings the Media structure up to date with the media. */
 void zf_space_collect_media(struct zf_space *space);
 
+/* And RegionDirectory.Storing. */
+void zf_space_collect_directory(struct zf_space *space);
+
 /* Gives a media file the directory, if Count or one of these slots has changed. */
 void zf_space_store_regions(struct zf_space *space, struct zf_rows slots);
 void zf_space_regions_changed(struct zf_space *space, const struct zf_change *change);

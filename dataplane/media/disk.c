@@ -111,6 +111,16 @@ int zf_disk_event_fd(const struct zf_disk *disk)
     return disk->event_fd;
 }
 
+bool zf_disk_has_stored(struct zf_disk *disk)
+{
+    if (disk->chores_done != disk->chores_asked || disk->failure)
+        return false;
+    if (!disk->unlisted)
+        return true;
+    zf_servant_call(&disk->keeper);
+    return false;
+}
+
 struct zf_disk_status zf_disk_status(const struct zf_disk *disk)
 {
     return (struct zf_disk_status){disk->sync_count, disk->full || disk->unlisted,

@@ -33,6 +33,9 @@ void zf_disk_put_regions(struct zf_disk *disk, void *bytes, size_t size);
 /* No later access sees the former bytes, or their poison. */
 void zf_disk_erase(struct zf_disk *disk, uint64_t offset, uint64_t size);
 
+/* Whether those two are durable. If the catalog found no room, this has it tried again. */
+bool zf_disk_has_stored(struct zf_disk *disk);
+
 struct zf_disk_status {
     uint64_t syncs;
     bool full;   /* the disk had no room when it was last asked */

@@ -344,8 +344,17 @@ def test_a_flush_reaches_every_memory_of_a_pool_which_keeps_its_order(lab):
     swapped = lab.file(POOL.replace("[a, b]", "[b, a]"))
     assert "rearrange region 'pool'" in lab.zfab("run", swapped, status=1).err
     renamed = POOL.replace("  b: ", "  c: ").replace("b.0", "c.0").replace("[a, b]", "[a, c]")
-    lab.start(renamed)
+    node = lab.start(renamed)
     assert lab.read("pool", 0, len(data)) == lab.read("spare", 0, len(data)) == data
+    lab.kill(node)
+
+    coarser = lab.file(POOL.replace("4KiB", "64KiB"))
+    assert "with 'interleave: 4KiB'" in lab.zfab("run", coarser, status=1).err
+    # The first memory keeps its place in the list, and yet is not left with its stripes.
+    replaced = POOL.replace("[a, b]", "[a, c]").replace("[sw.2, b.0]", "[sw.2, b.0], [sw.3, c.0]")
+    replaced = replaced.replace("links:", "  c: {kind: memory, size: 8MiB}\nlinks:")
+    lab.start(replaced, "--discard", "pool")
+    assert lab.read("pool", 0, len(data)) == bytes(len(data))
 
 
 TWO_NODES = """\

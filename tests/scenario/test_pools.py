@@ -8,7 +8,8 @@ import pytest
 
 from lab import PATIENCE, SOURCE, eventually
 from test_accounts import ANN, be, open_up
-from test_nodes import bridged, network, topology  # noqa: F401
+from test_nodes import Servers, bridged, network, topology  # noqa: F401
+from test_persistence import stand_in  # noqa: F401
 
 POOL = (SOURCE / "config/pool.yaml").read_text()
 
@@ -104,9 +105,7 @@ def test_a_stored_lease_outlasts_a_crash_and_an_ended_one_leaves_nothing_in_the_
     lab.zfab("write", "spare", 0, stdin=data)
     lab.zfab("lease", "acquire", "mem2", "--as", "host1")
     lab.zfab("write", "mem2", 0, stdin=b"short-lived")
-    lab.zfab("lease", "renew", "mem2", "--for", "100ms")
-    # A renewal is on the disk no later than the next write, which the expiry may also overtake.
-    lab.zfab("write", "mem2", 64, stdin=b"x", status=None)
+    lab.zfab("lease", "renew", "mem2", "--for", "100ms", status=None)  # a slow disk outlasts that
     lab.kill(node)
 
     swapped = lab.file(STORED.replace("[mem0, mem1]", "[mem1, mem0]"), "swapped.yaml")
@@ -118,4 +117,93 @@ def test_a_stored_lease_outlasts_a_crash_and_an_ended_one_leaves_nothing_in_the_
     assert lab.read("mem2", 0, 11) == bytes(11)
     assert is_on_disk(b"long-lived") and not is_on_disk(b"short-lived")
     lab.zfab("lease", "release", "spare", "--id", held)
-    eventually(lambda: not is_on_disk(b"long-lived"), "the files are erased")
+    assert not is_on_disk(b"long-lived")
+
+
+def test_a_lease_waits_for_the_disk_and_other_memories_do_not(lab, stand_in):  # noqa: F811
+    volatile = STORED.replace("file: mem2.media, ", "")
+    lab.start(volatile, prefix=stand_in)
+    hold, held = lab.directory / "disk.hold", lab.directory / "disk.held"
+    for verb in ("acquire", "renew", "release"):
+        hold.touch()
+        command = lab.spawn("lease", verb, "spare", "--as", "host1")
+        eventually(held.exists, "the node syncs")
+        lab.zfab("lease", verb, "mem2")
+        assert command.poll() is None
+        hold.unlink()
+        assert command.wait(PATIENCE) == 0
+        held.unlink()
+
+
+def test_a_stored_region_gains_or_loses_its_lease_only_when_that_is_confirmed(lab):
+    plain = STORED.replace("64KiB, lease:", "64KiB, read-write:")
+    node = lab.start(plain)
+    lab.zfab("write", "spare", 0, stdin=b"kept")
+    assert "lease out region 'spare'" in lab.zfab("apply", lab.file(STORED), status=1).err
+    lab.kill(node)
+    assert "--discard spare" in lab.zfab("run", lab.file(STORED), status=1).err
+    node = lab.start(plain)
+    assert lab.read("spare", 0, 4) == b"kept"
+
+    larger = STORED.replace("64KiB", "128KiB")
+    lab.zfab("apply", lab.file(larger), "--discard", "spare")
+    lab.zfab("lease", "acquire", "spare", "--as", "host1")
+    assert lab.read("spare", 0, 4) == bytes(4)
+    lab.zfab("write", "spare", 0, stdin=b"mine")
+    assert "end the leasing of" in lab.zfab("apply", lab.file(plain), status=1).err
+    lab.kill(node)
+
+    lab.start(larger.replace("128KiB, lease: [host0, host1]", "128KiB, lease: [host0]"))
+    assert "leased to host1" in lab.zfab("lease", "acquire", "spare", status=1).err
+    lab.zfab("apply", lab.file(larger))
+    lab.zfab("wait")
+    assert lab.read("spare", 0, 4, "--as", "host1") == b"mine"
+
+
+APART = """\
+fabric: lab
+keepalive: 400ms
+ports: {pa: {node: a, device: eth0}, pb: {node: b, device: eth0}}
+components:
+  host0: {kind: bridge, node: a, manager: primary}
+  sw:    {kind: switch, node: b}
+  mem0:  {kind: memory, node: b, size: 1MiB, file: mem0.media}
+  mem1:  {kind: memory, node: b, size: 1MiB, file: mem1.media}
+links: [[host0.0, sw.0], [sw.1, mem0.0], [sw.2, mem1.0]]
+regions:
+  wide:  {memory: [mem0, mem1], size: 16KiB, read-write: [host0]}
+  plain: {memory: mem0, size: 4KiB, read-write: [host0]}
+  held:  {memory: mem0, size: 4KiB, lease: [host0]}
+  spare: {memory: mem1, size: 8KiB, lease: [host0]}
+"""
+
+
+def test_a_manager_with_an_older_file_neither_spoils_nor_leaks(lab, network):  # noqa: F811
+    def restart_manager(text):
+        lab.kill(servers.nodes["a"])
+        servers.start("a", text)
+
+    def zfab(*words, **options):
+        return servers.zfab("a", *words, **options)
+
+    network.bridged("a", "b")
+    servers = Servers(lab, network)
+    servers.start_all(APART, order="ba")
+    data = os.urandom(4096)
+    for name in ("held", "spare"):
+        zfab("lease", "acquire", name)
+    for name, offset in [("wide", 0), ("plain", 0), ("held", 0), ("spare", 4096)]:
+        zfab("write", name, offset, stdin=data)
+
+    older = APART.replace("[mem0, mem1]", "[mem1, mem0]").replace("8KiB", "4KiB")
+    older = older.replace("plain:", "@").replace("held: ", "plain:").replace("@", "held:")
+    restart_manager(older)
+    eventually(lambda: "other stripes" in str(servers.show("a", "events")), "the manager objects")
+    zfab("lease", "acquire", "plain", status=1)
+    zfab("lease", "release", "spare")
+    zfab("lease", "acquire", "spare")
+
+    restart_manager(APART)
+    servers.wait()
+    assert all(zfab("read", name, 0, 4096).bytes == data for name in ("wide", "plain", "held"))
+    assert zfab("read", "spare", 4096, 4096).bytes == bytes(4096)

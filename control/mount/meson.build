@@ -1,6 +1,6 @@
 mount_needs = [library_dep, dependency('fuse3', version: '>=3.2', include_type: 'system')]
 mount_lib = static_library('mount',
   'failures.c', 'forest.c', 'mount.c', 'names.c', 'operations.c', 'trees.c',
-  'regions.c',
+  'handles.c', 'regions.c',
   dependencies: mount_needs)
 mount_dep = declare_dependency(link_with: mount_lib, dependencies: mount_needs)

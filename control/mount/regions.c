@@ -1,14 +1,18 @@
-/* The subtree's state is a zf_host, and each open file is a zf_region. */
+/* The subtree's state is a struct zf_handles, and each open file is one of those handles. */
 #include "control/mount/regions.h"
 
 #include <errno.h>
+#include <stdlib.h>
 
+#include "base/alloc.h"
 #include "control/library/library.h"
+#include "control/mount/handles.h"
 #include "control/mount/names.h"
 
 /* Gives an object with a member for each region, or for `region` alone. */
-static int ask_holdings(struct zf_host *host, const char *region, json_t **holdings)
+static int ask_holdings(const struct zf_handles *handles, const char *region, json_t **holdings)
 {
+    struct zf_host *host = handles->host;
     json_t *arguments = zf_client_optional(json_object(), "bridge", host->bridge);
 
     return zf_host_call(host, "holdings", zf_client_optional(arguments, "region", region),
@@ -20,17 +24,21 @@ static void *create(const struct zf_mount_options *options, struct zf_error *err
     struct zf_host *host;
 
     if (!zf_connect(options->socket, options->bridge, &host))
-        return host;
+        return zf_copy(&(struct zf_handles){host, PTHREAD_MUTEX_INITIALIZER},
+                       sizeof(struct zf_handles));
     zf_error_set(error, "%s", zf_last_error());
     return NULL;
 }
 
-static void destroy(void *host)
+static void destroy(void *state)
 {
-    zf_disconnect(host);
+    struct zf_handles *handles = state;
+
+    zf_disconnect(handles->host);
+    free(handles);
 }
 
-static int look(void *host, const char *path, struct zf_entry *entry)
+static int look(void *handles, const char *path, struct zf_entry *entry)
 {
     struct zf_file_name name;
     json_t *holdings;
@@ -42,7 +50,7 @@ static int look(void *host, const char *path, struct zf_entry *entry)
     if (!zf_file_name_decode(path, &name))
         return -ENOENT;
 
-    int code = ask_holdings(host, name.text, &holdings);
+    int code = ask_holdings(handles, name.text, &holdings);
     /* A name that is not UTF-8, or a bridge that has been removed. */
     if (code == ZF_ERR_INVALID)
         return -ENOENT;
@@ -57,10 +65,10 @@ static int look(void *host, const char *path, struct zf_entry *entry)
     return result;
 }
 
-static int list(void *host, ZF_UNUSED const char *path, struct zf_tree_folder *folder)
+static int list(void *handles, ZF_UNUSED const char *path, struct zf_tree_folder *folder)
 {
     json_t *holdings;
-    int code = ask_holdings(host, NULL, &holdings);
+    int code = ask_holdings(handles, NULL, &holdings);
 
     for (void *at = json_object_iter(holdings); at; at = json_object_iter_next(holdings, at)) {
         struct zf_file_name file;
@@ -72,39 +80,45 @@ static int list(void *host, ZF_UNUSED const char *path, struct zf_tree_folder *f
     return zf_tree_result(code);
 }
 
-/* A reader too gets a bridge that may write, if there is one, since fsync() takes that right. */
-static int open_region(void *host, const char *path, ZF_UNUSED bool writing, void **file)
+static int open_region(void *handles, const char *path, ZF_UNUSED bool writing, void **file)
 {
     struct zf_file_name name;
-    struct zf_region *region;
+    struct zf_handle *handle = NULL;
 
     if (!zf_file_name_decode(path, &name))
         return -ENOENT;
 
-    int code = zf_region_open(host, name.text, 0, &region);
-    *file = region;
+    int code = zf_handle_open(handles, name.text, &handle);
+    *file = handle;
     return zf_tree_result(code);
 }
 
-static void close_region(ZF_UNUSED void *host, void *region)
+static void close_region(void *handles, void *file)
 {
-    zf_region_close(region);
+    zf_handle_close(handles, file);
 }
 
-static int read_region(ZF_UNUSED void *host, void *region, uint64_t offset, void *bytes,
+static struct zf_region *region_of(const struct zf_handle *file)
+{
+    return file->region;
+}
+
+static int read_region(ZF_UNUSED void *handles, void *file, uint64_t offset, void *bytes,
                        size_t size)
 {
-    return zf_tree_result(zf_read(region, offset, bytes, size));
+    return zf_tree_result(zf_read(region_of(file), offset, bytes, size));
 }
 
-static int write_region(ZF_UNUSED void *host, void *region, uint64_t offset, const void *bytes,
+static int write_region(ZF_UNUSED void *handles, void *file, uint64_t offset, const void *bytes,
                         size_t size)
 {
-    return zf_tree_result(zf_write(region, offset, bytes, size));
+    return zf_tree_result(zf_write(region_of(file), offset, bytes, size));
 }
 
-static int sync_region(ZF_UNUSED void *host, void *region)
+static int sync_region(ZF_UNUSED void *handles, void *file)
 {
+    struct zf_region *region = region_of(file);
+
     if (!zf_region_is_persistent(region) || !zf_region_is_writable(region))
         return 0;
     return zf_tree_result(zf_persist(region));

@@ -164,6 +164,21 @@ def test_files_follow_the_fabric_and_failures_have_their_causes(lab, mounts):
     assert "Poison" in mount.log.read_text()
 
 
+def test_many_descriptors_share_sessions_but_not_their_staleness(lab, mounts):
+    lab.start(SMALL)
+    mount = mounts.start()
+    with contextlib.ExitStack() as stack:
+        old = [stack.enter_context(opened(mount.regions / "scratch")) for _ in range(20)]
+        assert [file.write(b"x") for file in old] == [1] * 20
+        assert Path(f"/proc/{mount.process.pid}/maps").read_text().count("/memfd:") == 4
+
+        lab.zfab("component", "reset", "mem0")
+        lab.zfab("wait")
+        with opened(mount.regions / "scratch") as new:
+            assert new.read(1) == b"x"
+        assert {errno_of(file.write, b"y") for file in old} == {errno.ESTALE}
+
+
 def test_a_mount_has_only_the_rights_that_were_asked_for(lab, mounts):
     lab.start(SMALL + region("private"))
     reader, guarded = mounts.start("--as", "host1"), mounts.start("--read-only")

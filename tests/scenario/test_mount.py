@@ -15,6 +15,7 @@ import pytest
 from lab import MIB, RACK, eventually
 from mounts import mounts  # noqa: F401
 from test_accounts import ANN, SHARED, be, open_up
+from test_nodes import bridged, network, topology  # noqa: F401
 from test_persistence import fabric as stored
 from test_persistence import stand_in  # noqa: F401
 
@@ -214,6 +215,14 @@ def test_an_account_mounts_the_regions_of_its_own_bridges(lab, mounts):
     assert lab.zfab("read", "reds", 0, 2, prefix=be(ANN)).out == "hi"
     mounts.run("fusermount3", "-u", folder, prefix=nobody)
     assert process.wait() == 0
+
+
+def test_a_node_without_the_manager_mounts_what_its_bridges_hold(bridged, mounts):
+    bridged.start_all(topology())
+    mount = mounts.start("--socket", bridged.socket("b"))
+    assert os.listdir(mount.regions) == ["scratch"]
+    (mount.regions / "scratch").write_bytes(b"far")
+    assert bridged.zfab("a", "read", "scratch", 0, 3).out == "far"
 
 
 def test_every_ending_unmounts(lab, mounts):

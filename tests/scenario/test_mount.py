@@ -101,6 +101,9 @@ def test_stores_reach_the_fabric_at_msync_and_when_the_mount_is_ended(lab, mount
         mapped[4094:4098] = b"both"
         mapped.flush()
         assert lab.read("scratch", 4094, 4) == b"both"
+        mapped[100:106] = b"closed"
+        os.close(os.dup(file.fileno()))
+        assert lab.read("scratch", 100, 6) == b"closed"
 
         lab.zfab("write", "scratch", 0, stdin=b"new")
         os.fstat(file.fileno())

@@ -61,6 +61,9 @@ static bool serve(struct zf_client *client, const struct zf_invocation *invocati
         .socket = zf_client_socket(client),
         .bridge = zf_option_value(invocation, "as"),
         .read_only = zf_option_value(invocation, "read-only"),
+        .out_of_band = zf_option_value(invocation, "out-of-band"),
+        .all_structures = zf_option_value(invocation, "all-structures"),
+        .whole_tables = zf_option_value(invocation, "whole-tables"),
     };
     json_t *holdings = zf_client_call(
         client, "holdings", zf_client_optional(json_object(), "bridge", options.bridge), error);
@@ -161,13 +164,17 @@ const struct zf_command zf_mount_command = {
     .summary = "Show the fabric as files",
     .description =
         "Mounts on the empty folder DIR, through FUSE. Each region that a bridge of this\n"
-        "node holds is a file in DIR/regions, for dd, fio, mmap() and the like. It runs\n"
-        "until a signal or 'fusermount3 -u DIR', and unmounts if the node stops.",
+        "node holds is a file in DIR/regions, for dd, fio, mmap() and the like. DIR/sys\n"
+        "has each component's Control Space, as lsgenz and setgenz expect it. It runs until\n"
+        "a signal or 'fusermount3 -u DIR', and unmounts if the node stops.",
     .examples = "zfab mount fabric --detach\nzfab mount fabric --as host1 --read-only",
     .options =
         (const struct zf_option[]){
-            {"as", "BRIDGE", "Use only this bridge's regions (default: those of any on the node)"},
+            {"as", "BRIDGE", "Use only what this bridge is granted (default: any on the node)"},
             {"read-only", NULL, "Refuse every write"},
+            {"all-structures", NULL, "In sys/, add the structures that lsgenz cannot decode"},
+            {"whole-tables", NULL, "In sys/, add the tables and rows that are not in use"},
+            {"out-of-band", NULL, "In sys/, reach this node's components directly"},
             {"detach", NULL, "Run in the background, and return once DIR is mounted", 'd'},
             {"log", "FILE", "Append the causes of failed operations to FILE"},
             {NULL},

@@ -20,6 +20,10 @@ struct zf_mount_options {
     const char *socket; /* the node's, already found */
     const char *bridge; /* --as, or NULL */
     bool read_only;     /* the kernel then refuses every write */
+    /* For sys/. */
+    bool out_of_band;
+    bool all_structures;
+    bool whole_tables;
 };
 
 enum zf_entry_kind {

@@ -167,6 +167,8 @@ static void default_opcodes(struct zf_space *space)
     zf_structure_point(space->opcode_set, ZF_OPCODE_SET_OpCodeSetPTR, ZF_AT_OPCODE_TABLE);
     if (supported_in(space, ZF_OCL_ATOMIC1))
         describe_atomics(space->opcode_set);
+    zf_field_set(space->opcode_set, ZF_OPCODE_SET_CAP1_InterruptRole,
+                 supported_in(space, ZF_OCL_CORE64) >> (2 * ZF_OP_INTERRUPT) & ZF_OPCODE_ROLE_BOTH);
     memset(table, 0, ZF_OPCODE_TABLE_BYTES);
     zf_field_set(table, ZF_OPCODE_TABLE_Version, 1);
     zf_field_set(table, ZF_OPCODE_TABLE_Control1_OpCodeSetEnb, 1);
@@ -182,6 +184,16 @@ static void default_opcodes(struct zf_space *space)
     zf_field_set(table, ZF_OPCODE_TABLE_EnabledDROpCodeSet, directed);
 }
 
+/* A row has a bit for each interface, and padding up to a whole number of entries. */
+static void size_rit(struct zf_space *space)
+{
+    const unsigned entry_bits = 8 * ZF_RIT_ENTRY_BYTES;
+    unsigned count = space->config.iface_count;
+
+    zf_field_set(space->dest, ZF_DEST_RITSize, ZF_MIN(count, (unsigned)ZF_RIT_ROWS));
+    zf_field_set(space->dest, ZF_DEST_RITPadSize, (entry_bits - count % entry_bits) % entry_bits);
+}
+
 /* SSDTSize, SSAPSz and LPRTSize stay 0, which means 4096 rows. */
 static void default_destinations(struct zf_space *space)
 {
@@ -195,7 +207,7 @@ static void default_destinations(struct zf_space *space)
     zf_field_set(dest, ZF_DEST_REQVCATSZ, ZF_VC_ACTIONS);
     zf_field_set(dest, ZF_DEST_RSPVCATSZ, ZF_VC_ACTIONS);
     zf_field_set(dest, ZF_DEST_SSDTMSDTRowSize, ZF_ROUTE_ROW_BYTES);
-    zf_field_set(dest, ZF_DEST_RITSize, ZF_MIN(space->config.iface_count, (unsigned)ZF_RIT_ROWS));
+    size_rit(space);
     zf_structure_point(dest, ZF_DEST_SSDTPTR, ZF_AT_SSDT);
     zf_structure_point(dest, ZF_DEST_REQVCATPTR, ZF_AT_REQ_VCAT);
     zf_structure_point(dest, ZF_DEST_RITPTR, ZF_AT_RIT);
@@ -366,7 +378,7 @@ void zf_space_show_growth(struct zf_space *space, unsigned former)
     unsigned count = space->config.iface_count;
 
     zf_field_set(space->core, ZF_CORE_MaxInterface, count);
-    zf_field_set(space->dest, ZF_DEST_RITSize, ZF_MIN(count, (unsigned)ZF_RIT_ROWS));
+    size_rit(space);
     zf_structure_point(space->ifaces[former - 1].bytes, ZF_IFACE_NextInterfacePTR,
                        ZF_AT_IFACE + former * ZF_IFACE_STRIDE);
     if (former == 1 && zf_space_integrates_switch(space)) {

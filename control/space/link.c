@@ -21,6 +21,7 @@ static void show_peer(uint8_t *bytes, const struct zf_peer_attributes *peer)
     zf_field_set(bytes, ZF_IFACE_PeerState_PeerMgrType, known && peer->fabric_manager);
     zf_field_set(bytes, ZF_IFACE_PeerState_PeerInbandMgmtDisabled, known && peer->in_band_disabled);
     zf_field_set(bytes, ZF_IFACE_PeerState_PeerIfaceExplicitSup, known);
+    zf_field_set(bytes, ZF_IFACE_PeerState_PeerDROpClassSup, known);
     zf_field_set(bytes, ZF_IFACE_PeerState_PeerCIDValid, peer->cid_valid);
     zf_field_set(bytes, ZF_IFACE_PeerState_PeerIfaceIDValid, peer->iface_valid);
     zf_field_set(bytes, ZF_IFACE_PeerState_PeerBaseCClassValid, peer->base_class_valid);

@@ -26,8 +26,9 @@
 struct visit {
     char *component;
     uint32_t gcid;
-    json_t *folder; /* NULL if it did not answer, which takes too long to ask again at once */
-    bool surveyed;  /* until then, its control/ holds only Core */
+    json_t *folder;
+    bool silent;   /* it did not answer, which takes too long to find out again at once */
+    bool surveyed; /* until then, its control/ holds only Core */
     uint64_t expiry;
 };
 
@@ -85,6 +86,7 @@ static char *uuid_line(const uint8_t *core, zf_control_field field)
     return zf_format("%s\n", text);
 }
 
+/* `core` is NULL for a component that is silent. The tools call that one unknown, and go on. */
 static json_t *describe(const struct zf_sys_node *component, const uint8_t *core)
 {
     json_t *folder = json_object();
@@ -92,6 +94,8 @@ static json_t *describe(const struct zf_sys_node *component, const uint8_t *core
     add_attribute(folder, "name", zf_format("%s\n", component->text));
     if (component->address != ZF_GCID_NONE)
         add_attribute(folder, "gcid", zf_format("%s\n", zf_sys_gcid_text(component->address).text));
+    if (!core)
+        return folder;
     add_attribute(folder, "cclass",
                   zf_format("%" PRIu64 "\n", zf_field_get(core, ZF_CORE_BaseCClass)));
     add_attribute(folder, "serial",
@@ -118,10 +122,10 @@ static struct visit *visit_component(struct sys *sys, const struct zf_sys_node *
     struct visit made = {zf_strdup(component->text), component->address};
     struct visit *visit = &sys->visits[sys->next_visit++ % VISITS];
 
-    if (zf_sys_reach_read(&sys->reach, component->text, 0, core, sizeof(core), &error))
-        made.folder = describe(component, core);
-    else
+    made.silent = !zf_sys_reach_read(&sys->reach, component->text, 0, core, sizeof(core), &error);
+    if (made.silent)
         zf_tree_complain(ENOENT, "%s", error.text);
+    made.folder = describe(component, made.silent ? NULL : core);
     made.expiry = zf_now() + LEAST_LIFE;
     forget(visit);
     *visit = made;
@@ -168,14 +172,13 @@ static json_t *enter(struct sys *sys, const struct zf_sys_node *component, bool 
     struct visit *visit = visit_component(sys, component);
     size_t length = strcspn(*path, "/");
 
-    /* The tools pass over a component whose files are gone, but end at any other error. */
-    if (!visit->folder)
-        return NULL;
     if (!control_only) {
         if (length != strlen(control) || strncmp(*path, control, length) != 0)
             return zf_sys_descend(visit->folder, path);
         *path += length + ((*path)[length] == '/');
     }
+    if (visit->silent)
+        return NULL;
     if (!visit->surveyed && needs_survey(json_object_get(visit->folder, control), *path, listing) &&
         !survey(sys, visit))
         return NULL;
@@ -303,10 +306,10 @@ static int write_file(void *state, void *file, uint64_t offset, const void *byte
 
     if (!holds(&node, offset, size))
         return -ESTALE;
-    /* A write may enable a table, lengthen one, or give the component another ID. */
+    /* A write may enable a table, lengthen one, change an ID, or mend the route to another. */
     sys->roster_expiry = 0;
     for (struct visit *visit = sys->visits; visit < sys->visits + VISITS; visit++)
-        if (visit->component && strcmp(visit->component, node.text) == 0)
+        if (visit->silent || (visit->component && strcmp(visit->component, node.text) == 0))
             forget(visit);
     if (!zf_sys_reach_write(&sys->reach, node.text, node.address + offset, bytes, size, &error))
         return zf_tree_complain(EIO, "%s", error.text);

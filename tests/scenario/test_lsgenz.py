@@ -1,4 +1,4 @@
-"""The unmodified lsgenz and setgenz on a mount. GENZ_UTILS names a clone of linux-genz/genz-utils."""
+"""The unmodified lsgenz and setgenz on a mount. GENZ_UTILS names a clone of genz-utils."""
 
 import os
 import re
@@ -10,6 +10,7 @@ import pytest
 
 from lab import PATIENCE, SOURCE
 from mounts import mounts  # noqa: F401
+from test_outside import SCRIPTED, example_memory
 from test_sysfs import DECODED, dump_of, start_everything
 
 TOOLS = Path(os.environ.get("GENZ_UTILS", "")).resolve()
@@ -68,7 +69,8 @@ class Comparison:
             self.parts = register if isinstance(register, dict) else {}
         else:
             for name, code, text in PART.findall(line):
-                self.compare(self.parts, name, int(code or text) if code or text.isdigit() else text, line)
+                value = code or text
+                self.compare(self.parts, name, int(value) if value.isdigit() else value, line)
 
 
 def test_lsgenz_at_its_most_verbose_agrees_with_the_dump(lab, mounts):  # noqa: F811
@@ -78,7 +80,8 @@ def test_lsgenz_at_its_most_verbose_agrees_with_the_dump(lab, mounts):  # noqa: 
     classes = {"bridge": "bridge", "switch": "fab_switch", "memory": "memory", "router": "tr"}
     comparisons = []
 
-    words = [*mounts.enter, "timeout", str(20 * PATIENCE), *command(mounts, mount, "lsgz", "-vvvvvv")]
+    limit = ["timeout", str(20 * PATIENCE)]
+    words = [*mounts.enter, *limit, *command(mounts, mount, "lsgz", "-vvvvvv")]
     with subprocess.Popen(words, stdout=subprocess.PIPE, text=True) as lsgenz:
         for line in lsgenz.stdout:
             if found := COMPONENT.match(line):
@@ -90,7 +93,6 @@ def test_lsgenz_at_its_most_verbose_agrees_with_the_dump(lab, mounts):  # noqa: 
     assert lsgenz.returncode == 0 and not rows
     assert set().union(*(comparison.files for comparison in comparisons)) == DECODED
     assert all(comparison.compared > 1000 for comparison in comparisons)
-    print(sum(comparison.compared for comparison in comparisons), "fields were compared")
 
 
 def test_setgenz_takes_a_route_away_and_gives_it_back(rack, mounts):  # noqa: F811
@@ -116,3 +118,11 @@ def test_a_fake_root_has_every_component_once_even_in_an_enclosure(lab, mounts):
         f"{1 if row['manager'] == 'host0' else 2}:0000:{row['cid']:03x}"
         for row in lab.show("components")
     )
+
+
+def test_lsgenz_decodes_a_component_that_is_not_ours(namespace, lab, mounts):  # noqa: F811
+    with example_memory(namespace):
+        lab.start(SCRIPTED, prefix=namespace.enter)
+        gcid = f"0000:{lab.by_name('components')['script']['cid']:03x}"
+        output = mounts.run(*command(mounts, mounts.start(), "lsgz", "-vvvvvv", "-g", gcid))
+    assert f"\n1:{gcid} memory" in output and "=PTETable:" in output

@@ -9,6 +9,7 @@ import pytest
 
 from lab import RACK, UNMANAGED, eventually
 from mounts import mounts  # noqa: F401
+from test_accounts import SHARED, be, open_up
 from test_security import KEYS, make_keys
 
 #: Has every structure and table that zfab implements.
@@ -154,7 +155,9 @@ def test_files_are_the_live_registers_in_band(lab, mounts):  # noqa: F811
     row = lprt.read_bytes()[4 * 16 : 5 * 16]
     write(lprt, 4 * 16, bytes(16))
     assert "no-route" in lab.zfab("trace", "host0", "mem0", status=1).out
+    eventually(lambda: os.listdir(memory) == ["name", "gcid"], "the memory is silent")
     write(lprt, 4 * 16, row)
+    assert (memory / "serial").exists()
     lab.zfab("trace", "host0", "mem0")
 
     with (memory / "control/core@0x0/core").open("rb", buffering=0) as held:
@@ -185,3 +188,24 @@ def test_out_of_band_a_component_is_given_its_cid_through_its_neighbours_dr(lab,
     give_cid(directed / "core@0x0/core", 0x2A)
     assert (subnet / "1:0000:02a/name").read_text() == "sw0\n"
     eventually(lambda: not directed.exists(), "the switch is no longer an unconfigured peer")
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as another account")
+def test_an_account_sees_only_what_its_bridge_is_granted(lab, mounts):  # noqa: F811
+    open_up(lab).start(SHARED.replace("read-only: [red1]", "read-only: [red0]"))
+    nobody = be(65534)
+
+    def files(*options):
+        folder = mounts.folder(f"theirs{len(options)}")
+        os.chown(folder, 65534, 65534)
+        process = lab.spawn("mount", folder, *options, prefix=[*mounts.enter, *nobody])
+        eventually(lambda: mounts.is_mounted(folder), "it is mounted")
+        found = mounts.run("find", folder / "sys", "-type", "f", "-printf", "%f ", prefix=nobody)
+        process.terminate()
+        assert process.wait() == 0
+        return found.split()
+
+    granted = files("--as", "red0", "--all-structures")
+    assert granted.count("core") == 1 and "component_statistics" in granted
+    assert not {"ssdt", "ssap", "pte_table", "c_access_r_key"} & set(granted)
+    assert "core" not in files() + files("--out-of-band")

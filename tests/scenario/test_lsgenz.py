@@ -125,4 +125,4 @@ def test_lsgenz_decodes_a_component_that_is_not_ours(namespace, lab, mounts):  #
         lab.start(SCRIPTED, prefix=namespace.enter)
         gcid = f"0000:{lab.by_name('components')['script']['cid']:03x}"
         output = mounts.run(*command(mounts, mounts.start(), "lsgz", "-vvvvvv", "-g", gcid))
-    assert f"\n1:{gcid} memory" in output and "=PTETable:" in output
+    assert f"\n1:{gcid} memory" in output and "=SSDTTable:" in output

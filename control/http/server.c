@@ -1,0 +1,250 @@
+#include "control/http/server.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+#include "control/http/exchange.h"
+#include "control/http/visitors.h"
+
+#define HEAD_MAX (32 * ZF_KIB)
+#define HELD_MAX (128 * ZF_MIB) /* of answers that their clients have yet to read */
+
+struct zf_http_server {
+    struct zf_http_config config;
+    char *url;
+    struct zf_http_node node;
+    struct zf_http_lane **lanes; /* one for each route */
+    size_t lane_count;
+    struct MHD_Daemon *daemon;
+    struct zf_http_visitors visitors;
+    size_t held;
+    int stop_fd;
+    bool running;
+    pthread_t thread;
+};
+
+static struct zf_http_visitor *visitor_of(struct MHD_Connection *connection)
+{
+    return MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
+}
+
+static struct zf_http_lane *lane_for(const struct zf_http_server *server, const char *path)
+{
+    for (size_t i = 0; i < server->lane_count; i++) {
+        const char *prefix = server->config.routes[i].prefix;
+        size_t length = strlen(prefix);
+
+        if (strncmp(path, prefix, length) == 0 &&
+            (!length || prefix[length - 1] == '/' || !path[length] || path[length] == '/'))
+            return server->lanes[i];
+    }
+    return NULL;
+}
+
+static void resume(struct zf_http_job *job)
+{
+    MHD_resume_connection(ZF_CONTAINER(job, struct zf_http_exchange, job)->connection);
+}
+
+static enum MHD_Result answer(struct zf_http_server *server, struct zf_http_exchange *exchange)
+{
+    struct zf_http_reply *reply = &exchange->job.reply;
+
+    if (server->held && server->held + reply->size > HELD_MAX) {
+        zf_http_reply_clear(reply);
+        zf_http_send_error(reply, 503, "too many answers are waiting to be read; try again");
+    }
+    exchange->held = reply->size;
+    server->held += reply->size;
+    zf_http_visitor_enter(visitor_of(exchange->connection), ZF_HTTP_READING);
+    return zf_http_exchange_answer(exchange);
+}
+
+/* The connection sleeps until its lane is done, which may be before the lane has returned here. */
+static void hand_over(struct zf_http_lane *lane, struct zf_http_exchange *exchange)
+{
+    exchange->job.done = resume;
+    zf_http_visitor_enter(visitor_of(exchange->connection), ZF_HTTP_WAITING);
+    MHD_suspend_connection(exchange->connection);
+    if (zf_http_lane_submit(lane, &exchange->job))
+        return;
+    zf_http_send_error(&exchange->job.reply, 503, "too many requests are waiting; try again");
+    resume(&exchange->job);
+}
+
+/* Called when the headers have come, when the request is whole, and after it is resumed. */
+static enum MHD_Result on_request(void *context, ZF_UNUSED struct MHD_Connection *connection,
+                                  const char *path, const char *method,
+                                  ZF_UNUSED const char *version, ZF_UNUSED const char *body,
+                                  ZF_UNUSED size_t *body_size, void **state)
+{
+    struct zf_http_server *server = context;
+    struct zf_http_exchange *exchange = *state;
+    struct zf_http_reply *reply = &exchange->job.reply;
+
+    if (!exchange->checked) {
+        zf_http_exchange_check(exchange, method, path, server->config.names);
+        return reply->status ? answer(server, exchange) : MHD_YES;
+    }
+    if (exchange->job.done)
+        return answer(server, exchange);
+
+    struct zf_http_lane *lane = lane_for(server, path);
+    if (!lane) {
+        zf_http_send_error(reply, 404, "there is nothing at %.200s", path);
+        return answer(server, exchange);
+    }
+    hand_over(lane, exchange);
+    return MHD_YES;
+}
+
+static void *on_target(ZF_UNUSED void *context, const char *target,
+                       struct MHD_Connection *connection)
+{
+    return zf_http_exchange_create(connection, target);
+}
+
+static void on_completed(void *context, struct MHD_Connection *connection, void **state,
+                         enum MHD_RequestTerminationCode cause)
+{
+    struct zf_http_server *server = context;
+    struct zf_http_exchange *exchange = *state;
+
+    if (!exchange)
+        return;
+    server->held -= exchange->held;
+    zf_http_exchange_destroy(exchange);
+    *state = NULL;
+    if (cause == MHD_REQUEST_TERMINATED_COMPLETED_OK)
+        zf_http_visitor_enter(visitor_of(connection), ZF_HTTP_ASKING);
+}
+
+static void on_connection(void *context, struct MHD_Connection *connection, void **visitor,
+                          enum MHD_ConnectionNotificationCode what)
+{
+    struct zf_http_server *server = context;
+
+    if (what == MHD_CONNECTION_NOTIFY_STARTED)
+        *visitor = zf_http_visitor_arrive(
+            &server->visitors,
+            MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd);
+    else
+        zf_http_visitor_leave(*visitor);
+}
+
+/* In milliseconds, for poll(). */
+static int time_to_wait(struct zf_http_server *server)
+{
+    uint64_t now = zf_now();
+    uint64_t due = zf_http_visitors_sweep(&server->visitors, now);
+    MHD_UNSIGNED_LONG_LONG library;
+
+    if (MHD_get_timeout(server->daemon, &library) == MHD_YES)
+        due = ZF_MIN(due, now + (uint64_t)library * ZF_MILLISECOND);
+    return due == ZF_NEVER ? -1 : (int)((due - now + ZF_MILLISECOND - 1) / ZF_MILLISECOND);
+}
+
+static void *serve(void *context)
+{
+    struct zf_http_server *server = context;
+    struct pollfd watched[] = {
+        {server->stop_fd, POLLIN},
+        {MHD_get_daemon_info(server->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd, POLLIN},
+    };
+
+    zf_http_thread_step_back("zfab-http");
+    while (!watched[0].revents) {
+        unsigned before = server->visitors.open;
+
+        MHD_run(server->daemon);
+        /* Only its next run makes the library listen again, after it had no room. */
+        poll(watched, ZF_COUNT(watched), server->visitors.open < before ? 0 : time_to_wait(server));
+    }
+    return NULL;
+}
+
+/* MHD_USE_TURBO keeps the library from shutting a socket down before visitors.c has had its say. */
+static bool start_daemon(struct zf_http_server *server, struct zf_error *error)
+{
+    int listener = zf_http_listen(&server->config.address, error);
+
+    if (listener < 0)
+        return false;
+    server->url = zf_http_address_url(&server->config.address);
+    /* clang-format off */
+    server->daemon = MHD_start_daemon(
+        MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME | MHD_USE_TURBO, 0, NULL, NULL, on_request, server,
+        MHD_OPTION_LISTEN_SOCKET, listener,
+        MHD_OPTION_CONNECTION_LIMIT, (unsigned)ZF_HTTP_CONNECTIONS_MAX,
+        MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)HEAD_MAX,
+        MHD_OPTION_STRICT_FOR_CLIENT, 1,
+        MHD_OPTION_URI_LOG_CALLBACK, on_target, server,
+        MHD_OPTION_NOTIFY_COMPLETED, on_completed, server,
+        MHD_OPTION_NOTIFY_CONNECTION, on_connection, server,
+        MHD_OPTION_END);
+    /* clang-format on */
+    return server->daemon || zf_fail(error, "libmicrohttpd cannot serve %s", server->url);
+}
+
+static bool start_threads(struct zf_http_server *server, struct zf_error *error)
+{
+    for (const struct zf_http_route *route = server->config.routes; route->prefix; route++) {
+        struct zf_http_lane *lane = zf_http_lane_start(route->handle, &server->node, error);
+
+        if (!lane)
+            return false;
+        *ZF_APPEND(server->lanes, server->lane_count) = lane;
+    }
+    server->stop_fd = eventfd(0, EFD_CLOEXEC);
+
+    int cause = server->stop_fd < 0 ? errno : pthread_create(&server->thread, NULL, serve, server);
+    server->running = !cause;
+    return !cause || zf_fail(error, "cannot start a thread for HTTP: %s", strerror(cause));
+}
+
+struct zf_http_server *zf_http_start(const struct zf_http_config *config, struct zf_error *error)
+{
+    struct zf_http_server *server = zf_alloc(1, sizeof(*server));
+
+    server->config = *config;
+    server->stop_fd = -1;
+    server->node.socket = config->socket;
+    pthread_getcpuclockid(pthread_self(), &server->node.control_clock);
+    server->visitors.patience = config->patience;
+    TAILQ_INIT(&server->visitors.all);
+    if (start_daemon(server, error) && start_threads(server, error))
+        return server;
+    zf_http_stop(server);
+    return NULL;
+}
+
+void zf_http_stop(struct zf_http_server *server)
+{
+    if (!server)
+        return;
+    if (server->running) {
+        eventfd_write(server->stop_fd, 1);
+        pthread_join(server->thread, NULL);
+    }
+    /* The lanes resume every connection, without which the library cannot stop. */
+    for (size_t i = 0; i < server->lane_count; i++)
+        zf_http_lane_stop(server->lanes[i]);
+    if (server->daemon)
+        MHD_stop_daemon(server->daemon);
+    if (server->stop_fd >= 0)
+        close(server->stop_fd);
+    free(server->lanes);
+    free(server->url);
+    free(server);
+}
+
+const char *zf_http_url(const struct zf_http_server *server)
+{
+    return server->url;
+}

@@ -103,10 +103,10 @@ static void handle_status(void *context, struct zf_call *call, ZF_UNUSED const j
     const char *node = zf_api_node_name(api);
 
     zf_call_reply(call,
-                  json_pack("{s:s, s:s?, s:i, s:s, s:o?, s:o?}", "fabric", api->topology->fabric,
+                  json_pack("{s:s, s:s?, s:i, s:s, s:o?, s:o?, s:s?}", "fabric", api->topology->fabric,
                             "node", *node ? node : NULL, "pid", getpid(), "zfab", ZF_VERSION,
                             "manager", manager_counts(zf_node_manager(api->node)), "highest_sid",
-                            highest_sid(api->topology)));
+                            highest_sid(api->topology), "http", api->http_url));
 }
 
 static void handle_stop(void *context, struct zf_call *call, ZF_UNUSED const json_t *request)
@@ -175,6 +175,11 @@ struct zf_api *zf_api_start(struct zf_node *node, struct event_base *events,
     zf_guests_follow(api, accounts);
     zf_server_set_door(api->server, &zf_guest_door);
     return api;
+}
+
+void zf_api_advertise_http(struct zf_api *api, const char *url)
+{
+    api->http_url = url;
 }
 
 bool zf_api_stop(struct zf_api *api)

@@ -14,6 +14,9 @@ struct zf_place;
 struct zf_api *zf_api_start(struct zf_node *node, struct event_base *events,
                             const struct zf_place *place, struct zf_audit_log *audit_log);
 
+/* Has the call `status` tell where HTTP is served. `url` stays the caller's. */
+void zf_api_advertise_http(struct zf_api *api, const char *url);
+
 /*
  * Stops the node too: sessions must end before it does, and calls in progress only after. False if
  * the audit log's file lacks entries.

@@ -18,6 +18,7 @@ struct zf_api {
     struct zf_audit_log *audit_log;
     struct event *audit_timer;
     struct zf_time_samples *time_samples;
+    const char *http_url; /* or NULL */
 };
 
 void zf_handle_audit(void *context, struct zf_call *call, const json_t *request);

@@ -79,6 +79,20 @@ static bool parse_options(const struct zf_invocation *invocation, struct zf_node
     return true;
 }
 
+static bool parse_http(const struct zf_invocation *invocation, struct zf_service *service,
+                       struct zf_error *error)
+{
+    const char *address = zf_option_value(invocation, "http");
+
+    service->http_names = zf_option_value(invocation, "http-names");
+    if (!address)
+        return !service->http_names || zf_fail(error, "--http-names needs --http");
+    if (zf_http_address_parse(address, &service->http, error))
+        return true;
+    zf_error_prefix(error, "--http");
+    return false;
+}
+
 static enum zf_exit start(struct zf_service *service, bool detach, struct zf_error *error)
 {
     uint32_t node = zf_node_choose(service->topology, service->options.name, error);
@@ -102,7 +116,7 @@ static enum zf_exit run_run(const struct zf_invocation *invocation, struct zf_er
         .audit = zf_option_value(invocation, "audit"),
     };
 
-    if (!parse_options(invocation, &service.options, error))
+    if (!parse_options(invocation, &service.options, error) || !parse_http(invocation, &service, error))
         return ZF_EXIT_USAGE;
     if (zf_option_value(invocation, "verbose"))
         zf_log_set_level(ZF_LOG_DEBUG);
@@ -147,6 +161,8 @@ const struct zf_command zf_run_command = {
             {"log", "FILE", "Append the log to FILE, in place of standard error"},
             {"audit", "FILE", "Append the audit log to FILE, in place of the file's 'audit'"},
             {"capture", "FILE", "Record every interface to FILE, from the first packet on"},
+            {"http", "[ADDRESS:]PORT", "Serve HTTP, to read only (default address: 127.0.0.1)"},
+            {"http-names", "NAME,...", "Further DNS names by which that may be reached"},
             {"discard", "REGION,...", "Confirm that these stored regions may be cut or erased"},
             {"verbose", NULL, "Log details too", 'v'},
             {NULL},

@@ -18,6 +18,7 @@
 #include "control/api/socket.h"
 #include "control/audit/log.h"
 #include "control/cli/capture_thread.h"
+#include "control/http/server.h"
 
 /* What a child tells its parent, once. It fits a pipe's atomic write. */
 struct report {
@@ -31,6 +32,7 @@ struct process {
     int report_fd; /* -1 unless a parent waits for the report */
     struct zf_place *place;
     struct zf_capture_thread *capture; /* or NULL */
+    struct zf_http_server *http;       /* or NULL */
 };
 
 static bool send_report(struct process *process, const struct report *report)
@@ -93,6 +95,25 @@ static bool redirect_log(const struct process *process, struct zf_error *error)
     return true;
 }
 
+/* Before the EAL pins this thread, so that the server's threads do not inherit its CPU. */
+static bool start_http(struct process *process, struct zf_error *error)
+{
+    const struct zf_service *service = process->service;
+    struct zf_http_config config = {service->http, service->http_names,
+                                    zf_place_path(process->place), zf_http_routes,
+                                    ZF_HTTP_PATIENCE};
+
+    if (service->http.any.sa_family == AF_UNSPEC)
+        return true;
+    process->http = zf_http_start(&config, error);
+    if (!process->http)
+        return false;
+    zf_log(ZF_LOG_INFO, "serving %s", zf_http_url(process->http));
+    if (!zf_http_address_is_loopback(&service->http))
+        zf_log(ZF_LOG_WARNING, "whoever can reach that address can read it, with no password");
+    return true;
+}
+
 static struct zf_audit_log *open_audit_log(const struct zf_service *service, struct zf_error *error)
 {
     const struct zf_topology *topology = service->topology;
@@ -139,6 +160,8 @@ static bool run_node(struct process *process, struct event_base *events, struct 
     }
 
     struct zf_api *api = zf_api_start(node, events, process->place, audit_log);
+    if (process->http)
+        zf_api_advertise_http(api, zf_http_url(process->http));
     zf_log(ZF_LOG_INFO, "fabric '%s' is running on %s (process %d)", service->topology->fabric,
            zf_place_path(process->place), getpid());
     if (process->daemon && chdir("/") != 0)
@@ -187,7 +210,8 @@ static bool serve(struct process *process, struct zf_error *error)
         zf_place_claim(service->socket, service->topology->fabric, service->options.name, error);
 
     bool ran =
-        process->place && redirect_log(process, error) && run_loop(process, signal_fd, error);
+        process->place && redirect_log(process, error) && start_http(process, error) && run_loop(process, signal_fd, error);
+    zf_http_stop(process->http);
     if (process->place)
         zf_place_release(process->place);
     close(signal_fd);

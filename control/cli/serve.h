@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include "control/http/address.h"
 #include "control/node/node.h"
 
 struct zf_service {
@@ -12,6 +13,8 @@ struct zf_service {
     const char *log;                /* a file to append the log to, or NULL */
     const char *capture;            /* a file to record every interface to, or NULL */
     const char *audit;              /* the audit log, in place of the topology's; or NULL */
+    struct zf_http_address http;    /* where to serve HTTP, unless it is zeroed */
+    const char *http_names;         /* as struct zf_http_config has them */
 };
 
 /* Runs the node in this process until a signal or `zfab stop` ends it. */

@@ -9,8 +9,8 @@
 
 #include "base/alloc.h"
 
-/* Keys are derived from a seed, and `joins` is an MGR-UUID. */
-#define KEYS "*key", "*keys", "*secret*", "mgr_uuid", "joins", "seed"
+/* `joins` is an MGR-UUID. */
+#define KEYS "*key", "*keys", "*secret*", "mgr_uuid", "joins"
 
 static const char *const row_secrets[] = {KEYS, "file", NULL};
 static const char *const file_secrets[] = {KEYS,     "*file", "authority", "identit*", "audit",
@@ -20,7 +20,7 @@ static const char *const sentences[] = {"why", "error", "detail", "refusal", "pr
 /* STRUCTURE.FIELD. A ledger holds Access Keys, and an R-Key Domain is a part of an R-Key. */
 static const char *const field_secrets[] = {
     "*Key",    "*KeyMask",    "*Nonce",   "*.MGRUUID", "*.PermitTag",
-    "Ledger*", "*RKD*.*Auth*", "*.ES",    NULL};
+    "Ledger*", "*RKD*.*Auth*", NULL};
 
 static bool matches(const char *name, const char *const *patterns)
 {

@@ -1,5 +1,6 @@
 #include "control/http/source_private.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -23,6 +24,7 @@ struct question {
     const char *component; /* or NULL */
     json_t *(*fetch)(struct zf_http_source *source, const struct question *question,
                      struct zf_error *error);
+    json_t *arguments; /* for a `fetch` that needs more */
 };
 
 struct zf_http_source *zf_http_source_create(struct zf_http_line *line)
@@ -146,22 +148,53 @@ struct reading {
     bool out_of_band;
 };
 
+static json_t *read_arguments(const struct reading *reading, uint64_t address, size_t size)
+{
+    return json_pack("{s:s, s:o, s:I, s:b}", "component", reading->component, "address",
+                     zf_json_address(address), "size", (json_int_t)size, "out_of_band",
+                     reading->out_of_band);
+}
+
+static bool take_bytes(const json_t *result, void *bytes, size_t size, struct zf_error *error)
+{
+    size_t got = 0;
+
+    zf_json_read_bytes(json_object_get(result, "data"), bytes, size, &got);
+    return got == size || zf_fail(error, "the node sent %zu bytes in place of %zu", got, size);
+}
+
+static json_t *fetch_bytes(struct zf_http_source *source, const struct question *question,
+                           struct zf_error *error)
+{
+    return call(source, "control-read", json_incref(question->arguments), error);
+}
+
+bool zf_http_read(struct zf_http_source *source, const char *component, bool out_of_band,
+                  uint64_t address, void *bytes, size_t size, struct zf_error *error)
+{
+    char range[64];
+    struct question question = {
+        range, component, fetch_bytes,
+        read_arguments(&(struct reading){source, component, out_of_band}, address, size)};
+
+    snprintf(range, sizeof(range), "%" PRIx64 " %zu %d", address, size, out_of_band);
+
+    const json_t *result = ask(source, "read", question, error);
+    json_decref(question.arguments);
+    return result && take_bytes(result, bytes, size, error);
+}
+
+/* A dump reads megabytes, of which only what they decode to is worth keeping. */
 static bool read_control(void *context, uint64_t address, void *bytes, size_t size,
                          struct zf_error *error)
 {
     const struct reading *reading = context;
-    json_t *result = call(reading->source, "control-read",
-                          json_pack("{s:s, s:o, s:I, s:b}", "component", reading->component,
-                                    "address", zf_json_address(address), "size", (json_int_t)size,
-                                    "out_of_band", reading->out_of_band),
-                          error);
-    size_t got = 0;
+    json_t *result =
+        call(reading->source, "control-read", read_arguments(reading, address, size), error);
+    bool read = result && take_bytes(result, bytes, size, error);
 
-    if (!result)
-        return false;
-    zf_json_read_bytes(json_object_get(result, "data"), bytes, size, &got);
     json_decref(result);
-    return got == size || zf_fail(error, "the node sent %zu bytes in place of %zu", got, size);
+    return read;
 }
 
 static json_t *fetch_control(struct zf_http_source *source, const struct question *question,

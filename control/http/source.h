@@ -34,5 +34,12 @@ const json_t *zf_http_topology(struct zf_http_source *source, struct zf_error *e
 const json_t *zf_http_control(struct zf_http_source *source, const char *component,
                               struct zf_error *error);
 
+/*
+ * Up to 4096 bytes of Control Space, as they are. The caller must pass on only fields that it picks
+ * by name, and none that holds a key.
+ */
+bool zf_http_read(struct zf_http_source *source, const char *component, bool out_of_band,
+                  uint64_t address, void *bytes, size_t size, struct zf_error *error);
+
 /* For the last NULL: 404 if there is no such topic or component, and otherwise 503. */
 unsigned zf_http_failure_status(const struct zf_http_source *source);

@@ -102,11 +102,11 @@ static void handle_status(void *context, struct zf_call *call, ZF_UNUSED const j
     const struct zf_api *api = context;
     const char *node = zf_api_node_name(api);
 
-    zf_call_reply(call,
-                  json_pack("{s:s, s:s?, s:i, s:s, s:o?, s:o?, s:s?}", "fabric", api->topology->fabric,
-                            "node", *node ? node : NULL, "pid", getpid(), "zfab", ZF_VERSION,
-                            "manager", manager_counts(zf_node_manager(api->node)), "highest_sid",
-                            highest_sid(api->topology), "http", api->http_url));
+    zf_call_reply(call, json_pack("{s:s, s:s?, s:i, s:s, s:o?, s:o?, s:s?}", "fabric",
+                                  api->topology->fabric, "node", *node ? node : NULL, "pid",
+                                  getpid(), "zfab", ZF_VERSION, "manager",
+                                  manager_counts(zf_node_manager(api->node)), "highest_sid",
+                                  highest_sid(api->topology), "http", api->http_url));
 }
 
 static void handle_stop(void *context, struct zf_call *call, ZF_UNUSED const json_t *request)

@@ -2,6 +2,7 @@ cli_needs = [api_dep, library_dep]
 cli_needs += [bench_dep, libm]
 cli_needs += [capture_dep, threads]
 cli_needs += [decode_dep]
+cli_needs += [http_dep]
 cli_needs += [mount_dep]
 cli_needs += [generate_dep, verify_dep]
 cli_lib = static_library('cli',

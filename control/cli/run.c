@@ -116,7 +116,8 @@ static enum zf_exit run_run(const struct zf_invocation *invocation, struct zf_er
         .audit = zf_option_value(invocation, "audit"),
     };
 
-    if (!parse_options(invocation, &service.options, error) || !parse_http(invocation, &service, error))
+    if (!parse_options(invocation, &service.options, error) ||
+        !parse_http(invocation, &service, error))
         return ZF_EXIT_USAGE;
     if (zf_option_value(invocation, "verbose"))
         zf_log_set_level(ZF_LOG_DEBUG);

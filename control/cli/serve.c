@@ -209,8 +209,8 @@ static bool serve(struct process *process, struct zf_error *error)
     process->place =
         zf_place_claim(service->socket, service->topology->fabric, service->options.name, error);
 
-    bool ran =
-        process->place && redirect_log(process, error) && start_http(process, error) && run_loop(process, signal_fd, error);
+    bool ran = process->place && redirect_log(process, error) && start_http(process, error) &&
+               run_loop(process, signal_fd, error);
     zf_http_stop(process->http);
     if (process->place)
         zf_place_release(process->place);

@@ -3,6 +3,7 @@
 #include <arpa/inet.h>
 #include <errno.h>
 #include <limits.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -46,8 +47,8 @@ bool zf_http_address_parse(const char *text, struct zf_http_address *address,
         return zf_fail(error, "'%.80s' has no port from 0 to 65535; write it as 127.0.0.1:8080",
                        text);
     if (!parse_host(host, host == text ? (size_t)(colon - text) : strlen(host), address))
-        return zf_fail(
-            error, "'%.80s' has no IP address; write it as 127.0.0.1:8080 or [::1]:8080", text);
+        return zf_fail(error, "'%.80s' has no IP address; write it as 127.0.0.1:8080 or [::1]:8080",
+                       text);
     if (address->any.sa_family == AF_INET)
         address->v4.sin_port = htons(port);
     else

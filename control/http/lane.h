@@ -11,6 +11,7 @@ struct zf_http_job {
     struct zf_http_reply reply;
     /* On the lane's thread, once `reply` is filled. The lane does not touch the job again. */
     void (*done)(struct zf_http_job *job);
+    void *context;
     uint64_t submitted;
     STAILQ_ENTRY(zf_http_job) link;
 };

@@ -18,9 +18,8 @@ static const char *const file_secrets[] = {KEYS,     "*file", "authority", "iden
 static const char *const sentences[] = {"why", "error", "detail", "refusal", "problem", NULL};
 
 /* STRUCTURE.FIELD. A ledger holds Access Keys, and an R-Key Domain is a part of an R-Key. */
-static const char *const field_secrets[] = {
-    "*Key",    "*KeyMask",    "*Nonce",   "*.MGRUUID", "*.PermitTag",
-    "Ledger*", "*RKD*.*Auth*", NULL};
+static const char *const field_secrets[] = {"*Key",        "*KeyMask", "*Nonce",       "*.MGRUUID",
+                                            "*.PermitTag", "Ledger*",  "*RKD*.*Auth*", NULL};
 
 static bool matches(const char *name, const char *const *patterns)
 {

@@ -24,7 +24,8 @@ struct zf_http_server {
     struct MHD_Daemon *daemon;
     struct zf_http_visitors visitors;
     size_t held;
-    int stop_fd;
+    int bell; /* wakes the thread, which the library does not do for a loop that is not its own */
+    atomic_bool stopping;
     bool running;
     pthread_t thread;
 };
@@ -49,7 +50,10 @@ static struct zf_http_lane *lane_for(const struct zf_http_server *server, const 
 
 static void resume(struct zf_http_job *job)
 {
+    const struct zf_http_server *server = job->context;
+
     MHD_resume_connection(ZF_CONTAINER(job, struct zf_http_exchange, job)->connection);
+    eventfd_write(server->bell, 1);
 }
 
 static enum MHD_Result answer(struct zf_http_server *server, struct zf_http_exchange *exchange)
@@ -100,6 +104,7 @@ static enum MHD_Result on_request(void *context, ZF_UNUSED struct MHD_Connection
         zf_http_send_error(reply, 404, "there is nothing at %.200s", path);
         return answer(server, exchange);
     }
+    exchange->job.context = server;
     hand_over(lane, exchange);
     return MHD_YES;
 }
@@ -154,17 +159,18 @@ static void *serve(void *context)
 {
     struct zf_http_server *server = context;
     struct pollfd watched[] = {
-        {server->stop_fd, POLLIN},
+        {server->bell, POLLIN},
         {MHD_get_daemon_info(server->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd, POLLIN},
     };
 
     zf_http_thread_step_back("zfab-http");
-    while (!watched[0].revents) {
+    while (!server->stopping) {
         unsigned before = server->visitors.open;
 
         MHD_run(server->daemon);
         /* Only its next run makes the library listen again, after it had no room. */
         poll(watched, ZF_COUNT(watched), server->visitors.open < before ? 0 : time_to_wait(server));
+        eventfd_read(server->bell, &(eventfd_t){0});
     }
     return NULL;
 }
@@ -201,9 +207,9 @@ static bool start_threads(struct zf_http_server *server, struct zf_error *error)
             return false;
         *ZF_APPEND(server->lanes, server->lane_count) = lane;
     }
-    server->stop_fd = eventfd(0, EFD_CLOEXEC);
+    server->bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 
-    int cause = server->stop_fd < 0 ? errno : pthread_create(&server->thread, NULL, serve, server);
+    int cause = server->bell < 0 ? errno : pthread_create(&server->thread, NULL, serve, server);
     server->running = !cause;
     return !cause || zf_fail(error, "cannot start a thread for HTTP: %s", strerror(cause));
 }
@@ -213,7 +219,7 @@ struct zf_http_server *zf_http_start(const struct zf_http_config *config, struct
     struct zf_http_server *server = zf_alloc(1, sizeof(*server));
 
     server->config = *config;
-    server->stop_fd = -1;
+    server->bell = -1;
     server->node.socket = config->socket;
     pthread_getcpuclockid(pthread_self(), &server->node.control_clock);
     server->visitors.patience = config->patience;
@@ -229,7 +235,8 @@ void zf_http_stop(struct zf_http_server *server)
     if (!server)
         return;
     if (server->running) {
-        eventfd_write(server->stop_fd, 1);
+        server->stopping = true;
+        eventfd_write(server->bell, 1);
         pthread_join(server->thread, NULL);
     }
     /* The lanes resume every connection, without which the library cannot stop. */
@@ -237,8 +244,8 @@ void zf_http_stop(struct zf_http_server *server)
         zf_http_lane_stop(server->lanes[i]);
     if (server->daemon)
         MHD_stop_daemon(server->daemon);
-    if (server->stop_fd >= 0)
-        close(server->stop_fd);
+    if (server->bell >= 0)
+        close(server->bell);
     free(server->lanes);
     free(server->url);
     free(server);

@@ -66,9 +66,9 @@ static json_t *call(struct zf_http_source *source, const char *name, json_t *arg
 static const json_t *ask(struct zf_http_source *source, const char *kind, struct question question,
                          struct zf_error *error)
 {
-    char *key = zf_format("%s %d %zu %s%s", kind, question.component != NULL,
-                          strlen(question.subject), question.subject,
-                          question.component ? question.component : "");
+    char *key =
+        zf_format("%s %d %zu %s%s", kind, question.component != NULL, strlen(question.subject),
+                  question.subject, question.component ? question.component : "");
     json_t *answer = json_array_get(json_object_get(source->answers, key), 1);
 
     if (!answer && (answer = question.fetch(source, &question, error)))

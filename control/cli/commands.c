@@ -7,12 +7,14 @@
 #include "control/cli/security.h"
 #include "control/cli/signals.h"
 #include "control/cli/time_commands.h"
+#include "control/cli/views.h"
 
 /* In the order of `zfab --help`. */
 /* clang-format off */
 const struct zf_command *const zf_commands[] = {
     &zf_demo_command,
     &zf_check_command,
+    &zf_schema_command,
     &zf_generate_command,
     &zf_key_link_command,
     &zf_doctor_command,
@@ -21,6 +23,8 @@ const struct zf_command *const zf_commands[] = {
     &zf_apply_command,
     &zf_stop_command,
     &zf_show_command,
+    &zf_top_command,
+    &zf_graph_command,
     &zf_read_command,
     &zf_write_command,
     &zf_poison_command,

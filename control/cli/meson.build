@@ -5,7 +5,13 @@ cli_needs += [decode_dep]
 cli_needs += [http_dep]
 cli_needs += [mount_dep]
 cli_needs += [generate_dep, verify_dep]
+cli_needs += [dependency('ncursesw', include_type: 'system')]
+# Apart, since only these need DPDK's headers and the compiler flags that come with them.
+telemetry_lib = static_library('telemetry', 'telemetry.c', 'telemetry_commands.c',
+  dependencies: [cli_needs, dpdk])
 cli_lib = static_library('cli',
+  'drawing.c', 'drawing_dot.c', 'fetch_rows.c', 'graph.c', 'schema.c',
+  'top.c', 'top_page.c', 'top_report.c', 'top_screen.c',
   'atomic.c', 'audit.c',
   'apply.c', 'copy.c', 'mount.c',
   'key_link.c',
@@ -25,4 +31,4 @@ cli_lib = static_library('cli',
   'output.c',
   'parse.c', 'progress.c', 'run.c', 'serve.c', 'show.c', 'stop.c', 'table.c', 'wait.c',
   dependencies: cli_needs)
-cli_dep = declare_dependency(link_with: cli_lib, dependencies: cli_needs)
+cli_dep = declare_dependency(link_with: [cli_lib, telemetry_lib], dependencies: cli_needs)

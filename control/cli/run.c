@@ -114,6 +114,7 @@ static enum zf_exit run_run(const struct zf_invocation *invocation, struct zf_er
         .log = zf_option_value(invocation, "log"),
         .capture = zf_option_value(invocation, "capture"),
         .audit = zf_option_value(invocation, "audit"),
+        .telemetry = zf_option_value(invocation, "telemetry"),
     };
 
     if (!parse_options(invocation, &service.options, error) ||
@@ -164,6 +165,7 @@ const struct zf_command zf_run_command = {
             {"capture", "FILE", "Record every interface to FILE, from the first packet on"},
             {"http", "[ADDRESS:]PORT", "Serve HTTP, to read only (default address: 127.0.0.1)"},
             {"http-names", "NAME,...", "Further DNS names by which that may be reached"},
+            {"telemetry", NULL, "Offer the counters on DPDK's telemetry socket"},
             {"discard", "REGION,...", "Confirm that these stored regions may be cut or erased"},
             {"verbose", NULL, "Log details too", 'v'},
             {NULL},

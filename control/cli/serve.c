@@ -18,6 +18,7 @@
 #include "control/api/socket.h"
 #include "control/audit/log.h"
 #include "control/cli/capture_thread.h"
+#include "control/cli/telemetry.h"
 #include "control/http/server.h"
 
 /* What a child tells its parent, once. It fits a pipe's atomic write. */
@@ -31,6 +32,7 @@ struct process {
     bool daemon;
     int report_fd; /* -1 unless a parent waits for the report */
     struct zf_place *place;
+    struct zf_telemetry *telemetry;
     struct zf_capture_thread *capture; /* or NULL */
     struct zf_http_server *http;       /* or NULL */
 };
@@ -138,9 +140,14 @@ static struct zf_node *start_node(struct process *process, struct event_base *ev
 
     if (service->capture)
         process->capture = zf_capture_thread_create(service->capture, &options);
+    process->telemetry = zf_telemetry_create(service->telemetry, service->topology->fabric,
+                                             options.name, &options.eal);
 
     struct zf_node *node = zf_node_start(service->topology, &options, events, error);
-    if (node && process->capture && !zf_capture_thread_start(process->capture, error)) {
+    if (!node)
+        zf_telemetry_explain(error);
+    if (node && (!zf_telemetry_start(process->telemetry, zf_place_path(process->place), error) ||
+                 (process->capture && !zf_capture_thread_start(process->capture, error)))) {
         zf_node_stop(node);
         return NULL;
     }
@@ -194,6 +201,7 @@ static bool run_loop(struct process *process, int signal_fd, struct zf_error *er
     bool ran = run_node(process, events, error);
     if (process->capture && !zf_capture_thread_finish(process->capture) && ran)
         ran = zf_fail(error, "the capture in %s is incomplete", process->service->capture);
+    zf_telemetry_free(process->telemetry);
     event_free(signalled);
     event_base_free(events);
     return ran;

@@ -15,6 +15,7 @@ struct zf_service {
     const char *audit;              /* the audit log, in place of the topology's; or NULL */
     struct zf_http_address http;    /* where to serve HTTP, unless it is zeroed */
     const char *http_names;         /* as struct zf_http_config has them */
+    bool telemetry;                 /* DPDK is to open its telemetry socket */
 };
 
 /* Runs the node in this process until a signal or `zfab stop` ends it. */

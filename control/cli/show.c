@@ -5,41 +5,18 @@
 #include "control/cli/commands.h"
 #include "control/cli/connect.h"
 #include "control/cli/events.h"
+#include "control/cli/fetch_rows.h"
 #include "control/cli/fetch_topology.h"
 #include "control/cli/output.h"
 #include "control/cli/time_commands.h"
-
-static bool fetch_rows(struct zf_client *client, const char *topic, const char *component,
-                       json_t *rows, struct zf_error *note, struct zf_error *error)
-{
-    json_int_t from = 0;
-
-    if (strcmp(topic, "events") == 0)
-        return zf_fetch_events(client, component, &from, rows, note, error);
-    do {
-        json_t *arguments = component
-                                ? json_pack("{s:s, s:s}", "topic", topic, "component", component)
-                                : json_pack("{s:s, s:I}", "topic", topic, "from", from);
-        json_t *page = zf_client_call(client, "show", arguments, error);
-        if (!page)
-            return false;
-
-        json_array_extend(rows, json_object_get(page, "rows"));
-        if (zf_json_member(page, "note"))
-            zf_error_set(note, "%s", zf_json_member(page, "note"));
-        from = json_integer_value(json_object_get(page, "next"));
-        json_decref(page);
-    } while (from);
-    return true;
-}
 
 static bool show(struct zf_client *client, const struct zf_invocation *invocation,
                  ZF_UNUSED void *context, struct zf_error *error)
 {
     const char *topic = invocation->arguments[0];
-    json_t *rows = json_array();
     struct zf_error note = {""};
-    bool fetched = fetch_rows(client, topic, invocation->arguments[1], rows, &note, error);
+    json_t *rows = zf_fetch_rows(client, topic, invocation->arguments[1], &note, error);
+    bool fetched = rows != NULL;
 
     if (fetched && zf_option_value(invocation, "json"))
         zf_print_json(rows);

@@ -195,6 +195,13 @@ def test_no_answer_shows_another_tenants_keys_or_traffic(shared):
     assert all("red" in entry["tenants"] for entry in others[1]["result"]["entries"])
 
 
+def test_top_shows_an_account_its_own_bridges(shared):
+    words = ["top", "--count", 1, "--interval", 0.05, "--json"]
+    report = json.loads(shared.zfab(*words, prefix=be(ANN)).out)
+    assert {row["where"] for row in report["interfaces"]} == {"red0.0", "red1.0"}
+    assert (report["totals"], report["workers"]) == (None, [])
+
+
 def test_a_capture_holds_only_the_data_of_the_accounts_own_bridges(shared):
     with Connection(shared, ANN) as ann:
         for beyond in [{"interfaces": ["sw0.1"]}, {"ports": ["p0"]}, {"opclasses": [1]}]:

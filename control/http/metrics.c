@@ -52,7 +52,8 @@ static bool value_of(const struct zf_metric *metric, const json_t *row, json_int
 {
     const json_t *value = metric->key ? json_object_get(row, metric->key) : json_true();
 
-    if (!value || json_is_null(value) || (metric->beside && !json_object_get(row, metric->beside)) ||
+    if (!value || json_is_null(value) ||
+        (metric->beside && !json_object_get(row, metric->beside)) ||
         (metric->where && !holds_text(json_object_get(row, "where"), metric->where)))
         return false;
     if (metric->equals)
@@ -65,8 +66,8 @@ static bool value_of(const struct zf_metric *metric, const json_t *row, json_int
 /* In digits, since a double would lose nanoseconds. */
 static void put_seconds(FILE *out, json_int_t nanoseconds)
 {
-    unsigned long long size = nanoseconds < 0 ? -(unsigned long long)nanoseconds
-                                              : (unsigned long long)nanoseconds;
+    unsigned long long size =
+        nanoseconds < 0 ? -(unsigned long long)nanoseconds : (unsigned long long)nanoseconds;
 
     fprintf(out, " %s%llu.%09llu\n", nanoseconds < 0 ? "-" : "", size / ZF_SECOND,
             size % ZF_SECOND);

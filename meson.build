@@ -80,4 +80,4 @@ if check.found()
   subdir('tests')
 endif
 
-alias_target('programs', zfab, libzfab, capture_programs, manual_pages, test_helpers)
+alias_target('programs', zfab, libzfab, capture_programs, descriptions, test_helpers)

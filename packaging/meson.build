@@ -2,13 +2,20 @@
 datadir = get_option('datadir')
 docdir = datadir / 'doc/zfab'
 
-manual_pages = []
+# The command describes itself.
+descriptions = []
 if meson.can_run_host_binaries()
-  manual_pages = custom_target('man1',
+  descriptions += custom_target('man1',
     output: 'man1',
     command: [zfab, 'help', '--man-pages', '@OUTPUT@'],
     install: true,
     install_dir: get_option('mandir'))
+  descriptions += custom_target('topology.schema.json',
+    output: 'topology.schema.json',
+    command: [zfab, 'schema'],
+    capture: true,
+    install: true,
+    install_dir: datadir / 'zfab')
 endif
 
 # Debian's zsh looks in one folder for what packages bring, and in another for the rest.

@@ -47,6 +47,10 @@ def test_the_examples_are_those_of_the_repository_and_no_stray_file(prefix):
     assert (examples / "outside-manager.py").stat().st_mode & 0o001
 
 
+def test_the_installed_schema_is_the_commands_own(lab, prefix):
+    assert (prefix / "share/zfab/topology.schema.json").read_text() == lab.zfab("schema").out
+
+
 def test_the_unit_and_the_playbook_name_the_installed_command(libzfab, prefix):
     program = Path("/") / (prefix / "bin/zfab").relative_to(libzfab.root)
     for name in ("lib/systemd/system/zfab@.service", "share/doc/zfab/examples/lab.yml"):

@@ -2,6 +2,8 @@ http_needs = [client_dep, dependency('libmicrohttpd', version: '>=0.9.71'), thre
 http_sources = files('address.c', 'exchange.c', 'json_api.c', 'lane.c', 'line.c', 'reply.c',
   'routes.c', 'secrets.c', 'server.c', 'source.c', 'visitors.c')
 http_sources += files('metric_table.c', 'metrics.c')
+subdir('page')
+http_sources += page_sources
 
 http_lib = static_library('http', http_sources, dependencies: http_needs)
 http_dep = declare_dependency(link_with: http_lib, dependencies: http_needs)

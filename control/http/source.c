@@ -52,6 +52,16 @@ bool zf_http_source_expire(struct zf_http_source *source, uint64_t now)
     return false;
 }
 
+uint64_t zf_http_taken(const struct zf_http_source *source, const json_t *answer)
+{
+    json_t *answers = source->answers;
+
+    for (void *at = json_object_iter(answers); at; at = json_object_iter_next(answers, at))
+        if (json_array_get(json_object_iter_value(at), 1) == answer)
+            return json_integer_value(json_array_get(json_object_iter_value(at), 0));
+    return zf_now();
+}
+
 unsigned zf_http_failure_status(const struct zf_http_source *source)
 {
     return source->invalid ? 404 : 503;

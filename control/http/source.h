@@ -41,5 +41,8 @@ const json_t *zf_http_control(struct zf_http_source *source, const char *compone
 bool zf_http_read(struct zf_http_source *source, const char *component, bool out_of_band,
                   uint64_t address, void *bytes, size_t size, struct zf_error *error);
 
+/* When `answer`, one of the results above, came from the node, by zf_now(). */
+uint64_t zf_http_taken(const struct zf_http_source *source, const json_t *answer);
+
 /* For the last NULL: 404 if there is no such topic or component, and otherwise 503. */
 unsigned zf_http_failure_status(const struct zf_http_source *source);

@@ -10,7 +10,7 @@
 enum {
     DETAILED_LINES = 100, /* more leave no room for the numbers of interfaces, or time for curves */
     CROWDED_LINES = 10,   /* at one box */
-    LAYERED_LINES = 2000, /* `dot` takes minutes over more */
+    LAYERED_LINES = 2000, /* `dot` scales badly beyond */
     SPRUNG_BOXES = 500,   /* and so does `neato` */
 };
 
@@ -236,6 +236,9 @@ static void print_line(const struct printer *printer, const struct zf_line *line
     fputs(" [", out);
     put_tooltip(printer, line);
     put_labels(printer, line, upper);
+    /* Or a switch would be drawn near its many spines, and far from its own leaves. */
+    if (printer->layered && !printer->detailed && !head->tier)
+        fputs(", weight=50", out);
     if (printer->layered && tail->tier == head->tier && tail->tier && tail != head)
         fputs(", minlen=0", out);
     fprintf(out, "%s];\n", line_styles[line->health]);

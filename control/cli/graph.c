@@ -5,6 +5,7 @@
 #include <string.h>
 #include <strings.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -56,6 +57,14 @@ static bool choose_format(const struct zf_invocation *invocation, struct job *jo
     return true;
 }
 
+static bool is_same_file(const char *one, const char *other)
+{
+    struct stat a, b;
+
+    return one && other && stat(one, &a) == 0 && stat(other, &b) == 0 && S_ISREG(a.st_mode) &&
+           a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
+
 static bool parse_options(const struct zf_invocation *invocation, struct job *job,
                           struct zf_error *error)
 {
@@ -70,6 +79,8 @@ static bool parse_options(const struct zf_invocation *invocation, struct job *jo
         .around = zf_option_value(invocation, "around"),
         .request.centre = ZF_NONE,
     };
+    if (is_same_file(invocation->arguments[0], job->path))
+        return zf_fail(error, "%s is the topology file itself; give -o another name", job->path);
     if (layout && !job->layout)
         return zf_fail(error, "--layout must be dot, neato, sfdp, fdp, circo or twopi, not '%s'",
                        layout);

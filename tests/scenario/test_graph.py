@@ -33,7 +33,8 @@ class Graph:
 
 def test_a_file(lab):
     pinned = RACK.replace("size: 64MiB", "size: 64MiB, rw_rkey: 0x5ec2e7")
-    graph = Graph(lab, lab.file(pinned.replace("[sw0.2, mem0.0]", "{ends: [sw0.2, mem0.0], loss: 1%}")))
+    lossy = pinned.replace("[sw0.2, mem0.0]", "{ends: [sw0.2, mem0.0], loss: 1%}")
+    graph = Graph(lab, lab.file(lossy))
     assert graph.boxes == {
         "host0": ["host0", "bridge", "primary manager"],
         "host1": ["host1", "bridge"],
@@ -63,7 +64,7 @@ def test_a_live_fabric_shows_its_faults_and_a_faulty_leaf_leaves_its_group(lab):
     lab.zfab("link", "set", "host0.0", "--delay", "1us")
     eventually(lambda: "down" in {link["state"] for link in lab.show("links")}, "it is down")
     after = Graph(lab, "--leaves", "grouped")
-    remarks = {head: line["label"].strip() for (_, head), line in after.lines.items() if line.get("label")}
+    remarks = {to: line["label"].strip() for (_, to), line in after.lines.items() if line["label"]}
     assert remarks == {"mem2": "down", "host0": "delay 1us"}
     assert "did you mean 'mem2'" in lab.zfab("graph", "--around", "mme2", status=2).err
 
@@ -96,6 +97,7 @@ def test_names_stay_text(lab):
 def test_without_graphviz_there_is_still_dot_and_no_file_is_lost(lab):
     path, kept = lab.file(RACK), lab.file("earlier", "rack.svg")
     assert "No space left" in lab.zfab("graph", path, "-o", "/dev/full", status=1).err
+    assert "topology file itself" in lab.zfab("graph", path, "-o", path.name, status=2).err
     lab.environment["PATH"] = str(lab.directory)
     assert "install the package graphviz" in lab.zfab("graph", path, "-o", kept, status=1).err
     lab.file("#!/bin/sh\necho half; exit 1\n", "dot").chmod(0o755)

@@ -22,8 +22,8 @@ def test_every_example_is_valid(validator):
     examples = sorted((SOURCE / "config").glob("*.yaml"))
     assert len(examples) > 15
     for path in examples:
-        faults = [fault.message for fault in validator.iter_errors(yaml.safe_load(path.read_text()))]
-        assert not faults, path.name
+        faults = validator.iter_errors(yaml.safe_load(path.read_text()))
+        assert not [fault.message for fault in faults], path.name
 
 
 def test_what_zfab_writes_is_valid(lab, validator):

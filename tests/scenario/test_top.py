@@ -5,6 +5,7 @@ import re
 import shlex
 import socket
 import subprocess
+from collections import Counter
 
 import pytest
 
@@ -24,8 +25,10 @@ def test_rates_add_up_to_the_counters(lab):
     lab.zfab("write", "scratch", 0, stdin=bytes(MIB))
     lab.zfab("write", "scratch", 0, "--as", "host1", stdin=b"x", status=1)
     packets = received(lab) - before
-    while not reports[-1]["drops"] or reports[-1]["drops"][0]["dropped_per_s"]:
+    dropped = sum(lab.drops().values())
+    while sum(row["count"] for row in reports[-1]["drops"]) < dropped:
         reports.append(json.loads(top.stdout.readline()))
+    reports.append(json.loads(top.stdout.readline()))
 
     def total(table, key, **match):
         rows = [(row, report["seconds"]) for report in reports for row in report[table]]
@@ -40,7 +43,7 @@ def test_rates_add_up_to_the_counters(lab):
     assert sum(worker["packets"] for worker in workers) >= packets and len(workers) == 2
     assert all(0 <= worker["busy_ns"] <= worker["elapsed_ns"] for worker in workers)
 
-    text = lab.zfab("top", "--count", 2, "--interval", 0.05, "--filter", "MEM", "--sort", "name").out
+    text = lab.zfab(*"top --count 2 --interval 0.05 --filter MEM --sort name".split()).out
     assert re.findall(r"^(\S+) +\S+ +up ", text, re.M) == ["mem0.0", "sw0.2"] * 2
     assert "at least 0.05" in lab.zfab("top", "--interval", 0, status=2).err
     assert "--sort cannot be" in lab.zfab("top", "--sort", "size", status=2).err
@@ -76,7 +79,7 @@ def test_on_a_terminal(lab):
     lab.start(topology.replace("mem3", "内存%s"))
     terminal = Terminal(lab, "top", "--interval", "0.2")
     try:
-        terminal.expect(r"30 of 30 components up(.|\n)*\] +[\d.]+%(.|\n)*and \d+ more\n\nDROPPED AT")
+        terminal.expect(r"(?s)30 of 30 components up.*\] +[\d.]+%.*and \d+ more\n\nDROPPED AT")
         terminal.expect(r"by name\n(.|\n)*^内存%s\.0 .*\n1 all", "s", "s", "s", "3", "End")
         lab.zfab("link", "down", "内存%s.0")
         terminal.expect(r"ECN/s\n.* down .*\n.* down .*\n\n", "/", "dowx", "BSpace", "n", "Enter")
@@ -110,20 +113,28 @@ def test_counters_are_in_dpdk_telemetry(lab):
     lab.zfab("write", "scratch", 0, "--as", "host1", stdin=b"x", status=1)
     ask = Telemetry(lab.directory / "dpdk" / "zfab-rack" / "dpdk_telemetry.v2")
 
-    counters = lab.show("counters")
-    assert ask("/zfab/counters") == counters[0]
-    assert ask("/zfab/interface,mem0.0") in counters
+    def drops(command):
+        return {reason.replace("_", "-"): count for reason, count in ask(command).items() if count}
+
+    def drops_at(place):
+        counts = Counter()
+        for (where, reason), count in lab.drops().items():
+            counts[reason] += count * (place in (None, where))
+        return +counts
+
+    # The event that follows the refusal may still be on its way.
+    eventually(lambda: ask("/zfab/counters") == lab.show("counters")[0], "the totals agree")
+    eventually(lambda: ask("/zfab/interface,mem0.0") in lab.show("counters"), "mem0.0 agrees")
+    eventually(lambda: drops("/zfab/drops") == drops_at(None), "the drops agree")
+    eventually(lambda: drops("/zfab/drops,mem0.0") == drops_at("mem0.0") != {}, "mem0.0's agree")
     names = ask("/zfab/interfaces") + ask("/zfab/interfaces,100")
-    assert names == [row["where"] for row in counters if "rx_packets" in row]
+    assert names == [row["where"] for row in lab.show("counters") if "rx_packets" in row]
     assert ask(f"/zfab/interface,{names[-1]}")["where"] == names[-1]
-    (((where, reason), count),) = lab.drops().items()
-    for drops in ask("/zfab/drops"), ask(f"/zfab/drops,{where}"):
-        assert {key: n for key, n in drops.items() if n} == {reason.replace("-", "_"): count}
-    assert set(ask("/zfab/drops,host0.0").values()) == {0}
+    assert set(ask(f"/zfab/drops,{names[-1]}").values()) == {0}
     assert ask("/zfab/workers") == [0] and ask("/zfab/worker,0")["busy_ns"] > 0
     assert ask("/zfab/ports") == ["p0"] and ask("/zfab/port,p0")["rx_frames"] == 0
     assert ask("/ethdev/stats,0")["ipackets"] == 0
-    for wrong in ["interface", "interface,node", "interfaces,x", "drops,sw9.0", "worker,1", "port,"]:
+    for wrong in "interface interface,node interfaces,x drops,sw9.0 worker,1 port,".split():
         assert ask(f"/zfab/{wrong}") is None
     assert all(ask(f"/help,{name}")[name] for name in ask("/") if name.startswith("/zfab"))
 

@@ -90,7 +90,9 @@ void zf_http_exchange_check(struct zf_http_exchange *exchange, const char *metho
 
     exchange->checked = true;
     exchange->job.request.path = path;
-    if (host && !zf_http_host_is_ours(host, names))
+    if (!host)
+        zf_http_send_error(reply, 400, "a request needs a Host header");
+    else if (!zf_http_host_is_ours(host, names))
         zf_http_send_error(reply, 421,
                            "this server does not go by the name '%.80s'; use its IP address, or "
                            "give the name to 'zfab run --http-names'",

@@ -23,6 +23,7 @@ subdir('unit/client')
 subdir('unit/paging')
 subdir('unit/bench')
 subdir('unit/capture')
+subdir('unit/http')
 
 foreach name, unit : unit_tests
   program = executable('test_' + name, unit['sources'],

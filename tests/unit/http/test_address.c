@@ -32,7 +32,7 @@ ZF_TEST(an_address_is_loopback_unless_it_says_otherwise)
 
 ZF_TEST(what_is_no_address_is_refused)
 {
-    static const char *const cases[] = {"",      ":",   "65536",  "-1",   "127.0.0.1",
+    static const char *const cases[] = {"",      ":",   "65536",  "-1",    "127.0.0.1",
                                         "[::1]", "::1", "a.b:80", "[]:80", "99999999999999999999"};
 
     for (size_t i = 0; i < ZF_COUNT(cases); i++) {
@@ -47,8 +47,12 @@ ZF_TEST(a_host_is_ours_only_by_its_whole_name)
 {
     static const char *const ours[] = {"localhost", "LOCALHOST:80", "192.0.2.1:80", "[::1]",
                                        "[::1]:80",  "a.example",    "b.example:1"};
-    static const char *const others[] = {"",        ":80",          "localhost.example",
-                                         "example", "a.example.org", "127.0.0.1.example",
+    static const char *const others[] = {"",
+                                         ":80",
+                                         "localhost.example",
+                                         "example",
+                                         "a.example.org",
+                                         "127.0.0.1.example",
                                          "a.example,b.example"};
 
     for (size_t i = 0; i < ZF_COUNT(ours); i++)

@@ -41,9 +41,11 @@ ZF_TEST(a_sentence_loses_its_keys_and_nothing_else)
     static const char *const cases[][2] = {
         {"Core.MGRUUID at 0x1b0 reads 00ff12ab, so another has it",
          "Core.MGRUUID at 0x1b0 reads *, so another has it"},
-        {"and Interface.PeerNonce at 0x50 reads 255 (0xff)", "and Interface.PeerNonce at 0x50 reads *"},
+        {"and Interface.PeerNonce at 0x50 reads 255 (0xff)",
+         "and Interface.PeerNonce at 0x50 reads *"},
         {"Core.CID0 at 0x1b0 reads 12 (0xc)", "Core.CID0 at 0x1b0 reads 12 (0xc)"},
-        {"joins 6b1f5c0e-9347-4d2a-b861-7ed420c9a53f.", "joins ************************************."},
+        {"joins 6b1f5c0e-9347-4d2a-b861-7ed420c9a53f.",
+         "joins ************************************."},
         {"Core.MGRUUID at 0x", "Core.MGRUUID at 0x"},
         {" at 0x at 0x1 reads ", " at 0x at 0x1 reads "},
     };

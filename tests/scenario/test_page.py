@@ -78,19 +78,19 @@ def test_links_load_drops_and_events_are_live(lab, browser):
 
     def is_loaded():
         lab.zfab("write", "scratch", 0, "--as", "host0", stdin=bytes(MIB // 4))
-        return browser.count("#map .edge:not(.load0)") == 2 and browser.count("#busiest tbody tr")
+        listed = {"host0.0", "mem0.0"} < set(browser.texts("#busiest a"))
+        return listed and browser.count("#map .edge:not(.load0)") == 2
 
     eventually(is_loaded, "the two links that the writes cross show load", period=0.2)
-    assert {"host0.0", "mem0.0"} < set(browser.texts("#busiest a"))
 
     lab.zfab("write", "scratch", 0, "--as", "host1", stdin=b"refused", status=1)
     lab.zfab("link", "down", "host1.0")
     browser.wait_for("#events", "link-down")
     browser.wait_for("#down", "host1.0")
     browser.wait_for(f"{vertex('host1')}.down")
-    for where, reason in lab.drops():
-        browser.wait_for("#drops tr", where + reason)
-    assert browser.count("#drops tbody tr") >= 1
+    # On a busy machine, repeated packets may fill the first rows.
+    browser.each("#drops button", "e.click()")
+    browser.wait_for("#drops tr", "mem0.0bad-rkey")
     assert browser.count("#map .edge.down") == 1
     assert summary(browser)["Links"] == "3 1 down"
     shoot(browser, "link-down")

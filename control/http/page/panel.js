@@ -85,7 +85,7 @@ function downTable(links) {
 
 function troubleTable(components) {
   return table(
-    ["Name", "State", "The manager says"],
+    ["Name", "State", "Why"],
     components.map((component) => [
       nameOf(component),
       badge(component.health, component.condition),
@@ -204,7 +204,7 @@ function componentPanel(component, fabric) {
       {},
       facts([
         ["Kind", component.kind],
-        ["CID", cidOf(component) ?? "none"],
+        ["CID", cidOf(component) ?? "–"],
         ["State", badge(component.health, component.condition)],
         ["Node", component.node],
         ["Manager", manager && `${manager.role}, ${manager.state ?? "unknown here"}`],

@@ -4,6 +4,7 @@ http_sources = files('address.c', 'exchange.c', 'json_api.c', 'lane.c', 'line.c'
 http_sources += files('metric_table.c', 'metrics.c')
 subdir('page')
 http_sources += page_sources
+subdir('redfish')
 
 http_lib = static_library('http', http_sources, dependencies: http_needs)
 http_dep = declare_dependency(link_with: http_lib, dependencies: http_needs)

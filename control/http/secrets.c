@@ -90,7 +90,10 @@ static void hide_members(json_t *object, const char *const *secrets)
 
     json_object_foreach_safe(object, next, name, value)
     {
-        if (matches(name, secrets))
+        /* That a memory has a media file is no secret; where it lies is. */
+        if (strcmp(name, "file") == 0 && json_is_string(value))
+            json_string_set(value, "hidden");
+        else if (matches(name, secrets))
             json_object_del(object, name);
         else if (json_is_object(value))
             hide_members(value, secrets);

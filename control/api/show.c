@@ -17,6 +17,7 @@
 
 /* A page ends after this long, so that the event loop keeps turning. */
 #define PAGE_TIME (10 * ZF_MILLISECOND)
+#define BRIEF_PAGE_TIME ZF_MILLISECOND
 
 static void add_row(struct zf_view *view, json_t *row)
 {
@@ -348,11 +349,11 @@ const struct zf_topic *zf_topic_find(const char *name, struct zf_error *error)
 }
 
 static json_t *make_page(const struct zf_api *api, const struct zf_topic *topic, uint64_t item,
-                         uint64_t end)
+                         uint64_t end, uint64_t time)
 {
     struct zf_view view = {api->node, api->topology, zf_node_manager(api->node), json_array()};
     uint32_t count = topic->count_items(&view);
-    uint64_t deadline = zf_now() + PAGE_TIME;
+    uint64_t deadline = zf_now() + time;
 
     end = ZF_MIN(end, count);
     while (item < end) {
@@ -379,7 +380,7 @@ static void show_component(const struct zf_api *api, struct zf_call *call,
     if (zf_api_refuse_hidden(api->node, call, component))
         return;
     if (known || zf_api_hosted(api, call, component))
-        zf_call_reply(call, make_page(api, topic, component, component + 1));
+        zf_call_reply(call, make_page(api, topic, component, component + 1, PAGE_TIME));
 }
 
 void zf_handle_show(void *context, struct zf_call *call, const json_t *request)
@@ -394,8 +395,10 @@ void zf_handle_show(void *context, struct zf_call *call, const json_t *request)
         zf_call_reject(call, "'%s' has no rows; it is a call of its own", name);
     } else if (!json_object_get(request, "component")) {
         uint64_t from = json_integer_value(json_object_get(request, "from"));
+        bool brief = json_is_true(json_object_get(request, "brief"));
 
-        zf_call_reply(call, make_page(context, topic, from, UINT32_MAX));
+        zf_call_reply(
+            call, make_page(context, topic, from, UINT32_MAX, brief ? BRIEF_PAGE_TIME : PAGE_TIME));
     } else if (!topic->by_component) {
         zf_call_reject(call, "'show %s' takes no component", name);
     } else {

@@ -96,10 +96,11 @@ static json_t *fetch_rows(struct zf_http_source *source, const struct question *
     json_t *rows = json_array();
 
     for (json_int_t from = 0; json_array_size(rows) <= ROWS_MAX;) {
-        json_t *page = call(source, "show",
-                            json_pack("{s:s, s:s*, s:I}", "topic", question->subject, "component",
-                                      question->component, "from", from),
-                            error);
+        json_t *page =
+            call(source, "show",
+                 json_pack("{s:s, s:s*, s:I, s:b}", "topic", question->subject, "component",
+                           question->component, "from", from, "brief", true),
+                 error);
 
         if (!page) {
             json_decref(rows);

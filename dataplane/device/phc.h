@@ -1,4 +1,4 @@
-/* A PTP hardware clock, as a grandmaster's source or behind a port's stamps. It is only ever read. */
+/* A PTP hardware clock, as a grandmaster's source or behind a port's stamps. It is only read. */
 #pragma once
 
 #include <stdint.h>

@@ -4,6 +4,7 @@ import os
 import random
 import signal
 import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -327,3 +328,19 @@ def test_a_component_fails_on_another_node(bridged):
     eventually(lambda: bridged.show("a", "regions")[0]["rw_rkey"] not in (key, None), "it is reset")
     bridged.wait()
     bridged.round_trip(MIB)
+
+
+def test_http_reads_the_control_space_of_other_nodes_through_the_manager(servers):
+    servers.start_all(topology(), "--http", 8080)
+
+    def get(name, path):
+        script = "import http.client as h, sys; c = h.HTTPConnection('127.0.0.1', 8080)\n"
+        script += "c.request('GET', sys.argv[1]); r = c.getresponse(); print(r.status, r.read())"
+        command = [*servers.network.hosts[name].enter, sys.executable, "-c", script, path]
+        return subprocess.run(command, capture_output=True, text=True, timeout=60, check=True).stdout
+
+    far = get("a", "/api/control?component=mem0")
+    assert far.startswith("200") and '"RWRKey":"hidden"' in far and '"problems":[]' in far
+    refusal = get("b", "/api/control?component=mem0")
+    assert refusal.startswith("503") and "is on node" in refusal
+    assert 'zfab_peer_up{node="c",port="pb",peer_port="pc"} 1' in get("b", "/metrics")

@@ -330,13 +330,16 @@ def test_a_component_fails_on_another_node(bridged):
     bridged.round_trip(MIB)
 
 
-def test_http_reads_the_control_space_of_other_nodes_through_the_manager(servers):
-    servers.start_all(topology(), "--http", 8080)
+def test_http_reads_the_control_space_of_other_nodes_through_the_manager(bridged):
+    for host in "a", "b", "c":
+        up = [*bridged.network.hosts[host].enter, "ip", "link", "set", "lo", "up"]
+        subprocess.run(up, check=True)
+    bridged.start_all(topology(), "--http", 8080)
 
     def get(name, path):
         script = "import http.client as h, sys; c = h.HTTPConnection('127.0.0.1', 8080)\n"
         script += "c.request('GET', sys.argv[1]); r = c.getresponse(); print(r.status, r.read())"
-        command = [*servers.network.hosts[name].enter, sys.executable, "-c", script, path]
+        command = [*bridged.network.hosts[name].enter, sys.executable, "-c", script, path]
         return subprocess.run(command, capture_output=True, text=True, timeout=60, check=True).stdout
 
     far = get("a", "/api/control?component=mem0")

@@ -186,12 +186,15 @@ def test_changes_show(lab):
     assert entry["Severity"] == "Warning" and web.json(entry["@odata.id"]) == entry
 
     lab.zfab("revoke", "grant", "scratch", "host1")
-    changed = RACK.replace("links:", "  mem1: {kind: memory, size: 2GiB}\nlinks:\n  - [sw0.7, mem1.0]")
-    lab.zfab("apply", lab.file(changed))
+    module = "  mem1: {kind: memory, size: 2GiB, lease: [host0]}\nlinks:\n  - [sw0.7, mem1.0]"
+    lab.zfab("apply", lab.file(RACK.replace("links:", module)))
     eventually(lambda: members(web, f"{ROOT}/Chassis") == ["mem0", "mem1"], "mem1 is listed")
     becomes(web, f"{PORTS}/7", LinkStatus="LinkUp")
     becomes(web, f"{ROOT}/Chassis/mem1/Memory/0", CapacityMiB=2048)
     eventually(lambda: members(web, f"{FABRIC}/Connections") == ["scratch-rw"], "the grant goes")
+    lab.zfab("wait")
+    lab.zfab("lease", "acquire", "mem1", "--as", "host0")
+    eventually(lambda: "mem1-rw" in members(web, f"{FABRIC}/Connections"), "the lease shows")
 
     lab.zfab("component", "fail", "mem0")
     becomes(web, f"{ROOT}/Chassis/mem0", PowerState="Off")
@@ -224,6 +227,7 @@ def test_pages_and_refusals(lab):
     for path, status, code in [
         *((path, 404, "ResourceMissingAtURI") for path in missing),
         (f"{ports}?$top=-1", 400, "QueryParameterValueFormatError"),
+        (f"{ports}?$top=%22%3Cb%3E", 400, "QueryParameterValueFormatError"),
         (f"{ports}?$skip", 400, "QueryParameterValueFormatError"),
         (f"{ports}/0?$top=1", 400, "QueryNotSupportedOnResource"),
         (f"{ports}?$expand=.", 501, "QueryParameterUnsupported"),

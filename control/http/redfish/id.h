@@ -6,7 +6,8 @@
 
 #include <stdbool.h>
 
-#define ZF_REDFISH_NAME_MAX 80
+/* More than the file allows, for Connections and for what the manager calls an unknown peer. */
+#define ZF_REDFISH_NAME_MAX 128
 
 struct zf_redfish_id {
     char text[3 * ZF_REDFISH_NAME_MAX + 1];

@@ -249,15 +249,18 @@ def reading(file, taken=0, counters=()):
     return {"topics": {name: {"rows": rows.get(name, []), "taken": taken} for name in topics}}
 
 
-def test_rates_survive_a_repeated_reading_and_a_restart(lab, browser):
+def test_rates_survive_a_repeated_reading_and_a_restart_but_not_their_link(lab, browser):
     # A first reading, a later one, the same one again, and one from a node that was restarted.
     readings = [
         reading(PAIR, taken, [{"where": "a.0", "tx_bytes": count, "rx_bytes": count // 10}])
         for taken, count in ((5, 1000), (7, 3000), (7, 3000), (9, 10))
     ]
+    # Then one in which the link has carried more, and gone down.
+    down = {**PAIR, "links": [{"ends": ["a.0", "b.0"], "state": "down"}]}
+    readings.append(reading(down, 11, [{"where": "a.0", "tx_bytes": 500, "rx_bytes": 500}]))
     script = "let last; return %s.map(r => (last = page.makeFabric(r, last)).links[0].bits)"
     rates = call(browser, serve(lab), script % json.dumps(readings))
-    assert rates == [[None, None], [8000, 800], [8000, 800], [0, 0]]
+    assert rates == [[None, None], [8000, 800], [8000, 800], [0, 0], [0, 0]]
 
 
 def test_no_shape_has_a_component_on_top_of_another_or_of_a_link(lab, browser):

@@ -35,7 +35,9 @@ function makeLink(row, components, traffic) {
   const bitsFrom = (side) => {
     const bytes =
       traffic.rate(row.ends[side], "tx_bytes") ?? traffic.rate(row.ends[1 - side], "rx_bytes");
-    return bytes == null ? null : 8 * bytes;
+    if (bytes == null) return null;
+    // What it carried before it went down is in the counters' growth, but is no load now.
+    return row.state === "down" ? 0 : 8 * bytes;
   };
   return {
     ends: row.ends,

@@ -180,6 +180,7 @@ struct zf_api *zf_api_start(struct zf_node *node, struct event_base *events,
 void zf_api_advertise_http(struct zf_api *api, const char *url)
 {
     api->http_url = url;
+    zf_guests_warn_of_http(api);
 }
 
 bool zf_api_stop(struct zf_api *api)

@@ -7,6 +7,7 @@
 #include <sys/resource.h>
 
 #include "base/alloc.h"
+#include "base/log.h"
 #include "control/api/place.h"
 #include "control/manager/orders.h"
 
@@ -139,6 +140,15 @@ static void raise_file_limit(void)
     }
 }
 
+void zf_guests_warn_of_http(const struct zf_api *api)
+{
+    if (api->http_url && !zf_accounts_are_empty(api->accounts))
+        zf_log(ZF_LOG_WARNING,
+               "every local account can read all tenants' regions, grants, counters and events at "
+               "%s; run without --http if the bridges' users must not",
+               api->http_url);
+}
+
 void zf_guests_follow(struct zf_api *api, struct zf_accounts *accounts)
 {
     bool was_open = api->accounts && !zf_accounts_are_empty(api->accounts);
@@ -147,6 +157,8 @@ void zf_guests_follow(struct zf_api *api, struct zf_accounts *accounts)
     zf_accounts_free(api->accounts);
     api->accounts = accounts;
     zf_accounts_warn(accounts);
+    if (!was_open)
+        zf_guests_warn_of_http(api);
     for (struct zf_call *call = NULL; (call = zf_server_next(api->server, call));)
         if (!zf_call_caller(call)->is_owner)
             review(api, call);

@@ -22,6 +22,9 @@ enum {
 /* Takes `accounts`, which are ready, and dismisses the guests that use what they have lost. */
 void zf_guests_follow(struct zf_api *api, struct zf_accounts *accounts);
 
+/* HTTP asks nobody who they are, so it shows guests what the socket keeps from them. */
+void zf_guests_warn_of_http(const struct zf_api *api);
+
 extern const struct zf_door zf_guest_door;
 
 /* Whether two guests draw on one allowance. */

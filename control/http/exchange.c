@@ -74,6 +74,22 @@ static const char *header(const struct zf_http_exchange *exchange, const char *n
     return MHD_lookup_connection_value(exchange->connection, MHD_HEADER_KIND, name);
 }
 
+static enum MHD_Result count_host(void *count, ZF_UNUSED enum MHD_ValueKind kind, const char *name,
+                                  ZF_UNUSED const char *value)
+{
+    *(unsigned *)count += strcasecmp(name, "Host") == 0;
+    return MHD_YES;
+}
+
+/* NULL unless there is exactly one, since a proxy in front might have gone by another. */
+static const char *only_host(const struct zf_http_exchange *exchange)
+{
+    unsigned count = 0;
+
+    MHD_get_connection_values(exchange->connection, MHD_HEADER_KIND, count_host, &count);
+    return count == 1 ? header(exchange, "Host") : NULL;
+}
+
 static bool has_body(const struct zf_http_exchange *exchange)
 {
     const char *length = header(exchange, "Content-Length");
@@ -86,12 +102,12 @@ void zf_http_exchange_check(struct zf_http_exchange *exchange, const char *metho
 {
     struct zf_http_reply *reply = &exchange->job.reply;
     const char *target = exchange->job.request.target;
-    const char *host = header(exchange, "Host");
+    const char *host = only_host(exchange);
 
     exchange->checked = true;
     exchange->job.request.path = path;
     if (!host)
-        zf_http_send_error(reply, 400, "a request needs a Host header");
+        zf_http_send_error(reply, 400, "a request needs one Host header");
     else if (!zf_http_host_is_ours(host, names))
         zf_http_send_error(reply, 421,
                            "this server does not go by the name '%.80s'; use its IP address, or "

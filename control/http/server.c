@@ -109,9 +109,22 @@ static enum MHD_Result on_request(void *context, ZF_UNUSED struct MHD_Connection
     return MHD_YES;
 }
 
+static size_t count_separators(const char *query)
+{
+    size_t count = 0;
+
+    for (; *query; query++)
+        count += *query == '&';
+    return count;
+}
+
 static void *on_target(ZF_UNUSED void *context, const char *target,
                        struct MHD_Connection *connection)
 {
+    /* The library parses the query next, and falls silent if its parameters fill the memory. */
+    if (target && count_separators(strchrnul(target, '?')) > ZF_HTTP_PARAMETERS_MAX)
+        zf_http_visitor_turn_away(visitor_of(connection), "400 Bad Request",
+                                  "the query has too many parameters");
     return zf_http_exchange_create(connection, target);
 }
 
@@ -123,11 +136,12 @@ static void on_completed(void *context, struct MHD_Connection *connection, void 
 
     if (!exchange)
         return;
+    /* A request refused for its head is the last, and the body that follows is no new one. */
+    if (cause == MHD_REQUEST_TERMINATED_COMPLETED_OK && exchange->job.done)
+        zf_http_visitor_enter(visitor_of(connection), ZF_HTTP_ASKING);
     server->held -= exchange->held;
     zf_http_exchange_destroy(exchange);
     *state = NULL;
-    if (cause == MHD_REQUEST_TERMINATED_COMPLETED_OK)
-        zf_http_visitor_enter(visitor_of(connection), ZF_HTTP_ASKING);
 }
 
 static void on_connection(void *context, struct MHD_Connection *connection, void **visitor,
@@ -243,6 +257,7 @@ void zf_http_stop(struct zf_http_server *server)
         zf_http_lane_stop(server->lanes[i]);
     if (server->daemon)
         MHD_stop_daemon(server->daemon);
+    zf_http_lingering_sweep(&server->visitors.lingering, ZF_NEVER);
     if (server->bell >= 0)
         close(server->bell);
     free(server->lanes);

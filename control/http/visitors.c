@@ -9,8 +9,7 @@
 #include "base/clock.h"
 
 enum {
-    READING_PATIENCES = 6,
-    DRAIN_MAX = 16 << 20,
+    READING_PATIENCES = 6
 };
 
 /* The bytes that a connection has carried, which only the kernel can tell. */
@@ -82,13 +81,22 @@ static void refuse(const struct zf_http_visitor *visitor, const char *status, co
     free(text);
 }
 
+/* The library builds an answer's head in the room that the request has left, and gives up if not.
+ */
+static bool has_lost_its_answer(const struct zf_http_visitor *visitor)
+{
+    return visitor->stage == ZF_HTTP_READING &&
+           take_tally(visitor->fd).written == visitor->settled.written;
+}
+
 void zf_http_visitor_leave(struct zf_http_visitor *visitor)
 {
     if (is_owed_an_answer(visitor))
         refuse(visitor, "400 Bad Request", "this is not a whole HTTP request");
-    /* Closing on unread bytes would reset the connection, and might lose the answer. */
-    shutdown(visitor->fd, SHUT_WR);
-    recv(visitor->fd, NULL, DRAIN_MAX, MSG_DONTWAIT | MSG_TRUNC);
+    else if (has_lost_its_answer(visitor))
+        refuse(visitor, "431 Request Header Fields Too Large", "the headers are too large");
+    zf_http_linger(&visitor->visitors->lingering, visitor->fd,
+                   zf_now() + visitor->visitors->patience);
     visitor->visitors->count -= visitor->stage != ZF_HTTP_DISMISSED;
     visitor->visitors->open--;
     TAILQ_REMOVE(&visitor->visitors->all, visitor, link);
@@ -96,18 +104,32 @@ void zf_http_visitor_leave(struct zf_http_visitor *visitor)
 }
 
 /* The library then finds the connection ended, and closes it. */
-static void dismiss(struct zf_http_visitor *visitor)
+static void hang_up(struct zf_http_visitor *visitor)
 {
-    if (is_owed_an_answer(visitor) || (visitor->stage == ZF_HTTP_ASKING && !visitor->served))
-        refuse(visitor, "408 Request Timeout", "the request took too long to arrive");
     shutdown(visitor->fd, SHUT_RDWR);
     visitor->stage = ZF_HTTP_DISMISSED;
     visitor->visitors->count--;
 }
 
+void zf_http_visitor_turn_away(struct zf_http_visitor *visitor, const char *status,
+                               const char *cause)
+{
+    if (visitor->stage == ZF_HTTP_DISMISSED)
+        return;
+    refuse(visitor, status, cause);
+    hang_up(visitor);
+}
+
+static void dismiss(struct zf_http_visitor *visitor)
+{
+    if (is_owed_an_answer(visitor) || (visitor->stage == ZF_HTTP_ASKING && !visitor->served))
+        refuse(visitor, "408 Request Timeout", "the request took too long to arrive");
+    hang_up(visitor);
+}
+
 uint64_t zf_http_visitors_sweep(struct zf_http_visitors *visitors, uint64_t now)
 {
-    uint64_t next = ZF_NEVER;
+    uint64_t next = zf_http_lingering_sweep(&visitors->lingering, now);
 
     for (struct zf_http_visitor *visitor = TAILQ_FIRST(&visitors->all); visitor;
          visitor = TAILQ_NEXT(visitor, link)) {

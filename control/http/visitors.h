@@ -8,6 +8,8 @@
 #include <stdint.h>
 #include <sys/queue.h>
 
+#include "control/http/linger.h"
+
 enum {
     ZF_HTTP_CONNECTIONS_MAX = 128
 };
@@ -26,10 +28,15 @@ struct zf_http_visitors {
     TAILQ_HEAD(, zf_http_visitor) all; /* by when each entered its stage */
     unsigned open;
     unsigned count; /* of those not dismissed */
+    struct zf_http_lingering lingering;
 };
 
 struct zf_http_visitor *zf_http_visitor_arrive(struct zf_http_visitors *visitors, int fd);
 void zf_http_visitor_enter(struct zf_http_visitor *visitor, enum zf_http_stage stage);
+
+/* Answers in the library's place, with a `status` such as "400 Bad Request", and hangs up. */
+void zf_http_visitor_turn_away(struct zf_http_visitor *visitor, const char *status,
+                               const char *cause);
 
 /* Just before its socket is closed. Frees it. */
 void zf_http_visitor_leave(struct zf_http_visitor *visitor);

@@ -15,6 +15,7 @@ from pathlib import Path
 import pytest
 
 from lab import PATIENCE, RACK, SOURCE, eventually
+from redfish import walk
 from web import Web, serve
 
 TIMED = RACK + "time: {lab: {grandmaster: host0}}\n"
@@ -23,7 +24,7 @@ TENANTS = f"""\
 fabric: tenants
 components:
   host0: {{kind: bridge, manager: primary}}
-  key:   {{kind: bridge}}
+  key:   {{kind: bridge, users: [61007], group: 61008}}
   sw0:   {{kind: switch}}
   mem0:  {{kind: memory, size: 16MiB, file: private.media}}
 links: [[host0.0, sw0.0], [key.0, sw0.1], [sw0.2, mem0.0]]
@@ -49,11 +50,14 @@ REFUSED = [
     (b"GET /api/show/%ff HTTP/1.1\r\n" + HOST + b"\r\n", 400),
     (b"GET /api/control?component=%ff HTTP/1.1\r\n" + HOST + b"\r\n", 400),
     (b"GET /metrics?" + b"a=1&" * 17 + b" HTTP/1.1\r\n" + HOST + b"\r\n", 400),
+    (b"GET /metrics?" + b"a&" * 1000 + b" HTTP/1.1\r\n" + HOST + b"\r\n", 400),
+    (b"GET /metrics HTTP/1.1\r\n" + HOST + b"host: example.com\r\n\r\n", 400),
     (b"GET /" + b"a" * 3000 + b" HTTP/1.1\r\n" + HOST + b"\r\n", 414),
     (b"GET /" + b"a" * 50000 + b" HTTP/1.1\r\n" + HOST + b"\r\n", 414),
     (b"GET /metrics HTTP/1.1\r\n" + HOST + b"Cookie: " + b"a" * 50000 + b"\r\n\r\n", 431),
     (b"GET /metrics HTTP/1.1\r\n" + HOST + b"Content-Length: 9999999999\r\n\r\n", 413),
     (b"GET /metrics HTTP/1.1\r\n" + HOST + b"Transfer-Encoding: chunked\r\n\r\n", 413),
+    (b"GET / HTTP/1.1\r\n" + HOST + b"Content-Length: 8000000\r\n\r\n" + bytes(8000000), 413),
     (b"DELETE /api/status HTTP/1.1\r\n" + HOST + b"\r\n", 405),
     (b"GET /metrics HTTP/1.1\r\nHost: localhost.example.com\r\n\r\n", 421),
 ]
@@ -121,10 +125,12 @@ def test_no_key_is_shown(lab):
     components = list(lab.by_name("components"))
     topics = re.findall(r"^ {2,}([a-z]+) {2,}\S", lab.zfab("show", "--help").out, re.MULTILINE)
     assert {"regions", "partitions", "control"} <= set(topics)
-    paths = ["/metrics", "/api/status", "/api/topology"]
+    paths = ["/metrics", "/api/status", "/api/topology", "/page/reading"]
     paths += [f"/api/show/{topic}" for topic in topics if topic != "topology"]
     paths += [f"/api/control?component={name}" for name in components]
-    shown = "\n".join(web.get(path).text for path in paths)
+    answers = [web.get(path) for path in paths]
+    assert {answer.status for answer in answers} == {200}
+    shown = "\n".join([*(answer.text for answer in answers), json.dumps(walk(web.json))])
 
     dump = lab.zfab("control", "dump", "mem0", "--json").out
     manager = json.loads(dump)["structures"][0]["fields"]["MGRUUID"]
@@ -133,7 +139,9 @@ def test_no_key_is_shown(lab):
     for secret in manager, "private.media", *map(str, keys), *(f"{key:x}" for key in keys):
         assert secret not in shown
     assert set(re.findall(r'"(?:AKey|R[OW]?RKey|RKey|\w+KeyMask)":([^,}]+)', shown)) == {'"hidden"'}
-    assert not re.search(r'"(akey|\w*rkey)"', shown)
+    assert not re.search(r'"(akey|\w*rkey|users|AccessKey)"', shown)
+    assert web.json("/api/topology")["components"]["key"] == {"kind": "bridge", "interfaces": 1}
+    assert "every local account" in (lab.directory / "node0.log").read_text()
     assert list(web.json("/api/topology")["components"]) == components
 
 
@@ -179,6 +187,14 @@ def test_bad_and_slow_requests_get_errors_and_disturb_nothing(lab):
         assert statuses(connection)[: 1 if b"many" in request else 2] == [status], request[:70]
 
     good = b"GET /api/status HTTP/1.1\r\n" + HOST + b"\r\n"
+    # Among these are headers that fit, but leave no room for those of the answer.
+    outcomes = set()
+    for size in range(31000, 33000, 100):
+        connection = connect(web)
+        connection.sendall(good[:-2] + b"Connection: close\r\nX: " + b"a" * size + b"\r\n\r\n")
+        outcomes.add(tuple(statuses(connection)[:1]))
+    assert outcomes == {(200,), (431,)}
+
     crowd = [connect(web) for _ in range(150)]
     for connection in crowd[::2]:
         connection.sendall(good[:9])

@@ -38,6 +38,9 @@ enum zf_host_op {
     ZF_HOST_INTERRUPT = 15,
     ZF_HOST_TAKE_INTERRUPTS = 16,
     ZF_HOST_WATCH = 17,
+    ZF_HOST_EXPOSE, /* these three: see host_io.h */
+    ZF_HOST_PEER_READ,
+    ZF_HOST_PEER_WRITE,
     ZF_HOST_OP_COUNT
 };
 

@@ -85,20 +85,39 @@ static json_t *quantity_json(const struct zf_key *key)
                      most <= LARGEST_EXACT ? json_integer((json_int_t)most) : NULL);
 }
 
+/* Takes `choices`, a list with | between its words. */
+static json_t *any_case_json(char *choices)
+{
+    char *pattern = in_any_case(choices);
+    json_t *rule =
+        json_pack("{s:s, s:o}", "type", "string", "pattern", json_sprintf("^(%s)$", pattern));
+
+    free(pattern);
+    free(choices);
+    return rule;
+}
+
+/* Editors complete from the list, and name its words when one is wrong. */
 static json_t *keyword_json(const struct zf_key *key)
 {
     json_t *words = json_array();
+    char *choices = zf_strdup("");
 
-    for (const char *const *word = key->keywords; *word; word++)
+    for (const char *const *word = key->keywords; *word; word++) {
+        char *longer = zf_format("%s%s%s", choices, *choices ? "|" : "", *word);
+
+        free(choices);
+        choices = longer;
         if (**word)
             json_array_append_new(words, json_string(*word));
-    return json_pack("{s:o}", "enum", words);
+    }
+    return json_pack("{s:[{s:o}, o]}", "anyOf", "enum", words, any_case_json(choices));
 }
 
-/* To YAML, the name 7 is a number. */
+/* To YAML, the name 7 is a number, and `true` is no text either. */
 static json_t *text_json(const char *pattern)
 {
-    return json_pack("{s:[ss], s:s}", "type", "string", "number", "pattern", pattern);
+    return json_pack("{s:[sss], s:s}", "type", "string", "number", "boolean", "pattern", pattern);
 }
 
 static json_t *string_json(const char *pattern)
@@ -139,15 +158,18 @@ static json_t *reference_to(const struct zf_schema *schema)
     return reference;
 }
 
+/* An empty one may be written as [], as {} or as nothing. */
 static json_t *section_json(const struct zf_key *key)
 {
     const struct zf_schema *schema = schema_of_section(key->name);
 
     if (schema == &zf_link_schema)
-        return json_pack("{s:[ss], s:o}", "type", "array", "null", "items", reference_to(schema));
+        return json_pack("{s:[sss], s:o, s:i}", "type", "array", "null", "object", "items",
+                         reference_to(schema), "maxProperties", 0);
 
-    json_t *section = json_pack("{s:[ss], s:o, s:o}", "type", "object", "null", "propertyNames",
-                                name_json(), "additionalProperties", reference_to(schema));
+    json_t *section =
+        json_pack("{s:[sss], s:i, s:o, s:o}", "type", "object", "null", "array", "maxItems", 0,
+                  "propertyNames", name_json(), "additionalProperties", reference_to(schema));
     if (key->required)
         json_object_update_new(section,
                                json_pack("{s:s, s:i}", "type", "object", "minProperties", 1));
@@ -162,7 +184,7 @@ static json_t *value_json(const struct zf_key *key)
         return quantity_json(key);
     case ZF_KEY_BOOLEAN:
         return json_pack("{s:[{s:s}, {s:[ii]}, o]}", "anyOf", "type", "boolean", "enum", 0, 1,
-                         string_json("^(true|false|yes|no|on|off|0|1)$"));
+                         any_case_json(zf_strdup("true|false|yes|no|on|off|0|1")));
     case ZF_KEY_KEYWORD:
         return keyword_json(key);
     case ZF_KEY_KEYWORDS:
@@ -229,8 +251,8 @@ static json_t *property_json(const struct zf_schema *schema, const struct zf_key
 static json_t *is_of_kind(const struct zf_schema *schema, unsigned kind)
 {
     if (schema == &zf_component_schema)
-        return json_pack("{s:[s], s:{s:{s:s}}}", "required", "kind", "properties", "kind", "const",
-                         zf_component_kind_name(kind));
+        return json_pack("{s:[s], s:{s:o}}", "required", "kind", "properties", "kind",
+                         any_case_json(zf_strdup(zf_component_kind_name(kind))));
 
     json_t *is_udp = json_pack("{s:[s]}", "required", "address");
     return kind == ZF_PORT_KIND_UDP ? is_udp : json_pack("{s:o}", "not", is_udp);
@@ -295,7 +317,7 @@ json_t *zf_topology_json_schema(void)
     json_t *definitions = json_object();
     json_t *root =
         json_pack("{s:s, s:s, s:{s:b}}", "$schema", "http://json-schema.org/draft-07/schema#",
-                  "title", "zfab topology file", "patternProperties", "^x-", true);
+                  "title", "zfab topology file", "patternProperties", "^([xX]-|\\$schema$)", true);
 
     for (size_t i = 0; i < ZF_COUNT(sections); i++)
         define(definitions, sections[i].schema);

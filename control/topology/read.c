@@ -185,7 +185,12 @@ static bool refuse_unknown_key(struct zf_reader *reader, const struct item *item
     return zf_blame(reader, key);
 }
 
-/* Top-level keys that start with "x-" are the user's own, to hold anchors. */
+/* Top-level keys that start with "x-" hold the user's anchors, and "$schema" is for editors. */
+static bool is_ignored(const char *key)
+{
+    return strncasecmp(key, "x-", 2) == 0 || strcmp(key, "$schema") == 0;
+}
+
 static bool check_keys(struct zf_reader *reader, const struct item *item)
 {
     const struct zf_yaml *map = item->settings;
@@ -195,7 +200,7 @@ static bool check_keys(struct zf_reader *reader, const struct item *item)
         const struct zf_yaml *name = map->items[i];
         const struct zf_key *key = zf_schema_find(item->schema, name->text);
 
-        if (item->schema == &zf_file_schema && strncasecmp(name->text, "x-", 2) == 0)
+        if (item->schema == &zf_file_schema && is_ignored(name->text))
             continue;
         if (!key)
             return refuse_unknown_key(reader, item, name, map->items[i + 1]);

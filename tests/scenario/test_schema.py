@@ -60,6 +60,11 @@ GOOD = [
     ("links.0", {"ends": ["host0.0", "sw0.0"], "rate": "2.5 Gbit/s", "loss": "0.1%"}),
     ("partitions", {"red": ["host0", "host1", "mem0"]}),
     ("multicast", None),
+    ("time", []),
+    ("components.mem0.kind", "Memory"),
+    ("components.host0.events", ["LINKS", "Power"]),
+    ("components.host1.authenticate", "No"),
+    ("$schema", "topology.schema.json"),
     ("x-anchors", {"any": "thing"}),
 ]
 
@@ -76,6 +81,8 @@ BAD = [
     ("components.mem0.clock", {"drift": 40}),
     ("components.mem0.clock", {"drfit": "1ppm"}),
     ("components.host0.events", ["link"]),
+    ("components.host1.kind", "Memory"),
+    ("time", ["host0"]),
     ("keepalive", "100"),
     ("links.0", ["host0.0"]),
     ("links.0", ["host0", "sw0.0"]),

@@ -88,9 +88,21 @@ static const struct zf_option *valued_option(const struct zf_invocation *line, c
     return option && option->value ? option : NULL;
 }
 
+/* A shell expands nothing in a line that is still being typed. */
+static char *socket_path(const char *typed)
+{
+    const char *home = getenv("HOME");
+
+    if (!typed)
+        return NULL;
+    return home && strncmp(typed, "~/", 2) == 0 ? zf_format("%s%s", home, typed + 1)
+                                                : zf_strdup(typed);
+}
+
 static void complete(const struct zf_invocation *line, const char *previous, const char *word)
 {
-    struct zf_completion completion = {"", word, zf_option_value(line, "socket")};
+    char *socket = socket_path(zf_option_value(line, "socket"));
+    struct zf_completion completion = {"", word, socket};
     const struct zf_option *awaiting = strchr(previous, '=') ? NULL : valued_option(line, previous);
     const struct zf_option *joined = strchr(word, '=') ? valued_option(line, word) : NULL;
 
@@ -109,6 +121,7 @@ static void complete(const struct zf_invocation *line, const char *previous, con
     } else {
         offer_word(&completion, line);
     }
+    free(socket);
 }
 
 static enum zf_exit run_complete(const struct zf_invocation *invocation,

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from installed import output_of
-from lab import SOURCE, ZFAB
+from lab import RACK, SOURCE, ZFAB
 
 DEBIAN = SOURCE / "debian"
 
@@ -180,6 +180,13 @@ def test_bash_completes(lab, prefix):
     assert press_tab("zfab control ") == ["read", "write", "dump"]
     assert press_tab("zfab run a\\ b.yaml --poll=b") == ["busy"]
     assert press_tab("zfab run a\\ ") == ["-o", "default"]
+    assert press_tab("zfab run 'a b.yaml' --poll=\"b") == ["busy"]
+
+    name = "<a'$b\\é>"
+    lab.start(RACK.replace("scratch", json.dumps(name, ensure_ascii=False)))
+    for typed, opened in [("\\<a\\'", ""), ("'<a", "'"), ('"<a\'\\$', '"')]:
+        (word,) = press_tab(f"zfab read {typed}")
+        assert output_of("bash", "-c", f"printf %s {opened}{word}{opened}") == name
 
 
 def test_fish_completes(lab, prefix):

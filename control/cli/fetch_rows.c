@@ -4,28 +4,33 @@
 
 #include "control/cli/events.h"
 
-static bool fetch_pages(struct zf_client *client, const char *topic, const char *component,
-                        json_t *rows, struct zf_error *note, struct zf_error *error)
+/* Takes `arguments`. */
+static bool fetch_pages(struct zf_client *client, json_t *arguments, json_t *rows,
+                        struct zf_error *note, struct zf_error *error)
 {
-    json_int_t from = 0;
-
-    if (strcmp(topic, "events") == 0)
-        return zf_fetch_events(client, component, &from, rows, note, error);
-    do {
-        json_t *arguments = component
-                                ? json_pack("{s:s, s:s}", "topic", topic, "component", component)
-                                : json_pack("{s:s, s:I}", "topic", topic, "from", from);
-        json_t *page = zf_client_call(client, "show", arguments, error);
-        if (!page)
-            return false;
+    for (;;) {
+        json_t *page = zf_client_call(client, "show", json_copy(arguments), error);
+        json_int_t next = json_integer_value(json_object_get(page, "next"));
+        bool answered = page != NULL;
 
         json_array_extend(rows, json_object_get(page, "rows"));
         if (zf_json_member(page, "note"))
             zf_error_set(note, "%s", zf_json_member(page, "note"));
-        from = json_integer_value(json_object_get(page, "next"));
         json_decref(page);
-    } while (from);
-    return true;
+        if (!next) {
+            json_decref(arguments);
+            return answered;
+        }
+        json_object_set_new(arguments, "from", json_integer(next));
+    }
+}
+
+static json_t *rows_if(bool fetched, json_t *rows)
+{
+    if (fetched)
+        return rows;
+    json_decref(rows);
+    return NULL;
 }
 
 json_t *zf_fetch_rows(struct zf_client *client, const char *topic, const char *component,
@@ -34,10 +39,22 @@ json_t *zf_fetch_rows(struct zf_client *client, const char *topic, const char *c
     json_t *rows = json_array();
     struct zf_error unwanted;
 
-    if (fetch_pages(client, topic, component, rows, note ? note : &unwanted, error))
-        return rows;
-    json_decref(rows);
-    return NULL;
+    note = note ? note : &unwanted;
+    if (strcmp(topic, "events") == 0)
+        return rows_if(zf_fetch_events(client, component, &(json_int_t){0}, rows, note, error),
+                       rows);
+
+    json_t *arguments = json_pack("{s:s, s:s*}", "topic", topic, "component", component);
+    return rows_if(fetch_pages(client, arguments, rows, note, error), rows);
+}
+
+json_t *zf_poll_rows(struct zf_client *client, const char *topic, struct zf_error *error)
+{
+    json_t *rows = json_array();
+    json_t *arguments = json_pack("{s:s, s:b}", "topic", topic, "brief", true);
+    struct zf_error unwanted;
+
+    return rows_if(fetch_pages(client, arguments, rows, &unwanted, error), rows);
 }
 
 json_t *zf_rows_by(const json_t *rows, const char *key)

@@ -9,6 +9,9 @@
 json_t *zf_fetch_rows(struct zf_client *client, const char *topic, const char *component,
                       struct zf_error *note, struct zf_error *error);
 
+/* The same for those who ask again and again: in pages so short that the node's work goes on. */
+json_t *zf_poll_rows(struct zf_client *client, const char *topic, struct zf_error *error);
+
 /* A new object that finds each row by its text under `key`. */
 json_t *zf_rows_by(const json_t *rows, const char *key);
 

@@ -1,4 +1,5 @@
 /* The commands under /zfab. DPDK runs each on the thread of the client that asks. */
+#include <inttypes.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
@@ -6,6 +7,7 @@
 #include <rte_telemetry.h>
 #include <rte_version.h>
 
+#include "base/random.h"
 #include "base/text.h"
 #include "control/api/socket.h"
 #include "control/cli/fetch_rows.h"
@@ -20,7 +22,8 @@
 #define FRESH (250 * ZF_MILLISECOND)
 
 enum {
-    NAMES_AT_ONCE = 100 /* the longest fill DPDK's 16 KiB, past which it would leave some out */
+    NAMES_AT_ONCE = 100, /* the longest fill DPDK's 16 KiB, past which it would leave some out */
+    REST_FACTOR = 4,     /* so that the node spends a fifth of its time at most on each topic */
 };
 
 enum topic {
@@ -31,38 +34,90 @@ enum topic {
     TOPIC_COUNT
 };
 
+static const struct {
+    const char *name;
+    const char *key; /* that names a row */
+} topics[] = {{"counters", "where"}, {"drops", "where"}, {"workers", "worker"}, {"ports", "name"}};
+
 static struct {
     pthread_mutex_t lock;
     struct zf_path socket;
     json_t *rows[TOPIC_COUNT];
-    uint64_t fetched[TOPIC_COUNT];
+    json_t *by_name[TOPIC_COUNT]; /* in either spelling */
+    uint64_t stale[TOPIC_COUNT];
 } node = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+struct spelling {
+    char text[RTE_TEL_MAX_STRING_LEN];
+};
+
+/*
+ * DPDK turns bytes beyond ASCII into escapes that JSON does not have, and cuts long strings. So
+ * such bytes are written as in a URL, and what is then too long ends in a digest of the whole.
+ */
+static struct spelling spell(const char *text)
+{
+    enum {
+        LAST = RTE_TEL_MAX_STRING_LEN - 1,
+        DIGEST_AT = LAST - sizeof("+0123456789abcdef") + 1
+    };
+    struct spelling out = {""};
+    size_t length = 0, kept = 0;
+    uint64_t digest = 0;
+
+    for (const uint8_t *at = (const uint8_t *)text; *at; at++) {
+        bool plain = *at >= ' ' && *at <= '~' && !strchr("%\"\\", *at);
+        size_t start = ZF_MIN(length, (size_t)LAST);
+
+        length +=
+            snprintf(out.text + start, sizeof(out.text) - start, plain ? "%c" : "%%%02X", *at);
+        kept = length <= DIGEST_AT ? length : kept;
+        digest = zf_mix64(digest + *at);
+    }
+    if (length > LAST)
+        snprintf(out.text + kept, sizeof(out.text) - kept, "+%016" PRIx64, digest);
+    return out;
+}
+
+/* Where one row's name is another's spelling, the spelling wins, since lists give that. */
+static json_t *index_rows(const json_t *rows, const char *key)
+{
+    json_t *index = zf_rows_by(rows, key);
+
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        json_t *row = json_array_get(rows, i);
+
+        if (zf_json_member(row, key))
+            json_object_set(index, spell(zf_json_member(row, key)).text, row);
+    }
+    return index;
+}
 
 /* NULL if the node does not answer. The caller holds the lock for as long as it uses them. */
 static const json_t *rows_of(enum topic topic)
 {
-    static const char *const names[] = {"counters", "drops", "workers", "ports"};
+    uint64_t start = zf_now();
     struct zf_error error;
 
-    if (node.rows[topic] && zf_now() - node.fetched[topic] < FRESH)
+    if (node.rows[topic] && start < node.stale[topic])
         return node.rows[topic];
 
     struct zf_client *client = zf_client_open(node.socket.text, 0, &error);
-    json_decref(node.rows[topic]);
-    node.rows[topic] = client ? zf_fetch_rows(client, names[topic], NULL, NULL, &error) : NULL;
-    node.fetched[topic] = zf_now();
+    json_t *rows = client ? zf_poll_rows(client, topics[topic].name, &error) : NULL;
+    uint64_t end = zf_now();
+
     zf_client_close(client);
-    return node.rows[topic];
+    json_decref(node.rows[topic]);
+    json_decref(node.by_name[topic]);
+    node.rows[topic] = rows;
+    node.by_name[topic] = index_rows(rows, topics[topic].key);
+    node.stale[topic] = end + ZF_MAX(FRESH, REST_FACTOR * (end - start));
+    return rows;
 }
 
-static json_t *find_row(enum topic topic, const char *key, const char *text)
+static json_t *find_row(enum topic topic, const char *name)
 {
-    const json_t *rows = text ? rows_of(topic) : NULL;
-
-    for (size_t i = 0; i < json_array_size(rows); i++)
-        if (zf_row_says(json_array_get(rows, i), key, text))
-            return json_array_get(rows, i);
-    return NULL;
+    return name && rows_of(topic) ? json_object_get(node.by_name[topic], name) : NULL;
 }
 
 static bool put_row(json_t *row, struct rte_tel_data *data)
@@ -75,13 +130,13 @@ static bool put_row(json_t *row, struct rte_tel_data *data)
         if (json_is_integer(value))
             rte_tel_data_add_dict_uint(data, key, json_integer_value(value));
         else if (json_is_string(value) && strcmp(key, "why") != 0)
-            rte_tel_data_add_dict_string(data, key, json_string_value(value));
+            rte_tel_data_add_dict_string(data, key, spell(json_string_value(value)).text);
     }
     return row != NULL;
 }
 
 /* Those of the rows that have `mark`, from the one that `from` numbers. */
-static bool put_names(enum topic topic, const char *key, const char *mark, const char *from,
+static bool put_names(enum topic topic, const char *mark, const char *from,
                       struct rte_tel_data *data)
 {
     const json_t *rows = rows_of(topic);
@@ -97,7 +152,7 @@ static bool put_names(enum topic topic, const char *key, const char *mark, const
         if (!json_object_get(row, mark))
             continue;
         if (number >= first && number - first < NAMES_AT_ONCE)
-            rte_tel_data_add_array_string(data, zf_json_member(row, key));
+            rte_tel_data_add_array_string(data, spell(zf_json_member(row, topics[topic].key)).text);
         number++;
     }
     return rows != NULL;
@@ -105,29 +160,29 @@ static bool put_names(enum topic topic, const char *key, const char *mark, const
 
 static bool tell_counters(ZF_UNUSED const char *parameter, struct rte_tel_data *data)
 {
-    return put_row(find_row(COUNTERS, "where", "node"), data);
+    return put_row(find_row(COUNTERS, "node"), data);
 }
 
 static bool list_interfaces(const char *from, struct rte_tel_data *data)
 {
-    return put_names(COUNTERS, "where", "rx_packets", from, data);
+    return put_names(COUNTERS, "rx_packets", from, data);
 }
 
 static bool tell_interface(const char *name, struct rte_tel_data *data)
 {
-    json_t *row = find_row(COUNTERS, "where", name);
+    json_t *row = find_row(COUNTERS, name);
 
     return json_object_get(row, "rx_packets") && put_row(row, data);
 }
 
 static bool list_ports(const char *from, struct rte_tel_data *data)
 {
-    return put_names(PORTS, "name", "name", from, data);
+    return put_names(PORTS, "name", from, data);
 }
 
 static bool tell_port(const char *name, struct rte_tel_data *data)
 {
-    return put_row(find_row(PORTS, "name", name), data);
+    return put_row(find_row(PORTS, name), data);
 }
 
 static bool list_workers(ZF_UNUSED const char *parameter, struct rte_tel_data *data)
@@ -149,24 +204,33 @@ static bool tell_worker(const char *number, struct rte_tel_data *data)
            put_row(json_array_get(rows_of(WORKERS), worker), data);
 }
 
-static bool is_place(const char *where)
+/* The place that `name` spells, as the rows of drops have it. */
+static bool find_place(const char *name, struct spelling *place)
 {
-    const char *port = strncmp(where, "port ", strlen("port ")) ? NULL : where + strlen("port ");
+    static const char port[] = "port ";
+    bool is_port = strncmp(name, port, strlen(port)) == 0;
+    const json_t *row = is_port ? find_row(PORTS, name + strlen(port)) : find_row(COUNTERS, name);
+    const char *prefix = is_port && row ? port : "", *key = is_port && row ? "name" : "where";
 
-    return find_row(DROPS, "where", where) || find_row(PORTS, "name", port) ||
-           json_object_get(find_row(COUNTERS, "where", where), "rx_packets");
+    if (!is_port && !json_object_get(row, "rx_packets"))
+        row = NULL;
+    row = row ? row : find_row(DROPS, name);
+    if (row)
+        snprintf(place->text, sizeof(place->text), "%s%s", prefix, zf_json_member(row, key));
+    return row != NULL;
 }
 
 /* Every reason, so that a collector's fields do not come and go. DPDK allows no '-' in a key. */
 static bool tell_drops(const char *where, struct rte_tel_data *data)
 {
     uint64_t counts[ZF_DROP_COUNT] = {0};
-    const json_t *rows = !where || is_place(where) ? rows_of(DROPS) : NULL;
+    struct spelling place = {""};
+    const json_t *rows = !where || find_place(where, &place) ? rows_of(DROPS) : NULL;
 
     for (size_t i = 0; i < json_array_size(rows); i++) {
         const json_t *row = json_array_get(rows, i);
 
-        if (where && !zf_row_says(row, "where", where))
+        if (where && !zf_row_says(row, "where", place.text))
             continue;
         for (unsigned reason = ZF_DROP_NONE + 1; reason < ZF_DROP_COUNT; reason++)
             if (zf_row_says(row, "reason", zf_drop_name(reason)))

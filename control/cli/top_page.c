@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <wchar.h>
+#include <wctype.h>
 
 #include "base/alloc.h"
 #include "base/text.h"
@@ -13,7 +14,8 @@ enum {
     GAP = 2,
     BAR_CELLS = 20,
     COLUMNS_MAX = 9,
-    PANE_FRAME = 2, /* a blank line, and the headings */
+    FOLDED_MAX = 128, /* more than any name has */
+    PANE_FRAME = 2,   /* a blank line, and the headings */
 };
 
 const char *const zf_top_pane_names[] = {"all", "workers", "interfaces", "drops", "ports"};
@@ -115,13 +117,33 @@ static int compare_rows(const void *one, const void *other, void *order)
     return by_name ? by_name : (a->place > b->place) - (a->place < b->place);
 }
 
+/* False for text that is too long, or that the locale cannot read. */
+static bool to_lower_case(const char *text, wchar_t lower[FOLDED_MAX])
+{
+    size_t length = mbstowcs(lower, text, FOLDED_MAX);
+
+    for (size_t i = 0; length < FOLDED_MAX && i < length; i++)
+        lower[i] = (wchar_t)towlower(lower[i]);
+    return length < FOLDED_MAX;
+}
+
+/* strcasestr() knows only the letters of ASCII. */
+static bool has_in_any_case(const char *text, const char *part)
+{
+    wchar_t lower_text[FOLDED_MAX], lower_part[FOLDED_MAX];
+
+    return strcasestr(text, part) ||
+           (to_lower_case(text, lower_text) && to_lower_case(part, lower_part) &&
+            wcsstr(lower_text, lower_part));
+}
+
 /* Workers have no names, and always fit. */
 static bool fits_filter(const struct pane *pane, const json_t *row, const char *filter)
 {
     for (const struct column *column = pane->columns; column->key; column++) {
         const char *text = column->form == NAME ? zf_json_member(row, column->key) : NULL;
 
-        if (text && strcasestr(text, filter))
+        if (text && has_in_any_case(text, filter))
             return true;
     }
     return pane->columns[0].form != NAME;

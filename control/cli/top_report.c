@@ -12,7 +12,7 @@ static bool add_topic(struct zf_client *client, json_t *sample, const char *topi
                       struct zf_error *error)
 {
     uint64_t start = zf_now();
-    json_t *rows = zf_fetch_rows(client, topic, NULL, NULL, error);
+    json_t *rows = zf_poll_rows(client, topic, error);
     uint64_t middle = start + (zf_now() - start) / 2;
 
     if (rows)

@@ -6,6 +6,7 @@ import shlex
 import socket
 import subprocess
 from collections import Counter
+from urllib.parse import quote
 
 import pytest
 
@@ -76,7 +77,9 @@ class Terminal:
 
 def test_on_a_terminal(lab):
     topology = lab.zfab("generate", "leaf-spine", "--components", 30).out
-    lab.start(topology.replace("mem3", "内存%s"))
+    lab.start(topology.replace("mem3", "内存%s").replace("mem2", "Étage"))
+    rows = json.loads(lab.zfab(*"top --json --count 1 --interval 0.05 --filter éT".split()).out)
+    assert [row["where"] for row in rows["interfaces"]].count("Étage.0") == 1
     terminal = Terminal(lab, "top", "--interval", "0.2")
     try:
         terminal.expect(r"(?s)30 of 30 components up.*\] +[\d.]+%.*and \d+ more\n\nDROPPED AT")
@@ -105,7 +108,7 @@ class Telemetry:
 
 def test_counters_are_in_dpdk_telemetry(lab):
     lab.environment["RUNTIME_DIRECTORY"] = str(lab.directory)
-    odd = ['"' * 60 + str(i) for i in range(2)]
+    odd = ['é"\\%' + "s" * 50, "内" * 21]
     switches = "".join(f"  '{name}': {{kind: switch}}\n" for name in odd)
     links = "".join(f"  - ['{odd[0]}.{i}', '{odd[1]}.{i}']\n" for i in range(60))
     topology = RACK.replace("links:\n", f"{switches}links:\n{links}")
@@ -128,9 +131,13 @@ def test_counters_are_in_dpdk_telemetry(lab):
     eventually(lambda: drops("/zfab/drops") == drops_at(None), "the drops agree")
     eventually(lambda: drops("/zfab/drops,mem0.0") == drops_at("mem0.0") != {}, "mem0.0's agree")
     names = ask("/zfab/interfaces") + ask("/zfab/interfaces,100")
-    assert names == [row["where"] for row in lab.show("counters") if "rx_packets" in row]
-    assert ask(f"/zfab/interface,{names[-1]}")["where"] == names[-1]
-    assert set(ask(f"/zfab/drops,{names[-1]}").values()) == {0}
+    places = [row["where"] for row in lab.show("counters") if "rx_packets" in row]
+    assert names[:-60] == [quote(place) for place in places[:-60]]
+    assert len(set(names)) == len(places) and names[-1].startswith(quote("内" * 12) + "+")
+    for name in (names[-1], places[-1]):
+        assert ask(f"/zfab/interface,{name}")["where"] == names[-1]
+        assert set(ask(f"/zfab/drops,{name}").values()) == {0}
+    assert set(ask("/zfab/drops,port p0").values()) == {0}
     assert ask("/zfab/workers") == [0] and ask("/zfab/worker,0")["busy_ns"] > 0
     assert ask("/zfab/ports") == ["p0"] and ask("/zfab/port,p0")["rx_frames"] == 0
     assert ask("/ethdev/stats,0")["ipackets"] == 0

@@ -12,6 +12,7 @@
 
 struct zf_handle {
     struct zf_region *region;
+    struct zf_turns *turns; /* shared by the handles of one name */
     unsigned users;
     LIST_ENTRY(zf_handle) link;
 };
@@ -25,3 +26,11 @@ struct zf_handles {
 /* As zf_region_open(). What it gives is as good as new, even if it is shared. */
 int zf_handle_open(struct zf_handles *handles, const char *name, struct zf_handle **handle);
 void zf_handle_close(struct zf_handles *handles, struct zf_handle *handle);
+
+/*
+ * Put these around each use of the handle's region. A region gets only half of the host's sessions,
+ * so that one whose memory does not answer leaves some for the others.
+ */
+struct zf_region *zf_handle_enter(struct zf_handle *handle);
+/* Passes on `code`. */
+int zf_handle_leave(struct zf_handle *handle, int code);

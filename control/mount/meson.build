@@ -1,4 +1,4 @@
-mount_needs = [library_dep, dependency('fuse3', version: '>=3.2', include_type: 'system')]
+mount_needs = [library_dep, dependency('fuse3', version: '>=3.12', include_type: 'system')]
 mount_lib = static_library('mount',
   'failures.c', 'forest.c', 'mount.c', 'names.c', 'operations.c', 'trees.c',
   'handles.c', 'regions.c',

@@ -147,8 +147,11 @@ static bool make_fuse(struct zf_mount *mount, bool read_only, struct zf_error *e
 static void *run_loop(void *context)
 {
     struct zf_mount *mount = context;
+    struct fuse_loop_config *config = zf_or_exit(fuse_loop_cfg_create());
 
-    mount->loop_result = fuse_loop_mt(mount->fuse, 0);
+    fuse_loop_cfg_set_max_threads(config, ZF_MOUNT_THREADS);
+    mount->loop_result = fuse_loop_mt(mount->fuse, config);
+    fuse_loop_cfg_destroy(config);
     mount->loop_ended = true;
     eventfd_write(mount->bell, 1);
     return NULL;

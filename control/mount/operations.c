@@ -33,6 +33,8 @@ static void *start(struct fuse_conn_info *connection, struct fuse_config *config
     connection->want |= connection->capable & FUSE_CAP_AUTO_INVAL_DATA;
     /* With the first, O_TRUNC would throw away the changes in other programs' mappings. */
     connection->want &= ~(FUSE_CAP_ATOMIC_O_TRUNC | FUSE_CAP_READDIRPLUS);
+    /* Reads through the page cache count against this limit too, which is otherwise 12. */
+    connection->max_background = ZF_MOUNT_THREADS;
     clock_gettime(CLOCK_REALTIME, &mounted_at);
     return forest();
 }

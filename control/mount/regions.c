@@ -106,13 +106,17 @@ static struct zf_region *region_of(const struct zf_handle *file)
 static int read_region(ZF_UNUSED void *handles, void *file, uint64_t offset, void *bytes,
                        size_t size)
 {
-    return zf_tree_result(zf_read(region_of(file), offset, bytes, size));
+    int code = zf_read(zf_handle_enter(file), offset, bytes, size);
+
+    return zf_tree_result(zf_handle_leave(file, code));
 }
 
 static int write_region(ZF_UNUSED void *handles, void *file, uint64_t offset, const void *bytes,
                         size_t size)
 {
-    return zf_tree_result(zf_write(region_of(file), offset, bytes, size));
+    int code = zf_write(zf_handle_enter(file), offset, bytes, size);
+
+    return zf_tree_result(zf_handle_leave(file, code));
 }
 
 static int sync_region(ZF_UNUSED void *handles, void *file)
@@ -121,7 +125,7 @@ static int sync_region(ZF_UNUSED void *handles, void *file)
 
     if (!zf_region_is_persistent(region) || !zf_region_is_writable(region))
         return 0;
-    return zf_tree_result(zf_persist(region));
+    return zf_tree_result(zf_handle_leave(file, zf_persist(zf_handle_enter(file))));
 }
 
 const struct zf_tree zf_regions_tree = {

@@ -8,6 +8,7 @@ import os
 import random
 import shutil
 import signal
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -181,6 +182,25 @@ def test_many_descriptors_share_sessions_but_not_their_staleness(lab, mounts):
         with opened(mount.regions / "scratch") as new:
             assert new.read(1) == b"x"
         assert {errno_of(file.write, b"y") for file in old} == {errno.ESTALE}
+
+
+def test_calls_that_wait_leave_threads_and_sessions_for_the_others(lab, mounts):
+    far = "  far: {memory: mem1, size: 1MiB, read-write: [host0]}\n"
+    memory = "components:\n  mem1: {kind: memory, size: 1MiB}"
+    cabled = SMALL.replace("components:", memory).replace("links:", "links:\n  - [sw0.3, mem1.0]")
+    lab.start(cabled + far)
+    mount, waiting = mounts.start(), 30
+    process = Path(f"/proc/{mount.process.pid}")
+    with opened(mount.regions / "far", os.O_DIRECT) as file, ThreadPoolExecutor(waiting) as pool:
+        lab.zfab("link", "set", "sw0.3", "--loss", "100%")
+        for _ in range(waiting):
+            pool.submit(os.pread, file.fileno(), 1, 0)
+        eventually(lambda: len(os.listdir(process / "task")) > waiting, "each call has a thread")
+        with opened(mount.regions / "scratch") as other:
+            assert other.read(1) == b"\0"
+            sessions = (process / "maps").read_text().count("/memfd:")
+        lab.zfab("link", "set", "sw0.3", "--clear")
+    assert sessions <= 8 + 1
 
 
 def test_a_mount_has_only_the_rights_that_were_asked_for(lab, mounts):

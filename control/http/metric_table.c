@@ -44,7 +44,7 @@ const struct zf_metric zf_metrics[] = {
     {"zfab_manager_active", "Whether a manager is the active one.",
      "managers", "active", {{"component"}, {"role"}}},
     {"zfab_manager_state", "A manager's state, as a label.",
-     "managers", NULL, {{"component"}, {"state"}}},
+     "managers", NULL, {{"component"}, {"state"}}, .beside = "state"},
     {"zfab_manager_takeovers_total", "Times that a manager here has taken over.",
      "managers", "takeovers", {{"component"}}},
     {"zfab_manager_requests_total", "Control packets that the manager sent.", "manager", "sent"},

@@ -21,7 +21,7 @@ struct zf_metric {
     struct zf_metric_label labels[ZF_METRIC_LABELS];
     const char *equals; /* makes the value whether the key holds this text */
     const char *where;  /* takes only the row whose `where` is this */
-    const char *beside; /* takes only the rows that have this member too */
+    const char *beside; /* takes only the rows that have a value for this too */
     bool nanoseconds;   /* to be given as seconds */
 };
 

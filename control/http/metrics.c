@@ -47,13 +47,17 @@ static bool holds_text(const json_t *value, const char *text)
     return json_is_string(value) && strcmp(json_string_value(value), text) == 0;
 }
 
+static bool is_known(const json_t *value)
+{
+    return value && !json_is_null(value);
+}
+
 /* False if the row has no sample: what this node does not know is left out, and not given as 0. */
 static bool value_of(const struct zf_metric *metric, const json_t *row, json_int_t *number)
 {
     const json_t *value = metric->key ? json_object_get(row, metric->key) : json_true();
 
-    if (!value || json_is_null(value) ||
-        (metric->beside && !json_object_get(row, metric->beside)) ||
+    if (!is_known(value) || (metric->beside && !is_known(json_object_get(row, metric->beside))) ||
         (metric->where && !holds_text(json_object_get(row, "where"), metric->where)))
         return false;
     if (metric->equals)

@@ -334,7 +334,8 @@ def test_http_reads_the_control_space_of_other_nodes_through_the_manager(bridged
     for host in "a", "b", "c":
         up = [*bridged.network.hosts[host].enter, "ip", "link", "set", "lo", "up"]
         subprocess.run(up, check=True)
-    bridged.start_all(topology(), "--http", 8080)
+    text = topology().replace("bridge, node: b", "bridge, node: b, manager: secondary")
+    bridged.start_all(text, "--http", 8080)
 
     def get(name, path):
         script = "import http.client as h, sys; c = h.HTTPConnection('127.0.0.1', 8080)\n"
@@ -347,3 +348,6 @@ def test_http_reads_the_control_space_of_other_nodes_through_the_manager(bridged
     refusal = get("b", "/api/control?component=mem0")
     assert refusal.startswith("503") and "is on node" in refusal
     assert 'zfab_peer_up{node="c",port="pb",peer_port="pc"} 1' in get("b", "/metrics")
+    # Only a manager's own node and its rival's know its state.
+    assert 'zfab_manager_state{component="host1"' in get("a", "/metrics")
+    assert 'zfab_manager_state{component="host1"' not in get("c", "/metrics")

@@ -41,6 +41,8 @@ enum zf_host_op {
     ZF_HOST_EXPOSE, /* these three: see host_io.h */
     ZF_HOST_PEER_READ,
     ZF_HOST_PEER_WRITE,
+    ZF_HOST_ORDERED = 18,   /* `argument` is an opcode of the SOD OpClass */
+    ZF_HOST_TRANSLATE = 19, /* see host_translation.h */
     ZF_HOST_OP_COUNT
 };
 
@@ -70,6 +72,7 @@ enum zf_host_status {
     ZF_HOST_UNSEQUENCED,    /* the responder could not tell a repeat from a new request */
     ZF_HOST_NOT_READY,      /* the responder had no room for it, and took none of it */
     ZF_HOST_IN_USE,         /* another program has what it asks for */
+    ZF_HOST_ORDER_BROKEN,   /* an earlier ZF_HOST_ORDERED of the session has failed */
 };
 
 struct zf_host_submission {

@@ -64,6 +64,7 @@ enum zf_code {
     ZF_ERR_NO_MEMORY = -14,   /* the program's own memory ran out; its handles still work */
     ZF_ERR_POISONED = -15,    /* the data is marked as bad */
     ZF_ERR_MEDIA = -16,       /* the media could not store or give the data */
+    ZF_ERR_CANCELED = -17,    /* an ordered operation before this one has failed */
 };
 
 /* Why this thread's last call failed and, where there is one, the fix. Never NULL. */

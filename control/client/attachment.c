@@ -299,6 +299,8 @@ const char *zf_host_status_text(unsigned status)
         [ZF_HOST_OPCODE_OFF] =
             "the operation is disabled in the bridge's OpCode Set, or the other end lacks it",
         [ZF_HOST_BAD_RESPONSE] = "the response does not fit the request",
+        [ZF_HOST_ORDER_BROKEN] =
+            "an earlier ordered operation of the queue failed; make a new queue",
     };
 
     return status < ZF_COUNT(texts) && texts[status] ? texts[status]

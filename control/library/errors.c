@@ -37,6 +37,7 @@ const char *zf_strerror(int code)
         [-ZF_ERR_NO_MEMORY] = "out of memory",
         [-ZF_ERR_POISONED] = "poisoned data",
         [-ZF_ERR_MEDIA] = "media error",
+        [-ZF_ERR_CANCELED] = "canceled",
     };
 
     return code <= 0 && code > -(int)ZF_COUNT(texts) ? texts[-code] : "unknown error";
@@ -125,6 +126,8 @@ int zf_completion_code(const struct zf_host_completion *completion)
     case ZF_HOST_NOT_READY:
     case ZF_HOST_IN_USE:
         return ZF_ERR_BUSY;
+    case ZF_HOST_ORDER_BROKEN:
+        return ZF_ERR_CANCELED;
     case ZF_HOST_INVALID:
     case ZF_HOST_MISALIGNED:
         return ZF_ERR_INVALID;

@@ -118,8 +118,15 @@ struct zf_op {
     struct zf_region *source; /* of a copy */
     uint64_t tag;
     const char *name; /* for errors: "the NAME from host0", such as "atomic add" */
+    bool inquiry;     /* it asks about the byte at `offset`, and `size` is that of the answer */
     bool repeatable;  /* doing it twice is harmless, so it can outlast a withdrawn route */
 };
+
+/* How many bytes of the region it concerns. */
+static inline uint64_t zf_op_extent(const struct zf_op *op)
+{
+    return op->inquiry ? 1 : op->size;
+}
 
 /* The asynchronous form of a call. It checks the queue, the region and the range. */
 int zf_queue_add(struct zf_queue *queue, const struct zf_op *op);

@@ -105,7 +105,7 @@ int zf_region_run(struct zf_region *region, const struct zf_op *op,
                   struct zf_completion *completion)
 {
     struct zf_completion outcome = {.tag = op->tag, .flags = ZF_COMPLETION_NO_EFFECT};
-    int code = zf_region_check(region, op->offset, op->size);
+    int code = zf_region_check(region, op->offset, zf_op_extent(op));
     int cancelling;
 
     /* A thread that was cancelled here would keep its loan, or the lock, for ever. */

@@ -68,7 +68,8 @@ static int check_queue(const struct zf_queue *queue)
 
 int zf_queue_add(struct zf_queue *queue, const struct zf_op *op)
 {
-    int code = queue ? zf_region_check(queue->region, op->offset, op->size) : check_queue(queue);
+    int code =
+        queue ? zf_region_check(queue->region, op->offset, zf_op_extent(op)) : check_queue(queue);
 
     if (ZF_UNLIKELY(code))
         return code;

@@ -182,7 +182,7 @@ static void enable_opcodes(struct zf_member *member)
                                     AS_SUPPORTED(Advanced1), AS_SUPPORTED(Advanced2)));
     if (zf_part_get(member, ZF_PART_OPCODE_TABLE, ZF_OPCODE_TABLE_Version) == 1)
         zf_structure_update(member, member->parts[ZF_PART_OPCODE_TABLE],
-                            ZF_SETTINGS(AS_SUPPORTED(CtxId)));
+                            ZF_SETTINGS(AS_SUPPORTED(CtxId), AS_SUPPORTED(SOD)));
 #undef AS_SUPPORTED
 }
 

@@ -11,8 +11,8 @@ enum {
     STRUCTURES_MAX = 64,
     IFACES_MAX = 4096,
     VERSION_MAX = 1, /* of a structure; a later one may be laid out otherwise */
-    /* Up to CtxId. Beyond Advanced 2, only version 1 of the table is laid out as we know it. */
-    OPCODE_TABLE_READ = ZF_FIELD_BYTE(ZF_OPCODE_TABLE_SupportedMulticastOpCodeSet),
+    /* Up to SOD. Beyond Advanced 2, only version 1 of the table is laid out as we know it. */
+    OPCODE_TABLE_READ = ZF_FIELD_BYTE(ZF_OPCODE_TABLE_EnabledSODOpCodeSet) + sizeof(uint64_t),
 };
 
 struct zf_structure *zf_structure_add(struct zf_member *member, enum zf_layout_id layout,

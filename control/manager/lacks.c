@@ -14,14 +14,16 @@
 
 const zf_control_field zf_supported_fields[ZF_DATA_CLASSES] = {
     ZF_OPCODE_TABLE_SupportedCore64OpCodeSet, ZF_OPCODE_TABLE_SupportedAtomic1OpCodeSet,
-    ZF_OPCODE_TABLE_SupportedLDM1OpCodeSet, ZF_OPCODE_TABLE_SupportedCtxIdOpCodeSet};
+    ZF_OPCODE_TABLE_SupportedLDM1OpCodeSet, ZF_OPCODE_TABLE_SupportedCtxIdOpCodeSet,
+    ZF_OPCODE_TABLE_SupportedSODOpCodeSet};
 const zf_control_field zf_enabled_fields[ZF_DATA_CLASSES] = {
     ZF_OPCODE_TABLE_EnabledCore64OpCodeSet, ZF_OPCODE_TABLE_EnabledAtomic1OpCodeSet,
-    ZF_OPCODE_TABLE_EnabledLDM1OpCodeSet, ZF_OPCODE_TABLE_EnabledCtxIdOpCodeSet};
+    ZF_OPCODE_TABLE_EnabledLDM1OpCodeSet, ZF_OPCODE_TABLE_EnabledCtxIdOpCodeSet,
+    ZF_OPCODE_TABLE_EnabledSODOpCodeSet};
 
 static uint64_t supported(const struct zf_member *member, unsigned index)
 {
-    if (zf_data_ocls[index] == ZF_OCL_CTXID &&
+    if (zf_data_ocls[index] > ZF_OCL_ADV2 &&
         zf_part_get(member, ZF_PART_OPCODE_TABLE, ZF_OPCODE_TABLE_Version) != 1)
         return 0;
     return zf_part_get(member, ZF_PART_OPCODE_TABLE, zf_supported_fields[index]);

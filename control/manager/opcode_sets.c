@@ -7,8 +7,8 @@
 #include "control/manager/sharing.h"
 #include "dataplane/wire/atomic.h"
 
-/* A table's head, up to the end of its CtxId opcodes. */
-#define HEAD_BYTES ZF_FIELD_BYTE(ZF_OPCODE_TABLE_SupportedMulticastOpCodeSet)
+/* A table's head, up to the end of its SOD opcodes. */
+#define HEAD_BYTES (ZF_FIELD_BYTE(ZF_OPCODE_TABLE_EnabledSODOpCodeSet) + sizeof(uint64_t))
 
 unsigned zf_opcode_set_for(const struct zf_member *member, uint32_t gcid)
 {
@@ -84,6 +84,10 @@ static uint64_t roles_for(uint32_t words, unsigned ocl)
         {ZF_RULE_READ, ZF_OCL_CORE64, 1U << ZF_OP_READ},
         {ZF_RULE_READ, ZF_OCL_CORE64, 1U << ZF_OP_LN_READ | 1U << ZF_OP_LN_NOTIFICATION},
         {ZF_RULE_READ, ZF_OCL_LDM1, 1U << ZF_OP_LARGE_READ},
+        {ZF_RULE_READ, ZF_OCL_SOD, 1U << ZF_OP_READ},
+        {ZF_RULE_READ, ZF_OCL_CTXID, 1U << ZF_OP_TRANSLATION_REQ | 1U << ZF_OP_INVALIDATE_REQ},
+        {ZF_RULE_WRITE, ZF_OCL_SOD,
+         1U << ZF_OP_WRITE | 1U << ZF_OP_SOD_WRITE_PERSISTENT | 1U << ZF_OP_SOD_SYNC},
         {ZF_RULE_WRITE, ZF_OCL_CORE64, 1U << ZF_OP_WRITE | 1U << ZF_OP_PERSISTENT_FLUSH},
         {ZF_RULE_WRITE_PARTIAL, ZF_OCL_CORE64, 1U << ZF_OP_WRITE_PARTIAL},
         {ZF_RULE_CONTROL_READ, ZF_OCL_CONTROL, 1U << ZF_OP_READ},

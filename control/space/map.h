@@ -48,6 +48,8 @@ enum {
     ZF_AT_SECURITY = 0x202800,
     ZF_AT_IMAGE = 0x203000,
     ZF_AT_TR = 0x203800,
+    ZF_AT_SOD = 0x203b00,
+    ZF_AT_ATP = 0x203b80,
     ZF_AT_PT = 0x203c00, /* a chain */
     ZF_AT_EVENTS = 0x204000,
 

@@ -33,6 +33,8 @@ static uint64_t enabled_in(const uint8_t *table, unsigned set, unsigned ocl)
         return zf_field_get(table, ZF_OPCODE_TABLE_EnabledLDM1OpCodeSet);
     case ZF_OCL_CTXID:
         return zf_field_get(table, ZF_OPCODE_TABLE_EnabledCtxIdOpCodeSet);
+    case ZF_OCL_SOD:
+        return zf_field_get(table, ZF_OPCODE_TABLE_EnabledSODOpCodeSet);
     case ZF_OCL_DR:
         return zf_field_get(table, ZF_OPCODE_TABLE_EnabledDROpCodeSet);
     case ZF_OCL_MULTICAST:

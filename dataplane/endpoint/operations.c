@@ -260,6 +260,9 @@ void zf_operation_settle(struct zf_bridge *bridge, struct zf_operation *operatio
 {
     if (operation->unsent || operation->waiting)
         return;
+    if (ZF_UNLIKELY(operation->result.status) && operation->opcode == ZF_OPERATION_OF_KIND &&
+        zf_operation_detail(bridge, operation)->kind->failed)
+        zf_operation_detail(bridge, operation)->kind->failed(bridge, operation);
 
     struct zf_attachment *attachment = bridge->seating->seats[operation->seat];
     struct zf_host_queue_v1 *queue_v1 = (void *)attachment->session.queue;

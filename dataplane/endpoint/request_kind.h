@@ -63,10 +63,21 @@ struct zf_request_kind {
     /* Finds, or amends, the page of the next byte. `page` starts as the ZMMU translates it. */
     enum zf_host_status (*locate)(struct zf_bridge *bridge, struct zf_operation *operation,
                                   struct zf_translation *page);
+    /*
+     * Follows the bridge's own checks. False if nothing is to be sent for `page` now: the operation
+     * then waits, unless this has failed it or brought `operation->sent` to its end.
+     */
+    bool (*admit)(struct zf_bridge *bridge, struct zf_operation *operation,
+                  const struct zf_translation *page, uint64_t now);
+    /* Once for each request, before its first copy is built. It may set the flight's `progress`. */
+    void (*begin)(struct zf_bridge *bridge, struct zf_operation *operation,
+                  struct zf_flight *flight, uint32_t number);
     /* Writes a sealed packet and returns its size. */
     size_t (*build)(uint8_t *out, const struct zf_outgoing *request);
     /* Without it, a Core 64 acknowledgement ends the request. */
     enum zf_progress (*take)(const struct zf_incoming *incoming);
+    /* Just before the operation completes with a failure. */
+    void (*failed)(struct zf_bridge *bridge, const struct zf_operation *operation);
 };
 
 /* NULL for an op that is none of these. */

@@ -85,6 +85,8 @@ struct zf_bridge {
     uint64_t epoch;
     const void *_Atomic published_seating;
     struct zf_signals *signals;
+    struct zf_sod_senders *sods;
+    struct zf_atc *atc;
 
     /* The worker's own. */
     const struct zf_seating *seating ZF_CACHE_ALIGNED; /* good for one round */

@@ -283,16 +283,25 @@ static inline uint32_t piece_at(const struct sender *sender, const struct zf_ope
     return most ? most - address % most : ZF_PAYLOAD_MAX - address % ZF_PAYLOAD_MAX;
 }
 
-/* Sends what the window allows of the operation's bytes in one page. False if that is nothing. */
+static inline const struct zf_request_kind *kind_of(const struct sender *sender,
+                                                    const struct zf_operation *operation)
+{
+    return is_of_kind(operation) ? zf_operation_detail(sender->bridge, operation)->kind : NULL;
+}
+
+/* Sends what the window allows of the operation's bytes in one page. False if it has to wait. */
 static bool send_in_page(struct sender *sender, struct zf_operation *operation,
                          const struct zf_translation *page)
 {
+    const struct zf_request_kind *kind = kind_of(sender, operation);
     struct zf_stream *stream = sender->stream;
     unsigned room = zf_stream_room(stream, sender->settings->max_requests);
     uint32_t left = ZF_MIN(operation->size - operation->sent, page->span);
     uint64_t address = page->address;
     uint32_t first = stream->next;
 
+    if (kind && kind->admit && !kind->admit(sender->bridge, operation, page, sender->worker->now))
+        return operation->sent == operation->size || operation->result.status != ZF_HOST_OK;
     if (!room || ZF_UNLIKELY(!stream->listed && sender->bridge->timed_count == ZF_TIMED_MAX))
         return false;
     start_timers(sender);
@@ -309,6 +318,8 @@ static bool send_in_page(struct sender *sender, struct zf_operation *operation,
         flight->offset = operation->sent;
         flight->operation = operation - sender->bridge->tables->operations;
         flight->sequenced = is_sequenced(sender);
+        if (kind && kind->begin)
+            kind->begin(sender->bridge, operation, flight, number);
         if (ZF_LIKELY(!operation->large))
             send_request(sender, number, flight);
         operation->waiting++;

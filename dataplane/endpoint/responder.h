@@ -13,6 +13,8 @@ struct zf_memory {
     struct zf_duplicates *duplicates; /* by the requester's CID */
     struct zf_watcher *watchers;
     unsigned watcher_count;
+    struct zf_sod_table *sods;
+    struct zf_atp_agent *atp;
 
     struct zf_disk *disk; /* NULL for volatile media */
     struct zf_poison *poison;

@@ -81,7 +81,7 @@ static void widen(struct zf_stream *stream)
         stream->calm_from = stream->oldest;
 }
 
-void zf_stream_answered(struct zf_stream *stream, uint32_t number, bool congested, uint64_t now)
+static inline void note_response(struct zf_stream *stream, uint32_t number, uint64_t now)
 {
     const struct zf_flight *flight = zf_stream_flight(stream, number);
 
@@ -95,16 +95,31 @@ void zf_stream_answered(struct zf_stream *stream, uint32_t number, bool congeste
         stream->newest_answered = ZF_MAX(stream->newest_answered, flight->last_sent);
     }
     stream->last_response = now;
-    if (ZF_UNLIKELY(congested))
-        back_off(stream, number, ZF_WINDOW_MIN_ON_ECN);
-    else
-        widen(stream);
     if (ZF_UNLIKELY(number != stream->oldest)) {
         uint64_t overtaken = zf_stream_flight(stream, stream->oldest)->last_sent;
 
         stream->due = ZF_MIN(stream->due, overtaken + reordering_allowance(stream));
     }
+}
+
+void zf_stream_answered(struct zf_stream *stream, uint32_t number, bool congested, uint64_t now)
+{
+    note_response(stream, number, now);
+    if (ZF_UNLIKELY(congested))
+        back_off(stream, number, ZF_WINDOW_MIN_ON_ECN);
+    else
+        widen(stream);
     release(stream, number);
+}
+
+void zf_stream_received(struct zf_stream *stream, uint32_t number, uint64_t now)
+{
+    struct zf_flight *flight = zf_stream_flight(stream, number);
+
+    note_response(stream, number, now);
+    /* As after a repeat, its timer starts anew and its answer is no measure of the round trip. */
+    flight->last_sent = now;
+    flight->tries += flight->tries == 1;
 }
 
 void zf_stream_abandon(struct zf_stream *stream, uint32_t number)

@@ -93,6 +93,9 @@ static inline uint32_t zf_stream_number_of_tag(const struct zf_stream *stream, u
 /* The request was answered; `congested` is the response's ECN bit. */
 void zf_stream_answered(struct zf_stream *stream, uint32_t number, bool congested, uint64_t now);
 
+/* The responder has the request and will answer it later, which shows what it has overtaken. */
+void zf_stream_received(struct zf_stream *stream, uint32_t number, uint64_t now);
+
 /*
  * The request will not be repeated, though a copy may still be on its way. New requests wait
  * until they can tell the responder to ignore it, or it could land on top of one of them.

@@ -60,6 +60,8 @@
     X(ROUTER_DISABLED,    "router-disabled",    "a side of the router is not C-Up, or lacks TREnb") \
     X(ROUTER_BUSY,        "router-busy",        "the router has no room for another request to the far memory") \
     X(MOVER_BUSY,         "mover-busy",         "the memory has no room for another large read or buffer move") \
+    X(SOD_BUSY,           "sod-busy",           "the memory has no room for another strong ordering domain") \
+    X(SOD_LOST,           "sod-lost",           "the memory was reset, or forgot the strong ordering domain, amid its requests") \
     X(NOT_IN_GROUP,       "not-in-group",       "the interface is not on the multicast group's tree, or the bridge not in the group") \
     X(NO_LISTENER,        "no-listener",        "no program listens to the multicast group at the bridge") \
     X(LISTENER_FULL,      "listener-full",      "a program did not take multicast messages as fast as they came") \

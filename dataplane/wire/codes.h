@@ -62,6 +62,14 @@ enum zf_opcode {
     ZF_OP_LARGE_READ = 0x04,
     ZF_OP_BUFFER_PUT = 0x05,
     ZF_OP_BUFFER_GET = 0x06,
+    /* SOD, which also has an acknowledgement, Read, Read Response and Write */
+    ZF_OP_SOD_SYNC = 0x05,
+    ZF_OP_SOD_WRITE_PERSISTENT = 0x06,
+    /* CtxId */
+    ZF_OP_TRANSLATION_RSP = 0x01,
+    ZF_OP_INVALIDATE_RSP = 0x02,
+    ZF_OP_TRANSLATION_REQ = 0x04,
+    ZF_OP_INVALIDATE_REQ = 0x07,
     /* Advanced 2 */
     ZF_OP_PTRSP = 0x01,
     ZF_OP_PTREQ = 0x1f,

@@ -30,9 +30,29 @@ struct zf_http_server {
     pthread_t thread;
 };
 
-static struct zf_http_visitor *visitor_of(struct MHD_Connection *connection)
+/* A connection owns its exchange, since the library does not report the end of every request. */
+struct session {
+    struct zf_http_visitor *visitor;
+    struct zf_http_exchange *exchange; /* or NULL */
+};
+
+static struct session *session_of(struct MHD_Connection *connection)
 {
     return MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
+}
+
+static struct zf_http_visitor *visitor_of(struct MHD_Connection *connection)
+{
+    return session_of(connection)->visitor;
+}
+
+static void end_exchange(struct zf_http_server *server, struct session *session)
+{
+    if (!session->exchange)
+        return;
+    server->held -= session->exchange->held;
+    zf_http_exchange_destroy(session->exchange);
+    session->exchange = NULL;
 }
 
 static struct zf_http_lane *lane_for(const struct zf_http_server *server, const char *path)
@@ -118,14 +138,17 @@ static size_t count_separators(const char *query)
     return count;
 }
 
-static void *on_target(ZF_UNUSED void *context, const char *target,
-                       struct MHD_Connection *connection)
+static void *on_target(void *context, const char *target, struct MHD_Connection *connection)
 {
+    struct session *session = session_of(connection);
+
     /* The library parses the query next, and falls silent if its parameters fill the memory. */
     if (target && count_separators(strchrnul(target, '?')) > ZF_HTTP_PARAMETERS_MAX)
-        zf_http_visitor_turn_away(visitor_of(connection), "400 Bad Request",
+        zf_http_visitor_turn_away(session->visitor, "400 Bad Request",
                                   "the query has too many parameters");
-    return zf_http_exchange_create(connection, target);
+    end_exchange(context, session);
+    session->exchange = zf_http_exchange_create(connection, target);
+    return session->exchange;
 }
 
 static void on_completed(void *context, struct MHD_Connection *connection, void **state,
@@ -139,22 +162,27 @@ static void on_completed(void *context, struct MHD_Connection *connection, void 
     /* A request refused for its head is the last, and the body that follows is no new one. */
     if (cause == MHD_REQUEST_TERMINATED_COMPLETED_OK && exchange->job.done)
         zf_http_visitor_enter(visitor_of(connection), ZF_HTTP_ASKING);
-    server->held -= exchange->held;
-    zf_http_exchange_destroy(exchange);
+    end_exchange(server, session_of(connection));
     *state = NULL;
 }
 
-static void on_connection(void *context, struct MHD_Connection *connection, void **visitor,
+static void on_connection(void *context, struct MHD_Connection *connection, void **state,
                           enum MHD_ConnectionNotificationCode what)
 {
     struct zf_http_server *server = context;
 
-    if (what == MHD_CONNECTION_NOTIFY_STARTED)
-        *visitor = zf_http_visitor_arrive(
-            &server->visitors,
-            MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd);
-    else
-        zf_http_visitor_leave(*visitor);
+    if (what == MHD_CONNECTION_NOTIFY_STARTED) {
+        int fd = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+        struct session fresh = {zf_http_visitor_arrive(&server->visitors, fd)};
+
+        *state = zf_copy(&fresh, sizeof(fresh));
+        return;
+    }
+
+    struct session *session = *state;
+    end_exchange(server, session);
+    zf_http_visitor_leave(session->visitor);
+    free(session);
 }
 
 /* In milliseconds, for poll(). */

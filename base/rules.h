@@ -84,4 +84,10 @@ struct zf_rule {
 struct zf_rules {
     const struct zf_rule *items;
     uint32_t count;
+    uint32_t implied; /* so many of them, the last, are not written in the file */
 };
+
+static inline uint32_t zf_rules_written(const struct zf_rules *rules)
+{
+    return rules->count - rules->implied;
+}

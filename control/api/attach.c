@@ -61,7 +61,8 @@ static bool list_bridges(const struct zf_api *api, uint32_t region, uint32_t onl
         for (uint32_t i = 0; i < topology->component_count; i++) {
             const struct zf_hosted *hosted = zf_node_hosted(api->node, i);
 
-            if (ranks[i] != rank || !hosted || !hosted->bridge || (only != ZF_NONE && only != i))
+            if (ranks[i] != rank || !hosted || topology->components[i].kind != ZF_KIND_BRIDGE ||
+                (only != ZF_NONE && only != i))
                 continue;
             json_array_append_new(names, json_string(topology->components[i].name));
             granted |= rank != OTHER;

@@ -18,7 +18,7 @@ static const struct zf_rule *find_context(const struct zf_topology *topology, co
 {
     const struct zf_rules *contexts = &topology->rules[ZF_RULE_CONTEXT];
 
-    for (uint32_t i = 0; i < contexts->count; i++)
+    for (uint32_t i = 0; i < zf_rules_written(contexts); i++)
         if (strcmp(contexts->items[i].name, name) == 0)
             return &contexts->items[i];
     return NULL;

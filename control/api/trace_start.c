@@ -22,11 +22,13 @@ static const struct zf_component_spec *spec_of(const struct zf_question *questio
     return &question->view.topology->components[component];
 }
 
-/* A router's sides send and receive as a memory and a bridge do. */
+/* A router's sides send and receive as a memory and a bridge do, and an IO unit as a bridge. */
 static enum zf_component_kind kind_of(const struct zf_question *question, uint32_t component)
 {
     const struct zf_component_spec *spec = spec_of(question, component);
 
+    if (spec->kind == ZF_KIND_IO)
+        return ZF_KIND_BRIDGE;
     if (spec->kind != ZF_KIND_ROUTER)
         return spec->kind;
     return zf_is_far_side(spec) ? ZF_KIND_BRIDGE : ZF_KIND_MEMORY;

@@ -22,6 +22,7 @@ static const struct {
     [ZF_KIND_MEMORY] = {"memories", "cylinder", "#dcfce7"},
     [ZF_KIND_EXTERNAL] = {"externals", "ellipse", "#ffffff"},
     [ZF_KIND_ROUTER] = {"routers", "hexagon", "#ede9fe"},
+    [ZF_KIND_IO] = {"IO units", "tab", "#fef3c7"},
 };
 
 /* Words and dashes say the same as each colour. */

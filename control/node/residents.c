@@ -117,7 +117,7 @@ static bool create_stage(struct zf_builder *builder, struct zf_resident *residen
         create_side(builder, resident, spec, worker);
         return true;
     }
-    if (spec->kind == ZF_KIND_BRIDGE) {
+    if (spec->kind == ZF_KIND_BRIDGE || spec->kind == ZF_KIND_IO) {
         struct zf_bridge_config bridge = {spec->interfaces, worker, builder->epoch};
 
         resident->hosted.bridge = zf_bridge_create(engine, &bridge);

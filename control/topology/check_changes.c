@@ -37,7 +37,8 @@ static bool check_component(const struct check *check, const char *name, const c
     if (IS_ONE_OF(key, "lease", "users", "group", "read_latency", "write_latency"))
         return true;
     if (strcmp(key, "interfaces") == 0 || strcmp(key, external ? "size" : "cid") == 0 ||
-        (!here && IS_ONE_OF(key, "size", "file", "lprt", "node", "port", "events", "clock")))
+        (!here && IS_ONE_OF(key, "size", "file", "lprt", "node", "port", "events", "clock",
+                            "port_guids", "controllers")))
         return true;
     if (IS_ONE_OF(key, "identity", "public_key", "authenticate") ||
         (!here && strcmp(key, "vendor_key") == 0))

@@ -22,6 +22,16 @@ static uint64_t digest_scalar(uint64_t key, const json_t *value)
     return zf_mix64(key + (uint64_t)json_integer_value(value) + json_is_true(value));
 }
 
+/* For what nests deeply, and in whose lists the order counts. */
+static uint64_t digest_whole(uint64_t key, const json_t *value)
+{
+    char *text = zf_or_exit(json_dumps(value, JSON_COMPACT | JSON_SORT_KEYS));
+    uint64_t digest = zf_hash_text(key, text);
+
+    free(text);
+    return digest;
+}
+
 static uint64_t digest_settings(const struct zf_schema *schema, const json_t *item)
 {
     uint64_t sum = 0;
@@ -32,6 +42,10 @@ static uint64_t digest_settings(const struct zf_schema *schema, const json_t *it
 
         if (!value || key->type == ZF_KEY_SECTION)
             continue;
+        if (key->type == ZF_KEY_PORT_GUIDS || key->type == ZF_KEY_CONTROLLERS) {
+            sum += digest_whole(key_hash, value);
+            continue;
+        }
         for (size_t i = 0; key->inner && i < key->inner->key_count; i++) {
             const char *name = key->inner->keys[i].name;
 

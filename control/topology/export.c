@@ -3,7 +3,7 @@
 #include <uuid/uuid.h>
 
 #include "base/alloc.h"
-#include "control/topology/private.h"
+#include "control/topology/io.h"
 
 /* Readers that hold numbers as doubles would round anything larger. */
 #define LARGEST_EXACT_NUMBER (UINT64_C(1) << 53)
@@ -173,6 +173,9 @@ static json_t *export_value(const struct exporter *exporter, const struct zf_key
         return export_accounts(field);
     case ZF_KEY_KEYWORDS:
         return export_keywords(key, zf_key_load(key, item));
+    case ZF_KEY_PORT_GUIDS:
+    case ZF_KEY_CONTROLLERS:
+        return zf_export_io_key(key, field, exporter->for_people);
     case ZF_KEY_SETTINGS:
     case ZF_KEY_SECTION:
         return NULL;
@@ -281,12 +284,12 @@ json_t *zf_export(const struct zf_topology *topology, bool for_people)
             export_named_items(&exporter, &zf_time_domain_schema, topology->time_domains,
                                sizeof(*topology->time_domains), topology->time_domain_count));
     for (unsigned kind = 0; kind < ZF_RULE_KINDS; kind++)
-        if (topology->rules[kind].count)
+        if (zf_rules_written(&topology->rules[kind]))
             json_object_set_new(file, zf_rule_sections[kind].title,
                                 export_named_items(&exporter, &zf_rule_sections[kind].schema,
                                                    topology->rules[kind].items,
                                                    sizeof(struct zf_rule),
-                                                   topology->rules[kind].count));
+                                                   zf_rules_written(&topology->rules[kind])));
     return file;
 }
 

@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
-#include "control/topology/private.h"
+#include "control/topology/io.h"
 #include "control/topology/rules.h"
 
 /* Editors read JSON's numbers as doubles. */
@@ -221,6 +221,9 @@ static json_t *value_json(const struct zf_key *key)
     case ZF_KEY_READERS:
     case ZF_KEY_COMPONENTS:
         return list_json(name_json());
+    case ZF_KEY_PORT_GUIDS:
+    case ZF_KEY_CONTROLLERS:
+        return zf_io_key_json_schema(key);
     case ZF_KEY_SETTINGS:
         return json_pack("{s:[o]}", "allOf", reference_to(key->inner));
     case ZF_KEY_SECTION:

@@ -54,6 +54,8 @@ static const struct {
     {"component", "write_latency", "How long each write waits for the media"},
     {"component", "port", "The port that an external is behind"},
     {"component", "managed", "Whether the manager discovers and configures an external"},
+    {"component", "port_guids", "An IO unit's port GUIDs, dealt out to its interfaces in turn"},
+    {"component", "controllers", "An IO unit's controllers, by name"},
     {"component", "far_side", "Makes this the near side of a router, and names the other"},
     {"component", "identity", "The file of its secret key"},
     {"component", "public_key", "The key by which it must prove its identity"},

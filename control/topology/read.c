@@ -4,7 +4,7 @@
 #include <strings.h>
 
 #include "base/alloc.h"
-#include "control/topology/private.h"
+#include "control/topology/io.h"
 #include "control/topology/unicode.h"
 
 #define DEFAULT_FABRIC "zfab"
@@ -151,6 +151,8 @@ static bool read_setting(struct zf_reader *reader, const struct zf_key *key,
         return read_components(reader, key, value, (void *)((char *)spec + key->offset));
     if (key->list_offset && value->type == ZF_YAML_LIST)
         return read_component_series(reader, key, value, spec);
+    if (key->type == ZF_KEY_PORT_GUIDS || key->type == ZF_KEY_CONTROLLERS)
+        return zf_read_io_key(reader, key, value, (void *)((char *)spec + key->offset));
     if (key->type == ZF_KEY_ACCOUNTS)
         return zf_read_accounts(reader, key, value, spec);
     if (key->type == ZF_KEY_KEYWORDS)

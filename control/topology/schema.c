@@ -24,10 +24,12 @@
 #define MEMORY (1U << ZF_KIND_MEMORY)
 #define EXTERNAL (1U << ZF_KIND_EXTERNAL)
 #define ROUTER (1U << ZF_KIND_ROUTER)
+#define IO (1U << ZF_KIND_IO)
 #define RAW (1U << ZF_PORT_KIND_RAW)
 #define UDP (1U << ZF_PORT_KIND_UDP)
 
-static const char *const kind_names[] = {"bridge", "switch", "memory", "external", "router", NULL};
+static const char *const kind_names[] = {"bridge", "switch", "memory", "external",
+                                         "router", "io",     NULL};
 static const char *const lprt_names[] = {"shared", "per-interface", NULL};
 static const char *const role_names[] = {"", "primary", "secondary", "local", NULL};
 static const char *const routing_names[] = {"shortest", "up-down", NULL};
@@ -102,6 +104,11 @@ static const struct zf_key component_keys[] = {
      .required = EXTERNAL, .example = "p0"},
     {"managed", ZF_KEY_BOOLEAN, COMPONENT(managed), .kinds = EXTERNAL, .example = "true"},
     {"far_side", ZF_KEY_NAME, COMPONENT(far_side), .kinds = ROUTER, .example = "gate-far"},
+    {"port_guids", ZF_KEY_PORT_GUIDS, COMPONENT(io), .kinds = IO,
+     .given_offset = offsetof(struct zf_component_spec, io.has_ports),
+     .example = "[\"fe80::2:c903:0:1\"]"},
+    {"controllers", ZF_KEY_CONTROLLERS, COMPONENT(io), .kinds = IO, .required = IO,
+     .example = "{disks: {guid: 0x2c90300000001, services: [block], units: [disk0.img]}}"},
     {"identity", ZF_KEY_PATH, COMPONENT(credentials.identity), .example = "mem0.id"},
     {"public_key", ZF_KEY_PATH, COMPONENT(credentials.public_key), .example = "mem0.id.pub"},
     {"authenticate", ZF_KEY_BOOLEAN, COMPONENT(credentials.authenticate),
@@ -110,7 +117,7 @@ static const struct zf_key component_keys[] = {
     {"vendor_key", ZF_KEY_PATH, COMPONENT(credentials.vendor_key),
      .kinds = BRIDGE | SWITCH | MEMORY | ROUTER, .example = "vendor.key.pub"},
     {"clock", ZF_KEY_SETTINGS, COMPONENT(clock), .inner = &zf_clock_schema,
-     .kinds = BRIDGE | SWITCH | MEMORY | ROUTER, .example = "{offset: 5ms, drift: 40ppm}"},
+     .kinds = BRIDGE | SWITCH | MEMORY | ROUTER | IO, .example = "{offset: 5ms, drift: 40ppm}"},
     {"node", ZF_KEY_NODE, COMPONENT(node), .initial = ZF_NONE, .example = "server1"},
 };
 
@@ -207,7 +214,8 @@ const struct zf_schema zf_component_schema = {
     "component",
     component_keys,
     ZF_COUNT(component_keys),
-    (const char *const[]){"a bridge", "a switch", "a memory", "an external", "a router", NULL},
+    (const char *const[]){"a bridge", "a switch", "a memory", "an external", "a router",
+                          "an IO unit", NULL},
     "sw0: {kind: switch}",
 };
 

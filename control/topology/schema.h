@@ -40,6 +40,9 @@ enum zf_key_type {
     ZF_KEY_ACCOUNTS,
     ZF_KEY_COMPONENTS, /* stored as a struct zf_component_list */
     ZF_KEY_KEYWORDS,   /* stored as a bit for each */
+    /* An IO unit's, stored in its struct zf_io_spec */
+    ZF_KEY_PORT_GUIDS,
+    ZF_KEY_CONTROLLERS,
     /* A mapping with the keys of the row's `inner`, stored as a struct */
     ZF_KEY_SETTINGS,
     /* A top-level collection of items */

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
-#include "control/topology/private.h"
+#include "control/topology/io.h"
 #include "control/topology/unicode.h"
 
 /* An array of structs that each start with a name. */
@@ -52,6 +52,7 @@ void zf_topology_free(struct zf_topology *topology)
         free((void *)store->components[i].enclosure.visible.items);
         free((void *)store->components[i].enclosure.hidden.items);
         free((void *)store->components[i].lessees.items);
+        zf_io_spec_release(&store->components[i].io);
     }
     for (uint32_t i = 0; i < store->written_region_count; i++) {
         free((void *)store->written_regions[i].grants);

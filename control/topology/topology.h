@@ -10,6 +10,7 @@
 #include <stdio.h>
 
 #include "base/error.h"
+#include "base/io_names.h"
 #include "base/rules.h"
 #include "base/stripes.h"
 
@@ -44,6 +45,7 @@ enum zf_component_kind {
     ZF_KIND_MEMORY,
     ZF_KIND_EXTERNAL,
     ZF_KIND_ROUTER, /* one side of one */
+    ZF_KIND_IO,
 };
 
 enum zf_routing_engine {
@@ -108,6 +110,30 @@ struct zf_clock_spec {
 
 enum zf_clock_source zf_clock_source(const struct zf_clock_spec *clock);
 
+struct zf_logical_unit_spec {
+    const char *file; /* as written */
+    uint64_t size;    /* 0 unless the file is to be made if it is missing */
+    bool read_only;
+};
+
+struct zf_controller_spec {
+    const char *name;
+    uint64_t guid;
+    const char *services[ZF_IO_SERVICES_MAX]; /* a name may be repeated */
+    uint32_t service_count;
+    const struct zf_logical_unit_spec *units;
+    uint32_t unit_count;
+};
+
+struct zf_io_spec {
+    const struct zf_port_guid *ports; /* port N is at interface N modulo their number */
+    uint32_t port_count;
+    bool has_ports; /* if not, each interface has one that derives from the serial number */
+    const struct zf_controller_spec *controllers;
+    uint32_t controller_count;
+    uint32_t unit_count; /* of them all */
+};
+
 struct zf_component_spec {
     const char *name;
     enum zf_component_kind kind;
@@ -134,6 +160,7 @@ struct zf_component_spec {
     uint64_t serial; /* from the fabric's and the component's names; unique, never 0 */
     struct zf_credential_spec credentials;
     struct zf_clock_spec clock;
+    struct zf_io_spec io;
     uint32_t time_domains;    /* bit N: it is a member of time domain N; the lowest is its own */
     uint64_t partitions;      /* bit N: it is a member of partition N */
     const char *far_side;     /* named by a router's near side; otherwise NULL */

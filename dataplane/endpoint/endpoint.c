@@ -6,7 +6,7 @@
 #include "dataplane/endpoint/private.h"
 
 #define PEERS_SIZE (ZF_CID_COUNT * sizeof(struct zf_peer_policy))
-#define ABROAD_SIZE (ZF_SID_COUNT * sizeof(struct zf_abroad *))
+#define ABROAD_SIZE ((ZF_SID_DIRECT + 1) * sizeof(struct zf_abroad *))
 
 void zf_endpoint_init(struct zf_endpoint *endpoint, struct zf_engine *engine,
                       const struct zf_stage *stage, unsigned iface_count, unsigned worker)
@@ -23,15 +23,30 @@ void zf_endpoint_init(struct zf_endpoint *endpoint, struct zf_engine *engine,
     endpoint->first_iface = zf_engine_add_ifaces(engine, stage, endpoint, iface_count, worker);
 }
 
+static struct zf_abroad *create_abroad(const struct zf_endpoint *endpoint)
+{
+    struct zf_abroad *abroad = zf_alloc(1, sizeof(*abroad));
+
+    abroad->peers = zf_sparse_alloc(PEERS_SIZE);
+    if (endpoint->record_size)
+        abroad->records = zf_sparse_alloc(ZF_CID_COUNT * endpoint->record_size);
+    return abroad;
+}
+
+static void destroy_abroad(const struct zf_endpoint *endpoint, struct zf_abroad *abroad)
+{
+    zf_sparse_free((void *)abroad->peers, PEERS_SIZE);
+    zf_sparse_free(abroad->records, ZF_CID_COUNT * endpoint->record_size);
+    free(abroad);
+}
+
 void zf_endpoint_release(struct zf_endpoint *endpoint)
 {
-    for (size_t i = 0; i < endpoint->subnet_count; i++) {
-        struct zf_abroad *abroad = endpoint->abroad[endpoint->subnets[i]];
-
-        zf_sparse_free((void *)abroad->peers, PEERS_SIZE);
-        zf_sparse_free(abroad->records, ZF_CID_COUNT * endpoint->record_size);
-        free(abroad);
-    }
+    for (size_t i = 0; i < endpoint->subnet_count; i++)
+        destroy_abroad(endpoint, endpoint->abroad[endpoint->subnets[i]]);
+    if (zf_endpoint_banks(endpoint))
+        destroy_abroad(endpoint, endpoint->abroad[ZF_SID_DIRECT]);
+    free((void *)zf_endpoint_banks(endpoint));
     free(endpoint->subnets);
     zf_sparse_free((void *)endpoint->abroad, ABROAD_SIZE);
     zf_zmmu_release(&endpoint->zmmu);
@@ -60,6 +75,7 @@ void zf_endpoint_configure(struct zf_endpoint *endpoint,
     struct zf_endpoint_settings table = *settings;
 
     table.data_ifaces &= (UINT64_C(1) << endpoint->iface_count) - 1;
+    table.direct_ifaces &= (UINT64_C(1) << endpoint->iface_count) - 1;
     zf_engine_publish(endpoint->engine, &endpoint->settings, &table, sizeof(table));
 }
 
@@ -83,14 +99,20 @@ bool zf_endpoint_add_subnet(struct zf_endpoint *endpoint, unsigned sid)
 {
     if (endpoint->abroad[sid])
         return false;
-
-    struct zf_abroad *abroad = zf_alloc(1, sizeof(*abroad));
-    abroad->peers = zf_sparse_alloc(PEERS_SIZE);
-    if (endpoint->record_size)
-        abroad->records = zf_sparse_alloc(ZF_CID_COUNT * endpoint->record_size);
     *ZF_APPEND(endpoint->subnets, endpoint->subnet_count) = sid;
-    endpoint->abroad[sid] = abroad;
+    endpoint->abroad[sid] = create_abroad(endpoint);
     return true;
+}
+
+void zf_endpoint_add_direct_peers(struct zf_endpoint *endpoint)
+{
+    if (endpoint->abroad[ZF_SID_DIRECT])
+        return;
+
+    struct zf_abroad *direct = create_abroad(endpoint);
+    for (unsigned i = 0; i < ZF_ENDPOINT_IFACES_MAX * ZF_P2P_RESPONDERS; i++)
+        direct->peers[i] = (struct zf_peer_policy){.next_header = true};
+    endpoint->abroad[ZF_SID_DIRECT] = direct;
 }
 
 size_t zf_endpoint_subnet_count(const struct zf_endpoint *endpoint)
@@ -152,6 +174,8 @@ void zf_endpoint_reset(struct zf_endpoint *endpoint)
     zf_endpoint_configure(endpoint, &(struct zf_endpoint_settings){0});
     if (zf_endpoint_key_rules(endpoint))
         zf_endpoint_set_key_rules(endpoint, &(struct zf_key_rules){0});
+    if (zf_endpoint_banks(endpoint))
+        zf_endpoint_set_banks(endpoint, ZF_NO_RESPONDER, NULL, 0);
     zf_zmmu_clear(&endpoint->zmmu);
     zf_endpoint_set_permits(endpoint, NULL, 0);
     zf_routes_clear(endpoint->ssdt);

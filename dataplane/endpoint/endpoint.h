@@ -38,6 +38,9 @@ struct zf_endpoint_settings {
     uint32_t data_ifaces;      /* bit N: interface N is I-Up and does not filter Core 64 */
     uint32_t filtering_ifaces; /* bit N: interface N is I-Up but passes only Control */
     uint32_t border_ifaces;    /* bit N: interface N is known to lead to another subnet */
+    uint32_t direct_ifaces;    /* bit N: interface N is I-Up and carries P2P64, and nothing else */
+    uint32_t direct_requests;  /* bit N: P2P64 opcode N is enabled in the first OpCode Set */
+    uint32_t direct_serves;
     /* By OpCode Set. Bit N: Core 64 request opcode N is enabled, in the endpoint's role. */
     uint32_t opcodes[ZF_OPCODE_SET_IDS];
     uint32_t rit[ZF_ENDPOINT_IFACES_MAX]; /* for an SSDT entry's EI, a mask of interfaces */

@@ -7,7 +7,7 @@
 
 #include "base/doorbell.h"
 #include "base/host_queue_v1.h"
-#include "dataplane/endpoint/request_kind.h"
+#include "dataplane/endpoint/p2p.h"
 
 enum {
     REQUESTS_PER_TURN = 512
@@ -107,11 +107,16 @@ static uint8_t *data_of(const struct zf_host_submission *submission,
 }
 
 static enum zf_host_status start_of_kind(struct zf_bridge *bridge, struct zf_operation *operation,
-                                         const struct zf_host_submission *submission)
+                                         const struct zf_host_submission *submission,
+                                         const struct zf_bank *bank)
 {
-    const struct zf_request_kind *kind = zf_request_kind_for(submission->op);
+    const struct zf_request_kind *kind =
+        bank ? zf_bank_kind_for(bank, submission->op) : zf_request_kind_for(submission->op);
     struct zf_operation_detail *detail = zf_operation_detail(bridge, operation);
 
+    if (bank && !kind)
+        return ZF_HOST_OPCODE_OFF;
+    operation->large = false;
     if (!kind || !is_sound(submission) || (!kind->no_data && !operation->data))
         return ZF_HOST_INVALID;
     operation->opcode = ZF_OPERATION_OF_KIND;
@@ -137,8 +142,12 @@ static void start(struct zf_bridge *bridge, unsigned seat,
         .large = submission->op == ZF_HOST_LARGE_READ,
         .result = {.user = submission->user, .done = submission->size},
     };
-    if (ZF_UNLIKELY(!operation->opcode || !operation->data || !is_sound(submission))) {
-        enum zf_host_status status = start_of_kind(bridge, operation, submission);
+
+    const struct zf_bank *bank = ZF_UNLIKELY(zf_endpoint_banks(&bridge->endpoint))
+                                     ? zf_bank_at(&bridge->endpoint, submission->address)
+                                     : NULL;
+    if (ZF_UNLIKELY(bank || !operation->opcode || !operation->data || !is_sound(submission))) {
+        enum zf_host_status status = start_of_kind(bridge, operation, submission, bank);
 
         if (status != ZF_HOST_OK)
             zf_operation_fail(operation, status, 0);

@@ -113,9 +113,9 @@ static enum zf_drop execute_change(struct zf_exchange *exchange)
     return ZF_DROP_NONE;
 }
 
-const struct zf_service zf_p2p_read_service = {ZF_OCL_P2P64,       1U << ZF_OP_P2P_READ,
-                                               .repeatable = true, .keyless = true,
-                                               .execute = execute_read, .build = build_data};
+const struct zf_service zf_p2p_read_service = {
+    ZF_OCL_P2P64,    1U << ZF_OP_P2P_READ,    .repeatable = true,
+    .keyless = true, .execute = execute_read, .build = build_data};
 const struct zf_service zf_p2p_change_service = {
     ZF_OCL_P2P64,
     1U << ZF_OP_P2P_WRITE | 1U << ZF_OP_P2P_WRITE_POISON | 1U << ZF_OP_P2P_PERSISTENT_FLUSH,

@@ -29,6 +29,30 @@ static inline unsigned zf_peer_cid(uint32_t peer)
     return zf_gcid_cid(peer);
 }
 
+/* Peers over point-to-point links have no IDs, and are kept as if in one more subnet. */
+#define ZF_SID_DIRECT ZF_SID_COUNT
+
+/* By the endpoint's own interface, and the number in its chain of the memory among the two. */
+static inline uint32_t zf_peer_direct(unsigned iface, unsigned responder)
+{
+    return zf_peer_abroad(ZF_SID_DIRECT, iface << 4 | responder);
+}
+
+static inline bool zf_peer_is_direct(uint32_t peer)
+{
+    return zf_peer_sid(peer) == ZF_SID_DIRECT;
+}
+
+static inline unsigned zf_peer_iface(uint32_t peer)
+{
+    return zf_peer_cid(peer) >> 4;
+}
+
+static inline unsigned zf_peer_responder(uint32_t peer)
+{
+    return peer & 0xf;
+}
+
 /* In these, `sid` is the endpoint's own. */
 
 static inline uint32_t zf_peer_id(uint32_t gcid, unsigned sid)

@@ -1,8 +1,10 @@
 /* The workers' side of what bridges and memories have in common. */
 #pragma once
 
+#include "dataplane/endpoint/banks.h"
 #include "dataplane/endpoint/endpoint.h"
 #include "dataplane/engine/stage.h"
+#include "dataplane/wire/p2p.h"
 #include "dataplane/wire/write_msg.h"
 
 /* What an endpoint has for one other subnet. */
@@ -19,6 +21,7 @@ struct zf_endpoint {
     struct zf_zmmu zmmu;
     const void *_Atomic key_rules;            /* a struct zf_key_rules, or NULL */
     const struct zf_permits *_Atomic permits; /* or NULL */
+    const struct zf_banks *_Atomic banks;     /* or NULL */
     struct zf_engine *engine;
     uint32_t first_iface;
     uint32_t iface_count;
@@ -35,6 +38,31 @@ struct zf_endpoint {
 void zf_endpoint_init(struct zf_endpoint *endpoint, struct zf_engine *engine,
                       const struct zf_stage *stage, unsigned iface_count, unsigned worker);
 void zf_endpoint_release(struct zf_endpoint *endpoint);
+
+/* Makes room for the peers of zf_peer_direct(), for good. */
+void zf_endpoint_add_direct_peers(struct zf_endpoint *endpoint);
+
+static inline const struct zf_banks *zf_endpoint_banks(const struct zf_endpoint *endpoint)
+{
+    return atomic_load_explicit(&endpoint->banks, memory_order_acquire);
+}
+
+/* Who sent a packet that has arrived, as in peer_id.h. */
+static inline uint32_t zf_arrival_peer(const struct zf_iface *ifaces,
+                                       const struct zf_packet *packet, unsigned sid)
+{
+    if (ZF_LIKELY(!zf_packet_is_p2p(packet->bytes)))
+        return zf_packet_peer(packet->bytes, sid);
+    return zf_peer_direct(ifaces[packet->iface].number,
+                          zf_p2p_responder(zf_packet_tag(packet->bytes)));
+}
+
+/* banks.c: zf_endpoint_screen() and zf_endpoint_admit() for P2P64. */
+enum zf_drop zf_direct_screen(const struct zf_endpoint *endpoint,
+                              const struct zf_endpoint_settings *settings, unsigned number,
+                              const uint8_t *packet);
+bool zf_direct_admit(struct zf_worker *worker, const struct zf_endpoint_settings *settings,
+                     const struct zf_packet *packet);
 
 static inline const struct zf_endpoint_settings *
 zf_endpoint_settings(const struct zf_endpoint *endpoint)
@@ -144,8 +172,11 @@ static inline bool zf_endpoint_admit(struct zf_worker *worker,
                                      const struct zf_packet *packet)
 {
     const uint32_t others = 1U << ZF_OCL_CONTROL | 1U << ZF_OCL_DR | 1U << ZF_OCL_MULTICAST;
-    enum zf_drop forged = zf_endpoint_guard(worker->ifaces, settings, packet);
 
+    if (ZF_UNLIKELY(zf_packet_is_p2p(packet->bytes)))
+        return zf_direct_admit(worker, settings, packet);
+
+    enum zf_drop forged = zf_endpoint_guard(worker->ifaces, settings, packet);
     if (ZF_UNLIKELY(forged)) {
         zf_drop(worker, packet, forged);
         return false;
@@ -192,6 +223,9 @@ struct zf_egress {
     const struct zf_link *link;
 };
 
+struct zf_egress zf_direct_route(const struct zf_iface *ifaces, const struct zf_endpoint *endpoint,
+                                 const struct zf_endpoint_settings *settings, uint32_t peer);
+
 /* By the SSDT or MSDT, the RIT, and row `vc` of the VCAT. `lot` is as zf_packet_lot() gives. */
 static inline struct zf_egress zf_endpoint_route(const struct zf_iface *ifaces,
                                                  const struct zf_endpoint *endpoint,
@@ -220,5 +254,7 @@ static inline struct zf_egress zf_endpoint_route(const struct zf_iface *ifaces,
                 return (struct zf_egress){ZF_DROP_NONE, iface, zf_vc_choose(vcs, vc), link};
         }
     }
+    if (zf_peer_is_direct(peer))
+        return zf_direct_route(ifaces, endpoint, settings, peer);
     return (struct zf_egress){.drop = drop};
 }

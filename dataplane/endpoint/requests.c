@@ -197,6 +197,10 @@ static inline bool is_sequenced(const struct sender *sender)
 static enum zf_host_status check_kind(const struct sender *sender,
                                       const struct zf_operation_detail *detail, bool control)
 {
+    if (detail->ocl == ZF_OCL_P2P64)
+        return is_sequenced(sender) && sender->settings->direct_requests >> detail->opcode & 1
+                   ? ZF_HOST_OK
+                   : ZF_HOST_OPCODE_OFF;
     if (control || !zf_repertoire_has(&sender->settings->requests[sender->peer.opcode_set],
                                       detail->ocl, detail->opcode))
         return ZF_HOST_OPCODE_OFF;

@@ -37,6 +37,7 @@ const uint8_t zf_reason_for[ZF_DROP_COUNT] = {
     [ZF_DROP_NO_CONTEXT] = ZF_REASON_INV_ACC_PERM,
     [ZF_DROP_RECEIVER_NOT_READY] = ZF_REASON_RESP_NOT_READY0,
     [ZF_DROP_MESSAGE_INCOMPLETE] = ZF_REASON_PKT_EXE_ABORT,
+    [ZF_DROP_BANK_DENIED] = ZF_REASON_INV_ACC_PERM,
     [ZF_DROP_NOT_GRANTED] = ZF_REASON_INV_ACC_PERM,
     [ZF_DROP_PEER_NOT_PERMITTED] = ZF_REASON_INV_ACC_PERM,
     [ZF_DROP_POISONED] = ZF_REASON_POISON_DATA_DET,
@@ -258,7 +259,7 @@ static inline void start_access(struct access *access, const struct zf_iface *if
     access->memory = ZF_CONTAINER(endpoint, struct zf_memory, endpoint);
     access->settings = zf_endpoint_settings(endpoint);
     access->in_theory = false;
-    access->requester = zf_packet_peer(packet->bytes, access->settings->sid);
+    access->requester = zf_arrival_peer(ifaces, packet, access->settings->sid);
     access->peer = zf_endpoint_peer(endpoint, access->requester);
 }
 

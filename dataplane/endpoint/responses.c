@@ -60,12 +60,18 @@ ZF_ALWAYS_INLINE void conclude(struct zf_bridge *bridge, const struct zf_match *
     zf_operation_settle(bridge, operation);
 }
 
+/* Those whose first two opcodes are an acknowledgement and a Read Response. */
+static bool has_plain_responses(unsigned ocl)
+{
+    return ocl == ZF_OCL_CORE64 || ocl == ZF_OCL_P2P64;
+}
+
 static enum zf_progress take_acknowledgement(const struct zf_incoming *incoming)
 {
     const struct zf_header *header = &incoming->response->header;
 
-    return header->ocl == ZF_OCL_CORE64 && header->opcode == ZF_OP_ACK ? ZF_PROGRESS_DONE
-                                                                       : ZF_PROGRESS_MISFIT;
+    return has_plain_responses(header->ocl) && header->opcode == ZF_OP_ACK ? ZF_PROGRESS_DONE
+                                                                           : ZF_PROGRESS_MISFIT;
 }
 
 /* If the responder was reset meanwhile, it may have forgotten that it took an earlier copy. */
@@ -102,7 +108,7 @@ static __attribute__((noinline)) void conclude_of_kind(struct zf_bridge *bridge,
     };
     const struct zf_request_kind *kind = incoming.detail->kind;
 
-    if (response.header.ocl == ZF_OCL_CORE64)
+    if (has_plain_responses(response.header.ocl))
         zf_parse_response(packet->bytes, packet->size, &response);
     if (kind->impatient && response.reason == ZF_REASON_RESP_NOT_READY0) {
         turn_away(bridge, match, peer, now);
@@ -180,7 +186,7 @@ take_other(struct zf_worker *worker, struct zf_bridge *bridge,
            const struct zf_endpoint_settings *settings, const struct zf_packet *packet)
 {
     const struct zf_service *service = zf_bridge_service_for(packet->bytes);
-    uint32_t peer = zf_packet_peer(packet->bytes, settings->sid);
+    uint32_t peer = zf_arrival_peer(worker->ifaces, packet, settings->sid);
     struct zf_stream *stream = zf_bridge_stream(bridge, peer);
     struct zf_response response = {0};
 
@@ -200,6 +206,9 @@ take_other(struct zf_worker *worker, struct zf_bridge *bridge,
         return ZF_DROP_STALE_RESPONSE;
     if (response.header.ocl == ZF_OCL_LDM1)
         return take_piece(bridge, stream, packet, peer, worker->now);
+    /* Its own tag has little room for the number. */
+    if (response.header.ocl == ZF_OCL_P2P64 && response.next_header)
+        response.header.tag = zf_sequence_load(response.next_header).number % ZF_TAG_COUNT;
 
     struct zf_match match = zf_match_response(stream, bridge->epoch, &response);
     if (!match.flight || !is_of_kind(bridge, match.flight))

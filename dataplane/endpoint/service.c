@@ -9,6 +9,11 @@ enum zf_drop zf_service_screen(const struct zf_endpoint *endpoint, const uint8_t
     const struct zf_endpoint_settings *settings = zf_endpoint_settings(endpoint);
     struct zf_peer_policy peer = zf_endpoint_peer(endpoint, zf_packet_peer(packet, settings->sid));
 
+    /* Without the Next Header, a repeat could not be told from a new request. */
+    if (zf_packet_is_p2p(packet))
+        return settings->next_header && settings->direct_serves >> zf_packet_opcode(packet) & 1
+                   ? ZF_DROP_NONE
+                   : ZF_DROP_UNSUPPORTED_OPCODE;
     if (settings->check_akey && zf_packet_akey(packet) != peer.akey)
         return ZF_DROP_BAD_AKEY;
     if (!zf_repertoire_has(&settings->serves[peer.opcode_set], zf_packet_ocl(packet),
@@ -82,12 +87,12 @@ static void open_exchange(struct zf_exchange *exchange, struct zf_endpoint *endp
     *back = (struct zf_return){
         .endpoint = endpoint,
         .header = zf_header_reply(&exchange->header),
-        .requester = zf_packet_peer(bytes, settings->sid),
+        .requester = zf_arrival_peer(exchange->worker->ifaces, exchange->packet, settings->sid),
         .incarnation = settings->incarnation,
         .lot = zf_packet_lot(bytes),
         .vc = exchange->header.vc,
     };
-    back->header.ocl = ZF_OCL_CORE64;
+    back->header.ocl = zf_packet_is_p2p(bytes) ? ZF_OCL_P2P64 : ZF_OCL_CORE64;
     if (next_header && settings->next_header &&
         zf_endpoint_peer(endpoint, back->requester).next_header) {
         back->record = record;

@@ -14,7 +14,7 @@ struct zf_return {
     struct zf_endpoint *endpoint;
     struct zf_duplicates *record; /* NULL if the request has no sequence number */
     struct zf_sequence sequence;
-    struct zf_header header; /* of a Core 64 acknowledgement */
+    struct zf_header header; /* of a Core 64 or P2P64 acknowledgement */
     uint32_t requester;      /* as in peer_id.h */
     uint32_t incarnation;    /* the endpoint's, when the request came */
     uint16_t lot;

@@ -1,12 +1,16 @@
 #include "dataplane/endpoint/atomics.h"
 #include "dataplane/endpoint/media.h"
 #include "dataplane/endpoint/mover.h"
+#include "dataplane/endpoint/p2p.h"
 #include "dataplane/endpoint/service.h"
 #include "dataplane/endpoint/signals.h"
 
 static const struct zf_service *const memory_services[] = {
-    &zf_atomic_service,     &zf_line_read_service, &zf_flush_service,          &zf_poison_service,
-    &zf_large_read_service, &zf_buffer_service,    &zf_piece_response_service, NULL,
+    &zf_p2p_read_service,       &zf_p2p_change_service,
+    &zf_atomic_service,         &zf_line_read_service,
+    &zf_flush_service,          &zf_poison_service,
+    &zf_large_read_service,     &zf_buffer_service,
+    &zf_piece_response_service, NULL,
 };
 
 static const struct zf_service *const bridge_services[] = {

@@ -40,7 +40,8 @@ static void hold_request(struct zf_worker *worker, struct zf_memory *memory,
 static bool can_start_over(const uint8_t *packet)
 {
     return zf_packet_is_request(packet) &&
-           (zf_packet_ocl(packet) == ZF_OCL_CORE64 || zf_packet_ocl(packet) == ZF_OCL_ATOMIC1);
+           (zf_packet_ocl(packet) == ZF_OCL_CORE64 || zf_packet_ocl(packet) == ZF_OCL_ATOMIC1 ||
+            zf_packet_is_p2p(packet));
 }
 
 static void serve(struct zf_worker *worker, struct zf_memory *memory,
@@ -77,6 +78,7 @@ void zf_media_receive(struct zf_worker *worker, struct zf_memory *memory,
 {
     const uint8_t *bytes = packet->bytes;
     bool reads = zf_packet_ocl(bytes) == ZF_OCL_LDM1 ||
+                 (zf_packet_is_p2p(bytes) && zf_packet_opcode(bytes) == ZF_OP_P2P_READ) ||
                  (zf_packet_ocl(bytes) == ZF_OCL_CORE64 && zf_packet_opcode(bytes) == ZF_OP_READ);
     enum zf_hold hold = reads ? ZF_HOLD_READ : ZF_HOLD_WRITE;
 
@@ -113,11 +115,14 @@ static void resume(struct zf_worker *worker, struct zf_waiting_room *room, enum 
     struct zf_held_request *held = first_held(room, hold);
     const struct zf_endpoint_settings *settings = zf_endpoint_settings(&room->memory->endpoint);
     struct zf_packet packet = {held->bytes, held->iface, held->size, ZF_NO_FRAME, true};
+    unsigned number = worker->ifaces[held->iface].number;
     enum zf_drop drop =
-        held->incarnation != settings->incarnation
-            ? ZF_DROP_STALE_REQUEST
-            : zf_endpoint_screen(settings, worker->ifaces[held->iface].number, held->bytes);
+        zf_packet_is_p2p(held->bytes)
+            ? zf_direct_screen(&room->memory->endpoint, settings, number, held->bytes)
+            : zf_endpoint_screen(settings, number, held->bytes);
 
+    if (held->incarnation != settings->incarnation)
+        drop = ZF_DROP_STALE_REQUEST;
     if (drop)
         zf_drop(worker, &packet, drop);
     else

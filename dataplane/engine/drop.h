@@ -46,6 +46,7 @@
     X(BAD_ADDRESS,        "bad-address",        "the responder has nothing at the address") \
     X(BAD_RKEY,           "bad-rkey",           "the R-Key does not permit the access") \
     X(NOT_GRANTED,        "not-granted",        "the R-Key is right, but this requester has no permit for the access") \
+    X(BANK_DENIED,        "bank-denied",        "the Responder Bank does not permit this requester the access") \
     X(PEER_NOT_PERMITTED, "peer-not-permitted", "the SSAP denies the requester access") \
     X(POISONED,           "poisoned",           "the data is poisoned; write its whole lines of 64 bytes anew") \
     X(POISON_FULL,        "poison-full",        "the memory has no room to note more poison") \

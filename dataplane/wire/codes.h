@@ -13,6 +13,7 @@ enum zf_ocl {
     ZF_OCL_LDM1 = 0x03,
     ZF_OCL_ADV1 = 0x04,
     ZF_OCL_ADV2 = 0x05,
+    ZF_OCL_P2P64 = 0x13, /* our own mark, in a reserved value, for the implicit class */
     ZF_OCL_DR = 0x14,
     ZF_OCL_CTXID = 0x15,
     ZF_OCL_MULTICAST = 0x16,

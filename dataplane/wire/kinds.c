@@ -6,6 +6,7 @@
 
 #include "base/macros.h"
 #include "dataplane/wire/codes.h"
+#include "dataplane/wire/p2p.h"
 
 /* clang-format off */
 #define PART(field, bits, low_bit) {ZF_F_##field, bits, low_bit, ZF_F_NONE}
@@ -171,6 +172,17 @@ static const struct zf_wire_part buffer_get[] = {
     HEADER, SKIP(2), FLAG(RK), FLAG(TB), SKIP(8), BUFFERS, TRAILER(SKIP(8)),
 };
 
+#define P2P_TARGET SUBNETS, PART(ADDR, 32, 32), PART(ADDR, 32, 0)
+
+static const struct zf_wire_part p2p_request[] = {
+    HEADER, SKIP(3), BITS(SIZE, 9), P2P_TARGET, TRAILER(SKIP(8)),
+};
+
+static const struct zf_wire_part p2p_write[] = {
+    HEADER, SKIP(6), FLAG(PU), SKIP(3), BITS(PAD_CNT, 2), P2P_TARGET, REST(PAYLOAD),
+    TRAILER(SKIP(8)),
+};
+
 #define KIND(ocl, opcode, parts) {ZF_OCL_##ocl, ZF_OP_##opcode, ZF_COUNT(parts), parts}
 #define OWN_KIND(ocl, opcode, parts) {ZF_OCL_##ocl, ZF_OP_##opcode, ZF_COUNT(parts), parts, true}
 /* clang-format on */
@@ -210,6 +222,12 @@ const struct zf_wire_kind zf_wire_kinds[] = {
     OWN_KIND(ATOMIC1, ATOMIC_AND, atomic_update),
     OWN_KIND(ATOMIC1, ATOMIC_MAX, atomic_update),
     OWN_KIND(ATOMIC1, ATOMIC_MIN, atomic_update),
+    OWN_KIND(P2P64, ACK, ack),
+    OWN_KIND(P2P64, READ_RESPONSE, read_response),
+    OWN_KIND(P2P64, P2P_READ, p2p_request),
+    OWN_KIND(P2P64, P2P_WRITE, p2p_write),
+    OWN_KIND(P2P64, P2P_WRITE_POISON, p2p_request),
+    OWN_KIND(P2P64, P2P_PERSISTENT_FLUSH, p2p_request),
     OWN_KIND(LDM1, LARGE_READ, large_read),
     OWN_KIND(LDM1, LARGE_READ_RESPONSE, large_read_response),
     OWN_KIND(LDM1, BUFFER_PUT, buffer_put),

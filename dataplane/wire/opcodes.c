@@ -144,6 +144,34 @@ static const char *const sod[ZF_OPCODE_COUNT] = {
     [0x1f] = "sod.write_msg",
 };
 
+static const char *const p2p64[ZF_OPCODE_COUNT] = {
+    [0x00] = "p2p64.standalone_ack",
+    [0x01] = "p2p64.read_response",
+    [0x02] = "p2p64.cache_line_attr_response",
+    [0x03] = "p2p64.sub_op1_response",
+    [0x04] = "p2p64.write",
+    [0x05] = "p2p64.read",
+    [0x06] = "p2p64.read_exclusive",
+    [0x07] = "p2p64.read_shared",
+    [0x08] = "p2p64.release",
+    [0x0a] = "p2p64.writeback",
+    [0x0b] = "p2p64.cache_line_attr_request",
+    [0x0c] = "p2p64.exclusive",
+    [0x0d] = "p2p64.write_poison",
+    [0x0e] = "p2p64.interrupt",
+    [0x0f] = "p2p64.trusted_read",
+    [0x10] = "p2p64.trusted_write",
+    [0x11] = "p2p64.enqueue",
+    [0x12] = "p2p64.dequeue",
+    [0x13] = "p2p64.capabilities_read",
+    [0x14] = "p2p64.capabilities_write",
+    [0x1b] = "p2p64.persistent_flush",
+    [0x1c] = "p2p64.meta32_write",
+    [0x1d] = "p2p64.meta64_write",
+    [0x1e] = "p2p64.write_partial",
+    [0x1f] = "p2p64.sub_op1_request",
+};
+
 static const struct {
     const char *name;
     const char *const *opcodes;
@@ -154,6 +182,7 @@ static const struct {
     [ZF_OCL_LDM1] = {"LDM1", ldm1},
     [ZF_OCL_ADV1] = {"Adv1", adv1},
     [ZF_OCL_ADV2] = {"Adv2", adv2},
+    [ZF_OCL_P2P64] = {"P2P64", p2p64},
     [ZF_OCL_DR] = {"DR", dr},
     [ZF_OCL_CTXID] = {"CtxId", ctxid},
     [ZF_OCL_MULTICAST] = {"Multicast", multicast},

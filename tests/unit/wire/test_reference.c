@@ -80,11 +80,10 @@ ZF_TEST(every_explicit_opcode_has_its_name)
     for (unsigned code = 0; code < ZF_OCL_COUNT * ZF_OPCODE_COUNT; code++)
         unmatched += zf_opcode_name(code / ZF_OPCODE_COUNT, code % ZF_OPCODE_COUNT) != NULL;
     while (next_row(file, &row)) {
-        if (strcmp(row.columns[1], "implicit") != 0) {
-            ck_assert_pstr_eq(zf_opcode_name(number_in(&row, 1), number_in(&row, 2)),
-                              row.columns[0]);
-            unmatched--;
-        }
+        unsigned ocl = strcmp(row.columns[1], "implicit") == 0 ? ZF_OCL_P2P64 : number_in(&row, 1);
+
+        ck_assert_pstr_eq(zf_opcode_name(ocl, number_in(&row, 2)), row.columns[0]);
+        unmatched--;
     }
     ck_assert_int_eq(unmatched, 2); /* those of lightweight notifications, which are our own */
     fclose(file);

@@ -78,6 +78,8 @@ struct zf_request_kind {
     enum zf_progress (*take)(const struct zf_incoming *incoming);
     /* Just before the operation completes with a failure. */
     void (*failed)(struct zf_bridge *bridge, const struct zf_operation *operation);
+    /* In place of a completion, for zf_operation_start_own(). It must start no other. */
+    void (*ended)(struct zf_bridge *bridge, const struct zf_operation *operation);
 };
 
 /* NULL for an op that is none of these. */

@@ -48,6 +48,16 @@ static uint64_t roles_of_actor(enum zf_actor actor, unsigned ocl)
     return roles;
 }
 
+/* A bridge answers reads and writes too, for IO units, but unlike a memory it takes interrupts. */
+static enum zf_actor kind_of(const struct zf_member *peer, uint64_t plain)
+{
+    bool asks = plain & AS_REQUESTER, answers = plain & ~AS_REQUESTER;
+
+    return !answers || (asks && supported(peer, 0) & ROLES_OF(ZF_OP_INTERRUPT) & ~AS_REQUESTER)
+               ? ZF_BY_BRIDGE
+               : ZF_BY_MEMORY;
+}
+
 /* Comparing with its own kind spares a set for each pair of an ordinary bridge and memory. */
 static uint64_t lacking_in(const struct zf_member *peer, unsigned index)
 {
@@ -58,9 +68,7 @@ static uint64_t lacking_in(const struct zf_member *peer, unsigned index)
         return peer->external ? ~AS_REQUESTER : 0;
     if (!plain)
         return 0;
-    return roles_of_actor(plain & ~AS_REQUESTER ? ZF_BY_MEMORY : ZF_BY_BRIDGE,
-                          zf_data_ocls[index]) &
-           ~supported(peer, index);
+    return roles_of_actor(kind_of(peer, plain), zf_data_ocls[index]) & ~supported(peer, index);
 }
 
 bool zf_roles_unmatched(const struct zf_member *member, const struct zf_member *peer,

@@ -35,6 +35,9 @@ static const struct zf_context_grant *find(const struct zf_bridge *bridge,
     const struct grants *grants =
         atomic_load_explicit(&bridge->signals->grants, memory_order_acquire);
 
+    /* Its channels share the grants of the one context. */
+    if (zf_context_is_io(like.context))
+        like.context = ZF_IO_CONTEXT;
     return grants ? bsearch(&like, grants->items, grants->count, sizeof(like), compare) : NULL;
 }
 

@@ -20,7 +20,7 @@ static enum zf_host_status prepare(struct zf_bridge *bridge, struct zf_operation
     operation->message_id = bridge->epoch + bridge->messages_sent++;
     if (detail->opcode == ZF_OP_WRITE_MSG)
         operation->size = ZF_MIN(operation->size, (uint32_t)ZF_PAYLOAD_MAX);
-    return ZF_HOST_OK;
+    return zf_channel_prepare(bridge, operation, detail);
 }
 
 static struct zf_context_piece piece_at(const struct zf_operation *operation,
@@ -129,7 +129,8 @@ static bool offer_buffer(struct zf_worker *worker, struct zf_bridge *bridge,
     return true;
 }
 
-const struct zf_request_kind zf_receive_kind = {.advance = offer_buffer};
+const struct zf_request_kind zf_receive_kind = {.prepare = zf_channel_prepare,
+                                                .advance = offer_buffer};
 
 struct arrival {
     struct zf_worker *worker;
@@ -281,6 +282,7 @@ const struct zf_service zf_message_service = {
     .opcodes = 1U << ZF_OP_WRITE_MSG,
     .keyless = true,
     .saves_not_ready = true,
+    .retraces = true,
     .execute = execute,
 };
 

@@ -226,11 +226,15 @@ struct zf_egress {
 struct zf_egress zf_direct_route(const struct zf_iface *ifaces, const struct zf_endpoint *endpoint,
                                  const struct zf_endpoint_settings *settings, uint32_t peer);
 
-/* By the SSDT or MSDT, the RIT, and row `vc` of the VCAT. `lot` is as zf_packet_lot() gives. */
-static inline struct zf_egress zf_endpoint_route(const struct zf_iface *ifaces,
-                                                 const struct zf_endpoint *endpoint,
-                                                 const struct zf_endpoint_settings *settings,
-                                                 uint32_t peer, unsigned vc, unsigned lot)
+/*
+ * By the SSDT or MSDT, the RIT, and row `vc` of the VCAT. `lot` is as zf_packet_lot() gives, and
+ * `allowed` has a bit for each interface that will do.
+ */
+static inline struct zf_egress zf_endpoint_route_within(const struct zf_iface *ifaces,
+                                                        const struct zf_endpoint *endpoint,
+                                                        const struct zf_endpoint_settings *settings,
+                                                        uint32_t peer, unsigned vc, unsigned lot,
+                                                        uint32_t allowed)
 {
     uint64_t row =
         zf_routes_spread(zf_endpoint_row(endpoint, peer), settings->cid, zf_peer_cid(peer), lot, 0);
@@ -239,8 +243,9 @@ static inline struct zf_egress zf_endpoint_route(const struct zf_iface *ifaces,
     for (; row; row >>= ZF_ROUTE_BITS) {
         unsigned entry = zf_route_egress((uint16_t)row);
         unsigned vcs = vc < ZF_VCS ? settings->vc_masks[vc][zf_route_vc_action((uint16_t)row)] : 0;
-        uint32_t candidates =
-            entry < ZF_ENDPOINT_IFACES_MAX ? settings->rit[entry] & settings->data_ifaces : 0;
+        uint32_t candidates = entry < ZF_ENDPOINT_IFACES_MAX
+                                  ? settings->rit[entry] & settings->data_ifaces & allowed
+                                  : 0;
 
         if (ZF_UNLIKELY(!vcs)) {
             drop = ZF_DROP_NO_VC;
@@ -257,4 +262,12 @@ static inline struct zf_egress zf_endpoint_route(const struct zf_iface *ifaces,
     if (zf_peer_is_direct(peer))
         return zf_direct_route(ifaces, endpoint, settings, peer);
     return (struct zf_egress){.drop = drop};
+}
+
+static inline struct zf_egress zf_endpoint_route(const struct zf_iface *ifaces,
+                                                 const struct zf_endpoint *endpoint,
+                                                 const struct zf_endpoint_settings *settings,
+                                                 uint32_t peer, unsigned vc, unsigned lot)
+{
+    return zf_endpoint_route_within(ifaces, endpoint, settings, peer, vc, lot, UINT32_MAX);
 }

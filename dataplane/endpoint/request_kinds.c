@@ -3,6 +3,7 @@
 #include "dataplane/endpoint/move_kind.h"
 #include "dataplane/endpoint/request_kind.h"
 #include "dataplane/endpoint/signals.h"
+#include "dataplane/endpoint/windows.h"
 
 const struct zf_request_kind *zf_request_kind_for(uint32_t op)
 {
@@ -18,6 +19,9 @@ const struct zf_request_kind *zf_request_kind_for(uint32_t op)
         [ZF_HOST_INTERRUPT] = &zf_interrupt_kind,
         [ZF_HOST_TAKE_INTERRUPTS] = &zf_take_interrupts_kind,
         [ZF_HOST_WATCH] = &zf_watch_kind,
+        [ZF_HOST_EXPOSE] = &zf_expose_kind,
+        [ZF_HOST_PEER_READ] = &zf_peer_read_kind,
+        [ZF_HOST_PEER_WRITE] = &zf_peer_write_kind,
     };
 
     return op < ZF_COUNT(kinds) ? kinds[op] : NULL;

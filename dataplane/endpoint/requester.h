@@ -61,6 +61,7 @@ struct zf_operation_detail {
     const struct zf_request_kind *kind;
     struct zf_host_submission submission;
     uint8_t ocl, opcode; /* of its requests */
+    uint8_t by;          /* 1 + the interface that they must leave by; 0 for any */
     uint64_t state[4];   /* the kind's own; it starts as zeros */
 };
 

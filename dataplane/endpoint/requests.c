@@ -1,4 +1,5 @@
 /* Splits a bridge's operations into requests, and sends and repeats them. */
+#include "dataplane/endpoint/pins.h"
 #include "dataplane/endpoint/request_kind.h"
 #include "dataplane/endpoint/what_if.h"
 #include "dataplane/wire/control.h"
@@ -89,9 +90,9 @@ static inline bool is_of_kind(const struct zf_operation *operation)
     return ZF_UNLIKELY(operation->opcode == ZF_OPERATION_OF_KIND);
 }
 
-static __attribute__((noinline)) size_t build_of_kind(const struct sender *sender, uint32_t number,
-                                                      const struct zf_flight *flight,
-                                                      const uint8_t *next_header)
+static __attribute__((noinline)) void send_of_kind(const struct sender *sender, uint32_t number,
+                                                   const struct zf_flight *flight,
+                                                   const uint8_t *next_header)
 {
     const struct zf_bridge_tables *tables = sender->bridge->tables;
     const struct zf_operation_detail *detail = &tables->details[flight->operation];
@@ -103,9 +104,14 @@ static __attribute__((noinline)) size_t build_of_kind(const struct sender *sende
         .header = header_for(sender, detail->opcode, number),
         .next_header = flight->sequenced ? next_header : NULL,
     };
+    struct zf_egress egress = detail->by ? zf_pin_egress(sender->worker, sender->bridge, sender->id,
+                                                         detail->by, flight, sender->egress)
+                                         : sender->egress;
 
     request.header.ocl = detail->ocl;
-    return detail->kind->build(sender->worker->scratch, &request);
+    request.header.vc = egress.vc;
+    zf_originate(sender->worker, detail->kind->build(sender->worker->scratch, &request),
+                 egress.iface, egress.link);
 }
 
 /* With no way out just now, the request is as good as lost, and its timer repeats it. */
@@ -131,8 +137,7 @@ static inline void send_request(struct sender *sender, uint32_t number,
     }
     zf_sequence_store(next_header, &sequence);
     if (is_of_kind(operation)) {
-        zf_originate(sender->worker, build_of_kind(sender, number, flight, next_header),
-                     sender->egress.iface, sender->egress.link);
+        send_of_kind(sender, number, flight, next_header);
         return;
     }
 
@@ -197,6 +202,8 @@ static inline bool is_sequenced(const struct sender *sender)
 static enum zf_host_status check_kind(const struct sender *sender,
                                       const struct zf_operation_detail *detail, bool control)
 {
+    if (detail->by && !zf_pin_holds(sender->worker, sender->bridge, sender->id, detail->by))
+        return ZF_HOST_NO_ROUTE;
     if (detail->ocl == ZF_OCL_P2P64)
         return is_sequenced(sender) && sender->settings->direct_requests >> detail->opcode & 1
                    ? ZF_HOST_OK

@@ -2,6 +2,7 @@
 #include "dataplane/endpoint/match.h"
 #include "dataplane/endpoint/request_kind.h"
 #include "dataplane/endpoint/service.h"
+#include "dataplane/endpoint/signals.h"
 #include "dataplane/endpoint/what_if.h"
 #include "dataplane/wire/ldm.h"
 
@@ -190,7 +191,7 @@ take_other(struct zf_worker *worker, struct zf_bridge *bridge,
     struct zf_stream *stream = zf_bridge_stream(bridge, peer);
     struct zf_response response = {0};
 
-    if (service)
+    if (service && (!service->for_io || zf_context_life(bridge, ZF_IO_CONTEXT)))
         return zf_serve(worker, &bridge->endpoint, service, record_of(bridge, peer), packet);
     if (zf_packet_is_request(packet->bytes) ||
         !(zf_repertoire_of(ZF_BY_BRIDGE, zf_packet_ocl(packet->bytes), false) >>

@@ -41,8 +41,13 @@ enum zf_drop zf_reply_open(const struct zf_worker *worker, const struct zf_retur
     const struct zf_endpoint_settings *settings = zf_endpoint_settings(back->endpoint);
     struct zf_sequence echo = back->sequence;
 
-    reply->egress = zf_endpoint_route(worker->ifaces, back->endpoint, settings, back->requester,
-                                      back->vc, back->lot);
+    if (back->by)
+        reply->egress =
+            zf_endpoint_route_within(worker->ifaces, back->endpoint, settings, back->requester,
+                                     back->vc, back->lot, 1U << (back->by - 1));
+    if (!back->by || reply->egress.drop)
+        reply->egress = zf_endpoint_route(worker->ifaces, back->endpoint, settings, back->requester,
+                                          back->vc, back->lot);
     reply->header = back->header;
     reply->header.vc = reply->egress.vc;
     reply->header.deadline = settings->deadline;
@@ -151,6 +156,8 @@ enum zf_drop zf_serve(struct zf_worker *worker, struct zf_endpoint *endpoint,
     if (service->take)
         return service->take(worker, endpoint, packet);
     open_exchange(&exchange, endpoint, record);
+    if (service->retraces)
+        exchange.back.by = 1 + worker->ifaces[packet->iface].number;
     /* A request that cannot be answered is not executed either. */
     if (zf_reply_open(worker, &exchange.back, &reply))
         return reply.egress.drop;

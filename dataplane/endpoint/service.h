@@ -19,6 +19,7 @@ struct zf_return {
     uint32_t incarnation;    /* the endpoint's, when the request came */
     uint16_t lot;
     uint8_t vc; /* the row of the VCAT */
+    uint8_t by; /* 1 + the interface that it prefers; 0 for none */
 };
 
 /* A response that has a way out, and lacks only its OpClass, opcode and body. */
@@ -53,6 +54,8 @@ struct zf_service {
     bool keyless;         /* bit 22 of its third word is not the flag for an R-Key */
     bool saves_not_ready; /* its requesters take that as final, so no late copy may be executed */
     bool sees_repeats;    /* `execute` gets the copies of a request that it has put off */
+    bool retraces;        /* it answers by the interface on which the request came, if it can */
+    bool for_io;          /* a bridge lacks it unless it may use an IO unit, or is one */
 
     /* Returns why it was refused, which is counted. It must check everything before it acts. */
     enum zf_drop (*execute)(struct zf_exchange *exchange);

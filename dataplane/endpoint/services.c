@@ -4,6 +4,7 @@
 #include "dataplane/endpoint/p2p.h"
 #include "dataplane/endpoint/service.h"
 #include "dataplane/endpoint/signals.h"
+#include "dataplane/endpoint/windows.h"
 
 static const struct zf_service *const memory_services[] = {
     &zf_p2p_read_service,       &zf_p2p_change_service,
@@ -14,6 +15,8 @@ static const struct zf_service *const memory_services[] = {
 };
 
 static const struct zf_service *const bridge_services[] = {
+    &zf_window_read_service,
+    &zf_window_write_service,
     &zf_message_service,
     &zf_unreliable_message_service,
     &zf_interrupt_service,

@@ -3,8 +3,8 @@
 
 #include "base/host_signals.h"
 #include "dataplane/endpoint/contexts.h"
-#include "dataplane/endpoint/request_kind.h"
-#include "dataplane/endpoint/service.h"
+#include "dataplane/endpoint/pins.h"
+#include "dataplane/endpoint/windows.h"
 #include "dataplane/wire/signal.h"
 
 /* How often a bridge looks over the operations that wait, and so renews its watches. */
@@ -49,6 +49,8 @@ struct zf_signals {
     uint64_t seating_version;
     unsigned offer_count;
     unsigned pending_count;
+    struct zf_exposure windows[ZF_BRIDGE_SESSIONS_MAX]; /* by seat */
+    struct zf_shunned shunned[ZF_SHUNNED_MAX];
     struct zf_offer *offers[ZF_OPERATIONS_MAX]; /* the oldest first */
     struct zf_pending_interrupts pending[ZF_CONTEXT_GRANT_ROWS];
     uint64_t finished[ZF_FINISHED_MESSAGES];  /* sender and ID, by a hash of them */

@@ -69,6 +69,7 @@
     X(NO_CONTEXT,         "no-context",         "the bridge lacks the context, or the source is not among its senders") \
     X(RECEIVER_NOT_READY, "receiver-not-ready", "no program at the context had room for the message") \
     X(MESSAGE_INCOMPLETE, "message-incomplete", "a part of the message never came, or its receiver left midway") \
+    X(WINDOW_CLOSED,      "window-closed",      "the program has closed the buffer of its IO connection, or has gone") \
     X(COPY_QUEUE_FULL,    "copy-queue-full",    "too many multicast packets were waiting to be copied") \
     X(TIME_DISABLED,      "time-disabled",      "Precision Time is not enabled on the interface, or that is not up") \
     X(WRONG_TIME_DOMAIN,  "wrong-time-domain",  "no Precision Time structure takes this packet for the domain that it names") \

@@ -1,5 +1,6 @@
 #include "dataplane/wire/signal.h"
 
+#include "base/host_io.h"
 #include "base/host_signals.h"
 
 enum {
@@ -19,9 +20,11 @@ bool zf_context_piece_parse(uint32_t flags, struct zf_body body, struct zf_conte
 
     if (body.size < 12 + tag_size)
         return false;
-    piece->context = zf_body_take32(&body) & CONTEXT_MASK;
 
-    uint32_t place = zf_body_take32(&body);
+    uint32_t contexts = zf_body_take32(&body), place = zf_body_take32(&body);
+    piece->context = contexts & CONTEXT_MASK;
+    if (piece->context == ZF_IO_CONTEXT)
+        piece->context = zf_io_context(contexts >> CONTEXT_BITS | place << 8);
     piece->pieces = flags >> PIECES_SHIFT ? flags >> PIECES_SHIFT : ZF_CONTEXT_PIECES_MAX;
     piece->piece = (place >> PIECE_SHIFT) % ZF_CONTEXT_PIECES_MAX;
     piece->message_id = zf_body_take32(&body);
@@ -32,14 +35,18 @@ bool zf_context_piece_parse(uint32_t flags, struct zf_body body, struct zf_conte
            (piece->piece + 1 == piece->pieces || piece->size == ZF_PAYLOAD_MAX);
 }
 
-/* A context has one ID at all its bridges, so the requester's is the responder's. */
+/*
+ * A context has one ID at all its bridges, so the requester's is the responder's. In the context of
+ * IO, it is the channel.
+ */
 size_t zf_context_piece_build(uint8_t *out, const struct zf_header *header,
                               const uint8_t *next_header, const struct zf_context_piece *piece)
 {
     uint8_t *at = out + zf_body_offset(header->gc);
     uint32_t context = piece->context & CONTEXT_MASK;
 
-    at = zf_put32(at, context | context << CONTEXT_BITS);
+    at = zf_put32(at, (zf_context_is_io(piece->context) ? ZF_IO_CONTEXT : context) |
+                          context << CONTEXT_BITS);
     at = zf_put32(at, context >> 8 | (uint32_t)piece->piece << PIECE_SHIFT |
                           zf_padding(piece->size) << PADDING_SHIFT);
     at = zf_put32(at, piece->message_id);

@@ -13,8 +13,9 @@
 #define KEYS "*key", "*keys", "*secret*", "mgr_uuid", "joins"
 
 static const char *const row_secrets[] = {KEYS, "file", NULL};
-static const char *const file_secrets[] = {KEYS,     "*file", "authority", "identit*", "audit",
-                                           "source", "vdev",  "users",     "group",    NULL};
+static const char *const file_secrets[] = {KEYS,    "*file",  "authority", "identit*",
+                                           "audit", "source", "vdev",      "users",
+                                           "group", "units",  NULL};
 static const char *const sentences[] = {"why", "error", "detail", "refusal", "problem", NULL};
 
 /* STRUCTURE.FIELD. A ledger holds Access Keys, and an R-Key Domain is a part of an R-Key. */

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
+#include "control/io/unit.h"
 #include "control/node/fabric_private.h"
 #include "control/space/declared.h"
 #include "control/space/media.h"
@@ -55,6 +56,8 @@ void zf_fabric_declare(const struct zf_fabric *fabric)
             zf_space_declare(space, by_component[i]);
             zf_space_set_latencies(space, spec->read_latency, spec->write_latency);
         }
+        if (fabric->residents[i].hosted.io)
+            zf_io_unit_set_ports(fabric->residents[i].hosted.io, spec);
         free(by_component[i]);
     }
     free(by_component);

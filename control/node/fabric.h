@@ -10,6 +10,7 @@
 
 struct zf_bridge;
 struct zf_fabric;
+struct zf_io_unit;
 struct zf_manager;
 struct zf_peer_attributes;
 struct zf_space;
@@ -47,8 +48,9 @@ void zf_fabric_after_grace(struct zf_fabric *fabric, void (*done)(void *context)
 struct zf_hosted {
     struct zf_space *space;
     struct zf_router *router; /* NULL unless it is a side of one */
-    struct zf_bridge *bridge; /* NULL unless it is a bridge */
+    struct zf_bridge *bridge; /* NULL unless it is a bridge, or an IO unit's endpoint */
     uint32_t first_iface;     /* the engine's ID of its interface 0 */
+    struct zf_io_unit *io;    /* NULL unless it is one */
 };
 
 /* A component by its index in the topology. NULL for an external, or one on another node. */

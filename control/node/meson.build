@@ -1,6 +1,6 @@
 node_needs = [
   endpoint_dep, relay_dep, topology_dep, space_dep,
-  manager_dep, link_dep, time_dep, libevent, libm,
+  manager_dep, link_dep, io_dep, time_dep, libevent, libm,
 ]
 node_lib = static_library('node',
   'declarations.c',

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
+#include "control/io/unit.h"
 #include "control/node/clocks_private.h"
 #include "dataplane/endpoint/bridge.h"
 #include "dataplane/endpoint/memory.h"
@@ -147,6 +148,9 @@ static bool create_resident(struct zf_builder *builder, struct zf_resident *resi
     const struct zf_component_spec *spec = &builder->topology->components[index];
 
     *resident = (struct zf_resident){.fabric = fabric, .index = index};
+    if (spec->kind == ZF_KIND_IO &&
+        !(resident->hosted.io = zf_io_unit_create(builder->topology, index, error)))
+        return false;
     if (!create_stage(builder, resident, spec, error))
         return false;
     resident->iface_count = spec->interfaces;
@@ -170,7 +174,8 @@ static bool create_resident(struct zf_builder *builder, struct zf_resident *resi
                   .read_time = zf_resident_read_time},
         .context = resident,
     });
-    return true;
+    return !resident->hosted.io ||
+           zf_io_unit_start(resident->hosted.io, resident->hosted.bridge, error);
 }
 
 bool zf_builder_build(struct zf_builder *builder, struct zf_resident *residents,
@@ -191,6 +196,7 @@ void zf_resident_claim_ifaces(const struct zf_resident *resident)
 void zf_resident_destroy(struct zf_resident *resident)
 {
     zf_resident_stop_clocks(resident);
+    zf_io_unit_destroy(resident->hosted.io);
     zf_space_destroy(resident->hosted.space);
     free(resident->listed.slots);
     if (resident->sw)
@@ -211,8 +217,13 @@ static void destroy_copy(void *resident)
 
 void zf_resident_retire(const struct zf_resident *resident)
 {
+    struct zf_resident *copy = zf_copy(resident, sizeof(*resident));
+
+    /* Its sessions have to end a grace period before its endpoint does. */
+    zf_io_unit_destroy(copy->hosted.io);
+    copy->hosted.io = NULL;
     if (resident->memory)
         zf_memory_stop(resident->memory);
-    zf_engine_remove_ifaces(resident->fabric->engine, resident->hosted.first_iface,
-                            zf_copy(resident, sizeof(*resident)), destroy_copy);
+    zf_engine_remove_ifaces(resident->fabric->engine, resident->hosted.first_iface, copy,
+                            destroy_copy);
 }

@@ -1,0 +1,142 @@
+#include "control/io/backing.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+#include "base/text.h"
+
+#define HOW_TO_MAKE \
+    "make it with 'truncate -s 1G FILE', or write the unit as {file: FILE, size: 1GiB}"
+
+/* Without O_NONBLOCK, opening a FIFO would wait for its other end. */
+static bool open_file(struct zf_backing *backing, bool may_make, struct zf_error *error)
+{
+    int flags = O_CLOEXEC | O_NOCTTY | O_NONBLOCK | (backing->read_only ? O_RDONLY : O_RDWR);
+
+    backing->fd = open(backing->path, flags | (may_make ? O_CREAT : 0), 0600);
+    if (backing->fd >= 0)
+        return true;
+    if (errno == ENOENT && !may_make)
+        return zf_fail(error, "does not exist; " HOW_TO_MAKE);
+    return zf_fail(error, "cannot be opened (%s); %s", strerror(errno),
+                   !backing->read_only && (errno == EACCES || errno == EROFS)
+                       ? "let this account write it, or give the unit 'read_only: true'"
+                       : "name a file in a folder that exists");
+}
+
+static bool lock(const struct zf_backing *backing, struct zf_error *error)
+{
+    if (flock(backing->fd, (backing->read_only ? LOCK_SH : LOCK_EX) | LOCK_NB) == 0)
+        return true;
+    if (errno == EWOULDBLOCK)
+        return zf_fail(error, "is in use, locked by another node, unit or memory; stop that, or "
+                              "name another file");
+    return zf_fail(error, "cannot be locked (%s); put it on a local disk", strerror(errno));
+}
+
+/* Or a flushed write could be lost with the name of its file. */
+static int sync_folder(const char *path)
+{
+    char *copy = zf_strdup(path);
+    int fd = open(dirname(copy), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    int cause = fd >= 0 && fsync(fd) != 0 && errno != EINVAL ? errno : 0;
+
+    if (fd >= 0)
+        close(fd);
+    free(copy);
+    return cause;
+}
+
+static bool give_size(struct zf_backing *backing, uint64_t size, struct zf_error *error)
+{
+    int cause = ftruncate(backing->fd, (off_t)size) != 0 || fsync(backing->fd) != 0
+                    ? errno
+                    : sync_folder(backing->path);
+
+    backing->size = size;
+    return !cause || zf_fail(error,
+                             "cannot be given its size (%s); make the unit smaller, or put "
+                             "it on another disk",
+                             strerror(cause));
+}
+
+bool zf_backing_open(struct zf_backing *backing, const char *path,
+                     const struct zf_logical_unit_spec *spec, struct zf_error *error)
+{
+    bool may_make = spec->size && !spec->read_only;
+    struct stat status;
+
+    *backing = (struct zf_backing){.path = zf_strdup(path), .read_only = spec->read_only};
+    if (!open_file(backing, may_make, error) || !lock(backing, error))
+        return false;
+    if (fstat(backing->fd, &status) != 0 || !S_ISREG(status.st_mode))
+        return zf_fail(error, "is not a regular file; name another");
+    backing->size = (uint64_t)status.st_size;
+    if (!backing->size)
+        return may_make ? give_size(backing, spec->size, error)
+                        : zf_fail(error, "is empty; " HOW_TO_MAKE);
+    if (spec->size && spec->size != backing->size)
+        return zf_fail(error, "has %s, not %s; correct or remove the unit's 'size'",
+                       zf_size_text(backing->size).text, zf_size_text(spec->size).text);
+    return true;
+}
+
+void zf_backing_close(struct zf_backing *backing)
+{
+    if (backing->path && backing->fd >= 0)
+        close(backing->fd);
+    free(backing->path);
+    *backing = (struct zf_backing){.fd = -1};
+}
+
+static int check(const struct zf_backing *backing)
+{
+    struct stat status;
+
+    if (fstat(backing->fd, &status) != 0)
+        return errno;
+    return status.st_nlink && (uint64_t)status.st_size >= backing->size ? 0 : ESTALE;
+}
+
+int zf_backing_read(const struct zf_backing *backing, uint64_t offset, uint8_t *bytes, size_t size)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t count = pread(backing->fd, bytes + done, size - done, (off_t)(offset + done));
+
+        if (count <= 0)
+            return count ? errno : ESTALE;
+        done += (size_t)count;
+    }
+    return 0;
+}
+
+int zf_backing_write(const struct zf_backing *backing, uint64_t offset, const uint8_t *bytes,
+                     size_t size)
+{
+    int cause = check(backing);
+
+    for (size_t done = 0; !cause && done < size;) {
+        ssize_t count = pwrite(backing->fd, bytes + done, size - done, (off_t)(offset + done));
+
+        if (count <= 0)
+            return count ? errno : ENOSPC;
+        done += (size_t)count;
+    }
+    return cause;
+}
+
+int zf_backing_sync(struct zf_backing *backing)
+{
+    if (backing->read_only)
+        return 0;
+    if (!backing->lost && fdatasync(backing->fd) != 0)
+        backing->lost = errno;
+    return backing->lost ? backing->lost : check(backing);
+}

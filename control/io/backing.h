@@ -1,0 +1,25 @@
+/* The file behind a logical unit: its bytes and nothing else. Every call here may block. */
+#pragma once
+
+#include "control/topology/topology.h"
+
+struct zf_backing {
+    int fd; /* -1 while it is closed */
+    char *path;
+    uint64_t size;
+    bool read_only;
+    int lost; /* the errno of a sync that failed */
+};
+
+/* Locks it. It changes no byte of a file that has any. Close `backing` whatever the outcome. */
+bool zf_backing_open(struct zf_backing *backing, const char *path,
+                     const struct zf_logical_unit_spec *spec, struct zf_error *error);
+void zf_backing_close(struct zf_backing *backing);
+
+/* These return 0 or an errno, which is ESTALE if someone has removed or shortened the file. */
+int zf_backing_read(const struct zf_backing *backing, uint64_t offset, uint8_t *bytes, size_t size);
+int zf_backing_write(const struct zf_backing *backing, uint64_t offset, const uint8_t *bytes,
+                     size_t size);
+
+/* The kernel reports lost writes only once, so after one failure every later call fails too. */
+int zf_backing_sync(struct zf_backing *backing);

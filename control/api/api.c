@@ -10,6 +10,7 @@
 #include "control/api/contexts.h"
 #include "control/api/guests.h"
 #include "control/api/holdings.h"
+#include "control/api/io_paths.h"
 #include "control/api/leases.h"
 #include "control/api/multicast.h"
 #include "control/api/orders.h"
@@ -138,6 +139,7 @@ static const struct zf_handler handlers[] = {
     {"component", zf_handle_component},
     {"order", zf_handle_order},
     {"lease", zf_handle_lease},
+    {"io-paths", zf_handle_io_paths},
     {"trace", zf_handle_trace},
     {"control-windows", zf_handle_control_windows},
     {"bridges", zf_handle_bridges},

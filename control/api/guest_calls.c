@@ -216,6 +216,7 @@ static const struct {
     {"membership", permit_membership},
     {"context", permit_membership},
     {"lease", permit_membership},
+    {"io-paths", permit_control_windows},
     {"master-time", permit_time},
     {"time-samples", permit_time},
     {"trace", permit_trace, zf_guest_censor_trace},

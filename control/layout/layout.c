@@ -7,6 +7,7 @@
 #include "control/layout/contexts.h"
 #include "control/layout/desk.h"
 #include "control/layout/directory.h"
+#include "control/layout/io_unit.h"
 #include "control/layout/ledger.h"
 
 #define STRUCTURE(id, name, type, bytes)                                        \
@@ -41,6 +42,8 @@ const struct zf_layout *zf_layout_of_structure(const uint8_t *bytes, size_t size
         return &zf_layouts[ZF_LAYOUT_DIRECTORY];
     if (size >= ZF_DESK_BYTES && zf_is_desk(bytes))
         return &zf_layouts[ZF_LAYOUT_DESK];
+    if (size >= ZF_IO_UNIT_BYTES && zf_is_io_unit(bytes))
+        return &zf_layouts[ZF_LAYOUT_IO_UNIT];
     if (size >= ZF_CONTEXTS_BYTES && zf_is_contexts(bytes))
         return &zf_layouts[ZF_LAYOUT_CONTEXTS];
     if (size >= ZF_TENANCY_BYTES && zf_is_tenancy(bytes))

@@ -5,6 +5,7 @@
 #include "control/layout/caccess.h"
 #include "control/layout/contexts.h"
 #include "control/layout/groups.h"
+#include "control/layout/io_unit.h"
 
 #define REQUESTER_VCAT_ROWS 16
 
@@ -163,6 +164,8 @@ bool zf_table_shape(const struct zf_table_owner *owner, zf_control_field pointer
     case ZF_LAYOUT_CONTEXTS:
         return fixed(shape, "ContextGrants", ZF_LAYOUT_CONTEXT_GRANT,
                      ZF_MAX(zf_context_grants_end(owner->bytes), 1U), 1);
+    case ZF_LAYOUT_IO_UNIT:
+        return fixed(shape, "IOPorts", ZF_LAYOUT_IO_PORT, zf_io_unit_port_count(owner->bytes), 1);
     case ZF_LAYOUT_TENANCY:
         if (pointer == ZF_TENANCY_PermitPTR)
             return fixed(shape, "Permits", ZF_LAYOUT_PERMIT,

@@ -52,6 +52,7 @@ enum zf_phy_status {
 enum zf_base_class {
     ZF_BASE_CLASS_MEMORY = 0x02,
     ZF_BASE_CLASS_SWITCH = 0x05,
+    ZF_BASE_CLASS_IO = 0x0c,
     ZF_BASE_CLASS_TR = 0x12,
     ZF_BASE_CLASS_BRIDGE = 0x14,
 };

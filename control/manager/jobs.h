@@ -40,6 +40,11 @@ zf_step zf_leases_await_storing;
 zf_step zf_desk_read;
 zf_step zf_desk_attend;
 
+/* Those of io_ports.c, in this order. */
+zf_step zf_io_ports_find;
+zf_step zf_io_ports_read;
+zf_step zf_io_ports_keep;
+
 /* That of admission.c. */
 zf_step zf_admission_step;
 

@@ -357,6 +357,7 @@ void zf_member_free(struct zf_member *member)
     free(member->discards);
     free(member->remnants);
     free(member->buffer);
+    free(member->io_ports.entries);
     free(member->shortfall);
     free(member->error);
     free(member->name);

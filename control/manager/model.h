@@ -19,6 +19,7 @@
 #include "control/manager/admission.h"
 #include "control/manager/agenda.h"
 #include "control/manager/enclosure.h"
+#include "control/manager/io_ports.h"
 #include "control/manager/journal.h"
 #include "control/manager/leasing.h"
 #include "control/manager/placement.h"
@@ -248,6 +249,7 @@ struct zf_member {
     struct zf_member_tenancy tenancy;
     bool leases; /* it may have a request at its LeaseDesk */
     struct zf_desk desk;
+    struct zf_io_ports io_ports;
     struct zf_enclosed enclosed;
     struct zf_admission admission;
 

@@ -6,6 +6,7 @@
 #include "control/io/unit.h"
 #include "control/node/fabric_private.h"
 #include "control/space/declared.h"
+#include "control/space/io_unit.h"
 #include "control/space/media.h"
 
 _Static_assert((int)ZF_RULE_SERVICES_MAX <= (int)ZF_SERVICES_MAX &&
@@ -40,6 +41,17 @@ static void collect(const struct zf_topology *topology, enum zf_rule_kind kind,
     }
 }
 
+static void declare_io_ports(struct zf_space *space, const struct zf_component_spec *spec)
+{
+    struct zf_io_port_declaration ports[ZF_IO_PORTS_MAX];
+
+    for (unsigned i = 0; i < spec->io.port_count; i++) {
+        memcpy(ports[i].guid, spec->io.ports[i].bytes, sizeof(ports[i].guid));
+        ports[i].iface = i % ZF_MAX(spec->interfaces, 1U);
+    }
+    zf_space_declare_io_ports(space, ports, spec->io.port_count);
+}
+
 void zf_fabric_declare(const struct zf_fabric *fabric)
 {
     const struct zf_topology *topology = fabric->topology;
@@ -58,6 +70,8 @@ void zf_fabric_declare(const struct zf_fabric *fabric)
         }
         if (fabric->residents[i].hosted.io)
             zf_io_unit_set_ports(fabric->residents[i].hosted.io, spec);
+        if (space && spec->kind == ZF_KIND_IO)
+            declare_io_ports(space, spec);
         free(by_component[i]);
     }
     free(by_component);

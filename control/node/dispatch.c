@@ -126,6 +126,8 @@ static enum zf_drop on_packet(void *context, uint32_t iface, const uint8_t *pack
 
     if (zf_resident_carry(resident, iface - resident->hosted.first_iface, packet, size, &drop))
         return drop;
+    if (zf_resident_hear_paths(resident, iface - resident->hosted.first_iface, packet, size, &drop))
+        return drop;
     if (has_manager && zf_packet_opcode(packet) == ZF_OP_UNSOLICITED_EVENT)
         zf_space_take_event(resident->hosted.space, packet, size, fabric->now);
     if (has_manager && is_for_manager(packet))

@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "control/node/credentials.h"
 #include "control/node/managers.h"
+#include "control/node/path_queries.h"
 #include "control/space/space.h"
 
 /* A bridge's directory, as the audit log last saw it. */
@@ -77,6 +78,7 @@ struct zf_fabric {
     struct zf_manager *manager;    /* the one that is in charge, if it is here */
     struct zf_lodging *lodgings;   /* the local managers */
     struct zf_timekeeping *time;
+    struct zf_path_answers path_answers;
     struct zf_log_limit refusals;
     struct zf_credentials *credentials;
     struct zf_credentials *next_credentials; /* of the topology that is being applied */

@@ -10,7 +10,7 @@ node_lib = static_library('node',
   'policy.c', 'ports.c', 'wiring.c',
   'credentials.c',
   'clock_packets.c', 'clocks.c',
-  'managers.c',
+  'managers.c', 'path_queries.c',
   'enclosure_policy.c', 'enclosures.c',
   dependencies: node_needs)
 node_dep = declare_dependency(link_with: node_lib, dependencies: node_needs)

@@ -61,6 +61,7 @@ enum {
 
     /* vendor */
     ZF_AT_VENDOR = 0x207000,
+    ZF_AT_IO_UNIT = 0x207400,
 
     /* dedicated pages */
     ZF_AT_SERVICES = 0x208000,

@@ -8,6 +8,7 @@ space_lib = static_library('space',
   'multicast.c', 'precision_time.c',
   'image.c', 'security.c',
   'courier.c', 'sticky.c',
+  'inquiry.c', 'io_unit.c',
   'power.c', 'records.c', 'signals.c',
   dependencies: space_deps)
 space_dep = declare_dependency(link_with: space_lib, dependencies: space_deps)

@@ -55,7 +55,7 @@ char *zf_print_packet_json(char *at, const struct zf_frame_notes *frame,
         at = put_field(at, &decoded->packet.values[i], i == 0);
     *at++ = '}';
     if (zf_wire_get(&decoded->packet, ZF_F_MSG_ID))
-        at = zf_print_merge_json(at, &decoded->packet);
+        at = zf_print_io_json(zf_print_merge_json(at, &decoded->packet), &decoded->packet);
     if (decoded->packet.kind && decoded->packet.kind->project_defined)
         at = zf_put(at, ", \"project_defined\": true");
     at = put_member(at, ", \"problem\": ", decoded->problem);

@@ -41,6 +41,14 @@ char *zf_print_record(char *at, const struct zf_frame_notes *frame,
                       const struct zf_message_record *record, bool verbose);
 char *zf_print_remark(char *at, const struct zf_frame_notes *frame, const char *remark);
 
+/* The start of a line of zf_print_packet_fields(). */
+char *zf_print_field_name(char *at, const char *name);
+
+/* These add nothing unless the packet is a message of an IO connection. */
+char *zf_print_io_summary(char *at, const struct zf_wire_packet *packet);
+char *zf_print_io_fields(char *at, const struct zf_wire_packet *packet);
+char *zf_print_io_json(char *at, const struct zf_wire_packet *packet);
+
 /* Both add nothing unless the packet is a message of managers that merge. */
 char *zf_print_merge_summary(char *at, const struct zf_wire_packet *packet);
 char *zf_print_merge_json(char *at, const struct zf_wire_packet *packet);

@@ -129,7 +129,7 @@ static char *put_summary(char *at, const struct zf_wire_packet *packet)
     if (payload && payload->size && payload->size <= DATA_SHOWN)
         at = put_summary_field(at, payload);
     if (zf_wire_get(packet, ZF_F_MSG_ID))
-        at = zf_print_merge_summary(at, packet);
+        at = zf_print_io_summary(zf_print_merge_summary(at, packet), packet);
     if (packet->kind->project_defined)
         at = zf_put(at, " (project-defined)");
     return at;
@@ -164,7 +164,7 @@ char *zf_print_packet_line(char *at, const struct zf_frame_notes *frame,
     return end_line(put_bracketed(put_summary(at, packet), decoded->problem), frame);
 }
 
-static char *start_field(char *at, const char *name)
+char *zf_print_field_name(char *at, const char *name)
 {
     return put_column(put_column(at, "", FIELD_INDENT), name, FIELD_NAME_WIDTH);
 }
@@ -176,7 +176,7 @@ char *zf_print_packet_fields(char *at, const struct zf_decoded *decoded)
         const struct zf_wire_field *field = &zf_wire_fields[value->field];
         const char *name = value->field == ZF_F_OPCODE ? decoded->name : name_of_value(value);
 
-        at = start_field(at, field->name);
+        at = zf_print_field_name(at, field->name);
         at = zf_put(zf_put_gap(put_value(at, value), at + FIELD_VALUE_WIDTH), field->title);
         if (name)
             at = zf_put(zf_put(at, ": "), name);
@@ -184,13 +184,13 @@ char *zf_print_packet_fields(char *at, const struct zf_decoded *decoded)
             at = zf_put(zf_put(at, ", "), zf_reason_meaning(value->number));
         *at++ = '\n';
     }
-    return at;
+    return zf_print_io_fields(at, &decoded->packet);
 }
 
 char *zf_print_link_header(char *at, const struct zf_link_header *header)
 {
-    at = zf_put(zf_put_number(start_field(at, "link_id"), header->link_id), "\n");
-    return zf_put(zf_put_number(start_field(at, "fabric_id"), header->fabric_id), "\n");
+    at = zf_put(zf_put_number(zf_print_field_name(at, "link_id"), header->link_id), "\n");
+    return zf_put(zf_put_number(zf_print_field_name(at, "fabric_id"), header->fabric_id), "\n");
 }
 
 static char *put_record_value(char *at, const struct zf_message_record *record,
@@ -220,7 +220,7 @@ char *zf_print_record(char *at, const struct zf_frame_notes *frame,
             at = put_record_value(zf_put(zf_put(zf_put(at, " "), field->name), "="), record, field);
     at = end_line(at, frame);
     for (const struct zf_message_field *field = layout->fields; verbose && field < end; field++)
-        at = zf_put(put_record_value(start_field(at, field->name), record, field), "\n");
+        at = zf_put(put_record_value(zf_print_field_name(at, field->name), record, field), "\n");
     return at;
 }
 

@@ -15,9 +15,11 @@ plugin_tables = files(
   '../../dataplane/wire/codes.c', '../../dataplane/wire/crc.c', '../../dataplane/wire/crc_clmul.c',
   '../../dataplane/wire/decode.c', '../../dataplane/wire/fields.c', '../../dataplane/wire/kinds.c',
   '../../dataplane/wire/merge.c',
+  '../../base/io_names.c', '../../base/io_wire.c', '../../dataplane/wire/path_record.c',
+  '../decode/io_reading.c',
   '../../dataplane/wire/message.c', '../../dataplane/wire/opcodes.c')
 
 plugin_sources = plugin_tables + files(
   'access.c', 'analysis.c', 'describe.c', 'exchange.c', 'faults.c', 'frame.c', 'map.c', 'message.c',
-  'merge.c',
+  'io.c', 'merge.c',
   'packet.c', 'places.c', 'registers.c', 'registry.c', 'summary.c', 'version.c', 'view.c')

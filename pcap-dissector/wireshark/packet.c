@@ -4,6 +4,7 @@
 #include "dataplane/wire/crc.h"
 #include "dataplane/wire/sequence.h"
 #include "pcap-dissector/wireshark/analysis.h"
+#include "pcap-dissector/wireshark/io.h"
 #include "pcap-dissector/wireshark/merge.h"
 #include "pcap-dissector/wireshark/summary.h"
 #include "pcap-dissector/wireshark/version.h"
@@ -72,6 +73,7 @@ void zf_ws_packet_register(void)
         in_common_header[part->field] = true;
     zf_ws_analysis_register();
     zf_ws_merge_register();
+    zf_ws_io_register();
 }
 
 /* Reads and writes in OpClass DR have the Control layouts, under which the tables list them. */
@@ -262,6 +264,8 @@ unsigned zf_ws_packet_dissect(tvbuff_t *frame, unsigned offset, packet_info *pin
     add_address(&packet, sighting, tree, false);
     add_fields(&packet, tree);
     zf_ws_merge_add(&packet, tree);
+    if (zf_ws_io_add(&packet, tree))
+        zf_ws_generated(proto_tree_add_boolean(tree, ids.project_defined, packet.tvb, 0, 0, true));
     judge(&packet, item);
     if (sound) {
         zf_ws_analysis_add(&packet, sighting, tree);

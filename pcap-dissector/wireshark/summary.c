@@ -4,6 +4,7 @@
 #include <wsutil/utf8_entities.h>
 
 #include "control/layout/incidents.h"
+#include "pcap-dissector/wireshark/io.h"
 
 static const char *plain_address(const struct zf_ws_packet *packet, bool source)
 {
@@ -129,6 +130,10 @@ const char *zf_ws_summary(const struct zf_ws_packet *packet, const struct zf_ws_
     wmem_strbuf_append_printf(text, "%s " UTF8_RIGHTWARDS_ARROW " %s",
                               zf_ws_address(packet, sighting, true),
                               zf_ws_address(packet, sighting, false));
+
+    const char *io = zf_ws_io_summary(packet);
+    if (io)
+        return wmem_strdup_printf(packet->pinfo->pool, "%s %s", wmem_strbuf_get_str(text), io);
     append_kind(packet->pinfo->pool, text, zf_packet_ocl(packet->bytes),
                 zf_packet_opcode(packet->bytes));
     if (zf_ws_has(packet, ZF_F_EVENT))

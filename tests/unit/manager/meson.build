@@ -6,7 +6,7 @@ unit_tests += {'manager': {
     'talkers.c', 'test_multicast.c', 'test_multicast_tenants.c',
     'enclosures.c', 'test_merging.c', 'test_merging_chaos.c', 'test_merging_refusals.c',
     'test_routers.c',
-    'test_interleave.c', 'test_leases.c',
+    'test_interleave.c', 'test_leases.c', 'test_path_records.c',
     'clocks.c', 'test_time_domains.c',
     'tenants.c', 'test_isolation.c', 'test_orders.c', 'test_permits.c',
     'pair.c',

@@ -41,8 +41,8 @@ enum zf_host_op {
     ZF_HOST_EXPOSE, /* these three: see host_io.h */
     ZF_HOST_PEER_READ,
     ZF_HOST_PEER_WRITE,
-    ZF_HOST_ORDERED = 18,   /* `argument` is an opcode of the SOD OpClass */
-    ZF_HOST_TRANSLATE = 19, /* see host_translation.h */
+    ZF_HOST_ORDERED,   /* `argument` is an opcode of the SOD OpClass */
+    ZF_HOST_TRANSLATE, /* see host_translation.h */
     ZF_HOST_OP_COUNT
 };
 

@@ -38,7 +38,7 @@ install_data(unit, install_dir: get_option('systemd_unit_dir'))
 examples = [unit, playbook, files('../examples/counter.c', '../examples/hash_table.c')]
 foreach name : [
   'enclosure.yaml', 'genz.py', 'inventory.ini', 'leaf-spine.yaml', 'multicast.yaml',
-  'outside-manager.py', 'outside-manager.yaml', 'pool.yaml', 'rack.yaml', 'router.yaml',
+  'outside-manager.py', 'outside-manager.yaml', 'p2p.yaml', 'pool.yaml', 'rack.yaml', 'router.yaml',
   'scripted-memory.py', 'scripted-memory.yaml', 'secure.yaml', 'shared-control.yaml', 'shared.yaml',
   'signals.yaml', 'subnets.yaml', 'switch.yaml', 'three-tenants.yaml', 'time-dual-homed.yaml',
   'time-independent.yaml', 'time-soc.yaml', 'time-tree.yaml', 'time-two-domains.yaml',

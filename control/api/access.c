@@ -6,6 +6,7 @@
 #include "base/audit.h"
 #include "base/clock.h"
 #include "base/text.h"
+#include "control/api/banks.h"
 #include "control/api/enclosures.h"
 #include "control/keys/manifest.h"
 #include "control/manager/manager.h"
@@ -110,7 +111,8 @@ static void access_in_band(struct access *access)
     struct zf_manager *manager = steward.manager;
     struct zf_error error;
 
-    if (zf_api_refuse_hidden(node, access->call, access->component))
+    if (zf_api_refuse_hidden(node, access->call, access->component) ||
+        zf_api_refuse_direct(access->api->topology, access->call, access->component))
         return;
     if (!manager) {
         fail_without_manager(access);

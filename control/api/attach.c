@@ -46,14 +46,15 @@ enum rank {
  * The file only says where to look first, which spares the client thousands of directories. Returns
  * whether it grants the region to any bridge in the list.
  */
-static bool list_bridges(const struct zf_api *api, uint32_t region, uint32_t only, json_t *names)
+static bool list_bridges(const struct zf_api *api, const struct zf_region_spec *region,
+                         uint32_t only, json_t *names)
 {
     const struct zf_topology *topology = api->topology;
     uint8_t *ranks = zf_alloc(topology->component_count, 1);
     bool granted = false;
 
-    for (uint32_t i = 0; region != ZF_NONE && i < topology->regions[region].grant_count; i++) {
-        const struct zf_grant_spec *grant = &topology->regions[region].grants[i];
+    for (uint32_t i = 0; region && i < region->grant_count; i++) {
+        const struct zf_grant_spec *grant = &region->grants[i];
 
         ranks[grant->component] = grant->writable ? WRITER : READER;
     }
@@ -135,15 +136,15 @@ void zf_handle_bridges(void *context, struct zf_call *call, const json_t *reques
             return;
     }
 
-    uint32_t region = zf_topology_find_region(api->topology, name, &if_absent);
+    const struct zf_region_spec *region = zf_topology_any_region(api->topology, name, &if_absent);
     json_t *names = json_array();
     bool granted = list_bridges(api, region, only, names);
-    if (region != ZF_NONE)
-        explain_absence(api, &api->topology->regions[region], only, granted, &if_absent);
-    if (region != ZF_NONE && only != ZF_NONE && !granted)
+    if (region)
+        explain_absence(api, region, only, granted, &if_absent);
+    if (region && only != ZF_NONE && !granted)
         zf_audit(ZF_AUDIT(REFUSAL, "region", api->topology->components[only].name, .region = name),
                  "the bridge is not granted the region");
-    zf_call_reply(call, json_pack("{s:o, s:b, s:o}", "bridges", names, "in_file", region != ZF_NONE,
+    zf_call_reply(call, json_pack("{s:o, s:b, s:o}", "bridges", names, "in_file", region != NULL,
                                   "if_absent", zf_json_text(if_absent.text)));
 }
 
@@ -157,13 +158,10 @@ static void detach(void *object)
     free(attachment);
 }
 
-static bool is_granted(const struct zf_topology *topology, uint32_t region, const char *bridge)
+static bool is_granted(const struct zf_topology *topology, const struct zf_region_spec *region,
+                       const char *bridge)
 {
-    for (uint32_t i = 0; i < topology->regions[region].grant_count; i++)
-        if (strcmp(topology->components[topology->regions[region].grants[i].component].name,
-                   bridge) == 0)
-            return true;
-    return false;
+    return zf_region_grant(region, zf_topology_find_component(topology, bridge, NULL)) != NULL;
 }
 
 static bool loses_its_use(const void *object, const void *context, struct zf_error *cause)
@@ -171,17 +169,16 @@ static bool loses_its_use(const void *object, const void *context, struct zf_err
     const struct attachment *attachment = object;
     const struct zf_topology_changes *changes = context;
     const char *bridge = attachment->bridge_name, *region = attachment->region;
-    uint32_t before = zf_topology_find_region(changes->from, region, NULL);
-    uint32_t after = zf_topology_find_region(changes->to, region, NULL);
+    const struct zf_region_spec *before = zf_topology_any_region(changes->from, region, NULL);
+    const struct zf_region_spec *after = zf_topology_any_region(changes->to, region, NULL);
 
     if (zf_topology_find_component(changes->to, bridge, NULL) == ZF_NONE)
         zf_error_set(cause, "the bridge %s was removed by 'zfab apply'", bridge);
-    else if (before == ZF_NONE || !is_granted(changes->from, before, bridge))
+    else if (!before || !is_granted(changes->from, before, bridge))
         return false; /* NOLINT(bugprone-branch-clone): the order of these cases matters. */
-    else if (after == ZF_NONE)
+    else if (!after)
         zf_error_set(cause, "region '%s' was removed by 'zfab apply'", region);
-    else if (ZF_WHOLE_SIZE(&changes->from->regions[before]) !=
-             ZF_WHOLE_SIZE(&changes->to->regions[after]))
+    else if (ZF_WHOLE_SIZE(before) != ZF_WHOLE_SIZE(after))
         zf_error_set(cause, "region '%s' was resized by 'zfab apply'", region);
     else if (!is_granted(changes->to, after, bridge))
         zf_error_set(cause, "'zfab apply' took region '%s' from %s", region, bridge);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "control/api/banks.h"
 #include "control/api/enclosures.h"
 #include "control/layout/layout.h"
 #include "control/manager/manager.h"
@@ -35,7 +36,8 @@ static void reset(const struct zf_api *api, struct zf_call *call, uint32_t compo
 {
     const char *name = api->topology->components[component].name;
 
-    if (zf_node_manager(api->node) && !zf_node_hosted(api->node, component)) {
+    if (zf_node_manager(api->node) && !zf_node_hosted(api->node, component) &&
+        !api->topology->components[component].direct) {
         reset_in_band(api, call, component);
         return;
     }
@@ -79,6 +81,8 @@ static void change_state(const struct zf_api *api, struct zf_call *call, uint32_
     struct zf_manager *manager = steward.manager;
     struct zf_error error;
 
+    if (zf_api_refuse_direct(api->topology, call, component))
+        return;
     if (!json_is_integer(state))
         zf_call_reject(call, "the request needs the number of a C-State under \"state\"");
     else if (!manager && api->topology->primary == ZF_NONE)

@@ -39,11 +39,11 @@ void zf_guest_find_region(const struct zf_api *api, struct zf_call *call, const 
 {
     const struct zf_topology *topology = api->topology;
     const struct zf_caller *caller = zf_call_caller(call);
-    uint32_t index = zf_topology_find_region(topology, region, NULL);
+    const struct zf_region_spec *spec = zf_topology_any_region(topology, region, NULL);
     struct zf_error if_absent;
 
-    if (index != ZF_NONE && !is_granted(topology, &topology->regions[index], caller, only)) {
-        const char *memory = topology->components[topology->regions[index].memory].name;
+    if (spec && !is_granted(topology, spec, caller, only)) {
+        const char *memory = topology->components[spec->memory].name;
 
         zf_error_set(&if_absent,
                      "region '%s' is not granted to %s; 'zfab show regions' lists yours", region,
@@ -64,12 +64,12 @@ void zf_guest_find_region(const struct zf_api *api, struct zf_call *call, const 
         }
     }
     zf_error_set(&if_absent,
-                 index == ZF_NONE ? "there is no region '%.80s'; 'zfab show regions' lists yours"
-                                  : ZF_NOT_SET_UP,
+                 !spec ? "there is no region '%.80s'; 'zfab show regions' lists yours"
+                       : ZF_NOT_SET_UP,
                  region);
-    if (index != ZF_NONE && topology->regions[index].leased)
+    if (spec && spec->leased)
         zf_error_set(&if_absent, ZF_NOT_LEASED, region, only ? only : "a bridge of your account");
     zf_call_reply(call,
                   json_pack("{s:o, s:o, s:b, s:o}", "bridges", names, "entries", entries, "in_file",
-                            index != ZF_NONE, "if_absent", zf_json_text(if_absent.text)));
+                            spec != NULL, "if_absent", zf_json_text(if_absent.text)));
 }

@@ -125,7 +125,7 @@ static const struct view {
 } views[] = {
     {"components", is_anyones, " name kind subnet cid state node quarantined "},
     {"links", is_anyones,
-     " ends state disabled loss corrupt duplicate delay jitter rate seed penalty held "},
+     " ends state disabled loss corrupt duplicate delay jitter rate seed penalty held opclass "},
     {"managers", is_anyones, " component role active state node takeovers "},
     {"regions", is_own_region,
      " name memory subnet cid address size ro_rkey rw_rkey read_write read_only revoked way "

@@ -16,8 +16,10 @@ static bool *find_candidates(const struct zf_topology *topology, const char *reg
 
     if (topology->primary == ZF_NONE)
         memset(candidates, true, topology->component_count);
-    for (uint32_t i = 0; i < topology->region_count; i++) {
-        const struct zf_region_spec *spec = &topology->regions[i];
+    for (uint32_t i = 0; i < topology->region_count + topology->bank_count; i++) {
+        const struct zf_region_spec *spec =
+            i < topology->region_count ? &topology->regions[i]
+                                       : topology->banks[i - topology->region_count].region;
 
         if (!region || strcmp(spec->name, region) == 0)
             for (uint32_t j = 0; j < spec->grant_count; j++)

@@ -118,7 +118,7 @@ static void mark_wired(struct survey *survey)
 
         for (uint32_t i = 0; i < topology->components[from].interfaces; i++) {
             uint32_t link = zf_topology_link_at(topology, from, i);
-            if (link == ZF_NONE)
+            if (link == ZF_NONE || zf_link_is_direct(&topology->links[link]))
                 continue;
             if (is_cut(survey, link)) {
                 survey->links_cut = true;
@@ -146,7 +146,7 @@ static bool news_is_due(const struct survey *survey, uint32_t link, bool up)
     const struct zf_link_spec *spec = &survey->topology->links[link];
     const struct zf_link_end *ends = spec->ends;
 
-    if (ends_beyond_manager(survey, link))
+    if (zf_link_is_direct(spec) || ends_beyond_manager(survey, link))
         return false;
     if (survey->manager && !up)
         return survey->found[link];

@@ -6,6 +6,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/text.h"
+#include "control/api/banks.h"
 #include "control/api/enclosures.h"
 #include "control/api/handlers.h"
 #include "control/api/leases.h"
@@ -143,7 +144,7 @@ static void add_component(struct zf_view *view, uint32_t component)
 
 static uint32_t count_regions(struct zf_view *view)
 {
-    return view->topology->region_count;
+    return view->topology->region_count + view->topology->bank_count;
 }
 
 static bool is_in_force(const struct zf_view *view, const struct zf_region_spec *region,
@@ -184,7 +185,7 @@ static json_t *rkey_json(const struct zf_region_status *status, uint32_t rkey)
     return status->mapped ? json_sprintf("0x%08x", rkey) : json_null();
 }
 
-static void add_region(struct zf_view *view, uint32_t index)
+static void add_managed_region(struct zf_view *view, uint32_t index)
 {
     const struct zf_region_spec *region = &view->topology->regions[index];
     struct zf_steward steward = zf_fabric_region_steward(zf_node_fabric(view->node), index);
@@ -209,6 +210,17 @@ static void add_region(struct zf_view *view, uint32_t index)
                       "presents", region->presents));
     note_stripes(&region->stripes, last_row(view));
     zf_view_note_revocations(view, index, last_row(view));
+    if (view->topology->bank_count)
+        json_object_update_new(last_row(view), json_pack("{s:s, s:n, s:n}", "protocol", "Core64",
+                                                         "responder", "bank"));
+}
+
+static void add_region(struct zf_view *view, uint32_t item)
+{
+    if (item < view->topology->region_count)
+        add_managed_region(view, item);
+    else
+        zf_banks_add_row(view, item - view->topology->region_count);
 }
 
 static uint32_t count_ifaces(struct zf_view *view)

@@ -73,6 +73,8 @@ static bool add_enclosed(struct zf_view *view, uint32_t component)
 
 void zf_discovery_add_rows(struct zf_view *view, uint32_t component)
 {
+    if (component < view->topology->component_count && view->topology->components[component].direct)
+        return;
     if (add_enclosed(view, component))
         return;
     if (!view->manager) {

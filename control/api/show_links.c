@@ -29,8 +29,9 @@ static const char *link_state(const struct zf_view *view, uint32_t link, struct 
     }
     if (((const bool *)view->index)[link])
         return "up";
-    if (!view->manager || !(zf_api_explores(view->node, ends[0].component) ||
-                            zf_api_explores(view->node, ends[1].component)))
+    if (!view->manager || zf_link_is_direct(&view->topology->links[link]) ||
+        !(zf_api_explores(view->node, ends[0].component) ||
+          zf_api_explores(view->node, ends[1].component)))
         return NULL;
 
     unsigned side = !zf_manager_component(view->manager, ends[0].component).found;
@@ -90,6 +91,10 @@ void zf_links_add_rows(struct zf_view *view, uint32_t link)
     json_object_update_new(
         row, impairments_json(settings ? &settings->impairments : &(struct zf_impairment_spec){0}));
     add_standing(view, ends, row);
+    if (view->topology->has_chains)
+        json_object_set_new(
+            row, "opclass",
+            json_string(zf_link_is_direct(&view->topology->links[link]) ? "p2p64" : "explicit"));
     json_object_set_new(row, "why", zf_json_text(why.text[0] ? why.text : NULL));
     json_array_append_new(view->rows, row);
     if (settings)

@@ -92,6 +92,26 @@ static void take_links(struct discovery *discovery, const struct zf_manager *man
     free(up);
 }
 
+/* No manager sees a chain, so it is there as the file has it if one of its bridges was found. */
+static void take_chains(struct discovery *discovery)
+{
+    const struct zf_topology *topology = discovery->topology;
+    const struct zf_component_spec *specs = topology->components;
+    struct zf_direct_way way;
+
+    for (uint32_t i = 0; i < topology->component_count; i++)
+        for (uint32_t j = 0; specs[i].direct && j < topology->component_count; j++)
+            discovery->found[i] |= discovery->found[j] && specs[j].kind == ZF_KIND_BRIDGE &&
+                                   zf_topology_direct_way(topology, j, i, &way);
+    for (uint32_t i = 0; i < topology->link_count; i++) {
+        const struct zf_link_end *ends = topology->links[i].ends;
+
+        if (zf_link_is_direct(&topology->links[i]) && discovery->found[ends[0].component] &&
+            discovery->found[ends[1].component])
+            keep_link(discovery, i);
+    }
+}
+
 static void ask_manager(struct discovery *discovery, const struct zf_manager *manager)
 {
     uint32_t count = zf_manager_component_count(manager);
@@ -110,6 +130,7 @@ static void ask_manager(struct discovery *discovery, const struct zf_manager *ma
     }
     drop_lone_sides(discovery, in_file, count);
     take_links(discovery, manager, in_file);
+    take_chains(discovery);
     free(in_file);
 }
 
@@ -123,7 +144,8 @@ static void ask_node(struct discovery *discovery, const struct zf_node *node)
     for (uint32_t i = 0; i < topology->link_count; i++) {
         const struct zf_link_end *ends = topology->links[i].ends;
 
-        if (zf_node_link_settings(node, i) && !zf_node_link_up(node, i))
+        if (zf_node_link_settings(node, i) && !zf_node_link_up(node, i) &&
+            !zf_link_is_direct(&topology->links[i]))
             continue;
         discovery->found[ends[0].component] = discovery->found[ends[1].component] = true;
         keep_link(discovery, i);
@@ -184,6 +206,15 @@ static void drop_absent(const struct discovery *discovery)
             drop_absent_lessees(components, json_object_get(components, topology->regions[i].name));
         if (!has_memory(discovery, i))
             json_object_del(regions, topology->regions[i].name);
+    }
+    for (uint32_t i = 0; i < topology->bank_count; i++) {
+        const struct zf_region_spec *spec = topology->banks[i].region;
+        const json_t *region = json_object_get(regions, spec->name);
+
+        drop_absent_users(components, json_object_get(region, "read-write"));
+        drop_absent_users(components, json_object_get(region, "read-only"));
+        if (!discovery->found[spec->memory])
+            json_object_del(regions, spec->name);
     }
     for (uint32_t i = 0; i < topology->partition_count; i++) {
         const json_t *partitions = json_object_get(discovery->file, "partitions");

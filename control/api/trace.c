@@ -24,6 +24,11 @@ static bool read_destination(struct zf_question *question, const char *name)
     question->to = zf_topology_find_component(topology, name, NULL);
     question->region =
         question->to == ZF_NONE ? zf_topology_find_region(topology, name, NULL) : ZF_NONE;
+    if (question->to != ZF_NONE ? topology->components[question->to].direct
+                                : zf_topology_find_bank(topology, name) != NULL)
+        return zf_fail(&question->error,
+                       "%s is on a p2p64 link, which has no routes to trace; see 'zfab show links'",
+                       name);
     if (question->to != ZF_NONE || question->region != ZF_NONE)
         return true;
     if (zf_parse_number(colon ? colon + 1 : name, &cid, &question->error) &&

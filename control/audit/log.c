@@ -130,13 +130,12 @@ static uint64_t partitions_of(const struct zf_topology *topology, const char *na
 /* A memory that tenants share is in all their partitions, but its regions are not. */
 static uint64_t partitions_of_region(const struct zf_topology *topology, const char *name)
 {
-    uint32_t index = name ? zf_topology_find_region(topology, name, NULL) : ZF_NONE;
+    const struct zf_region_spec *region =
+        name ? zf_topology_any_region(topology, name, NULL) : NULL;
     uint64_t users = 0;
 
-    if (index == ZF_NONE)
+    if (!region)
         return 0;
-
-    const struct zf_region_spec *region = &topology->regions[index];
     for (uint32_t i = 0; i < region->grant_count; i++)
         users |= zf_topology_partitions_of(topology, region->grants[i].component);
     return users & zf_topology_partitions_of(topology, region->memory);

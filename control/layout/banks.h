@@ -1,7 +1,9 @@
-/* The Requester Bank and Responder Bank structures, to which one of Core's free pointers leads. */
+/* The Requester Bank and Responder Bank structures, to which a free pointer of Core leads. */
 #pragma once
 
 #include "control/layout/directory.h"
+
+#define ZF_BANKS_POINTER ZF_CORE_StructPTR10
 
 /* ICAP1Control.OpClassSelect */
 #define ZF_OPCLASS_SELECT_P2P64 2

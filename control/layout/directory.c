@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/no_memory.h"
+#include "control/layout/banks.h"
 
 const uint8_t zf_directory_uuid[ZF_UUID_BYTES] = {0x7a, 0x66, 0xab, 0x10, 0x3c, 0x5e, 0x4d, 0x27,
                                                   0x9b, 0x41, 0x6f, 0x0d, 0xe8, 0x52, 0xc7, 0x93};
@@ -66,6 +67,7 @@ void zf_directory_entry_encode(const struct zf_directory_entry *entry,
     zf_field_set(bytes, ZF_REGION_ENTRY_Writable, entry->writable);
     zf_field_set(bytes, ZF_REGION_ENTRY_Presented, entry->presented);
     zf_field_set(bytes, ZF_REGION_ENTRY_Persistent, entry->persistent);
+    zf_field_set(bytes, ZF_REGION_ENTRY_Protocol, entry->protocol);
     zf_field_set(bytes, ZF_REGION_ENTRY_PageSz, entry->page_shift);
     zf_field_set(bytes, ZF_REGION_ENTRY_FirstPTE, entry->first_pte);
     zf_field_set(bytes, ZF_REGION_ENTRY_MediaOffset, entry->media_offset);
@@ -81,6 +83,7 @@ void zf_directory_entry_decode(const uint8_t bytes[ZF_REGION_ENTRY_BYTES],
         .writable = zf_field_get(bytes, ZF_REGION_ENTRY_Writable),
         .presented = zf_field_get(bytes, ZF_REGION_ENTRY_Presented),
         .persistent = zf_field_get(bytes, ZF_REGION_ENTRY_Persistent),
+        .protocol = zf_field_get(bytes, ZF_REGION_ENTRY_Protocol),
         .page_shift = zf_field_get(bytes, ZF_REGION_ENTRY_PageSz),
         .first_pte = zf_field_get(bytes, ZF_REGION_ENTRY_FirstPTE),
         .media_offset = zf_field_get(bytes, ZF_REGION_ENTRY_MediaOffset),
@@ -90,24 +93,32 @@ void zf_directory_entry_decode(const uint8_t bytes[ZF_REGION_ENTRY_BYTES],
     decode_pooling(bytes, entry);
 }
 
-static bool find_directory(const struct zf_control_reader *reader,
-                           uint8_t directory[ZF_DIRECTORY_BYTES], struct zf_error *error)
+_Static_assert(ZF_REQUESTER_BANKS_BYTES <= ZF_DIRECTORY_BYTES, "one read tells which it is");
+
+/* `banks` is left as it is where there are none. */
+static bool find_structures(const struct zf_control_reader *reader,
+                            uint8_t directory[ZF_DIRECTORY_BYTES],
+                            uint8_t banks[ZF_REQUESTER_BANKS_BYTES], struct zf_error *error)
 {
-    uint8_t core[ZF_CORE_BYTES];
+    uint8_t core[ZF_CORE_BYTES], bytes[ZF_DIRECTORY_BYTES];
+    bool found = false;
 
     if (!reader->read(reader->context, 0, core, sizeof(core), error))
         return false;
     for (size_t i = 0; i < ZF_CORE_FREE_POINTERS; i++) {
         uint64_t address = zf_pointer_get(core, zf_core_free_pointers[i]);
 
-        if (!address)
+        if (!address || (found && zf_core_free_pointers[i] != ZF_BANKS_POINTER))
             continue;
-        if (!reader->read(reader->context, address, directory, ZF_DIRECTORY_BYTES, error))
+        if (!reader->read(reader->context, address, bytes, sizeof(bytes), error))
             return false;
-        if (zf_is_directory(directory))
-            return true;
+        if (zf_is_requester_banks(bytes))
+            memcpy(banks, bytes, ZF_REQUESTER_BANKS_BYTES);
+        if (!found && (found = zf_is_directory(bytes)))
+            memcpy(directory, bytes, sizeof(bytes));
     }
-    return zf_fail(error,
+    return found ||
+           zf_fail(error,
                    "it has no directory of regions; only zfab's bridges and memories have one");
 }
 
@@ -142,12 +153,13 @@ static bool read_entries(const struct zf_control_reader *reader, const uint8_t *
 bool zf_directory_read(const struct zf_control_reader *reader, struct zf_directory_entry **entries,
                        size_t *count, struct zf_error *error)
 {
-    uint8_t directory[ZF_DIRECTORY_BYTES];
+    uint8_t directory[ZF_DIRECTORY_BYTES], banks[ZF_REQUESTER_BANKS_BYTES] = {0};
 
     *entries = NULL;
     *count = 0;
-    if (find_directory(reader, directory, error) &&
-        read_entries(reader, directory, entries, count, error))
+    if (find_structures(reader, directory, banks, error) &&
+        read_entries(reader, directory, entries, count, error) &&
+        (!zf_is_requester_banks(banks) || zf_banks_list(reader, banks, entries, count, error)))
         return true;
     free(*entries);
     *entries = NULL;

@@ -17,14 +17,21 @@
 
 extern const uint8_t zf_directory_uuid[ZF_UUID_BYTES];
 
+enum zf_protocol {
+    ZF_PROTOCOL_CORE64,
+    ZF_PROTOCOL_P2P_CORE,
+    ZF_PROTOCOL_P2P_COHERENCY,
+};
+
 struct zf_directory_entry {
     char name[ZF_DIRECTORY_NAME_BYTES + 1];
     char memory[ZF_DIRECTORY_NAME_BYTES + 1];
     uint64_t address; /* in the component's own ZMMU */
     uint64_t size;
     bool writable;
-    bool presented;  /* `memory` is a router */
-    bool persistent; /* a flush makes what was written durable */
+    bool presented;   /* `memory` is a router */
+    bool persistent;  /* a flush makes what was written durable */
+    uint8_t protocol; /* enum zf_protocol */
     /* For a manager that takes over. */
     uint8_t page_shift;
     uint32_t first_pte;
@@ -44,6 +51,6 @@ void zf_directory_entry_encode(const struct zf_directory_entry *entry,
 void zf_directory_entry_decode(const uint8_t bytes[ZF_REGION_ENTRY_BYTES],
                                struct zf_directory_entry *entry);
 
-/* Finds a bridge's directory from Core and reads its named entries. Free `*entries` after. */
+/* From Core, reads the named entries of a bridge's directory and banks. Free `*entries` after. */
 bool zf_directory_read(const struct zf_control_reader *reader, struct zf_directory_entry **entries,
                        size_t *count, struct zf_error *error);

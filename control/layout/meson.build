@@ -1,4 +1,5 @@
 layout_lib = static_library('layout',
+  'banks.c',
   'caccess.c', 'decode.c', 'groups.c', 'desk.c', 'directory.c', 'dump.c', 'incidents.c', 'layout.c', 'ledger.c', 'packed.c',
   'print.c', 'security.c', 'shape.c', 'survey.c', 'values.c',
   c_args: separable,

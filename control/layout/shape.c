@@ -166,6 +166,12 @@ bool zf_table_shape(const struct zf_table_owner *owner, zf_control_field pointer
                      ZF_MAX(zf_context_grants_end(owner->bytes), 1U), 1);
     case ZF_LAYOUT_IO_UNIT:
         return fixed(shape, "IOPorts", ZF_LAYOUT_IO_PORT, zf_io_unit_port_count(owner->bytes), 1);
+    case ZF_LAYOUT_REQUESTER_BANKS:
+        return fixed(shape, "RequesterBanks", ZF_LAYOUT_REQUESTER_BANK,
+                     zf_field_get(owner->bytes, ZF_REQUESTER_BANKS_Capacity), 1);
+    case ZF_LAYOUT_RESPONDER_BANKS:
+        return fixed(shape, "ResponderBanks", ZF_LAYOUT_RESPONDER_BANK,
+                     zf_field_get(owner->bytes, ZF_RESPONDER_BANKS_Capacity), 1);
     case ZF_LAYOUT_TENANCY:
         if (pointer == ZF_TENANCY_PermitPTR)
             return fixed(shape, "Permits", ZF_LAYOUT_PERMIT,

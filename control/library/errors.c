@@ -148,11 +148,16 @@ static void explain_refusal(const struct zf_region_listing *listing, const struc
     const char *reason = zf_reason_name(failed->reason);
     bool lacks_key =
         !op->into && !listing->entry.writable && refusal_code(failed->reason) == ZF_ERR_DENIED;
+    bool direct = listing->entry.protocol != ZF_PROTOCOL_CORE64;
+    const char *hint =
+        direct ? ", as the bridge may only read this bank" : ", as the bridge's R-Key is read-only";
+    char where[16] = "point to point";
 
-    zf_error_set(&last_error, "%s (CID %u) refused the %s from %s with Reason %s (0x%02x): %s%s",
-                 memory_of(listing), failed->responder, op->name, listing->bridge,
-                 reason ? reason : "unknown", failed->reason, zf_reason_meaning(failed->reason),
-                 lacks_key ? ", as the bridge's R-Key is read-only" : "");
+    if (!direct)
+        snprintf(where, sizeof(where), "CID %u", failed->responder);
+    zf_error_set(&last_error, "%s (%s) refused the %s from %s with Reason %s (0x%02x): %s%s",
+                 memory_of(listing), where, op->name, listing->bridge, reason ? reason : "unknown",
+                 failed->reason, zf_reason_meaning(failed->reason), lacks_key ? hint : "");
 }
 
 void zf_op_explain(const struct zf_region *region, const struct zf_op *op,

@@ -1,5 +1,6 @@
 /* Reads a member's interfaces and status, after an event or for the sweep, and enables new links.
  */
+#include "control/layout/banks.h"
 #include "control/manager/growth.h"
 #include "control/manager/jobs.h"
 #include "control/manager/member.h"
@@ -102,6 +103,9 @@ static void judge_port(struct zf_member_port *port)
         port->up = true;
         return;
     }
+    /* Its board has given it to a point-to-point link, which is no part of the fabric. */
+    if (zf_iface_selects_p2p(port->iface.bytes) && zf_port_get(port, ZF_IFACE_ICAP1_P2P64Sup))
+        state = ZF_ISTATE_DOWN;
     if (!port->up && state != ZF_ISTATE_DOWN)
         zf_events_found(member, ZF_INCIDENT_NEW_PEER, port->number);
     port->up = state != ZF_ISTATE_DOWN;

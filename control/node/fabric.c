@@ -3,6 +3,7 @@
 
 #include "base/alloc.h"
 #include "base/sparse.h"
+#include "control/node/board.h"
 #include "control/node/clocks_private.h"
 #include "control/node/lodgings.h"
 
@@ -27,6 +28,7 @@ static bool build(struct zf_fabric *fabric, uint64_t epoch, uint64_t now, struct
         if (zf_fabric_near_end(fabric, i))
             zf_fabric_change_link(fabric, i, &settings, now);
     }
+    zf_boards_set_up(fabric, now);
     return true;
 }
 

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
+#include "control/node/board.h"
 #include "control/node/clocks_private.h"
 #include "control/node/hot_plug.h"
 #include "control/node/lodgings.h"
@@ -302,6 +303,8 @@ void zf_fabric_commit_change(struct zf_fabric *fabric, const struct zf_topology_
     zf_lodgings_update(fabric, changes, epoch);
     zf_fabric_declare(fabric);
     grow_residents(fabric);
+    zf_boards_erase_new_banks(fabric, changes);
+    zf_boards_set_up(fabric, now);
     zf_clocks_follow_file(fabric);
     add_links(fabric, changes, epoch, now);
 }

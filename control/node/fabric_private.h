@@ -28,7 +28,8 @@ struct zf_resident {
     bool owned; /* as the audit log last saw it, by the manager with the global ID `owner` */
     bool owned_locally; /* by the local manager of its enclosure */
     uint32_t owner;
-    unsigned recent_owners; /* each came soon after the last */
+    uint32_t board_incarnation; /* that its point-to-point links were last set up in */
+    unsigned recent_owners;     /* each came soon after the last */
     uint64_t owner_changed_at;
     struct zf_listed_regions listed;
     struct zf_clock_set *clocks; /* NULL until a Precision Time structure is written */

@@ -3,7 +3,7 @@ node_needs = [
   manager_dep, link_dep, io_dep, time_dep, libevent, libm,
 ]
 node_lib = static_library('node',
-  'declarations.c',
+  'board.c', 'declarations.c',
   'witness.c', 'witness_regions.c',
   'fabric_changes.c', 'port_changes.c', 'residents.c', 'stored_regions.c',
   'dispatch.c', 'fabric.c', 'far_links.c', 'greetings.c', 'neighbours.c', 'next_hop.c', 'node.c',

@@ -36,7 +36,7 @@ struct zf_policy_component zf_component_policy(const struct zf_topology *topolog
         .external = spec->kind == ZF_KIND_EXTERNAL,
         .managed = spec->managed,
         .persistent = spec->file,
-        .partitions = spec->partitions,
+        .partitions = spec->direct ? 0 : spec->partitions,
         .time_domains = spec->time_domains,
     };
 

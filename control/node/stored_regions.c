@@ -5,7 +5,7 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
-#include "control/node/fabric_private.h"
+#include "control/node/board.h"
 #include "control/space/media.h"
 #include "dataplane/endpoint/memory.h"
 #include "dataplane/media/file.h"
@@ -16,6 +16,7 @@ struct stored {
     uint64_t size;
     struct zf_stripes stripes;
     bool leased;
+    uint64_t media_offset; /* where that is known */
 };
 
 /* The losses that have not been confirmed. */
@@ -40,6 +41,10 @@ static bool is_listed(const char *list, const char *name)
 static const struct zf_region_spec *heir_of(const struct zf_topology *topology, uint32_t memory,
                                             const struct stored *stored)
 {
+    const struct zf_bank_spec *bank = zf_topology_find_bank(topology, stored->name);
+
+    if (bank && bank->region->memory == memory && bank->media_offset == stored->media_offset)
+        return bank->region;
     for (uint32_t i = zf_topology_find_region(topology, stored->name, NULL);
          i < topology->region_count && strcmp(topology->regions[i].name, stored->name) == 0; i++)
         if (topology->regions[i].memory == memory)
@@ -116,12 +121,14 @@ static bool conclude(const struct losses *losses, struct zf_error *error)
 /* What an outside manager has put there is not for the topology file to judge. */
 static bool has_manager(const struct zf_topology *topology, uint32_t memory)
 {
-    return topology->primary != ZF_NONE || topology->components[memory].enclosed_by != ZF_NONE;
+    return topology->primary != ZF_NONE || topology->components[memory].direct ||
+           topology->components[memory].enclosed_by != ZF_NONE;
 }
 
 static struct stored stored_in(const struct zf_directory_entry *entry)
 {
-    return (struct stored){entry->name, entry->size, entry->stripes, entry->leased};
+    return (struct stored){entry->name, entry->size, entry->stripes, entry->leased,
+                           entry->media_offset};
 }
 
 static bool review_file(struct losses *losses, const struct zf_topology *topology, uint32_t memory,
@@ -257,4 +264,5 @@ void zf_stored_regions_discard(const struct zf_fabric *fabric, const uint32_t *p
         zf_space_cut_region(cut->resident->hosted.space, cut->slot, kept);
     }
     free(cuts.items);
+    zf_boards_list_stored(fabric);
 }

@@ -1,5 +1,6 @@
 /* Brings links up and down, and tells each end what is at the other. */
 #include "base/random.h"
+#include "control/node/board.h"
 #include "control/node/lodgings.h"
 #include "control/node/witness.h"
 
@@ -165,6 +166,7 @@ void zf_resident_attributes_changed(void *context, uint64_t now)
         else if (fabric->links_up[link])
             introduce(fabric, &end, other_end(&topology->links[link], &end), now);
     }
+    zf_board_notice_reset(resident, now);
 }
 
 bool zf_resident_faces_tenant(void *context, unsigned iface)

@@ -53,6 +53,8 @@ static bool fits_media(const struct zf_space *space, const struct zf_bank *bank)
 {
     uint64_t size = space->config.max_data;
 
+    if (bank->coherent && bank->size % ZF_CACHE_LINE)
+        return false;
     return bank->base % (4 * ZF_KIB) == 0 && bank->base <= size && bank->size <= size - bank->base;
 }
 
@@ -78,7 +80,8 @@ static void publish_responder(struct zf_space *space, ZF_UNUSED const struct zf_
             banks[count++] = bank;
     }
     zf_endpoint_set_banks(space->endpoint,
-                          zf_field_get(state->responder, ZF_RESPONDER_BANKS_Responder), banks, count);
+                          zf_field_get(state->responder, ZF_RESPONDER_BANKS_Responder), banks,
+                          count);
 }
 
 static uint64_t supported_opcodes(enum zf_actor actor)
@@ -110,7 +113,7 @@ static void reset(struct zf_space *space, void *bytes)
 
     start(state->requester, ZF_LAYOUT_REQUESTER_BANKS, ZF_REQUESTER_BANKS_MAX);
     start(state->responder, ZF_LAYOUT_RESPONDER_BANKS, ZF_P2P_BANKS);
-    zf_structure_point(space->core, ZF_CORE_StructPTR10, ZF_AT_BANKS);
+    zf_structure_point(space->core, ZF_BANKS_POINTER, ZF_AT_BANKS);
     zf_field_set(space->opcodes, ZF_OPCODE_TABLE_SupportedP2P64OpCodeSet,
                  supported_opcodes(space->kind == ZF_SPACE_BRIDGE ? ZF_BY_BRIDGE : ZF_BY_MEMORY));
 }

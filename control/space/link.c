@@ -1,4 +1,5 @@
 /* Interfaces: their states, what they know of their peers, and link requests. */
+#include "control/space/banks.h"
 #include "control/space/private.h"
 
 enum zf_istate zf_space_iface_state(const struct zf_space *space, unsigned iface)
@@ -52,6 +53,7 @@ void zf_space_show_link(struct zf_space *space, unsigned iface)
     zf_field_set(state->mechanical, ZF_MECHANICAL_MechStatus_Occupied, state->occupied);
     if (space->config.side.router && iface == space->config.side.inner_iface)
         zf_field_set(state->bytes, ZF_IFACE_ICAP1Control_CtlOpClassPktFiltEnb, 1);
+    zf_field_set(state->bytes, ZF_IFACE_ICAP1_P2P64Sup, zf_space_has_banks(space));
     show_phy(state->phy, state->link_up);
     show_peer(state->bytes, state->link_up ? &state->peer : &(struct zf_peer_attributes){0});
 }

@@ -48,6 +48,7 @@ enum {
     ZF_AT_SECURITY = 0x202800,
     ZF_AT_IMAGE = 0x203000,
     ZF_AT_TR = 0x203800,
+    ZF_AT_BANKS = 0x203880,
     ZF_AT_SOD = 0x203b00,
     ZF_AT_ATP = 0x203b80,
     ZF_AT_PT = 0x203c00, /* a chain */
@@ -95,6 +96,7 @@ enum {
     ZF_AT_CONTEXT_GRANTS = 0x11e00000,
     ZF_AT_LEDGER = 0x11f00000,
     ZF_AT_PERMITS = 0x11f20000,
+    ZF_AT_BANK_TABLE = 0x11ff0000,
     ZF_AT_IMAGE_WINDOW = 0x12000000,
 
     /* Pages of 32 MiB */

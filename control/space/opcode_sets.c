@@ -18,7 +18,7 @@ uint8_t *zf_space_opcode_table(const struct zf_space *space, unsigned set)
 /* Managers use the first set, so its Control opcodes do not depend on OpCodeSetEnb. */
 static uint64_t enabled_in(const uint8_t *table, unsigned set, unsigned ocl)
 {
-    bool is_data = memchr(zf_data_ocls, (int)ocl, sizeof(zf_data_ocls));
+    bool is_data = ocl == ZF_OCL_P2P64 || memchr(zf_data_ocls, (int)ocl, sizeof(zf_data_ocls));
 
     if (!zf_field_get(table, ZF_OPCODE_TABLE_Control1_OpCodeSetEnb) && (set > 0 || is_data))
         return 0;
@@ -35,6 +35,8 @@ static uint64_t enabled_in(const uint8_t *table, unsigned set, unsigned ocl)
         return zf_field_get(table, ZF_OPCODE_TABLE_EnabledCtxIdOpCodeSet);
     case ZF_OCL_SOD:
         return zf_field_get(table, ZF_OPCODE_TABLE_EnabledSODOpCodeSet);
+    case ZF_OCL_P2P64:
+        return zf_field_get(table, ZF_OPCODE_TABLE_EnabledP2P64OpCodeSet);
     case ZF_OCL_DR:
         return zf_field_get(table, ZF_OPCODE_TABLE_EnabledDROpCodeSet);
     case ZF_OCL_MULTICAST:

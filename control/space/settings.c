@@ -1,4 +1,6 @@
 /* Compiles registers into the settings of a switch's interfaces, or of an endpoint. */
+#include "control/layout/banks.h"
+#include "control/space/banks.h"
 #include "control/space/multicast.h"
 #include "control/space/private.h"
 #include "dataplane/relay/switch.h"
@@ -43,7 +45,8 @@ static void publish_switch_iface(struct zf_space *space, unsigned iface)
         .border = zf_space_is_border(space, iface),
         .component_up = zf_cstate_is_configured(zf_space_state(space)),
         .asleep = zf_cstate_is_asleep(zf_space_state(space)),
-        .up = zf_space_iface_state(space, iface) == ZF_ISTATE_UP,
+        .up = zf_space_iface_state(space, iface) == ZF_ISTATE_UP &&
+              !(zf_space_has_banks(space) && zf_iface_selects_p2p(bytes)),
         .relay = zf_field_get(space->relay, ZF_SWITCH_SwitchOpCTL_PktRelayEnb) &&
                  zf_field_get(bytes, ZF_IFACE_ICAP1Control_LPRTEnb),
         .global_relay = zf_field_get(space->relay, ZF_SWITCH_SwitchOpCTL_PktRelayEnb) &&
@@ -76,7 +79,10 @@ static void compile_endpoint_ifaces(const struct zf_space *space,
         if (zf_space_iface_state(space, i) != ZF_ISTATE_UP)
             continue;
         settings->border_ifaces |= (uint32_t)zf_space_is_border(space, i) << i;
-        if (zf_field_get(space->ifaces[i].bytes, ZF_IFACE_ICAP1Control_CtlOpClassPktFiltEnb))
+        if (zf_space_has_banks(space) && zf_iface_selects_p2p(space->ifaces[i].bytes))
+            settings->direct_ifaces |= 1U << i;
+        if (settings->direct_ifaces >> i & 1 ||
+            zf_field_get(space->ifaces[i].bytes, ZF_IFACE_ICAP1Control_CtlOpClassPktFiltEnb))
             settings->filtering_ifaces |= 1U << i;
         else
             settings->data_ifaces |= 1U << i;
@@ -87,8 +93,10 @@ static void publish_endpoint(struct zf_space *space)
 {
     const uint8_t *core = space->core;
     bool requester = space->kind == ZF_SPACE_BRIDGE;
+    bool needs_no_cid = !requester && zf_space_has_banks(space);
     struct zf_endpoint_settings settings = {
-        .up = zf_space_state(space) == ZF_CSTATE_UP && zf_space_cid(space) != ZF_CID_NONE,
+        .up = zf_space_state(space) == ZF_CSTATE_UP &&
+              (zf_space_cid(space) != ZF_CID_NONE || needs_no_cid),
         .check_akey = zf_field_get(space->pa, ZF_PA_PACAP1Control_AKeyEnb),
         .next_header = zf_field_get(core, ZF_CORE_CAP1Control_NextHdrEnb),
         .cid = zf_field_get(core, ZF_CORE_CID0),
@@ -96,6 +104,9 @@ static void publish_endpoint(struct zf_space *space)
         .deadline = zf_field_get(core, requester ? ZF_CORE_LLReqDeadline : ZF_CORE_LLRspDeadline),
         .incarnation = space->incarnation,
         .groups = zf_space_group_settings(space),
+        .direct_requests =
+            zf_space_requests_in_set(space, 0, ZF_OCL_P2P64, ZF_OPCODE_ROLE_REQUESTER),
+        .direct_serves = zf_space_requests_in_set(space, 0, ZF_OCL_P2P64, ZF_OPCODE_ROLE_RESPONDER),
         .max_requests = zf_field_get(core, ZF_CORE_MaxRequests),
     };
 

@@ -13,6 +13,8 @@
 #define FIRST_SLOT (UINT64_C(1) << 62)
 #define SLOT_COUNT (FIRST_SLOT / ZF_TOPOLOGY_MAX_MEMORY)
 
+#define CACHE_LINE 64
+
 #define refuse_region(reader, region, key, ...) \
     zf_refuse(reader, zf_item_place((reader)->regions, (region)->item, key), __VA_ARGS__)
 
@@ -122,6 +124,10 @@ static bool place_in_media(struct zf_reader *reader, struct zf_bank_spec *bank)
                              "a coherent region's newest bytes may be in a cache, so it cannot be "
                              "persistent; remove the 'file' of '%s'",
                              memory->name);
+    if (region->coherent && region->size % CACHE_LINE)
+        return refuse_region(reader, region, "size",
+                             "a coherent region is whole lines; make its size a multiple of %d",
+                             CACHE_LINE);
 
     uint64_t left = memory->size / ZF_REGION_UNIT * ZF_REGION_UNIT - bank->media_offset;
     return region->size <= left ||
@@ -223,10 +229,29 @@ static bool keeps_its_number(const struct zf_topology_changes *changes,
         const struct zf_bank_spec *to = &changes->to->banks[i];
 
         if (to->region->memory == memory && to->number == from->number)
-            return zf_fail(error,
-                           "region %s would take the bank of region %s; remove that with one apply, "
-                           "and add this with the next",
-                           to->region->name, from->region->name);
+            return zf_fail(
+                error,
+                "region %s would take the bank of region %s; remove that with one apply, "
+                "and add this with the next",
+                to->region->name, from->region->name);
+    }
+    return true;
+}
+
+/* Only a node that starts can check what a media file holds, and discard it. */
+static bool keeps_stored_banks(const struct zf_topology *one, const struct zf_topology *other,
+                               const uint32_t *index_in_other, struct zf_error *error)
+{
+    for (uint32_t i = 0; i < one->bank_count; i++) {
+        const struct zf_region_spec *region = one->banks[i].region;
+
+        if (one->components[region->memory].file && index_in_other[region->memory] != ZF_NONE &&
+            !zf_topology_find_bank(other, region->name))
+            return zf_fail(
+                error,
+                "region %s is in a media file on a p2p64 link, so it comes and goes only "
+                "with its memory; add or remove %s too",
+                region->name, one->components[region->memory].name);
     }
     return true;
 }
@@ -259,5 +284,6 @@ bool zf_chains_stay_whole(const struct zf_topology_changes *changes, struct zf_e
             !keeps_its_number(changes, from, error))
             return false;
     }
-    return true;
+    return keeps_stored_banks(changes->from, changes->to, changes->components.successor, error) &&
+           keeps_stored_banks(changes->to, changes->from, changes->components.predecessor, error);
 }

@@ -22,6 +22,7 @@ bool zf_mark_direct_memories(struct zf_reader *reader)
 
         if (!zf_link_is_direct(&topology->links[i]))
             continue;
+        reader->topology->has_chains = true;
         for (unsigned side = 0; side < 2; side++) {
             struct zf_component_spec *spec = &reader->store->components[ends[side].component];
 

@@ -32,5 +32,6 @@ void zf_topology_changes_release(struct zf_topology_changes *changes);
 uint32_t zf_topology_check_live(const struct zf_topology_changes *changes, uint32_t node,
                                 struct zf_error *error);
 
-/* The part of that which concerns routers. */
+/* The parts of that which concern point-to-point links, and routers. */
+bool zf_chains_stay_whole(const struct zf_topology_changes *changes, struct zf_error *error);
 bool zf_routers_stay_whole(const struct zf_topology_changes *changes, struct zf_error *error);

@@ -186,7 +186,8 @@ uint32_t zf_topology_check_live(const struct zf_topology_changes *changes, uint3
     bool live = check.to_node != ZF_NONE &&
                 has_roles_of(from, to, changes->components.successor, error) &&
                 has_roles_of(to, from, changes->components.predecessor, error) &&
-                keeps_enclosures(changes, error) && zf_routers_stay_whole(changes, error);
+                keeps_enclosures(changes, error) && zf_routers_stay_whole(changes, error) &&
+                zf_chains_stay_whole(changes, error);
     for (size_t i = 0; live && i < json_array_size(changes->rows); i++)
         live = check_row(&check, json_array_get(changes->rows, i));
     return live ? check.to_node : ZF_NONE;

@@ -121,7 +121,7 @@ static void fill_defaults(struct zf_reader *reader, uint32_t index)
     struct zf_component_spec *component = &reader->store->components[index];
     bool lprt_given = zf_yaml_get(reader->components->items[2 * index + 1], "lprt");
 
-    component->managed |= component->kind != ZF_KIND_EXTERNAL;
+    component->managed |= component->kind != ZF_KIND_EXTERNAL && !component->direct;
     if (!lprt_given && reader->topology->primary == ZF_NONE)
         component->lprt = ZF_LPRT_PER_INTERFACE;
 }

@@ -31,6 +31,10 @@ static bool enclose(struct zf_reader *reader, uint32_t bridge, const char *key, 
     const struct zf_component_spec *local = &reader->topology->components[bridge];
     struct zf_component_spec *spec = &reader->store->components[index];
 
+    if (spec->direct)
+        return refuse_component(
+            reader, bridge, key,
+            "'%s' is on a p2p64 link, where no manager reaches it; leave it out", spec->name);
     if (spec->enclosed_by == bridge)
         return refuse_component(reader, bridge, key,
                                 "'%s' is listed twice in the enclosure of '%s'; keep one",
@@ -75,7 +79,7 @@ static bool enclose_rest(struct zf_reader *reader, uint32_t bridge, const uint32
     specs[bridge].enclosed_by = bridge;
     for (uint32_t i = 0; takes_node && i < reader->topology->component_count; i++) {
         if (specs[i].node == specs[bridge].node && specs[i].enclosed_by == ZF_NONE &&
-            specs[i].kind != ZF_KIND_EXTERNAL) {
+            specs[i].kind != ZF_KIND_EXTERNAL && !specs[i].direct) {
             specs[i].enclosed_by = bridge;
             count++;
         }

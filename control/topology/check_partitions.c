@@ -25,7 +25,7 @@ static bool enrol_members(struct zf_reader *reader, uint32_t index)
             return zf_refuse(reader, member_place(reader, index, i),
                              "'%s' is listed twice in partition '%s'; keep one", member->name,
                              partition->name);
-        if (!zf_component_is_routed(member))
+        if (!zf_component_is_routed(member) && !member->direct)
             return zf_refuse(reader, member_place(reader, index, i),
                              "'%s' is an external with no 'cid' that is not 'managed', so it "
                              "cannot be in partition '%s'; give it one or the other",

@@ -101,21 +101,13 @@ bool zf_check_routers(struct zf_reader *reader)
     return true;
 }
 
-static const struct zf_grant_spec *grant_to(const struct zf_region_spec *region, uint32_t component)
-{
-    for (uint32_t i = 0; i < region->grant_count; i++)
-        if (region->grants[i].component == component)
-            return &region->grants[i];
-    return NULL;
-}
-
 static bool check_source(struct zf_reader *reader, uint32_t index)
 {
     const struct zf_topology *topology = reader->topology;
     const struct zf_region_spec *region = &topology->regions[index];
     const struct zf_region_spec *source = &topology->regions[region->source];
     uint32_t far = topology->components[region->memory].other_side;
-    const struct zf_grant_spec *grant = grant_to(source, far);
+    const struct zf_grant_spec *grant = zf_region_grant(source, far);
     /* Writers come first. */
     bool written = region->grant_count && region->grants[0].writable;
 

@@ -12,6 +12,8 @@ bool zf_topology_challenges(const struct zf_topology *topology, uint32_t compone
 {
     const struct zf_credential_spec *spec = &topology->components[component].credentials;
 
+    if (topology->components[component].direct)
+        return false;
     return spec->has_authenticate ? spec->authenticate : topology->authority || spec->public_key;
 }
 

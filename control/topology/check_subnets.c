@@ -48,6 +48,8 @@ uint32_t *zf_find_parts(const struct zf_topology *topology, enum zf_joining join
         uint32_t one = topology->links[i].ends[0].component;
         uint32_t other = topology->links[i].ends[1].component;
 
+        if (zf_link_is_direct(&topology->links[i]))
+            continue;
         if (joining == ZF_BY_ANY_LINK ||
             (joining == ZF_WITHIN_SUBNETS
                  ? topology->components[one].subnet == topology->components[other].subnet

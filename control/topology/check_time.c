@@ -57,6 +57,10 @@ static bool enrol(struct zf_reader *reader, uint32_t index, uint32_t member, con
 {
     struct zf_component_spec *spec = &reader->store->components[member];
 
+    if (spec->direct)
+        return refuse_domain(reader, index, key,
+                             "'%s' is on a p2p64 link, where no manager reaches it; leave it out",
+                             spec->name);
     if (!spec->managed)
         return refuse_domain(reader, index, key,
                              "'%s' is an external that is not 'managed', so the manager cannot set "

@@ -104,6 +104,14 @@ struct zf_topology_digest *zf_topology_digests(const struct zf_topology *topolog
     for (uint32_t i = 0; i < topology->link_count; i++)
         add_item(&list, &zf_link_schema, zf_link_name(topology, &topology->links[i]).text,
                  json_array_get(links, i));
+    /* Here alone does the order count, since it numbers a memory's banks. */
+    for (uint32_t i = 0; i < topology->bank_count; i++) {
+        struct zf_topology_digest *entry = ZF_APPEND(list.items, list.count);
+
+        snprintf(entry->name, sizeof(entry->name), "place of region %s",
+                 topology->banks[i].region->name);
+        entry->digest = zf_mix64(topology->banks[i].number + 1);
+    }
     json_decref(file);
     qsort(list.items, list.count, sizeof(*list.items), compare_names);
     *count = list.count;

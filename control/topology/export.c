@@ -138,7 +138,7 @@ static json_t *export_value(const struct exporter *exporter, const struct zf_key
                    ? json_string(zf_percent_text(*(const double *)field).text)
                    : NULL;
     case ZF_KEY_BOOLEAN:
-        return json_boolean(zf_key_load(key, item));
+        return key->tacit && !zf_key_load(key, item) ? NULL : json_boolean(zf_key_load(key, item));
     case ZF_KEY_KEYWORD:
         return key->tacit && !zf_key_load(key, item)
                    ? NULL

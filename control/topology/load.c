@@ -24,12 +24,13 @@ struct zf_topology *zf_topology_parse(const char *text, size_t length, const cha
     struct zf_reader reader = {.store = store, .topology = &store->topology, .error = error};
     struct zf_document document = {0};
     bool valid = zf_document_parse(&document, text, length, &reader.at, error) &&
-                 zf_read_file(&reader, document.root) && zf_expand_regions(&reader) &&
-                 zf_check_ports(&reader) && zf_check_components(&reader) &&
-                 zf_check_links(&reader) && zf_check_subnets(&reader) &&
+                 zf_read_file(&reader, document.root) && zf_mark_direct_memories(&reader) &&
+                 zf_expand_regions(&reader) && zf_check_ports(&reader) &&
+                 zf_check_components(&reader) && zf_check_links(&reader) &&
+                 zf_check_chains(&reader) && zf_check_subnets(&reader) &&
                  zf_check_enclosures(&reader) && zf_check_routers(&reader) &&
                  zf_check_partitions(&reader) && zf_check_groups(&reader) &&
-                 zf_check_pools(&reader) && zf_check_regions(&reader) &&
+                 zf_check_pools(&reader) && zf_check_regions(&reader) && zf_check_banks(&reader) &&
                  zf_check_presented_regions(&reader) && zf_check_security(&reader) &&
                  zf_check_rules(&reader) && zf_check_time(&reader) && zf_check_io(&reader);
 

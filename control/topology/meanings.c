@@ -80,6 +80,7 @@ static const struct {
 
     {"link", "ends", "Two interfaces, each as COMPONENT.NUMBER"},
     {"link", "via", "Between nodes: a port on each end's node"},
+    {"link", "opclass", "p2p64 makes it a point-to-point link to a memory"},
     {"link", "loss", "The share of packets that is dropped"},
     {"link", "corrupt", "The share of packets that is damaged"},
     {"link", "duplicate", "The share of packets that is sent twice"},
@@ -93,6 +94,7 @@ static const struct {
     {"region", "interleave", "With a list of memories, the size of a stripe"},
     {"region", "lease", "The bridges that may lease it, one at a time"},
     {"region", "presents", "Where the memory is a router: the region beyond it"},
+    {"region", "coherent", "On a p2p64 link: bridges cache its lines, by P2P-Coherency"},
     {"region", "read-write", "The bridges and externals that may read and write it"},
     {"region", "read-only", "Those that may only read it"},
     {"region", "ro_rkey", "Pins the read-only R-Key, for replayed traffic"},

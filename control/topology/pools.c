@@ -187,13 +187,15 @@ bool zf_expand_regions(struct zf_reader *reader)
         struct zf_region_spec *written = &store->written_regions[i];
 
         written->item = i;
+        if (zf_region_is_direct(reader->topology, written))
+            continue;
         if (!settle_stripes(reader, written) ||
             (written->leased && !check_lessees(reader, written)))
             return false;
         add_shares(store, written);
     }
     for (uint32_t i = 0; i < reader->topology->component_count; i++)
-        if (store->components[i].leased && !add_module(reader, i))
+        if (store->components[i].leased && !store->components[i].direct && !add_module(reader, i))
             return false;
     return true;
 }

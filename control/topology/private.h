@@ -17,6 +17,7 @@ struct zf_topology_store {
     struct zf_region_spec *regions;
     struct zf_region_spec *written_regions; /* as the file has them, and owning their lists */
     uint32_t written_region_count;
+    struct zf_bank_spec *banks;
     struct zf_partition_spec *partitions;
     struct zf_group_spec *groups;
     struct zf_time_domain_spec *time_domains;
@@ -67,6 +68,10 @@ bool zf_read_file(struct zf_reader *reader, const struct zf_yaml *root);
 /* Where an item of a named section sets `key`; failing that, where the item is named. */
 const struct zf_yaml *zf_item_place(const struct zf_yaml *section, uint32_t item, const char *key);
 
+/* chains.c: comes first, since the regions of those memories are not the manager's. */
+bool zf_mark_direct_memories(struct zf_reader *reader);
+bool zf_region_is_direct(const struct zf_topology *topology, const struct zf_region_spec *region);
+
 /* pools.c: makes the topology's regions from the written ones, before any check. */
 bool zf_expand_regions(struct zf_reader *reader);
 
@@ -92,6 +97,7 @@ void zf_suggest_word(const char *wrong, const char *const *words, struct zf_erro
 /* check_*.c: the rules between items, and the defaults that depend on them. In this order. */
 bool zf_check_ports(struct zf_reader *reader);
 bool zf_check_components(struct zf_reader *reader);
+bool zf_check_chains(struct zf_reader *reader);
 bool zf_check_subnets(struct zf_reader *reader);
 bool zf_check_links(struct zf_reader *reader);
 bool zf_check_enclosures(struct zf_reader *reader);
@@ -101,6 +107,7 @@ bool zf_check_groups(struct zf_reader *reader);
 bool zf_check_time(struct zf_reader *reader);
 bool zf_check_pools(struct zf_reader *reader);
 bool zf_check_regions(struct zf_reader *reader);
+bool zf_check_banks(struct zf_reader *reader);
 bool zf_check_presented_regions(struct zf_reader *reader);
 bool zf_check_security(struct zf_reader *reader);
 

@@ -128,6 +128,10 @@ static bool check_list(const struct check *check, const char *key,
 
         if (tally->last_named == identity)
             return refuse(check, key, "'%s' is listed twice; keep one", spec->name);
+        if (spec->direct && needs_manager(check->kind))
+            return refuse(check, key,
+                          "'%s' is on a p2p64 link, where no manager reaches it; leave it out",
+                          spec->name);
         if (spec->hidden && needs_manager(check->kind))
             return refuse(check, key,
                           "'%s' is hidden from the fabric's manager, which sets this up; make it "

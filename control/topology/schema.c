@@ -36,6 +36,7 @@ static const char *const routing_names[] = {"shortest", "up-down", NULL};
 static const char *const event_names[] = {"links", "errors", "access", "power", "mechanical", NULL};
 static const char *const granularity_names[] = {"ns", "ps", NULL};
 static const char *const driver_names[] = {"auto", "af_packet", "af_xdp", "pci", NULL};
+static const char *const opclass_names[] = {"explicit", "p2p64", NULL};
 static const char *const stamp_names[] = {"auto", "hardware", "kernel", "software", NULL};
 
 static const struct zf_key file_keys[] = {
@@ -145,6 +146,8 @@ static const struct zf_key port_keys[] = {
 static const struct zf_key link_keys[] = {
     {"ends", ZF_KEY_ENDS, .required = ALWAYS, .example = "[host0.0, sw0.0]"},
     {"via", ZF_KEY_VIA, .example = "[p0, p1]"},
+    {"opclass", ZF_KEY_KEYWORD, FIELD(struct zf_link_spec, opclass), .keywords = opclass_names,
+     .tacit = true, .example = "p2p64"},
     {"loss", ZF_KEY_PERCENT, LINK(loss), .example = "1%"},
     {"corrupt", ZF_KEY_PERCENT, LINK(corrupt), .example = "0.1%"},
     {"duplicate", ZF_KEY_PERCENT, LINK(duplicate), .example = "0.1%"},
@@ -165,6 +168,7 @@ static const struct zf_key region_keys[] = {
     {"lease", ZF_KEY_COMPONENTS, REGION(lessees),
      .given_offset = offsetof(struct zf_region_spec, leased), .example = "[host0, host1]"},
     {"presents", ZF_KEY_NAME, REGION(presents), .example = "pool"},
+    {"coherent", ZF_KEY_BOOLEAN, REGION(coherent), .tacit = true, .example = "true"},
     {"read-write", ZF_KEY_WRITERS, .example = "[host0]"},
     {"read-only", ZF_KEY_READERS, .example = "[host1]"},
     {"ro_rkey", ZF_KEY_HEX, REGION(ro_rkey), .min = 1, .max = UINT32_MAX, .example = "0x1234"},

@@ -84,6 +84,7 @@ void zf_topology_free(struct zf_topology *topology)
     free(store->ports);
     free(store->regions);
     free(store->written_regions);
+    free(store->banks);
     free(store->partitions);
     free(store->groups);
     free(store->time_domains);
@@ -146,6 +147,13 @@ uint32_t zf_topology_find_component(const struct zf_topology *topology, const ch
 uint32_t zf_topology_find_region(const struct zf_topology *topology, const char *name,
                                  struct zf_error *error)
 {
+    if (error && zf_topology_find_bank(topology, name)) {
+        zf_error_set(error,
+                     "region '%s' is on a p2p64 link, which has no manager, routes or R-Keys; its "
+                     "grants change only with the file and 'zfab apply'",
+                     name);
+        return ZF_NONE;
+    }
     return find_named(NAMED_ITEMS(topology, region), name, error);
 }
 

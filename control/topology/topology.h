@@ -30,6 +30,10 @@
 #define ZF_TOPOLOGY_MAX_GROUPS 1023
 #define ZF_TOPOLOGY_MAX_TIME_DOMAINS 32
 #define ZF_TOPOLOGY_MAX_MEMBERSHIPS 4 /* time domains that one component is in */
+#define ZF_TOPOLOGY_MAX_CHAIN 16      /* memories */
+#define ZF_TOPOLOGY_MAX_BANKS 4096
+#define ZF_TOPOLOGY_MAX_MEMORY_BANKS 16
+#define ZF_TOPOLOGY_MAX_BRIDGE_BANKS 256
 #define ZF_TOPOLOGY_MAX_ENCLOSURES 256
 #define ZF_TOPOLOGY_MAX_ENCLOSED 64 /* components in one */
 
@@ -155,7 +159,10 @@ struct zf_component_spec {
     uint64_t read_latency;
     uint64_t write_latency;
     uint32_t port; /* that an external is behind */
-    bool managed;  /* the manager configures it: always true, except for an external */
+    bool managed;  /* the manager configures it: not an external by default, nor a `direct` one */
+    bool direct;   /* a memory whose links are point to point */
+    bool in_chain; /* which lead to a bridge, as they do in any file that is valid */
+    uint8_t responder; /* its number in that chain */
     uint32_t node;
     uint64_t serial; /* from the fabric's and the component's names; unique, never 0 */
     struct zf_credential_spec credentials;
@@ -236,13 +243,24 @@ struct zf_impairment_spec {
     uint64_t seed; /* by default from the fabric's seed and the names of the ends */
 };
 
+enum zf_link_opclass {
+    ZF_OPCLASS_EXPLICIT,
+    ZF_OPCLASS_P2P64,
+};
+
 struct zf_link_spec {
+    enum zf_link_opclass opclass;
     enum zf_link_kind kind;
     struct zf_link_end ends[2];
     /* Between nodes: counts from 1, whatever the order of the file; a node starts with these. */
     uint16_t id;
     struct zf_impairment_spec impairments;
 };
+
+static inline bool zf_link_is_direct(const struct zf_link_spec *link)
+{
+    return link->opclass == ZF_OPCLASS_P2P64;
+}
 
 struct zf_grant_spec {
     uint32_t component; /* a bridge, or an external that is managed or has a CID */
@@ -269,6 +287,15 @@ struct zf_region_spec {
     struct zf_component_list lessees;
     bool whole_module; /* it stands for a memory that has 'lease', and is not among the file's */
     uint32_t item;     /* otherwise its place among those */
+    bool coherent;     /* only a bank's can be */
+};
+
+/* A region of a memory on point-to-point links. It is not among a topology's `regions`. */
+struct zf_bank_spec {
+    const struct zf_region_spec *region;
+    uint64_t address; /* in each bridge that is granted it */
+    uint64_t media_offset;
+    uint32_t number; /* in its memory */
 };
 
 struct zf_partition_spec {
@@ -314,6 +341,7 @@ struct zf_topology {
     uint64_t keepalive;   /* how long a silent link between nodes stays up */
     const char *audit;    /* the path of the audit log, as written; or NULL */
     enum zf_routing_engine routing;
+    bool has_chains;  /* some link is point to point */
     bool has_subnets; /* some component is in another than 0 */
     uint64_t sweep;   /* the period of the manager's sweep; 0 for none */
     uint64_t damping; /* the half-life of a flapping link's penalty; 0 for no damping */
@@ -328,6 +356,7 @@ struct zf_topology {
     const struct zf_link_spec *links;
     const struct zf_port_spec *ports;
     const struct zf_region_spec *regions;
+    const struct zf_bank_spec *banks;
     const struct zf_partition_spec *partitions;
     const struct zf_group_spec *groups;
     const struct zf_time_domain_spec *time_domains;
@@ -337,6 +366,7 @@ struct zf_topology {
     uint32_t link_count;
     uint32_t port_count;
     uint32_t region_count;
+    uint32_t bank_count;
     uint32_t partition_count;
     uint32_t group_count;
     uint32_t time_domain_count;
@@ -390,6 +420,25 @@ uint32_t zf_topology_find_node(const struct zf_topology *topology, const char *n
 uint32_t zf_topology_find_partition(const struct zf_topology *topology, const char *name,
                                     struct zf_error *error);
 uint32_t zf_topology_find_serial(const struct zf_topology *topology, uint64_t serial);
+
+/* NULL if there is none of that name. The second finds a region whether or not it is a bank. */
+const struct zf_bank_spec *zf_topology_find_bank(const struct zf_topology *topology,
+                                                 const char *name);
+const struct zf_region_spec *zf_topology_any_region(const struct zf_topology *topology,
+                                                    const char *name, struct zf_error *error);
+
+/* NULL if the component has none. */
+const struct zf_grant_spec *zf_region_grant(const struct zf_region_spec *region,
+                                            uint32_t component);
+
+/* The interfaces at the two ends of the point-to-point links from a bridge to a memory. */
+struct zf_direct_way {
+    uint32_t bridge_interface;
+    uint32_t memory_interface;
+};
+
+bool zf_topology_direct_way(const struct zf_topology *topology, uint32_t bridge, uint32_t memory,
+                            struct zf_direct_way *way);
 
 /* Whether the component is of a kind that can be in a multicast group. */
 bool zf_topology_may_join(const struct zf_topology *topology, uint32_t component,

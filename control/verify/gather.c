@@ -2,6 +2,7 @@
  * Copies what decides where packets go. Many components take one step in each round, each following
  * its own pointers, so that round trips are few.
  */
+#include "control/layout/banks.h"
 #include "control/layout/directory.h"
 #include "control/verify/picture.h"
 
@@ -146,6 +147,9 @@ static void decode_iface(struct zf_seen_iface *iface)
     if (!is_long)
         memset(iface->bytes + ZF_IFACE_SHORT_BYTES, 0, ZF_IFACE_BYTES - ZF_IFACE_SHORT_BYTES);
     iface->state = zf_field_get(iface->bytes, ZF_IFACE_IStatus_IState);
+    /* A point-to-point link is no part of the fabric that is judged. */
+    if (zf_iface_selects_p2p(iface->bytes))
+        iface->state = ZF_ISTATE_DOWN;
     iface->control_only = zf_field_get(iface->bytes, ZF_IFACE_ICAP1Control_CtlOpClassPktFiltEnb);
     iface->lprt_enabled = zf_field_get(iface->bytes, ZF_IFACE_ICAP1Control_LPRTEnb);
     iface->mprt_enabled = zf_field_get(iface->bytes, ZF_IFACE_ICAP1Control_MPRTEnb);

@@ -153,7 +153,8 @@ void zf_wiring_deduce(struct zf_picture *picture)
         struct zf_seen_iface *a = zf_iface_at(picture, &ends[0]);
         struct zf_seen_iface *b = zf_iface_at(picture, &ends[1]);
 
-        if (a && b && (is_anonymous(a) || is_anonymous(b)))
+        if (a && b && (is_anonymous(a) || is_anonymous(b)) &&
+            !zf_link_is_direct(&picture->topology->links[i]))
             join(picture, a, b);
     }
     find_islands(picture);
@@ -233,7 +234,7 @@ static void compare_link(struct zf_picture *picture, const struct zf_link_spec *
     const struct zf_seen_iface *b = zf_iface_at(picture, &ends[1]);
     const struct zf_seen_iface *idle = NULL;
 
-    if (!was_read(picture, &ends[0]) && !was_read(picture, &ends[1]))
+    if (zf_link_is_direct(link) || (!was_read(picture, &ends[0]) && !was_read(picture, &ends[1])))
         return;
     if (a && b && a->peer == b) {
         idle = a->state != ZF_ISTATE_UP ? a : b;

@@ -23,7 +23,8 @@
  * fork(), the child's calls on the parent's handles fail, and it connects anew.
  *
  * Order. An operation that has completed is seen by every operation that starts later, from any
- * host. Those in flight together take effect in any order, and so do the packets of a long one.
+ * host. Those in flight together take effect in any order, and so do the packets of a long one,
+ * unless they are ordered operations of one queue.
  *
  * Compatibility. A program built with this header runs with any later libzfab.so.1. Those
  * may add calls, flags, codes and other values of enums. An earlier one refuses a flag or a value
@@ -244,6 +245,55 @@ int zf_queue_write_persistent(struct zf_queue *queue, uint64_t offset, const voi
  * with ZF_ERR_POISONED. A write of the whole line cures it.
  */
 int zf_poison(struct zf_region *region, uint64_t offset, uint64_t size);
+
+/* ---- Ordered operations ---- */
+
+/*
+ * A queue's ordered operations take effect once each and in the order in which they were added, and
+ * a long one in the order of its bytes, whatever the links lose, repeat or reorder. So a flag may
+ * follow its data with no wait between. Their completions still come in any order, and the queue's
+ * other operations are not ordered with them.
+ *
+ * None takes effect unless all before it have. Once one has failed, every later one that had not
+ * yet taken effect fails too, mostly with ZF_ERR_CANCELED: make a new queue to go on.
+ * docs/ordered.md has the whole model.
+ */
+
+/* The write is durable before it completes, and before the next ordered operation is sent. */
+#define ZF_ORDERED_PERSISTENT 1U
+
+int zf_queue_read_ordered(struct zf_queue *queue, uint64_t offset, void *bytes, size_t size,
+                          uint64_t tag);
+int zf_queue_write_ordered(struct zf_queue *queue, uint64_t offset, const void *bytes, size_t size,
+                           unsigned flags, uint64_t tag);
+
+/* Makes the ordered writes before it durable, before any ordered operation after it is sent. */
+int zf_queue_persist_ordered(struct zf_queue *queue, uint64_t tag);
+
+/* ---- Address translation ---- */
+
+#define ZF_LOCATION_WRITABLE 1U /* the memory would take the bridge's write */
+#define ZF_LOCATION_CACHED 2U   /* the bridge answered from its cache */
+
+/* Its size is fixed, as a completion's is. */
+struct zf_location {
+    uint64_t media_offset; /* of the byte, in its memory's media */
+    uint64_t size;         /* 1 or more bytes from there lie together, with the same rights */
+    uint16_t sid, cid;     /* of the memory */
+    uint32_t flags;        /* ZF_LOCATION_... */
+    uint64_t reserved[3];
+};
+
+/* The memory is asked, even if the bridge's cache has the answer. */
+#define ZF_TRANSLATE_FRESH 1U
+
+/*
+ * Asks the memory that holds a byte where it lies and what the bridge may do with it, without
+ * touching it. ZF_ERR_DENIED if the bridge may not read it. The answer grants nothing: each access
+ * is still checked. docs/translation.md says how long a cached one can be out of date.
+ */
+int zf_translate(struct zf_region *region, uint64_t offset, unsigned flags,
+                 struct zf_location *location);
 
 /* ---- Mappings: loads and stores ---- */
 

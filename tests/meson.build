@@ -33,7 +33,7 @@ foreach name, unit : unit_tests
 endforeach
 
 # For the linters. The scenarios build these against the installed library.
-foreach name : ['adder', 'journal']
+foreach name : ['adder', 'mailbox', 'journal']
   executable(name, 'scenario' / name + '.c',
     include_directories: '../include', link_with: libzfab, dependencies: threads,
     build_by_default: false)

@@ -29,6 +29,7 @@ const struct zf_command *const zf_commands[] = {
     &zf_write_command,
     &zf_poison_command,
     &zf_copy_command,
+    &zf_translate_command,
     &zf_atomic_command,
     &zf_mount_command,
     &zf_lease_acquire_command,

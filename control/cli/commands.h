@@ -16,6 +16,7 @@ extern const struct zf_command zf_read_command;
 extern const struct zf_command zf_write_command;
 extern const struct zf_command zf_poison_command;
 extern const struct zf_command zf_copy_command;
+extern const struct zf_command zf_translate_command;
 extern const struct zf_command zf_atomic_command;
 extern const struct zf_command zf_multicast_send_command;
 extern const struct zf_command zf_multicast_listen_command;

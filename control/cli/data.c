@@ -79,7 +79,7 @@ static bool write_region(struct zf_region *region, ZF_UNUSED const struct zf_inv
 
 static enum zf_exit run_write(const struct zf_invocation *invocation, struct zf_error *error)
 {
-    struct job job = {0};
+    struct job job = {.transfer.ordered = zf_option_value(invocation, "ordered")};
 
     if (!zf_argument_size(invocation, 1, "OFFSET", &job.transfer.offset, error))
         return ZF_EXIT_USAGE;
@@ -114,6 +114,7 @@ const struct zf_command zf_write_command = {
     .options =
         (const struct zf_option[]){
             {"as", "BRIDGE", "The bridge that asks (default: one that may write the region)"},
+            {"ordered", NULL, "Have no byte land before those in front of it"},
             {NULL},
         },
     .run = run_write,

@@ -4,6 +4,7 @@ library_lib = static_library('library',
   'errors.c', 'host.c', 'loans.c', 'pieces.c', 'queue.c', 'read_write.c', 'regions.c',
   'copies.c', 'transfer.c',
   'persistence.c',
+  'ordered.c', 'translate.c',
   'mapping.c', 'region_backing.c',
   c_args: separable,
   dependencies: [client_dep, paging_dep, threads])

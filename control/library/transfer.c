@@ -47,15 +47,23 @@ static void complete(struct slot *slot, const struct zf_completion *completion)
         zf_error_set(&slot->cause, "%s", zf_last_error());
 }
 
+static int add(const struct stream *stream, uint64_t offset, uint32_t size, uint64_t tag)
+{
+    uint8_t *bytes = slot_data(stream, tag);
+
+    if (stream->writing && stream->transfer->ordered)
+        return zf_queue_write_ordered(stream->queue, offset, bytes, size, 0, tag);
+    if (stream->writing)
+        return zf_queue_write(stream->queue, offset, bytes, size, tag);
+    return stream->transfer->large ? zf_queue_read_large(stream->queue, offset, bytes, size, tag)
+                                   : zf_queue_read(stream->queue, offset, bytes, size, tag);
+}
+
 /* One that cannot be added fails in its turn, after those before it have been delivered. */
 static void issue(struct stream *stream, uint32_t size)
 {
     uint64_t offset = stream->transfer->offset + stream->issued_bytes, tag = stream->issued;
-    uint8_t *bytes = slot_data(stream, tag);
-    int code = stream->writing ? zf_queue_write(stream->queue, offset, bytes, size, tag)
-               : stream->transfer->large
-                   ? zf_queue_read_large(stream->queue, offset, bytes, size, tag)
-                   : zf_queue_read(stream->queue, offset, bytes, size, tag);
+    int code = add(stream, offset, size, tag);
 
     stream->slots[tag % SLOTS].complete = false;
     if (code)

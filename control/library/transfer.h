@@ -15,6 +15,7 @@ struct zf_transfer {
     uint64_t offset;
     uint64_t length;
     bool large;                                     /* it is read by large reads */
+    bool ordered;                                   /* it is written in the order of its bytes */
     void (*progress)(void *context, uint64_t done); /* may be NULL */
     void *progress_context;
 

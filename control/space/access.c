@@ -1,6 +1,8 @@
 /* Reads and writes, split by area and filtered through each bit's access rule. */
 #include "control/space/caccess.h"
+#include "control/space/ordering.h"
 #include "control/space/private.h"
+#include "control/space/translation.h"
 
 /* Part of a write: `mask` is aligned so that its bit `skipped` % 64 selects the first byte. */
 struct source {
@@ -53,6 +55,10 @@ static size_t next_part(struct zf_space *space, uint64_t address, size_t size, s
         zf_space_collect_all(space);
     else if (area->type->layout == ZF_LAYOUT_MEDIA)
         zf_space_collect_media(space);
+    else if (area->type->layout == ZF_LAYOUT_SOD)
+        zf_space_collect_sod(space);
+    else if (area->type->layout == ZF_LAYOUT_ATP)
+        zf_space_collect_atp(space);
     else if (area->type->layout == ZF_LAYOUT_DIRECTORY)
         zf_space_collect_directory(space);
     return ZF_MIN(size, area->address + area->size - address);

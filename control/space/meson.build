@@ -1,6 +1,6 @@
 space_deps = [keys_dep, layout_dep, relay_dep, endpoint_dep]
 space_lib = static_library('space',
-  'access.c', 'agent.c', 'defaults.c', 'egress.c', 'events.c', 'link.c', 'map.c', 'media.c', 'settings.c',
+  'access.c', 'agent.c', 'defaults.c', 'egress.c', 'events.c', 'link.c', 'map.c', 'media.c', 'ordering.c', 'translation.c', 'settings.c',
   'space.c', 'statistics.c', 'store.c', 'tables.c',
   'authority.c', 'contexts.c',
   'feature.c', 'desk.c', 'tenancy.c', 'caccess.c', 'declared.c', 'opcode_sets.c',

@@ -8,7 +8,9 @@
 #include "base/shared_memory.h"
 #include "base/sparse.h"
 #include "base/text.h"
+#include "dataplane/endpoint/atp_cache.h"
 #include "dataplane/endpoint/signals.h"
+#include "dataplane/endpoint/sod.h"
 
 struct zf_bridge *zf_bridge_create(struct zf_engine *engine, const struct zf_bridge_config *config)
 {
@@ -19,6 +21,8 @@ struct zf_bridge *zf_bridge_create(struct zf_engine *engine, const struct zf_bri
     bridge->tables = zf_sparse_alloc(sizeof(*bridge->tables));
     bridge->signals = zf_sparse_alloc(sizeof(*bridge->signals));
     bridge->signals_due = ZF_NEVER;
+    bridge->sods = zf_sparse_alloc(sizeof(*bridge->sods));
+    bridge->atc = zf_sparse_alloc(sizeof(*bridge->atc));
     bridge->unsent_end = &bridge->unsent_first;
     bridge->published_seating = zf_alloc(1, sizeof(struct zf_seating));
     bridge->endpoint.record_size = sizeof(struct zf_bridge_record);
@@ -40,6 +44,8 @@ void zf_bridge_destroy(struct zf_bridge *bridge)
     zf_sparse_free(bridge->tables, sizeof(*bridge->tables));
     free((void *)bridge->signals->grants);
     zf_sparse_free(bridge->signals, sizeof(*bridge->signals));
+    zf_sparse_free(bridge->sods, sizeof(*bridge->sods));
+    zf_sparse_free(bridge->atc, sizeof(*bridge->atc));
     free((void *)seating_of(bridge));
     free(bridge);
 }

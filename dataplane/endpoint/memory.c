@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "dataplane/endpoint/media.h"
 #include "dataplane/endpoint/mover.h"
+#include "dataplane/endpoint/sod.h"
 #include "dataplane/endpoint/watchers.h"
 #include "dataplane/engine/variant.h"
 
@@ -71,6 +72,8 @@ struct zf_memory *zf_memory_create(struct zf_engine *engine, const struct zf_mem
     memory->size = config->size;
     memory->duplicates = zf_sparse_alloc(DUPLICATES_SIZE);
     memory->watchers = zf_sparse_alloc(ZF_WATCHERS_SIZE);
+    memory->sods = zf_sparse_alloc(sizeof(*memory->sods));
+    memory->atp = zf_alloc(1, sizeof(*memory->atp));
     memory->endpoint.record_size = sizeof(struct zf_duplicates);
     zf_endpoint_init(&memory->endpoint, engine, config->stage ? config->stage : fastest_stage(),
                      config->iface_count, config->worker);
@@ -111,6 +114,8 @@ void zf_memory_destroy(struct zf_memory *memory)
     zf_endpoint_release(&memory->endpoint);
     zf_sparse_free(memory->duplicates, DUPLICATES_SIZE);
     zf_sparse_free(memory->watchers, ZF_WATCHERS_SIZE);
+    zf_sparse_free(memory->sods, sizeof(*memory->sods));
+    free(memory->atp);
     if (memory->disk)
         zf_disk_close(memory->disk);
     else

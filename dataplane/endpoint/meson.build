@@ -13,6 +13,7 @@ endpoint_lib = static_library('endpoint',
   'repertoire.c', 'request_kinds.c', 'service.c', 'services.c',
   'contexts.c', 'interrupts.c', 'messages.c', 'offers.c', 'watchers.c', 'watches.c',
   'pins.c', 'windows.c',
+  'atp_agent.c', 'atp_cache.c', 'sod_requests.c', 'sod_service.c',
   'crossings.c', 'router.c', 'router_stage.c', 'translation.c',
   link_whole: endpoint_variants, dependencies: [engine_dep, media_dep, dpdk])
 endpoint_dep = declare_dependency(link_with: endpoint_lib, dependencies: [engine_dep, media_dep])

@@ -4,10 +4,12 @@ static unsigned run(struct zf_task *task, struct zf_worker *worker)
 {
     struct zf_mover *mover = ZF_CONTAINER(task, struct zf_mover, task);
 
-    if (ZF_LIKELY(mover->reads_done == mover->reads_taken && !mover->moves_in_hand))
+    if (ZF_LIKELY(mover->reads_done == mover->reads_taken && !mover->moves_in_hand &&
+                  !mover->holders.count))
         return 0;
 
-    unsigned work = zf_large_reads_run(mover, worker) + zf_moves_run(mover, worker);
+    unsigned work = zf_large_reads_run(mover, worker) + zf_moves_run(mover, worker) +
+                    zf_atp_holders_review(&mover->holders, worker);
     if (work)
         zf_batch_run(worker);
     return work;
@@ -17,7 +19,11 @@ static uint64_t rest(struct zf_task *task, struct zf_worker *worker ZF_UNUSED)
 {
     struct zf_mover *mover = ZF_CONTAINER(task, struct zf_mover, task);
 
-    return mover->reads_done == mover->reads_taken ? zf_moves_due(mover) : 0;
+    if (mover->reads_done != mover->reads_taken)
+        return 0;
+
+    uint64_t moves_due = zf_moves_due(mover);
+    return ZF_MIN(moves_due, zf_atp_holders_due(&mover->holders));
 }
 
 void zf_mover_start(const struct zf_endpoint *endpoint)

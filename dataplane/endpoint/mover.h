@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "dataplane/endpoint/atp_agent.h"
 #include "dataplane/endpoint/lanes.h"
 #include "dataplane/endpoint/order.h"
 
@@ -40,6 +41,7 @@ struct zf_mover {
     struct zf_order reads[ZF_LARGE_READS_MAX];
     struct zf_move moves[ZF_MOVES_MAX];
     struct zf_move_lanes lanes;
+    struct zf_atp_holders holders; /* their invalidations use the same task */
 };
 
 static inline struct zf_mover *zf_mover_at(const struct zf_worker *worker, uint32_t iface)

@@ -3,6 +3,7 @@
 #include "base/macros.h"
 #include "dataplane/wire/atomic.h"
 #include "dataplane/wire/p2p.h"
+#include "dataplane/wire/sod.h"
 
 #define OP(name) (1U << ZF_OP_##name)
 #define REQUESTERS (ZF_BY_BRIDGE | ZF_BY_ROUTER_FAR)
@@ -28,6 +29,9 @@ static const struct offer {
     {ZF_OCL_P2P64, OP(P2P_PERSISTENT_FLUSH) | OP(P2P_WRITE_POISON), ZF_BY_BRIDGE, ZF_BY_MEMORY},
     {ZF_OCL_CORE64, OP(LN_READ), ZF_BY_BRIDGE, ZF_BY_MEMORY},
     {ZF_OCL_CORE64, OP(LN_NOTIFICATION), ZF_BY_MEMORY, ZF_BY_BRIDGE},
+    {ZF_OCL_SOD, ZF_SOD_REQUESTS | OP(ACK) | OP(READ_RESPONSE), ZF_BY_BRIDGE, ZF_BY_MEMORY},
+    {ZF_OCL_CTXID, OP(TRANSLATION_REQ) | OP(TRANSLATION_RSP), ZF_BY_BRIDGE, ZF_BY_MEMORY},
+    {ZF_OCL_CTXID, OP(INVALIDATE_REQ) | OP(INVALIDATE_RSP), ZF_BY_MEMORY, ZF_BY_BRIDGE},
 };
 
 uint32_t zf_repertoire_of(enum zf_actor actor, unsigned ocl, bool responder)

@@ -1,8 +1,10 @@
 #include "dataplane/endpoint/atomics.h"
+#include "dataplane/endpoint/atp_cache.h"
 #include "dataplane/endpoint/media.h"
 #include "dataplane/endpoint/move_kind.h"
 #include "dataplane/endpoint/request_kind.h"
 #include "dataplane/endpoint/signals.h"
+#include "dataplane/endpoint/sod.h"
 #include "dataplane/endpoint/windows.h"
 
 const struct zf_request_kind *zf_request_kind_for(uint32_t op)
@@ -19,6 +21,8 @@ const struct zf_request_kind *zf_request_kind_for(uint32_t op)
         [ZF_HOST_INTERRUPT] = &zf_interrupt_kind,
         [ZF_HOST_TAKE_INTERRUPTS] = &zf_take_interrupts_kind,
         [ZF_HOST_WATCH] = &zf_watch_kind,
+        [ZF_HOST_ORDERED] = &zf_sod_kind,
+        [ZF_HOST_TRANSLATE] = &zf_translate_kind,
         [ZF_HOST_EXPOSE] = &zf_expose_kind,
         [ZF_HOST_PEER_READ] = &zf_peer_read_kind,
         [ZF_HOST_PEER_WRITE] = &zf_peer_write_kind,

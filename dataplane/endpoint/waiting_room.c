@@ -77,7 +77,8 @@ void zf_media_receive(struct zf_worker *worker, struct zf_memory *memory,
                       const struct zf_packet *packet)
 {
     const uint8_t *bytes = packet->bytes;
-    bool reads = zf_packet_ocl(bytes) == ZF_OCL_LDM1 ||
+    bool reads = zf_packet_ocl(bytes) == ZF_OCL_LDM1 || zf_packet_ocl(bytes) == ZF_OCL_CTXID ||
+                 (zf_packet_ocl(bytes) == ZF_OCL_SOD && zf_packet_opcode(bytes) == ZF_OP_READ) ||
                  (zf_packet_is_p2p(bytes) && zf_packet_opcode(bytes) == ZF_OP_P2P_READ) ||
                  (zf_packet_ocl(bytes) == ZF_OCL_CORE64 && zf_packet_opcode(bytes) == ZF_OP_READ);
     enum zf_hold hold = reads ? ZF_HOLD_READ : ZF_HOLD_WRITE;

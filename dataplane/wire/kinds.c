@@ -183,6 +183,46 @@ static const struct zf_wire_part p2p_write[] = {
     TRAILER(SKIP(8)),
 };
 
+#define SOD_HEADER HEADER, SKIP(2), FLAG(RK)
+#define SOD_TARGET \
+    SUBNETS, BITS(SOD_ID, 16), BITS(SOD_OPEN, 16), BITS(SOD_SEQ, 32), BITS(INCARNATION, 32), \
+    IF(RK, RKEY, 32), PART(ADDR, 32, 32), PART(ADDR, 32, 0)
+
+static const struct zf_wire_part sod_read[] = {
+    SOD_HEADER, BITS(RD_SIZE, 9), SOD_TARGET, TRAILER(SKIP(8)),
+};
+
+static const struct zf_wire_part sod_write[] = {
+    SOD_HEADER, SKIP(7), BITS(PAD_CNT, 2), SOD_TARGET, REST(PAYLOAD), TRAILER(SKIP(8)),
+};
+
+static const struct zf_wire_part sod_sync[] = {
+    SOD_HEADER, SKIP(9), SOD_TARGET, TRAILER(SKIP(8)),
+};
+
+static const struct zf_wire_part sod_ack[] = {
+    HEADER, FLAG(HELD), SKIP(11), SUBNETS, TRAILER(SKIP(8)),
+};
+
+static const struct zf_wire_part sod_read_response[] = {
+    HEADER, SKIP(10), BITS(PAD_CNT, 2), SUBNETS, REST(PAYLOAD), TRAILER(SKIP(8)),
+};
+
+static const struct zf_wire_part translation_request[] = {
+    HEADER, SKIP(2), FLAG(RK), SKIP(9), CORE64_TARGET, TRAILER(SKIP(8)),
+};
+
+static const struct zf_wire_part translation_response[] = {
+    HEADER, FLAG(WRITABLE), SKIP(11), SUBNETS, PART(ADDR, 32, 32), PART(ADDR, 32, 0),
+    PART(MEDIA_ADDR, 32, 32), PART(MEDIA_ADDR, 32, 0), BITS(SIZE, 32), BITS(LIFETIME, 16), SKIP(16),
+    TRAILER(SKIP(8)),
+};
+
+static const struct zf_wire_part invalidation[] = {
+    HEADER, SKIP(12), SUBNETS, PART(ADDR, 32, 32), PART(ADDR, 32, 0), BITS(SIZE, 32),
+    BITS(COOKIE, 32), TRAILER(SKIP(8)),
+};
+
 #define KIND(ocl, opcode, parts) {ZF_OCL_##ocl, ZF_OP_##opcode, ZF_COUNT(parts), parts}
 #define OWN_KIND(ocl, opcode, parts) {ZF_OCL_##ocl, ZF_OP_##opcode, ZF_COUNT(parts), parts, true}
 /* clang-format on */
@@ -232,6 +272,16 @@ const struct zf_wire_kind zf_wire_kinds[] = {
     OWN_KIND(LDM1, LARGE_READ_RESPONSE, large_read_response),
     OWN_KIND(LDM1, BUFFER_PUT, buffer_put),
     OWN_KIND(LDM1, BUFFER_GET, buffer_get),
+    OWN_KIND(SOD, ACK, sod_ack),
+    OWN_KIND(SOD, READ_RESPONSE, sod_read_response),
+    OWN_KIND(SOD, READ, sod_read),
+    OWN_KIND(SOD, WRITE, sod_write),
+    OWN_KIND(SOD, SOD_WRITE_PERSISTENT, sod_write),
+    OWN_KIND(SOD, SOD_SYNC, sod_sync),
+    OWN_KIND(CTXID, TRANSLATION_REQ, translation_request),
+    OWN_KIND(CTXID, TRANSLATION_RSP, translation_response),
+    OWN_KIND(CTXID, INVALIDATE_REQ, invalidation),
+    OWN_KIND(CTXID, INVALIDATE_RSP, invalidation),
 };
 
 const size_t zf_wire_kind_count = ZF_COUNT(zf_wire_kinds);

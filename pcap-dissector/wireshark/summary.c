@@ -82,6 +82,20 @@ static void append_event(wmem_strbuf_t *text, const struct zf_ws_packet *packet)
         wmem_strbuf_append_printf(text, " (%s)", type->name);
 }
 
+static void append_order_and_place(wmem_strbuf_t *text, const struct zf_ws_packet *packet)
+{
+    if (zf_ws_has(packet, ZF_F_SOD_SEQ))
+        wmem_strbuf_append_printf(text, ", number %" PRIu64 " of domain %" PRIu64,
+                                  zf_ws_number(packet, ZF_F_SOD_SEQ),
+                                  zf_ws_number(packet, ZF_F_SOD_ID));
+    if (zf_ws_number(packet, ZF_F_HELD))
+        wmem_strbuf_append(text, ", held");
+    if (zf_ws_has(packet, ZF_F_MEDIA_ADDR))
+        wmem_strbuf_append_printf(text, ", media 0x%" PRIx64 ", %s",
+                                  zf_ws_number(packet, ZF_F_MEDIA_ADDR),
+                                  zf_ws_number(packet, ZF_F_WRITABLE) ? "read-write" : "read-only");
+}
+
 static void append_atomic_values(wmem_strbuf_t *text, const struct zf_ws_packet *packet)
 {
     if (zf_ws_has(packet, ZF_F_OPERAND))
@@ -110,6 +124,7 @@ static void append_transfer(wmem_strbuf_t *text, const struct zf_ws_packet *pack
         wmem_strbuf_append_printf(text, " %s 0x%" PRIx64, size ? "at" : "for",
                                   sighting->exchange->address);
     append_atomic_values(text, packet);
+    append_order_and_place(text, packet);
     if (zf_ws_number(packet, ZF_F_PU))
         wmem_strbuf_append(text, ", persistent");
     if (zf_ws_has(packet, ZF_F_MSG_ID))

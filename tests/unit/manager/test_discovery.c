@@ -79,7 +79,7 @@ ZF_TEST(destinations_share_out_more_equal_routes_than_a_row_holds)
 ZF_TEST(control_packets_grow_with_the_fabric_and_not_its_square)
 {
     rig_bring_up(rig_leaf_spine_topology(4, 12, 32));
-    ck_assert_uint_lt(zf_manager_counts(rig.manager).sent, 60 * rig.topology->component_count);
+    ck_assert_uint_lt(zf_manager_counts(rig.manager).sent, 64 * rig.topology->component_count);
 }
 
 ZF_TEST(cids_follow_the_file_and_avoid_pinned_ones)

@@ -43,6 +43,8 @@ enum zf_host_op {
     ZF_HOST_PEER_WRITE,
     ZF_HOST_ORDERED,   /* `argument` is an opcode of the SOD OpClass */
     ZF_HOST_TRANSLATE, /* see host_translation.h */
+    ZF_HOST_PATTERN,   /* these two: see host_patterns.h */
+    ZF_HOST_ENCAPSULATED,
     ZF_HOST_OP_COUNT
 };
 

@@ -413,6 +413,53 @@ int zf_atomic_cas(struct zf_region *region, uint64_t offset, uint64_t expected, 
                   uint64_t *old);
 int zf_atomic_fetch(struct zf_region *region, uint64_t offset, uint64_t *value);
 
+/* ---- Patterns: the memory fills or searches a range, and its bytes stay there ---- */
+
+#define ZF_PATTERN_SIZE_MAX 64
+
+/*
+ * Repeats the pattern from `offset` on; the last copy may be cut short. It is a write in all else:
+ * after a failure any part may have been set, and zf_persist() makes it durable.
+ */
+int zf_pattern_set(struct zf_region *region, uint64_t offset, uint64_t size, const void *pattern,
+                   size_t pattern_size);
+
+/* Finds the places that do not hold the pattern. */
+#define ZF_PATTERN_DIFFERENT 1U
+
+/*
+ * Counts the places that hold the pattern. The places are `offset` and every `stride` bytes after
+ * it, while the whole pattern fits in the range; they may overlap. It needs the right to read, and
+ * like a long read it is no snapshot.
+ */
+int zf_pattern_count(struct zf_region *region, uint64_t offset, uint64_t size, const void *pattern,
+                     size_t pattern_size, uint64_t stride, unsigned flags, uint64_t *count);
+
+/* Returns 1 and the first such place's offset in the region, or 0 if there is none. */
+int zf_pattern_match(struct zf_region *region, uint64_t offset, uint64_t size, const void *pattern,
+                     size_t pattern_size, uint64_t stride, unsigned flags, uint64_t *place);
+
+/* ---- Gathers and scatters: several reads or writes in one step ---- */
+
+#define ZF_SEGMENTS_MAX 8
+#define ZF_SEGMENT_BYTES_MAX 192 /* of all the segments together */
+
+/* Its size is fixed, as a completion's is. */
+struct zf_segment {
+    uint64_t offset; /* in the region, at any alignment */
+    void *bytes;     /* a scatter only reads them */
+    size_t size;
+    uint64_t reserved; /* must be 0 */
+};
+
+/*
+ * The segments travel in one encapsulated request, and must lie in one memory. That executes all
+ * or none, in order and with nothing between them, so a gather never sees part of a scatter. A
+ * scatter that fails has been executed whole or not at all. zf_persist() makes it durable.
+ */
+int zf_gather(struct zf_region *region, const struct zf_segment *segments, unsigned count);
+int zf_scatter(struct zf_region *region, const struct zf_segment *segments, unsigned count);
+
 /* ---- Leases ---- */
 
 /*

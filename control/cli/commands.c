@@ -4,6 +4,7 @@
 #include "control/cli/lease.h"
 #include "control/cli/mount.h"
 #include "control/cli/orders.h"
+#include "control/cli/patterns.h"
 #include "control/cli/security.h"
 #include "control/cli/signals.h"
 #include "control/cli/time_commands.h"
@@ -31,6 +32,11 @@ const struct zf_command *const zf_commands[] = {
     &zf_copy_command,
     &zf_translate_command,
     &zf_atomic_command,
+    &zf_pattern_set_command,
+    &zf_pattern_count_command,
+    &zf_pattern_match_command,
+    &zf_gather_command,
+    &zf_scatter_command,
     &zf_mount_command,
     &zf_lease_acquire_command,
     &zf_lease_renew_command,

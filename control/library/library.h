@@ -135,6 +135,13 @@ int zf_queue_add(struct zf_queue *queue, const struct zf_op *op);
 int zf_region_run(struct zf_region *region, const struct zf_op *op,
                   struct zf_completion *completion);
 
+/*
+ * For a blocking call of several operations, or one that needs the queue's buffer. `work` leaves
+ * nothing pending. The buffer's start is what an op without `into` or `from` has as its `offset`.
+ */
+int zf_region_borrow(struct zf_region *region, int (*work)(struct zf_queue *queue, void *context),
+                     void *context);
+
 struct zf_region *zf_queue_region(const struct zf_queue *queue);
 
 /* Waits until `fd` can be read, or fails as soon as the queue's session has ended. */

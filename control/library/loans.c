@@ -117,6 +117,23 @@ int zf_region_run(struct zf_region *region, const struct zf_op *op,
     return outcome.error;
 }
 
+int zf_region_borrow(struct zf_region *region, int (*work)(struct zf_queue *queue, void *context),
+                     void *context)
+{
+    struct zf_loan *loan;
+    int cancelling;
+
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancelling);
+
+    int code = borrow(region, &loan);
+    if (!code) {
+        code = work(loan->queue, context);
+        give_back(region->host, loan);
+    }
+    pthread_setcancelstate(cancelling, NULL);
+    return code;
+}
+
 void zf_loans_recall(struct zf_region *region)
 {
     struct zf_host *host = region->host;

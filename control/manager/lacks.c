@@ -13,13 +13,15 @@
      ROLES_OF(ZF_OP_READ_RESPONSE))
 
 const zf_control_field zf_supported_fields[ZF_DATA_CLASSES] = {
-    ZF_OPCODE_TABLE_SupportedCore64OpCodeSet, ZF_OPCODE_TABLE_SupportedAtomic1OpCodeSet,
-    ZF_OPCODE_TABLE_SupportedLDM1OpCodeSet, ZF_OPCODE_TABLE_SupportedCtxIdOpCodeSet,
-    ZF_OPCODE_TABLE_SupportedSODOpCodeSet};
+    ZF_OPCODE_TABLE_SupportedCore64OpCodeSet,   ZF_OPCODE_TABLE_SupportedAtomic1OpCodeSet,
+    ZF_OPCODE_TABLE_SupportedLDM1OpCodeSet,     ZF_OPCODE_TABLE_SupportedCtxIdOpCodeSet,
+    ZF_OPCODE_TABLE_SupportedSODOpCodeSet,      ZF_OPCODE_TABLE_SupportedAdvanced1OpCodeSet,
+    ZF_OPCODE_TABLE_SupportedAdvanced2OpCodeSet};
 const zf_control_field zf_enabled_fields[ZF_DATA_CLASSES] = {
-    ZF_OPCODE_TABLE_EnabledCore64OpCodeSet, ZF_OPCODE_TABLE_EnabledAtomic1OpCodeSet,
-    ZF_OPCODE_TABLE_EnabledLDM1OpCodeSet, ZF_OPCODE_TABLE_EnabledCtxIdOpCodeSet,
-    ZF_OPCODE_TABLE_EnabledSODOpCodeSet};
+    ZF_OPCODE_TABLE_EnabledCore64OpCodeSet,   ZF_OPCODE_TABLE_EnabledAtomic1OpCodeSet,
+    ZF_OPCODE_TABLE_EnabledLDM1OpCodeSet,     ZF_OPCODE_TABLE_EnabledCtxIdOpCodeSet,
+    ZF_OPCODE_TABLE_EnabledSODOpCodeSet,      ZF_OPCODE_TABLE_EnabledAdvanced1OpCodeSet,
+    ZF_OPCODE_TABLE_EnabledAdvanced2OpCodeSet};
 
 static uint64_t supported(const struct zf_member *member, unsigned index)
 {
@@ -80,6 +82,9 @@ bool zf_roles_unmatched(const struct zf_member *member, const struct zf_member *
         unmatched->of[i] = supported(member, i) & counterparts(lacking_in(peer, i));
         if (zf_data_ocls[i] == ZF_OCL_CORE64)
             unmatched->of[i] &= ~PLAIN;
+        /* Precision Time is between neighbours, and goes by the first set alone. */
+        if (zf_data_ocls[i] == ZF_OCL_ADV2)
+            unmatched->of[i] &= ~(ROLES_OF(ZF_OP_PTREQ) | ROLES_OF(ZF_OP_PTRSP));
         any |= unmatched->of[i];
     }
     return any;

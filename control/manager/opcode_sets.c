@@ -6,6 +6,7 @@
 #include "control/manager/registers.h"
 #include "control/manager/sharing.h"
 #include "dataplane/wire/atomic.h"
+#include "dataplane/wire/pattern.h"
 
 /* A table's head, up to the end of its SOD opcodes. */
 #define HEAD_BYTES (ZF_FIELD_BYTE(ZF_OPCODE_TABLE_EnabledSODOpCodeSet) + sizeof(uint64_t))
@@ -89,6 +90,11 @@ static uint64_t roles_for(uint32_t words, unsigned ocl)
         {ZF_RULE_WRITE, ZF_OCL_SOD,
          1U << ZF_OP_WRITE | 1U << ZF_OP_SOD_WRITE_PERSISTENT | 1U << ZF_OP_SOD_SYNC},
         {ZF_RULE_WRITE, ZF_OCL_CORE64, 1U << ZF_OP_WRITE | 1U << ZF_OP_PERSISTENT_FLUSH},
+        {ZF_RULE_READ, ZF_OCL_ADV1, ZF_PATTERN_SEARCHES},
+        {ZF_RULE_WRITE, ZF_OCL_ADV1, 1U << ZF_OP_PATTERN_SET},
+        /* What is encapsulated must be enabled too. */
+        {ZF_RULE_READ, ZF_OCL_ADV2, 1U << ZF_OP_ENCAP_REQUEST},
+        {ZF_RULE_WRITE, ZF_OCL_ADV2, 1U << ZF_OP_ENCAP_REQUEST},
         {ZF_RULE_WRITE_PARTIAL, ZF_OCL_CORE64, 1U << ZF_OP_WRITE_PARTIAL},
         {ZF_RULE_CONTROL_READ, ZF_OCL_CONTROL, 1U << ZF_OP_READ},
         {ZF_RULE_CONTROL_WRITE, ZF_OCL_CONTROL, 1U << ZF_OP_WRITE | 1U << ZF_OP_WRITE_PARTIAL},

@@ -179,6 +179,10 @@ static void default_opcodes(struct zf_space *space)
     zf_field_set(table, ZF_OPCODE_TABLE_SupportedLDM1OpCodeSet, supported_in(space, ZF_OCL_LDM1));
     zf_field_set(table, ZF_OPCODE_TABLE_SupportedCtxIdOpCodeSet, supported_in(space, ZF_OCL_CTXID));
     zf_field_set(table, ZF_OPCODE_TABLE_SupportedSODOpCodeSet, supported_in(space, ZF_OCL_SOD));
+    zf_field_set(table, ZF_OPCODE_TABLE_SupportedAdvanced1OpCodeSet,
+                 supported_in(space, ZF_OCL_ADV1));
+    zf_field_set(table, ZF_OPCODE_TABLE_SupportedAdvanced2OpCodeSet,
+                 supported_in(space, ZF_OCL_ADV2));
     zf_field_set(table, ZF_OPCODE_TABLE_SupportedControlOpCodeSet, control);
     zf_field_set(table, ZF_OPCODE_TABLE_EnabledControlOpCodeSet, control);
     zf_field_set(table, ZF_OPCODE_TABLE_SupportedDROpCodeSet, directed);

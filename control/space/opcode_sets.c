@@ -19,8 +19,14 @@ uint8_t *zf_space_opcode_table(const struct zf_space *space, unsigned set)
 static uint64_t enabled_in(const uint8_t *table, unsigned set, unsigned ocl)
 {
     bool is_data = ocl == ZF_OCL_P2P64 || memchr(zf_data_ocls, (int)ocl, sizeof(zf_data_ocls));
+    bool is_on = zf_field_get(table, ZF_OPCODE_TABLE_Control1_OpCodeSetEnb);
+    uint64_t both = ZF_OPCODE_ROLE_BOTH;
 
-    if (!zf_field_get(table, ZF_OPCODE_TABLE_Control1_OpCodeSetEnb) && (set > 0 || is_data))
+    /* Nor does Precision Time, which shares an OpClass with encapsulation. */
+    if (!is_on && set == 0 && ocl == ZF_OCL_ADV2)
+        return zf_field_get(table, ZF_OPCODE_TABLE_EnabledAdvanced2OpCodeSet) &
+               (both << 2 * ZF_OP_PTREQ | both << 2 * ZF_OP_PTRSP);
+    if (!is_on && (set > 0 || is_data))
         return 0;
     switch (ocl) {
     case ZF_OCL_CORE64:
@@ -41,6 +47,8 @@ static uint64_t enabled_in(const uint8_t *table, unsigned set, unsigned ocl)
         return zf_field_get(table, ZF_OPCODE_TABLE_EnabledDROpCodeSet);
     case ZF_OCL_MULTICAST:
         return zf_field_get(table, ZF_OPCODE_TABLE_EnabledMulticastOpCodeSet);
+    case ZF_OCL_ADV1:
+        return zf_field_get(table, ZF_OPCODE_TABLE_EnabledAdvanced1OpCodeSet);
     case ZF_OCL_ADV2:
         return zf_field_get(table, ZF_OPCODE_TABLE_EnabledAdvanced2OpCodeSet);
     default:

@@ -109,7 +109,8 @@ static void reset(struct zf_space *space, ZF_UNUSED void *state)
     uint64_t roles = both << 2 * ZF_OP_PTREQ | both << 2 * ZF_OP_PTRSP;
 
     zf_field_set(space->core, ZF_CORE_CAP1_PrecisionTimeSup, 1);
-    zf_field_set(space->opcodes, ZF_OPCODE_TABLE_SupportedAdvanced2OpCodeSet, roles);
+    zf_field_set(space->opcodes, ZF_OPCODE_TABLE_SupportedAdvanced2OpCodeSet,
+                 roles | zf_field_get(space->opcodes, ZF_OPCODE_TABLE_SupportedAdvanced2OpCodeSet));
     zf_field_set(space->opcodes, ZF_OPCODE_TABLE_EnabledAdvanced2OpCodeSet, roles);
     for (unsigned i = 0; i < ZF_PT_STRUCTURES; i++) {
         uint8_t *registers = registers_of(space, i);

@@ -6,7 +6,7 @@ endif
 endpoint_lib = static_library('endpoint',
   'bridge.c', 'endpoint.c', 'memory.c', 'operations.c', 'requests.c', 'responder.c', 'responses.c',
   'groups.c', 'series.c', 'stream.c', 'zmmu.c',
-  'atomics.c',
+  'atomics.c', 'encapsulation.c', 'patterns.c', 'stretch.c',
   'lanes.c', 'large_reads.c', 'move_kind.c', 'move_requests.c', 'mover.c', 'moves.c', 'order.c',
   'address_map.c', 'banks.c', 'p2p_core.c',
   'persistence.c', 'waiting_room.c',

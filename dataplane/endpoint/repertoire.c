@@ -3,6 +3,7 @@
 #include "base/macros.h"
 #include "dataplane/wire/atomic.h"
 #include "dataplane/wire/p2p.h"
+#include "dataplane/wire/pattern.h"
 #include "dataplane/wire/sod.h"
 
 #define OP(name) (1U << ZF_OP_##name)
@@ -27,6 +28,8 @@ static const struct offer {
     {ZF_OCL_P2P64, OP(P2P_READ) | OP(P2P_WRITE) | OP(ACK) | OP(READ_RESPONSE), ZF_BY_BRIDGE,
      ZF_BY_MEMORY},
     {ZF_OCL_P2P64, OP(P2P_PERSISTENT_FLUSH) | OP(P2P_WRITE_POISON), ZF_BY_BRIDGE, ZF_BY_MEMORY},
+    {ZF_OCL_ADV1, ZF_PATTERN_OPCODES | OP(PATTERN_RESPONSE), ZF_BY_BRIDGE, ZF_BY_MEMORY},
+    {ZF_OCL_ADV2, OP(ENCAP_REQUEST) | OP(ENCAP_RESPONSE), ZF_BY_BRIDGE, ZF_BY_MEMORY},
     {ZF_OCL_CORE64, OP(LN_READ), ZF_BY_BRIDGE, ZF_BY_MEMORY},
     {ZF_OCL_CORE64, OP(LN_NOTIFICATION), ZF_BY_MEMORY, ZF_BY_BRIDGE},
     {ZF_OCL_SOD, ZF_SOD_REQUESTS | OP(ACK) | OP(READ_RESPONSE), ZF_BY_BRIDGE, ZF_BY_MEMORY},

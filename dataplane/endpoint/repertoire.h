@@ -7,11 +7,11 @@
 
 /* The OpClasses whose requests an OpCode Set switches for the workers, numbered without gaps. */
 enum {
-    ZF_DATA_CLASSES = 5
+    ZF_DATA_CLASSES = 7
 };
 
-static const uint8_t zf_data_ocls[ZF_DATA_CLASSES] = {ZF_OCL_CORE64, ZF_OCL_ATOMIC1, ZF_OCL_LDM1,
-                                                      ZF_OCL_CTXID, ZF_OCL_SOD};
+static const uint8_t zf_data_ocls[ZF_DATA_CLASSES] = {
+    ZF_OCL_CORE64, ZF_OCL_ATOMIC1, ZF_OCL_LDM1, ZF_OCL_CTXID, ZF_OCL_SOD, ZF_OCL_ADV1, ZF_OCL_ADV2};
 
 /* For one OpCode Set and one role. Bit N: opcode N of that class. */
 struct zf_repertoire {

@@ -1,7 +1,9 @@
 #include "dataplane/endpoint/atomics.h"
 #include "dataplane/endpoint/atp_cache.h"
+#include "dataplane/endpoint/encapsulation.h"
 #include "dataplane/endpoint/media.h"
 #include "dataplane/endpoint/move_kind.h"
+#include "dataplane/endpoint/patterns.h"
 #include "dataplane/endpoint/request_kind.h"
 #include "dataplane/endpoint/signals.h"
 #include "dataplane/endpoint/sod.h"
@@ -21,6 +23,8 @@ const struct zf_request_kind *zf_request_kind_for(uint32_t op)
         [ZF_HOST_INTERRUPT] = &zf_interrupt_kind,
         [ZF_HOST_TAKE_INTERRUPTS] = &zf_take_interrupts_kind,
         [ZF_HOST_WATCH] = &zf_watch_kind,
+        [ZF_HOST_PATTERN] = &zf_pattern_kind,
+        [ZF_HOST_ENCAPSULATED] = &zf_encap_kind,
         [ZF_HOST_ORDERED] = &zf_sod_kind,
         [ZF_HOST_TRANSLATE] = &zf_translate_kind,
         [ZF_HOST_EXPOSE] = &zf_expose_kind,

@@ -1,8 +1,10 @@
 #include "dataplane/endpoint/atomics.h"
 #include "dataplane/endpoint/atp_cache.h"
+#include "dataplane/endpoint/encapsulation.h"
 #include "dataplane/endpoint/media.h"
 #include "dataplane/endpoint/mover.h"
 #include "dataplane/endpoint/p2p.h"
+#include "dataplane/endpoint/patterns.h"
 #include "dataplane/endpoint/service.h"
 #include "dataplane/endpoint/signals.h"
 #include "dataplane/endpoint/sod.h"
@@ -18,6 +20,9 @@ static const struct zf_service *const memory_services[] = {
     &zf_large_read_service,
     &zf_buffer_service,
     &zf_piece_response_service,
+    &zf_pattern_set_service,
+    &zf_pattern_search_service,
+    &zf_encap_service,
     &zf_sod_service,
     &zf_translation_service,
     &zf_invalidated_service,

@@ -1,6 +1,8 @@
 /* Holds a memory's requests for its latency or its disk, and its answers for a sync. */
 #include "dataplane/endpoint/media.h"
 #include "dataplane/endpoint/watchers.h"
+#include "dataplane/wire/encap.h"
+#include "dataplane/wire/pattern.h"
 
 /* Past this, requests are told to go on waiting, since silence would make them give up. */
 #define STALL (100 * ZF_MILLISECOND)
@@ -41,6 +43,7 @@ static bool can_start_over(const uint8_t *packet)
 {
     return zf_packet_is_request(packet) &&
            (zf_packet_ocl(packet) == ZF_OCL_CORE64 || zf_packet_ocl(packet) == ZF_OCL_ATOMIC1 ||
+            zf_packet_ocl(packet) == ZF_OCL_ADV1 || zf_packet_ocl(packet) == ZF_OCL_ADV2 ||
             zf_packet_is_p2p(packet));
 }
 
@@ -77,7 +80,8 @@ void zf_media_receive(struct zf_worker *worker, struct zf_memory *memory,
                       const struct zf_packet *packet)
 {
     const uint8_t *bytes = packet->bytes;
-    bool reads = zf_packet_ocl(bytes) == ZF_OCL_LDM1 || zf_packet_ocl(bytes) == ZF_OCL_CTXID ||
+    bool reads = zf_packet_ocl(bytes) == ZF_OCL_LDM1 || zf_is_pattern_search(bytes) ||
+                 zf_encap_has_reads(bytes, packet->size) || zf_packet_ocl(bytes) == ZF_OCL_CTXID ||
                  (zf_packet_ocl(bytes) == ZF_OCL_SOD && zf_packet_opcode(bytes) == ZF_OP_READ) ||
                  (zf_packet_is_p2p(bytes) && zf_packet_opcode(bytes) == ZF_OP_P2P_READ) ||
                  (zf_packet_ocl(bytes) == ZF_OCL_CORE64 && zf_packet_opcode(bytes) == ZF_OP_READ);

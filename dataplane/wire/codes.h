@@ -71,7 +71,14 @@ enum zf_opcode {
     ZF_OP_INVALIDATE_RSP = 0x02,
     ZF_OP_TRANSLATION_REQ = 0x04,
     ZF_OP_INVALIDATE_REQ = 0x07,
+    /* Advanced 1 */
+    ZF_OP_PATTERN_RESPONSE = 0x00,
+    ZF_OP_PATTERN_SET = 0x04,
+    ZF_OP_PATTERN_COUNT = 0x05,
+    ZF_OP_PATTERN_MATCH = 0x06,
     /* Advanced 2 */
+    ZF_OP_ENCAP_RESPONSE = 0x00,
+    ZF_OP_ENCAP_REQUEST = 0x04,
     ZF_OP_PTRSP = 0x01,
     ZF_OP_PTREQ = 0x1f,
 };

@@ -104,6 +104,11 @@ enum zf_wire_format {
     X(MEDIA_ADDR, "media_addr", "Translated page", HEX, NULL)              \
     X(WRITABLE, "writable", "May be written", NUMBER, NULL)                \
     X(LIFETIME, "lifetime", "Milliseconds in a cache", NUMBER, NULL)       \
+    X(DIFFERENT, "different", "Places that differ", NUMBER, NULL)          \
+    X(STRIDE, "stride", "Bytes from place to place", NUMBER, NULL)         \
+    X(FOUND, "found", "Places found", NUMBER, NULL)                        \
+    X(FIRST, "first", "Offset of the first place", NUMBER, NULL)           \
+    X(INNER, "inner", "Encapsulated packets", BYTES, NULL)                 \
     X(BODY, "body", "Body of unknown layout", BYTES, NULL)                 \
     X(NEXT_HDR, "next_hdr", "Next Header", BYTES, NULL)                    \
     X(ECRC, "ecrc", "End-to-end CRC", NUMBER, NULL)

@@ -223,6 +223,24 @@ static const struct zf_wire_part invalidation[] = {
     BITS(COOKIE, 32), TRAILER(SKIP(8)),
 };
 
+static const struct zf_wire_part pattern_request[] = {
+    HEADER, SKIP(2), FLAG(RK), FLAG(DIFFERENT), BITS(PAD_CNT, 2), SKIP(6), CORE64_TARGET,
+    BITS(SIZE, 32), BITS(STRIDE, 32), REST(PAYLOAD), TRAILER(SKIP(8)),
+};
+
+static const struct zf_wire_part pattern_response[] = {
+    HEADER, SKIP(12), SUBNETS, BITS(FOUND, 32), BITS(FIRST, 32), TRAILER(SKIP(8)),
+};
+
+/* The R-Keys that its flag tells of are in the inner packets. */
+static const struct zf_wire_part encap_request[] = {
+    HEADER, SKIP(2), FLAG(RK), SKIP(9), SUBNETS, REST(INNER), TRAILER(SKIP(8)),
+};
+
+static const struct zf_wire_part encap_response[] = {
+    HEADER, SKIP(12), SUBNETS, REST(INNER), TRAILER(SKIP(8)),
+};
+
 #define KIND(ocl, opcode, parts) {ZF_OCL_##ocl, ZF_OP_##opcode, ZF_COUNT(parts), parts}
 #define OWN_KIND(ocl, opcode, parts) {ZF_OCL_##ocl, ZF_OP_##opcode, ZF_COUNT(parts), parts, true}
 /* clang-format on */
@@ -272,6 +290,12 @@ const struct zf_wire_kind zf_wire_kinds[] = {
     OWN_KIND(LDM1, LARGE_READ_RESPONSE, large_read_response),
     OWN_KIND(LDM1, BUFFER_PUT, buffer_put),
     OWN_KIND(LDM1, BUFFER_GET, buffer_get),
+    OWN_KIND(ADV1, PATTERN_SET, pattern_request),
+    OWN_KIND(ADV1, PATTERN_COUNT, pattern_request),
+    OWN_KIND(ADV1, PATTERN_MATCH, pattern_request),
+    OWN_KIND(ADV1, PATTERN_RESPONSE, pattern_response),
+    OWN_KIND(ADV2, ENCAP_REQUEST, encap_request),
+    OWN_KIND(ADV2, ENCAP_RESPONSE, encap_response),
     OWN_KIND(SOD, ACK, sod_ack),
     OWN_KIND(SOD, READ_RESPONSE, sod_read_response),
     OWN_KIND(SOD, READ, sod_read),

@@ -1,5 +1,5 @@
 wire_lib = static_library('wire',
-  'atomic.c', 'ldm.c',
+  'atomic.c', 'encap.c', 'ldm.c', 'pattern.c',
   'codes.c', 'control.c', 'crc.c', 'crc_clmul.c', 'frame.c', 'message.c', 'decode.c', 'encode.c', 'fields.c', 'kinds.c',
   'envelope.c', 'multicast.c', 'signal.c', 'opcodes.c',
   'p2p.c',

@@ -15,6 +15,9 @@ static void randomise_part(uint64_t *seed, const struct zf_wire_part *part, cons
         bool partial = packet->kind->opcode == ZF_OP_WRITE_PARTIAL;
         value->bytes = pool;
         value->size = partial ? ZF_PARTIAL_MAX : 1 + zf_random_below(seed, ZF_PAYLOAD_MAX);
+    } else if (part->field == ZF_F_INNER) {
+        value->bytes = pool;
+        value->size = 4 * (1 + zf_random_below(seed, ZF_PAYLOAD_MAX / 4));
     } else if (part->bits > 32) {
         value->bytes = pool + zf_random_below(seed, ZF_PAYLOAD_MAX / 2);
         value->size = part->bits / 8;

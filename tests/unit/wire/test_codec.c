@@ -68,13 +68,13 @@ ZF_TEST(every_kind_survives_a_round_trip_and_any_cut)
 
 ZF_TEST(an_unknown_layout_gives_the_common_header)
 {
-    const struct zf_header pattern = {.dcid = 7, .ocl = ZF_OCL_ADV1, .opcode = 4};
+    const struct zf_header vendors = {.dcid = 7, .ocl = ZF_OCL_VDOPC1, .opcode = 4};
     const struct zf_header read = {.dcid = 7, .opcode = ZF_OP_READ};
     uint8_t bytes[ZF_PACKET_MAX] = {0};
     struct zf_wire_packet packet;
 
     for (uint32_t lp = 0; lp <= 1; lp++) {
-        zf_header_store(bytes, 40, lp ? &read : &pattern, lp << 20);
+        zf_header_store(bytes, 40, lp ? &read : &vendors, lp << 20);
         ck_assert_int_eq(zf_wire_decode(bytes, 40, &packet), ZF_WIRE_NO_LAYOUT);
         ck_assert_uint_eq(zf_wire_number(&packet, ZF_F_DCID), 7);
         expect_span(&packet, ZF_F_BODY, 12, 24);

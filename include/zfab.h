@@ -460,6 +460,100 @@ struct zf_segment {
 int zf_gather(struct zf_region *region, const struct zf_segment *segments, unsigned count);
 int zf_scatter(struct zf_region *region, const struct zf_segment *segments, unsigned count);
 
+/* ---- IO devices ---- */
+
+/*
+ * A connection to one logical unit of an IO unit, through its block service. Any number of threads
+ * may use it at once, and their commands are in flight together. docs/io-use.md has the whole
+ * model.
+ */
+struct zf_io;
+
+/*
+ * `target` is PORT-GUID/CONTROLLER-GUID/SERVICE/UNIT, with SERVICE#INDEX where the controller
+ * repeats the name. An error names the step that failed; with ZF_ERR_INVALID it lists what is
+ * there.
+ */
+int zf_io_open(struct zf_host *host, const char *target, unsigned flags, struct zf_io **io);
+
+/* Does not flush, and abandons what is in flight. Close it before its host. */
+void zf_io_close(struct zf_io *io);
+
+const char *zf_io_target(const struct zf_io *io);
+const char *zf_io_bridge(const struct zf_io *io);
+uint64_t zf_io_size(const struct zf_io *io);
+int zf_io_is_writable(const struct zf_io *io);
+
+/*
+ * Move any number of bytes, at any alignment. If the path fails, they carry on by another. After a
+ * failure, any part may have been moved. ZF_ERR_REVOKED, ZF_ERR_RESET and ZF_ERR_GONE end the
+ * handle; after any other, the next call tries again.
+ */
+int zf_io_read(struct zf_io *io, uint64_t offset, void *bytes, size_t size);
+int zf_io_write(struct zf_io *io, uint64_t offset, const void *bytes, size_t size);
+
+/* When it returns 0, every write to the unit that had completed is on its disk. */
+int zf_io_flush(struct zf_io *io);
+
+/* A write that is on the disk when it completes. */
+int zf_io_write_persistent(struct zf_io *io, uint64_t offset, const void *bytes, size_t size);
+
+/*
+ * The same, as on a zf_queue: add up to ZF_QUEUE_DEPTH, and collect a completion for each. A flush
+ * is sure to cover only the writes that completed before it was added.
+ */
+int zf_io_queue_read(struct zf_io *io, uint64_t offset, void *bytes, size_t size, uint64_t tag);
+int zf_io_queue_write(struct zf_io *io, uint64_t offset, const void *bytes, size_t size,
+                      uint64_t tag);
+int zf_io_queue_write_persistent(struct zf_io *io, uint64_t offset, const void *bytes, size_t size,
+                                 uint64_t tag);
+int zf_io_queue_flush(struct zf_io *io, uint64_t tag);
+
+int zf_io_submit(struct zf_io *io);
+/* While it looks for another path, it may outlast `timeout_ns`. */
+int zf_io_wait(struct zf_io *io, struct zf_completion *completions, unsigned capacity,
+               uint64_t timeout_ns);
+int zf_io_drain(struct zf_io *io);
+unsigned zf_io_pending(struct zf_io *io);
+
+#define ZF_IO_BUFFER_SIZE (4U << 20)
+
+/* Memory that the IO unit itself reads and writes. An operation on bytes in it copies nothing. */
+void *zf_io_buffer(struct zf_io *io);
+
+enum zf_io_counter {
+    ZF_IO_COUNT_COMMANDS = 0,
+    ZF_IO_COUNT_REPEATS = 1, /* commands that were unanswered when their connection ended */
+    ZF_IO_COUNT_CONNECTIONS = 2,
+    ZF_IO_COUNT_MOVES = 3, /* to another path */
+    ZF_IO_COUNT_PATHS = 4, /* that the manager last gave: 2 if there is an alternate */
+};
+
+/* A counter, or a negative code. */
+int64_t zf_io_count(struct zf_io *io, enum zf_io_counter counter);
+
+/* The library makes these, and later versions may add to the end. They last as long as the list. */
+struct zf_io_entry {
+    const char *target;
+    const char *component;  /* the IO unit's name */
+    const char *controller; /* the controller's */
+    const char *bridge;     /* that found it */
+    uint64_t size;
+    int writable;
+};
+
+struct zf_io_list;
+
+/* Finds the units in reach of the host's bridge, or of any. Each has an entry for each service. */
+int zf_io_list(struct zf_host *host, struct zf_io_list **list);
+void zf_io_list_free(struct zf_io_list *list);
+
+/* NULL past the last. */
+const struct zf_io_entry *zf_io_list_entry(const struct zf_io_list *list, size_t index);
+
+/* 0, or why an IO unit that the manager named is left out, as a code and in zf_last_error(). */
+int zf_io_list_error(const struct zf_io_list *list);
+
 /* ---- Leases ---- */
 
 /*

@@ -10,6 +10,7 @@
 #include "control/api/contexts.h"
 #include "control/api/guests.h"
 #include "control/api/holdings.h"
+#include "control/api/io_bridges.h"
 #include "control/api/io_paths.h"
 #include "control/api/leases.h"
 #include "control/api/multicast.h"
@@ -144,6 +145,7 @@ static const struct zf_handler handlers[] = {
     {"control-windows", zf_handle_control_windows},
     {"bridges", zf_handle_bridges},
     {"holdings", zf_handle_holdings},
+    {"io-bridges", zf_handle_io_bridges},
     {"attach", zf_handle_attach},
     {"multicast", zf_handle_multicast},
     {"membership", zf_handle_membership},

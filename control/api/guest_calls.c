@@ -211,6 +211,7 @@ static const struct {
     {"audit", NULL, zf_guest_censor_audit},
     {"bridges", permit_bridges},
     {"holdings", permit_membership},
+    {"io-bridges", permit_membership},
     {"control-windows", permit_control_windows},
     {"attach", permit_attach},
     {"membership", permit_membership},

@@ -10,7 +10,7 @@ server_lib = static_library('server', 'acceptor.c', 'call.c', 'caller.c', 'place
 server_dep = declare_dependency(link_with: server_lib, dependencies: [protocol_dep, libevent])
 
 api_lib = static_library('api',
-  'directory.c', 'holdings.c',
+  'directory.c', 'holdings.c', 'io_bridges.c',
   'accounts.c', 'audit.c', 'guest_calls.c', 'guest_regions.c', 'guest_views.c', 'guests.c',
   'apply.c', 'orders.c',
   'leases.c', 'show_leases.c',

@@ -1,6 +1,7 @@
 #include "control/cli/commands.h"
 
 #include "control/cli/complete.h"
+#include "control/cli/io.h"
 #include "control/cli/lease.h"
 #include "control/cli/mount.h"
 #include "control/cli/orders.h"
@@ -38,6 +39,9 @@ const struct zf_command *const zf_commands[] = {
     &zf_gather_command,
     &zf_scatter_command,
     &zf_mount_command,
+    &zf_io_list_command,
+    &zf_io_read_command,
+    &zf_io_write_command,
     &zf_lease_acquire_command,
     &zf_lease_renew_command,
     &zf_lease_release_command,

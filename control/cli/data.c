@@ -1,89 +1,43 @@
 /* `zfab read` and `zfab write`. */
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include "control/cli/commands.h"
 #include "control/cli/connect.h"
-#include "control/cli/output.h"
-#include "control/cli/progress.h"
-#include "control/library/transfer.h"
-
-struct job {
-    struct zf_transfer transfer;
-    struct zf_progress progress;
-};
-
-static void prepare(struct job *job, struct zf_region *region)
-{
-    job->transfer.region = region;
-    job->transfer.progress = zf_progress_update;
-    job->transfer.progress_context = &job->progress;
-}
+#include "control/cli/streams.h"
 
 static bool read_region(struct zf_region *region, const struct zf_invocation *invocation,
                         void *context, struct zf_error *error)
 {
-    struct job *job = context;
+    struct zf_transfer *transfer = context;
 
-    prepare(job, region);
-
-    struct zf_byte_output output =
-        zf_byte_output_start(job->transfer.offset, zf_option_value(invocation, "hex"));
-    job->progress = zf_progress_start("read", job->transfer.length, !isatty(STDOUT_FILENO));
-
-    bool done =
-        zf_transfer_read(&job->transfer, (struct zf_sink){zf_byte_output_put, &output}, error);
-    zf_progress_finish(&job->progress);
-    zf_byte_output_finish(&output);
-    return done;
+    transfer->region = region;
+    return zf_stream_to_output(*transfer, zf_option_value(invocation, "hex"), error);
 }
 
 static enum zf_exit run_read(const struct zf_invocation *invocation, struct zf_error *error)
 {
-    struct job job = {.transfer.large = zf_option_value(invocation, "large")};
+    struct zf_transfer transfer = {.large = zf_option_value(invocation, "large")};
 
-    if (!zf_argument_size(invocation, 1, "OFFSET", &job.transfer.offset, error) ||
-        !zf_argument_size(invocation, 2, "LENGTH", &job.transfer.length, error))
+    if (!zf_argument_size(invocation, 1, "OFFSET", &transfer.offset, error) ||
+        !zf_argument_size(invocation, 2, "LENGTH", &transfer.length, error))
         return ZF_EXIT_USAGE;
-    return zf_with_region(invocation, ZF_OPEN_ANY_READER, read_region, &job, error);
-}
-
-/* Files in /proc claim to be empty, so a size of 0 is no knowledge. */
-static uint64_t input_length(void)
-{
-    struct stat status;
-    off_t position = lseek(STDIN_FILENO, 0, SEEK_CUR);
-
-    if (position < 0 || fstat(STDIN_FILENO, &status) != 0 || !S_ISREG(status.st_mode) ||
-        status.st_size <= position)
-        return ZF_LENGTH_UNKNOWN;
-    return status.st_size - position;
+    return zf_with_region(invocation, ZF_OPEN_ANY_READER, read_region, &transfer, error);
 }
 
 static bool write_region(struct zf_region *region, ZF_UNUSED const struct zf_invocation *invocation,
                          void *context, struct zf_error *error)
 {
-    struct job *job = context;
+    struct zf_transfer *transfer = context;
 
-    prepare(job, region);
-    if (isatty(STDIN_FILENO))
-        zf_say("zfab: reading from the terminal; end with Ctrl-D");
-    zf_widen_pipe(STDIN_FILENO);
-    job->transfer.length = input_length();
-    job->progress = zf_progress_start("wrote", job->transfer.length, !isatty(STDIN_FILENO));
-
-    bool done = zf_transfer_write(&job->transfer, STDIN_FILENO, error);
-    zf_progress_finish(&job->progress);
-    return done;
+    transfer->region = region;
+    return zf_stream_from_input(*transfer, error);
 }
 
 static enum zf_exit run_write(const struct zf_invocation *invocation, struct zf_error *error)
 {
-    struct job job = {.transfer.ordered = zf_option_value(invocation, "ordered")};
+    struct zf_transfer transfer = {.ordered = zf_option_value(invocation, "ordered")};
 
-    if (!zf_argument_size(invocation, 1, "OFFSET", &job.transfer.offset, error))
+    if (!zf_argument_size(invocation, 1, "OFFSET", &transfer.offset, error))
         return ZF_EXIT_USAGE;
-    return zf_with_region(invocation, 0, write_region, &job, error);
+    return zf_with_region(invocation, 0, write_region, &transfer, error);
 }
 
 const struct zf_command zf_read_command = {

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
-#include "control/library/library.h"
+#include "control/library/conduit.h"
 
 enum {
     SLOTS = 16,
@@ -26,7 +26,7 @@ struct stream {
     bool writing;
     struct zf_sink sink;
     int input;
-    struct zf_queue *queue;
+    struct zf_conduit conduit;
     uint64_t issued;
     uint64_t retired;
     uint64_t issued_bytes;
@@ -36,7 +36,7 @@ struct stream {
 
 static uint8_t *slot_data(const struct stream *stream, uint64_t operation)
 {
-    return (uint8_t *)zf_queue_buffer(stream->queue) + operation % SLOTS * SLOT_SIZE;
+    return stream->conduit.buffer + operation % SLOTS * SLOT_SIZE;
 }
 
 static void complete(struct slot *slot, const struct zf_completion *completion)
@@ -47,29 +47,17 @@ static void complete(struct slot *slot, const struct zf_completion *completion)
         zf_error_set(&slot->cause, "%s", zf_last_error());
 }
 
-static int add(const struct stream *stream, uint64_t offset, uint32_t size, uint64_t tag)
-{
-    uint8_t *bytes = slot_data(stream, tag);
-
-    if (stream->writing && stream->transfer->ordered)
-        return zf_queue_write_ordered(stream->queue, offset, bytes, size, 0, tag);
-    if (stream->writing)
-        return zf_queue_write(stream->queue, offset, bytes, size, tag);
-    return stream->transfer->large ? zf_queue_read_large(stream->queue, offset, bytes, size, tag)
-                                   : zf_queue_read(stream->queue, offset, bytes, size, tag);
-}
-
 /* One that cannot be added fails in its turn, after those before it have been delivered. */
 static void issue(struct stream *stream, uint32_t size)
 {
     uint64_t offset = stream->transfer->offset + stream->issued_bytes, tag = stream->issued;
-    int code = add(stream, offset, size, tag);
+    uint8_t *bytes = slot_data(stream, tag);
+    int code = stream->conduit.start(&stream->conduit, offset, bytes, size, tag);
 
     stream->slots[tag % SLOTS].complete = false;
     if (code)
         complete(&stream->slots[tag % SLOTS],
                  &(struct zf_completion){.error = code, .flags = ZF_COMPLETION_NO_EFFECT});
-    zf_queue_submit(stream->queue);
     stream->issued++;
     stream->issued_bytes += size;
 }
@@ -79,7 +67,7 @@ static const struct slot *await_slot(struct stream *stream, uint64_t operation)
     struct zf_completion completion;
 
     while (!stream->slots[operation % SLOTS].complete)
-        if (zf_queue_wait(stream->queue, &completion, 1, ZF_FOREVER) == 1)
+        if (stream->conduit.wait(&stream->conduit, &completion) == 1)
             complete(&stream->slots[completion.tag % SLOTS], &completion);
     return &stream->slots[operation % SLOTS];
 }
@@ -144,7 +132,7 @@ static bool fill(const struct stream *stream, uint8_t *bytes, size_t size, size_
                  struct zf_error *error)
 {
     for (*filled = 0; *filled < size;) {
-        if (zf_queue_await_input(stream->queue, stream->input))
+        if (stream->conduit.await_input(&stream->conduit, stream->input))
             return zf_fail(error, "%s", zf_last_error());
 
         ssize_t got = read(stream->input, bytes + *filled, size - *filled);
@@ -158,27 +146,28 @@ static bool fill(const struct stream *stream, uint8_t *bytes, size_t size, size_
     return true;
 }
 
-/* Once the region is full, input of unknown length must be at its end. */
+/* Once there is no more room, input of unknown length must be at its end. */
 static bool check_input_ended(const struct stream *stream, struct zf_error *error)
 {
     const struct zf_transfer *transfer = stream->transfer;
-    const struct zf_directory_entry *entry = &transfer->region->listing.entry;
+    const struct zf_conduit *conduit = &stream->conduit;
     uint8_t extra;
     size_t got = 0;
 
     if (transfer->length == ZF_LENGTH_UNKNOWN && !fill(stream, &extra, 1, &got, error))
         return false;
     return !got || zf_fail(error,
-                           "the input goes past the end of region '%s', which has room for %" PRIu64
+                           "the input goes past the end of %s '%s', which has room for %" PRIu64
                            " bytes at offset %" PRIu64,
-                           entry->name, entry->size - transfer->offset, transfer->offset);
+                           conduit->kind, conduit->name, conduit->size - transfer->offset,
+                           transfer->offset);
 }
 
 static bool pump_writes(struct stream *stream, struct zf_error *error)
 {
     const struct zf_transfer *transfer = stream->transfer;
     bool known = transfer->length != ZF_LENGTH_UNKNOWN;
-    uint64_t limit = known ? transfer->length : zf_region_size(transfer->region) - transfer->offset;
+    uint64_t limit = known ? transfer->length : stream->conduit.size - transfer->offset;
     size_t wanted = ZF_MIN(limit, known ? SLOT_SIZE : ZF_TRANSFER_BUFFER);
     size_t got;
 
@@ -208,8 +197,7 @@ static bool pump_durably(struct stream *stream, struct zf_error *error)
 
     if (!pump_writes(stream, error))
         return false;
-    return (!zf_queue_persist(stream->queue, transfer->offset, transfer->done, 0) &&
-            !zf_queue_drain(stream->queue)) ||
+    return !stream->conduit.persist(&stream->conduit, transfer->offset, transfer->done) ||
            zf_fail(error, "%s", zf_last_error());
 }
 
@@ -217,8 +205,7 @@ static void say_how_far(const struct stream *stream, struct zf_error *error)
 {
     const struct zf_error cause = *error;
     bool writing = stream->writing;
-    bool unflushed =
-        writing && stream->transfer->done && zf_region_is_persistent(stream->transfer->region);
+    bool unflushed = writing && stream->transfer->done && stream->conduit.persistent;
 
     zf_error_set(error, "%s; %" PRIu64 " bytes were %s%s%s", cause.text, stream->transfer->done,
                  writing ? "written" : "read", unflushed ? " but may not be durable" : "",
@@ -245,15 +232,13 @@ static bool run_stream(struct stream *stream, uint64_t known_length,
                        struct zf_error *error)
 {
     const struct zf_transfer *transfer = stream->transfer;
+    bool finished = zf_conduit_open(&stream->conduit, transfer, stream->writing, known_length)
+                        ? zf_fail(error, "%s", zf_last_error())
+                        : pump(stream, error);
 
-    if (zf_region_check(transfer->region, transfer->offset, known_length) ||
-        zf_queue_create(transfer->region, &stream->queue))
-        zf_error_set(error, "%s", zf_last_error());
-
-    bool finished = stream->queue && pump(stream, error);
     if (!finished)
         say_how_far(stream, error);
-    zf_queue_destroy(stream->queue);
+    zf_conduit_close(&stream->conduit);
     free(stream);
     return finished;
 }

@@ -1,4 +1,4 @@
-/* Streams any number of bytes to or from a region, many operations at a time, in bounded memory. */
+/* Streams bytes to or from a region or a unit, many operations at a time, in bounded memory. */
 #pragma once
 
 #include "base/error.h"
@@ -18,6 +18,7 @@ struct zf_transfer {
     bool ordered;                                   /* it is written in the order of its bytes */
     void (*progress)(void *context, uint64_t done); /* may be NULL */
     void *progress_context;
+    struct zf_io *io; /* in place of `region`; nothing else may be using it */
 
     uint64_t done; /* set on return: how many leading bytes got through */
 };

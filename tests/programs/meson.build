@@ -12,5 +12,8 @@ executable('copy_user', 'copy_user.c',
 executable('signal_user', 'signal_user.c',
   include_directories: public_include, link_with: libzfab, dependencies: threads,
   build_by_default: false)
+executable('io_user', 'io_user.c',
+  include_directories: public_include, link_with: libzfab, dependencies: threads,
+  build_by_default: false)
 executable('starved', 'starved.c',
   include_directories: public_include, link_with: libzfab, build_by_default: false)

@@ -91,13 +91,31 @@ static void use_regions(struct zf_host *host)
     check(zf_lease_release(host, "spare", 0) == 0, "the release", 0);
 }
 
-int main(void)
+static void use_unit(struct zf_host *host, const char *target)
+{
+    struct zf_io_list *list;
+    struct zf_io *io;
+
+    STARVE(zf_io_list(host, &list));
+    check(zf_io_list_entry(list, 0) && !zf_io_list_error(list), "the list", 0);
+    zf_io_list_free(list);
+    STARVE(zf_io_open(host, target, 0, &io));
+    zf_io_close(io);
+}
+
+/* Given the target of a logical unit, it uses only that. */
+int main(int count, char **words)
 {
     struct zf_host *host;
     struct zf_inbox *inbox;
     struct zf_outbox *outbox;
 
     STARVE(zf_connect(NULL, "host0", &host));
+    if (count > 1) {
+        use_unit(host, words[1]);
+        zf_disconnect(host);
+        return 0;
+    }
     use_regions(host);
     STARVE(zf_inbox_open(host, "in", ZF_INBOX_MESSAGES, 0, &inbox));
     STARVE(zf_outbox_open(host, "out", "host1", &outbox));

@@ -1,6 +1,7 @@
 unit_tests += {
   'client': {
-    'sources': files('queue_test.c', 'server_test.c', 'stand_in.c', 'transfer_test.c'),
+    'sources': files('io_target_test.c',
+      'queue_test.c', 'server_test.c', 'stand_in.c', 'transfer_test.c'),
     'dependencies': [library_dep, server_dep, threads],
   },
 }

@@ -67,6 +67,14 @@ static bool give_size(struct zf_backing *backing, uint64_t size, struct zf_error
                              strerror(cause));
 }
 
+static bool check_size(const struct zf_backing *backing, const struct zf_logical_unit_spec *spec,
+                       struct zf_error *error)
+{
+    return !spec->size || spec->size == backing->size ||
+           zf_fail(error, "has %s, not %s; correct or remove the unit's 'size'",
+                   zf_size_text(backing->size).text, zf_size_text(spec->size).text);
+}
+
 bool zf_backing_open(struct zf_backing *backing, const char *path,
                      const struct zf_logical_unit_spec *spec, struct zf_error *error)
 {
@@ -82,10 +90,22 @@ bool zf_backing_open(struct zf_backing *backing, const char *path,
     if (!backing->size)
         return may_make ? give_size(backing, spec->size, error)
                         : zf_fail(error, "is empty; " HOW_TO_MAKE);
-    if (spec->size && spec->size != backing->size)
-        return zf_fail(error, "has %s, not %s; correct or remove the unit's 'size'",
-                       zf_size_text(backing->size).text, zf_size_text(spec->size).text);
-    return true;
+    return check_size(backing, spec, error);
+}
+
+bool zf_backing_share(struct zf_backing *backing, const struct zf_backing *former, const char *path,
+                      const struct zf_logical_unit_spec *spec, struct zf_error *error)
+{
+    *backing =
+        (struct zf_backing){-1, zf_strdup(path), former->size, former->read_only, former->lost};
+    if (strcmp(path, former->path) != 0 || spec->read_only != former->read_only)
+        return zf_fail(error,
+                       "would change a unit that hosts may have open; add it at the end of "
+                       "'units', or remove the unit with one apply and add it with the next");
+    backing->fd = fcntl(former->fd, F_DUPFD_CLOEXEC, 0);
+    if (backing->fd < 0)
+        return zf_fail(error, "cannot be opened (%s)", strerror(errno));
+    return check_size(backing, spec, error);
 }
 
 void zf_backing_close(struct zf_backing *backing)

@@ -8,12 +8,16 @@ struct zf_backing {
     char *path;
     uint64_t size;
     bool read_only;
-    int lost; /* the errno of a sync that failed */
+    _Atomic int lost; /* the errno of a sync that failed */
 };
 
 /* Locks it. It changes no byte of a file that has any. Close `backing` whatever the outcome. */
 bool zf_backing_open(struct zf_backing *backing, const char *path,
                      const struct zf_logical_unit_spec *spec, struct zf_error *error);
+
+/* The same, for a unit that has `former` so far, whose lock it shares. */
+bool zf_backing_share(struct zf_backing *backing, const struct zf_backing *former, const char *path,
+                      const struct zf_logical_unit_spec *spec, struct zf_error *error);
 void zf_backing_close(struct zf_backing *backing);
 
 /* These return 0 or an errno, which is ESTALE if someone has removed or shortened the file. */

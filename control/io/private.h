@@ -124,6 +124,8 @@ struct zf_io_unit {
     struct zf_bridge *bridge;
     pthread_t thread;
     bool started;
+    _Atomic bool serving;
+    bool has_offered;
     _Atomic bool dismissed;
     int wake_fd; /* for the disks and the control thread */
 

@@ -14,6 +14,10 @@
 static void work(struct zf_io_unit *unit)
 {
     unit->now = zf_now();
+    if (!unit->has_offered && unit->serving) {
+        unit->has_offered = true;
+        zf_io_mail_start(unit);
+    }
     zf_io_mail_receive(unit);
     zf_io_block_advance(unit);
     if (unit->review_at <= unit->now)
@@ -65,7 +69,6 @@ bool zf_io_unit_start(struct zf_io_unit *unit, struct zf_bridge *bridge, struct 
     unit->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     if (unit->wake_fd < 0)
         return zf_fail(error, "cannot make a descriptor: %s", strerror(errno));
-    zf_io_mail_start(unit);
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &former);
 
@@ -78,25 +81,49 @@ bool zf_io_unit_start(struct zf_io_unit *unit, struct zf_bridge *bridge, struct 
     return true;
 }
 
+/* `unit` may be NULL. */
+static const struct zf_io_disk *find_disk(const struct zf_io_unit *unit, uint64_t controller,
+                                          uint32_t number)
+{
+    for (uint32_t slot = 0; unit && slot < unit->controller_count; slot++)
+        if (unit->controllers[slot].guid == controller &&
+            number < unit->controllers[slot].disk_count)
+            return &unit->controllers[slot].disks[number];
+    return NULL;
+}
+
 static bool open_disk(struct zf_io_disk *disk, const struct zf_topology *topology,
-                      const struct zf_logical_unit_spec *spec, struct zf_error *error)
+                      const struct zf_logical_unit_spec *spec, const struct zf_io_disk *former,
+                      struct zf_error *error)
 {
     char *path = zf_topology_path(topology, spec->file);
-    bool opened = zf_backing_open(&disk->backing, path, spec, error);
+    struct zf_error cause;
+    bool opened = former ? zf_backing_share(&disk->backing, &former->backing, path, spec, &cause)
+                         : zf_backing_open(&disk->backing, path, spec, &cause);
 
-    if (!opened) {
-        struct zf_error cause = *error;
-
+    if (!opened)
         zf_error_set(error, "%.200s %s", path, cause.text);
-    }
     free(path);
     STAILQ_INIT(&disk->tasks);
     disk->tallies[ZF_IO_TALLY_SIZE] = disk->backing.size;
     return opened;
 }
 
+/* From the name, so that it stays as it is when other services come and go. */
+static uint64_t service_id(const struct zf_controller_spec *spec, uint32_t index)
+{
+    uint64_t id = 0;
+
+    for (uint32_t i = 0; i < index; i++)
+        id += strcmp(spec->services[i], spec->services[index]) == 0;
+    for (const char *letter = spec->services[index]; *letter; letter++)
+        id = zf_mix64(id << 8 ^ id >> 56 ^ (uint8_t)*letter);
+    return id;
+}
+
 static bool add_controller(struct zf_io_unit *unit, const struct zf_topology *topology,
-                           const struct zf_controller_spec *spec, struct zf_error *error)
+                           const struct zf_controller_spec *spec, const struct zf_io_unit *former,
+                           struct zf_error *error)
 {
     struct zf_io_controller *controller = &unit->controllers[unit->controller_count++];
 
@@ -107,19 +134,20 @@ static bool add_controller(struct zf_io_unit *unit, const struct zf_topology *to
         struct zf_io_service_entry *entry = &controller->services[i];
 
         snprintf(entry->name, sizeof(entry->name), "%s", spec->services[i]);
-        entry->id = (uint64_t)unit->controller_count << 8 | i;
+        entry->id = service_id(spec, i);
     }
     controller->disks = zf_alloc(spec->unit_count, sizeof(*controller->disks));
     for (uint32_t i = 0; i < spec->unit_count; i++) {
         controller->disks[controller->disk_count++].unit = unit;
-        if (!open_disk(&controller->disks[i], topology, &spec->units[i], error))
+        if (!open_disk(&controller->disks[i], topology, &spec->units[i],
+                       find_disk(former, spec->guid, i), error))
             return false;
     }
     return true;
 }
 
 struct zf_io_unit *zf_io_unit_create(const struct zf_topology *topology, uint32_t component,
-                                     struct zf_error *error)
+                                     const struct zf_io_unit *former, struct zf_error *error)
 {
     const struct zf_component_spec *spec = &topology->components[component];
     struct zf_io_unit *unit = zf_alloc(1, sizeof(*unit));
@@ -134,9 +162,8 @@ struct zf_io_unit *zf_io_unit_create(const struct zf_topology *topology, uint32_
     STAILQ_INIT(&unit->put_off);
     for (unsigned i = 0; i < ZF_IO_PEER_GROUPS; i++)
         STAILQ_INIT(&unit->groups[i].letters);
-    zf_io_unit_set_ports(unit, spec);
     for (uint32_t i = 0; made && i < spec->io.controller_count; i++)
-        made = add_controller(unit, topology, &spec->io.controllers[i], error);
+        made = add_controller(unit, topology, &spec->io.controllers[i], former, error);
     if (made)
         return unit;
     zf_error_prefix(error, "IO unit %s", spec->name);
@@ -144,13 +171,15 @@ struct zf_io_unit *zf_io_unit_create(const struct zf_topology *topology, uint32_
     return NULL;
 }
 
-void zf_io_unit_set_ports(struct zf_io_unit *unit, const struct zf_component_spec *spec)
+void zf_io_unit_serve(struct zf_io_unit *unit, const struct zf_component_spec *spec)
 {
     pthread_mutex_lock(&unit->lock);
     memcpy(unit->ports, spec->io.ports, spec->io.port_count * sizeof(*unit->ports));
     unit->port_count = spec->io.port_count;
     unit->interfaces = spec->interfaces;
     pthread_mutex_unlock(&unit->lock);
+    unit->serving = true;
+    eventfd_write(unit->wake_fd, 1);
 }
 
 void zf_io_unit_destroy(struct zf_io_unit *unit)
@@ -190,9 +219,7 @@ uint64_t zf_io_unit_tally(const struct zf_io_unit *unit, enum zf_io_unit_tally t
 uint64_t zf_io_disk_tally(const struct zf_io_unit *unit, uint64_t controller, uint32_t number,
                           enum zf_io_disk_tally tally)
 {
-    for (uint32_t slot = 0; slot < unit->controller_count; slot++)
-        if (unit->controllers[slot].guid == controller &&
-            number < unit->controllers[slot].disk_count)
-            return unit->controllers[slot].disks[number].tallies[tally];
-    return 0;
+    const struct zf_io_disk *disk = find_disk(unit, controller, number);
+
+    return disk ? disk->tallies[tally] : 0;
 }

@@ -9,15 +9,18 @@
 struct zf_bridge;
 struct zf_io_unit;
 
-/* Opens and locks the files. It keeps nothing of `topology`. */
+/*
+ * Opens and locks the files. It keeps nothing of `topology`. `former` is NULL, or the firmware that
+ * it is to replace, with which it shares the files that both have.
+ */
 struct zf_io_unit *zf_io_unit_create(const struct zf_topology *topology, uint32_t component,
-                                     struct zf_error *error);
+                                     const struct zf_io_unit *former, struct zf_error *error);
 
 /* Attaches it to its endpoint, and starts its thread. */
 bool zf_io_unit_start(struct zf_io_unit *unit, struct zf_bridge *bridge, struct zf_error *error);
 
-/* After the component has gained interfaces, and with them ports. */
-void zf_io_unit_set_ports(struct zf_io_unit *unit, const struct zf_component_spec *spec);
+/* It takes no message before this. Call it again when it has gained interfaces, and so ports. */
+void zf_io_unit_serve(struct zf_io_unit *unit, const struct zf_component_spec *spec);
 
 /* Waits for what the disks are doing, unlocks the files and detaches it. `unit` may be NULL. */
 void zf_io_unit_destroy(struct zf_io_unit *unit);

@@ -69,7 +69,7 @@ void zf_fabric_declare(const struct zf_fabric *fabric)
             zf_space_set_latencies(space, spec->read_latency, spec->write_latency);
         }
         if (fabric->residents[i].hosted.io)
-            zf_io_unit_set_ports(fabric->residents[i].hosted.io, spec);
+            zf_io_unit_serve(fabric->residents[i].hosted.io, spec);
         if (space && spec->kind == ZF_KIND_IO)
             declare_io_ports(space, spec);
         free(by_component[i]);

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
+#include "control/io/unit.h"
 #include "control/node/board.h"
 #include "control/node/clocks_private.h"
 #include "control/node/hot_plug.h"
@@ -115,7 +116,8 @@ bool zf_fabric_prepare_change(struct zf_fabric *fabric, const struct zf_topology
     fabric->next_residents = zf_alloc(changes->to->component_count, sizeof(struct zf_resident));
     fabric->next_credentials = zf_credentials_load(changes->to, node, error);
     if (fabric->next_credentials && zf_builder_survey(&builder, error) &&
-        zf_builder_build(&builder, fabric->next_residents, error))
+        zf_builder_build(&builder, fabric->next_residents, error) &&
+        zf_io_changes_prepare(fabric, changes, error))
         return true;
     zf_fabric_abandon_change(fabric, changes);
     return false;
@@ -126,6 +128,8 @@ void zf_fabric_abandon_change(struct zf_fabric *fabric, const struct zf_topology
     for (uint32_t i = 0; i < changes->to->component_count; i++)
         if (fabric->next_residents[i].hosted.space)
             zf_resident_retire(&fabric->next_residents[i]);
+        else
+            zf_io_unit_destroy(fabric->next_residents[i].hosted.io);
     free(fabric->next_residents);
     fabric->next_residents = NULL;
     zf_credentials_free(fabric->next_credentials);
@@ -176,7 +180,13 @@ static void move_residents(struct zf_fabric *fabric, const struct zf_topology_ch
         }
 
         struct zf_resident *moved = &fabric->next_residents[successor[i]];
+        struct zf_io_unit *firmware = moved->hosted.io;
+
         *moved = fabric->residents[i];
+        if (firmware) {
+            zf_io_unit_destroy(moved->hosted.io);
+            moved->hosted.io = firmware;
+        }
         moved->index = successor[i];
         zf_space_set_context(moved->hosted.space, moved);
         if (moved->timed)

@@ -114,6 +114,11 @@ void zf_resident_claim_ifaces(const struct zf_resident *resident);
 void zf_resident_destroy(struct zf_resident *resident);
 void zf_resident_retire(const struct zf_resident *resident);
 
+/* io_changes.c: leaves the new firmware in `next_residents`, where it waits to be told to serve. */
+struct zf_topology_changes;
+bool zf_io_changes_prepare(struct zf_fabric *fabric, const struct zf_topology_changes *changes,
+                           struct zf_error *error);
+
 /* policy.c */
 struct zf_policy zf_policy_from_topology(const struct zf_topology *topology, uint64_t epoch);
 void zf_policy_release(struct zf_policy *policy);

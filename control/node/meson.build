@@ -5,7 +5,7 @@ node_needs = [
 node_lib = static_library('node',
   'board.c', 'declarations.c',
   'witness.c', 'witness_regions.c',
-  'fabric_changes.c', 'port_changes.c', 'residents.c', 'stored_regions.c',
+  'fabric_changes.c', 'io_changes.c', 'port_changes.c', 'residents.c', 'stored_regions.c',
   'dispatch.c', 'fabric.c', 'far_links.c', 'greetings.c', 'neighbours.c', 'next_hop.c', 'node.c',
   'policy.c', 'ports.c', 'wiring.c',
   'credentials.c',

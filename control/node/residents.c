@@ -149,7 +149,7 @@ static bool create_resident(struct zf_builder *builder, struct zf_resident *resi
 
     *resident = (struct zf_resident){.fabric = fabric, .index = index};
     if (spec->kind == ZF_KIND_IO &&
-        !(resident->hosted.io = zf_io_unit_create(builder->topology, index, error)))
+        !(resident->hosted.io = zf_io_unit_create(builder->topology, index, NULL, error)))
         return false;
     if (!create_stage(builder, resident, spec, error))
         return false;

@@ -34,11 +34,11 @@ static bool check_component(const struct check *check, const char *name, const c
     bool external = from->kind == ZF_KIND_EXTERNAL;
     bool here = from->node == check->from_node || to->node == check->to_node;
 
-    if (IS_ONE_OF(key, "lease", "users", "group", "read_latency", "write_latency"))
+    if (IS_ONE_OF(key, "lease", "users", "group", "read_latency", "write_latency", "controllers"))
         return true;
     if (strcmp(key, "interfaces") == 0 || strcmp(key, external ? "size" : "cid") == 0 ||
-        (!here && IS_ONE_OF(key, "size", "file", "lprt", "node", "port", "events", "clock",
-                            "port_guids", "controllers")))
+        (!here &&
+         IS_ONE_OF(key, "size", "file", "lprt", "node", "port", "events", "clock", "port_guids")))
         return true;
     if (IS_ONE_OF(key, "identity", "public_key", "authenticate") ||
         (!here && strcmp(key, "vendor_key") == 0))

@@ -37,16 +37,29 @@ static json_t *export_controller(const struct zf_controller_spec *controller, bo
                      "services", services, "units", units);
 }
 
-json_t *zf_export_io_key(const struct zf_key *key, const struct zf_io_spec *io, bool for_people)
+static json_t *export_controllers(const struct zf_io_spec *io, bool for_people)
 {
-    if (key->type == ZF_KEY_PORT_GUIDS)
-        return export_ports(io);
-
     json_t *controllers = json_object();
+
     for (uint32_t i = 0; i < io->controller_count; i++)
         json_object_set_new(controllers, io->controllers[i].name,
                             export_controller(&io->controllers[i], for_people));
     return controllers;
+}
+
+json_t *zf_export_io_key(const struct zf_key *key, const struct zf_io_spec *io, bool for_people)
+{
+    return key->type == ZF_KEY_PORT_GUIDS ? export_ports(io) : export_controllers(io, for_people);
+}
+
+bool zf_io_controllers_equal(const struct zf_io_spec *one, const struct zf_io_spec *other)
+{
+    json_t *first = export_controllers(one, false), *second = export_controllers(other, false);
+    bool equal = json_equal(first, second);
+
+    json_decref(first);
+    json_decref(second);
+    return equal;
 }
 
 #define QUOTED(...) #__VA_ARGS__

@@ -138,6 +138,9 @@ struct zf_io_spec {
     uint32_t unit_count; /* of them all */
 };
 
+/* As files would write them, so in any order. */
+bool zf_io_controllers_equal(const struct zf_io_spec *one, const struct zf_io_spec *other);
+
 struct zf_component_spec {
     const char *name;
     enum zf_component_kind kind;

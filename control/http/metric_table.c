@@ -8,6 +8,8 @@
 #define LINK(key) "links", key, {{"a", "ends", 0}, {"b", "ends", 1}}
 #define PORT(key) "ports", key, {{"port", "name"}}
 #define CLOCK(key) "time", key, {{"component"}, {"domain"}}
+#define IO(key) "io", key, {{"io"}}
+#define UNIT(key) "units", key, {{"io"}, {"controller"}, {"unit"}}
 #define WORKER(key) "workers", key, {{"worker"}}
 
 const struct zf_metric zf_metrics[] = {
@@ -69,6 +71,20 @@ const struct zf_metric zf_metrics[] = {
      "media", "state", {{"memory"}}, .equals = "ok"},
     {"zfab_media_poisoned_lines", "Lines of a memory that are marked as bad.",
      "media", "poisoned_lines", {{"memory"}}},
+
+    {"zfab_io_connections", "Connections that an IO unit has open.", IO("connections")},
+    {"zfab_io_connections_accepted_total", "Requests to connect that it took.", IO("accepted")},
+    {"zfab_io_connections_rejected_total", "Requests to connect that it refused.", IO("rejected")},
+    {"zfab_io_connections_replaced_total", "Connections that a later one took over.",
+     IO("replaced")},
+    {"zfab_io_connections_lost_total", "Connections whose host had gone.", IO("lost")},
+    {"zfab_io_unit_size_bytes", "The size of a logical unit.", UNIT("size")},
+    {"zfab_io_reads_total", "Read commands that a logical unit has done.", UNIT("reads")},
+    {"zfab_io_writes_total", "Write commands that a logical unit has done.", UNIT("writes")},
+    {"zfab_io_flushes_total", "Flush commands that a logical unit has done.", UNIT("flushes")},
+    {"zfab_io_read_bytes_total", "Bytes read from a logical unit.", UNIT("bytes_read")},
+    {"zfab_io_written_bytes_total", "Bytes written to a logical unit.", UNIT("bytes_written")},
+    {"zfab_io_failures_total", "Commands that a logical unit's file failed.", UNIT("failures")},
     {NULL},
 };
 /* clang-format on */

@@ -6,6 +6,7 @@ import { html, svg } from "./dom.js";
 const OUTLINES = {
   bridge: "M-11 0a11 11 0 1 0 22 0a11 11 0 1 0-22 0z",
   memory: "M-12-8h24v16h-4v-3h-4v3h-8v-3h-4v3h-4z",
+  io: "M-11-8a11 4 0 0 1 22 0v16a11 4 0 0 1-22 0z",
   switch: "M-8-12h16q4 0 4 4v16q0 4-4 4h-16q-4 0-4-4v-16q0-4 4-4z",
   router: "M0-14l14 14l-14 14l-14-14z",
   external: "M-6-11h12l7 11l-7 11h-12l-7-11z",

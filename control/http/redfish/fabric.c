@@ -1,4 +1,6 @@
 /* The Fabric, and an Endpoint for each component. */
+#include <stdlib.h>
+
 #include "control/http/redfish/tree.h"
 
 static json_t *gcid(const json_t *component)
@@ -16,9 +18,9 @@ static json_t *entities(struct zf_query *query, const json_t *component)
 {
     bool is_switch = zf_redfish_home(component) == ZF_HOME_SWITCHES;
     bool is_memory = zf_row_is(component, "kind", "memory");
-    const char *role = zf_row_is(component, "kind", "bridge") ? "Initiator"
-                       : is_memory                            ? "Target"
-                                                              : "Both";
+    const char *role = zf_row_is(component, "kind", "bridge")            ? "Initiator"
+                       : is_memory || zf_row_is(component, "kind", "io") ? "Target"
+                                                                         : "Both";
     json_t *list =
         json_pack("[{s:s, s:s*, s:o, s:{s:o}}]", "EntityType",
                   is_switch ? "Switch" : "FabricBridge", "EntityRole", is_switch ? NULL : role,
@@ -55,6 +57,27 @@ static json_t *endpoint_links(struct zf_query *query, const json_t *component)
                      zf_redfish_connections_of(query, component));
 }
 
+/* The GUIDs of an IO unit's controllers; NULL for any other component. */
+static json_t *identifiers(struct zf_query *query, const json_t *component)
+{
+    if (!zf_row_is(component, "kind", "io"))
+        return NULL;
+
+    json_t *controllers =
+        json_object_get(zf_query_settings(query, zf_row_text(component, "name")), "controllers");
+    json_t *list = json_array();
+    for (void *at = json_object_iter(controllers); at;
+         at = json_object_iter_next(controllers, at)) {
+        unsigned long long guid =
+            strtoull(zf_row_text(json_object_iter_value(at), "guid"), NULL, 0);
+
+        json_array_append_new(list,
+                              json_pack("{s:o, s:s}", "DurableName", json_sprintf("%016llX", guid),
+                                        "DurableNameFormat", "EUI"));
+    }
+    return list;
+}
+
 static json_t *endpoints(struct zf_query *query)
 {
     const json_t *components = zf_query_show(query, "components");
@@ -66,9 +89,10 @@ static json_t *endpoints(struct zf_query *query)
     if (!component)
         return NULL;
     return zf_query_resource(query, ZF_REDFISH_Endpoint, zf_row_text(component, "name"),
-                             json_pack("{s:s, s:o*, s:o, s:o}", "EndpointProtocol", "GenZ",
-                                       "Status", zf_redfish_component_status(component),
-                                       "ConnectedEntities", entities(query, component), "Links",
+                             json_pack("{s:s, s:o*, s:o*, s:o, s:o}", "EndpointProtocol", "GenZ",
+                                       "Identifiers", identifiers(query, component), "Status",
+                                       zf_redfish_component_status(component), "ConnectedEntities",
+                                       entities(query, component), "Links",
                                        endpoint_links(query, component)));
 }
 

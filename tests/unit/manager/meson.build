@@ -10,6 +10,7 @@ unit_tests += {'manager': {
     'clocks.c', 'test_time_domains.c',
     'tenants.c', 'test_isolation.c', 'test_orders.c', 'test_permits.c',
     'pair.c',
+    'initiator.c', 'test_io_unit.c',
     'test_opcode_sets.c', 'test_sharing.c',
     'subnets.c', 'test_subnets.c',
     'checks.c', 'rig.c', 'shapes.c', 'test_access.c', 'test_channel.c', 'test_chaos.c', 'test_discovery.c',
@@ -21,5 +22,6 @@ unit_tests += {'manager': {
   'link_args': [
     '-Wl,--wrap=zf_engine_transmit', '-Wl,--wrap=zf_space_execute', '-Wl,--wrap=zf_space_describe',
     '-Wl,--wrap=zf_manager_create', '-Wl,--wrap=zf_manager_update',
+    '-Wl,--wrap=fdatasync',
   ],
 }}

@@ -51,7 +51,7 @@ static const struct {
     {ONE("^knid: switch"), "did you mean 'kind'?"},
     {ONE("^kind:switch"), "space after the colon"},
     {ONE("kind: ^swich"), "did you mean 'switch'?"},
-    {ONE("kind: ^io"), "use 'bridge', 'switch', 'memory', 'external' or 'router'"},
+    {ONE("kind: ^accelerator"), "use 'bridge', 'switch', 'memory', 'external', 'router' or 'io'"},
     {ONE("kind: bridge, manager: ^third"), "'secondary' or 'local'"},
     {ONE("kind: bridge, manager: ^secondary"), "there is no primary"},
     {ONE("kind: ^[switch]"), "a single value"},

@@ -106,6 +106,11 @@ void zf_handle_io_paths(void *context, struct zf_call *call, const json_t *reque
         zf_call_reject(call, "%s", error.text);
         return;
     }
+    if (asked.api->topology->primary == ZF_NONE) {
+        zf_call_fail(call, "paths to IO units come from zfab's own manager, and the file has none; "
+                           "add 'manager: primary' to a bridge");
+        return;
+    }
     asked.bridge = asked.api->topology->components[bridge].serial;
     pursue(memcpy(zf_call_state(call, sizeof(asked)), &asked, sizeof(asked)));
 }

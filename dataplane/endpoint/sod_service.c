@@ -310,7 +310,8 @@ static enum zf_drop execute(struct zf_exchange *exchange)
     if ((turn.place.incarnation && turn.place.incarnation != back->incarnation) ||
         turn.place.open == ZF_SOD_CONFIRMED)
         return refuse(&turn, ZF_DROP_SOD_LOST, ZF_REASON_ABORT_TRANSITION);
-    if (!join_domain(&turn))
+    /* So that no one requester takes every place. */
+    if (turn.place.domain >= ZF_BRIDGE_SESSIONS_MAX || !join_domain(&turn))
         return refuse(&turn, ZF_DROP_SOD_BUSY, ZF_REASON_INSUFFICIENT_RESP_RES);
 
     enum zf_drop drop = turn.place.number == turn.receiver->next ? take_turn(&turn, ZF_DROP_NONE)

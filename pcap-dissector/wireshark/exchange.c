@@ -218,7 +218,7 @@ static const struct zf_ws_sighting *pair(const struct zf_ws_sighting *response)
     return here ? here : first;
 }
 
-/* The pieces of a large read are not repeats of one another. */
+/* The pieces of a large read are not repeats of one another, nor is an answer one of "held". */
 static struct zf_ws_leg *leg_of(struct zf_ws_exchange *exchange, uint32_t piece)
 {
     if (!piece)
@@ -249,8 +249,8 @@ static struct zf_ws_sighting *see_response(const struct zf_ws_packet *packet)
     exchange->responses.content = content;
     exchange->complete = !packet->point->dropped;
 
-    struct zf_ws_sighting *sighting =
-        sight(packet, exchange, leg_of(exchange, zf_ws_number(packet, ZF_F_PIECE)));
+    uint32_t piece = zf_ws_number(packet, ZF_F_PIECE) + zf_ws_number(packet, ZF_F_HELD);
+    struct zf_ws_sighting *sighting = sight(packet, exchange, leg_of(exchange, piece));
 
     sighting->view = exchange->answer;
     sighting->request = pair(sighting);

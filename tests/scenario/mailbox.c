@@ -91,8 +91,12 @@ static void *write_letters(void *queue)
         if (round % BATCH == 0)
             require(zf_queue_drain(queue), "writing");
     }
-    if (ordered)
+    if (ordered) {
         require(zf_queue_persist_ordered(queue, 0), "adding a sync");
+        require(zf_queue_write_ordered(queue, FLAG_AT, &rounds, sizeof(rounds),
+                                       ZF_ORDERED_PERSISTENT, 0),
+                "adding a persistent write");
+    }
     require(zf_queue_drain(queue), "writing");
     all_written = true;
     return NULL;

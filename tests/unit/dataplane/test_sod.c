@@ -389,6 +389,28 @@ ZF_TEST(a_memory_with_no_room_for_a_domain_refuses_it_until_another_is_idle)
     tear_down();
 }
 
+ZF_TEST_LOOP(a_request_with_an_impossible_place_is_refused, 2)
+{
+    struct zf_request request;
+    struct zf_sod_place place;
+    struct zf_response response;
+    struct captured changed;
+
+    set_up();
+    put(0, 1);
+
+    struct captured original = take_off(0);
+    ck_assert(zf_sod_parse(original.bytes, original.size, &request, &place));
+    place.domain = _i ? ZF_BRIDGE_SESSIONS_MAX : 0;
+    place.open = _i ? 0 : ZF_SEQUENCE_WINDOW;
+    changed.size = zf_sod_build(changed.bytes, &request, &place);
+    deliver(changed);
+    ck_assert(zf_parse_response(wire[0].bytes, wire[0].size, &response) && byte_at(0) == 0);
+    ck_assert_uint_eq(response.reason,
+                      _i ? ZF_REASON_INSUFFICIENT_RESP_RES : ZF_REASON_MALFORMED_PKT);
+    tear_down();
+}
+
 ZF_TEST(nothing_ordered_is_sent_without_sequence_numbers_or_with_a_wrong_opcode)
 {
     set_up();

@@ -24,6 +24,9 @@ struct zf_encap {
  */
 bool zf_encap_open(const uint8_t *packet, size_t size, struct zf_encap *encap);
 
+/* The same, given the body alone. */
+bool zf_encap_split(const uint8_t *bytes, ptrdiff_t size, struct zf_encap *encap);
+
 /* Whether it is an encapsulated request that starts with a Read. It checks nothing else. */
 static inline bool zf_encap_has_reads(const uint8_t *packet, size_t size)
 {

@@ -1,4 +1,5 @@
 #include "base/clock.h"
+#include "dataplane/wire/encap.h"
 #include "pcap-dissector/decode/print.h"
 
 enum {
@@ -36,6 +37,10 @@ static const struct {
     {ZF_F_EXPECTED},
     {ZF_F_OLD},
     {ZF_F_SIZE},
+    {ZF_F_STRIDE, ZF_F_STRIDE},
+    {ZF_F_DIFFERENT, ZF_F_DIFFERENT},
+    {ZF_F_FOUND},
+    {ZF_F_FIRST, ZF_F_FOUND},
     {ZF_F_MEDIA_ADDR},
     {ZF_F_WRITABLE},
     {ZF_F_PIECE},
@@ -119,7 +124,7 @@ static char *put_summary_field(char *at, const struct zf_wire_value *value)
     return put_value(zf_put(zf_put(at, zf_wire_fields[value->field].name), "="), value);
 }
 
-static char *put_summary(char *at, const struct zf_wire_packet *packet)
+static char *put_summary_fields(char *at, const struct zf_wire_packet *packet)
 {
     const struct zf_wire_value *payload = zf_wire_get(packet, ZF_F_PAYLOAD);
 
@@ -133,6 +138,32 @@ static char *put_summary(char *at, const struct zf_wire_packet *packet)
         at = zf_put_number(zf_put(at, " bytes="), payload->size);
     if (payload && payload->size && payload->size <= DATA_SHOWN)
         at = put_summary_field(at, payload);
+    return at;
+}
+
+/* Each packet within an encapsulation, in braces. What those hold in turn is not opened. */
+static char *put_inner_packets(char *at, const struct zf_wire_value *inner)
+{
+    struct zf_wire_packet packet;
+    struct zf_encap encap;
+    bool whole = zf_encap_split(inner->bytes, inner->size, &encap);
+
+    for (unsigned i = 0; i < encap.count; i++) {
+        const uint8_t *bytes = encap.packets[i];
+        const char *name = zf_opcode_name(zf_packet_ocl(bytes), zf_packet_opcode(bytes));
+
+        zf_wire_decode(bytes, zf_packet_size(bytes), &packet);
+        at = zf_put(zf_put(at, " {"), name ? name : "unknown");
+        at = zf_put(put_summary_fields(at, &packet), "}");
+    }
+    return whole ? at : zf_put(at, " {malformed}");
+}
+
+static char *put_summary(char *at, const struct zf_wire_packet *packet)
+{
+    at = put_summary_fields(at, packet);
+    if (zf_wire_get(packet, ZF_F_INNER))
+        at = put_inner_packets(at, zf_wire_get(packet, ZF_F_INNER));
     if (zf_wire_get(packet, ZF_F_MSG_ID))
         at = zf_print_io_summary(zf_print_merge_summary(at, packet), packet);
     if (packet->kind->project_defined)

@@ -14,7 +14,7 @@ plugin_tables = files(
   '../../control/layout/packed.c', '../../control/layout/shape.c', '../../control/layout/values.c',
   '../../dataplane/wire/codes.c', '../../dataplane/wire/crc.c', '../../dataplane/wire/crc_clmul.c',
   '../../dataplane/wire/decode.c', '../../dataplane/wire/fields.c', '../../dataplane/wire/kinds.c',
-  '../../dataplane/wire/merge.c',
+  '../../dataplane/wire/merge.c', '../../dataplane/wire/encap.c',
   '../../base/io_names.c', '../../base/io_wire.c', '../../dataplane/wire/path_record.c',
   '../decode/io_reading.c',
   '../../dataplane/wire/message.c', '../../dataplane/wire/opcodes.c')

@@ -2,6 +2,7 @@
 #include "pcap-dissector/wireshark/packet.h"
 
 #include "dataplane/wire/crc.h"
+#include "dataplane/wire/encap.h"
 #include "dataplane/wire/sequence.h"
 #include "pcap-dissector/wireshark/analysis.h"
 #include "pcap-dissector/wireshark/io.h"
@@ -19,7 +20,7 @@ static struct {
     int fields[ZF_F_COUNT];
     int kind, project_defined, source, destination, endpoint, cid, pcrc_status, ecrc_status;
     int epoch, number, oldest, incarnation;
-    int subtree, header_subtree, sequence_subtree;
+    int subtree, header_subtree, sequence_subtree, inner_subtree;
 } ids;
 
 static bool in_common_header[ZF_F_COUNT];
@@ -69,6 +70,7 @@ void zf_ws_packet_register(void)
     ids.subtree = zf_ws_subtree();
     ids.header_subtree = zf_ws_subtree();
     ids.sequence_subtree = zf_ws_subtree();
+    ids.inner_subtree = zf_ws_subtree();
     for (const struct zf_wire_part *part = zf_wire_common.parts; part->field != ZF_F_BODY; part++)
         in_common_header[part->field] = true;
     zf_ws_analysis_register();
@@ -176,6 +178,27 @@ static void add_fields(const struct zf_ws_packet *packet, proto_tree *tree)
                                             PROTO_CHECKSUM_E_UNVERIFIED));
 }
 
+/* The packets within an encapsulation. What those hold in turn is not opened. */
+static void add_inner_packets(const struct zf_ws_packet *outer, proto_tree *tree)
+{
+    const struct zf_wire_value *value = zf_wire_get(&outer->wire, ZF_F_INNER);
+    struct zf_encap encap;
+
+    if (!value)
+        return;
+    if (!zf_encap_split(value->bytes, value->size, &encap))
+        zf_ws_report(outer->pinfo, tree, ZF_WS_MALFORMED,
+                     "Malformed: it does not hold 1 to %d sound packets", ZF_ENCAP_PACKETS_MAX);
+    for (unsigned i = 0; tree && i < encap.count; i++) {
+        struct zf_ws_packet inner = {.pinfo = outer->pinfo, .point = outer->point};
+
+        decode(&inner, outer->tvb, encap.packets[i] - outer->bytes);
+        add_fields(&inner,
+                   proto_tree_add_subtree_format(tree, inner.tvb, 0, -1, ids.inner_subtree, NULL,
+                                                 "Inner packet, %s", zf_ws_summary(&inner, NULL)));
+    }
+}
+
 static bool mask_fits(const struct zf_ws_packet *packet)
 {
     const struct zf_wire_value *payload = zf_wire_get(&packet->wire, ZF_F_PAYLOAD);
@@ -263,6 +286,7 @@ unsigned zf_ws_packet_dissect(tvbuff_t *frame, unsigned offset, packet_info *pin
     add_address(&packet, sighting, tree, true);
     add_address(&packet, sighting, tree, false);
     add_fields(&packet, tree);
+    add_inner_packets(&packet, tree);
     zf_ws_merge_add(&packet, tree);
     if (zf_ws_io_add(&packet, tree))
         zf_ws_generated(proto_tree_add_boolean(tree, ids.project_defined, packet.tvb, 0, 0, true));

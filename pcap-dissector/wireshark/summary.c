@@ -4,6 +4,7 @@
 #include <wsutil/utf8_entities.h>
 
 #include "control/layout/incidents.h"
+#include "dataplane/wire/encap.h"
 #include "pcap-dissector/wireshark/io.h"
 
 static const char *plain_address(const struct zf_ws_packet *packet, bool source)
@@ -106,6 +107,25 @@ static void append_atomic_values(wmem_strbuf_t *text, const struct zf_ws_packet 
         wmem_strbuf_append_printf(text, ", was 0x%" PRIx64, zf_ws_number(packet, ZF_F_OLD));
 }
 
+static void append_pattern_terms(wmem_strbuf_t *text, const struct zf_ws_packet *packet)
+{
+    if (zf_ws_number(packet, ZF_F_STRIDE) > 1)
+        wmem_strbuf_append_printf(text, ", stride %" PRIu64, zf_ws_number(packet, ZF_F_STRIDE));
+    if (zf_ws_number(packet, ZF_F_DIFFERENT))
+        wmem_strbuf_append(text, ", different");
+    if (zf_ws_has(packet, ZF_F_FOUND))
+        wmem_strbuf_append_printf(text, ", found %" PRIu64, zf_ws_number(packet, ZF_F_FOUND));
+}
+
+static void append_inner_count(wmem_strbuf_t *text, const struct zf_wire_value *inner)
+{
+    struct zf_encap encap;
+
+    if (inner && zf_encap_split(inner->bytes, inner->size, &encap))
+        wmem_strbuf_append_printf(text, " of %u packet%s", encap.count,
+                                  encap.count == 1 ? "" : "s");
+}
+
 static void append_transfer(wmem_strbuf_t *text, const struct zf_ws_packet *packet,
                             const struct zf_ws_sighting *sighting)
 {
@@ -124,6 +144,8 @@ static void append_transfer(wmem_strbuf_t *text, const struct zf_ws_packet *pack
         wmem_strbuf_append_printf(text, " %s 0x%" PRIx64, size ? "at" : "for",
                                   sighting->exchange->address);
     append_atomic_values(text, packet);
+    append_pattern_terms(text, packet);
+    append_inner_count(text, zf_wire_get(&packet->wire, ZF_F_INNER));
     append_order_and_place(text, packet);
     if (zf_ws_number(packet, ZF_F_PU))
         wmem_strbuf_append(text, ", persistent");

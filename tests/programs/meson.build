@@ -15,5 +15,8 @@ executable('signal_user', 'signal_user.c',
 executable('io_user', 'io_user.c',
   include_directories: public_include, link_with: libzfab, dependencies: threads,
   build_by_default: false)
+executable('pattern_user', 'pattern_user.c',
+  include_directories: public_include, link_with: libzfab, dependencies: threads,
+  build_by_default: false)
 executable('starved', 'starved.c',
   include_directories: public_include, link_with: libzfab, build_by_default: false)

@@ -118,6 +118,8 @@ static void take_response(struct zf_io *io, struct zf_io_slot *slot, uint8_t sta
     int code = zf_io_status_code(status);
 
     io->fruitless = 0;
+    /* A reset that the connection has outlived lost nothing. */
+    io->incarnation = io->line.incarnation;
     job->had_effect |= !code || code == ZF_ERR_MEDIA;
     if (code)
         fail_job(io, job, slot->at, code == ZF_ERR_INVALID ? ZF_ERR_REVOKED : code, status);

@@ -1,6 +1,9 @@
 #include "control/library/io_line.h"
 
-#include "base/random.h"
+#include <errno.h>
+#include <sys/random.h>
+#include <unistd.h>
+
 #include "base/text.h"
 #include "dataplane/wire/codes.h"
 
@@ -15,6 +18,13 @@ enum {
 };
 
 _Static_assert((int)PLACES < (int)ZF_HOST_QUEUE_DEPTH, "the queue has room for every operation");
+
+int zf_io_draw(void *bytes, size_t size)
+{
+    if (TEMP_FAILURE_RETRY(getrandom(bytes, size, 0)) == (ssize_t)size)
+        return 0;
+    return zf_failed(ZF_ERR_FAILED, "the kernel gives no random numbers: %s", strerror(errno));
+}
 
 static uint64_t place_offset(const struct zf_io_line *line, uint64_t user)
 {
@@ -177,7 +187,8 @@ int zf_io_line_aim(struct zf_io_line *line, const struct zf_io_path_records *rec
     uint32_t rkey = 0;
 
     while (!rkey || rkey == line->rkey)
-        zf_random_secret(&rkey, sizeof(rkey));
+        if (zf_io_draw(&rkey, sizeof(rkey)))
+            return ZF_ERR_FAILED;
     line->serial = records->unit_serial;
     line->path = records->paths[path];
     memcpy(line->unit, records->unit, sizeof(line->unit));

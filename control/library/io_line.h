@@ -51,6 +51,9 @@ struct zf_io_line {
     bool offered[ZF_IO_LINE_RECEIVES];
 };
 
+/* Unguessable bytes. Unlike zf_random_secret(), it does not exit when there are none. */
+int zf_io_draw(void *bytes, size_t size);
+
 /* `line` is zeroed. Close it even on failure. */
 int zf_io_line_open(struct zf_io_line *line, struct zf_host *host, const char *bridge,
                     uint64_t window_size);

@@ -2,7 +2,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "base/random.h"
 #include "control/library/io_steps.h"
 
 /* No data moves, but a connection must have a window. */
@@ -55,9 +54,10 @@ static int list_service(struct survey *survey, const struct zf_io_controller *co
                                   .index = zf_io_service_index(controller, entry)};
 
     memcpy(target.service, controller->services[entry].name, ZF_IO_SERVICE_NAME_MAX);
-    zf_random_secret(&connection.nexus, sizeof(connection.nexus));
 
-    int code = zf_io_establish(&survey->line, &connection, NULL);
+    int code = zf_io_draw(&connection.nexus, sizeof(connection.nexus));
+    if (!code)
+        code = zf_io_establish(&survey->line, &connection, NULL);
     for (; !code && target.unit < connection.agreed.unit_count; target.unit++) {
         struct item *item = new_item(survey->list);
         bool writable = false;

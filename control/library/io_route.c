@@ -3,8 +3,6 @@
 
 #include <time.h>
 
-#include "base/random.h"
-
 /* How long a unit that was in use is given to come back into reach. */
 #define RETURN_TIME (4 * ZF_SECOND)
 #define RETRY_PAUSE (100 * ZF_MILLISECOND)
@@ -78,7 +76,8 @@ int zf_io_connect(struct zf_io *io)
     int code = zf_io_choose_bridge(io->host, &io->target.port, io->bridge, &io->records);
 
     io->connection.controller = io->target.controller;
-    zf_random_secret(&io->connection.nexus, sizeof(io->connection.nexus));
+    if (!code)
+        code = zf_io_draw(&io->connection.nexus, sizeof(io->connection.nexus));
     if (!code)
         code = zf_io_line_open(&io->line, io->host, io->bridge, ZF_IO_WINDOW_SIZE);
     return code ? code : try_paths(io, 0);

@@ -7,6 +7,7 @@ import os
 import random
 import shutil
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -65,10 +66,10 @@ def listed(lab, *words, **options):
 def user(lab, libzfab):
     """Starts io_user.c on a target. Call what it gives with a word, for the answer."""
 
-    def start(target=DISK):
+    def start(target=DISK, bridge="host0"):
         program = libzfab.compile(SOURCE / "tests/programs/io_user.c")
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
-        process = subprocess.Popen([program, "host0", target], env=lab.environment, **pipes)
+        process = subprocess.Popen([program, bridge, target], env=lab.environment, **pipes)
         lab.processes.append(process)
 
         def say(word):
@@ -181,18 +182,25 @@ def test_a_write_is_done_only_once_the_disk_has_it(lab, user, stand_in):  # noqa
     (lab.directory / "disk.fail").unlink()
 
 
-def test_a_reset_is_hidden_only_from_a_program_that_has_flushed(lab, user):
-    make_units(lab)
-    node = lab.start(DUAL)
-    careful, careless = user(), user(SMALL)
-    assert careful("write") == careful("flush") == careless("write") == "ok"
-    lab.zfab("component", "reset", "io0")
-    lab.zfab("wait")
-    assert careful("read") == "ok"
-    assert "writes since the last flush may be lost" in careless("flush")
-    assert "open the unit again" in careless("read")
+def test_a_handle_outlasts_an_outage_but_not_its_partition_or_its_node(lab, user):
+    disk = make_units(lab)
+    node = lab.start(DUAL.replace("[host0, io0]", "[host0, host1, io0]"))
+    kept, expelled = user(), user(DISK, "host1")
+    assert kept("write") == expelled("read") == "ok"
+    lab.zfab("apply", lab.file(DUAL))
+    for end in ("host0.0", "host0.1"):
+        lab.zfab("link", "down", end)
+    # Each gives its unit some seconds to come back.
+    with ThreadPoolExecutor() as pool:
+        refusal, outage = pool.submit(expelled, "persist"), pool.submit(kept, "read")
+    assert "taken away: host1 lost unit" in refusal.result()
+    assert "host0 lost unit" in outage.result()
+    assert disk.read_bytes().startswith(b"plain")
+
+    lab.zfab("link", "up", "host0.1")
+    eventually(lambda: kept("read") == "ok", "it is back")
     lab.kill(node)
-    assert careful("read").startswith("the node has gone")
+    assert kept("read").startswith("the node has gone")
 
 
 def test_a_program_that_runs_out_of_memory_is_told_so(lab, libzfab):
@@ -274,10 +282,20 @@ links:
 """
 
 
-def test_the_host_the_manager_and_the_unit_may_be_on_three_nodes(lab, bridged):  # noqa: F811
+def test_across_three_nodes_a_restart_is_hidden_only_after_a_flush(lab, bridged, user):  # noqa: F811
     disk, data = make_units(lab), random.Random(3).randbytes(MIB + 1)
     bridged.start_all(APART)
     bridged.zfab("b", "io", "write", DISK, 1, stdin=data)
     assert disk.read_bytes()[1:].startswith(data)
     assert bridged.zfab("b", "io", "read", DISK, 1, len(data)).bytes == data
     assert "no bridge" in bridged.zfab("c", "io", "list", status=1).err
+
+    lab.environment["ZFAB_SOCKET"] = str(bridged.socket("b"))
+    careful, careless = user(), user()
+    assert careful("write") == careful("flush") == careless("write") == "ok"
+    lab.kill(bridged.nodes["c"])
+    bridged.start("c", APART)
+    bridged.wait()
+    assert careful("read") == "ok"
+    assert "writes since the last flush may be lost" in careless("flush")
+    assert "open the unit again" in careless("read")

@@ -26,7 +26,7 @@ struct zf_io_list {
 struct survey {
     struct zf_io_list *list;
     struct zf_host *host;
-    json_t *units; /* by name: true once it is listed, or else why it is not */
+    json_t *units; /* by name: true once it is listed, or else the code and text of its failure */
     const char *bridge;
     struct zf_io_line line;
     struct zf_port_guid port;
@@ -118,6 +118,11 @@ static bool is_fatal(int code)
     return code == ZF_ERR_GONE || code == ZF_ERR_NO_MEMORY;
 }
 
+static json_t *outcome_of(int code)
+{
+    return code ? json_pack("[io]", code, json_string_nocheck(zf_last_error())) : json_true();
+}
+
 /* A unit is listed under its first port even while that is down, so that its targets stay. */
 static int list_bridge(struct survey *survey, bool *answered)
 {
@@ -136,10 +141,7 @@ static int list_bridge(struct survey *survey, bool *answered)
         int result = list_unit(survey);
         if (is_fatal(result))
             code = result;
-        else if (json_object_set_new(survey->units, port->unit,
-                                     result
-                                         ? json_pack("[io]", result, zf_json_text(zf_last_error()))
-                                         : json_true()))
+        else if (json_object_set_new(survey->units, port->unit, outcome_of(result)))
             code = zf_failed_no_memory();
     }
     zf_io_line_close(&survey->line);

@@ -47,6 +47,20 @@ static const uint8_t *acting_bits(enum zf_layout_id layout)
     return masks[layout].acting;
 }
 
+static struct span span_of_settings(const struct zf_structure *structure,
+                                    const struct zf_setting *settings, size_t count)
+{
+    zf_control_field first = settings[0].field, last = first;
+
+    for (size_t i = 1; i < count; i++) {
+        if (ZF_FIELD_OFFSET(settings[i].field) < ZF_FIELD_OFFSET(first))
+            first = settings[i].field;
+        if (ZF_FIELD_OFFSET(settings[i].field) >= ZF_FIELD_OFFSET(last))
+            last = settings[i].field;
+    }
+    return span_of(structure, first, last);
+}
+
 void zf_structure_write(struct zf_member *member, const struct zf_structure *structure,
                         const struct zf_setting *settings, size_t count)
 {
@@ -55,7 +69,7 @@ void zf_structure_write(struct zf_member *member, const struct zf_structure *str
     if (!structure)
         return;
 
-    struct span span = span_of(structure, settings[0].field, settings[count - 1].field);
+    struct span span = span_of_settings(structure, settings, count);
     const uint8_t *acting = acting_bits(structure->layout);
     for (unsigned at = span.offset; at < span.offset + span.size; at++)
         bytes[at] = structure->bytes[at] & ~acting[at];

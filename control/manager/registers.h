@@ -33,8 +33,8 @@ void zf_structure_read(struct zf_member *member, struct zf_structure *structure,
                        zf_control_field first, zf_control_field last);
 
 /*
- * Changes fields of the copy and, if that made a difference, writes the words from the first to
- * the last of them at once. So they must be in order, with no status register between them.
+ * Changes fields of the copy and, if that made a difference, writes the words from the lowest to
+ * the highest of them at once. So there must be no status register between them.
  * `structure` may be NULL.
  */
 void zf_structure_update(struct zf_member *member, struct zf_structure *structure,

@@ -78,6 +78,19 @@ def test_a_router_carries_neither(lab, words):
     assert "lacks it" in lab.zfab(*words.split(), "--as", "host1", stdin=b"x", status=1).err
 
 
+def test_an_opcode_set_lets_through_what_its_words_name(lab):
+    lab.start(f"""{FABRIC}opcode_sets:
+  readers: {{components: [mem0], peers: [host1], opcodes: [read]}}
+  writers: {{components: [mem1], peers: [host1], opcodes: [write]}}
+""")
+    words = ("--ordered", "--as", "host1")
+    lab.zfab("write", "wide", 4096, *words, stdin=b"x")
+    assert lab.read("wide", 4096, 1, "--as", "host0") == b"x"
+    assert "UnsupportedReq" in lab.zfab("write", "wide", 0, *words, stdin=b"x", status=1).err
+    assert translate(lab, "wide", 0, "--as", "host1")[0]["access"] == "read-only"
+    assert "UnsupportedReq" in lab.zfab("translate", "box", "--as", "host1", status=1).err
+
+
 def test_translate_finds_bytes_in_the_media_and_tells_the_rights(lab):
     lab.start(FABRIC)
     cids = {name: row["cid"] for name, row in lab.by_name("components").items()}

@@ -1,6 +1,7 @@
 /* Copies that memories make among themselves, by Buffer Put or Buffer Get. */
 #include "control/library/copies.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "control/library/library.h"
@@ -54,12 +55,23 @@ static int plan(struct zf_op *op, const struct zf_region *to, struct zf_region *
     return 0;
 }
 
+/* A memory on a point-to-point link has no way to any other. */
+static bool must_pass_host(const struct zf_region *to, const struct zf_region *from)
+{
+    return to->listing.entry.protocol != ZF_PROTOCOL_CORE64 ||
+           from->listing.entry.protocol != ZF_PROTOCOL_CORE64;
+}
+
 int zf_queue_copy(struct zf_queue *queue, uint64_t offset, struct zf_region *from,
                   uint64_t from_offset, uint64_t size, unsigned flags, uint64_t tag)
 {
     struct zf_op op = {.offset = offset, .size = size, .tag = tag};
     int code = queue ? plan(&op, zf_queue_region(queue), from, from_offset, flags) : 0;
 
+    if (queue && !code && must_pass_host(zf_queue_region(queue), from))
+        return zf_failed(ZF_ERR_UNSUPPORTED,
+                         "a memory on a point-to-point link makes no copies; use zf_region_copy(), "
+                         "which passes the bytes through this program");
     return code ? code : zf_queue_add(queue, &op);
 }
 
@@ -81,6 +93,20 @@ static int blame_source(struct zf_region *source, uint64_t offset, int code)
     if (probed == ZF_ERR_REVOKED || probed == ZF_ERR_RESET)
         return probed;
     *zf_thread_error() = cause;
+    return code;
+}
+
+static int copy_through_host(struct zf_region *to, const struct zf_op *slice, uint64_t from_offset,
+                             struct zf_completion *completion)
+{
+    void *bytes = malloc(slice->size);
+    int code =
+        bytes ? zf_read(slice->source, from_offset, bytes, slice->size) : zf_failed_no_memory();
+
+    if (!code)
+        code = zf_write(to, slice->offset, bytes, slice->size);
+    *completion = (struct zf_completion){.done = code ? 0 : slice->size};
+    free(bytes);
     return code;
 }
 
@@ -126,7 +152,8 @@ int zf_copy_reporting(const struct zf_copy_job *job, uint64_t *done)
         slice.offset += *done;
         slice.submission.second_address += *done;
         slice.size = ZF_MIN(job->size - *done, SLICE);
-        code = copy_slice(job->to, &slice, job->from_offset + *done, &completion);
+        code = (must_pass_host(job->to, job->from) ? copy_through_host : copy_slice)(
+            job->to, &slice, job->from_offset + *done, &completion);
         *done += completion.done;
         failures = completion.done ? 0 : failures + 1;
         if (code && code == completion.error &&

@@ -169,6 +169,9 @@ void zf_op_explain(const struct zf_region *region, const struct zf_op *op,
             ? "the router, or the memory beyond it, was reset; see 'zfab show events'"
             : zf_host_status_text(failed->status);
 
+    if (failed->status == ZF_HOST_OPCODE_OFF && listing->entry.protocol != ZF_PROTOCOL_CORE64)
+        cause = "the region's point-to-point protocol lacks the operation, or the bridge's OpCode "
+                "Set disables it";
     if (op->source)
         zf_copy_explain(region, op, failed);
     else if (failed->status == ZF_HOST_REFUSED)

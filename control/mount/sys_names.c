@@ -26,6 +26,7 @@ static const struct zf_sys_name structures[] = {
     [ZF_DEST_TYPE] = {{"component_destination_table"}, .decoded = true},
     [ZF_SERVICES_TYPE] = {{"service_uuid"}, .decoded = true},
     [ZF_CACCESS_TYPE] = {{"component_c_access"}, .decoded = true, .chained = true},
+    [ZF_REQUESTER_BANKS_TYPE] = {{"requester_p2p"}},
     [ZF_PA_TYPE] = {{"component_pa"}, .decoded = true},
     [ZF_EVENTS_TYPE] = {{"component_event"}},
     [ZF_CONGESTION_TYPE] = {{"congestion_management"}},

@@ -194,10 +194,29 @@ void zf_board_notice_reset(struct zf_resident *resident, uint64_t now)
         set_up(resident, now);
 }
 
-/* What a media file holds is erased when its region is discarded. */
-void zf_boards_erase_new_banks(const struct zf_fabric *fabric,
-                               const struct zf_topology_changes *changes)
+/* A memory knows a requester by its interface, so another's requests would look like repeats. */
+static void forget_former_neighbours(struct zf_memory *memory,
+                                     const struct zf_topology_changes *changes, uint32_t index)
 {
+    uint32_t former = changes->components.predecessor[index];
+
+    for (uint32_t i = 0; former != ZF_NONE && i < changes->to->components[index].interfaces; i++) {
+        const struct zf_link_end *before = zf_topology_chain_head(changes->from, former, i);
+        const struct zf_link_end *after = zf_topology_chain_head(changes->to, index, i);
+
+        if (after && (!before || before->interface != after->interface ||
+                      changes->components.successor[before->component] != after->component))
+            zf_memory_forget_neighbour(memory, i);
+    }
+}
+
+void zf_boards_follow_change(const struct zf_fabric *fabric,
+                             const struct zf_topology_changes *changes)
+{
+    for (uint32_t i = 0; i < changes->to->component_count; i++)
+        if (changes->to->components[i].direct && fabric->residents[i].memory)
+            forget_former_neighbours(fabric->residents[i].memory, changes, i);
+    /* What a media file holds is erased when its region is discarded. */
     for (uint32_t i = 0; i < changes->to->bank_count; i++) {
         const struct zf_bank_spec *bank = &changes->to->banks[i];
         struct zf_memory *memory = fabric->residents[bank->region->memory].memory;

@@ -13,9 +13,9 @@ void zf_boards_set_up(struct zf_fabric *fabric, uint64_t now);
 /* Sets the component up again if it has been reset since. */
 void zf_board_notice_reset(struct zf_resident *resident, uint64_t now);
 
-/* Erases the media that a change gives to new banks. Call it before they are set up. */
-void zf_boards_erase_new_banks(const struct zf_fabric *fabric,
-                               const struct zf_topology_changes *changes);
+/* Erases the media of new banks, and what is known of former requesters. Call it before set-up. */
+void zf_boards_follow_change(const struct zf_fabric *fabric,
+                             const struct zf_topology_changes *changes);
 
 /*
  * Enters each bank that a media file holds in its memory's directory, which the file keeps, and

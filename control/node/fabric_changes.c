@@ -313,7 +313,7 @@ void zf_fabric_commit_change(struct zf_fabric *fabric, const struct zf_topology_
     zf_lodgings_update(fabric, changes, epoch);
     zf_fabric_declare(fabric);
     grow_residents(fabric);
-    zf_boards_erase_new_banks(fabric, changes);
+    zf_boards_follow_change(fabric, changes);
     zf_boards_set_up(fabric, now);
     zf_clocks_follow_file(fabric);
     add_links(fabric, changes, epoch, now);

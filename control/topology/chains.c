@@ -70,6 +70,16 @@ static bool is_at_memory(const struct zf_topology *topology, const struct zf_lin
     return end && topology->components[end->component].direct;
 }
 
+const struct zf_link_end *zf_topology_chain_head(const struct zf_topology *topology,
+                                                 uint32_t memory, uint32_t interface)
+{
+    const struct zf_link_end *at = far_end(topology, memory, interface);
+
+    while (is_at_memory(topology, at))
+        at = next_in_chain(topology, at);
+    return at;
+}
+
 bool zf_topology_direct_way(const struct zf_topology *topology, uint32_t bridge, uint32_t memory,
                             struct zf_direct_way *way)
 {
@@ -146,12 +156,15 @@ static bool number_chain(struct zf_reader *reader, const struct zf_link_end *at)
 static bool start_chain(struct zf_reader *reader, uint32_t bridge, uint32_t interface)
 {
     const struct zf_topology *topology = reader->topology;
-    const struct zf_link_end *first = far_end(topology, bridge, interface), *last = first;
+    const struct zf_link_end *first = far_end(topology, bridge, interface);
+    const struct zf_link_end *last = zf_topology_chain_head(topology, bridge, interface);
+    bool twice = last && last->component == bridge;
 
-    while (is_at_memory(topology, last))
-        last = next_in_chain(topology, last);
-    if (last && last->component == bridge)
-        return refuse_link(reader, zf_topology_link_at(topology, bridge, last->interface),
+    for (uint32_t i = 0; i < interface; i++)
+        twice |= far_end(topology, bridge, i) &&
+                 far_end(topology, bridge, i)->component == first->component;
+    if (twice)
+        return refuse_link(reader, zf_topology_link_at(topology, bridge, interface),
                            "'%s' has two p2p64 links to one chain, and can use only one; remove "
                            "this one",
                            topology->components[bridge].name);

@@ -443,6 +443,10 @@ struct zf_direct_way {
 bool zf_topology_direct_way(const struct zf_topology *topology, uint32_t bridge, uint32_t memory,
                             struct zf_direct_way *way);
 
+/* The bridge's interface that such links lead to from this one of a memory; or NULL. */
+const struct zf_link_end *zf_topology_chain_head(const struct zf_topology *topology,
+                                                 uint32_t memory, uint32_t interface);
+
 /* Whether the component is of a kind that can be in a multicast group. */
 bool zf_topology_may_join(const struct zf_topology *topology, uint32_t component,
                           struct zf_error *error);

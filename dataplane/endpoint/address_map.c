@@ -50,11 +50,14 @@ enum zf_host_status zf_p2p_locate(struct zf_bridge *bridge, struct zf_operation 
 struct zf_request zf_p2p_request_of(const struct zf_outgoing *outgoing)
 {
     const struct zf_flight *flight = outgoing->flight;
-    const struct zf_header *header = &outgoing->header;
+    const struct zf_header *given = &outgoing->header;
+    struct zf_header header = zf_p2p_header(given->opcode, zf_peer_responder(given->dcid),
+                                            flight->address >> BANK_SHIFT, given->tag);
 
+    /* No responder goes by it. It tells one bridge from another in a capture. */
+    header.scid = given->scid;
     return (struct zf_request){
-        .header = zf_p2p_header(header->opcode, zf_peer_responder(header->dcid),
-                                flight->address >> BANK_SHIFT, header->tag),
+        .header = header,
         .address = flight->address & OFFSET_MASK,
         .size = flight->size,
         .next_header = outgoing->next_header,

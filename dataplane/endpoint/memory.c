@@ -134,6 +134,14 @@ void zf_memory_forget_requesters(struct zf_memory *memory)
     zf_sparse_clear(memory->duplicates, DUPLICATES_SIZE);
 }
 
+void zf_memory_forget_neighbour(struct zf_memory *memory, unsigned iface)
+{
+    void *first = zf_endpoint_record(&memory->endpoint, zf_peer_direct(iface, 0));
+
+    if (first)
+        memset(first, 0, ZF_P2P_RESPONDERS * sizeof(struct zf_duplicates));
+}
+
 struct zf_disk *zf_memory_disk(const struct zf_memory *memory)
 {
     return memory->disk;

@@ -1,8 +1,8 @@
 /*
  * The P2P64 OpClass, which is implicit in a point-to-point link. Its opcodes are Gen-Z's and its
- * layouts our own: the common header with no CIDs or Access Key, ZF_OCL_P2P64 where an explicit
- * class would be named, and always a Next Header. Responses are laid out as Core 64's. core64.h
- * says what parsers and builders do.
+ * layouts our own: the common header with no Access Key and no CID for a memory, ZF_OCL_P2P64 where
+ * an explicit class would be named, and always a Next Header. Responses are laid out as Core 64's.
+ * core64.h says what parsers and builders do.
  */
 #pragma once
 

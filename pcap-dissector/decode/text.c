@@ -1,5 +1,6 @@
 #include "base/clock.h"
 #include "dataplane/wire/encap.h"
+#include "dataplane/wire/p2p.h"
 #include "pcap-dissector/decode/print.h"
 
 enum {
@@ -128,6 +129,12 @@ static char *put_summary_fields(char *at, const struct zf_wire_packet *packet)
 {
     const struct zf_wire_value *payload = zf_wire_get(packet, ZF_F_PAYLOAD);
 
+    if (zf_wire_number(packet, ZF_F_OCL) == ZF_OCL_P2P64) {
+        unsigned tag = zf_wire_number(packet, ZF_F_TAG);
+
+        at = zf_put_number(zf_put(at, " responder="), zf_p2p_responder(tag));
+        at = zf_put_number(zf_put(at, " bank="), zf_p2p_bank(tag));
+    }
     for (size_t i = 0; i < ZF_COUNT(summary); i++) {
         const struct zf_wire_value *value = zf_wire_get(packet, summary[i].field);
 

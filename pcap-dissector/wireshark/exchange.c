@@ -21,6 +21,13 @@ void zf_ws_exchanges_register(void)
     zf_ws_access_register();
 }
 
+static uint64_t sequence_of(const struct zf_ws_packet *packet)
+{
+    const struct zf_wire_value *header = zf_wire_get(&packet->wire, ZF_F_NEXT_HDR);
+
+    return header ? zf_ws_hash(ZF_WS_HASH_START, header->bytes, SEQUENCE_BYTES) : 0;
+}
+
 /* The same for a request and its response. */
 static uint64_t key_of(const struct zf_ws_packet *packet, bool any_responder)
 {
@@ -36,16 +43,11 @@ static uint64_t key_of(const struct zf_ws_packet *packet, bool any_responder)
         /* Other OpClasses are answered by Core 64's acknowledgement. */
         zf_packet_is_control(packet->bytes),
         packet->point->fabric,
+        /* Hundreds of its requests may be in flight, with only sixteen tags. */
+        zf_packet_is_p2p(packet->bytes) ? sequence_of(packet) : 0,
     };
 
     return zf_ws_hash(ZF_WS_HASH_START, parts, sizeof(parts));
-}
-
-static uint64_t sequence_of(const struct zf_ws_packet *packet)
-{
-    const struct zf_wire_value *header = zf_wire_get(&packet->wire, ZF_F_NEXT_HDR);
-
-    return header ? zf_ws_hash(ZF_WS_HASH_START, header->bytes, SEQUENCE_BYTES) : 0;
 }
 
 static uint64_t content_of(const struct zf_ws_packet *packet)

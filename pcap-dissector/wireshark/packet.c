@@ -19,6 +19,7 @@ enum {
 static struct {
     int fields[ZF_F_COUNT];
     int kind, project_defined, source, destination, endpoint, cid, pcrc_status, ecrc_status;
+    int responder, bank;
     int epoch, number, oldest, incarnation;
     int subtree, header_subtree, sequence_subtree, inner_subtree;
 } ids;
@@ -62,6 +63,8 @@ void zf_ws_packet_register(void)
     ids.cid = zf_ws_field("cid", "Source or destination CID", FT_UINT16, BASE_DEC, NULL);
     ids.pcrc_status = zf_ws_field("pcrc.status", "PCRC status", FT_UINT8, BASE_NONE, verdicts);
     ids.ecrc_status = zf_ws_field("ecrc.status", "ECRC status", FT_UINT8, BASE_NONE, verdicts);
+    ids.responder = zf_ws_field("responder", "Responder in the chain", FT_UINT8, BASE_DEC, NULL);
+    ids.bank = zf_ws_field("bank", "Bank", FT_UINT8, BASE_DEC, NULL);
     ids.epoch = zf_ws_field("seq.epoch", "Epoch", FT_UINT64, BASE_HEX, NULL);
     ids.number = zf_ws_field("seq.number", "Sequence number", FT_UINT32, BASE_DEC, NULL);
     ids.oldest = zf_ws_field("seq.oldest", "Oldest unanswered", FT_UINT32, BASE_DEC, NULL);
@@ -117,6 +120,15 @@ static void add_sequence(const struct zf_ws_packet *packet, proto_item *item, un
                         packet->tvb, offset + 12, 4, ENC_LITTLE_ENDIAN);
 }
 
+static void add_bank(const struct zf_ws_packet *packet, proto_tree *tree,
+                     const struct zf_wire_value *tag)
+{
+    zf_ws_generated(proto_tree_add_uint(tree, ids.responder, packet->tvb, tag->offset, tag->size,
+                                        zf_p2p_responder(tag->number)));
+    zf_ws_generated(proto_tree_add_uint(tree, ids.bank, packet->tvb, tag->offset, tag->size,
+                                        zf_p2p_bank(tag->number)));
+}
+
 static proto_item *add_value(const struct zf_ws_packet *packet, proto_tree *tree,
                              const struct zf_wire_value *value)
 {
@@ -169,6 +181,8 @@ static void add_fields(const struct zf_ws_packet *packet, proto_tree *tree)
 
         if (value->field == ZF_F_NEXT_HDR)
             add_sequence(packet, item, value->offset);
+        if (value->field == ZF_F_TAG && zf_packet_is_p2p(packet->bytes))
+            add_bank(packet, tree, value);
     }
     add_verdict(packet, tree, ZF_F_PCRC, zf_pcrc(zf_packet_vc(packet->bytes), packet->size));
     if (packet->framed && packet->captured == packet->size)

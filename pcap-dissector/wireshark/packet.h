@@ -3,6 +3,7 @@
 #pragma once
 
 #include "dataplane/wire/codec.h"
+#include "dataplane/wire/p2p.h"
 #include "pcap-dissector/wireshark/frame.h"
 
 struct zf_ws_packet {

@@ -7,12 +7,27 @@
 #include "dataplane/wire/encap.h"
 #include "pcap-dissector/wireshark/io.h"
 
+/* Only a bridge's own requests, and the answers to them, have its CID. */
+static const char *direct_address(const struct zf_ws_packet *packet, bool source)
+{
+    const uint8_t *bytes = packet->bytes;
+    bool request = zf_packet_is_request(bytes);
+    unsigned cid = request ? zf_packet_scid(bytes) : zf_packet_dcid(bytes);
+
+    if ((source == request) != (cid != 0))
+        return wmem_strdup_printf(packet->pinfo->pool, "memory %u",
+                                  zf_p2p_responder(zf_packet_tag(bytes)));
+    return cid ? wmem_strdup_printf(packet->pinfo->pool, "%u", cid) : "bridge";
+}
+
 static const char *plain_address(const struct zf_ws_packet *packet, bool source)
 {
     wmem_allocator_t *pool = packet->pinfo->pool;
     enum zf_wire_field_id subnet = source ? ZF_F_SSID : ZF_F_DSID;
     unsigned cid = source ? zf_packet_scid(packet->bytes) : zf_packet_dcid(packet->bytes);
 
+    if (zf_packet_is_p2p(packet->bytes))
+        return direct_address(packet, source);
     if (!source && zf_packet_ocl(packet->bytes) == ZF_OCL_MULTICAST)
         return wmem_strdup_printf(pool, "group %u", cid);
     if (zf_ws_has(packet, subnet))
@@ -156,6 +171,8 @@ static void append_transfer(wmem_strbuf_t *text, const struct zf_ws_packet *pack
     if (zf_ws_number(packet, ZF_F_RSP_CTXID) && !zf_packet_is_control(packet->bytes))
         wmem_strbuf_append_printf(text, " to context %" PRIu64,
                                   zf_ws_number(packet, ZF_F_RSP_CTXID));
+    if (zf_ws_has(packet, ZF_F_TAG) && zf_packet_is_p2p(packet->bytes))
+        wmem_strbuf_append_printf(text, ", bank %u", zf_p2p_bank(zf_packet_tag(packet->bytes)));
     if (zf_ws_has(packet, ZF_F_TAG))
         wmem_strbuf_append_printf(text, ", tag %" PRIu64, zf_ws_number(packet, ZF_F_TAG));
 }

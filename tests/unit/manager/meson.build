@@ -5,7 +5,7 @@ unit_tests += {'manager': {
     'keyring.c', 'test_admission.c', 'test_admission_mixed.c', 'test_image.c',
     'talkers.c', 'test_multicast.c', 'test_multicast_tenants.c',
     'enclosures.c', 'test_merging.c', 'test_merging_chaos.c', 'test_merging_refusals.c',
-    'test_routers.c',
+    'test_chains.c', 'test_routers.c',
     'test_interleave.c', 'test_leases.c', 'test_path_records.c',
     'clocks.c', 'test_time_domains.c',
     'tenants.c', 'test_isolation.c', 'test_orders.c', 'test_permits.c',

@@ -48,7 +48,8 @@ static const struct {
     {P2P("h.1", "d.0"), REGION("r", "d") REGION("q", "d"), "holds one region"},
     {CHAIN, REGION("r", "b"), "shares no partition", "partitions: {red: [h, a], blue: [b]}"},
     {CHAIN, "", "no manager reaches it", "time: {t: {grandmaster: h, members: [a]}}"},
-    {CHAIN, "", "no manager reaches it", "opcode_sets: {o: {components: [a], peers: [h], opcodes: [read]}}"},
+    {CHAIN, "", "no manager reaches it",
+     "opcode_sets: {o: {components: [a], peers: [h], opcodes: [read]}}"},
 };
 
 ZF_TEST(what_a_chain_cannot_be_is_refused)

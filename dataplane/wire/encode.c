@@ -1,18 +1,18 @@
 #include "dataplane/wire/body.h"
 #include "dataplane/wire/codec.h"
 
-static size_t payload_size(const struct zf_wire_packet *packet)
+static size_t size_of(const struct zf_wire_packet *packet, enum zf_wire_field_id field)
 {
-    const struct zf_wire_value *payload = zf_wire_get(packet, ZF_F_PAYLOAD);
+    const struct zf_wire_value *value = zf_wire_get(packet, field);
 
-    return payload ? payload->size : 0;
+    return value ? value->size : 0;
 }
 
 static size_t part_bits(const struct zf_wire_packet *packet, const struct zf_wire_part *part)
 {
     if (!zf_wire_has_part(packet, part))
         return 0;
-    return part->bits ? part->bits : 8 * ZF_ROUND_UP(payload_size(packet), 4);
+    return part->bits ? part->bits : 8 * ZF_ROUND_UP(size_of(packet, part->field), 4);
 }
 
 /* Whether the encoder works the field out, and if so its value. The ECRC comes last. */
@@ -30,7 +30,7 @@ static bool derive(const struct zf_wire_packet *packet, size_t size, enum zf_wir
         *number = size / 4;
         return true;
     case ZF_F_PAD_CNT:
-        *number = zf_padding(payload_size(packet));
+        *number = zf_padding(size_of(packet, ZF_F_PAYLOAD));
         return true;
     case ZF_F_PCRC:
         *number = zf_pcrc(zf_wire_number(packet, ZF_F_VC) % ZF_VC_COUNT, size);
@@ -87,12 +87,15 @@ size_t zf_wire_encode(uint8_t out[ZF_PACKET_MAX], const struct zf_wire_packet *p
 {
     size_t bits = 0;
 
-    if (!packet->kind || packet->kind == &zf_wire_common || payload_size(packet) > ZF_PAYLOAD_MAX)
+    if (!packet->kind || packet->kind == &zf_wire_common ||
+        size_of(packet, ZF_F_PAYLOAD) > ZF_PAYLOAD_MAX)
         return 0;
     for (size_t i = 0; i < packet->kind->part_count; i++)
         bits += part_bits(packet, &packet->kind->parts[i]);
 
     size_t size = bits / 8;
+    if (size > ZF_PACKET_MAX)
+        return 0;
     write_parts(out, size, packet);
     zf_packet_seal(out, size);
     return holds_all(out, size, packet) ? size : 0;

@@ -16,7 +16,7 @@ static bool starts_group(const struct zf_command *const *command, const char *fi
     return true;
 }
 
-static void offer_first_words(const struct zf_completion *completion)
+static void offer_first_words(const struct zf_completing *completion)
 {
     for (const struct zf_command *const *at = zf_commands; *at; at++) {
         const char *name = (*at)->name;
@@ -28,14 +28,14 @@ static void offer_first_words(const struct zf_completion *completion)
     }
 }
 
-static void offer_second_words(const struct zf_completion *completion, const char *group)
+static void offer_second_words(const struct zf_completing *completion, const char *group)
 {
     for (const struct zf_command *const *at = zf_commands; *at; at++)
         if (zf_command_in_group(*at, group))
             zf_complete_offer(completion, (*at)->name + strlen(group) + 1, (*at)->summary);
 }
 
-static void offer_options(const struct zf_completion *completion, const struct zf_option *options)
+static void offer_options(const struct zf_completing *completion, const struct zf_option *options)
 {
     for (; options && options->name; options++) {
         char *word = zf_format("--%s", options->name);
@@ -46,7 +46,7 @@ static void offer_options(const struct zf_completion *completion, const struct z
 }
 
 /* The usage has a word for each argument, and one that ends in "..." stands for all the rest. */
-static void offer_argument(const struct zf_completion *completion, const struct zf_command *command,
+static void offer_argument(const struct zf_completing *completion, const struct zf_command *command,
                            unsigned index)
 {
     char *usage = zf_strdup(command->arguments ? command->arguments : "");
@@ -60,7 +60,7 @@ static void offer_argument(const struct zf_completion *completion, const struct 
     free(usage);
 }
 
-static void offer_word(const struct zf_completion *completion, const struct zf_invocation *line)
+static void offer_word(const struct zf_completing *completion, const struct zf_invocation *line)
 {
     bool names_command = !line->command || line->command == &zf_help_command;
 
@@ -102,7 +102,7 @@ static char *socket_path(const char *typed)
 static void complete(const struct zf_invocation *line, const char *previous, const char *word)
 {
     char *socket = socket_path(zf_option_value(line, "socket"));
-    struct zf_completion completion = {"", word, socket};
+    struct zf_completing completion = {"", word, socket};
     const struct zf_option *awaiting = strchr(previous, '=') ? NULL : valued_option(line, previous);
     const struct zf_option *joined = strchr(word, '=') ? valued_option(line, word) : NULL;
 

@@ -5,21 +5,21 @@
 #include "control/cli/command.h"
 
 /* The word that is being completed. */
-struct zf_completion {
+struct zf_completing {
     const char *lead;   /* such as "--poll=", which candidates keep; or "" */
     const char *typed;  /* what follows that */
     const char *socket; /* from --socket, or NULL */
 };
 
 /* Prints `word` if it starts with what was typed. `summary` may be NULL. */
-void zf_complete_offer(const struct zf_completion *completion, const char *word,
+void zf_complete_offer(const struct zf_completing *completion, const char *word,
                        const char *summary);
 
 /*
  * Offers what help calls `placeholder`, such as "REGION", "[FILE...]" or "busy|adaptive". `owner`
  * is the name of its option or command, which says what a NAME is.
  */
-void zf_complete_value(const struct zf_completion *completion, const char *placeholder,
+void zf_complete_value(const struct zf_completing *completion, const char *placeholder,
                        const char *owner);
 
 extern const struct zf_command zf_complete_command;

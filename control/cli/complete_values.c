@@ -10,6 +10,7 @@
 #include "control/api/show.h"
 #include "control/client/client.h"
 #include "control/generate/generate.h"
+#include "include/zfab.h"
 
 enum {
     PATIENCE_SECONDS = 2
@@ -43,7 +44,7 @@ static const struct {
     {"component power", "STATE", "up|low|deep|down"},
 };
 
-void zf_complete_offer(const struct zf_completion *completion, const char *word,
+void zf_complete_offer(const struct zf_completing *completion, const char *word,
                        const char *summary)
 {
     if (word && strncmp(word, completion->typed, strlen(completion->typed)) == 0 &&
@@ -63,7 +64,7 @@ static bool is_one_of(const char *word, const char *choices)
     return false;
 }
 
-static void offer_choices(const struct zf_completion *completion, const char *choices)
+static void offer_choices(const struct zf_completing *completion, const char *choices)
 {
     char *copy = zf_strdup(choices);
 
@@ -72,7 +73,7 @@ static void offer_choices(const struct zf_completion *completion, const char *ch
     free(copy);
 }
 
-static void offer_row(const struct zf_completion *completion, const struct live_names *names,
+static void offer_row(const struct zf_completing *completion, const struct live_names *names,
                       const json_t *row)
 {
     const json_t *value = json_object_get(row, names->key);
@@ -86,7 +87,7 @@ static void offer_row(const struct zf_completion *completion, const struct live_
 }
 
 /* With no node, or one that refuses, there is nothing to offer and nothing to say. */
-static void offer_live(const struct zf_completion *completion, const struct live_names *names)
+static void offer_live(const struct zf_completing *completion, const struct live_names *names)
 {
     struct zf_error ignored;
     json_int_t from = 0;
@@ -111,12 +112,30 @@ static void offer_live(const struct zf_completion *completion, const struct live
     alarm(0);
 }
 
-static void offer_named(const struct zf_completion *completion, const char *name, const char *owner)
+static void offer_targets(const struct zf_completing *completion)
+{
+    struct zf_host *host;
+    struct zf_io_list *list = NULL;
+    const struct zf_io_entry *entry;
+
+    alarm(PATIENCE_SECONDS);
+    if (!zf_connect(completion->socket, NULL, &host))
+        zf_io_list(host, &list);
+    for (size_t i = 0; (entry = zf_io_list_entry(list, i)); i++)
+        zf_complete_offer(completion, entry->target, entry->component);
+    zf_io_list_free(list);
+    zf_disconnect(host);
+    alarm(0);
+}
+
+static void offer_named(const struct zf_completing *completion, const char *name, const char *owner)
 {
     if (is_one_of(name, "FILE|PATH|IMAGE|PAYLOAD"))
         puts("\tfiles");
     if (is_one_of(name, "DIR|DIRECTORY"))
         puts("\tdirectories");
+    if (is_one_of(name, "TARGET"))
+        offer_targets(completion);
     if (is_one_of(name, "TOPIC"))
         for (const struct zf_topic *topic = zf_topics; topic->name; topic++)
             zf_complete_offer(completion, topic->name, topic->summary);
@@ -141,7 +160,7 @@ static char *bare_name(const char *placeholder)
     return zf_format("%.*s", (int)(dots ? ZF_MIN(length, (size_t)(dots - start)) : length), start);
 }
 
-void zf_complete_value(const struct zf_completion *completion, const char *placeholder,
+void zf_complete_value(const struct zf_completing *completion, const char *placeholder,
                        const char *owner)
 {
     if (islower((unsigned char)placeholder[0])) {

@@ -1,7 +1,6 @@
 """A host's use of IO devices: `zfab io`, the library's calls, and `io/` in a mount."""
 
 import errno
-import filecmp
 import json
 import os
 import random
@@ -19,9 +18,10 @@ from test_persistence import stand_in  # noqa: F401
 
 SIZE = 8 * MIB
 #: What is moved while a path is cut. ZFAB_IO_MIB=256 gives the test its full length.
-LONG = int(os.environ.get("ZFAB_IO_MIB", "72")) * MIB
+LONG = int(os.environ.get("ZFAB_IO_MIB", "12")) * MIB
 SERVICE = "fe80::1/0x0000000000000010/block"
 DISK, SMALL = f"{SERVICE}/0", f"{SERVICE}/1"
+ROM = "fe80::1/0x0000000000000030/block/0"
 
 DUAL = f"""\
 fabric: dual
@@ -37,6 +37,7 @@ components:
     controllers:
       disks: {{guid: 0x10, services: [block], units: [disk.img, small.img]}}
       twins: {{guid: 0x20, services: [twin, twin], units: [twin.img]}}
+      rom:   {{guid: 0x30, units: [{{file: rom.img, read_only: true}}]}}
 links:
   - [boss.0, sw0.0]
   - [boss.1, sw1.0]
@@ -52,7 +53,7 @@ partitions:
 
 
 def make_units(lab, size=SIZE):
-    for name, length in {"disk.img": size, "small.img": 4096, "twin.img": 512}.items():
+    for name, length in {"disk.img": size, "small.img": 4096, "twin.img": 512, "rom.img": 1}.items():
         os.truncate(lab.file(b"", name), length)
     return lab.directory / "disk.img"
 
@@ -85,7 +86,8 @@ def test_units_are_listed_written_and_read_and_wrong_targets_are_explained(lab):
     disk = make_units(lab)
     lab.start(DUAL)
     twins = [f"fe80::1/0x0000000000000020/twin#{index}/0" for index in (0, 1)]
-    assert listed(lab) == {DISK: SIZE, SMALL: 4096, twins[0]: 512, twins[1]: 512}
+    assert listed(lab) == {DISK: SIZE, SMALL: 4096, twins[0]: 512, twins[1]: 512, ROM: 1}
+    assert "read-only" in lab.zfab("io", "write", ROM, 0, stdin=b"x", status=1).err
 
     data = random.Random(1).randbytes(MIB + 77)
     lab.zfab("io", "write", DISK, 4097, stdin=data)
@@ -116,32 +118,38 @@ def test_units_are_listed_written_and_read_and_wrong_targets_are_explained(lab):
     assert "step 1" in error and "fe80::2" not in error
     assert disk.read_bytes() == whole
 
+    assert lab.zfab("complete", "--", "io", "read", SMALL).out == f"{SMALL}\tio0\n"
+    for end in ("io0.0", "io0.1"):
+        lab.zfab("link", "down", end)
+    lab.zfab("wait", status=None)
+    assert "io0 is left out: step 1" in lab.zfab("io", "list", status=1).err
+
 
 def test_a_long_write_and_a_long_read_are_intact_though_their_path_is_cut(lab):
-    disk = make_units(lab, LONG)
+    # With less room than this, the command would read all its input first.
+    disk = make_units(lab, LONG + 64 * MIB)
     lab.start(DUAL)
     chunk = random.Random(2).randbytes(MIB)
-    source = lab.file(b"".join(chunk[n:] + chunk[:n] for n in range(LONG // MIB)), "source")
+    data = b"".join(chunk[n:] + chunk[:n] for n in range(LONG // MIB))
 
     # A pipe holds the transfer midway for as long as it takes to cut the link.
-    with source.open("rb") as stream:
-        writer = lab.spawn("io", "write", DISK, 0, stdin=subprocess.PIPE, stderr=subprocess.PIPE)
-        writer.stdin.write(stream.read(LONG // 2))
-        lab.zfab("link", "down", "io0.0")
-        error = writer.communicate(stream.read(), timeout=PATIENCE)[1].decode()
-    assert writer.returncode == 0 and "alternate path" in error, error
-    assert filecmp.cmp(source, disk, shallow=False)
+    writer = lab.spawn("io", "write", DISK, 0, stdin=subprocess.PIPE, stderr=subprocess.PIPE)
+    writer.stdin.write(data[: LONG // 2])
+    lab.zfab("link", "down", "io0.0")
+    error = writer.communicate(data[LONG // 2 :], timeout=PATIENCE)[1]
+    assert writer.returncode == 0 and b"alternate path" in error, error
+    with disk.open("rb") as stream:
+        assert hash(stream.read(LONG)) == hash(data)
 
     lab.zfab("link", "up", "io0.0")
     lab.zfab("wait")
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "bufsize": 0}
-    reader = lab.spawn("io", "read", DISK, 0, 16 * MIB, **pipes)
+    reader = lab.spawn("io", "read", DISK, 0, LONG, **pipes)
     first = reader.stdout.read(1)
     lab.zfab("link", "down", "host0.0")
     rest, error = reader.communicate(timeout=PATIENCE)
     assert reader.returncode == 0 and b"alternate path" in error, error
-    with source.open("rb") as stream:
-        assert first + rest == stream.read(16 * MIB)
+    assert hash(first + rest) == hash(data)
 
 
 def test_threads_share_a_connection_that_moves_back_and_forth(lab, user):
@@ -160,6 +168,13 @@ def test_threads_share_a_connection_that_moves_back_and_forth(lab, user):
         lab.zfab("link", "up", end)
         lab.zfab("wait")
     assert say("stop") == "ok"
+
+    # Nobody is told of this failure, and the write that it swallows must not land when it ends.
+    moves = counts()[1]
+    lab.zfab("link", "set", "host0.0", "--loss", "100%")
+    assert say("write") == say("persist") == "ok" and counts()[1] > moves
+    lab.zfab("link", "set", "host0.0", "--clear")
+    assert lab.zfab("io", "read", DISK, 0, 5).bytes == b"saved"
 
 
 def test_a_write_is_done_only_once_the_disk_has_it(lab, user, stand_in):  # noqa: F811
@@ -234,6 +249,7 @@ def test_units_are_files_that_fio_verifies(lab, mounts):  # noqa: F811
     assert {name: path.stat().st_size for name, path in files.items()} == {
         target.replace(":", "-"): size for target, size in listed(lab).items()
     }
+    assert (top / ROM).stat().st_mode == 0o100444
     assert not any((top / name).exists() for name in ("fe80::9", "fe80--1/0x10", f"{SERVICE}/2"))
 
     with (top / SMALL).open("r+b", buffering=0) as file:

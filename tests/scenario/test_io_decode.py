@@ -179,7 +179,7 @@ def test_a_capture_of_a_connection_has_the_five_steps_in_order(lab, bridge):
     capture.interrupt()
     data = capture.path.read_bytes()
 
-    lines = reader().info(data, "-Y", "genz.io")
+    lines = reader().info(data, "-Y", "genz.io && !genz.same_as")
     seen = [re.search(r"IO step (\d): (.*?)(?: for| of| to|,| \[|$)", line) for line in lines]
     assert list(dict.fromkeys((int(each[1]), each[2]) for each in seen if each)) == STEPS
     assert any("primary from interface 1 to 1, alternate from interface 0 to 0" in s for s in lines)

@@ -103,9 +103,8 @@ def test_translate_finds_bytes_in_the_media_and_tells_the_rights(lab):
     lab.zfab("write", "wide", 8192, stdin=b"found")
     media = (lab.directory / "mem0.media").read_bytes()[-16 * MIB :]
     assert media[stripes[2]["media_offset"] :][:5] == b"found"
-    assert [(row["length"], row["access"]) for row in translate(lab, "stored", "--as", "host1")] == [
-        (2 * MIB, "read-only")
-    ]
+    (run,) = translate(lab, "stored", "--as", "host1")
+    assert (run["length"], run["access"]) == (2 * MIB, "read-only")
     assert translate(lab, "odd", 4)[0]["access"] == "read-write"
     assert "has only 5 bytes" in lab.zfab("translate", "odd", 5, status=1).err
 
@@ -133,7 +132,10 @@ def test_a_change_of_keys_invalidates_the_cache_and_decode_shows_it_all(lab):
     process.wait(PATIENCE)
     packets = map(json.loads, lab.zfab("decode", capture, "--json").out.splitlines())
     assert {packet["packet"] for packet in packets if packet.get("project_defined")} == {
-        *(f"ctxid.translation{kind}_{end}" for kind in ("", "_invalidate") for end in ("req", "rsp")),
+        "ctxid.translation_req",
+        "ctxid.translation_rsp",
+        "ctxid.translation_invalidate_req",
+        "ctxid.translation_invalidate_rsp",
         "sod.write",
         "sod.ack",
     }

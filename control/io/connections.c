@@ -46,9 +46,11 @@ struct zf_io_connection *zf_io_connection_of(struct zf_io_unit *unit, uint64_t h
     return connection;
 }
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): the first argument is declared. */
 #define ZF_EACH_CONNECTION(connection, unit)                        \
     for (struct zf_io_connection *connection = (unit)->connections; \
          (connection) < (unit)->connections + (unit)->connections_end; (connection)++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static bool is_of_nexus(const struct zf_io_connection *connection, uint64_t host, uint64_t nexus)
 {

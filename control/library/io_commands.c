@@ -222,8 +222,10 @@ static void recover(struct zf_io *io, enum trouble trouble)
         code = zf_io_reconnect(io, trouble == PATH_LOST);
     else if (!code)
         code = zf_io_line_shut(&io->line) ? io->line.ended : ZF_ERR_UNREACHABLE;
-    if (io->line.ended)
-        code = io->ended = zf_failed(io->line.ended, "%s", io->line.why_ended.text);
+    if (io->line.ended) {
+        code = zf_failed(io->line.ended, "%s", io->line.why_ended.text);
+        io->ended = code;
+    }
     io->last_stale_tag = io->line.last_tag;
     io->heard_at = zf_now();
     io->pinged_at = 0;

@@ -285,7 +285,7 @@ static int exchange(struct zf_io_line *line, struct zf_io_message *message, bool
 
     message->tag = ++line->last_tag;
     for (;;) {
-        struct zf_io_message heard;
+        struct zf_io_message heard = {0};
         /* Before the poll, so that a program that was stopped meanwhile finds its answer. */
         bool late = zf_now() >= deadline;
 

@@ -45,6 +45,7 @@ enum zf_host_op {
     ZF_HOST_TRANSLATE, /* see host_translation.h */
     ZF_HOST_PATTERN,   /* these two: see host_patterns.h */
     ZF_HOST_ENCAPSULATED,
+    ZF_HOST_CACHE, /* see host_cache.h */
     ZF_HOST_OP_COUNT
 };
 

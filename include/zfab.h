@@ -554,6 +554,51 @@ const struct zf_io_entry *zf_io_list_entry(const struct zf_io_list *list, size_t
 /* 0, or why an IO unit that the manager named is left out, as a code and in zf_last_error(). */
 int zf_io_list_error(const struct zf_io_list *list);
 
+/* ---- Coherent regions ---- */
+
+/*
+ * A bridge caches the lines of a region that has `coherent: true`. Reads, writes and atomics use
+ * the cache by themselves, and always see the last write from any host. The calls here only choose
+ * when lines move. On any other region they fail with ZF_ERR_UNSUPPORTED.
+ */
+int zf_region_is_coherent(const struct zf_region *region);
+
+#define ZF_CACHE_LINE_SIZE 64
+#define ZF_CACHE_SIZE (256U << 10) /* of one bridge */
+
+#define ZF_FETCH_EXCLUSIVE 1U /* for writing, which needs that right */
+
+/* Brings in the lines that the bytes touch. It is no lock: they may leave again at any moment. */
+int zf_cache_fetch(struct zf_region *region, uint64_t offset, uint64_t size, unsigned flags);
+
+/* When it returns 0, what this bridge had changed in those lines is at the memory. */
+int zf_cache_write_back(struct zf_region *region, uint64_t offset, uint64_t size);
+
+/* The same, and gives up the unchanged lines too, so that the next writer need not wait. */
+int zf_cache_release(struct zf_region *region, uint64_t offset, uint64_t size);
+
+enum zf_line_state {
+    ZF_LINE_ABSENT = 0,
+    ZF_LINE_SHARED = 1,
+    ZF_LINE_EXCLUSIVE = 2,
+    ZF_LINE_MODIFIED = 3,
+};
+
+/* The state of the line at `offset`, or a negative code. */
+int zf_cache_state(struct zf_region *region, uint64_t offset);
+
+enum zf_cache_counter {
+    ZF_CACHE_COUNT_ACCESSES = 0, /* one for each line that a read, a write or an atomic touched */
+    ZF_CACHE_COUNT_FETCHES = 1,
+    ZF_CACHE_COUNT_WRITEBACKS = 2,
+    ZF_CACHE_COUNT_RELEASES = 3,
+    ZF_CACHE_COUNT_RECALLS = 4,
+    ZF_CACHE_COUNT_REFUSED_WRITEBACKS = 5, /* the memory no longer took this bridge for the owner */
+};
+
+/* For all programs and regions of the region's bridge, since it started; or a negative code. */
+int64_t zf_cache_count(struct zf_region *region, enum zf_cache_counter counter);
+
 /* ---- Leases ---- */
 
 /*

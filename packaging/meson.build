@@ -37,6 +37,7 @@ install_data(unit, install_dir: get_option('systemd_unit_dir'))
 # By name, since running the examples in a checkout leaves secret keys and media files beside them.
 examples = [unit, playbook, files('../examples/counter.c', '../examples/hash_table.c')]
 foreach name : [
+  'coherent.yaml',
   'enclosure.yaml', 'genz.py', 'inventory.ini', 'io.yaml', 'leaf-spine.yaml', 'multicast.yaml',
   'outside-manager.py', 'outside-manager.yaml', 'p2p.yaml', 'pool.yaml', 'rack.yaml', 'router.yaml',
   'scripted-memory.py', 'scripted-memory.yaml', 'secure.yaml', 'shared-control.yaml', 'shared.yaml',

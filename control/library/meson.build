@@ -8,6 +8,7 @@ library_lib = static_library('library',
   'persistence.c', 'patterns.c', 'segments.c',
   'ordered.c', 'translate.c',
   'mapping.c', 'region_backing.c',
+  'cache.c',
   c_args: separable,
   dependencies: [client_dep, paging_dep, threads])
 library_dep = declare_dependency(link_with: library_lib,

@@ -224,6 +224,8 @@ void zf_resident_retire(const struct zf_resident *resident)
     copy->hosted.io = NULL;
     if (resident->memory)
         zf_memory_stop(resident->memory);
+    if (resident->hosted.bridge)
+        zf_bridge_stop(resident->hosted.bridge);
     zf_engine_remove_ifaces(resident->fabric->engine, resident->hosted.first_iface, copy,
                             destroy_copy);
 }

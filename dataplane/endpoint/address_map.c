@@ -1,4 +1,5 @@
 /* A bridge's address map: its Requester Banks pick the protocol, and the ZMMU has the rest. */
+#include "dataplane/endpoint/coherency.h"
 #include "dataplane/endpoint/p2p.h"
 
 /* A flight's address has the bank's number above the offset. */
@@ -24,6 +25,11 @@ const struct zf_request_kind *zf_bank_kind_for(const struct zf_bank *bank, uint3
         [false][ZF_HOST_WRITE] = &zf_p2p_write_kind,
         [false][ZF_HOST_PERSIST] = &zf_p2p_flush_kind,
         [false][ZF_HOST_POISON] = &zf_p2p_poison_kind,
+        [true][ZF_HOST_READ] = &zf_cached_access_kind,
+        [true][ZF_HOST_LARGE_READ] = &zf_cached_access_kind,
+        [true][ZF_HOST_WRITE] = &zf_cached_access_kind,
+        [true][ZF_HOST_ATOMIC] = &zf_cached_atomic_kind,
+        [true][ZF_HOST_CACHE] = &zf_cache_action_kind,
     };
 
     return op < ZF_HOST_OP_COUNT ? kinds[bank->coherent][op] : NULL;

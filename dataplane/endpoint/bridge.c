@@ -9,6 +9,7 @@
 #include "base/sparse.h"
 #include "base/text.h"
 #include "dataplane/endpoint/atp_cache.h"
+#include "dataplane/endpoint/coherency.h"
 #include "dataplane/endpoint/signals.h"
 #include "dataplane/endpoint/sod.h"
 
@@ -21,6 +22,8 @@ struct zf_bridge *zf_bridge_create(struct zf_engine *engine, const struct zf_bri
     bridge->tables = zf_sparse_alloc(sizeof(*bridge->tables));
     bridge->signals = zf_sparse_alloc(sizeof(*bridge->signals));
     bridge->signals_due = ZF_NEVER;
+    bridge->cache = zf_cache_create();
+    bridge->cache_due = ZF_NEVER;
     bridge->sods = zf_sparse_alloc(sizeof(*bridge->sods));
     bridge->atc = zf_sparse_alloc(sizeof(*bridge->atc));
     bridge->unsent_end = &bridge->unsent_first;
@@ -36,10 +39,19 @@ static const struct zf_seating *seating_of(const struct zf_bridge *bridge)
     return atomic_load(&bridge->published_seating);
 }
 
+void zf_bridge_stop(struct zf_bridge *bridge)
+{
+    if (bridge->has_task)
+        zf_engine_remove_task(bridge->endpoint.engine, bridge->endpoint.worker, &bridge->task);
+    bridge->has_task = false;
+}
+
 void zf_bridge_destroy(struct zf_bridge *bridge)
 {
     for (uint64_t seats = seating_of(bridge)->occupied; seats; seats &= seats - 1)
         zf_bridge_detach(bridge, &seating_of(bridge)->seats[__builtin_ctzll(seats)]->session);
+    zf_bridge_stop(bridge);
+    zf_cache_destroy(bridge->cache);
     zf_endpoint_release(&bridge->endpoint);
     zf_sparse_free(bridge->tables, sizeof(*bridge->tables));
     free((void *)bridge->signals->grants);
@@ -85,21 +97,25 @@ static bool open_session(struct zf_session *session, uint64_t data_size)
     return true;
 }
 
-/* The worker polls a bridge only while a program is attached, so an idle one costs nothing. */
+/*
+ * The worker polls a bridge only while a program is attached, so an idle one costs nothing. One
+ * with banks goes on being polled, since its cache has lines to return.
+ */
 static void set_seat(struct zf_bridge *bridge, unsigned seat, struct zf_attachment *attachment)
 {
     struct zf_engine *engine = bridge->endpoint.engine;
     struct zf_seating seating = *seating_of(bridge);
-    bool was_empty = !seating.occupied;
 
     seating.tickets[seat] = ++seating.version;
     seating.seats[seat] = attachment;
     seating.occupied ^= UINT64_C(1) << seat;
     zf_engine_publish(engine, &bridge->published_seating, &seating, sizeof(seating));
-    if (was_empty)
+    if (attachment && !bridge->has_task) {
+        bridge->has_task = true;
         zf_engine_add_task(engine, bridge->endpoint.worker, &bridge->task);
-    else if (!seating.occupied)
-        zf_engine_remove_task(engine, bridge->endpoint.worker, &bridge->task);
+    } else if (!seating.occupied && !zf_endpoint_banks(&bridge->endpoint)) {
+        zf_bridge_stop(bridge);
+    }
 }
 
 struct zf_session *zf_bridge_attach(struct zf_bridge *bridge, uint64_t data_size,

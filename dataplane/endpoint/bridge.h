@@ -20,6 +20,9 @@ struct zf_bridge;
 
 struct zf_bridge *zf_bridge_create(struct zf_engine *engine, const struct zf_bridge_config *config);
 
+/* Takes its task from its worker. While workers run, this comes a grace period before the next. */
+void zf_bridge_stop(struct zf_bridge *bridge);
+
 /* Only once no worker can reach it. Detaches the sessions that remain. */
 void zf_bridge_destroy(struct zf_bridge *bridge);
 

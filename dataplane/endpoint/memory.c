@@ -6,6 +6,7 @@
 
 #include "base/sparse.h"
 #include "base/text.h"
+#include "dataplane/endpoint/coherency.h"
 #include "dataplane/endpoint/media.h"
 #include "dataplane/endpoint/mover.h"
 #include "dataplane/endpoint/sod.h"
@@ -72,6 +73,7 @@ struct zf_memory *zf_memory_create(struct zf_engine *engine, const struct zf_mem
     memory->size = config->size;
     memory->duplicates = zf_sparse_alloc(DUPLICATES_SIZE);
     memory->watchers = zf_sparse_alloc(ZF_WATCHERS_SIZE);
+    memory->home = zf_home_create();
     memory->sods = zf_sparse_alloc(sizeof(*memory->sods));
     memory->atp = zf_alloc(1, sizeof(*memory->atp));
     memory->endpoint.record_size = sizeof(struct zf_duplicates);
@@ -114,6 +116,7 @@ void zf_memory_destroy(struct zf_memory *memory)
     zf_endpoint_release(&memory->endpoint);
     zf_sparse_free(memory->duplicates, DUPLICATES_SIZE);
     zf_sparse_free(memory->watchers, ZF_WATCHERS_SIZE);
+    zf_home_destroy(memory->home);
     zf_sparse_free(memory->sods, sizeof(*memory->sods));
     free(memory->atp);
     if (memory->disk)
@@ -174,6 +177,7 @@ void zf_memory_erase_part(struct zf_memory *memory, uint64_t offset, uint64_t si
         zf_disk_erase(memory->disk, offset, size);
         return;
     }
+    zf_home_note_erasure(memory->home, offset, size);
     zf_sparse_clear_part(memory->media, offset, size);
     zf_poison_cure(memory->poison, offset, size);
 }

@@ -156,6 +156,37 @@ static void start(struct zf_bridge *bridge, unsigned seat,
     bridge->unsent_end = &operation->next;
 }
 
+/* The end of the bridge's own operations, which lead the unsent. */
+static struct zf_operation **after_own(struct zf_bridge *bridge)
+{
+    struct zf_operation **link = &bridge->unsent_first;
+
+    while (*link && !(*link)->ticket)
+        link = &(*link)->next;
+    return link;
+}
+
+struct zf_operation *zf_operation_start_own(struct zf_bridge *bridge,
+                                            const struct zf_request_kind *kind, uint32_t size,
+                                            struct zf_operation ***place)
+{
+    struct zf_operation **link = *place ? *place : after_own(bridge);
+    struct zf_operation *operation = allocate(bridge);
+
+    *operation = (struct zf_operation){.next = *link,
+                                       .size = size,
+                                       .seat = ZF_BRIDGE_SESSIONS_MAX,
+                                       .opcode = ZF_OPERATION_OF_KIND,
+                                       .unsent = true};
+    *zf_operation_detail(bridge, operation) =
+        (struct zf_operation_detail){.kind = kind, .ocl = kind->ocl, .opcode = kind->opcode};
+    *link = operation;
+    *place = &operation->next;
+    if (!operation->next)
+        bridge->unsent_end = &operation->next;
+    return operation;
+}
+
 static uint32_t submissions_ready(const struct zf_attachment *attachment)
 {
     uint32_t submitted =
@@ -242,8 +273,10 @@ void zf_operations_take_turns(struct zf_bridge *bridge, unsigned sent)
     if (bridge->sent_in_turn < REQUESTS_PER_TURN)
         return;
     bridge->sent_in_turn = 0;
-    if (bridge->unsent_first && seats & (seats - 1))
-        send_to_the_back(bridge, bridge->unsent_first->seat);
+
+    const struct zf_operation *first = *after_own(bridge);
+    if (first && seats & (seats - 1))
+        send_to_the_back(bridge, first->seat);
 }
 
 bool zf_operations_may_rest(struct zf_bridge *bridge)
@@ -269,6 +302,11 @@ void zf_operation_settle(struct zf_bridge *bridge, struct zf_operation *operatio
 {
     if (operation->unsent || operation->waiting)
         return;
+    if (ZF_UNLIKELY(!operation->ticket)) {
+        zf_operation_detail(bridge, operation)->kind->ended(bridge, operation);
+        recycle(bridge, operation);
+        return;
+    }
     if (ZF_UNLIKELY(operation->result.status) && operation->opcode == ZF_OPERATION_OF_KIND &&
         zf_operation_detail(bridge, operation)->kind->failed)
         zf_operation_detail(bridge, operation)->kind->failed(bridge, operation);

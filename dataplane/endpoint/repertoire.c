@@ -2,6 +2,7 @@
 
 #include "base/macros.h"
 #include "dataplane/wire/atomic.h"
+#include "dataplane/wire/coherency.h"
 #include "dataplane/wire/p2p.h"
 #include "dataplane/wire/pattern.h"
 #include "dataplane/wire/sod.h"
@@ -28,6 +29,8 @@ static const struct offer {
     {ZF_OCL_P2P64, OP(P2P_READ) | OP(P2P_WRITE) | OP(ACK) | OP(READ_RESPONSE), ZF_BY_BRIDGE,
      ZF_BY_MEMORY},
     {ZF_OCL_P2P64, OP(P2P_PERSISTENT_FLUSH) | OP(P2P_WRITE_POISON), ZF_BY_BRIDGE, ZF_BY_MEMORY},
+    {ZF_OCL_P2P64, ZF_COHERENCY_OPCODES, ZF_BY_BRIDGE, ZF_BY_MEMORY},
+    {ZF_OCL_P2P64, OP(P2P_RELEASE), ZF_BY_MEMORY, ZF_BY_BRIDGE},
     {ZF_OCL_ADV1, ZF_PATTERN_OPCODES | OP(PATTERN_RESPONSE), ZF_BY_BRIDGE, ZF_BY_MEMORY},
     {ZF_OCL_ADV2, OP(ENCAP_REQUEST) | OP(ENCAP_RESPONSE), ZF_BY_BRIDGE, ZF_BY_MEMORY},
     {ZF_OCL_CORE64, OP(LN_READ), ZF_BY_BRIDGE, ZF_BY_MEMORY},

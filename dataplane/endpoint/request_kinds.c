@@ -1,5 +1,6 @@
 #include "dataplane/endpoint/atomics.h"
 #include "dataplane/endpoint/atp_cache.h"
+#include "dataplane/endpoint/coherency.h"
 #include "dataplane/endpoint/encapsulation.h"
 #include "dataplane/endpoint/media.h"
 #include "dataplane/endpoint/move_kind.h"
@@ -23,6 +24,7 @@ const struct zf_request_kind *zf_request_kind_for(uint32_t op)
         [ZF_HOST_INTERRUPT] = &zf_interrupt_kind,
         [ZF_HOST_TAKE_INTERRUPTS] = &zf_take_interrupts_kind,
         [ZF_HOST_WATCH] = &zf_watch_kind,
+        [ZF_HOST_CACHE] = &zf_cache_action_kind,
         [ZF_HOST_PATTERN] = &zf_pattern_kind,
         [ZF_HOST_ENCAPSULATED] = &zf_encap_kind,
         [ZF_HOST_ORDERED] = &zf_sod_kind,

@@ -9,7 +9,8 @@
 
 enum {
     ZF_TIMED_MAX = 16 * ZF_CID_COUNT, /* requests to further responders wait their turn */
-    ZF_OPERATIONS_MAX = ZF_BRIDGE_SESSIONS_MAX * ZF_HOST_QUEUE_DEPTH,
+    ZF_OWN_OPERATIONS_MAX = 4096,     /* those that belong to no session */
+    ZF_OPERATIONS_MAX = ZF_BRIDGE_SESSIONS_MAX * ZF_HOST_QUEUE_DEPTH + ZF_OWN_OPERATIONS_MAX,
     /* Beyond Core 64's opcodes: what else an operation may be. */
     ZF_OPERATION_SEND = ZF_OPCODE_COUNT,
     ZF_OPERATION_LISTEN,
@@ -41,7 +42,7 @@ struct zf_seating {
 struct zf_operation {
     struct zf_operation *next; /* in the list of unsent, or of free, operations */
     uint8_t *data;             /* in its session's buffer */
-    uint64_t ticket;           /* 0 while free */
+    uint64_t ticket;           /* 0 while free, and for one of the bridge's own */
     uint64_t address;
     uint32_t size;
     uint32_t sent;    /* bytes that have been requested */
@@ -88,12 +89,15 @@ struct zf_bridge {
     struct zf_signals *signals;
     struct zf_sod_senders *sods;
     struct zf_atc *atc;
+    struct zf_cache *cache;
+    bool has_task; /* the control thread has given the worker `task` */
 
     /* The worker's own. */
     const struct zf_seating *seating ZF_CACHE_ALIGNED; /* good for one round */
     uint64_t seating_version;
     uint64_t seats_with_news;
     uint64_t signals_due;
+    uint64_t cache_due;
     struct zf_bridge_tables *tables;
     struct zf_operation *unsent_first;
     struct zf_operation **unsent_end;
@@ -130,6 +134,14 @@ void zf_operations_follow_sessions(struct zf_bridge *bridge);
 
 /* Takes new submissions, and returns how many. */
 unsigned zf_operations_take(struct zf_bridge *bridge);
+
+/*
+ * Starts an operation that belongs to no session, ahead of those that do. It ends in its kind's
+ * `ended`. `*place` is NULL for the first of several, and keeps them in order.
+ */
+struct zf_operation *zf_operation_start_own(struct zf_bridge *bridge,
+                                            const struct zf_request_kind *kind, uint32_t size,
+                                            struct zf_operation ***place);
 
 /* After `sent` more requests. Keeps one session's backlog from holding up the others. */
 void zf_operations_take_turns(struct zf_bridge *bridge, unsigned sent);

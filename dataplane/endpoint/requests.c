@@ -1,4 +1,5 @@
 /* Splits a bridge's operations into requests, and sends and repeats them. */
+#include "dataplane/endpoint/coherency.h"
 #include "dataplane/endpoint/pins.h"
 #include "dataplane/endpoint/request_kind.h"
 #include "dataplane/endpoint/what_if.h"
@@ -482,6 +483,10 @@ static unsigned run(struct zf_task *task, struct zf_worker *worker)
     if (ZF_UNLIKELY(bridge->signals_due <= worker->now))
         zf_signals_tick(worker, bridge);
     send_unsent(&sender);
+    if (ZF_UNLIKELY(bridge->cache_due <= worker->now)) {
+        zf_cache_tick(bridge, worker->now);
+        taken++;
+    }
     zf_operations_announce(bridge);
     if (sender.budget < REQUESTS_PER_ROUND) {
         zf_operations_take_turns(bridge, REQUESTS_PER_ROUND - sender.budget);
@@ -493,7 +498,7 @@ static unsigned run(struct zf_task *task, struct zf_worker *worker)
 static uint64_t rest(struct zf_task *task, struct zf_worker *worker ZF_UNUSED)
 {
     struct zf_bridge *bridge = ZF_CONTAINER(task, struct zf_bridge, task);
-    uint64_t due = ZF_NEVER;
+    uint64_t due = bridge->cache_due;
 
     zf_operations_follow_sessions(bridge);
     if (!zf_operations_may_rest(bridge))

@@ -15,6 +15,7 @@ struct zf_memory {
     unsigned watcher_count;
     struct zf_sod_table *sods;
     struct zf_atp_agent *atp;
+    struct zf_home *home;
 
     struct zf_disk *disk; /* NULL for volatile media */
     struct zf_poison *poison;

@@ -1,5 +1,6 @@
 #include "dataplane/endpoint/atomics.h"
 #include "dataplane/endpoint/atp_cache.h"
+#include "dataplane/endpoint/coherency.h"
 #include "dataplane/endpoint/encapsulation.h"
 #include "dataplane/endpoint/media.h"
 #include "dataplane/endpoint/mover.h"
@@ -13,6 +14,9 @@
 static const struct zf_service *const memory_services[] = {
     &zf_p2p_read_service,
     &zf_p2p_change_service,
+    &zf_line_grant_service,
+    &zf_line_claim_service,
+    &zf_line_return_service,
     &zf_atomic_service,
     &zf_line_read_service,
     &zf_flush_service,
@@ -30,10 +34,15 @@ static const struct zf_service *const memory_services[] = {
 };
 
 static const struct zf_service *const bridge_services[] = {
-    &zf_window_read_service, &zf_window_write_service,
-    &zf_message_service,     &zf_unreliable_message_service,
-    &zf_interrupt_service,   &zf_notification_service,
-    &zf_invalidate_service,  NULL,
+    &zf_window_read_service,
+    &zf_window_write_service,
+    &zf_message_service,
+    &zf_unreliable_message_service,
+    &zf_interrupt_service,
+    &zf_notification_service,
+    &zf_recall_service,
+    &zf_invalidate_service,
+    NULL,
 };
 
 static const struct zf_service *find(const struct zf_service *const *services,

@@ -47,6 +47,8 @@
     X(BAD_RKEY,           "bad-rkey",           "the R-Key does not permit the access") \
     X(NOT_GRANTED,        "not-granted",        "the R-Key is right, but this requester has no permit for the access") \
     X(BANK_DENIED,        "bank-denied",        "the Responder Bank does not permit this requester the access") \
+    X(LINE_BUSY,          "line-busy",          "another bridge has the line or is next, so the requester was told to ask again") \
+    X(LINE_NOT_HELD,      "line-not-held",      "the recall or the writeback is of a line that the bridge no longer holds") \
     X(PEER_NOT_PERMITTED, "peer-not-permitted", "the SSAP denies the requester access") \
     X(POISONED,           "poisoned",           "the data is poisoned; write its whole lines of 64 bytes anew") \
     X(POISON_FULL,        "poison-full",        "the memory has no room to note more poison") \

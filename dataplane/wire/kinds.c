@@ -178,6 +178,10 @@ static const struct zf_wire_part p2p_request[] = {
     HEADER, SKIP(3), BITS(SIZE, 9), P2P_TARGET, TRAILER(SKIP(8)),
 };
 
+static const struct zf_wire_part p2p_release[] = {
+    HEADER, SKIP(1), FLAG(UN), SKIP(1), BITS(SIZE, 9), P2P_TARGET, TRAILER(SKIP(8)),
+};
+
 static const struct zf_wire_part p2p_write[] = {
     HEADER, SKIP(6), FLAG(PU), SKIP(3), BITS(PAD_CNT, 2), P2P_TARGET, REST(PAYLOAD),
     TRAILER(SKIP(8)),
@@ -284,6 +288,11 @@ const struct zf_wire_kind zf_wire_kinds[] = {
     OWN_KIND(P2P64, READ_RESPONSE, read_response),
     OWN_KIND(P2P64, P2P_READ, p2p_request),
     OWN_KIND(P2P64, P2P_WRITE, p2p_write),
+    OWN_KIND(P2P64, P2P_READ_SHARED, p2p_request),
+    OWN_KIND(P2P64, P2P_READ_EXCLUSIVE, p2p_request),
+    OWN_KIND(P2P64, P2P_EXCLUSIVE, p2p_request),
+    OWN_KIND(P2P64, P2P_RELEASE, p2p_release),
+    OWN_KIND(P2P64, P2P_WRITEBACK, p2p_write),
     OWN_KIND(P2P64, P2P_WRITE_POISON, p2p_request),
     OWN_KIND(P2P64, P2P_PERSISTENT_FLUSH, p2p_request),
     OWN_KIND(LDM1, LARGE_READ, large_read),

@@ -171,6 +171,8 @@ static void append_transfer(wmem_strbuf_t *text, const struct zf_ws_packet *pack
     if (zf_ws_number(packet, ZF_F_RSP_CTXID) && !zf_packet_is_control(packet->bytes))
         wmem_strbuf_append_printf(text, " to context %" PRIu64,
                                   zf_ws_number(packet, ZF_F_RSP_CTXID));
+    if (zf_ws_number(packet, ZF_F_UN) && zf_packet_is_p2p(packet->bytes))
+        wmem_strbuf_append(text, ", recall");
     if (zf_ws_has(packet, ZF_F_TAG) && zf_packet_is_p2p(packet->bytes))
         wmem_strbuf_append_printf(text, ", bank %u", zf_p2p_bank(zf_packet_tag(packet->bytes)));
     if (zf_ws_has(packet, ZF_F_TAG))

@@ -18,5 +18,8 @@ executable('io_user', 'io_user.c',
 executable('pattern_user', 'pattern_user.c',
   include_directories: public_include, link_with: libzfab, dependencies: threads,
   build_by_default: false)
+executable('contender', 'contender.c',
+  include_directories: public_include, link_with: libzfab, dependencies: threads,
+  build_by_default: false)
 executable('starved', 'starved.c',
   include_directories: public_include, link_with: libzfab, build_by_default: false)

@@ -4,6 +4,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "dataplane/engine/private.h"
 
 static void capture(struct rig *rig, uint32_t iface, const uint8_t *bytes, size_t size)
 {
@@ -68,6 +69,18 @@ void rig_settle(struct rig *rig)
         work += zf_engine_receive(rig->engine, control_receive, rig);
     }
     zf_engine_reclaim(rig->engine);
+}
+
+uint64_t rig_due(const struct rig *rig)
+{
+    uint64_t first = ZF_NEVER;
+
+    for (unsigned i = 0; i < zf_engine_worker_count(rig->engine); i++) {
+        uint64_t due = zf_worker_rest(zf_engine_worker(rig->engine, i));
+
+        first = ZF_MIN(first, due);
+    }
+    return first;
 }
 
 const struct captured *rig_send(struct rig *rig, uint32_t probe, const uint8_t *packet, size_t size)

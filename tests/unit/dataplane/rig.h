@@ -31,6 +31,9 @@ uint32_t rig_probe(struct rig *rig, uint32_t iface);
 /* Polls every worker until none has work. */
 void rig_settle(struct rig *rig);
 
+/* When the first worker would wake, if all slept now. */
+uint64_t rig_due(const struct rig *rig);
+
 /* Sends a packet from a probe, settles, and returns the one packet captured, or NULL if none. */
 const struct captured *rig_send(struct rig *rig, uint32_t probe, const uint8_t *packet,
                                 size_t size);

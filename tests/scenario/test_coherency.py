@@ -1,0 +1,112 @@
+"""P2P-Coherency, through the commands and the library."""
+
+import json
+import os
+import random
+import subprocess
+
+import pytest
+
+from installed import output_of
+from lab import PATIENCE, SOURCE, eventually
+from network import Network
+from test_nodes import Servers
+from wireshark import reader
+
+EXAMPLE = (SOURCE / "config" / "coherent.yaml").read_text()
+# The hosts are at the two ends of a chain, so each recall passes through the other memory or not.
+CHAIN = EXAMPLE.replace("links:", "  dimm: {kind: memory, size: 16MiB}\nlinks:").replace(
+    "[host1.1, acc.1], opclass: p2p64}",
+    "[acc.1, dimm.0], opclass: p2p64}\n  - {ends: [host1.1, dimm.1], opclass: p2p64}",
+)
+CHAIN += "  plain: {memory: acc, size: 1MiB, read-write: [host0]}\n"
+TWO_NODES = """\
+fabric: lab
+keepalive: 400ms
+ports:
+  pa: {node: a, device: eth0}
+  pb: {node: b, device: eth0}
+components:
+  host0: {kind: bridge, node: a, manager: primary}
+  sw0:   {kind: switch, node: a}
+  acc:   {kind: memory, node: a, size: 16MiB}
+  host1: {kind: bridge, node: b}
+links:
+  - [host0.0, sw0.0]
+  - [host1.0, sw0.1]
+  - {ends: [host0.1, acc.0], opclass: p2p64}
+  - {ends: [host1.1, acc.1], opclass: p2p64, loss: 5%, duplicate: 5%}
+regions:
+  board: {memory: acc, size: 1MiB, coherent: true, read-write: [host0, host1]}
+"""
+
+
+@pytest.fixture
+def contender(libzfab):
+    return libzfab.compile(SOURCE / "tests" / "programs" / "contender.c")
+
+
+def words_of(data):
+    return [int.from_bytes(data[at : at + 8], "little") for at in range(0, len(data), 8)]
+
+
+def test_two_hosts_that_contend_for_a_line_on_bad_links_never_see_a_stale_value(lab, contender):
+    lab.start(CHAIN, "--workers", 2)
+    for link in ("host0.1", "host1.1"):
+        lab.zfab(*f"link set {link} --loss 2% --duplicate 5% --delay 20us --jitter 20us".split())
+    output_of(contender, "board", 1000, "host0", "host1", **lab.environment)
+    assert words_of(lab.read("board", 0, 64, "--as", "host1")) == [1000, 1000, *[0] * 5, 2000]
+    assert any(reason == "line-busy" for _, reason in lab.drops())
+
+    data = random.Random(1).randbytes(300_000)
+    lab.zfab("write", "board", 77, "--as", "host1", stdin=data)
+    assert lab.read("board", 77, len(data), "--as", "host0") == data
+
+    refused = subprocess.run(
+        [contender, "plain", "0", "host0"], env=lab.environment, capture_output=True, check=False
+    )
+    assert b"'coherent: true'" in refused.stderr
+
+
+def test_the_caches_calls_show_in_a_capture_and_a_grant_can_be_taken_back(lab, contender):
+    lab.start(EXAMPLE)
+    capture, said = lab.directory / "lines.pcapng", lab.directory / "said"
+    with said.open("wb") as stream:
+        process = lab.spawn("capture", "acc.0", "acc.1", "-w", capture, stderr=stream)
+    eventually(said.read_text, "the capture starts")
+    output_of(contender, "board", 0, "host0", "host1", **lab.environment)
+    lab.zfab("write", "board", 128, "--as", "host1", stdin=b"x" * 64)
+    process.terminate()
+    process.wait(PATIENCE)
+
+    lab.zfab("apply", lab.file(EXAMPLE.replace("[host0, host1]", "[host0], read-only: [host1]")))
+    assert "only read" in lab.zfab("write", "board", 0, "--as", "host1", stdin=b"y", status=1).err
+    assert lab.read("board", 128, 64, "--as", "host0") == b"x" * 64
+
+    packets = map(json.loads, lab.zfab("decode", capture, "--json").out.splitlines())
+    names = {packet["packet"] for packet in packets if packet.get("project_defined")}
+    wanted = ("read_shared", "read_exclusive", "exclusive", "release", "writeback")
+    assert names >= {f"p2p64.{name}" for name in wanted}
+    info = "\n".join(reader().info(capture.read_bytes()))
+    for text in ("Read Shared 64 bytes at 0x40", "Writeback 64 bytes at 0x40", ", recall"):
+        assert text in info
+
+
+@pytest.fixture
+def servers(lab):
+    if os.geteuid() != 0:
+        pytest.skip("joining network namespaces needs root")
+    network = Network()
+    network.bridged("a", "b")
+    yield Servers(lab, network)
+    network.close()
+
+
+def test_a_line_moves_between_nodes_and_outlives_a_reader_that_dies(servers):
+    servers.start_all(TWO_NODES, order="ab")
+    for count, node in enumerate("abab"):
+        assert servers.zfab(node, "atomic", "add", "board", 0, 1).out == f"{count}\n"
+    assert words_of(servers.zfab("a", "read", "board", 0, 8).bytes) == [4]
+    assert words_of(servers.zfab("b", "read", "board", 0, 8).bytes) == [4]
+    servers.lab.kill(servers.nodes["b"])
+    assert servers.zfab("a", "atomic", "add", "board", 0, 1).out == "4\n"

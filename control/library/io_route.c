@@ -14,7 +14,8 @@ static bool is_final(int code)
 
 static int end(struct zf_io *io, int code)
 {
-    return io->ended = code;
+    io->ended = code;
+    return code;
 }
 
 /* A unit that was reset may have lost what it had not flushed, and a flush must not hide that. */

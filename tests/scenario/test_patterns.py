@@ -4,6 +4,9 @@ import pytest
 
 from installed import output_of
 from lab import PATIENCE, RACK, SOURCE, eventually
+from network import Network
+from test_moves import TWO_NODES
+from test_nodes import Servers
 from wireshark import reader
 
 STRIPED = """\
@@ -114,3 +117,17 @@ def test_decode_and_wireshark_show_patterns_and_inner_packets(rack):
         ("Adv2 Encap Response of 1 packet", "cafe"),
     ]:
         assert any(info in row[0] and row[1] == payloads and row[2] for row in rows), (info, rows)
+
+
+def test_between_two_nodes(lab):
+    network = Network()
+    try:
+        network.bridged("a", "b")
+        servers = Servers(lab, network)
+        servers.start_all(TWO_NODES, order="ba")
+        servers.zfab("a", "pattern", "set", "two", 1, "1MiB", "0102")
+        assert servers.zfab("a", "pattern", "count", "two", 0, "2MiB", "0201").out == "524287\n"
+        servers.zfab("a", "scatter", "two", "--text", *(f"{25 * i}={'x' * 24}" for i in range(8)))
+        assert servers.zfab("a", "gather", "two", "23:3", "0:1").bytes == b"x\x02xx"
+    finally:
+        network.close()

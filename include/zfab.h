@@ -205,7 +205,7 @@ int zf_queue_read_large(struct zf_queue *queue, uint64_t offset, void *bytes, si
  * Has the memories copy the bytes between them. Both regions must be open on one host and through
  * one bridge, and may be the same if the ranges do not overlap. After a failure, any part may have
  * been copied. ZF_ERR_UNREACHABLE or ZF_ERR_UNSUPPORTED if the memories cannot talk to each other:
- * docs/moves.md says when.
+ * docs/moves.md says when. For a region on a point-to-point link, it reads and writes the bytes.
  */
 int zf_region_copy(struct zf_region *to, uint64_t to_offset, struct zf_region *from,
                    uint64_t from_offset, uint64_t size, unsigned flags);

@@ -10,6 +10,8 @@
 #include "control/node/managers.h"
 #include "control/space/space.h"
 
+#define NO_POWER "it has no power; 'zfab component restore' gives it back"
+
 struct survey {
     struct zf_readiness *result;
     const struct zf_node *node;
@@ -223,6 +225,9 @@ static void survey_component(const struct survey *survey, uint32_t component)
     struct zf_component_status status = {0};
     struct zf_error why;
 
+    if (spec->direct && hosted && zf_space_state(hosted->space) == ZF_CSTATE_DOWN)
+        zf_readiness_note(survey->result->unreachable_list, spec->name,
+                          zf_api_state_name(ZF_CSTATE_DOWN), NO_POWER);
     if (!spec->managed || (!survey->manager && !hosted) ||
         zf_enclosures_answer_for(survey->node, component))
         return;
@@ -240,7 +245,7 @@ static void survey_component(const struct survey *survey, uint32_t component)
     if (hosted && state == ZF_CSTATE_DOWN) {
         survey->result->doubtful |= status.step == ZF_STEP_READY;
         zf_readiness_note(survey->result->unreachable_list, spec->name, zf_api_state_name(state),
-                          "it has no power; 'zfab component restore' gives it back");
+                          NO_POWER);
         return;
     }
     if (topology->primary != ZF_NONE && !survey->wired[component] && !status.found) {

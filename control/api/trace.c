@@ -3,6 +3,8 @@
 
 #include "base/text.h"
 
+#define NO_ROUTES "%s is on a p2p64 link, which has no routes to trace; see 'zfab show links'"
+
 static bool read_sid(const char *text, const char *end, uint64_t *sid)
 {
     char digits[24] = "";
@@ -26,9 +28,7 @@ static bool read_destination(struct zf_question *question, const char *name)
         question->to == ZF_NONE ? zf_topology_find_region(topology, name, NULL) : ZF_NONE;
     if (question->to != ZF_NONE ? topology->components[question->to].direct
                                 : zf_topology_find_bank(topology, name) != NULL)
-        return zf_fail(&question->error,
-                       "%s is on a p2p64 link, which has no routes to trace; see 'zfab show links'",
-                       name);
+        return zf_fail(&question->error, NO_ROUTES, name);
     if (question->to != ZF_NONE || question->region != ZF_NONE)
         return true;
     if (zf_parse_number(colon ? colon + 1 : name, &cid, &question->error) &&
@@ -75,7 +75,10 @@ static bool start(struct zf_trace *trace, struct zf_question *question, const js
     const char *to = zf_json_member(request, "to");
     const char *at = zf_json_member(request, "at");
     const json_t *packet = json_object_get(request, "packet");
+    const struct zf_component_spec *from = &question->view.topology->components[question->from];
 
+    if (from->direct)
+        return zf_fail(&question->error, NO_ROUTES, from->name);
     if (!read_destination(question, to ? to : "") ||
         !read_operation(question, zf_json_member(request, "op")) ||
         !read_offset(question, zf_json_member(request, "offset")))

@@ -110,7 +110,8 @@ static void collect_drops(struct zf_space *space, unsigned iface, const struct z
         [UNSUPPORTED] = count[ZF_DROP_UNSUPPORTED_OPCODE],
         [BAD_ADDRESSES] = count[ZF_DROP_BAD_ADDRESS],
         [RKEY_VIOLATIONS] = count[ZF_DROP_BAD_RKEY] + count[ZF_DROP_BAD_RKD] +
-                            count[ZF_DROP_NOT_GRANTED] + count[ZF_DROP_PEER_NOT_PERMITTED],
+                            count[ZF_DROP_NOT_GRANTED] + count[ZF_DROP_BANK_DENIED] +
+                            count[ZF_DROP_PEER_NOT_PERMITTED],
         [FORGERIES] = count[ZF_DROP_FORGED_SOURCE] + count[ZF_DROP_FORGED_CONTROL],
         [WHILE_DISABLED] = count[ZF_DROP_COMPONENT_DISABLED],
         [DISCARDS] = sum_of(drops),

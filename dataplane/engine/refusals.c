@@ -26,7 +26,7 @@ bool zf_drop_is_refusal(enum zf_drop reason)
         [ZF_DROP_BAD_SEAL] = true,           [ZF_DROP_REPLAYED_FRAME] = true,
         [ZF_DROP_NOT_IN_GROUP] = true,       [ZF_DROP_FORGED_SOURCE] = true,
         [ZF_DROP_FORGED_CONTROL] = true,     [ZF_DROP_BAD_RKD] = true,
-        [ZF_DROP_NOT_GRANTED] = true,
+        [ZF_DROP_NOT_GRANTED] = true,        [ZF_DROP_BANK_DENIED] = true,
     };
 
     return refusals[reason];
@@ -34,7 +34,8 @@ bool zf_drop_is_refusal(enum zf_drop reason)
 
 struct zf_refused zf_refused_packet(uint32_t iface, enum zf_drop reason, const uint8_t *packet)
 {
-    if (!packet)
+    /* Over a point-to-point link, only the interface says who it was. */
+    if (!packet || zf_packet_ocl(packet) == ZF_OCL_P2P64)
         return (struct zf_refused){iface, reason, .count = 1};
     return (struct zf_refused){
         iface, reason, true, zf_packet_gc(packet), zf_packet_scid(packet), zf_packet_ssid(packet),

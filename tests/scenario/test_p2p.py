@@ -7,7 +7,7 @@ import random
 import pytest
 
 from accounts import expect_balance, socket_of
-from lab import MIB
+from lab import MIB, eventually
 from mounts import mounts  # noqa: F401
 from packets import CONFIG
 from redfish import walk
@@ -32,6 +32,7 @@ regions:
 
 TENANTS = f"""\
 fabric: tenants
+audit: audit.jsonl
 components:
   host0: {{kind: bridge, manager: primary}}
   host1: {{kind: bridge, users: [{ANN}]}}
@@ -91,10 +92,13 @@ def test_the_last_memory_of_the_chain_is_read_and_written_over_bad_links(lab):
         (["atomic", "add", "far", 0, 1], "point-to-point protocol lacks the operation"),
         (["control", "dump", "dimm2"], "--out-of-band"),
         (["revoke", "grant", "far", "host0"], "only with the file and 'zfab apply'"),
+        (["trace", "dimm0", "host0"], "no routes to trace"),
         (["read", "far", 64 * MIB, 1], "past the end"),
     ]:
         refused = lab.zfab(*words, status=None)
         assert refused.status and cause in refused.err
+    lab.zfab("component", "fail", "dimm1")
+    assert "dimm1 is C-Down" in lab.zfab("wait").err
 
 
 def test_captures_name_the_responder_and_the_bank(lab):
@@ -135,7 +139,8 @@ def test_a_media_file_outlasts_its_node_and_a_careless_edit(lab):
     assert "--discard log" in lab.zfab("run", lab.file(renamed), status=None).err
     lab.start(STORED)
     assert lab.read("log", 5, 4) == b"kept"
-    assert "only with its memory" in lab.zfab("apply", lab.file(STORED.partition("regions")[0]), status=None).err
+    emptied = lab.file(STORED.partition("regions")[0])
+    assert "only with its memory" in lab.zfab("apply", emptied, status=None).err
     lab.zfab("stop")
     lab.start(renamed, "--discard", "log")
     assert lab.read("other", 5, 4) == bytes(4)
@@ -147,13 +152,15 @@ def test_an_account_has_what_its_bridge_is_granted_until_apply_takes_it(lab):
     ann = {"prefix": be(ANN)}
     lab.zfab("write", "news", 0, stdin=b"hi")
     assert lab.zfab("read", "news", 0, 2, **ann).out == "hi"
-    assert "may only read this bank" in lab.zfab("write", "news", 0, stdin=b"x", status=1, **ann).err
+    refused = lab.zfab("write", "news", 0, stdin=b"x", status=1, **ann)
+    assert "may only read this bank" in refused.err
     assert "not granted" in lab.zfab("read", "secret", 0, 1, status=1, **ann).err
     assert "secret" not in lab.zfab("show", "regions", **ann).out
     assert lab.drops()["dimm0.1", "bank-denied"] == 1
     lab.zfab("apply", lab.file(TENANTS.replace(", read-only: [host1]", "")))
     assert "not granted" in lab.zfab("read", "news", 0, 2, status=1, **ann).err
     assert lab.read("news", 0, 2) == b"hi"
+    eventually(lambda: "bank-denied" in (lab.directory / "audit.jsonl").read_text(), "it is logged")
 
 
 def test_a_chain_crosses_nodes_and_a_restart_is_noticed(bridged):  # noqa: F811

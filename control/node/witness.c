@@ -60,7 +60,10 @@ static const char *sender_of(const struct zf_fabric *fabric, const struct zf_lin
 {
     const struct zf_topology *topology = fabric->topology;
     uint32_t link = zf_topology_link_at(topology, at->component, at->interface);
+    const struct zf_link_end *head = zf_topology_chain_head(topology, at->component, at->interface);
 
+    if (head && topology->components[at->component].direct)
+        return topology->components[head->component].name;
     if (link != ZF_NONE) {
         const struct zf_link_end *ends = topology->links[link].ends;
         const struct zf_component_spec *neighbour =

@@ -34,8 +34,7 @@ bool zf_drop_is_refusal(enum zf_drop reason)
 
 struct zf_refused zf_refused_packet(uint32_t iface, enum zf_drop reason, const uint8_t *packet)
 {
-    /* Over a point-to-point link, only the interface says who it was. */
-    if (!packet || zf_packet_ocl(packet) == ZF_OCL_P2P64)
+    if (!packet)
         return (struct zf_refused){iface, reason, .count = 1};
     return (struct zf_refused){
         iface, reason, true, zf_packet_gc(packet), zf_packet_scid(packet), zf_packet_ssid(packet),

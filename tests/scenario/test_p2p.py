@@ -37,10 +37,12 @@ components:
   host0: {{kind: bridge, manager: primary}}
   host1: {{kind: bridge, users: [{ANN}]}}
   dimm0: {{kind: memory, size: 1MiB}}
+  dimm1: {{kind: memory, size: 1MiB}}
 links:
   - [host0.0, host1.0]
   - {{ends: [host0.1, dimm0.0], opclass: p2p64}}
-  - {{ends: [host1.1, dimm0.1], opclass: p2p64}}
+  - {{ends: [dimm0.1, dimm1.0], opclass: p2p64}}
+  - {{ends: [dimm1.1, host1.1], opclass: p2p64}}
 partitions: {{all: [host0, host1, dimm0]}}
 regions:
   news:   {{memory: dimm0, size: 4KiB, read-write: [host0], read-only: [host1]}}
@@ -160,7 +162,10 @@ def test_an_account_has_what_its_bridge_is_granted_until_apply_takes_it(lab):
     lab.zfab("apply", lab.file(TENANTS.replace(", read-only: [host1]", "")))
     assert "not granted" in lab.zfab("read", "news", 0, 2, status=1, **ann).err
     assert lab.read("news", 0, 2) == b"hi"
-    eventually(lambda: "bank-denied" in (lab.directory / "audit.jsonl").read_text(), "it is logged")
+    log = lab.directory / "audit.jsonl"
+    eventually(lambda: "bank-denied" in log.read_text(), "it is logged")
+    entries = map(json.loads, log.read_text().splitlines())
+    assert [entry["peer"] for entry in entries if entry["event"] == "bank-denied"] == ["host1"]
 
 
 def test_a_chain_crosses_nodes_and_a_restart_is_noticed(bridged):  # noqa: F811

@@ -49,7 +49,7 @@ static void set_up(void)
     rig = rig_create(2);
     memory =
         zf_memory_create(rig->engine, &(struct zf_memory_config){HOSTS, 1, 8 * ZF_MIB}, &error);
-    rig->now = zf_now() + ZF_LINE_TERM_AT_HOME;
+    rig->now = (zf_now() / ZF_SECOND + 2) * ZF_SECOND; /* so that timers round alike in each run */
     enable(zf_memory_endpoint(memory), ZF_COHERENCY_OPCODES);
     grant(EVERYONE);
     for (unsigned i = 0; i < HOSTS; i++) {
@@ -347,6 +347,23 @@ ZF_TEST(a_link_that_is_slower_than_the_term_still_works)
     tear_down();
 }
 
+ZF_TEST(a_distant_host_gets_its_turn_among_near_ones_that_never_pause)
+{
+    set_up();
+    for (unsigned host = 0; host < HOSTS; host++)
+        impair(host, (struct zf_impairments){.delay = (host ? 10 : 2000) * ZF_MICROSECOND});
+    start(0, ZF_HOST_WRITE, 0, 0, 8, 0);
+    for (uint64_t end = rig->now + 20 * ZF_MILLISECOND; rig->now < end;) {
+        for (unsigned host = 1; host < HOSTS; host++)
+            if (is_idle(host))
+                start(host, ZF_HOST_ATOMIC, ZF_OP_ATOMIC_ADD, 8, 8, 1);
+        sleep_until(rig->now + 10 * ZF_MICROSECOND);
+    }
+    ck_assert(is_idle(0));
+    ck_assert_uint_eq(last_of(0).status, ZF_HOST_OK);
+    tear_down();
+}
+
 static void make_links_hostile(uint64_t seed, double loss)
 {
     for (unsigned i = 0; i < HOSTS; i++)
@@ -379,7 +396,8 @@ struct contest {
     uint64_t done[HOSTS + 1], begun[HOSTS + 1];
     uint64_t floors[HOSTS][HOSTS + 1];
     uint32_t ops[HOSTS];
-    unsigned turns[HOSTS];
+    bool has_outages;
+    uint64_t outage_ends; /* ZF_NEVER while there is none */
 };
 
 static void begin_turn(struct contest *contest, unsigned host)
@@ -404,7 +422,13 @@ static void end_turn(struct contest *contest, unsigned host)
 {
     uint32_t op = contest->ops[host];
 
-    ck_assert_uint_eq(last_of(host).status, ZF_HOST_OK);
+    contest->ops[host] = 0;
+    if (last_of(host).status != ZF_HOST_OK) {
+        ck_assert(contest->has_outages);
+        contest->begun[host] -= op == ZF_HOST_WRITE;
+        contest->begun[HOSTS] -= op == ZF_HOST_ATOMIC;
+        return;
+    }
     contest->done[host] += op == ZF_HOST_WRITE;
     contest->done[HOSTS] += op == ZF_HOST_ATOMIC;
     for (size_t word = 0; op == ZF_HOST_READ && word <= HOSTS; word++) {
@@ -413,30 +437,75 @@ static void end_turn(struct contest *contest, unsigned host)
         if (value < contest->floors[host][word] || value > contest->begun[word])
             ck_abort_msg("host %u read a stale or impossible word %zu", host, word);
     }
-    contest->ops[host] = 0;
-    contest->turns[host]++;
 }
 
-ZF_TEST_LOOP(hosts_that_contend_for_a_line_never_read_a_stale_value_and_none_starves, 6)
+/* Each cuts one direction of one link, for less than a term or for longer than anyone waits. */
+static void vary_outages(struct contest *contest)
 {
-    struct contest contest = {.random = _i};
+    uint64_t *random = &contest->random;
+
+    if (rig->now >= contest->outage_ends) {
+        contest->outage_ends = ZF_NEVER;
+        make_links_hostile((uint32_t)zf_random_next(random), 0.05);
+    } else if (contest->outage_ends == ZF_NEVER && !zf_random_below(random, 400)) {
+        unsigned host = zf_random_below(random, HOSTS);
+
+        contest->outage_ends = rig->now + (100 * ZF_MILLISECOND << zf_random_below(random, 7));
+        zf_engine_impair(rig->engine,
+                         zf_random_below(random, 2) ? host_iface(host) : home_iface(host),
+                         ZF_OUTBOUND, &(struct zf_impairments){.loss = 1});
+    }
+}
+
+static void hold_contest(struct contest *contest, unsigned turns)
+{
+    for (bool busy = true; busy;) {
+        uint64_t wake = contest->outage_ends;
+
+        busy = false;
+        for (unsigned host = 0; host < HOSTS; host++) {
+            if (contest->ops[host] && is_idle(host))
+                end_turn(contest, host);
+            if (!contest->ops[host] && turns) {
+                begin_turn(contest, host);
+                turns--;
+                wake = rig->now + (wake == ZF_NEVER ? 100 * ZF_MICROSECOND : 20 * ZF_MILLISECOND);
+            }
+            busy |= contest->ops[host] != 0;
+        }
+        if (contest->has_outages)
+            vary_outages(contest);
+        if (busy)
+            sleep_until(wake);
+    }
+}
+
+static void expect_totals(const struct contest *contest)
+{
+    ck_assert_uint_eq(run(0, ZF_HOST_READ, 0, 0, sizeof(contest->done), 0).status, ZF_HOST_OK);
+    ck_assert_mem_eq(sessions[0]->data, contest->done, sizeof(contest->done));
+}
+
+ZF_TEST_LOOP(hosts_that_contend_for_a_line_never_read_a_stale_value, 4)
+{
+    struct contest contest = {.random = _i, .outage_ends = ZF_NEVER};
 
     set_up();
-    make_links_hostile(_i, 0.04 * _i);
-    for (unsigned begun = 0, busy = 1; busy;) {
-        busy = 0;
-        for (unsigned host = 0; host < HOSTS; host++) {
-            if (contest.ops[host] && is_idle(host))
-                end_turn(&contest, host);
-            if (!contest.ops[host] && begun++ < 1500)
-                begin_turn(&contest, host);
-            busy += contest.ops[host] != 0;
-        }
-        sleep_until(rig->now + 100 * ZF_MICROSECOND);
-    }
-    for (unsigned host = 0; host < HOSTS; host++)
-        ck_assert_uint_gt(contest.turns[host], 150);
-    run(0, ZF_HOST_READ, 0, 0, sizeof(contest.done), 0);
-    ck_assert_mem_eq(sessions[0]->data, contest.done, sizeof(contest.done));
+    make_links_hostile(_i, 0.06 * _i);
+    hold_contest(&contest, 1000);
+    expect_totals(&contest);
+    tear_down();
+}
+
+ZF_TEST_LOOP(outages_fail_operations_but_lose_no_write_and_show_no_stale_value, 4)
+{
+    struct contest contest = {.random = _i, .has_outages = true, .outage_ends = ZF_NEVER};
+
+    set_up();
+    make_links_hostile(_i, 0.05);
+    hold_contest(&contest, 1000);
+    make_links_hostile(_i, 0);
+    pass(2 * ZF_SECOND);
+    expect_totals(&contest);
     tear_down();
 }

@@ -352,15 +352,19 @@ ZF_TEST(a_distant_host_gets_its_turn_among_near_ones_that_never_pause)
     set_up();
     for (unsigned host = 0; host < HOSTS; host++)
         impair(host, (struct zf_impairments){.delay = (host ? 10 : 2000) * ZF_MICROSECOND});
-    start(0, ZF_HOST_WRITE, 0, 0, 8, 0);
-    for (uint64_t end = rig->now + 20 * ZF_MILLISECOND; rig->now < end;) {
-        for (unsigned host = 1; host < HOSTS; host++)
-            if (is_idle(host))
-                start(host, ZF_HOST_ATOMIC, ZF_OP_ATOMIC_ADD, 8, 8, 1);
-        sleep_until(rig->now + 10 * ZF_MICROSECOND);
+    for (unsigned round = 0; round < 12; round++) {
+        /* Round trips: one to return the line, one to be refused, and one to get it. */
+        uint64_t end = rig->now + 14 * ZF_MILLISECOND;
+
+        start(0, ZF_HOST_WRITE, 0, 0, 8, 0);
+        while (!is_idle(0) && rig->now < end) {
+            for (unsigned host = 1; host < HOSTS; host++)
+                if (is_idle(host))
+                    start(host, ZF_HOST_ATOMIC, ZF_OP_ATOMIC_ADD, 8, 8, 1);
+            sleep_until(rig->now + 10 * ZF_MICROSECOND);
+        }
+        ck_assert(is_idle(0) && last_of(0).status == ZF_HOST_OK);
     }
-    ck_assert(is_idle(0));
-    ck_assert_uint_eq(last_of(0).status, ZF_HOST_OK);
     tear_down();
 }
 

@@ -53,7 +53,7 @@ static enum zf_host_status locate(struct zf_bridge *bridge, struct zf_operation 
                                   struct zf_translation *page)
 {
     struct zf_pattern pattern = pattern_of(operation, zf_operation_detail(bridge, operation));
-    uint64_t there;
+    uint64_t there = 0;
 
     if (!pattern.stride)
         return ZF_HOST_OK;

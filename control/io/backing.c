@@ -2,7 +2,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <libgen.h>
+#include <pthread.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
@@ -11,9 +12,29 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
+#include "dataplane/media/file.h"
 
 #define HOW_TO_MAKE \
     "make it with 'truncate -s 1G FILE', or write the unit as {file: FILE, size: 1GiB}"
+
+/* The kernel reports a lost write once to all the copies of a descriptor, so they sync in turn. */
+struct zf_backing_common {
+    _Atomic unsigned holders;
+    unsigned lockers;
+    pthread_mutex_t syncing;
+    int lost; /* the errno of a sync that failed */
+};
+
+static void join(struct zf_backing *backing, struct zf_backing_common *common)
+{
+    if (!common) {
+        common = zf_alloc(1, sizeof(*common));
+        pthread_mutex_init(&common->syncing, NULL);
+    }
+    common->holders++;
+    common->lockers++;
+    backing->common = common;
+}
 
 /* Without O_NONBLOCK, opening a FIFO would wait for its other end. */
 static bool open_file(struct zf_backing *backing, bool may_make, struct zf_error *error)
@@ -41,24 +62,12 @@ static bool lock(const struct zf_backing *backing, struct zf_error *error)
     return zf_fail(error, "cannot be locked (%s); put it on a local disk", strerror(errno));
 }
 
-/* Or a flushed write could be lost with the name of its file. */
-static int sync_folder(const char *path)
-{
-    char *copy = zf_strdup(path);
-    int fd = open(dirname(copy), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    int cause = fd >= 0 && fsync(fd) != 0 && errno != EINVAL ? errno : 0;
-
-    if (fd >= 0)
-        close(fd);
-    free(copy);
-    return cause;
-}
-
+/* Its folder is synced too, or a flushed write could be lost with the name of its file. */
 static bool give_size(struct zf_backing *backing, uint64_t size, struct zf_error *error)
 {
     int cause = ftruncate(backing->fd, (off_t)size) != 0 || fsync(backing->fd) != 0
                     ? errno
-                    : sync_folder(backing->path);
+                    : zf_sync_directory_of(backing->path);
 
     backing->size = size;
     return !cause || zf_fail(error,
@@ -75,6 +84,24 @@ static bool check_size(const struct zf_backing *backing, const struct zf_logical
                    zf_size_text(backing->size).text, zf_size_text(spec->size).text);
 }
 
+/* A host can write any bytes, so a 'size' has to keep it from making a file unfit. */
+static bool check_origin(const struct zf_backing *backing, const struct zf_logical_unit_spec *spec,
+                         struct zf_error *error)
+{
+    uint8_t bytes[ZF_MEDIA_HEADER_BYTES];
+    struct zf_media_header header;
+    struct zf_error unlike;
+
+    if (spec->size || spec->read_only || zf_backing_read(backing, 0, bytes, sizeof(bytes)) != 0 ||
+        !zf_media_header_decode(bytes, &header, &unlike) ||
+        header.data_at + header.size != backing->size)
+        return true;
+    return zf_fail(error,
+                   "is a memory's media file, which a write would damage; name another, or give "
+                   "the unit 'size: %llu' to use it anyway",
+                   (unsigned long long)backing->size);
+}
+
 bool zf_backing_open(struct zf_backing *backing, const char *path,
                      const struct zf_logical_unit_spec *spec, struct zf_error *error)
 {
@@ -82,6 +109,9 @@ bool zf_backing_open(struct zf_backing *backing, const char *path,
     struct stat status;
 
     *backing = (struct zf_backing){.path = zf_strdup(path), .read_only = spec->read_only};
+    join(backing, NULL);
+    /* A limit on file sizes is to fail the call, not end the node. */
+    signal(SIGXFSZ, SIG_IGN);
     if (!open_file(backing, may_make, error) || !lock(backing, error))
         return false;
     if (fstat(backing->fd, &status) != 0 || !S_ISREG(status.st_mode))
@@ -90,14 +120,14 @@ bool zf_backing_open(struct zf_backing *backing, const char *path,
     if (!backing->size)
         return may_make ? give_size(backing, spec->size, error)
                         : zf_fail(error, "is empty; " HOW_TO_MAKE);
-    return check_size(backing, spec, error);
+    return check_size(backing, spec, error) && check_origin(backing, spec, error);
 }
 
 bool zf_backing_share(struct zf_backing *backing, const struct zf_backing *former, const char *path,
                       const struct zf_logical_unit_spec *spec, struct zf_error *error)
 {
-    *backing =
-        (struct zf_backing){-1, zf_strdup(path), former->size, former->read_only, former->lost};
+    *backing = (struct zf_backing){-1, zf_strdup(path), former->size, former->read_only};
+    join(backing, former->common);
     if (strcmp(path, former->path) != 0 || spec->read_only != former->read_only)
         return zf_fail(error,
                        "would change a unit that hosts may have open; add it at the end of "
@@ -108,8 +138,18 @@ bool zf_backing_share(struct zf_backing *backing, const struct zf_backing *forme
     return check_size(backing, spec, error);
 }
 
+void zf_backing_unlock(struct zf_backing *backing)
+{
+    if (backing->common && --backing->common->lockers == 0 && backing->fd >= 0)
+        flock(backing->fd, LOCK_UN);
+}
+
 void zf_backing_close(struct zf_backing *backing)
 {
+    if (backing->common && --backing->common->holders == 0) {
+        pthread_mutex_destroy(&backing->common->syncing);
+        free(backing->common);
+    }
     if (backing->path && backing->fd >= 0)
         close(backing->fd);
     free(backing->path);
@@ -154,9 +194,15 @@ int zf_backing_write(const struct zf_backing *backing, uint64_t offset, const ui
 
 int zf_backing_sync(struct zf_backing *backing)
 {
+    struct zf_backing_common *common = backing->common;
+
     if (backing->read_only)
         return 0;
-    if (!backing->lost && fdatasync(backing->fd) != 0)
-        backing->lost = errno;
-    return backing->lost ? backing->lost : check(backing);
+    pthread_mutex_lock(&common->syncing);
+    if (!common->lost && fdatasync(backing->fd) != 0)
+        common->lost = errno;
+
+    int lost = common->lost;
+    pthread_mutex_unlock(&common->syncing);
+    return lost ? lost : check(backing);
 }

@@ -8,7 +8,7 @@ struct zf_backing {
     char *path;
     uint64_t size;
     bool read_only;
-    _Atomic int lost; /* the errno of a sync that failed */
+    struct zf_backing_common *common; /* to all that share its lock */
 };
 
 /* Locks it. It changes no byte of a file that has any. Close `backing` whatever the outcome. */
@@ -18,6 +18,9 @@ bool zf_backing_open(struct zf_backing *backing, const char *path,
 /* The same, for a unit that has `former` so far, whose lock it shares. */
 bool zf_backing_share(struct zf_backing *backing, const struct zf_backing *former, const char *path,
                       const struct zf_logical_unit_spec *spec, struct zf_error *error);
+
+/* Others may open the file from now on, unless it is shared. A sync may still be under way. */
+void zf_backing_unlock(struct zf_backing *backing);
 void zf_backing_close(struct zf_backing *backing);
 
 /* These return 0 or an errno, which is ESTALE if someone has removed or shortened the file. */

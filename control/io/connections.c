@@ -10,6 +10,11 @@
 #define PATIENCE (5 * ZF_SECOND)            /* with a host that no route leads to */
 #define HANDSHAKE_PATIENCE (30 * ZF_SECOND) /* for each of a host's messages in steps 4 and 5 */
 
+/* Two for each of a bridge's sessions, since one that has ended may linger beside its successor. */
+#define CONNECTIONS_PER_HOST (2U * ZF_BRIDGE_SESSIONS_MAX)
+
+_Static_assert(CONNECTIONS_PER_HOST < ZF_IO_CONNECTIONS_MAX, "no host can shut the others out");
+
 static bool is_live(const struct zf_io_connection *connection)
 {
     return connection->state != ZF_IO_VACANT && connection->state != ZF_IO_ENDED;
@@ -115,6 +120,18 @@ void zf_io_connection_end(struct zf_io_unit *unit, struct zf_io_connection *conn
     zf_io_connection_settle(unit, connection);
 }
 
+void zf_io_connections_notice_reset(struct zf_io_unit *unit)
+{
+    uint32_t incarnation = unit->incarnation;
+
+    if (incarnation == unit->connections_incarnation)
+        return;
+    unit->connections_incarnation = incarnation;
+    ZF_EACH_CONNECTION (connection, unit)
+        if (is_live(connection))
+            zf_io_connection_end(unit, connection, ZF_IO_TALLY_LOST);
+}
+
 static enum zf_io_status check_request(struct zf_io_unit *unit, uint64_t host,
                                        const struct zf_io_request *request)
 {
@@ -130,8 +147,14 @@ static enum zf_io_status check_request(struct zf_io_unit *unit, uint64_t host,
     return ZF_IO_OK;
 }
 
-static struct zf_io_connection *find_vacancy(struct zf_io_unit *unit)
+static struct zf_io_connection *find_vacancy(struct zf_io_unit *unit, uint64_t host)
 {
+    unsigned held = 0;
+
+    ZF_EACH_CONNECTION (connection, unit)
+        held += connection->state != ZF_IO_VACANT && connection->host == host;
+    if (held >= CONNECTIONS_PER_HOST)
+        return NULL;
     ZF_EACH_CONNECTION (connection, unit)
         if (connection->state == ZF_IO_VACANT)
             return connection;
@@ -164,7 +187,7 @@ static enum zf_io_status admit(struct zf_io_unit *unit, uint64_t host,
         if (is_of_nexus(former, host, request->nexus) && is_live(former))
             zf_io_connection_end(unit, former, ZF_IO_TALLY_REPLACED);
 
-    struct zf_io_connection *connection = find_vacancy(unit);
+    struct zf_io_connection *connection = find_vacancy(unit, host);
     if (!connection)
         return ZF_IO_NO_RESOURCES;
     *connection = (struct zf_io_connection){

@@ -6,15 +6,19 @@
 #include "control/io/private.h"
 #include "dataplane/media/file.h"
 
-static int perform(struct zf_io_disk *disk, const struct zf_io_command *command, uint8_t *data)
+static int move_bytes(struct zf_io_disk *disk, const struct zf_io_command *command, uint8_t *data)
 {
     if (command->op == ZF_IO_READ)
         return zf_backing_read(&disk->backing, command->offset, data, command->size);
-    if (command->op == ZF_IO_FLUSH)
-        return zf_backing_sync(&disk->backing);
+    if (command->op == ZF_IO_WRITE)
+        return zf_backing_write(&disk->backing, command->offset, data, command->size);
+    return 0;
+}
 
-    int cause = zf_backing_write(&disk->backing, command->offset, data, command->size);
-    return cause || !(command->flags & ZF_IO_DURABLE) ? cause : zf_backing_sync(&disk->backing);
+static bool wants_sync(const struct zf_io_command *command)
+{
+    return command->op == ZF_IO_FLUSH ||
+           (command->op == ZF_IO_WRITE && command->flags & ZF_IO_DURABLE);
 }
 
 static void count(struct zf_io_disk *disk, const struct zf_io_command *command)
@@ -60,19 +64,39 @@ static struct zf_io_task *next_task(struct zf_io_disk *disk)
     return task;
 }
 
-static void serve(void *context)
+static bool serve_next(struct zf_io_disk *disk)
 {
-    struct zf_io_disk *disk = context;
+    pthread_mutex_lock(&disk->moving);
 
-    for (struct zf_io_task *task; (task = next_task(disk));) {
-        int cause = perform(disk, &task->message.command, task->data);
+    struct zf_io_task *task = next_task(disk);
+    int cause = task ? move_bytes(disk, &task->message.command, task->data) : 0;
+    disk->syncing = task && !cause && wants_sync(&task->message.command);
+    pthread_mutex_unlock(&disk->moving);
+    if (!task)
+        return false;
+    if (disk->syncing)
+        cause = zf_backing_sync(&disk->backing);
+    disk->syncing = false;
+    if (cause)
+        task->status = complain(disk, cause);
+    else
+        count(disk, &task->message.command);
+    hand_back(disk->unit, task);
+    return true;
+}
 
-        if (cause)
-            task->status = complain(disk, cause);
-        else
-            count(disk, &task->message.command);
-        hand_back(disk->unit, task);
-    }
+static void serve(void *disk)
+{
+    while (serve_next(disk))
+        continue;
+}
+
+bool zf_io_disk_let_go(struct zf_io_disk *disk)
+{
+    pthread_mutex_lock(&disk->moving);
+    zf_backing_unlock(&disk->backing);
+    pthread_mutex_unlock(&disk->moving);
+    return disk->syncing;
 }
 
 /* A logical unit that nobody uses has no thread. */

@@ -41,6 +41,8 @@ struct zf_io_disk {
     struct zf_backing backing;
     struct zf_servant servant;
     struct zf_io_tasks tasks; /* under the unit's lock */
+    pthread_mutex_t moving;   /* held while it uses a task's data */
+    _Atomic bool syncing;
     struct zf_log_limit complaints;
     _Atomic uint64_t tallies[ZF_IO_DISK_TALLIES];
 };
@@ -120,6 +122,7 @@ struct zf_io_unit {
     uint32_t change_id;
     _Atomic uint64_t tallies[ZF_IO_UNIT_TALLIES];
     _Atomic uint32_t interfaces;
+    _Atomic uint32_t incarnation; /* its component's */
 
     struct zf_bridge *bridge;
     pthread_t thread;
@@ -140,6 +143,7 @@ struct zf_io_unit {
 
     struct zf_io_connection connections[ZF_IO_CONNECTIONS_MAX];
     unsigned connections_end; /* none from here on was ever used */
+    uint32_t connections_incarnation;
     unsigned probes;
     uint64_t review_at;
 
@@ -217,6 +221,9 @@ struct zf_io_connection *zf_io_connection_of(struct zf_io_unit *unit, uint64_t h
 void zf_io_connection_end(struct zf_io_unit *unit, struct zf_io_connection *connection,
                           enum zf_io_unit_tally cause);
 
+/* Ends them all if the component has been reset. */
+void zf_io_connections_notice_reset(struct zf_io_unit *unit);
+
 /* After one that has ended has finished a task. */
 void zf_io_connection_settle(struct zf_io_unit *unit, struct zf_io_connection *connection);
 
@@ -239,3 +246,9 @@ void zf_io_block_release(struct zf_io_unit *unit);
 
 /* The task comes back in the unit's `done`, with its status. */
 void zf_io_disk_give(struct zf_io_task *task);
+
+/*
+ * For the control thread, once the unit is dismissed. From then on the disk touches no buffer, and
+ * no byte of its file. True if its thread is still waiting for a sync.
+ */
+bool zf_io_disk_let_go(struct zf_io_disk *disk);

@@ -18,6 +18,7 @@ static void work(struct zf_io_unit *unit)
         unit->has_offered = true;
         zf_io_mail_start(unit);
     }
+    zf_io_connections_notice_reset(unit);
     zf_io_mail_receive(unit);
     zf_io_block_advance(unit);
     if (unit->review_at <= unit->now)
@@ -105,6 +106,7 @@ static bool open_disk(struct zf_io_disk *disk, const struct zf_topology *topolog
         zf_error_set(error, "%.200s %s", path, cause.text);
     free(path);
     STAILQ_INIT(&disk->tasks);
+    pthread_mutex_init(&disk->moving, NULL);
     disk->tallies[ZF_IO_TALLY_SIZE] = disk->backing.size;
     return opened;
 }
@@ -182,8 +184,40 @@ void zf_io_unit_serve(struct zf_io_unit *unit, const struct zf_component_spec *s
     eventfd_write(unit->wake_fd, 1);
 }
 
+void zf_io_unit_set_incarnation(struct zf_io_unit *unit, uint32_t incarnation)
+{
+    if (atomic_exchange(&unit->incarnation, incarnation) != incarnation)
+        eventfd_write(unit->wake_fd, 1);
+}
+
+static void *release(void *context)
+{
+    struct zf_io_unit *unit = context;
+
+    for (uint32_t slot = 0; slot < unit->controller_count; slot++) {
+        struct zf_io_controller *controller = &unit->controllers[slot];
+
+        for (uint32_t i = 0; i < controller->disk_count; i++) {
+            zf_servant_stop(&controller->disks[i].servant);
+            zf_backing_close(&controller->disks[i].backing);
+            pthread_mutex_destroy(&controller->disks[i].moving);
+        }
+        free(controller->disks);
+    }
+    zf_io_block_release(unit);
+    zf_io_mail_release(unit);
+    if (unit->wake_fd >= 0)
+        close(unit->wake_fd);
+    pthread_mutex_destroy(&unit->lock);
+    free(unit);
+    return NULL;
+}
+
 void zf_io_unit_destroy(struct zf_io_unit *unit)
 {
+    bool syncing = false;
+    pthread_t heir;
+
     if (!unit)
         return;
     unit->dismissed = true;
@@ -191,24 +225,17 @@ void zf_io_unit_destroy(struct zf_io_unit *unit)
         eventfd_write(unit->wake_fd, 1);
         pthread_join(unit->thread, NULL);
     }
-    for (uint32_t slot = 0; slot < unit->controller_count; slot++) {
-        struct zf_io_controller *controller = &unit->controllers[slot];
-
-        for (uint32_t i = 0; i < controller->disk_count; i++) {
-            zf_servant_stop(&controller->disks[i].servant);
-            zf_backing_close(&controller->disks[i].backing);
-        }
-        free(controller->disks);
-    }
+    for (uint32_t slot = 0; slot < unit->controller_count; slot++)
+        for (uint32_t i = 0; i < unit->controllers[slot].disk_count; i++)
+            syncing |= zf_io_disk_let_go(&unit->controllers[slot].disks[i]);
     for (unsigned i = 0; i < ZF_IO_LANES; i++)
         if (unit->lanes[i].session)
             zf_bridge_detach(unit->bridge, unit->lanes[i].session);
-    zf_io_block_release(unit);
-    zf_io_mail_release(unit);
-    if (unit->wake_fd >= 0)
-        close(unit->wake_fd);
-    pthread_mutex_destroy(&unit->lock);
-    free(unit);
+    /* A sync can take minutes, and the caller's thread may be the manager's. */
+    if (syncing && pthread_create(&heir, NULL, release, unit) == 0)
+        pthread_detach(heir);
+    else
+        release(unit);
 }
 
 uint64_t zf_io_unit_tally(const struct zf_io_unit *unit, enum zf_io_unit_tally tally)

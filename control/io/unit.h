@@ -22,7 +22,13 @@ bool zf_io_unit_start(struct zf_io_unit *unit, struct zf_bridge *bridge, struct 
 /* It takes no message before this. Call it again when it has gained interfaces, and so ports. */
 void zf_io_unit_serve(struct zf_io_unit *unit, const struct zf_component_spec *spec);
 
-/* Waits for what the disks are doing, unlocks the files and detaches it. `unit` may be NULL. */
+/* A new one means that its component was reset, which ends its connections. */
+void zf_io_unit_set_incarnation(struct zf_io_unit *unit, uint32_t incarnation);
+
+/*
+ * Unlocks the files and detaches it. It waits for each disk's present read or write, but not for a
+ * sync. `unit` may be NULL.
+ */
 void zf_io_unit_destroy(struct zf_io_unit *unit);
 
 enum zf_io_unit_tally {

@@ -63,13 +63,16 @@ void zf_fabric_declare(const struct zf_fabric *fabric)
     for (uint32_t i = 0; i < topology->component_count; i++) {
         const struct zf_component_spec *spec = &topology->components[i];
         struct zf_space *space = fabric->residents[i].hosted.space;
+        struct zf_io_unit *io = fabric->residents[i].hosted.io;
 
         if (space) {
             zf_space_declare(space, by_component[i]);
             zf_space_set_latencies(space, spec->read_latency, spec->write_latency);
         }
-        if (fabric->residents[i].hosted.io)
-            zf_io_unit_serve(fabric->residents[i].hosted.io, spec);
+        if (io) {
+            zf_io_unit_set_incarnation(io, zf_space_describe(space, 0).incarnation);
+            zf_io_unit_serve(io, spec);
+        }
         if (space && spec->kind == ZF_KIND_IO)
             declare_io_ports(space, spec);
         free(by_component[i]);

@@ -1,5 +1,6 @@
 /* Brings links up and down, and tells each end what is at the other. */
 #include "base/random.h"
+#include "control/io/unit.h"
 #include "control/node/board.h"
 #include "control/node/lodgings.h"
 #include "control/node/witness.h"
@@ -167,6 +168,9 @@ void zf_resident_attributes_changed(void *context, uint64_t now)
             introduce(fabric, &end, other_end(&topology->links[link], &end), now);
     }
     zf_board_notice_reset(resident, now);
+    if (resident->hosted.io)
+        zf_io_unit_set_incarnation(resident->hosted.io,
+                                   zf_space_describe(resident->hosted.space, 0).incarnation);
 }
 
 bool zf_resident_faces_tenant(void *context, unsigned iface)

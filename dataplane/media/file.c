@@ -61,7 +61,7 @@ static int fill_new(int fd, uint64_t size)
     return cause || fsync(fd) == 0 ? cause : errno;
 }
 
-static int sync_directory_of(const char *path)
+int zf_sync_directory_of(const char *path)
 {
     char *copy = zf_strdup(path);
     int fd = open(dirname(copy), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -79,7 +79,7 @@ static int name_new(const char *draft, const char *path)
     if (renameat2(AT_FDCWD, draft, AT_FDCWD, path, RENAME_NOREPLACE) != 0 &&
         (errno == EEXIST || link(draft, path) != 0))
         return errno == EEXIST ? 0 : errno;
-    return sync_directory_of(path);
+    return zf_sync_directory_of(path);
 }
 
 /* It gets its name only when it is whole, so that a crash leaves no file to be refused. */

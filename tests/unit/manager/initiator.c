@@ -99,18 +99,25 @@ void initiator_close(struct initiator *host)
 
 unsigned initiator_send(struct initiator *host, struct zf_io_message message)
 {
+    uint8_t bytes[ZF_IO_MESSAGE_MAX];
+
     message.answer_by = host->by;
     message.channel = host->channel;
     message.connection = host->connection;
+    return initiator_send_bytes(host, bytes, zf_io_encode(&message, bytes));
+}
 
+unsigned initiator_send_bytes(struct initiator *host, const uint8_t *bytes, size_t size)
+{
     struct zf_host_submission send = {.offset = OUTGOING_AT,
-                                      .size = zf_io_encode(&message, host->window + OUTGOING_AT),
+                                      .size = size,
                                       .op = ZF_HOST_MESSAGE,
                                       .argument = zf_io_context(ZF_IO_AGENT_CHANNEL),
                                       .second_address = host->by,
                                       .operands = {host->unit}};
     unsigned status;
 
+    memcpy(host->window + OUTGOING_AT, bytes, size);
     while ((status = perform(host, send).status) == ZF_HOST_NOT_READY)
         continue;
     return status;

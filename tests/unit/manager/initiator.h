@@ -32,6 +32,7 @@ void initiator_expose(struct initiator *host);
 
 /* Fills in the header but for `type` and `tag`. Returns the status of the send. */
 unsigned initiator_send(struct initiator *host, struct zf_io_message message);
+unsigned initiator_send_bytes(struct initiator *host, const uint8_t *bytes, size_t size);
 struct zf_io_message initiator_next(struct initiator *host);
 struct zf_io_message initiator_ask(struct initiator *host, struct zf_io_message question);
 

@@ -3,10 +3,12 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/random.h"
 #include "control/io/unit.h"
+#include "dataplane/media/file.h"
 #include "tests/unit/manager/initiator.h"
 #include "tests/unit/manager/verified.h"
 
@@ -15,7 +17,7 @@ enum {
 };
 
 static char folder[] = "/tmp/zfab-io-XXXXXX";
-static _Atomic bool syncs_wait, sync_is_waiting, syncs_fail;
+static _Atomic bool syncs_wait, sync_is_waiting, next_sync_fails;
 static struct initiator host;
 
 int __real_fdatasync(int fd); /* NOLINT */
@@ -26,7 +28,7 @@ int __wrap_fdatasync(int fd) /* NOLINT */
     for (; syncs_wait; usleep(100))
         sync_is_waiting = true;
     errno = EIO;
-    return syncs_fail ? -1 : __real_fdatasync(fd);
+    return atomic_exchange(&next_sync_fails, false) ? -1 : __real_fdatasync(fd);
 }
 
 static void clean_up(void)
@@ -247,13 +249,18 @@ ZF_TEST(a_connection_ends_when_its_program_has_gone)
     ck_assert_uint_eq(tally(ZF_IO_TALLY_CONNECTIONS), 1);
 }
 
-ZF_TEST(the_reply_to_a_new_connection_waits_for_the_old_ones_disk_work)
+static void begin_endless_flush(void)
 {
-    connect_to_disk("");
     syncs_wait = true;
     initiator_send(&host, initiator_command(&host, ZF_IO_FLUSH, 0, 0, 0));
     while (!sync_is_waiting)
         initiator_pause();
+}
+
+ZF_TEST(the_reply_to_a_new_connection_waits_for_the_old_ones_disk_work)
+{
+    connect_to_disk("");
+    begin_endless_flush();
     host.request.generation++;
     initiator_send(&host, (struct zf_io_message){ZF_IO_REQUEST, .request = host.request});
 
@@ -271,11 +278,10 @@ ZF_TEST(a_sync_that_has_failed_is_never_forgotten)
     connect_to_disk("");
 
     struct zf_io_message write = initiator_command(&host, ZF_IO_WRITE, 0, 1, 0);
-    syncs_fail = true;
+    next_sync_fails = true;
     ck_assert_int_eq(initiator_ask(&host, write).status, ZF_IO_OK);
     write.command.flags = ZF_IO_DURABLE;
     ck_assert_int_eq(initiator_ask(&host, write).status, ZF_IO_MEDIA_FAILED);
-    syncs_fail = false;
     ck_assert_int_eq(order(ZF_IO_FLUSH, 0, 0, 0), ZF_IO_MEDIA_FAILED);
     ck_assert_int_eq(truncate("d0", 10), 0);
     ck_assert_int_eq(order(ZF_IO_READ, 0, 11, 0), ZF_IO_MEDIA_FAILED);
@@ -387,4 +393,118 @@ ZF_TEST(apply_adds_a_logical_unit_but_never_swaps_one)
     inquire.command.unit = 1;
     ck_assert_uint_eq(initiator_ask(&host, inquire).response.unit_size, 100);
     ck_assert_mentions(rig_apply(twin(PLAIN_UNIT("d0, d1, d0"), "", "")), "d0 is in use");
+}
+
+ZF_TEST(a_memorys_file_is_not_taken_for_a_disk_image)
+{
+    struct zf_media_file media;
+    struct zf_error error;
+
+    bring_up(twin("", "", ""));
+    ck_assert(zf_media_file_open(&media, "d0", DISK_SIZE, true, &error));
+    ck_assert_mentions(rig_apply(twin(PLAIN_UNIT("d0"), "", "")), "d0 is in use");
+    zf_media_file_close(&media);
+    ck_assert_mentions(rig_apply(twin(PLAIN_UNIT("d0"), "", "")), "is a memory's media file");
+    ck_assert_ptr_null(rig_apply(twin(PLAIN_UNIT("{file: d0, size: 9280KiB}"), "", "")));
+}
+
+ZF_TEST(a_limit_on_file_sizes_fails_the_call_and_no_more)
+{
+    struct rlimit former;
+
+    connect_to_disk("");
+    getrlimit(RLIMIT_FSIZE, &former);
+    setrlimit(RLIMIT_FSIZE, &(struct rlimit){DISK_SIZE / 2, former.rlim_max});
+    ck_assert_mentions(rig_apply(twin(PLAIN_UNIT("d0, {file: d1, size: 1MiB}"), "", "")),
+                       "d1 cannot be given its size");
+    ck_assert_int_eq(order(ZF_IO_WRITE, DISK_SIZE - 1, 1, 0), ZF_IO_MEDIA_FULL);
+    setrlimit(RLIMIT_FSIZE, &former);
+    ck_assert_int_eq(order(ZF_IO_WRITE, DISK_SIZE - 1, 1, 0), ZF_IO_OK);
+    ck_assert_int_eq(order(ZF_IO_FLUSH, 0, 0, 0), ZF_IO_OK);
+}
+
+ZF_TEST(apply_waits_for_no_sync_and_learns_if_it_failed)
+{
+    connect_to_disk("");
+    begin_endless_flush();
+    ck_assert_ptr_null(rig_apply(twin(PLAIN_UNIT("d0, {file: d1, size: 100}"), "", "")));
+    rig_settle();
+    move_to(0);
+    ck_assert_int_eq(order(ZF_IO_WRITE, 0, 1, 0), ZF_IO_OK);
+    next_sync_fails = true;
+    syncs_wait = false;
+    while (next_sync_fails)
+        initiator_pause();
+    ck_assert_int_eq(order(ZF_IO_FLUSH, 0, 0, 0), ZF_IO_MEDIA_FAILED);
+}
+
+ZF_TEST(a_removed_unit_leaves_its_file_at_once)
+{
+    connect_to_disk("");
+    begin_endless_flush();
+    ck_assert_ptr_null(rig_apply(twin("", "", "")));
+    rig_settle();
+    ck_assert_ptr_null(rig_apply(twin(DISK, "", "")));
+    syncs_wait = false;
+}
+
+ZF_TEST(a_reset_ends_an_idle_connection)
+{
+    connect_to_disk("");
+    rig_reset(rig_index("io0"));
+    rig_settle();
+    ck_assert_int_eq(order(ZF_IO_READ, 0, 1, 0), ZF_IO_NO_CONNECTION);
+    move_to(0);
+    ck_assert_int_eq(order(ZF_IO_READ, 0, 1, 0), ZF_IO_OK);
+}
+
+ZF_TEST(one_bridge_can_neither_take_every_connection_nor_end_anothers)
+{
+    struct initiator other;
+
+    connect_to_disk("");
+    for (unsigned i = 1; i < 2 * ZF_BRIDGE_SESSIONS_MAX; i++) {
+        struct zf_io_message message = {ZF_IO_REQUEST, .request = host.request};
+
+        message.request.nexus = ~(uint64_t)i;
+        ck_assert_int_eq(initiator_ask(&host, message).type, ZF_IO_REPLY);
+    }
+    ASSERT_REJECTED(nexus, ZF_IO_NO_RESOURCES);
+
+    initiator_open(&other, "host1", "io0");
+    other.request.nexus = host.request.nexus;
+    other.request.generation = 100;
+    initiator_connect(&other);
+    other.connection = host.connection;
+    ck_assert_int_eq(initiator_ask(&other, (struct zf_io_message){ZF_IO_DISCONNECT}).status,
+                     ZF_IO_NO_CONNECTION);
+    ck_assert_int_eq(order(ZF_IO_READ, 0, 1, 0), ZF_IO_OK);
+}
+
+ZF_TEST(mangled_messages_harm_no_other_host)
+{
+    struct initiator other;
+    uint64_t random = 11;
+
+    connect_to_disk("");
+    initiator_open(&other, "host1", "io0");
+    initiator_connect(&other);
+    for (unsigned i = 0; i < 500; i++, other.arrived_count = 0) {
+        struct zf_io_message message = initiator_command(&other, ZF_IO_READ, 0, 512, 0);
+        uint8_t bytes[ZF_IO_MESSAGE_MAX], dice[3];
+
+        message.type = i % ZF_IO_DISCONNECT;
+        message.channel = other.channel;
+        message.connection = other.connection;
+        if (message.type == ZF_IO_REQUEST)
+            message.request = other.request;
+
+        size_t size = zf_io_encode(&message, bytes);
+        zf_random_fill(&random, dice, sizeof(dice));
+        bytes[dice[0] % size] = i % 2 ? dice[1] : dice[1] % 5;
+        ck_assert_int_eq(initiator_send_bytes(&other, bytes, i % 4 ? size : 1U + dice[2]),
+                         ZF_HOST_OK);
+    }
+    ck_assert_int_eq(order(ZF_IO_READ, 0, 1, 0), ZF_IO_OK);
+    ck_assert(tally(ZF_IO_TALLY_IGNORED) && disk_is_blank());
 }

@@ -137,6 +137,8 @@ static enum zf_drop execute_once(const struct zf_service *service, struct zf_exc
             return ZF_DROP_DUPLICATE_REQUEST;
         }
     }
+    if (drop && service->save_refusal && novelty == ZF_REQUEST_NEW)
+        service->save_refusal(&exchange->back, zf_reason_for[drop]);
     drop = execute(service, exchange, drop);
     if (service->repeatable ||
         (zf_reason_is_not_ready(exchange->reason) && !service->saves_not_ready))

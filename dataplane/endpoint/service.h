@@ -59,6 +59,8 @@ struct zf_service {
 
     /* Returns why it was refused, which is counted. It must check everything before it acts. */
     enum zf_drop (*execute)(struct zf_exchange *exchange);
+    /* Optional, if it is `repeatable` and keeps the record itself: for one that it never sees. */
+    void (*save_refusal)(const struct zf_return *back, uint8_t reason);
     /* Optional: writes the answer to a request that succeeded. Others get an acknowledgement. */
     size_t (*build)(uint8_t *out, const struct zf_reply *reply, const uint8_t *request,
                     uint64_t value);

@@ -22,10 +22,11 @@ struct zf_sod_sender {
 
     /* Requests are numbered on from one session to the next. */
     uint32_t issued;
-    uint32_t confirmed; /* all before this were executed */
-    uint32_t peer;      /* that the unconfirmed ones went to */
+    uint32_t confirmed;  /* all before this were executed */
+    uint32_t unanswered; /* a request may be confirmed, by a later one, before its answer comes */
+    uint32_t peer;       /* that the unconfirmed ones went to */
     uint32_t incarnation;
-    bool fenced;                                 /* the next waits until all are confirmed */
+    bool fenced;                                 /* the next waits until all are answered */
     uint32_t stream_numbers[ZF_SEQUENCE_WINDOW]; /* of the unconfirmed ones */
 };
 

@@ -31,6 +31,7 @@ static void serve_session(struct zf_sod_sender *domain, uint64_t ticket)
     domain->turn = domain->turns_given;
     domain->failed_turn = UINT64_MAX;
     domain->confirmed = domain->issued;
+    domain->unanswered = 0;
     domain->peer = ZF_PEER_NONE;
 }
 
@@ -69,7 +70,10 @@ static bool has_gap(const struct zf_bridge *bridge, const struct zf_sod_sender *
                            domain->stream_numbers[domain->confirmed % ZF_SEQUENCE_WINDOW]);
 }
 
-/* One memory cannot wait for another, so the bridge does that. */
+/*
+ * One memory cannot wait for another, so the bridge does that. It waits for every answer, as the
+ * numbers could otherwise run a window past a Read's, and the memory would drop the bytes read.
+ */
 static bool admit(struct zf_bridge *bridge, struct zf_operation *operation,
                   const struct zf_translation *page ZF_UNUSED, uint64_t now ZF_UNUSED)
 {
@@ -77,8 +81,7 @@ static bool admit(struct zf_bridge *bridge, struct zf_operation *operation,
 
     if (turn_of(bridge, operation) != domain->turn || has_gap(bridge, domain))
         return false;
-    return domain->confirmed == domain->issued ||
-           (operation->peer == domain->peer && !domain->fenced);
+    return !domain->unanswered || (operation->peer == domain->peer && !domain->fenced);
 }
 
 static void begin(struct zf_bridge *bridge, struct zf_operation *operation,
@@ -92,6 +95,7 @@ static void begin(struct zf_bridge *bridge, struct zf_operation *operation,
         domain->incarnation = 0;
     }
     flight->progress = domain->issued;
+    domain->unanswered++;
     domain->stream_numbers[domain->issued++ % ZF_SEQUENCE_WINDOW] = number;
     domain->fenced = is_last && zf_sod_is_durable(zf_operation_detail(bridge, operation)->opcode);
     domain->turn += is_last;
@@ -164,6 +168,7 @@ static enum zf_progress take(const struct zf_incoming *incoming)
         domain->confirmed = flight->progress + 1;
         domain->incarnation = incoming->stream->incarnation;
     }
+    domain->unanswered--;
     return ZF_PROGRESS_DONE;
 }
 

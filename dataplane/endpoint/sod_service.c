@@ -48,27 +48,59 @@ static struct zf_sod_receiver *find_receiver(const struct turn *turn)
     return NULL;
 }
 
-static struct zf_sod_receiver *find_vacancy(struct zf_sod_table *table, uint64_t now)
+static bool is_idle(const struct turn *turn, const struct zf_sod_receiver *receiver)
 {
-    struct zf_sod_receiver *idle = NULL;
-    unsigned active = 0;
+    return turn->worker->now - receiver->last_heard >= IDLE;
+}
+
+/* A requester must have fewer places than are free, so however many it wants it leaves some. */
+static bool is_within_share(const struct turn *turn)
+{
+    const struct zf_sod_table *table = turn->memory->sods;
+    unsigned active = 0, its_own = 0;
 
     for (unsigned i = 0; i < table->used; i++) {
-        if (now - table->receivers[i].last_heard < IDLE)
-            active++;
-        else if (!idle || table->receivers[i].last_heard < idle->last_heard)
-            idle = &table->receivers[i];
+        if (is_idle(turn, &table->receivers[i]))
+            continue;
+        active++;
+        its_own += table->receivers[i].requester == turn->back->requester;
     }
-    if (active + table->withheld >= ZF_SODS_MAX)
-        return NULL;
+    return table->withheld + active + its_own < ZF_SODS_MAX;
+}
+
+/* Not all may be active. */
+static struct zf_sod_receiver *find_vacancy(const struct turn *turn)
+{
+    struct zf_sod_table *table = turn->memory->sods;
+    struct zf_sod_receiver *idle = NULL;
+
+    for (struct zf_sod_receiver *each = table->receivers; each < table->receivers + table->used;
+         each++)
+        if (is_idle(turn, each) && (!idle || each->last_heard < idle->last_heard))
+            idle = each;
     return idle ? idle : &table->receivers[table->used++];
+}
+
+/* A request that would be refused in its turn takes no place from those that have a right. */
+static enum zf_drop check_claim(const struct turn *turn)
+{
+    const struct zf_endpoint *endpoint = &turn->memory->endpoint;
+    const struct zf_request *request = &turn->request;
+    enum zf_drop drop =
+        zf_page_check(endpoint, zf_zmmu_translate(&endpoint->zmmu, request->address).pte,
+                      request->rkey, request->header.opcode == ZF_OP_READ);
+
+    if (drop || (drop = zf_permit_check(endpoint, request, request->address)))
+        return drop;
+    return turn->place.domain < ZF_BRIDGE_SESSIONS_MAX && is_within_share(turn) ? ZF_DROP_NONE
+                                                                                : ZF_DROP_SOD_BUSY;
 }
 
 /*
  * Each request says how far the domain has surely got, so a receiver can begin from any. That also
  * passes over what the bridge sent to other memories, and what a session left when it ended.
  */
-static bool join_domain(struct turn *turn)
+static enum zf_drop join_domain(struct turn *turn)
 {
     const struct zf_return *back = turn->back;
     struct zf_sod_receiver *receiver = find_receiver(turn);
@@ -76,9 +108,12 @@ static bool join_domain(struct turn *turn)
     bool goes_on = receiver && receiver->epoch == back->sequence.epoch &&
                    receiver->incarnation == back->incarnation &&
                    receiver->next - confirmed <= turn->place.open;
+    enum zf_drop drop = receiver && !is_idle(turn, receiver) ? ZF_DROP_NONE : check_claim(turn);
 
-    if (!receiver && !(receiver = find_vacancy(turn->memory->sods, turn->worker->now)))
-        return false;
+    if (drop)
+        return drop;
+    if (!receiver)
+        receiver = find_vacancy(turn);
     *receiver = (struct zf_sod_receiver){
         .epoch = back->sequence.epoch,
         .last_heard = turn->worker->now,
@@ -88,7 +123,7 @@ static bool join_domain(struct turn *turn)
         .domain = turn->place.domain,
     };
     turn->receiver = receiver;
-    return true;
+    return ZF_DROP_NONE;
 }
 
 /* Answering */
@@ -132,10 +167,8 @@ static void answer_success(const struct turn *turn)
 }
 
 /* Beside its Reason, the record keeps the incarnation in which the request was executed. */
-static void save(const struct turn *turn, uint8_t result)
+static void save(const struct zf_return *back, uint8_t result)
 {
-    const struct zf_return *back = turn->back;
-
     zf_duplicates_save(back->record, &back->sequence, result);
     back->record->values[back->sequence.number % ZF_SEQUENCE_WINDOW] = back->incarnation;
 }
@@ -144,7 +177,7 @@ static void save(const struct turn *turn, uint8_t result)
 static enum zf_drop refuse(const struct turn *turn, enum zf_drop drop, uint8_t reason)
 {
     if (reason != ZF_REASON_RESP_NOT_READY1)
-        save(turn, reason);
+        save(turn->back, reason);
     answer_with(turn, reason);
     return drop;
 }
@@ -235,7 +268,7 @@ static enum zf_drop take_turn(const struct turn *turn, enum zf_drop drop)
         return refuse(turn, drop, zf_refusal_for(drop));
     turn->receiver->next++;
     zf_count(&memory->sods->counts.executed, 1);
-    save(turn, needs_disk ? ZF_RESULT_PENDING : ZF_REASON_NO_ERROR);
+    save(turn->back, needs_disk ? ZF_RESULT_PENDING : ZF_REASON_NO_ERROR);
     if (needs_disk)
         zf_media_answer_when_durable(memory, &(struct zf_exchange){.back = *turn->back});
     else
@@ -310,12 +343,14 @@ static enum zf_drop execute(struct zf_exchange *exchange)
     if ((turn.place.incarnation && turn.place.incarnation != back->incarnation) ||
         turn.place.open == ZF_SOD_CONFIRMED)
         return refuse(&turn, ZF_DROP_SOD_LOST, ZF_REASON_ABORT_TRANSITION);
-    /* So that no one requester takes every place. */
-    if (turn.place.domain >= ZF_BRIDGE_SESSIONS_MAX || !join_domain(&turn))
-        return refuse(&turn, ZF_DROP_SOD_BUSY, ZF_REASON_INSUFFICIENT_RESP_RES);
 
-    enum zf_drop drop = turn.place.number == turn.receiver->next ? take_turn(&turn, ZF_DROP_NONE)
-                                                                 : hold(&turn, packet);
+    enum zf_drop drop = join_domain(&turn);
+    if (drop)
+        return refuse(&turn, drop,
+                      drop == ZF_DROP_SOD_BUSY ? ZF_REASON_INSUFFICIENT_RESP_RES
+                                               : zf_refusal_for(drop));
+    drop = turn.place.number == turn.receiver->next ? take_turn(&turn, ZF_DROP_NONE)
+                                                    : hold(&turn, packet);
     release_held(&turn);
     return drop;
 }
@@ -325,6 +360,7 @@ const struct zf_service zf_sod_service = {
     .opcodes = ZF_SOD_REQUESTS,
     .repeatable = true, /* it sees every copy, and keeps the record itself */
     .execute = execute,
+    .save_refusal = save,
 };
 
 void zf_memory_limit_sods(struct zf_memory *memory, unsigned limit)

@@ -196,9 +196,14 @@ static uint64_t drops_at_first(enum zf_drop reason)
     return rig_drops(rig, zf_endpoint_first_iface(zf_memory_endpoint(memories[0])), reason);
 }
 
-/* One packet in five is lost, one in five repeated, and any may overtake any other. */
+/*
+ * One packet in five is lost, one in five repeated, and any may overtake any other. After a long
+ * silence none is lost for a moment, so that no run of bad luck ends in a time-out.
+ */
 static void finish_on_a_bad_wire(uint64_t *seed)
 {
+    uint64_t last_busy = rig->now, kind_until = 0;
+
     for (settle(); !all_complete();) {
         rig->now += on_wire ? ZF_MICROSECOND : 5 * ZF_MILLISECOND;
         if (!on_wire) {
@@ -208,7 +213,10 @@ static void finish_on_a_bad_wire(uint64_t *seed)
 
         unsigned index = zf_random_below(seed, on_wire), fate = zf_random_below(seed, 5);
         struct captured packet = fate == 0 ? wire[index] : take_off(index);
-        if (fate != 1)
+        if (rig->now - last_busy > ZF_SECOND / 2)
+            kind_until = rig->now + ZF_MILLISECOND;
+        last_busy = rig->now;
+        if (fate != 1 || rig->now < kind_until)
             deliver(packet);
     }
 }
@@ -386,6 +394,79 @@ ZF_TEST(a_memory_with_no_room_for_a_domain_refuses_it_until_another_is_idle)
     ck_assert_uint_eq(drops_at_first(ZF_DROP_SOD_BUSY), 1);
     rig->now += 3 * ZF_SECOND;
     go_on_in_a_new_session(0);
+    tear_down();
+}
+
+static struct zf_host_completion put_in_another_domain(uint64_t address)
+{
+    session = attach();
+    put(address, 1);
+    finish();
+    return outcome(0);
+}
+
+ZF_TEST(a_requester_leaves_places_for_others_and_takes_none_without_a_right)
+{
+    set_up();
+    zf_memory_limit_sods(memories[0], 4);
+    set_page(1, RO_KEY, true);
+    for (unsigned i = 0; i < 4; i++)
+        ck_assert_uint_eq(put_in_another_domain(PAGE).reason, ZF_REASON_INV_ACC_PERM);
+    for (unsigned i = 0; i < 2; i++)
+        ck_assert_uint_eq(put_in_another_domain(0).status, ZF_HOST_OK);
+    ck_assert_uint_eq(put_in_another_domain(0).reason, ZF_REASON_INSUFFICIENT_RESP_RES);
+    tear_down();
+}
+
+ZF_TEST(a_domain_that_was_idle_is_subject_to_the_limit_again)
+{
+    set_up();
+    put(0, 1);
+    finish();
+    zf_memory_limit_sods(memories[0], 0);
+    put(0, 2);
+    finish();
+    rig->now += 3 * ZF_SECOND;
+    put(0, 3);
+    finish();
+    ck_assert(outcome(2).reason == ZF_REASON_INSUFFICIENT_RESP_RES && byte_at(0) == 2);
+    tear_down();
+}
+
+ZF_TEST(a_late_copy_of_a_refused_request_is_refused_though_its_requester_is_now_permitted)
+{
+    set_up();
+
+    struct zf_endpoint *responder = zf_memory_endpoint(memories[0]);
+    struct zf_peer_policy permitted = zf_endpoint_peer(responder, HOST), barred = permitted;
+    barred.access = ZF_ACCESS_NONE;
+    zf_endpoint_set_peer(responder, HOST, barred);
+    put(0, 1);
+
+    struct captured copy = wire[0];
+    finish();
+    zf_endpoint_set_peer(responder, HOST, permitted);
+    deliver(copy);
+    ck_assert(outcome(0).status == ZF_HOST_REFUSED && byte_at(0) == 0);
+    tear_down();
+}
+
+ZF_TEST(a_read_keeps_its_bytes_however_many_requests_are_for_another_memory)
+{
+    unsigned last = 2;
+
+    set_up();
+    memories[0]->media[0] = 7;
+    submit(ZF_OP_READ, 0, 1, 0);
+    put(0, 8);
+    deliver(take_off(0));
+    take_off(1);
+    for (unsigned i = 2; i < ZF_SEQUENCE_WINDOW; i += 3, last++)
+        submit(ZF_OP_WRITE, (uint64_t)PAGES_EACH * PAGE, 3 * ZF_PAYLOAD_MAX, 1);
+    submit(ZF_OP_READ, 0, 1, 0);
+    finish();
+    ck_assert(outcome(0).status == ZF_HOST_OK && *data_of(0) == 7);
+    ck_assert_uint_eq(*data_of(last), 8);
     tear_down();
 }
 

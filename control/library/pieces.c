@@ -150,6 +150,11 @@ static bool route_may_return(struct zf_queue *queue, const struct zf_job *job,
     return zf_now() - queue->route_lost_at < ROUTE_PATIENCE;
 }
 
+static bool is_ordered(const struct zf_job *job)
+{
+    return job->op.submission.op == ZF_HOST_ORDERED;
+}
+
 /* A bridge in C-LP is woken by a program that attaches, but not by one that is attached. */
 static bool bridge_may_wake(struct zf_queue *queue, struct zf_piece *piece,
                             const struct zf_host_completion *completion)
@@ -158,7 +163,7 @@ static bool bridge_may_wake(struct zf_queue *queue, struct zf_piece *piece,
     const struct zf_region *region = queue->region;
     struct zf_error ignored;
 
-    if (completion->status != ZF_HOST_BRIDGE_DOWN || piece->woke_bridge ||
+    if (completion->status != ZF_HOST_BRIDGE_DOWN || piece->woke_bridge || is_ordered(piece->job) ||
         (!op->repeatable && (op->from || completion->accepted)))
         return false;
     piece->woke_bridge = true;
@@ -199,6 +204,47 @@ static bool may_have_had_effect(const struct zf_host_completion *completion)
            completion->status == ZF_HOST_MEMORY_RESET;
 }
 
+static void finish(struct zf_queue *queue, struct zf_job *job)
+{
+    if (ZF_LIKELY(!queue->cause)) {
+        zf_jobs_append(&queue->finished, job);
+        return;
+    }
+
+    bool follows = job != queue->cause && job->error == ZF_ERR_CANCELED;
+    zf_jobs_append(follows ? &queue->canceled : &queue->finished, job);
+    if (job != queue->cause)
+        return;
+    queue->cause = NULL;
+    while ((job = queue->canceled.first)) {
+        queue->canceled.first = job->next;
+        zf_jobs_append(&queue->finished, job);
+    }
+}
+
+/*
+ * The bridge cancels what follows a failure of its own, but takes a request that a reset memory has
+ * executed for a success. It would go on with the next job, though the rest of this one is dropped.
+ */
+static void cancel_unissued_ordered(struct zf_queue *queue)
+{
+    struct zf_job *next = queue->unissued.first;
+
+    queue->unissued.first = NULL;
+    for (struct zf_job *job; (job = next);) {
+        next = job->next;
+        if (!is_ordered(job)) {
+            zf_jobs_append(&queue->unissued, job);
+            continue;
+        }
+        job->failure = (struct zf_host_completion){.status = ZF_HOST_ORDER_BROKEN};
+        job->error = ZF_ERR_CANCELED;
+        job->done = job->issued;
+        if (!job->pieces_out)
+            finish(queue, job);
+    }
+}
+
 static void fail_piece(struct zf_queue *queue, const struct zf_piece *piece,
                        const struct zf_host_completion *failed)
 {
@@ -217,6 +263,11 @@ static void fail_piece(struct zf_queue *queue, const struct zf_piece *piece,
     /* Only the first in line can be partly issued. The rest of it stays undone. */
     if (queue->unissued.first == job)
         queue->unissued.first = job->next;
+    if (!is_ordered(job) || failed->status == ZF_HOST_ORDER_BROKEN)
+        return;
+    if (!queue->cause)
+        queue->cause = job;
+    cancel_unissued_ordered(queue);
 }
 
 static void release(struct zf_queue *queue, struct zf_piece *piece)
@@ -228,7 +279,7 @@ static void release(struct zf_queue *queue, struct zf_piece *piece)
     piece->job = NULL;
     queue->free_pieces[queue->free_piece_count++] = piece - queue->pieces;
     if (!--job->pieces_out && queue->unissued.first != job)
-        zf_jobs_append(&queue->finished, job);
+        finish(queue, job);
 }
 
 static void complete(struct zf_queue *queue, struct zf_piece *piece,

@@ -58,6 +58,9 @@ struct zf_queue {
     struct zf_job *free_jobs;
     unsigned jobs_used;
 
+    struct zf_job *cause;    /* an ordered job that has failed, and still has pieces out */
+    struct zf_jobs canceled; /* by it. They finish after it, so that a program learns it first */
+
     unsigned parked_count;
     uint64_t retry_at;      /* for the parked pieces */
     uint64_t route_lost_at; /* 0 while operations succeed */

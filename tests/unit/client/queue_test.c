@@ -95,6 +95,29 @@ ZF_TEST(a_failure_says_how_far_it_got_and_spares_the_other_operations)
     tear_down();
 }
 
+/* The first is too long to be issued at once, so the rest of it is dropped. */
+ZF_TEST(an_ordered_operation_never_follows_one_that_a_reset_cut_short_and_is_told_second)
+{
+    static const int errors[] = {[1] = ZF_ERR_RESET, [2] = ZF_ERR_CANCELED, [3] = 0};
+    uint8_t flag = 0, plain = 0;
+
+    set_up();
+    node->media[0] = 1;
+    ck_assert_int_eq(zf_read(node->region, 0, bytes, 1), 0);
+    node->reset_from = 1;
+    ck_assert_int_eq(zf_queue_read_ordered(queue, 1, bytes, 11 * ZF_MIB, 1), 0);
+    ck_assert_int_eq(zf_queue_read_ordered(queue, 0, &flag, 1, 2), 0);
+    ck_assert_int_eq(zf_queue_read(queue, 0, &plain, 1, 3), 0);
+    for (uint64_t expected = 1; zf_queue_pending(queue);) {
+        struct zf_completion completion = collect_one();
+
+        ck_assert(completion.tag == 3 || completion.tag == expected++);
+        ck_assert_int_eq(completion.error, errors[completion.tag]);
+    }
+    ck_assert(plain == 1 && flag == 0);
+    tear_down();
+}
+
 ZF_TEST(wrong_calls_are_refused_and_leave_nothing_pending)
 {
     struct zf_region *region = (void *)bytes;

@@ -256,7 +256,8 @@ int zf_poison(struct zf_region *region, uint64_t offset, uint64_t size);
  *
  * None takes effect unless all before it have. Once one has failed, every later one that had not
  * yet taken effect fails too, mostly with ZF_ERR_CANCELED: make a new queue to go on.
- * docs/ordered.md has the whole model.
+ * A call that returns an error has added nothing and stops nothing, so check it before adding what
+ * must follow. docs/ordered.md has the whole model.
  */
 
 /* The write is durable before it completes, and before the next ordered operation is sent. */

@@ -1,20 +1,11 @@
 /* `zfab io list`, `read` and `write`, on the library's calls. */
 #include "control/cli/io.h"
 
-#include <errno.h>
-#include <inttypes.h>
-#include <string.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include "control/cli/connect.h"
 #include "control/cli/output.h"
+#include "control/cli/spool.h"
 #include "control/cli/streams.h"
 #include "control/library/io.h"
-
-/* With no more room than this, all of a pipe is read before any of it is written. */
-#define HOLD_BACK_MAX (64 * ZF_MIB)
 
 static int connect_host(const struct zf_invocation *invocation, struct zf_host **host)
 {
@@ -60,55 +51,13 @@ static enum zf_exit run_list(const struct zf_invocation *invocation, struct zf_e
     return zf_exit_for(code, error);
 }
 
-/* Copies standard input to `held`, unless it has more than `room` bytes. */
-static bool gather_input(struct zf_io *io, int held, uint64_t room, struct zf_error *error)
+static bool write_input(const struct zf_invocation *invocation, struct zf_transfer transfer,
+                        struct zf_error *error)
 {
-    static uint8_t bytes[ZF_MIB];
-
-    for (uint64_t total = 0; total <= room;) {
-        if (zf_io_await_input(io, STDIN_FILENO))
-            return zf_fail(error, "%s", zf_last_error());
-
-        ssize_t got = read(STDIN_FILENO, bytes, sizeof(bytes));
-        if (got == 0)
-            return true;
-        if (got < 0 && (errno == EINTR || errno == EAGAIN))
-            continue;
-        if (got < 0 || pwrite(held, bytes, got, (off_t)total) != got)
-            return zf_fail(error, "cannot read the input: %s", strerror(errno));
-        total += got;
-    }
-    return zf_fail(error,
-                   "the input goes past the end of unit '%s', which has room for %" PRIu64
-                   " bytes at offset %" PRIu64,
-                   zf_io_target(io), room, zf_io_size(io) - room);
-}
-
-/* Makes a file of a pipe, so that it can be refused whole. A transfer itself looks less far. */
-static bool hold_back_input(struct zf_io *io, uint64_t offset, struct zf_error *error)
-{
-    uint64_t room = zf_io_size(io) - ZF_MIN(offset, zf_io_size(io));
-    struct stat status;
-
-    if (room <= ZF_TRANSFER_BUFFER || room > HOLD_BACK_MAX || isatty(STDIN_FILENO) ||
-        fstat(STDIN_FILENO, &status) != 0 || S_ISREG(status.st_mode))
-        return true;
-
-    int held = memfd_create("zfab-input", MFD_CLOEXEC);
-    if (held < 0)
-        return zf_fail(error, "cannot hold the input: %s", strerror(errno));
-    zf_widen_pipe(STDIN_FILENO);
-
-    bool fits = gather_input(io, held, room, error);
-    if (fits) {
-        dup2(held, STDIN_FILENO);
-    } else {
-        const struct zf_error cause = *error;
-
-        zf_error_set(error, "%s; 0 bytes were written", cause.text);
-    }
-    close(held);
-    return fits;
+    if (!zf_option_value(invocation, "stream") && zf_input_length() == ZF_LENGTH_UNKNOWN &&
+        !zf_spool_input(transfer.io, transfer.offset, error))
+        return false;
+    return zf_stream_from_input(transfer, error);
 }
 
 static bool stream(const struct zf_invocation *invocation, struct zf_transfer transfer,
@@ -116,8 +65,7 @@ static bool stream(const struct zf_invocation *invocation, struct zf_transfer tr
 {
     bool done = invocation->command == &zf_io_read_command
                     ? zf_stream_to_output(transfer, zf_option_value(invocation, "hex"), error)
-                    : hold_back_input(transfer.io, transfer.offset, error) &&
-                          zf_stream_from_input(transfer, error);
+                    : write_input(invocation, transfer, error);
 
     if (done && zf_io_count(transfer.io, ZF_IO_COUNT_MOVES) > 0)
         zf_say("zfab: a path failed, and the transfer was finished on an alternate path");
@@ -130,13 +78,15 @@ static enum zf_exit run_transfer(const struct zf_invocation *invocation, struct 
     struct zf_io_target target;
     struct zf_host *host;
 
-    if (!zf_io_target_parse(invocation->arguments[0], &target, error) ||
-        !zf_argument_size(invocation, 1, "OFFSET", &transfer.offset, error) ||
+    if (!zf_argument_size(invocation, 1, "OFFSET", &transfer.offset, error) ||
         (invocation->command == &zf_io_read_command &&
          !zf_argument_size(invocation, 2, "LENGTH", &transfer.length, error)))
         return ZF_EXIT_USAGE;
 
+    /* With a node, the error for a wrong target can list the right ones. */
     int code = connect_host(invocation, &host);
+    if (code && !zf_io_target_parse(invocation->arguments[0], &target, error))
+        return ZF_EXIT_USAGE;
     if (!code)
         code = zf_io_open(host, invocation->arguments[0], 0, &transfer.io);
 
@@ -187,10 +137,16 @@ const struct zf_command zf_io_write_command = {
     .arguments = "TARGET OFFSET",
     .summary = "Write standard input to a logical unit, durably",
     .description =
-        "Returns once the data is on the unit's disk. A file that does not fit is refused before\n"
-        "any of it is written, and so is a pipe if the unit ends within its first 64 MiB. Any\n"
-        "other failure says how many bytes got through.",
-    .examples = "zfab io write fe80::1/0x10/block/0 0 < disk.img",
-    .options = (const struct zf_option[]){AS_OPTION, {NULL}},
+        "Returns once the data is on the unit's disk. Input that does not fit is refused before\n"
+        "any of it is written, so a pipe is first read to its end: up to 64 MiB into memory, and\n"
+        "a longer one into $TMPDIR or /var/tmp. Any other failure says how many bytes got through.",
+    .examples = "zfab io write fe80::1/0x10/block/0 0 < disk.img\n"
+                "zcat disk.img.gz | zfab io write fe80::1/0x10/block/0 0 --stream",
+    .options =
+        (const struct zf_option[]){
+            AS_OPTION,
+            {"stream", NULL, "Write a pipe as it comes, though it may turn out not to fit"},
+            {NULL},
+        },
     .run = run_transfer,
 };

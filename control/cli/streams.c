@@ -1,5 +1,7 @@
 #include "control/cli/streams.h"
 
+#include <linux/fs.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -22,15 +24,18 @@ bool zf_stream_to_output(struct zf_transfer transfer, bool force_dump, struct zf
 }
 
 /* Files in /proc claim to be empty, so a size of 0 is no knowledge. */
-static uint64_t input_length(void)
+uint64_t zf_input_length(void)
 {
     struct stat status;
     off_t position = lseek(STDIN_FILENO, 0, SEEK_CUR);
 
-    if (position < 0 || fstat(STDIN_FILENO, &status) != 0 || !S_ISREG(status.st_mode) ||
-        status.st_size <= position)
+    if (position < 0 || fstat(STDIN_FILENO, &status) != 0)
         return ZF_LENGTH_UNKNOWN;
-    return status.st_size - position;
+
+    uint64_t size = S_ISREG(status.st_mode) ? status.st_size : 0;
+    if (S_ISBLK(status.st_mode) && ioctl(STDIN_FILENO, BLKGETSIZE64, &size) != 0)
+        return ZF_LENGTH_UNKNOWN;
+    return size > (uint64_t)position ? size - position : ZF_LENGTH_UNKNOWN;
 }
 
 bool zf_stream_from_input(struct zf_transfer transfer, struct zf_error *error)
@@ -38,7 +43,7 @@ bool zf_stream_from_input(struct zf_transfer transfer, struct zf_error *error)
     if (isatty(STDIN_FILENO))
         zf_say("zfab: reading from the terminal; end with Ctrl-D");
     zf_widen_pipe(STDIN_FILENO);
-    transfer.length = input_length();
+    transfer.length = zf_input_length();
 
     struct zf_progress progress =
         zf_progress_start("wrote", transfer.length, !isatty(STDIN_FILENO));

@@ -32,8 +32,9 @@ int zf_io_open(struct zf_host *host, const char *target, unsigned flags, struct 
     STAILQ_INIT(&opened->unissued);
     STAILQ_INIT(&opened->finished);
     STAILQ_INIT(&opened->spare);
-    code = zf_io_target_parse(target, &opened->target, zf_thread_error()) ? zf_io_connect(opened)
-                                                                          : ZF_ERR_INVALID;
+    code = zf_io_target_parse(target, &opened->target, zf_thread_error())
+               ? zf_io_connect(opened)
+               : zf_io_fail_misspelt(host, &opened->target);
     if (code) {
         zf_io_close(opened);
         return code;

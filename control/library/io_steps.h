@@ -66,6 +66,9 @@ int zf_io_inquire(struct zf_io_line *line, const struct zf_io_connection *connec
 /* Does nothing if there is no connection, and leaves this thread's error as it is. */
 void zf_io_disconnect(struct zf_io_line *line, struct zf_io_connection *connection);
 
+/* Adds the step, and what is there, to this thread's error from zf_io_target_parse(). */
+int zf_io_fail_misspelt(struct zf_host *host, const struct zf_io_target *target);
+
 int zf_io_status_code(unsigned status);
 
 /* Unless `code` is 0, puts the step before this thread's error. Returns `code`. */

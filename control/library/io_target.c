@@ -53,8 +53,7 @@ static bool parse_service(struct part part, struct zf_io_target *target, struct 
     if (mark)
         *mark = '\0';
     if (!part.text[0] || strlen(part.text) > ZF_IO_SERVICE_NAME_MAX)
-        return zf_fail(error, "a service's name has from 1 to %d bytes; see 'zfab io list'",
-                       ZF_IO_SERVICE_NAME_MAX);
+        return zf_fail(error, "a service's name has from 1 to %d bytes", ZF_IO_SERVICE_NAME_MAX);
     target->index = mark ? (int)index : ZF_IO_NO_INDEX;
     memcpy(target->service, part.text, strlen(part.text) + 1);
     return true;
@@ -67,16 +66,22 @@ bool zf_io_target_parse(const char *text, struct zf_io_target *target, struct zf
     const char *last = strrchr(text, '/');
     uint64_t unit;
 
-    *target = (struct zf_io_target){0};
+    *target = (struct zf_io_target){.wrong = ZF_IO_PART_WHOLE};
     if (!second || second == last)
         return zf_fail(error,
                        "'%.120s' is not a target; write PORT-GUID/CONTROLLER-GUID/SERVICE/UNIT, as "
                        "'zfab io list' does",
                        text);
-    if (!zf_io_port_parse(text, first - text, &target->port, error) ||
-        !zf_parse_controller_guid(cut(first + 1, second).text, &target->controller, error) ||
-        !parse_service(cut(second + 1, last), target, error))
+    target->wrong = ZF_IO_PART_PORT;
+    if (!zf_io_port_parse(text, first - text, &target->port, error))
         return false;
+    target->wrong = ZF_IO_PART_CONTROLLER;
+    if (!zf_parse_controller_guid(cut(first + 1, second).text, &target->controller, error))
+        return false;
+    target->wrong = ZF_IO_PART_SERVICE;
+    if (!parse_service(cut(second + 1, last), target, error))
+        return false;
+    target->wrong = ZF_IO_PART_UNIT;
     if (!parse_index(last + 1, UINT32_MAX, &unit))
         return zf_fail(error, "'%.60s' is not a unit's number; they count from 0", last + 1);
     target->unit = unit;

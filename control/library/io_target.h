@@ -8,12 +8,21 @@ enum {
     ZF_IO_SERVICE_TEXT_SIZE = ZF_IO_SERVICE_NAME_MAX + 16,
 };
 
+enum zf_io_part {
+    ZF_IO_PART_PORT,
+    ZF_IO_PART_CONTROLLER,
+    ZF_IO_PART_SERVICE,
+    ZF_IO_PART_UNIT,
+    ZF_IO_PART_WHOLE,
+};
+
 struct zf_io_target {
     struct zf_port_guid port;
     uint64_t controller;
     char service[ZF_IO_SERVICE_NAME_MAX + 1];
     int index; /* among the controller's services of that name, from 0; or ZF_IO_NO_INDEX */
     uint32_t unit;
+    enum zf_io_part wrong; /* if it could not be parsed. The parts before that are set */
 };
 
 struct zf_io_target_text {

@@ -103,7 +103,11 @@ def test_units_are_listed_written_and_read_and_wrong_targets_are_explained(lab):
         ("fe80::1/0x20/twin/0", "step 3", "twin#0, twin#1"),
         ("fe80::1/0x20/twin#2/0", "step 3", "twin#0, twin#1"),
         ("fe80::1/0x10/block/65536", "step 5", "are: 0, 1"),
-        ("fe80::1/0x10/block", "is not a target", "PORT-GUID/CONTROLLER-GUID/SERVICE/UNIT"),
+        ("io0/0x10/block/0", "step 1", "are: fe80::1"),
+        ("fe80::1/disks/block/0", "step 2", "0x0000000000000010, 0x0000000000000020"),
+        ("fe80::1/0x20//0", "step 3", "are: twin#0, twin#1"),
+        ("fe80::1/0x10/block/first", "step 5", "are: 0, 1"),
+        ("fe80::1/0x10/block", "is not a target", f"are: {DISK}, {SMALL}"),
     ]:
         error = lab.zfab("io", "write", target, 0, stdin=b"x", status=2).err
         assert step in error and there in error, error
@@ -125,15 +129,31 @@ def test_units_are_listed_written_and_read_and_wrong_targets_are_explained(lab):
     assert "io0 is left out: step 1" in lab.zfab("io", "list", status=1).err
 
 
+def test_a_pipe_too_long_for_memory_is_still_written_whole_or_not_at_all(lab):
+    data = random.Random(4).randbytes(MIB + 1) * 65
+    disk = make_units(lab, len(data))
+    lab.start(DUAL)
+    spool = lab.directory / "spool"
+    lab.environment["TMPDIR"] = str(spool)
+    error = lab.zfab("io", "write", DISK, 0, stdin=data, status=1).err
+    assert f"cannot hold the input in {spool}" in error and "--stream" in error
+    spool.mkdir()
+    error = lab.zfab("io", "write", DISK, 1, stdin=data, status=1).err
+    assert "past the end" in error and "; 0 bytes were written" in error
+    assert lab.show("units")[0]["writes"] == 0
+    lab.zfab("io", "write", DISK, 0, stdin=data)
+    assert hash(disk.read_bytes()) == hash(data) and not any(spool.iterdir())
+
+
 def test_a_long_write_and_a_long_read_are_intact_though_their_path_is_cut(lab):
-    # With less room than this, the command would read all its input first.
-    disk = make_units(lab, LONG + 64 * MIB)
+    disk = make_units(lab, LONG)
     lab.start(DUAL)
     chunk = random.Random(2).randbytes(MIB)
     data = b"".join(chunk[n:] + chunk[:n] for n in range(LONG // MIB))
 
     # A pipe holds the transfer midway for as long as it takes to cut the link.
-    writer = lab.spawn("io", "write", DISK, 0, stdin=subprocess.PIPE, stderr=subprocess.PIPE)
+    pipes = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE}
+    writer = lab.spawn("io", "write", DISK, 0, "--stream", **pipes)
     writer.stdin.write(data[: LONG // 2])
     lab.zfab("link", "down", "io0.0")
     error = writer.communicate(data[LONG // 2 :], timeout=PATIENCE)[1]

@@ -12,7 +12,10 @@ const OUTLINES = {
   external: "M-6-11h12l7 11l-7 11h-12l-7-11z",
   group: "M-14 0a14 14 0 1 0 28 0a14 14 0 1 0-28 0z",
 };
-const ARROWS = "M-6-4h12m-3-3l3 3l-3 3M6 4h-12m3-3l-3 3l3 3";
+const MARKS = {
+  switch: "M-6-4h12m-3-3l3 3l-3 3M6 4h-12m3-3l-3 3l3 3",
+  io: "M-11-7a11 4 0 0 0 22 0M-11 1a11 4 0 0 0 22 0",
+};
 const LOADS = [
   { least: 0, name: "idle" },
   { least: 1e4, name: "10 kbit/s" },
@@ -24,7 +27,7 @@ const LOADS = [
 export function symbol(kind) {
   return [
     svg("path", { class: `shape ${kind}`, d: OUTLINES[kind] ?? OUTLINES.external }),
-    kind === "switch" && svg("path", { class: "arrows", d: ARROWS }),
+    kind in MARKS && svg("path", { class: "arrows", d: MARKS[kind] }),
   ];
 }
 

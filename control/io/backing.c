@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -121,6 +122,26 @@ bool zf_backing_open(struct zf_backing *backing, const char *path,
         return may_make ? give_size(backing, spec->size, error)
                         : zf_fail(error, "is empty; " HOW_TO_MAKE);
     return check_size(backing, spec, error) && check_origin(backing, spec, error);
+}
+
+static bool may_write_folder_of(const char *path)
+{
+    char *copy = zf_strdup(path);
+    bool may = faccessat(AT_FDCWD, dirname(copy), W_OK | X_OK, AT_EACCESS) == 0;
+
+    free(copy);
+    return may;
+}
+
+bool zf_backing_would_be_made(const char *path, const struct zf_logical_unit_spec *spec)
+{
+    struct stat status;
+
+    if (!spec->size || spec->read_only)
+        return false;
+    if (stat(path, &status) == 0)
+        return S_ISREG(status.st_mode) && !status.st_size;
+    return errno == ENOENT && may_write_folder_of(path);
 }
 
 bool zf_backing_share(struct zf_backing *backing, const struct zf_backing *former, const char *path,

@@ -15,7 +15,10 @@ struct zf_backing {
 bool zf_backing_open(struct zf_backing *backing, const char *path,
                      const struct zf_logical_unit_spec *spec, struct zf_error *error);
 
-/* The same, for a unit that has `former` so far, whose lock it shares. */
+/* Whether zf_backing_open() would make the file, or give it its size. */
+bool zf_backing_would_be_made(const char *path, const struct zf_logical_unit_spec *spec);
+
+/* The same as opening, for a unit that has `former` so far, whose lock it shares. */
 bool zf_backing_share(struct zf_backing *backing, const struct zf_backing *former, const char *path,
                       const struct zf_logical_unit_spec *spec, struct zf_error *error);
 

@@ -93,17 +93,54 @@ static const struct zf_io_disk *find_disk(const struct zf_io_unit *unit, uint64_
     return NULL;
 }
 
+static bool open_backing(struct zf_backing *backing, const char *path,
+                         const struct zf_logical_unit_spec *spec, const struct zf_io_disk *former,
+                         struct zf_error *error)
+{
+    struct zf_error cause;
+    bool opened = former ? zf_backing_share(backing, &former->backing, path, spec, &cause)
+                         : zf_backing_open(backing, path, spec, &cause);
+
+    return opened || zf_fail(error, "%.200s %s", path, cause.text);
+}
+
+bool zf_io_unit_check(const struct zf_topology *topology, uint32_t component,
+                      const struct zf_io_unit *former, struct zf_error *error)
+{
+    const struct zf_io_spec *io = &topology->components[component].io;
+    /* All stay locked to the end, so that a file which is named twice is found. */
+    struct zf_backing backings[ZF_IO_UNITS_MAX];
+    unsigned count = 0;
+    bool usable = true;
+
+    for (uint32_t slot = 0; slot < io->controller_count; slot++) {
+        const struct zf_controller_spec *spec = &io->controllers[slot];
+
+        for (uint32_t i = 0; usable && i < spec->unit_count; i++) {
+            const struct zf_io_disk *kept = find_disk(former, spec->guid, i);
+            char *path = zf_topology_path(topology, spec->units[i].file);
+
+            if (kept || !zf_backing_would_be_made(path, &spec->units[i]))
+                usable = open_backing(&backings[count++], path, &spec->units[i], kept, error);
+            free(path);
+        }
+    }
+    while (count--) {
+        zf_backing_unlock(&backings[count]);
+        zf_backing_close(&backings[count]);
+    }
+    if (!usable)
+        zf_error_prefix(error, "IO unit %s", topology->components[component].name);
+    return usable;
+}
+
 static bool open_disk(struct zf_io_disk *disk, const struct zf_topology *topology,
                       const struct zf_logical_unit_spec *spec, const struct zf_io_disk *former,
                       struct zf_error *error)
 {
     char *path = zf_topology_path(topology, spec->file);
-    struct zf_error cause;
-    bool opened = former ? zf_backing_share(&disk->backing, &former->backing, path, spec, &cause)
-                         : zf_backing_open(&disk->backing, path, spec, &cause);
+    bool opened = open_backing(&disk->backing, path, spec, former, error);
 
-    if (!opened)
-        zf_error_set(error, "%.200s %s", path, cause.text);
     free(path);
     STAILQ_INIT(&disk->tasks);
     pthread_mutex_init(&disk->moving, NULL);

@@ -16,6 +16,10 @@ struct zf_io_unit;
 struct zf_io_unit *zf_io_unit_create(const struct zf_topology *topology, uint32_t component,
                                      const struct zf_io_unit *former, struct zf_error *error);
 
+/* Whether the files would do for that. It makes and changes none. */
+bool zf_io_unit_check(const struct zf_topology *topology, uint32_t component,
+                      const struct zf_io_unit *former, struct zf_error *error);
+
 /* Attaches it to its endpoint, and starts its thread. */
 bool zf_io_unit_start(struct zf_io_unit *unit, struct zf_bridge *bridge, struct zf_error *error);
 

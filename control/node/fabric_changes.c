@@ -105,7 +105,8 @@ bool zf_fabric_check_change(const struct zf_fabric *fabric,
            check_key_files(fabric, changes, node, error) && check_manager_cids(changes, error) &&
            check_policies(fabric, changes, error) && zf_clocks_check(changes->to, node, error) &&
            zf_lodgings_check_change(fabric, changes, error) &&
-           zf_stored_regions_check_change(changes, node, error);
+           zf_stored_regions_check_change(changes, node, error) &&
+           zf_io_changes_check(fabric, changes, node, error);
 }
 
 bool zf_fabric_prepare_change(struct zf_fabric *fabric, const struct zf_topology_changes *changes,

@@ -114,8 +114,12 @@ void zf_resident_claim_ifaces(const struct zf_resident *resident);
 void zf_resident_destroy(struct zf_resident *resident);
 void zf_resident_retire(const struct zf_resident *resident);
 
-/* io_changes.c: leaves the new firmware in `next_residents`, where it waits to be told to serve. */
+/* io_changes.c */
 struct zf_topology_changes;
+bool zf_io_changes_check(const struct zf_fabric *fabric, const struct zf_topology_changes *changes,
+                         uint32_t node, struct zf_error *error);
+
+/* Leaves the new firmware in `next_residents`, where it waits to be told to serve. */
 bool zf_io_changes_prepare(struct zf_fabric *fabric, const struct zf_topology_changes *changes,
                            struct zf_error *error);
 

@@ -48,6 +48,30 @@ def test_a_file_is_locked_while_a_node_has_it_and_outlasts_the_node(lab):
     assert "read-only" in lab.zfab("io", "write", f"{SERVICE}/1", 0, stdin=b"x", status=1).err
 
 
+def test_a_dry_run_checks_the_files_and_leaves_them_and_their_locks_as_they_are(lab):
+    lab.start(STORAGE)
+    empty = lab.file(b"", "empty.img")
+    lab.file(b"x", "byte.img")
+
+    def dry_run(old, new, status=1):
+        file = lab.file(STORAGE.replace(old, new), "next.yaml")
+        return lab.zfab("apply", file, "--dry-run", status=status).err
+
+    assert "would change a unit" in dry_run("disk1.img", "other.img")
+    dry_run("16MiB}]", "16MiB}, {file: new.img, size: 1}, {file: empty.img, size: 1}, byte.img]", 0)
+    assert not (lab.directory / "new.img").exists() and empty.stat().st_size == 0
+    for units, refusal in [
+        ("new.img", "new.img does not exist"),
+        ("empty.img", "empty.img is empty"),
+        ("{file: nowhere/new.img, size: 1}", "a folder that exists"),
+        ("{file: byte.img, size: 2}", "correct or remove"),
+        ("byte.img, byte.img", "byte.img is in use"),
+    ]:
+        assert refusal in dry_run("16MiB}]", f"16MiB}}, {units}]")
+    rival = "  io1: {kind: io, controllers: {c: {units: [disk0.img]}}}\nlinks:\n  - [io1.0, sw0.3]"
+    assert f"io1: {lab.directory}/disk0.img is in use" in dry_run("links:", rival)
+
+
 def test_a_killed_program_loses_its_connection_and_apply_keeps_a_live_one_going(lab):
     lab.start(STORAGE)
     lab.zfab("io", "write", f"{SERVICE}/1", 16 * MIB - len(DATA), stdin=DATA)

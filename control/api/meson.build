@@ -24,6 +24,6 @@ api_lib = static_library('api',
   'readback.c', 'show_topology.c',
   'show_links.c', 'show_routes.c', 'wait.c',
   'show_discovery.c', 'trace.c', 'trace_ends.c', 'trace_path.c', 'trace_report.c', 'trace_router.c',
-  'trace_start.c',
+  'trace_io.c', 'trace_start.c',
   dependencies: [server_dep, audit_dep, node_dep])
 api_dep = declare_dependency(link_with: api_lib, dependencies: [server_dep, audit_dep, node_dep])

@@ -34,6 +34,7 @@ struct zf_question {
     uint32_t region; /* or ZF_NONE */
     uint64_t offset;
     bool control; /* the destination has no Data Space */
+    bool message; /* it is between a bridge and an IO unit */
     struct zf_request request;
     bool invalid; /* a failure is the caller's mistake */
     struct zf_error error;
@@ -98,6 +99,13 @@ void zf_trace_reach_control(struct zf_trace *trace);
 void zf_trace_explain_access(struct zf_trace *trace, const struct zf_endpoint *endpoint,
                              enum zf_drop drop);
 void zf_trace_conclude(struct zf_trace *trace, enum zf_drop drop, unsigned reason);
+
+/* trace_io.c */
+
+size_t zf_trace_build_message(uint8_t *out, const struct zf_header *header);
+
+/* For a Write MSG that a bridge or an IO unit has admitted. */
+void zf_trace_reach_context(struct zf_trace *trace);
 
 /* trace_router.c: for a data packet that either side of a router has admitted. */
 void zf_trace_reach_router(struct zf_trace *trace, const struct zf_packet *packet);

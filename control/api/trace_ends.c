@@ -180,6 +180,11 @@ void zf_trace_reach_endpoint(struct zf_trace *trace)
         reach_memory(trace, &packet);
         return;
     }
+    if (!drop && zf_packet_ocl(trace->bytes) == ZF_OCL_CTXID &&
+        zf_packet_opcode(trace->bytes) == ZF_OP_WRITE_MSG) {
+        zf_trace_reach_context(trace);
+        return;
+    }
     zf_trace_hop(trace, trace->at, NULL, NULL);
     if (!drop)
         drop = zf_requester_screen(endpoint, settings, &packet, &response);

@@ -85,6 +85,12 @@ static bool is_in_reach(struct zf_question *question, uint32_t component)
     return zf_api_check_joined(question->view.node, question->from, component, &question->error);
 }
 
+static bool are_host_and_unit(const struct zf_question *question, uint32_t host, uint32_t unit)
+{
+    return host != ZF_NONE && unit != ZF_NONE && spec_of(question, host)->kind == ZF_KIND_BRIDGE &&
+           spec_of(question, unit)->kind == ZF_KIND_IO;
+}
+
 /* Without an address no R-Key is checked, but a peer may insist that there is one. */
 static bool aim_at_component(struct zf_question *question)
 {
@@ -95,6 +101,13 @@ static bool aim_at_component(struct zf_question *question)
         if (question->to == ZF_NONE && zf_view_gcid(&question->view, i) == question->target &&
             is_in_reach(question, i))
             question->to = i;
+    question->message = are_host_and_unit(question, question->from, question->to) ||
+                        are_host_and_unit(question, question->to, question->from);
+    if (question->message) {
+        question->request.header.ocl = ZF_OCL_CTXID;
+        question->request.header.opcode = ZF_OP_WRITE_MSG;
+        return true;
+    }
     question->control =
         question->to != ZF_NONE && (kind_of(question, question->to) == ZF_KIND_SWITCH ||
                                     kind_of(question, question->to) == ZF_KIND_BRIDGE);
@@ -182,8 +195,12 @@ static void build_request(struct zf_trace *trace, const struct zf_question *ques
     control.header.ocl = ZF_OCL_CONTROL;
     control.header.opcode = ZF_OP_READ;
     memcpy(control.mgr_uuid, question->view.topology->mgr_uuid, ZF_UUID_SIZE);
-    trace->size = question->control ? zf_control_build_request(trace->bytes, &control)
-                                    : zf_core64_build_request(trace->bytes, &question->request);
+    if (question->control)
+        trace->size = zf_control_build_request(trace->bytes, &control);
+    else if (question->message)
+        trace->size = zf_trace_build_message(trace->bytes, &question->request.header);
+    else
+        trace->size = zf_core64_build_request(trace->bytes, &question->request);
     json_object_set_new(trace->result, "packet", zf_json_bytes(trace->bytes, trace->size));
 }
 

@@ -84,7 +84,7 @@ static const struct zf_member *find_port(const struct zf_member *asker, const ui
     return found;
 }
 
-/* NULL if the interface has no GUID. */
+/* A host has to name a port when it connects, even by an interface that has none. */
 static const uint8_t *guid_at(const struct zf_member *unit, unsigned iface, unsigned preferred)
 {
     if (iface_of(unit, preferred) == iface)
@@ -92,7 +92,7 @@ static const uint8_t *guid_at(const struct zf_member *unit, unsigned iface, unsi
     for (unsigned port = 0; port < unit->io_ports.count; port++)
         if (iface_of(unit, port) == iface)
             return guid_of(unit, port);
-    return NULL;
+    return guid_of(unit, preferred);
 }
 
 static enum zf_path_status find_paths(const struct zf_member *asker, struct zf_path_message *answer)
@@ -109,13 +109,11 @@ static enum zf_path_status find_paths(const struct zf_member *asker, struct zf_p
     for (; answer->count < pair.count; answer->count++) {
         const struct zf_path *path = &pair.paths[answer->count];
         struct zf_path_record *record = &answer->records[answer->count];
-        const uint8_t *guid = guid_at(unit, path->far_iface, port);
 
         *record = describe_port(unit, path->far_iface, asker);
         record->host_iface = path->near_iface;
         record->links = ZF_MIN(path->links, (uint32_t)UINT16_MAX);
-        if (guid)
-            memcpy(record->guid, guid, sizeof(record->guid));
+        memcpy(record->guid, guid_at(unit, path->far_iface, port), sizeof(record->guid));
     }
     answer->shared_links = ZF_MIN(pair.shared_links, (uint32_t)UINT16_MAX);
     answer->shared_switches = ZF_MIN(pair.shared_switches, (uint32_t)UINT16_MAX);

@@ -35,6 +35,15 @@ def test_the_example_is_proved_drawn_counted_and_served(lab):
         assert "disk1.img" not in json.dumps(web.json(path))
 
 
+def test_trace_agrees_with_who_may_use_the_unit(lab):
+    lab.start(STORAGE + "partitions: {red: [host1, io0], blue: [host0]}\n")
+    for ends in (("host1", "io0"), ("io0", "host1")):
+        assert lab.zfab("trace", *ends).out.count("delivered") == 2
+    lab.zfab("trace", "host0", "io0", status=1)
+    lab.zfab("component", "quarantine", "host1")
+    lab.zfab("trace", "host1", "io0", status=1)
+
+
 def test_a_file_is_locked_while_a_node_has_it_and_outlasts_the_node(lab):
     node = lab.start(STORAGE)
     lab.zfab("io", "write", f"{SERVICE}/0", 0, stdin=DATA)

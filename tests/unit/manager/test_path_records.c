@@ -106,6 +106,15 @@ ZF_TEST_LOOP(the_alternate_has_least_in_common_with_the_primary, ZF_COUNT(shapes
     expect("host", "fe80::a", shapes[_i].paths);
 }
 
+ZF_TEST(a_path_to_an_interface_with_no_guid_has_the_one_that_was_asked_for)
+{
+    rig_bring_up(FABRIC("", "[host.0, a.1], [shelf.0, a.2], [host.1, shelf.2]"));
+
+    struct zf_path_message answer = ask("host", "fe80::a");
+    ck_assert_uint_eq(answer.records[0].unit_iface, 2);
+    ck_assert_uint_eq(answer.records[0].guid[15], 0xa);
+}
+
 ZF_TEST(records_follow_the_port_and_the_links)
 {
     rig_bring_up(twins);

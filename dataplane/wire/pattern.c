@@ -6,6 +6,8 @@ enum {
     PADDING_SHIFT = 24,
     TERMS_BYTES = 16, /* the address, the size and the stride */
     RESULT_BYTES = 8,
+    /* memmem() is quick between places but slow to start, so after this many it is given up. */
+    SPARSE_PLACES = 16,
 };
 
 static bool terms_fit(unsigned opcode, uint32_t span, const struct zf_pattern *pattern)
@@ -97,9 +99,9 @@ void zf_pattern_fill(const struct zf_pattern *pattern, unsigned phase, uint8_t *
 
 /* The first place from `at` to `last` that is sought, or one beyond `last`. */
 static size_t next_place(const struct zf_pattern *pattern, size_t stride, const uint8_t *bytes,
-                         size_t at, size_t last)
+                         size_t at, size_t last, bool sparse)
 {
-    if (stride == 1 && !pattern->different && at <= last) {
+    if (sparse && stride == 1 && !pattern->different && at <= last) {
         const uint8_t *found =
             memmem(bytes + at, last - at + pattern->size, pattern->bytes, pattern->size);
 
@@ -113,11 +115,13 @@ static size_t next_place(const struct zf_pattern *pattern, size_t stride, const 
 }
 
 /* Such as erased media: each place then holds the pattern, and two comparisons show it. */
-static bool is_all_pattern(const struct zf_pattern *pattern, const uint8_t *bytes, size_t size)
+static bool is_all_pattern(const struct zf_pattern *pattern, size_t stride, const uint8_t *bytes,
+                           size_t size)
 {
-    return pattern->stride % pattern->size == 0 &&
-           memcmp(bytes, pattern->bytes, pattern->size) == 0 &&
-           memcmp(bytes, bytes + pattern->size, size - pattern->size) == 0;
+    size_t period = stride % pattern->size ? stride : pattern->size;
+
+    return memcmp(bytes, pattern->bytes, pattern->size) == 0 &&
+           memcmp(bytes, bytes + period, size - period) == 0;
 }
 
 struct zf_pattern_result zf_pattern_scan(const struct zf_pattern *pattern, const uint8_t *bytes,
@@ -130,12 +134,15 @@ struct zf_pattern_result zf_pattern_scan(const struct zf_pattern *pattern, const
 
     size_t last = size - pattern->size;
     size_t stride = ZF_MIN(pattern->stride, (uint64_t)size);
-    if (is_all_pattern(pattern, bytes, size)) {
+    if (is_all_pattern(pattern, stride, bytes, size)) {
         if (!pattern->different)
             result.found = first_only ? 1 : last / stride + 1;
         return result;
     }
-    for (size_t at = 0; (at = next_place(pattern, stride, bytes, at, last)) <= last; at += stride) {
+    for (size_t at = 0;; at += stride) {
+        at = next_place(pattern, stride, bytes, at, last, result.found < SPARSE_PLACES);
+        if (at > last)
+            break;
         if (!result.found++)
             result.first = at;
         if (first_only)

@@ -81,16 +81,6 @@ void zf_ws_packet_register(void)
     zf_ws_io_register();
 }
 
-/* Reads and writes in OpClass DR have the Control layouts, under which the tables list them. */
-static void decode_as_control(struct zf_ws_packet *packet)
-{
-    uint8_t *copy = wmem_memdup(packet->pinfo->pool, packet->bytes, packet->captured);
-
-    copy[4] = (copy[4] & 7) | ZF_OCL_CONTROL << 3;
-    packet->status = zf_wire_decode(copy, packet->captured, &packet->wire);
-    zf_wire_set(&packet->wire, ZF_F_OCL)->number = ZF_OCL_DR;
-}
-
 static void decode(struct zf_ws_packet *packet, tvbuff_t *frame, unsigned offset)
 {
     unsigned left = tvb_reported_length_remaining(frame, offset);
@@ -101,9 +91,6 @@ static void decode(struct zf_ws_packet *packet, tvbuff_t *frame, unsigned offset
     packet->captured = tvb_captured_length(packet->tvb);
     packet->bytes = tvb_get_ptr(packet->tvb, 0, ZF_MAX(packet->captured, KIND_KNOWN_SIZE));
     packet->status = zf_wire_decode(packet->bytes, packet->captured, &packet->wire);
-    if (packet->wire.kind == &zf_wire_common && zf_packet_ocl(packet->bytes) == ZF_OCL_DR &&
-        zf_opcode_name(ZF_OCL_DR, zf_packet_opcode(packet->bytes)))
-        decode_as_control(packet);
     packet->damaged =
         !zf_pcrc_ok(packet->bytes) || (packet->framed && packet->captured == packet->size &&
                                        !zf_ecrc_ok(packet->bytes, packet->size));

@@ -106,11 +106,8 @@ ZF_TEST(the_table_says_what_is_advertised_served_and_decoded)
     read_table();
     rig_start(false);
     for (const struct entry *entry = entries; entry < entries + OPCODES; entry++) {
-        /* Reads and writes in OpClass DR have the Control layouts. */
-        bool borrows = entry->ocl == ZF_OCL_DR && entry->opcode != ZF_OP_UNREL_WRITE_MSG;
-        const struct zf_wire_kind *kind =
-            zf_wire_kind_find(borrows ? ZF_OCL_CONTROL : entry->ocl, entry->opcode);
-        const char *layout = borrows || (kind && kind->project_defined) ? "own" : "public";
+        const struct zf_wire_kind *kind = zf_wire_kind_find(entry->ocl, entry->opcode);
+        const char *layout = kind && kind->project_defined ? "own" : "public";
         uint8_t packet[ZF_PACKET_MIN] = {0};
 
         zf_header_store(packet, sizeof(packet),

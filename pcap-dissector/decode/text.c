@@ -45,6 +45,7 @@ static const struct {
     {ZF_F_MEDIA_ADDR},
     {ZF_F_WRITABLE},
     {ZF_F_PIECE},
+    {ZF_F_UN, ZF_F_UN},
     {ZF_F_RKEY},
     {ZF_F_OTHER_SID, ZF_F_OTHER_SID},
     {ZF_F_OTHER_CID},

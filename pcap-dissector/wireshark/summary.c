@@ -130,6 +130,8 @@ static void append_pattern_terms(wmem_strbuf_t *text, const struct zf_ws_packet 
         wmem_strbuf_append(text, ", different");
     if (zf_ws_has(packet, ZF_F_FOUND))
         wmem_strbuf_append_printf(text, ", found %" PRIu64, zf_ws_number(packet, ZF_F_FOUND));
+    if (zf_ws_number(packet, ZF_F_FOUND))
+        wmem_strbuf_append_printf(text, ", first at +%" PRIu64, zf_ws_number(packet, ZF_F_FIRST));
 }
 
 static void append_inner_count(wmem_strbuf_t *text, const struct zf_wire_value *inner)

@@ -125,6 +125,23 @@ def test_a_line_a_packet_and_fields_on_request(lab):
     assert f"payload {bytes(range(41)).hex()} Payload" in verbose
 
 
+def test_opclass_dr_has_the_control_layouts(lab):
+    body = struct.pack("<II16x", 3, 0x1C0)
+    request = Packet(2, 1, 0x1B, flags=8 << 24, body=body, ocl=0x14)
+    capture = pcap([frame(request.encode(), request.read_response(b"ok").encode())])
+    asked, answered = decode(lab, capture)
+    assert (asked["packet"], asked["fields"]["addr"]) == ("dr.read", "0x1c0")
+    assert (answered["packet"], answered["fields"]["payload"]) == ("dr.read_response", "6f6b")
+    assert asked["project_defined"] and answered["project_defined"]
+
+
+def test_a_recall_is_told_from_a_release(lab):
+    releases = (Packet(0, 0, 0x08, flags=un << 21, body=bytes(8), ocl=0x13) for un in (0, 1))
+    capture = pcap(frame(release.encode()) for release in releases)
+    lines = lab.zfab("decode", "-", stdin=capture).out.splitlines()
+    assert ["un=1" in line for line in lines] == [False, True]
+
+
 CARRIERS = {
     1: [
         MACS + typed(ETHERTYPE, BUNDLE),

@@ -5,6 +5,7 @@ import pytest
 from installed import output_of
 from lab import PATIENCE, RACK, SOURCE, eventually
 from network import Network
+from packets import Packet, Target, frame, pcap
 from test_moves import TWO_NODES
 from test_nodes import Servers
 from wireshark import reader
@@ -67,6 +68,17 @@ def test_a_rule_for_reads_allows_searches_and_gathers_alone(lab):
         assert "UnsupportedReq" in run(lab, f"{words} --as host1", status=1).err
 
 
+def test_a_revoked_grant_and_another_partition_open_nothing(lab):
+    lab.start((SOURCE / "config" / "three-tenants.yaml").read_text())
+    calls = ("pattern set {} 0 1 01", "pattern count {} 0 1 00", "scatter {} 0=01", "gather {} 0:1")
+    run(lab, "revoke grant bulletin blue-host")
+    for call in calls:
+        for region in ("bulletin", "red-spill"):
+            run(lab, call.format(region) + " --as blue-host", status=1)
+    for region in ("bulletin", "red-spill"):
+        assert run(lab, f"gather {region} 0:1 --as red-host").out == "\0"
+
+
 def test_the_largest_scatter_crosses_subnets(lab):
     lab.start((SOURCE / "config" / "subnets.yaml").read_text())
     texts = ["a" * 17] + [letter * 25 for letter in "bcdefgh"]
@@ -113,10 +125,24 @@ def test_decode_and_wireshark_show_patterns_and_inner_packets(rack):
     for info, payloads in [
         ("Adv2 Encap Request of 2 packets", "cafe,cafe"),
         ("Adv1 Pattern Count 58 bytes", "cafe"),
-        (", found 2", ""),
+        (", found 2, first at +16", ""),
         ("Adv2 Encap Response of 1 packet", "cafe"),
     ]:
         assert any(info in row[0] and row[1] == payloads and row[2] for row in rows), (info, rows)
+
+
+def test_decode_and_wireshark_flag_malformed_inner_packets_and_open_no_nested_ones(lab):
+    def wrapped(body):
+        return Packet(3, 1, 0x04, body=body, ocl=0x05).encode()
+
+    read = Target(3, 0x1000).read(1, 64).encode()
+    bodies = [b"", read[:-4], read[:-1] + bytes([read[-1] ^ 1]), read + bytes(4), read * 9]
+    capture = pcap(frame(wrapped(body)) for body in [*bodies, wrapped(read)])
+    *lines, nested = lab.zfab("decode", "-", stdin=capture).out.splitlines()
+    assert ["malformed" in line for line in lines] == [True] * len(bodies)
+    assert "{adv2.encap_request tag=0}" in nested
+    flagged = ["Malformed" in row[0] for row in reader().fields(capture, "_ws.expert.message")]
+    assert flagged == [True] * len(bodies) + [False]
 
 
 def test_between_two_nodes(lab):

@@ -206,6 +206,28 @@ ZF_TEST(sets_and_searches_agree_with_a_plain_loop)
     tear_down();
 }
 
+/* With or without one odd byte, and at strides that do and do not suit the period. */
+ZF_TEST(a_scan_of_periodic_bytes_agrees_with_a_plain_loop)
+{
+    uint8_t bytes[200], sought[8];
+    uint64_t seed = 12;
+
+    for (unsigned round = 0; round < 2000; round++) {
+        struct zf_pattern period = {(const uint8_t *)"abc", 1 + zf_random_below(&seed, 3)};
+        struct zf_pattern pattern = {sought, 1 + zf_random_below(&seed, sizeof(sought)), round % 2,
+                                     1 + zf_random_below(&seed, 7)};
+        size_t size = 1 + zf_random_below(&seed, sizeof(bytes));
+        unsigned count = 0;
+
+        zf_pattern_fill(&period, 0, bytes, sizeof(bytes));
+        memcpy(sought, bytes, sizeof(sought));
+        bytes[zf_random_below(&seed, sizeof(bytes))] = '!';
+        for (size_t at = 0; at + pattern.size <= size; at += pattern.stride)
+            count += (memcmp(bytes + at, sought, pattern.size) != 0) == pattern.different;
+        ck_assert_uint_eq(zf_pattern_scan(&pattern, bytes, size, false).found, count);
+    }
+}
+
 ZF_TEST_LOOP(who_may_only_read_may_only_search_and_gather, 2)
 {
     struct zf_permit permit = {0, SIZE, zf_gcid(0, HOST), false};

@@ -2,10 +2,29 @@
 #include "dataplane/endpoint/media.h"
 #include "dataplane/endpoint/p2p.h"
 
+/* A memory that comes back sooner than this has not lost its process, so it still knows a repeat.
+ */
+#define SHORTEST_RESTART (100 * ZF_MILLISECOND)
+
+static bool is_still_mapped(const struct zf_outgoing *outgoing, const struct zf_request *request)
+{
+    const struct zf_bank *bank = zf_bank_at(
+        &outgoing->bridge->endpoint, outgoing->operation->address + outgoing->flight->offset);
+
+    return bank && bank->page.destination == outgoing->header.dcid &&
+           bank->number == zf_p2p_bank(request->header.tag);
+}
+
 static size_t build_request(uint8_t *out, const struct zf_outgoing *outgoing)
 {
     struct zf_request request = zf_p2p_request_of(outgoing);
 
+    /*
+     * Its tag may have come to mean another region, and there is no R-Key to tell. Aimed past any
+     * bank's end, it is answered from the memory's record if it was executed, and else refused.
+     */
+    if (outgoing->flight->tries > 1 && !is_still_mapped(outgoing, &request))
+        request.address = UINT64_MAX;
     if (request.header.opcode == ZF_OP_P2P_WRITE) {
         request.payload = outgoing->operation->data + outgoing->flight->offset;
         request.persistent = outgoing->operation->persistent;
@@ -20,6 +39,25 @@ static enum zf_progress take_data(const struct zf_incoming *incoming)
     if (response->size != incoming->flight->size)
         return ZF_PROGRESS_MISFIT;
     memcpy(incoming->operation->data + incoming->flight->offset, response->payload, response->size);
+    return ZF_PROGRESS_DONE;
+}
+
+static void note_incarnation(struct zf_bridge *bridge, struct zf_operation *operation,
+                             struct zf_flight *flight, ZF_UNUSED uint32_t number)
+{
+    flight->progress = zf_bridge_stream(bridge, operation->peer)->incarnation;
+}
+
+/* A memory that began anew during the wait may have executed an earlier copy too. */
+static enum zf_progress take_write(const struct zf_incoming *incoming)
+{
+    const struct zf_flight *flight = incoming->flight;
+
+    if (incoming->response->header.opcode != ZF_OP_ACK)
+        return ZF_PROGRESS_MISFIT;
+    if (flight->tries > 1 && incoming->now - flight->first_sent >= SHORTEST_RESTART &&
+        flight->progress && flight->progress != incoming->stream->incarnation)
+        zf_operation_fail(incoming->operation, ZF_HOST_MEMORY_RESET, 0);
     return ZF_PROGRESS_DONE;
 }
 
@@ -44,7 +82,8 @@ static enum zf_host_status prepare_poison(struct zf_bridge *bridge, struct zf_op
 
 const struct zf_request_kind zf_p2p_read_kind = {KIND(READ), .locate = zf_p2p_locate,
                                                  .take = take_data};
-const struct zf_request_kind zf_p2p_write_kind = {KIND(WRITE), .locate = zf_p2p_locate};
+const struct zf_request_kind zf_p2p_write_kind = {KIND(WRITE), .locate = zf_p2p_locate,
+                                                  .begin = note_incarnation, .take = take_write};
 const struct zf_request_kind zf_p2p_flush_kind = {KIND(PERSISTENT_FLUSH), .no_data = true,
                                                   .locate = locate_last_byte};
 const struct zf_request_kind zf_p2p_poison_kind = {

@@ -172,13 +172,19 @@ void rig_bring_up(const char *topology)
     rig_check_all_ready();
 }
 
-static void detach_all(uint32_t next_count)
+/* Only a session with an operation under way goes on, under its bridge's new index. */
+static void move_sessions(const struct zf_topology_changes *changes)
 {
-    for (uint32_t i = 0; i < rig.topology->component_count; i++)
-        if (sessions[i])
+    struct zf_session **next = zf_alloc(changes->to->component_count, sizeof(struct zf_session *));
+
+    for (uint32_t i = 0; i < changes->from->component_count; i++) {
+        if (sessions[i] && sessions[i]->queue->completed != sessions[i]->queue->submitted)
+            next[changes->components.successor[i]] = sessions[i];
+        else if (sessions[i])
             zf_bridge_detach(zf_fabric_hosted(rig.fabric, i)->bridge, sessions[i]);
+    }
     free(sessions);
-    sessions = zf_alloc(next_count, sizeof(struct zf_session *));
+    sessions = next;
 }
 
 const char *rig_apply(const char *topology)
@@ -193,7 +199,7 @@ const char *rig_apply(const char *topology)
                     zf_fabric_check_change(rig.fabric, &changes, 0, &error) &&
                     zf_fabric_prepare_change(rig.fabric, &changes, 0, rig.now, &error);
     if (possible) {
-        detach_all(next->component_count);
+        move_sessions(&changes);
         zf_fabric_commit_change(rig.fabric, &changes, 0, rig.now, rig.now);
     }
     zf_topology_changes_release(&changes);
@@ -406,10 +412,8 @@ struct zf_host_completion rig_transfer_at(uint32_t bridge, enum zf_host_op op, u
         bridge, (struct zf_host_submission){.address = address, .size = size, .op = op}, bytes);
 }
 
-struct zf_host_completion rig_submit_one(uint32_t bridge, struct zf_host_submission submission,
-                                         void *bytes)
+void rig_submit(uint32_t bridge, struct zf_host_submission submission, const void *bytes)
 {
-    size_t size = submission.size;
     struct zf_error error;
 
     if (!sessions[bridge])
@@ -417,12 +421,26 @@ struct zf_host_completion rig_submit_one(uint32_t bridge, struct zf_host_submiss
             zf_bridge_attach(zf_fabric_hosted(rig.fabric, bridge)->bridge, SESSION_BYTES, &error);
 
     struct zf_host_queue *queue = sessions[bridge]->queue;
-    uint32_t slot = queue->submitted % ZF_HOST_QUEUE_DEPTH;
-    memcpy(sessions[bridge]->data, bytes, size);
-    queue->submissions[slot] = submission;
+    memcpy(sessions[bridge]->data, bytes, submission.size);
+    queue->submissions[queue->submitted % ZF_HOST_QUEUE_DEPTH] = submission;
     queue->submitted++;
+}
+
+struct zf_host_completion rig_await(uint32_t bridge)
+{
+    struct zf_host_queue *queue = sessions[bridge]->queue;
+
     for (run_until_quiet(); queue->completed != queue->submitted;)
         rig_run_for(10 * ZF_MILLISECOND);
-    memcpy(bytes, sessions[bridge]->data, size);
-    return queue->completions[slot];
+    return queue->completions[(queue->submitted - 1) % ZF_HOST_QUEUE_DEPTH];
+}
+
+struct zf_host_completion rig_submit_one(uint32_t bridge, struct zf_host_submission submission,
+                                         void *bytes)
+{
+    rig_submit(bridge, submission, bytes);
+
+    struct zf_host_completion completion = rig_await(bridge);
+    memcpy(bytes, sessions[bridge]->data, submission.size);
+    return completion;
 }

@@ -94,6 +94,10 @@ struct zf_host_completion rig_transfer_at(uint32_t bridge, enum zf_host_op op, u
 struct zf_host_completion rig_submit_one(uint32_t bridge, struct zf_host_submission submission,
                                          void *bytes);
 
+/* Its two halves, for a test that acts while the operation is under way. */
+void rig_submit(uint32_t bridge, struct zf_host_submission submission, const void *bytes);
+struct zf_host_completion rig_await(uint32_t bridge);
+
 /* checks.c: each compares the components with the topology and the links that are up. */
 
 /* Exactly those that any links lead to are ready, and all their links are known. */

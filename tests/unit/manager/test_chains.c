@@ -3,7 +3,9 @@
 
 #include "base/random.h"
 #include "control/layout/banks.h"
+#include "control/node/fabric_private.h"
 #include "control/space/map.h"
+#include "dataplane/endpoint/memory.h"
 #include "tests/unit/manager/rig.h"
 
 enum {
@@ -225,6 +227,65 @@ ZF_TEST(a_new_region_has_neither_the_bytes_nor_the_address_of_the_last)
     ck_assert_uint_eq(word_in("host0", "new"), 0);
     ck_assert_uint_eq(rig_transfer_at(rig_index("host0"), ZF_HOST_READ, address, &word, 8).status,
                       ZF_HOST_UNMAPPED);
+}
+
+/* rig_run_for() would leap over the moments at which delayed packets move on. */
+static void run_milliseconds(unsigned count)
+{
+    while (count-- > 0)
+        rig_run_for(ZF_MILLISECOND);
+}
+
+static void begin_write(const char *region, uint64_t word)
+{
+    uint32_t host0 = rig_index("host0");
+    struct zf_host_submission write = {
+        .op = ZF_HOST_WRITE, .address = rig_region_address(host0, region), .size = sizeof(word)};
+
+    rig_submit(host0, write, &word);
+}
+
+ZF_TEST(a_write_to_a_former_region_is_not_repeated_into_its_successor)
+{
+    bring_up("", "old: {memory: d2, size: 8KiB, " BOTH "}");
+    rig_set_link("d1.1", false);
+    begin_write("old", 5);
+    rig_run_for(100 * ZF_MILLISECOND);
+    ck_assert_pstr_eq(rig_apply(chain("", "host1", "")), NULL);
+    ck_assert_pstr_eq(rig_apply(chain("", "host1", "new: {memory: d2, size: 8KiB, " BOTH "}")),
+                      NULL);
+    rig_set_link("d1.1", true);
+
+    struct zf_host_completion completion = rig_await(rig_index("host0"));
+    ck_assert_uint_eq(word_in("host0", "new"), 0);
+    ck_assert_uint_eq(completion.status, ZF_HOST_REFUSED);
+}
+
+ZF_TEST(a_write_that_a_restarted_memory_may_have_executed_twice_says_so)
+{
+    bring_up("delay: 10ms", "");
+
+    uint32_t host0 = rig_index("host0"), d2 = rig_index("d2");
+    put_word("host0", "r2", 1);
+    begin_write("r2", 2);
+    run_milliseconds(35);
+    rig_set_link("host0.1", false);
+    ck_assert_uint_eq(word_in("host1", "r2"), 2);
+    run_milliseconds(200);
+    rig_reset(d2);
+    zf_memory_forget_neighbour(rig.fabric->residents[d2].memory, 0);
+    rig_set_link("host0.1", true);
+    ck_assert_uint_eq(rig_await(host0).status, ZF_HOST_MEMORY_RESET);
+    put_word("host0", "r2", 3);
+
+    /* A reset between two writes is no reason to fail, though a copy is lost. */
+    put_word("host0", "r0", 4);
+    rig_reset(rig_index("d0"));
+    rig_set_link("host0.1", false);
+    begin_write("r0", 5);
+    rig_run_for(ZF_MILLISECOND);
+    rig_set_link("host0.1", true);
+    ck_assert_uint_eq(rig_await(host0).status, ZF_HOST_OK);
 }
 
 /* Both have one epoch, and both number their first request alike. */

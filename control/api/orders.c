@@ -5,6 +5,7 @@
 
 #include "base/audit.h"
 #include "base/clock.h"
+#include "control/api/banks.h"
 #include "control/api/guests.h"
 #include "control/manager/orders.h"
 
@@ -70,10 +71,17 @@ static bool look_up(const struct queued_order *queued, struct zf_order *order,
 }
 
 /* The log may already say that the order was given, so it must also say that it fell short. */
-static void finish_order(void *call, const char *error)
+static void finish_order(void *state, const char *error)
 {
+    const struct queued_order *queued = state;
+    struct zf_call *call = queued->call;
+
     if (!error) {
-        zf_call_reply(call, json_object());
+        json_t *warning = queued->type->kind == ZF_ORDER_QUARANTINE
+                              ? zf_banks_past_quarantine(queued->api->topology, queued->names[0])
+                              : NULL;
+
+        zf_call_reply(call, json_pack("{s:o*}", "warning", warning));
         return;
     }
     zf_caller_audit(zf_call_caller(call), *ZF_AUDIT(REFUSAL, "order"), error);
@@ -94,6 +102,13 @@ static void give_order(void *state)
     memcpy(subject, queued->names[0], sizeof(subject));
     if (!look_up(queued, &order, &error))
         zf_call_reject(queued->call, "%s", error.text);
+    else if (order.kind == ZF_ORDER_QUARANTINE &&
+             order.component < api->topology->component_count &&
+             api->topology->components[order.component].direct)
+        zf_call_fail(queued->call,
+                     "%s is on a p2p64 link, where no manager can guard it; cut it off with 'zfab "
+                     "link down'",
+                     subject);
     else if (api->topology->primary == ZF_NONE)
         zf_call_fail(queued->call, "the file names no manager to carry that out");
     else if (!manager)
@@ -101,10 +116,10 @@ static void give_order(void *state)
                      zf_api_manager_node(api->node));
     else if (!zf_manager_takes_orders(manager) && zf_now() < queued->deadline)
         zf_call_resume_after(queued->call, QUEUE_INTERVAL, give_order);
-    else if (zf_manager_order(manager, order, finish_order, queued->call, zf_now(), &error))
+    else if (zf_manager_order(manager, order, finish_order, state, zf_now(), &error))
         zf_node_wake(api->node);
     else
-        finish_order(queued->call, error.text);
+        finish_order(state, error.text);
     if (order.kind == ZF_ORDER_QUARANTINE && !zf_guest_is_trusted(api, subject))
         zf_guests_follow_quarantine(api, subject);
     zf_audit_set_actor(actor);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
+#include "control/api/banks.h"
 #include "control/api/directory.h"
 #include "control/api/enclosures.h"
 #include "control/api/handlers.h"
@@ -164,6 +165,22 @@ static bool news_is_due(const struct survey *survey, uint32_t link, bool up)
            !zf_cstate_is_configured(zf_space_peer(space, ends[near].interface)->state);
 }
 
+static bool far_node_is_heard(const struct survey *survey, const struct zf_link_spec *link)
+{
+    const struct zf_topology *topology = survey->topology;
+    const struct zf_ports *ports = zf_node_ports(survey->node);
+    unsigned far = zf_node_hosted(survey->node, link->ends[0].component) != NULL;
+
+    for (uint32_t i = 0; i < zf_ports_peer_count(ports); i++) {
+        struct zf_peer_status peer = zf_ports_peer(ports, i);
+
+        if (peer.up && topology->ports[peer.peer_port].node ==
+                           topology->components[link->ends[far].component].node)
+            return true;
+    }
+    return false;
+}
+
 static void survey_link(const struct survey *survey, uint32_t link)
 {
     const struct zf_link_spec *spec = &survey->topology->links[link];
@@ -182,6 +199,8 @@ static void survey_link(const struct survey *survey, uint32_t link)
                   zf_topology_end_text(survey->topology, &spec->ends[1]).text);
     zf_api_explain_link(survey->node, link, &why);
     survey->result->links_down++;
+    /* A chain has no other way round, and no manager misses what lies beyond. */
+    survey->result->missing += zf_link_is_direct(spec) && !far_node_is_heard(survey, spec);
     zf_readiness_note(survey->result->missing_list, name, "down", why.text);
     free(name);
 }
@@ -359,6 +378,7 @@ void zf_readiness_survey(const struct zf_node *node, struct zf_readiness *readin
         survey_link(&survey, i);
     for (uint32_t i = 0; i < topology->component_count; i++)
         survey_component(&survey, i);
+    zf_chains_survey(node, readiness);
     zf_enclosures_survey(node, survey.wired, readiness);
     if (survey.manager)
         survey_managed_regions(&survey);

@@ -209,7 +209,9 @@ static void put_labels(const struct printer *printer, const struct zf_line *line
     if (line->count > ZF_MAX(boxes[line->boxes[0]].count, boxes[line->boxes[1]].count))
         snprintf(count.text, sizeof(count.text), "×%u", line->count);
 
-    const char *parts[] = {crowded_ends[upper], count.text, line->remark, crowded_ends[!upper]};
+    const char *parts[] = {crowded_ends[upper], count.text,
+                           printer->detailed && zf_link_is_direct(line->link) ? "p2p64" : "",
+                           line->remark, crowded_ends[!upper]};
     bool begun = false;
     for (size_t i = 0; i < ZF_COUNT(parts); i++) {
         if (!parts[i][0])

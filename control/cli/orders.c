@@ -2,6 +2,7 @@
 #include "control/cli/orders.h"
 
 #include "control/cli/connect.h"
+#include "control/cli/output.h"
 
 static bool send_order(struct zf_client *client, const struct zf_invocation *invocation,
                        ZF_UNUSED void *context, struct zf_error *error)
@@ -14,6 +15,8 @@ static bool send_order(struct zf_client *client, const struct zf_invocation *inv
         error);
     bool answered = result != NULL;
 
+    if (zf_json_member(result, "warning"))
+        zf_say("zfab: %s", zf_json_member(result, "warning"));
     json_decref(result);
     return answered;
 }

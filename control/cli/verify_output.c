@@ -85,6 +85,8 @@ static const char *plural(uint64_t count)
 static void print_summary(const struct zf_verify_outcome *outcome)
 {
     const struct zf_verify_report *report = outcome->report;
+    const char *trusted =
+        report->findings[ZF_FINDING_TRUSTED].count ? ", but for what is trusted above" : "";
 
     printf("Read %u component%s, with %u link%s and %" PRIu64 " route%s.\n", report->components,
            plural(report->components), report->links, plural(report->links), report->routes,
@@ -100,10 +102,10 @@ static void print_summary(const struct zf_verify_outcome *outcome)
         printf(
             "No other access is possible%s: every interface that faces a tenant (%u) is guarded, "
             "and the memories refuse every other pair (%" PRIu64 ").\n",
-            report->findings[ZF_FINDING_TRUSTED].count ? ", but for what is trusted above" : "",
-            report->guards, report->denied_pairs);
+            trusted, report->guards, report->denied_pairs);
     if (report->quarantined)
-        printf("No data passes to or from a component in quarantine (%u).\n", report->quarantined);
+        printf("No data passes to or from a component in quarantine (%u)%s.\n", report->quarantined,
+               trusted);
     if (report->groups)
         printf("Every multicast group (%u) has a tree that gives one copy to each member, and none "
                "to others.\n",

@@ -1,6 +1,6 @@
 verify_needs = [base_dep, wire_dep, layout_dep, topology_dep]
 verify_lib = static_library('verify',
-  'absence.c', 'caccess.c', 'contexts.c',
+  'absence.c', 'caccess.c', 'chains.c', 'contexts.c',
   'cycle.c', 'dependencies.c', 'findings.c', 'gather.c', 'gather_isolation.c', 'guards.c', 'isolation.c', 'loops.c', 'lprts.c', 'pairs.c', 'permits.c',
   'regions.c', 'routers.c', 'rounds.c', 'subnets.c', 'verify.c', 'walk.c', 'wiring.c', 'zmmu.c',
   'gather_groups.c', 'groups.c', 'time.c',

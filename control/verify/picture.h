@@ -443,6 +443,7 @@ void zf_pairs_prove(struct zf_picture *picture, struct zf_walker *walker);
 void zf_dependencies_check(struct zf_picture *picture, struct zf_walker *walker);
 void zf_regions_check(struct zf_picture *picture);
 void zf_caccess_check(struct zf_picture *picture);
+void zf_chains_warn(struct zf_picture *picture);
 void zf_routers_check(struct zf_picture *picture);
 void zf_time_prove(struct zf_picture *picture);
 

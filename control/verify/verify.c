@@ -139,6 +139,7 @@ static void analyse(struct zf_picture *picture)
     zf_absences_explain(picture);
     zf_loops_find(picture);
     zf_groups_prove(picture);
+    zf_chains_warn(picture);
     if (!picture->origin)
         return;
 

@@ -89,18 +89,27 @@ def test_the_last_memory_of_the_chain_is_read_and_written_over_bad_links(lab):
     assert not dump["problems"]
     assert any(uri.endswith("/MemoryChunks/far") for uri in walk(web.json))
     assert "p2p64" in lab.zfab("show", "topology").out
-    lab.zfab("verify")
+    assert "memories on p2p64 links (3)" in lab.zfab("verify").out
+    assert lab.zfab("graph").out.count("p2p64") == 3
     for words, cause in [
         (["atomic", "add", "far", 0, 1], "point-to-point protocol lacks the operation"),
         (["control", "dump", "dimm2"], "--out-of-band"),
         (["revoke", "grant", "far", "host0"], "only with the file and 'zfab apply'"),
+        (["component", "quarantine", "dimm1"], "zfab link down"),
         (["trace", "dimm0", "host0"], "no routes to trace"),
         (["read", "far", 64 * MIB, 1], "past the end"),
     ]:
         refused = lab.zfab(*words, status=None)
         assert refused.status and cause in refused.err
     lab.zfab("component", "fail", "dimm1")
-    assert "dimm1 is C-Down" in lab.zfab("wait").err
+    named = [line.split(":")[0].strip() for line in lab.zfab("wait").err.splitlines()[1:]]
+    assert named == ["dimm1 is C-Down", "dimm2 is cut off"]
+
+
+def test_quarantine_says_that_it_leaves_a_bridge_its_chain(lab):
+    lab.start(TENANTS)
+    assert "'zfab link down host1.1'" in lab.zfab("component", "quarantine", "host1").err
+    assert "host1 is in quarantine, but keeps region news" in lab.zfab("verify").out
 
 
 def test_captures_name_the_responder_and_the_bank(lab):
@@ -169,7 +178,10 @@ def test_an_account_has_what_its_bridge_is_granted_until_apply_takes_it(lab):
 
 
 def test_a_chain_crosses_nodes_and_a_restart_is_noticed(bridged):  # noqa: F811
-    bridged.start_all(SPREAD, order="ba")
+    bridged.start("a", SPREAD)
+    assert "dimm1.0 is down" in bridged.zfab("a", "wait", "--timeout", 0.3, status=1).err
+    bridged.start("b", SPREAD)
+    bridged.wait()
     data = random.Random(2).randbytes(MIB)
     bridged.zfab("a", "write", "scratch", 500 * MIB, stdin=data)
     assert bridged.zfab("a", "read", "scratch", 500 * MIB, MIB).bytes == data

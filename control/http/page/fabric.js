@@ -44,6 +44,7 @@ function makeLink(row, components, traffic) {
     components: row.ends.map((end) => components.get(ownerOf(end))),
     state: row.state ?? "unknown",
     why: row.why ?? (row.held && `held: ${row.held}`),
+    direct: row.opclass === "p2p64",
     impairments: IMPAIRMENTS.filter((key) => row[key]).map((key) => `${key} ${row[key]}`),
     bits: [bitsFrom(0), bitsFrom(1)],
   };

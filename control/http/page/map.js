@@ -93,7 +93,9 @@ function describeVertex({ isGroup, members }) {
     const amiss = members.filter(isAmiss).length;
     return `${counted(members.length, "endpoint")}${amiss ? `, ${amiss} in trouble` : ""}`;
   }
-  return `${first.name}\n${first.kind}, CID ${cidOf(first) ?? "unknown"}, ${first.condition}`;
+  const direct = first.kind === "memory" && first.links.some((link) => link.direct);
+  const address = direct ? "point to point" : `CID ${cidOf(first) ?? "unknown"}`;
+  return `${first.name}\n${first.kind}, ${address}, ${first.condition}`;
 }
 
 function describeEdge(edge) {

@@ -6,6 +6,8 @@
 
 /* A requester that has not asked again for this long loses its place. */
 #define TURN_PATIENCE (250 * ZF_MILLISECOND)
+/* The end of an owner's time, which runs only once someone has asked for the line. */
+#define LAST_CALL (500 * ZF_MILLISECOND)
 
 enum {
     SETS = 65536,
@@ -19,7 +21,7 @@ _Static_assert((int)ZF_LINE_SIZE == ZF_POISON_LINE, "a lost line is poisoned by 
 struct entry {
     uint8_t *media;   /* NULL until first used */
     uint64_t address; /* in `bank` */
-    uint64_t granted; /* last */
+    uint64_t granted; /* last, or later by as much as the last call was late */
     uint64_t turn_ends;
     uint64_t owners_epoch;
     uint32_t holders;
@@ -30,6 +32,7 @@ struct entry {
     uint8_t owner;
     bool owed;      /* `owner` may have changed it, and has not returned it */
     bool was_sound; /* it had no poison when `owner` got it */
+    bool last_call; /* has begun for `owner` */
 } ZF_CACHE_ALIGNED;
 
 struct erasure {
@@ -113,12 +116,23 @@ static void pass_turn(struct entry *entry, uint64_t now)
     entry->turn_ends = now + TURN_PATIENCE;
 }
 
+/* If it is the home that was stalled, the writeback may be just behind this request. */
+static void wait_for_owner(const struct visit *visit, struct entry *entry)
+{
+    if (!entry->last_call && visit->now - entry->granted >= ZF_OWNER_PATIENCE - LAST_CALL) {
+        entry->last_call = true;
+        entry->granted = visit->now - (ZF_OWNER_PATIENCE - LAST_CALL);
+    }
+    if (visit->now - entry->granted >= ZF_OWNER_PATIENCE)
+        give_up_on_owner(visit->memory, entry);
+}
+
 static void let_time_pass(const struct visit *visit, struct entry *entry)
 {
     if (!entry->owed && visit->now - entry->granted >= ZF_LINE_TERM_AT_HOME)
         entry->holders = 0;
-    if (entry->owed && entry->holders && visit->now - entry->granted >= ZF_OWNER_PATIENCE)
-        give_up_on_owner(visit->memory, entry);
+    if (entry->owed && entry->holders)
+        wait_for_owner(visit, entry);
     if (entry->waiters && visit->now >= entry->turn_ends)
         pass_turn(entry, visit->now);
 }
@@ -216,16 +230,23 @@ static void grant(const struct visit *visit, struct entry *entry, bool exclusive
     entry->owners_epoch = visit->exchange->back.sequence.epoch;
     entry->erasures = visit->memory->home->erasure_count;
     entry->was_sound = sound;
+    entry->last_call = false;
     visit->exchange->value = (uintptr_t)entry | visit->requester;
 }
 
+/*
+ * A worker that stalls in a round takes requests that were sent long after the round's time. A term
+ * that was counted from that would end at the home before it did at the bridge.
+ */
 static struct visit start_visit(struct zf_exchange *exchange)
 {
+    uint64_t now = zf_now();
+
     return (struct visit){
         .exchange = exchange,
         .memory = ZF_CONTAINER(exchange->back.endpoint, struct zf_memory, endpoint),
         .requester = zf_peer_iface(exchange->back.requester),
-        .now = exchange->worker->now,
+        .now = ZF_MAX(exchange->worker->now, now),
     };
 }
 
@@ -251,7 +272,8 @@ static enum zf_drop execute_grant(struct zf_exchange *exchange)
     if (drop)
         return drop;
 
-    struct entry *entry = visit.now >= visit.memory->home->opens ? find_or_add(&visit) : NULL;
+    bool is_open = exchange->worker->now >= visit.memory->home->opens;
+    struct entry *entry = is_open ? find_or_add(&visit) : NULL;
     if (!entry)
         return ZF_DROP_LINE_BUSY;
     let_time_pass(&visit, entry);

@@ -572,7 +572,12 @@ int zf_region_is_coherent(const struct zf_region *region);
 /* Brings in the lines that the bytes touch. It is no lock: they may leave again at any moment. */
 int zf_cache_fetch(struct zf_region *region, uint64_t offset, uint64_t size, unsigned flags);
 
-/* When it returns 0, what this bridge had changed in those lines is at the memory. */
+/*
+ * When it returns 0, this bridge holds no change to those lines from before the call: the memory
+ * has them. The exception is a bridge that was cut off for seconds, and whose line the memory had
+ * given up before the call; ZF_CACHE_COUNT_REFUSED_WRITEBACKS counts those. zf_persist() does the
+ * same for the whole region.
+ */
 int zf_cache_write_back(struct zf_region *region, uint64_t offset, uint64_t size);
 
 /* The same, and gives up the unchanged lines too, so that the next writer need not wait. */

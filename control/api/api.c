@@ -18,6 +18,7 @@
 #include "control/api/place.h"
 #include "control/api/time_samples.h"
 #include "control/manager/manager.h"
+#include "control/node/managers.h"
 
 uint32_t zf_api_component(const struct zf_api *api, struct zf_call *call, const json_t *request,
                           const char *key)
@@ -190,6 +191,7 @@ void zf_api_advertise_http(struct zf_api *api, const char *url)
 bool zf_api_stop(struct zf_api *api)
 {
     zf_server_release_holdings(api->server);
+    zf_fabric_await_lines(zf_node_fabric(api->node));
 
     bool audited = zf_api_stop_audit(api);
     zf_time_samples_stop(api->time_samples);

@@ -123,7 +123,7 @@ static bool perform(struct zf_region *region, const struct zf_invocation *invoca
     if (zf_exit_for(code, error) != ZF_EXIT_OK)
         return false;
     print_old(invocation, job, old);
-    if (operation->op == ZF_ATOMIC_FETCH || !zf_region_is_persistent(region) || !zf_persist(region))
+    if (operation->op == ZF_ATOMIC_FETCH || !zf_persist(region))
         return true;
     zf_error_set(error, "the atomic was executed, but may not be durable: %s", zf_last_error());
     return false;

@@ -52,7 +52,7 @@ static int open_region(struct zf_conduit *conduit, uint64_t length)
     conduit->kind = "region";
     conduit->name = region->listing.entry.name;
     conduit->size = zf_region_size(region);
-    conduit->persistent = zf_region_is_persistent(region);
+    conduit->persistent = zf_region_is_persistent(region) || zf_region_is_coherent(region);
     conduit->buffer = zf_queue_buffer(conduit->queue);
     conduit->start = start_on_region;
     conduit->wait = wait_on_region;

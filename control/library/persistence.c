@@ -9,7 +9,7 @@ int zf_region_is_persistent(const struct zf_region *region)
 /* The bridge sends one request for each stripe, so this is as little as meets every memory. */
 static uint64_t flush_span(const struct zf_region *region, uint64_t size)
 {
-    if (!zf_region_is_persistent(region))
+    if (!zf_region_is_persistent(region) && !zf_region_is_coherent(region))
         return 0;
 
     const struct zf_stripes *stripes = &region->listing.entry.stripes;
@@ -23,7 +23,7 @@ static struct zf_op flush_op(const struct zf_region *region, uint64_t offset, ui
                           .offset = offset,
                           .size = flush_span(region, size),
                           .tag = tag,
-                          .name = "Persistent Flush",
+                          .name = zf_region_is_coherent(region) ? "Writeback" : "Persistent Flush",
                           .repeatable = true};
 }
 

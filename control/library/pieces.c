@@ -127,6 +127,10 @@ static void check_incarnation(struct zf_region *region, struct zf_host_completio
 
     if (ZF_LIKELY(known == completion->incarnation) || !completion->incarnation)
         return;
+    /* The bridge answered by itself, with what it last heard: perhaps before the region opened. */
+    if (!known && completion->status == ZF_HOST_OK && !completion->accepted &&
+        zf_region_is_coherent(region))
+        return;
     if (!known && atomic_compare_exchange_strong(first, &known, completion->incarnation))
         return;
     if (known != completion->incarnation) {

@@ -114,8 +114,11 @@ static int read_region(ZF_UNUSED void *handles, void *file, uint64_t offset, voi
 static int write_region(ZF_UNUSED void *handles, void *file, uint64_t offset, const void *bytes,
                         size_t size)
 {
-    int code = zf_write(zf_handle_enter(file), offset, bytes, size);
+    struct zf_region *region = zf_handle_enter(file);
+    int code = zf_write(region, offset, bytes, size);
 
+    if (!code && zf_region_is_coherent(region))
+        code = zf_cache_write_back(region, offset, size);
     return zf_tree_result(zf_handle_leave(file, code));
 }
 

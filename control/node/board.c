@@ -1,13 +1,18 @@
 #include "control/node/board.h"
 
+#include <poll.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "control/layout/banks.h"
 #include "control/space/banks.h"
 #include "control/space/map.h"
 #include "dataplane/endpoint/banks.h"
 #include "dataplane/endpoint/memory.h"
 #include "dataplane/wire/p2p.h"
+
+/* Only a bridge that is cut off from a home needs so long. */
+#define LINES_PATIENCE ZF_SECOND
 
 _Static_assert(ZF_TOPOLOGY_MAX_CHAIN == ZF_P2P_RESPONDERS &&
                    ZF_TOPOLOGY_MAX_MEMORY_BANKS == ZF_P2P_BANKS &&
@@ -243,5 +248,17 @@ void zf_boards_list_stored(const struct zf_fabric *fabric)
         zf_directory_entry_encode(&entry, bytes);
         zf_space_write(board.space, ZF_AT_REGIONS, bytes, sizeof(bytes), board.now);
         set_field(&board, ZF_AT_DIRECTORY, ZF_DIRECTORY_Count, 1);
+    }
+}
+
+void zf_fabric_await_lines(const struct zf_fabric *fabric)
+{
+    uint64_t deadline = zf_now() + LINES_PATIENCE;
+
+    for (uint32_t i = 0; i < fabric->topology->component_count; i++) {
+        const struct zf_bridge *bridge = fabric->residents[i].hosted.bridge;
+
+        while (bridge && zf_bridge_owes_lines(bridge) && zf_now() < deadline)
+            poll(NULL, 0, 1);
     }
 }

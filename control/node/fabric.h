@@ -30,6 +30,9 @@ struct zf_fabric *zf_fabric_create(const struct zf_fabric_config *config, uint64
 /* Only once the workers have stopped, and before the engine is destroyed. */
 void zf_fabric_destroy(struct zf_fabric *fabric);
 
+/* After the programs have left and before the workers stop: lets caches return what they own. */
+void zf_fabric_await_lines(const struct zf_fabric *fabric);
+
 /* Starts those of the file's managers that are on this node, in place of any that run. */
 void zf_fabric_start_manager(struct zf_fabric *fabric, uint64_t epoch);
 

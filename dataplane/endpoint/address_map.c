@@ -29,6 +29,7 @@ const struct zf_request_kind *zf_bank_kind_for(const struct zf_bank *bank, uint3
         [true][ZF_HOST_LARGE_READ] = &zf_cached_access_kind,
         [true][ZF_HOST_WRITE] = &zf_cached_access_kind,
         [true][ZF_HOST_ATOMIC] = &zf_cached_atomic_kind,
+        [true][ZF_HOST_PERSIST] = &zf_cache_flush_kind,
         [true][ZF_HOST_CACHE] = &zf_cache_action_kind,
     };
 

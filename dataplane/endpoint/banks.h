@@ -37,3 +37,8 @@ struct zf_endpoint;
 /* Replaces them all. A range must not pass the end of the addresses, or of the media. */
 void zf_endpoint_set_banks(struct zf_endpoint *endpoint, unsigned responder,
                            const struct zf_bank *banks, unsigned count);
+
+struct zf_bridge;
+
+/* For any thread: whether a home would miss a line if the bridge stopped now. */
+bool zf_bridge_owes_lines(const struct zf_bridge *bridge);

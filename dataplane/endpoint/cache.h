@@ -58,6 +58,7 @@ struct zf_cache {
     uint64_t step;      /* grows with each tick and each request that ends, and so orders them */
     uint64_t tick_step; /* that of the last tick */
     uint64_t timers_due;
+    _Atomic uint32_t owed; /* lines that are exclusive, or have a request in flight */
     uint64_t counts[ZF_HOST_CACHE_COUNTERS];
     /* A bit for each line that the next tick is to look at, and for each that has a timer. */
     uint64_t stirred[ZF_CACHE_LINES / 64];

@@ -205,15 +205,19 @@ static bool take_lines(const struct turn *turn)
 }
 
 /* A range may be far larger than the cache, so it is the cache that is searched. */
-static bool return_lines(const struct turn *turn, const struct part *first, bool only_dirty)
+static bool return_lines(const struct turn *turn, struct zf_line_name first, uint64_t span,
+                         bool only_dirty)
 {
     struct zf_line *lines = turn->bridge->cache->lines;
-    uint64_t span = (uint64_t)first->start + turn->operation->size;
+    struct zf_host_completion *result = &turn->operation->result;
     bool done = true;
 
+    /* So that a program learns of a restart that took its changes before it asked for this. */
+    result->responder = zf_peer_cid(first.peer);
+    result->incarnation = zf_bridge_stream(turn->bridge, first.peer)->incarnation;
     for (struct zf_line *line = lines; line < lines + ZF_CACHE_LINES; line++) {
-        if (line->name.peer != first->name.peer || line->name.bank != first->name.bank ||
-            line->name.address - first->name.address >= span)
+        if (line->name.peer != first.peer || line->name.bank != first.bank ||
+            line->name.address - first.address >= span)
             continue;
         if (has_failed(turn, line, ZF_OP_P2P_WRITEBACK)) {
             fail_with(turn, line);
@@ -249,12 +253,36 @@ static bool act(const struct turn *turn)
     if (!first.bank || submission->argument <= ZF_HOST_CACHE_OWN)
         return take_lines(turn);
     if (submission->argument <= ZF_HOST_CACHE_RELEASE)
-        return return_lines(turn, &first, submission->argument == ZF_HOST_CACHE_WRITE_BACK);
+        return return_lines(turn, first.name, (uint64_t)first.start + operation->size,
+                            submission->argument == ZF_HOST_CACHE_WRITE_BACK);
     operation->result.value = submission->argument == ZF_HOST_CACHE_STATE
                                   ? state_of(turn, zf_cache_find(cache, first.name))
                                   : cache->counts[submission->operands[0]];
     operation->sent = operation->size;
     return true;
+}
+
+/* A Persistent Flush is of a whole bank, whichever of its bytes it names. */
+static bool flush(const struct turn *turn)
+{
+    struct part first = part_at(turn, 0);
+
+    if (!first.bank)
+        return take_lines(turn);
+    first.name.address = 0;
+    return return_lines(turn, first.name, first.bank->size, true);
+}
+
+static bool take_turn(const struct turn *turn)
+{
+    switch (turn->detail->submission.op) {
+    case ZF_HOST_CACHE:
+        return act(turn);
+    case ZF_HOST_PERSIST:
+        return flush(turn);
+    default:
+        return take_lines(turn);
+    }
 }
 
 static bool advance(struct zf_worker *worker, struct zf_bridge *bridge,
@@ -273,7 +301,7 @@ static bool advance(struct zf_worker *worker, struct zf_bridge *bridge,
         zf_operation_fail(operation, ZF_HOST_BRIDGE_DOWN, operation->sent);
         return true;
     }
-    if (turn.detail->submission.op == ZF_HOST_CACHE ? act(&turn) : take_lines(&turn))
+    if (take_turn(&turn))
         return true;
     state[WAITS_AT_STEP] = cache->step;
     return false;
@@ -313,5 +341,7 @@ static enum zf_host_status prepare_action(struct zf_bridge *bridge, struct zf_op
 const struct zf_request_kind zf_cached_access_kind = {.prepare = prepare, .advance = advance};
 const struct zf_request_kind zf_cached_atomic_kind = {
     .no_data = true, .prepare = prepare_atomic, .advance = advance};
+const struct zf_request_kind zf_cache_flush_kind = {
+    .no_data = true, .prepare = prepare, .advance = advance};
 const struct zf_request_kind zf_cache_action_kind = {
     .no_data = true, .prepare = prepare_action, .advance = advance};

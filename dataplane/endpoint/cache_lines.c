@@ -22,6 +22,11 @@ void zf_cache_destroy(struct zf_cache *cache)
     zf_sparse_free(cache, sizeof(*cache));
 }
 
+bool zf_bridge_owes_lines(const struct zf_bridge *bridge)
+{
+    return bridge->cache->owed;
+}
+
 static void mark(const struct zf_cache *cache, uint64_t *bits, const struct zf_line *line)
 {
     size_t index = line - cache->lines;
@@ -169,6 +174,12 @@ static void note_failure(const struct zf_cache *cache, struct zf_line *line,
     line->wanted = 0;
 }
 
+/* It was granted, but the answer was lost, and the grant had ended when it was asked for again. */
+static bool has_lapsed(const struct zf_host_completion *result)
+{
+    return result->status == ZF_HOST_REFUSED && result->reason == ZF_REASON_PKT_EXE_ABORT;
+}
+
 static void end_fetch(struct zf_cache *cache, struct zf_line *line,
                       const struct zf_operation *operation)
 {
@@ -189,7 +200,8 @@ static void end_fetch(struct zf_cache *cache, struct zf_line *line,
     } else if (result->status == ZF_HOST_NOT_READY && waited < BUSY_PATIENCE) {
         line->due = line->asked_at + ZF_MIN(PAUSE_MIN + waited / 8, PAUSE_MAX);
     } else {
-        note_failure(cache, line, result);
+        if (!has_lapsed(result) || waited >= BUSY_PATIENCE)
+            note_failure(cache, line, result);
         /* It may have been granted, and the home would give up on an owner that never knew. */
         if (operation->sent) {
             line->holding = holding_after(line->asking);
@@ -230,11 +242,16 @@ static void ended(struct zf_bridge *bridge, const struct zf_operation *operation
     struct zf_line *line = line_of(bridge, operation);
 
     bridge->cache->step++;
+    /* A refusal may be the first sign that the home has restarted, and lost what was written. */
+    if (operation->result.incarnation)
+        zf_bridge_stream(bridge, line->name.peer)->incarnation = operation->result.incarnation;
     if (zf_opcode_returns_line(line->asking))
         end_return(bridge->cache, line, &operation->result);
     else
         end_fetch(bridge->cache, line, operation);
     line->asking = 0;
+    if (line->holding != ZF_HOLDS_EXCLUSIVE)
+        bridge->cache->owed--;
     stir(bridge, line);
 }
 
@@ -273,6 +290,8 @@ static void attend(struct zf_bridge *bridge, struct zf_line *line, uint64_t now,
         cache->timers_due = ZF_MIN(cache->timers_due, line->due);
         return;
     }
+    if (line->holding != ZF_HOLDS_EXCLUSIVE)
+        cache->owed++;
     line->asking = opcode;
     line->asked_at = now;
     /* The home may give it to another at any moment from now, whatever becomes of the answer. */

@@ -41,6 +41,7 @@ void zf_cache_tick(struct zf_bridge *bridge, uint64_t now);
 extern const struct zf_service zf_recall_service;
 extern const struct zf_request_kind zf_cached_access_kind;
 extern const struct zf_request_kind zf_cached_atomic_kind;
+extern const struct zf_request_kind zf_cache_flush_kind;
 extern const struct zf_request_kind zf_cache_action_kind;
 
 /* home.c: the memory's side */

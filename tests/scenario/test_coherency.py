@@ -9,6 +9,7 @@ import pytest
 
 from installed import output_of
 from lab import PATIENCE, SOURCE, eventually
+from mounts import mounts  # noqa: F401
 from network import Network
 from test_nodes import Servers
 from wireshark import reader
@@ -74,7 +75,9 @@ def test_the_caches_calls_show_in_a_capture_and_a_grant_can_be_taken_back(lab, c
     with said.open("wb") as stream:
         process = lab.spawn("capture", "acc.0", "acc.1", "-w", capture, stderr=stream)
     eventually(said.read_text, "the capture starts")
-    output_of(contender, "board", 0, "host0", "host1", **lab.environment)
+    # The rounds make sure of a recall, which the calls need only if they come within one term.
+    for rounds in (0, 20):
+        output_of(contender, "board", rounds, "host0", "host1", **lab.environment)
     lab.zfab("write", "board", 128, "--as", "host1", stdin=b"x" * 64)
     process.terminate()
     process.wait(PATIENCE)
@@ -92,6 +95,27 @@ def test_the_caches_calls_show_in_a_capture_and_a_grant_can_be_taken_back(lab, c
         assert text in info
 
 
+def test_what_a_command_wrote_is_at_the_home_when_it_returns(lab):
+    lab.start(EXAMPLE)
+    for words in ("write board 0", "atomic add board 0 1"):
+        lab.zfab("link", "up", "host1.1")
+        lab.zfab(*words.split(), "--as", "host1", stdin=b"a")
+        lab.zfab("link", "down", "host1.1")
+        assert lab.read("board", 0, 1, "--as", "host0") == (b"b" if "add" in words else b"a")
+
+
+def test_what_the_mount_wrote_is_at_the_home_when_it_returns(lab, mounts):  # noqa: F811
+    lab.start(EXAMPLE)
+    mount = mounts.start("--as", "host1")
+    with (mount.regions / "board").open("r+b", buffering=0) as file:
+        for data in (b"first", b"again"):
+            lab.zfab("write", "board", 61, "--as", "host0", stdin=data)
+            assert os.pread(file.fileno(), 5, 61) == data
+        os.pwrite(file.fileno(), b"mine", 62)
+        lab.zfab("link", "down", "host1.1")
+    assert lab.read("board", 61, 5, "--as", "host0") == b"amine"
+
+
 @pytest.fixture
 def servers(lab):
     if os.geteuid() != 0:
@@ -100,6 +124,15 @@ def servers(lab):
     network.bridged("a", "b")
     yield Servers(lab, network)
     network.close()
+
+
+def test_a_node_that_is_stopped_first_returns_what_a_program_changed(servers, contender):
+    servers.start_all(TWO_NODES.replace(", loss: 5%", ""), order="ab")
+    environment = {**servers.lab.environment, "ZFAB_SOCKET": str(servers.socket("b"))}
+    output_of(contender, "board", 3, "host1", **environment)
+    servers.nodes["b"].terminate()
+    servers.nodes["b"].wait(PATIENCE)
+    assert words_of(servers.zfab("a", "read", "board", 0, 8).bytes) == [3]
 
 
 def test_a_line_moves_between_nodes_and_outlives_a_reader_that_dies(servers):

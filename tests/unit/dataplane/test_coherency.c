@@ -1,4 +1,6 @@
 /* Three bridges around one home, on a virtual clock. */
+#include <unistd.h>
+
 #include "dataplane/endpoint/cache.h"
 #include "tests/unit/dataplane/rig.h"
 
@@ -49,7 +51,8 @@ static void set_up(void)
     rig = rig_create(2);
     memory =
         zf_memory_create(rig->engine, &(struct zf_memory_config){HOSTS, 1, 8 * ZF_MIB}, &error);
-    rig->now = (zf_now() / ZF_SECOND + 2) * ZF_SECOND; /* so that timers round alike in each run */
+    /* Whole, so that timers round alike in each run; ahead, since a home also reads the clock. */
+    rig->now = (zf_now() / ZF_SECOND + 10000) * ZF_SECOND;
     enable(zf_memory_endpoint(memory), ZF_COHERENCY_OPCODES);
     grant(EVERYONE);
     for (unsigned i = 0; i < HOSTS; i++) {
@@ -96,8 +99,10 @@ static void tear_down(void)
     for (unsigned i = 0; i < HOSTS; i++)
         cut(i, false);
     pass(2 * ZF_SECOND);
-    for (unsigned i = 0; i < HOSTS; i++)
+    for (unsigned i = 0; i < HOSTS; i++) {
+        ck_assert(!zf_bridge_owes_lines(bridges[i]));
         zf_bridge_destroy(bridges[i]);
+    }
     zf_memory_destroy(memory);
     rig_destroy(rig);
 }
@@ -204,11 +209,14 @@ ZF_TEST(a_hit_sends_no_packet)
     tear_down();
 }
 
-ZF_TEST_LOOP(a_changed_line_goes_home_when_asked_or_after_its_program_has_left, 2)
+ZF_TEST_LOOP(a_changed_line_goes_home_when_asked_or_after_its_program_has_left, 3)
 {
     set_up();
     store(0, 5);
-    if (_i) {
+    ck_assert(zf_bridge_owes_lines(bridges[0]));
+    if (_i == 2) {
+        ck_assert_uint_eq(run(0, ZF_HOST_PERSIST, 0, BANK_SIZE - 1, 1, 0).status, ZF_HOST_OK);
+    } else if (_i) {
         ck_assert_uint_eq(act(0, ZF_HOST_CACHE_WRITE_BACK).status, ZF_HOST_OK);
     } else {
         zf_bridge_detach(bridges[0], sessions[0]);
@@ -286,6 +294,65 @@ ZF_TEST(a_grant_that_never_arrived_costs_no_data)
     zf_engine_impair(rig->engine, home_iface(0), ZF_OUTBOUND, &(struct zf_impairments){.loss = 1});
     ck_assert_uint_eq(try_store(0, 2, 8).status, ZF_HOST_TIMED_OUT);
     ck_assert_uint_eq(load(1), 1);
+    tear_down();
+}
+
+ZF_TEST(a_read_whose_grant_ended_before_it_arrived_asks_again)
+{
+    set_up();
+    zf_engine_impair(rig->engine, home_iface(0), ZF_OUTBOUND, &(struct zf_impairments){.loss = 1});
+    start(0, ZF_HOST_READ, 0, 0, 8, 0);
+    rig_settle(rig);
+    store(1, 1);
+    cut(0, false);
+    pass(2 * ZF_SECOND);
+    ck_assert(is_idle(0) && last_of(0).status == ZF_HOST_OK);
+    ck_assert_uint_eq(zf_load64(sessions[0]->data), 1);
+    tear_down();
+}
+
+ZF_TEST(an_owner_is_recalled_before_it_is_given_up_on_however_long_all_were_stalled)
+{
+    set_up();
+    store(0, 1);
+    impair(0, (struct zf_impairments){.delay = ZF_MILLISECOND});
+    rig->now += 2 * ZF_OWNER_PATIENCE;
+    ck_assert_uint_eq(load(1), 1);
+    tear_down();
+}
+
+/* The home is on worker 1, which read the clock and then stalled for longer than the margin. */
+ZF_TEST(a_home_that_stalls_in_a_round_counts_the_term_from_after_that)
+{
+    set_up();
+
+    uint64_t before_stall = zf_now() + ZF_LINE_TERM_AT_HOME;
+    usleep((3 * ZF_LINE_TERM_AT_HOME - 2 * ZF_LINE_TERM) / ZF_MICROSECOND);
+    rig->now = zf_now();
+    start(0, ZF_HOST_READ, 0, 0, 8, 0);
+    zf_engine_flush(rig->engine);
+    while (!is_idle(0)) {
+        zf_worker_poll(zf_engine_worker(rig->engine, 0), rig->now);
+        zf_worker_poll(zf_engine_worker(rig->engine, 1), before_stall);
+    }
+    pass(ZF_LINE_TERM - 10 * ZF_MILLISECOND);
+    store(1, 1);
+    ck_assert_uint_eq(load(0), 1);
+    tear_down();
+}
+
+ZF_TEST(a_write_back_tells_of_a_new_home_that_had_already_refused_the_line)
+{
+    set_up();
+    store(0, 1);
+
+    struct zf_endpoint_settings settings = *zf_endpoint_settings(zf_memory_endpoint(memory));
+    settings.incarnation = 2;
+    zf_endpoint_configure(zf_memory_endpoint(memory), &settings);
+    zf_memory_erase(memory);
+    pass(ZF_SECOND);
+    ck_assert_uint_eq(count(0, ZF_HOST_COUNT_REFUSED_WRITEBACKS), 1);
+    ck_assert_uint_eq(act(0, ZF_HOST_CACHE_WRITE_BACK).incarnation, 2);
     tear_down();
 }
 

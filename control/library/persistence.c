@@ -9,7 +9,7 @@ int zf_region_is_persistent(const struct zf_region *region)
 /* The bridge sends one request for each stripe, so this is as little as meets every memory. */
 static uint64_t flush_span(const struct zf_region *region, uint64_t size)
 {
-    if (!zf_region_is_persistent(region) && !zf_region_is_coherent(region))
+    if (!region || (!zf_region_is_persistent(region) && !zf_region_is_coherent(region)))
         return 0;
 
     const struct zf_stripes *stripes = &region->listing.entry.stripes;

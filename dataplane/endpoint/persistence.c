@@ -131,8 +131,7 @@ static size_t build(uint8_t *out, const struct zf_outgoing *outgoing)
                                  .size = flight->size,
                                  .next_header = outgoing->next_header};
 
-    ZF_ASSUME(!zf_opcode_has_payload(request.header.opcode));
-    return zf_core64_build_request(out, &request);
+    return zf_core64_build_ranged(out, &request);
 }
 
 static enum zf_host_status prepare_poison(ZF_UNUSED struct zf_bridge *bridge,

@@ -87,27 +87,37 @@ static inline bool zf_core64_parse_request(const uint8_t *packet, size_t size,
     return body.size == 0 && request->size >= 1 && request->size <= ZF_PAYLOAD_MAX;
 }
 
+static inline uint8_t *zf_core64_put_target(uint8_t *out, const struct zf_request *request)
+{
+    uint8_t *at = out + zf_body_offset(request->header.gc);
+
+    if (request->has_rkey)
+        at = zf_put32(at, request->rkey);
+    return zf_put64(at, request->address << 32 | request->address >> 32);
+}
+
+/* A request that names bytes and carries none: a read, a flush or a poisoning. */
+static inline size_t zf_core64_build_ranged(uint8_t *out, const struct zf_request *request)
+{
+    uint32_t flags = (request->has_rkey ? ZF_FLAG_RK : 0) | (uint32_t)request->size << 23;
+    uint8_t *at = zf_core64_put_target(out, request);
+
+    return zf_body_close(out, at, &request->header, flags, request->next_header, 0);
+}
+
 /* `header.opcode` chooses the kind. */
 static inline size_t zf_core64_build_request(uint8_t *out, const struct zf_request *request)
 {
-    uint8_t *at = out + zf_body_offset(request->header.gc);
-    uint32_t flags = 0;
+    if (!zf_opcode_has_payload(request->header.opcode))
+        return zf_core64_build_ranged(out, request);
 
-    if (request->has_rkey) {
-        flags = ZF_FLAG_RK;
-        at = zf_put32(at, request->rkey);
-    }
-    at = zf_put64(at, request->address << 32 | request->address >> 32);
-    if (!zf_opcode_has_payload(request->header.opcode)) {
-        flags |= (uint32_t)request->size << 23;
-    } else {
-        flags |= request->persistent ? ZF_FLAG_PU : 0;
-        if (request->header.opcode == ZF_OP_WRITE_PARTIAL)
-            at = zf_put64(at, request->mask);
-        else
-            flags |= zf_padding(request->size) << 30;
-        at = zf_put_payload(at, request->payload, request->size);
-    }
+    uint32_t flags = (request->has_rkey ? ZF_FLAG_RK : 0) | (request->persistent ? ZF_FLAG_PU : 0);
+    uint8_t *at = zf_core64_put_target(out, request);
+    if (request->header.opcode == ZF_OP_WRITE_PARTIAL)
+        at = zf_put64(at, request->mask);
+    else
+        flags |= zf_padding(request->size) << 30;
+    at = zf_put_payload(at, request->payload, request->size);
     return zf_body_close(out, at, &request->header, flags, request->next_header, 0);
 }
 

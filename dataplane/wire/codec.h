@@ -66,6 +66,9 @@ static inline bool zf_wire_has_part(const struct zf_wire_packet *packet,
 enum zf_wire_status zf_wire_decode(const uint8_t *bytes, size_t available,
                                    struct zf_wire_packet *packet);
 
+/* Adds `body` to what zf_wire_decode() made of the same bytes, if all of it is there. */
+void zf_wire_add_body(const uint8_t *bytes, size_t available, struct zf_wire_packet *packet);
+
 /*
  * Writes a sealed packet and returns its size. It works out `ocl`, `opcode`, `len`, `pad_cnt` and
  * the CRCs, and other missing fields are 0. Returns 0 if the layout is unknown, or if a value

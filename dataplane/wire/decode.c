@@ -143,3 +143,13 @@ enum zf_wire_status zf_wire_decode(const uint8_t *bytes, size_t available,
     status = decode_as(&zf_wire_common, bytes, available, packet);
     return status == ZF_WIRE_OK ? ZF_WIRE_NO_LAYOUT : status;
 }
+
+void zf_wire_add_body(const uint8_t *bytes, size_t available, struct zf_wire_packet *packet)
+{
+    struct zf_wire_packet common;
+
+    decode_as(&zf_wire_common, bytes, available, &common);
+    const struct zf_wire_value *body = zf_wire_get(&common, ZF_F_BODY);
+    if (body)
+        *zf_wire_set(packet, ZF_F_BODY) = *body;
+}

@@ -68,6 +68,9 @@ static void show_packet(struct zf_decoder *decoder, const struct zf_frame_notes 
                        ? zf_opcode_name(zf_packet_ocl(span.at), zf_packet_opcode(span.at))
                        : NULL;
     if (decoder->json) {
+        /* Scripts may count on `body` wherever Gen-Z has no public layout, whatever ours is. */
+        if (decoded.packet.kind && decoded.packet.kind->project_defined)
+            zf_wire_add_body(span.at, span.size, &decoded.packet);
         at = zf_print_packet_json(at, notes, &decoded);
     } else {
         at = zf_print_packet_line(at, notes, &decoded);

@@ -133,6 +133,7 @@ def test_opclass_dr_has_the_control_layouts(lab):
     assert (asked["packet"], asked["fields"]["addr"]) == ("dr.read", "0x1c0")
     assert (answered["packet"], answered["fields"]["payload"]) == ("dr.read_response", "6f6b")
     assert asked["project_defined"] and answered["project_defined"]
+    assert asked["fields"]["body"] == body.hex()
 
 
 def test_a_recall_is_told_from_a_release(lab):

@@ -12,6 +12,9 @@ add_project_arguments(
     '-Wshadow', '-Wmissing-prototypes', '-Wstrict-prototypes', '-Wvla', '-Wwrite-strings',
     '-Wformat=2', '-Wno-missing-field-initializers'),
   language: 'c')
+if get_option('fuzz')
+  add_project_arguments('-fsanitize=fuzzer-no-link', language: 'c')
+endif
 
 root_include = include_directories('.')
 

@@ -32,6 +32,8 @@ foreach name, unit : unit_tests
   test(name, program, timeout: 600, env: {'ZFAB_SOURCE': meson.project_source_root()})
 endforeach
 
+subdir('fuzz')
+
 # For the linters. The scenarios build these against the installed library.
 foreach name : ['adder', 'mailbox', 'journal']
   executable(name, 'scenario' / name + '.c',

@@ -60,7 +60,7 @@ static void say_text(struct zf_io_reading *reading, const char *before, const ch
 {
     char text[ZF_IO_VALUE_SIZE];
 
-    copy_ascii(text, others, ZF_IO_VALUE_SIZE);
+    copy_ascii(text, others, strlen(others));
     say(reading, "%s%s", before, text);
 }
 

@@ -72,13 +72,13 @@ static bool permit_bridges(const struct zf_api *api, struct zf_call *call, json_
 }
 
 /* With no bridge named, the handler looks only at the guest's own. */
-static bool permit_membership(const struct zf_api *api, struct zf_call *call, json_t *request)
+static bool permit_optional_bridge(const struct zf_api *api, struct zf_call *call, json_t *request)
 {
     return !json_object_get(request, "bridge") ||
            check_bridge(api, call, zf_json_member(request, "bridge"));
 }
 
-static bool permit_control_windows(const struct zf_api *api, struct zf_call *call, json_t *request)
+static bool permit_bridge(const struct zf_api *api, struct zf_call *call, json_t *request)
 {
     return check_bridge(api, call, zf_json_member(request, "bridge"));
 }
@@ -210,14 +210,14 @@ static const struct {
     {"events", permit_events},
     {"audit", NULL, zf_guest_censor_audit},
     {"bridges", permit_bridges},
-    {"holdings", permit_membership},
-    {"io-bridges", permit_membership},
-    {"control-windows", permit_control_windows},
+    {"holdings", permit_optional_bridge},
+    {"io-bridges", permit_optional_bridge},
+    {"control-windows", permit_bridge},
     {"attach", permit_attach},
-    {"membership", permit_membership},
-    {"context", permit_membership},
-    {"lease", permit_membership},
-    {"io-paths", permit_control_windows},
+    {"membership", permit_optional_bridge},
+    {"context", permit_optional_bridge},
+    {"lease", permit_optional_bridge},
+    {"io-paths", permit_bridge},
     {"master-time", permit_time},
     {"time-samples", permit_time},
     {"trace", permit_trace, zf_guest_censor_trace},

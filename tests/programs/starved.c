@@ -21,7 +21,9 @@ void *real_malloc(size_t size) __asm__(REAL("malloc"));
 void *real_calloc(size_t count, size_t size) __asm__(REAL("calloc"));
 void *real_realloc(void *memory, size_t size) __asm__(REAL("realloc"));
 
-static volatile long allowance = -1; /* negative for no limit */
+/* Negative for no limit. Only the caller starves: the sanitizer dies if a new thread has no heap.
+ */
+static _Thread_local volatile long allowance = -1;
 
 EARLY static int may_allocate(void)
 {

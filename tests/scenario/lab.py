@@ -16,7 +16,7 @@ from typing import IO, Any
 SOURCE = Path(__file__).resolve().parents[2]
 ZFAB = Path(os.environ.get("ZFAB", SOURCE / "build" / "zfab")).resolve()
 PATIENCE = 60
-SANITIZER_REPORT = re.compile(r"(ERROR|WARNING): \w+Sanitizer|runtime error:")
+SANITIZER_REPORT = re.compile(r"(ERROR|WARNING): \w+Sanitizer|Sanitizer: CHECK|runtime error:")
 MIB = 1 << 20
 
 RACK = """\
@@ -57,6 +57,12 @@ def process_lives(pid: int) -> bool:
         return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
     except OSError:
         return False
+
+
+def freeze(process: subprocess.Popen[bytes]) -> None:
+    """Returns once every thread has stopped, which is some time after the signal."""
+    process.send_signal(signal.SIGSTOP)
+    os.waitid(os.P_PID, process.pid, os.WSTOPPED)
 
 
 class Result:

@@ -12,7 +12,7 @@ import pytest
 
 from accounts import drops, expect_balance, socket_of
 from cabling import shell
-from lab import eventually
+from lab import eventually, freeze
 from packets import (
     ETHERTYPE,
     INV_ACC_PERM,
@@ -197,7 +197,7 @@ def test_frames_that_the_kernel_drops_are_counted(cabling, lab, driver):
     cabling.plug()
     node, left, right = start(lab, cabling, switch(driver))
     count, whole = 5000, frame(Target(999, 0).read(LEFT, 4).encode())
-    node.send_signal(signal.SIGSTOP)
+    freeze(node)
     try:
         os.waitid(os.P_PID, node.pid, os.WSTOPPED)
         for _ in range(count):

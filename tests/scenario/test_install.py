@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from installed import output_of
-from lab import RACK, SOURCE, ZFAB
+from lab import RACK, SOURCE, ZFAB, freeze
 
 DEBIAN = SOURCE / "debian"
 
@@ -160,7 +160,7 @@ def test_completion_from_a_running_fabric_and_a_hung_one(lab):
     assert complete(lab, "component fail m") == ["mem0"]
     assert complete(lab, "capture sw0.0 host") == ["host0.0", "host1.0"]
     assert complete(lab, "--socket absent.sock read ") == []
-    node.send_signal(signal.SIGSTOP)
+    freeze(node)
     try:
         assert lab.zfab("complete", "--", "read", "", status=None).out == ""
     finally:

@@ -15,7 +15,7 @@ import pytest
 
 from accounts import DATA_OFFSET, QUEUE_VERSION, socket_of
 from installed import output_of
-from lab import MIB, PATIENCE, RACK, SOURCE, eventually
+from lab import MIB, PATIENCE, RACK, SOURCE, eventually, freeze
 
 HEADER = (SOURCE / "include/zfab.h").read_text()
 CODES = {int(value): name for name, value in re.findall(r"ZF_ERR_(\w+) = (-\d+)", HEADER)}
@@ -247,8 +247,7 @@ def test_calls_fail_once_the_node_is_frozen_or_dead(lab, user):
     impatient, blocked, queued, polling, idle, unused = (user().opened() for _ in range(6))
     for program in impatient, blocked, queued, polling, idle:
         assert program("write", "x") == program("submit") == "ok"
-    node.send_signal(signal.SIGSTOP)
-    os.waitid(os.P_PID, node.pid, os.WSTOPPED)
+    freeze(node)
     blocked.tell("threads", "-", 20, 1)
     for program, verb in (queued, "drain"), (polling, "poll"):
         assert program("submit", "-", 1000, 4096) == "ok"

@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from lab import MIB, PATIENCE, SOURCE
+from lab import MIB, PATIENCE, SOURCE, freeze
 
 SHARED = (SOURCE / "config" / "shared.yaml").read_text()
 PROBE = SOURCE / "tests" / "programs" / "map_probe.c"
@@ -190,7 +190,7 @@ def test_a_mapping_fails_and_never_hangs_when_its_region_or_node_goes(ordinary, 
     frozen, gone, silent = (changed(probe("host0", "table")) for _ in range(3))
     unguarded = changed(probe("host0", "table"), PRINT_FATAL)
     frozen.ok("patience", 50_000_000)
-    node.send_signal(signal.SIGSTOP)
+    freeze(node)
     try:
         expect_ended(frozen, GONE)
     finally:

@@ -32,7 +32,7 @@ threads = dependency('threads')
 uuid = dependency('uuid')
 yaml = dependency('yaml-0.1')
 
-# In dependency order: a folder may use only those above it.
+# In dependency order. docs/architecture.md says which folders each may use.
 subdir('base')
 subdir('dataplane/wire')
 subdir('dataplane/xdp')
@@ -54,6 +54,7 @@ subdir('control/verify')
 subdir('control/link')
 subdir('control/io')
 subdir('control/node')
+subdir('control/protocol')
 subdir('control/api')
 subdir('control/client')
 subdir('control/paging')

@@ -25,7 +25,8 @@ void *zf_alloc(size_t count, size_t size)
     if (__builtin_mul_overflow(count, size, &bytes) || bytes == 0 || bytes > CACHED_MAX)
         return zf_or_exit(calloc(ZF_MAX(count, 1), ZF_MAX(size, 1)));
 
-    /* glibc's calloc() passes by the thread's cache, and the compiler would make one of memset().
+    /*
+     * glibc's calloc() passes by the thread's cache, and the compiler would make one of memset().
      */
     void *memory = zf_or_exit(malloc(bytes));
     explicit_bzero(memory, bytes);

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/hex.h"
 #include "base/text.h"
 
 bool zf_parse_port_guid(const char *text, struct zf_port_guid *guid, struct zf_error *error)
@@ -25,6 +26,14 @@ struct zf_guid_text zf_port_guid_text(const struct zf_port_guid *guid)
     return result;
 }
 
+struct zf_guid_text zf_port_guid_text_at(const uint8_t *bytes)
+{
+    struct zf_port_guid guid;
+
+    memcpy(guid.bytes, bytes, sizeof(guid.bytes));
+    return zf_port_guid_text(&guid);
+}
+
 bool zf_port_guid_equals(const struct zf_port_guid *one, const struct zf_port_guid *other)
 {
     return memcmp(one->bytes, other->bytes, sizeof(one->bytes)) == 0;
@@ -35,10 +44,10 @@ static bool parse_all_digits(const char *text, uint64_t *guid)
     unsigned digits = 0;
 
     for (*guid = 0; *text; text++) {
-        int letter = tolower((unsigned char)*text);
+        unsigned char letter = *text;
 
         if (isxdigit(letter)) {
-            *guid = *guid << 4 | (unsigned)(isdigit(letter) ? letter - '0' : letter - 'a' + 10);
+            *guid = *guid << 4 | zf_hex_value(*text);
             digits++;
         } else if ((letter != ':' && letter != '-') || !digits || !text[1]) {
             return false;

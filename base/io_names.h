@@ -26,6 +26,7 @@ struct zf_guid_text {
 /* As an IPv6 address: fe80::2:c903:0:1. */
 bool zf_parse_port_guid(const char *text, struct zf_port_guid *guid, struct zf_error *error);
 struct zf_guid_text zf_port_guid_text(const struct zf_port_guid *guid);
+struct zf_guid_text zf_port_guid_text_at(const uint8_t *bytes);
 bool zf_port_guid_equals(const struct zf_port_guid *one, const struct zf_port_guid *other);
 
 /*

@@ -1,5 +1,5 @@
 base_lib = static_library('base',
-  'alloc.c', 'audit.c', 'error.c', 'log.c', 'random.c', 'recycle.c', 'shared_memory.c',
+  'alloc.c', 'audit.c', 'durable.c', 'error.c', 'log.c', 'random.c', 'recycle.c', 'shared_memory.c',
   'sparse.c', 'text.c',
   'io_names.c', 'io_wire.c',
   c_args: separable,

@@ -1,3 +1,4 @@
+/* Random numbers: secret ones from the kernel, and repeatable ones from a seed. */
 #pragma once
 
 #include <stddef.h>

@@ -1,3 +1,4 @@
+/* Finds where bytes end in zeros. */
 #pragma once
 
 #include <stdint.h>

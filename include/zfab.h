@@ -697,8 +697,10 @@ enum zf_arrival_kind {
     ZF_ARRIVAL_CHANGE = 3,
 };
 
-/* Its size is fixed, as a completion's is. What it points to lasts until the inbox's next
- * zf_inbox_next(). */
+/*
+ * Its size is fixed, as a completion's is. What it points to lasts until the inbox's next
+ * zf_inbox_next().
+ */
 struct zf_arrival {
     uint32_t kind;      /* an enum zf_arrival_kind */
     uint32_t size;      /* of `bytes` */

@@ -26,14 +26,14 @@ void zf_banks_add_row(struct zf_view *view, uint32_t index)
     const struct zf_region_spec *region = bank->region;
     const struct zf_component_spec *memory = &topology->components[region->memory];
 
-    json_array_append_new(
-        view->rows, json_pack("{s:s, s:s, s:n, s:o, s:I, s:n, s:n, s:o, s:o, s:n, s:s, s:i, s:i}",
-                              "name", region->name, "memory", memory->name, "cid", "address",
-                              zf_json_address(bank->media_offset), "size", (json_int_t)region->size,
-                              "ro_rkey", "rw_rkey", "read_write", users_of(topology, region, true),
-                              "read_only", users_of(topology, region, false), "presents",
-                              "protocol", region->coherent ? "P2P-Coherency" : "P2P-Core",
-                              "responder", (int)memory->responder, "bank", (int)bank->number));
+    zf_view_add(view,
+                json_pack("{s:s, s:s, s:n, s:o, s:I, s:n, s:n, s:o, s:o, s:n, s:s, s:i, s:i}",
+                          "name", region->name, "memory", memory->name, "cid", "address",
+                          zf_json_address(bank->media_offset), "size", (json_int_t)region->size,
+                          "ro_rkey", "rw_rkey", "read_write", users_of(topology, region, true),
+                          "read_only", users_of(topology, region, false), "presents", "protocol",
+                          region->coherent ? "P2P-Coherency" : "P2P-Core", "responder",
+                          (int)memory->responder, "bank", (int)bank->number));
 }
 
 bool zf_api_refuse_direct(const struct zf_topology *topology, struct zf_call *call,

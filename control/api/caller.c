@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
-#include "control/api/socket.h"
+#include "control/protocol/socket.h"
 
 static void read_groups(struct zf_caller *caller, int fd, gid_t effective)
 {

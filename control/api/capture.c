@@ -7,6 +7,7 @@
 #include "base/audit.h"
 #include "control/api/guests.h"
 #include "control/node/managers.h"
+#include "control/topology/link_ends.h"
 
 #define BUFFER_DEFAULT (64 * ZF_MIB)
 
@@ -90,9 +91,7 @@ static struct zf_link_end far_end(const struct zf_topology *topology, const stru
 
     if (link == ZF_NONE)
         return (struct zf_link_end){ZF_NONE, ZF_NONE};
-
-    const struct zf_link_end *ends = topology->links[link].ends;
-    return ends[ends[0].component == end->component && ends[0].interface == end->interface];
+    return *zf_link_far_end(&topology->links[link], *end);
 }
 
 static void choose_interface(struct selection *selection, uint32_t component, uint32_t interface)

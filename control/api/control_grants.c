@@ -100,17 +100,17 @@ void zf_control_add_rows(struct zf_view *view, uint32_t component)
         view->manager ? zf_manager_control_grants(view->manager, component, &count) : NULL;
 
     for (size_t i = 0; i < count; i++)
-        json_array_append_new(
-            view->rows,
-            json_pack("{s:s, s:s, s:o, s:s, s:o, s:b}", "component",
-                      view->topology->components[component].name, "group",
-                      zf_control_group_name(grants[i].group).text, "holder",
-                      zf_json_text(grants[i].holder), "access",
-                      grants[i].writable ? "read-write"
-                      : grants[i].holder ? "read-only"
-                                         : "public",
-                      "rkey", grants[i].active ? zf_json_address(grants[i].rkey) : json_null(),
-                      "active", grants[i].active));
+        zf_view_add(view,
+                    json_pack("{s:s, s:s, s:o, s:s, s:o, s:b}", "component",
+                              view->topology->components[component].name, "group",
+                              zf_control_group_name(grants[i].group).text, "holder",
+                              zf_json_text(grants[i].holder), "access",
+                              grants[i].writable ? "read-write"
+                              : grants[i].holder ? "read-only"
+                                                 : "public",
+                              "rkey",
+                              grants[i].active ? zf_json_address(grants[i].rkey) : json_null(),
+                              "active", grants[i].active));
     free(grants);
 }
 
@@ -148,16 +148,15 @@ void zf_services_add_rows(struct zf_view *view, uint32_t component)
         char uuid[UUID_STR_LEN];
 
         uuid_unparse_lower(found->says.uuid, uuid);
-        json_array_append_new(
-            view->rows,
-            json_pack("{s:s, s:s, s:o, s:o, s:o, s:o, s:o, s:o}", "component",
-                      view->topology->components[component].name, "kind",
-                      is_service ? "service" : "vendor", "name",
-                      zf_json_text(name_of(view->topology, component, found)), "uuid",
-                      zf_json_text(found->says.has_uuid ? uuid : NULL), "class",
-                      is_service ? json_integer(found->says.class) : json_null(), "instances",
-                      is_service ? json_integer(found->instances) : json_null(), "data",
-                      is_service ? json_null() : zf_json_address(found->says.data), "address",
-                      zf_json_address(found->address)));
+        zf_view_add(
+            view, json_pack("{s:s, s:s, s:o, s:o, s:o, s:o, s:o, s:o}", "component",
+                            view->topology->components[component].name, "kind",
+                            is_service ? "service" : "vendor", "name",
+                            zf_json_text(name_of(view->topology, component, found)), "uuid",
+                            zf_json_text(found->says.has_uuid ? uuid : NULL), "class",
+                            is_service ? json_integer(found->says.class) : json_null(), "instances",
+                            is_service ? json_integer(found->instances) : json_null(), "data",
+                            is_service ? json_null() : zf_json_address(found->says.data), "address",
+                            zf_json_address(found->address)));
     }
 }

@@ -5,6 +5,7 @@
 #include "control/api/enclosures.h"
 #include "control/api/handlers.h"
 #include "control/space/space.h"
+#include "control/topology/link_ends.h"
 
 bool zf_enclosures_answer_for(const struct zf_node *node, uint32_t component)
 {
@@ -77,8 +78,7 @@ static bool mark_linked(const struct zf_node *node, uint32_t at, bool *linked)
             if (link == ZF_NONE || !zf_node_link_up(node, link))
                 continue;
 
-            const struct zf_link_end *ends = topology->links[link].ends;
-            uint32_t to = ends[ends[0].component == queue[next]].component;
+            uint32_t to = zf_link_neighbour(&topology->links[link], queue[next])->component;
             leads_outside |= topology->components[to].enclosed_by != at;
             if (!linked[to] && topology->components[to].enclosed_by == at) {
                 linked[to] = true;

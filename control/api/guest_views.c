@@ -26,7 +26,8 @@ static void blank(json_t *row, const char *key)
         json_object_set_new(row, key, json_null());
 }
 
-bool zf_guest_has_interface(const struct zf_caller *caller, const char *name)
+/* Whether "A.i" is an interface of one of the guest's bridges. `name` may be NULL. */
+static bool has_interface(const struct zf_caller *caller, const char *name)
 {
     const char *dot = name ? strrchr(name, '.') : NULL;
 
@@ -86,7 +87,7 @@ static bool is_own_grant(const struct zf_caller *caller, json_t *row)
 
 static bool is_own_place(const struct zf_caller *caller, json_t *row)
 {
-    return zf_guest_has_interface(caller, zf_json_member(row, "where"));
+    return has_interface(caller, zf_json_member(row, "where"));
 }
 
 static bool has_own_member(const struct zf_caller *caller, json_t *row)
@@ -119,7 +120,8 @@ static bool is_own_lease(const struct zf_caller *caller, json_t *row)
 static const struct view {
     const char *topic;
     row_judge *judge;
-    /* Of rows that tell of others too, so that a new key shows nothing by accident. NULL for all.
+    /*
+     * Of rows that tell of others too, so that a new key shows nothing by accident. NULL for all.
      */
     const char *keys;
 } views[] = {
@@ -225,8 +227,7 @@ void zf_guest_censor_trace(const struct zf_caller *caller, ZF_UNUSED const void 
 
 static bool is_own_interface(const struct zf_caller *caller, json_t *row)
 {
-    return !json_object_get(row, "port") &&
-           zf_guest_has_interface(caller, zf_json_member(row, "name"));
+    return !json_object_get(row, "port") && has_interface(caller, zf_json_member(row, "name"));
 }
 
 void zf_guest_censor_interfaces(const struct zf_caller *caller, ZF_UNUSED const void *rule,

@@ -62,9 +62,6 @@ zf_censor zf_guest_censor_trace;
 zf_censor zf_guest_censor_interfaces;
 zf_censor zf_guest_censor_audit;
 
-/* Whether "A.i" is an interface of one of the guest's bridges. `name` may be NULL. */
-bool zf_guest_has_interface(const struct zf_caller *caller, const char *name);
-
 /* guest_regions.c: answers "bridges". */
 void zf_guest_find_region(const struct zf_api *api, struct zf_call *call, const char *region,
                           const char *only);

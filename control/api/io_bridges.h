@@ -1,4 +1,5 @@
-/* The call "io-bridges": the bridges on this node through which the caller may look for IO units.
+/*
+ * The call "io-bridges": the bridges on this node through which the caller may look for IO units.
  */
 #pragma once
 

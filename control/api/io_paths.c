@@ -34,11 +34,8 @@ static const char *outcome_name(const struct zf_path_errand *errand)
 static json_t *describe(const struct zf_topology *topology, const struct zf_path_record *record)
 {
     uint32_t unit = zf_topology_find_serial(topology, record->unit_serial);
-    struct zf_port_guid guid;
-
-    memcpy(guid.bytes, record->guid, sizeof(guid.bytes));
     return json_pack("{s:s, s:s?, s:o, s:i, s:i, s:i, s:b, s:i, s:i, s:i}", "port",
-                     zf_port_guid_text(&guid).text, "unit",
+                     zf_port_guid_text_at(record->guid).text, "unit",
                      unit == ZF_NONE ? NULL : topology->components[unit].name, "serial",
                      zf_json_address(record->unit_serial), "cid", record->dcid, "sid", record->dsid,
                      "akey", record->akey, "up", record->up, "unit_interface", record->unit_iface,

@@ -149,7 +149,7 @@ static void add_managed_group(struct zf_view *view, uint32_t group)
     }
     json_object_set_new(row, "unreached", unreached);
     json_object_set_new(row, "tree", tree_of(view->manager, group));
-    json_array_append_new(view->rows, row);
+    zf_view_add(view, row);
 }
 
 static void add_local_groups(struct zf_view *view)
@@ -173,7 +173,7 @@ static void add_local_groups(struct zf_view *view)
     }
     for (unsigned mgid = 1; mgid < ZF_MGID_COUNT; mgid++)
         if (rows[mgid])
-            json_array_append_new(view->rows, rows[mgid]);
+            zf_view_add(view, rows[mgid]);
 }
 
 uint32_t zf_groups_count_items(struct zf_view *view)

@@ -1,10 +1,4 @@
-# The socket itself needs no DPDK, so that clients and their tests can use it.
-protocol_lib = static_library('protocol', 'protocol.c', 'socket.c',
-  'enclosure_readiness.c', 'enclosures.c',
-  c_args: separable,
-  dependencies: [base_dep, jansson])
-protocol_dep = declare_dependency(link_with: protocol_lib, dependencies: [base_dep, jansson])
-
+# The server needs no DPDK, so that the tests of clients can use it.
 server_lib = static_library('server', 'acceptor.c', 'call.c', 'caller.c', 'place.c', 'server.c',
   dependencies: [protocol_dep, libevent])
 server_dep = declare_dependency(link_with: server_lib, dependencies: [protocol_dep, libevent])
@@ -14,10 +8,10 @@ api_lib = static_library('api',
   'accounts.c', 'audit.c', 'guest_calls.c', 'guest_regions.c', 'guest_views.c', 'guests.c',
   'apply.c', 'orders.c',
   'leases.c', 'show_leases.c',
-  'io_paths.c',
+  'enclosure_readiness.c', 'enclosures.c', 'io_paths.c',
   'capture.c', 'control_grants.c',
   'component.c', 'show_events.c',
-  'access.c', 'api.c', 'attach.c', 'banks.c', 'links.c', 'readiness.c', 'roll_call.c', 'show.c',
+  'access.c', 'api.c', 'attach.c', 'banks.c', 'links.c', 'readiness.c', 'roll_call.c', 'show.c', 'show_components.c', 'show_counters.c', 'show_regions.c', 'view.c',
   'contexts.c', 'memberships.c', 'multicast.c',
   'show_io.c', 'show_managers.c', 'show_media.c', 'show_time.c', 'show_workers.c',
   'master_time.c', 'time_samples.c',

@@ -166,9 +166,9 @@ void zf_partitions_add_rows(struct zf_view *view, uint32_t index)
             members, json_string(view->topology->components[partition->members.items[i]].name));
     if (!akey)
         zf_view_defer_to_manager(view, "the Access Keys");
-    json_array_append_new(view->rows, json_pack("{s:s, s:o, s:o}", "name", partition->name, "akey",
-                                                akey ? json_sprintf("0x%02x", akey) : json_null(),
-                                                "members", members));
+    zf_view_add(view,
+                json_pack("{s:s, s:o, s:o}", "name", partition->name, "akey",
+                          akey ? json_sprintf("0x%02x", akey) : json_null(), "members", members));
 }
 
 void zf_view_note_quarantine(const struct zf_view *view, uint32_t component, json_t *row)

@@ -12,7 +12,8 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/log.h"
-#include "control/api/socket.h"
+#include "base/sleep.h"
+#include "control/protocol/socket.h"
 
 /* A lock file holds this and a process ID, then LOG_MARK if the log beside it is a node's. */
 #define LOCK_MARK "zfab "
@@ -125,13 +126,12 @@ static void sign_lock(const struct zf_place *place)
 
 static bool take_lock(struct zf_place *place, struct zf_error *error)
 {
-    const struct timespec pause = zf_timespec(BUSY_PAUSE);
     enum attempt outcome = TRY_AGAIN;
 
     zf_error_set(error, "cannot lock %s: it keeps being replaced", place->lock_path);
     for (unsigned i = 0; i < LOCK_ATTEMPTS && outcome != LOCKED && outcome != REFUSED; i++) {
         if (outcome == BUSY)
-            nanosleep(&pause, NULL);
+            zf_sleep(BUSY_PAUSE);
         outcome = try_lock(place, error);
     }
     if (outcome == LOCKED)

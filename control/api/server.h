@@ -6,7 +6,7 @@
 #pragma once
 
 #include "control/api/caller.h"
-#include "control/api/protocol.h"
+#include "control/protocol/protocol.h"
 
 enum {
     ZF_SERVER_CLIENTS_MAX = 256 /* of the owner and root; guests do not count */
@@ -39,7 +39,8 @@ void zf_server_set_door(struct zf_server *server, const struct zf_door *door);
 /* The connection after `call`, the first after NULL, or NULL after the last. */
 struct zf_call *zf_server_next(const struct zf_server *server, const struct zf_call *call);
 
-/* Releases what connections hold. Calls in progress may still be answered, until it is destroyed.
+/*
+ * Releases what connections hold. Calls in progress may still be answered, until it is destroyed.
  */
 void zf_server_release_holdings(struct zf_server *server);
 void zf_server_destroy(struct zf_server *server);

@@ -30,6 +30,17 @@ extern const struct zf_topic zf_topics[];
 /* NULL, with the nearest name in `error`, if there is no such topic. */
 const struct zf_topic *zf_topic_find(const char *name, struct zf_error *error);
 
+/* Takes `row`. */
+void zf_view_add(const struct zf_view *view, json_t *row);
+json_t *zf_view_last_row(const struct zf_view *view);
+
+/* Both are NULL for a component that the file lacks, and the second for one on another node. */
+const struct zf_component_spec *zf_view_spec(const struct zf_view *view, uint32_t component);
+const struct zf_hosted *zf_view_hosted(const struct zf_view *view, uint32_t component);
+
+/* JSON's null for ZF_CID_NONE. */
+json_t *zf_cid_json(unsigned cid);
+
 /* ZF_CID_NONE if it has none, or none that this node knows. */
 unsigned zf_view_cid(const struct zf_view *view, uint32_t component);
 
@@ -45,6 +56,14 @@ json_t *zf_view_subnet_json(const struct zf_view *view, unsigned sid);
 /* Notes that this node, which has no manager, does not know `what`. */
 void zf_view_defer_to_manager(struct zf_view *view, const char *what);
 
+uint32_t zf_components_count_items(struct zf_view *view);
+void zf_components_add_rows(struct zf_view *view, uint32_t component);
+uint32_t zf_regions_count_items(struct zf_view *view);
+void zf_regions_add_rows(struct zf_view *view, uint32_t item);
+uint32_t zf_drops_count_items(struct zf_view *view);
+void zf_drops_add_rows(struct zf_view *view, uint32_t iface);
+uint32_t zf_counters_count_items(struct zf_view *view);
+void zf_counters_add_rows(struct zf_view *view, uint32_t item);
 uint32_t zf_links_count_items(struct zf_view *view);
 void zf_links_add_rows(struct zf_view *view, uint32_t link);
 uint32_t zf_ports_count_items(struct zf_view *view);

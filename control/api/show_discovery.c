@@ -3,8 +3,8 @@
 
 #include "base/alloc.h"
 #include "control/api/enclosures.h"
-#include "control/api/protocol.h"
 #include "control/manager/manager.h"
+#include "control/protocol/protocol.h"
 
 /* By component: a region of that memory which is not mapped, or NULL. */
 static const struct zf_region_spec **index_unmapped(const struct zf_view *view, uint32_t count)
@@ -64,10 +64,10 @@ static bool add_enclosed(struct zf_view *view, uint32_t component)
         status = zf_manager_component(steward.manager, steward.index);
     if (refusal && (steward.bridge == ZF_NONE || steward.bridge == component))
         status.error = refusal;
-    json_array_append_new(view->rows, json_pack("{s:s, s:s, s:o}", "component",
-                                                view->topology->components[component].name, "step",
-                                                zf_manager_step_name(status.step), "error",
-                                                zf_json_text(status.error)));
+    zf_view_add(view,
+                json_pack("{s:s, s:s, s:o}", "component",
+                          view->topology->components[component].name, "step",
+                          zf_manager_step_name(status.step), "error", zf_json_text(status.error)));
     return true;
 }
 
@@ -78,15 +78,13 @@ void zf_discovery_add_rows(struct zf_view *view, uint32_t component)
     if (add_enclosed(view, component))
         return;
     if (!view->manager) {
-        json_array_append_new(view->rows, json_pack("{s:s, s:n, s:n}", "component",
-                                                    view->topology->components[component].name,
-                                                    "step", "error"));
+        zf_view_add(view, json_pack("{s:s, s:n, s:n}", "component",
+                                    view->topology->components[component].name, "step", "error"));
         return;
     }
 
     struct zf_component_status status = zf_manager_component(view->manager, component);
-    json_array_append_new(view->rows,
-                          json_pack("{s:o, s:s, s:o}", "component", zf_json_text(status.name),
-                                    "step", zf_manager_step_name(status.step), "error",
-                                    error_of(view, component, &status)));
+    zf_view_add(view, json_pack("{s:o, s:s, s:o}", "component", zf_json_text(status.name), "step",
+                                zf_manager_step_name(status.step), "error",
+                                error_of(view, component, &status)));
 }

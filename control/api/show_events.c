@@ -2,6 +2,7 @@
  * The log of a manager on this node. With no manager in the file, the Event structure of a bridge
  * here stands in for it.
  */
+#include "base/utc.h"
 #include "control/api/show.h"
 
 #include <string.h>
@@ -120,15 +121,10 @@ static const struct zf_journal_entry *entry_at(const struct log *log, uint32_t n
 static json_t *time_json(uint64_t time)
 {
     static uint64_t offset;
-    struct zf_text text;
-    struct tm parts;
 
     if (!offset)
         offset = zf_clock_read(CLOCK_REALTIME) - zf_now();
-
-    struct timespec wall = zf_timespec(time + offset);
-    strftime(text.text, sizeof(text.text), "%FT%T", gmtime_r(&wall.tv_sec, &parts));
-    return json_sprintf("%s.%06ldZ", text.text, wall.tv_nsec / 1000);
+    return json_string(zf_utc_text(time + offset).text);
 }
 
 static json_t *row_of(const struct zf_journal_entry *entry)
@@ -167,7 +163,7 @@ void zf_events_add_rows(struct zf_view *view, uint32_t item)
     const struct log *log = view->index;
     struct line line;
 
-    json_array_append_new(view->rows, row_of(entry_at(log, log->first + item, &line)));
+    zf_view_add(view, row_of(entry_at(log, log->first + item, &line)));
 }
 
 static bool is_known(const struct zf_api *api, const struct log *log, const char *name,

@@ -31,7 +31,7 @@ void zf_io_add_rows(struct zf_view *view, uint32_t component)
     for (enum zf_io_unit_tally tally = 0; tally < ZF_IO_UNIT_TALLIES; tally++)
         json_object_set_new(row, keys[tally],
                             json_integer((json_int_t)zf_io_unit_tally(unit, tally)));
-    json_array_append_new(view->rows, row);
+    zf_view_add(view, row);
 }
 
 void zf_units_add_rows(struct zf_view *view, uint32_t component)
@@ -52,7 +52,7 @@ void zf_units_add_rows(struct zf_view *view, uint32_t component)
                 json_object_set_new(
                     row, keys[tally],
                     json_integer((json_int_t)zf_io_disk_tally(unit, controller->guid, i, tally)));
-            json_array_append_new(view->rows, row);
+            zf_view_add(view, row);
         }
     }
 }

@@ -58,13 +58,12 @@ void zf_leases_add_rows(struct zf_view *view, uint32_t index)
     for (uint32_t i = 0; i < region->lessees.count; i++)
         json_array_append_new(lessees,
                               json_string(topology->components[region->lessees.items[i]].name));
-    json_array_append_new(
-        view->rows,
-        json_pack("{s:s, s:s, s:I, s:s, s:s?, s:o?, s:o, s:o}", "name", region->name, "kind",
-                  region->whole_module ? "module" : "region", "size",
-                  (json_int_t)ZF_WHOLE_SIZE(region), "state",
-                  known ? state_names[record.state] : "unknown", "holder",
-                  zf_api_holder_name(topology, record.holder), "id",
-                  record.id ? json_integer((json_int_t)(record.id & ZF_LEASE_ID_MAX)) : NULL,
-                  "left_ms", time_left(view, &record), "lessees", lessees));
+    zf_view_add(
+        view, json_pack("{s:s, s:s, s:I, s:s, s:s?, s:o?, s:o, s:o}", "name", region->name, "kind",
+                        region->whole_module ? "module" : "region", "size",
+                        (json_int_t)ZF_WHOLE_SIZE(region), "state",
+                        known ? state_names[record.state] : "unknown", "holder",
+                        zf_api_holder_name(topology, record.holder), "id",
+                        record.id ? json_integer((json_int_t)(record.id & ZF_LEASE_ID_MAX)) : NULL,
+                        "left_ms", time_left(view, &record), "lessees", lessees));
 }

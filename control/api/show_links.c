@@ -7,6 +7,7 @@
 #include "control/api/links.h"
 #include "control/api/show.h"
 #include "control/manager/manager.h"
+#include "control/topology/address.h"
 #include "dataplane/engine/port_stamping.h"
 
 /* The index says which of the file's links the manager has found to be up. */
@@ -96,7 +97,7 @@ void zf_links_add_rows(struct zf_view *view, uint32_t link)
             row, "opclass",
             json_string(zf_link_is_direct(&view->topology->links[link]) ? "p2p64" : "explicit"));
     json_object_set_new(row, "why", zf_json_text(why.text[0] ? why.text : NULL));
-    json_array_append_new(view->rows, row);
+    zf_view_add(view, row);
     if (settings)
         return;
     if (view->manager)
@@ -107,8 +108,7 @@ void zf_links_add_rows(struct zf_view *view, uint32_t link)
 
 static json_t *mac_json(const uint8_t *mac)
 {
-    return json_sprintf("%02x:%02x:%02x:%02x:%02x:%02x", mac[0], mac[1], mac[2], mac[3], mac[4],
-                        mac[5]);
+    return json_string(zf_mac_text(mac).text);
 }
 
 uint32_t zf_ports_count_items(struct zf_view *view)
@@ -125,14 +125,14 @@ void zf_ports_add_rows(struct zf_view *view, uint32_t index)
 
     struct zf_port_status status = zf_port_status(port);
     const struct zf_device *device = zf_port_device(port);
-    json_array_append_new(
-        view->rows,
-        json_pack("{s:s, s:s, s:s?, s:o, s:s, s:i, s:i, s:I, s:I, s:i, s:o}", "name", spec->name,
-                  "driver", status.driver, "device", spec->device, "mac", mac_json(status.mac),
-                  "state", status.carrier ? "up" : "down", "mtu", (int)status.mtu, "queues",
-                  (int)device->rx_queues, "rx_frames", (json_int_t)status.rx_frames, "tx_frames",
-                  (json_int_t)status.tx_frames, "buffers_in_use", (int)status.buffers_in_use, "why",
-                  zf_json_text(device->why && *device->why ? device->why : NULL)));
+    zf_view_add(view,
+                json_pack("{s:s, s:s, s:s?, s:o, s:s, s:i, s:i, s:I, s:I, s:i, s:o}", "name",
+                          spec->name, "driver", status.driver, "device", spec->device, "mac",
+                          mac_json(status.mac), "state", status.carrier ? "up" : "down", "mtu",
+                          (int)status.mtu, "queues", (int)device->rx_queues, "rx_frames",
+                          (json_int_t)status.rx_frames, "tx_frames", (json_int_t)status.tx_frames,
+                          "buffers_in_use", (int)status.buffers_in_use, "why",
+                          zf_json_text(device->why && *device->why ? device->why : NULL)));
 }
 
 void zf_stamps_add_rows(struct zf_view *view, uint32_t index)
@@ -142,13 +142,13 @@ void zf_stamps_add_rows(struct zf_view *view, uint32_t index)
         return;
 
     struct zf_port_stamping stamps = zf_port_stamping(port);
-    json_array_append_new(
-        view->rows,
-        json_pack("{s:s, s:s, s:s, s:I, s:I, s:I, s:o}", "port", view->topology->ports[index].name,
-                  "sending", zf_stamp_kind_name(stamps.sending), "receiving",
-                  zf_stamp_kind_name(stamps.receiving), "taken", (json_int_t)stamps.taken,
-                  "missing", (json_int_t)stamps.missing, "stale", (json_int_t)stamps.stale, "why",
-                  zf_json_text(stamps.why)));
+    zf_view_add(view,
+                json_pack("{s:s, s:s, s:s, s:I, s:I, s:I, s:o}", "port",
+                          view->topology->ports[index].name, "sending",
+                          zf_stamp_kind_name(stamps.sending), "receiving",
+                          zf_stamp_kind_name(stamps.receiving), "taken", (json_int_t)stamps.taken,
+                          "missing", (json_int_t)stamps.missing, "stale", (json_int_t)stamps.stale,
+                          "why", zf_json_text(stamps.why)));
 }
 
 uint32_t zf_peers_count_items(struct zf_view *view)
@@ -161,12 +161,11 @@ void zf_peers_add_rows(struct zf_view *view, uint32_t index)
     struct zf_peer_status peer = zf_ports_peer(zf_node_ports(view->node), index);
     const struct zf_port_spec *theirs = &view->topology->ports[peer.peer_port];
 
-    json_array_append_new(view->rows,
-                          json_pack("{s:s, s:s, s:s, s:s, s:o, s:o, s:o}", "node",
-                                    view->topology->nodes[theirs->node].name, "port",
-                                    view->topology->ports[peer.port].name, "peer_port",
-                                    theirs->name, "state", peer.up ? "up" : "down", "mac",
-                                    peer.mac_known ? mac_json(peer.mac) : json_null(), "mtu",
-                                    peer.up ? json_integer(peer.mtu) : json_null(), "problem",
-                                    zf_json_text(peer.problem.text[0] ? peer.problem.text : NULL)));
+    zf_view_add(view, json_pack("{s:s, s:s, s:s, s:s, s:o, s:o, s:o}", "node",
+                                view->topology->nodes[theirs->node].name, "port",
+                                view->topology->ports[peer.port].name, "peer_port", theirs->name,
+                                "state", peer.up ? "up" : "down", "mac",
+                                peer.mac_known ? mac_json(peer.mac) : json_null(), "mtu",
+                                peer.up ? json_integer(peer.mtu) : json_null(), "problem",
+                                zf_json_text(peer.problem.text[0] ? peer.problem.text : NULL)));
 }

@@ -69,5 +69,5 @@ void zf_managers_add_rows(struct zf_view *view, uint32_t item)
 
     if (item < first_local && view->topology->enclosure_count)
         zf_manager_row_extend(row, view->topology->mgr_uuid, NULL);
-    json_array_append_new(view->rows, row);
+    zf_view_add(view, row);
 }

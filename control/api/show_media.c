@@ -28,11 +28,11 @@ void zf_media_add_rows(struct zf_view *view, uint32_t component)
 
     if (!hosted || !zf_space_read_media(hosted->space, media))
         return;
-    json_array_append_new(
-        view->rows,
-        json_pack("{s:s, s:s?, s:o, s:s, s:o, s:o, s:o, s:o}", "memory", spec->name, "file",
-                  spec->file, "size", number(media, ZF_MEDIA_Capacity), "state", state_of(media),
-                  "read_latency_ns", number(media, ZF_MEDIA_ReadLatency), "write_latency_ns",
-                  number(media, ZF_MEDIA_WriteLatency), "poisoned_lines",
-                  number(media, ZF_MEDIA_PoisonedLines), "syncs", number(media, ZF_MEDIA_Syncs)));
+    zf_view_add(view,
+                json_pack("{s:s, s:s?, s:o, s:s, s:o, s:o, s:o, s:o}", "memory", spec->name, "file",
+                          spec->file, "size", number(media, ZF_MEDIA_Capacity), "state",
+                          state_of(media), "read_latency_ns", number(media, ZF_MEDIA_ReadLatency),
+                          "write_latency_ns", number(media, ZF_MEDIA_WriteLatency),
+                          "poisoned_lines", number(media, ZF_MEDIA_PoisonedLines), "syncs",
+                          number(media, ZF_MEDIA_Syncs)));
 }

@@ -1,11 +1,12 @@
 /* Routes as the tables in Control Space hold them, whoever wrote those. */
+#include "base/compare.h"
 #include "control/api/show.h"
 
 #include <stdlib.h>
 
 #include "base/alloc.h"
-#include "control/api/protocol.h"
 #include "control/layout/layout.h"
+#include "control/protocol/protocol.h"
 #include "control/space/space.h"
 
 enum {
@@ -38,7 +39,7 @@ static int compare_names(const void *a, const void *b)
 {
     uint32_t left = ((const struct name *)a)->gcid, right = ((const struct name *)b)->gcid;
 
-    return (left > right) - (left < right);
+    return ZF_COMPARE(left, right);
 }
 
 uint32_t zf_routes_count_items(struct zf_view *view)
@@ -74,8 +75,8 @@ static void add_entry(const struct table *table, unsigned number, const uint8_t 
     const struct zf_view *view = table->view;
     unsigned row = number / table->columns;
 
-    json_array_append_new(
-        view->rows,
+    zf_view_add(
+        view,
         json_pack(
             "{s:s, s:s, s:o, s:o*, s:o, s:o, s:i, s:i, s:o}", "component",
             view->topology->components[table->component].name, "table", table->name, "ingress",

@@ -4,6 +4,7 @@
 #include "control/api/handlers.h"
 #include "control/node/clocks.h"
 #include "control/node/managers.h"
+#include "control/topology/link_ends.h"
 #include "dataplane/engine/timed.h"
 #include "dataplane/wire/gcid.h"
 
@@ -78,12 +79,8 @@ static json_t *source_json(const struct zf_view *view, uint32_t component,
     if (status->feed == ZF_FEED_NONE || status->iface >= topology->components[component].interfaces)
         return json_null();
 
-    uint32_t link = zf_topology_link_at(topology, component, status->iface);
-    if (link == ZF_NONE)
-        return json_null();
-
-    const struct zf_link_end *ends = topology->links[link].ends;
-    return json_string(topology->components[ends[ends[0].component == component].component].name);
+    uint32_t feeder = zf_topology_neighbour(topology, component, status->iface);
+    return feeder == ZF_NONE ? json_null() : json_string(topology->components[feeder].name);
 }
 
 /* Those of the link that it follows, or else of its best link. */
@@ -158,6 +155,6 @@ void zf_time_add_rows(struct zf_view *view, uint32_t component)
         const struct zf_keeper *keeper = zf_fabric_keeper(zf_node_fabric(view->node), component, i);
 
         if (keeper)
-            json_array_append_new(view->rows, clock_row(view, component, keeper));
+            zf_view_add(view, clock_row(view, component, keeper));
     }
 }

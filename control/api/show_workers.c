@@ -15,10 +15,9 @@ void zf_workers_add_rows(struct zf_view *view, uint32_t worker)
     uint64_t elapsed = ZF_MAX(zf_engine_run_time(engine), 1);
     uint64_t packets = load.totals.received + load.totals.originated;
 
-    json_array_append_new(
-        view->rows,
-        json_pack("{s:i, s:i, s:I, s:I, s:I, s:I}", "worker", (int)worker, "busy_percent",
-                  (int)(100.0 * (double)load.busy_time / (double)elapsed), "busy_ns",
-                  (json_int_t)load.busy_time, "elapsed_ns", (json_int_t)elapsed, "packets",
-                  (json_int_t)packets, "dropped", (json_int_t)load.totals.dropped));
+    zf_view_add(view,
+                json_pack("{s:i, s:i, s:I, s:I, s:I, s:I}", "worker", (int)worker, "busy_percent",
+                          (int)(100.0 * (double)load.busy_time / (double)elapsed), "busy_ns",
+                          (json_int_t)load.busy_time, "elapsed_ns", (json_int_t)elapsed, "packets",
+                          (json_int_t)packets, "dropped", (json_int_t)load.totals.dropped));
 }

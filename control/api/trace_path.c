@@ -4,7 +4,8 @@
 #include "base/alloc.h"
 #include "base/text.h"
 #include "control/api/trace.h"
-#include "dataplane/endpoint/private.h"
+#include "control/topology/link_ends.h"
+#include "dataplane/endpoint/what_if.h"
 #include "dataplane/relay/decision.h"
 
 /* A switch decides by nothing else that changes on the way, except that the deadline runs out. */
@@ -48,10 +49,7 @@ void zf_trace_leave(struct zf_trace *trace, struct zf_link_end egress)
         zf_trace_drop(trace, egress, ZF_DROP_LINK_DOWN);
         return;
     }
-
-    const struct zf_link_end *ends = topology->links[link].ends;
-    trace->at =
-        ends[ends[0].component == egress.component && ends[0].interface == egress.interface];
+    trace->at = *zf_link_far_end(&topology->links[link], egress);
 
     struct zf_link_end near =
         zf_node_hosted(trace->api->node, egress.component) ? egress : trace->at;

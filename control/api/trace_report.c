@@ -1,3 +1,4 @@
+/* Writes a trace's hops and its verdict as JSON. */
 #include "control/api/trace.h"
 
 struct zf_end_text zf_trace_place(const struct zf_trace *trace, struct zf_link_end end)

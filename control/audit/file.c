@@ -13,7 +13,9 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/durable.h"
 #include "base/log.h"
+#include "base/sleep.h"
 #include "control/audit/format.h"
 
 #define RETRY_PAUSE (250 * ZF_MILLISECOND)
@@ -38,20 +40,6 @@ struct zf_audit_file {
     char *waiting; /* the caller adds to its end while the thread writes its start */
 };
 
-/* A new file's name is on the disk only once its directory is. */
-static void sync_directory(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    char *directory = zf_format("%.*s.", slash ? (int)(slash + 1 - path) : 0, path);
-    int fd = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-
-    if (fd >= 0) {
-        fsync(fd);
-        close(fd);
-    }
-    free(directory);
-}
-
 static bool reopen(struct zf_audit_file *file)
 {
     int fd =
@@ -62,7 +50,7 @@ static bool reopen(struct zf_audit_file *file)
     if (file->fd >= 0)
         close(file->fd);
     file->fd = fd;
-    sync_directory(file->path);
+    zf_sync_directory_of(file->path);
     return true;
 }
 
@@ -78,10 +66,8 @@ static bool follow_rotation(struct zf_audit_file *file)
 /* Only keeps nodes from taking each other's writes for torn lines, so it is not worth a stall. */
 static void lock_briefly(int fd)
 {
-    const struct timespec pause = zf_timespec(LOCK_PAUSE);
-
     for (unsigned i = 0; i < LOCK_ATTEMPTS && flock(fd, LOCK_EX | LOCK_NB) && errno == EAGAIN; i++)
-        nanosleep(&pause, NULL);
+        zf_sleep(LOCK_PAUSE);
 }
 
 /* What a crash or a full disk left of a line stays, but must not spoil the next. */

@@ -10,6 +10,7 @@
 #include "base/log.h"
 #include "base/random.h"
 #include "base/text.h"
+#include "base/utc.h"
 #include "control/audit/file.h"
 #include "control/audit/fold.h"
 #include "control/audit/format.h"
@@ -32,17 +33,6 @@ struct zf_audit_log {
     json_t *recent[ZF_AUDIT_RECENT];
 };
 
-static struct zf_text time_text(void)
-{
-    struct timespec now = zf_timespec(zf_clock_read(CLOCK_REALTIME));
-    struct zf_text text;
-    struct tm parts;
-    size_t length = strftime(text.text, sizeof(text.text), "%FT%T", gmtime_r(&now.tv_sec, &parts));
-
-    snprintf(text.text + length, sizeof(text.text) - length, ".%06ldZ", now.tv_nsec / 1000);
-    return text;
-}
-
 static json_t *text_json(const char *text)
 {
     struct zf_error printable;
@@ -58,10 +48,10 @@ static json_t *text_json(const char *text)
 static bool enter(struct zf_audit_log *log, json_t *body)
 {
     json_t **kept = &log->recent[log->count++ % ZF_AUDIT_RECENT];
-    json_t *entry =
-        json_pack("{s:i, s:s, s:s, s:o, s:s, s:I}", "version", ZF_AUDIT_VERSION, "time",
-                  time_text().text, "fabric", log->config.topology->fabric, "node",
-                  text_json(log->config.node), "run", log->run.text, "seq", (json_int_t)log->count);
+    json_t *entry = json_pack("{s:i, s:s, s:s, s:o, s:s, s:I}", "version", ZF_AUDIT_VERSION, "time",
+                              zf_utc_text(zf_clock_read(CLOCK_REALTIME)).text, "fabric",
+                              log->config.topology->fabric, "node", text_json(log->config.node),
+                              "run", log->run.text, "seq", (json_int_t)log->count);
 
     json_object_update_new(entry, body);
     json_decref(*kept);
@@ -194,7 +184,7 @@ static void take_report(void *context, const struct zf_audit_entry *entry, const
         emit(log, body);
         return;
     }
-    zf_folder_add(&log->folder, body, time_text().text, zf_now());
+    zf_folder_add(&log->folder, body, zf_utc_text(zf_clock_read(CLOCK_REALTIME)).text, zf_now());
     if (log->folder.count != folds)
         wake(log);
 }

@@ -30,7 +30,8 @@ struct zf_bench_options {
     unsigned workers;    /* 0: as for a node */
     unsigned more_flows; /* through the node's switch, besides the first */
     struct zf_eal_options eal;
-    /* Called every millisecond of a measurement, unless it is NULL. False ends that, and all after.
+    /*
+     * Called every millisecond of a measurement, unless it is NULL. False ends that, and all after.
      */
     bool (*go_on)(void *context, uint64_t now);
     void *context;

@@ -1,6 +1,7 @@
 /* The generator's ports, when they lead to a device under test. */
 #include <net/ethernet.h>
 
+#include "base/sleep.h"
 #include "control/bench/private.h"
 
 #define CARRIER_POLL (10 * ZF_MILLISECOND)
@@ -74,9 +75,7 @@ static bool open_ports(struct zf_bench *bench, const struct zf_bench_cabling *ca
 static bool await_carrier(struct zf_bench *bench, const struct zf_bench_cabling *cabling,
                           struct zf_error *error)
 {
-    const struct timespec pause = zf_timespec(CARRIER_POLL);
-
-    for (uint64_t end = zf_now() + cabling->patience;; nanosleep(&pause, NULL)) {
+    for (uint64_t end = zf_now() + cabling->patience;; zf_sleep(CARRIER_POLL)) {
         bool tx_is_up = zf_device_carrier(bench->tx);
 
         if (zf_device_carrier(bench->rx) && tx_is_up)

@@ -5,6 +5,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/sleep.h"
 #include "control/bench/private.h"
 #include "dataplane/traffic/histogram.h"
 
@@ -178,7 +179,7 @@ bool zf_load_measure(struct zf_load *load, struct zf_bench_result *result, struc
                     time_round_trips(load, duration / LATENCY_PARTS, latencies, error);
 
     /* A duplicate of the last packet comes after nothing is waited for any more. */
-    nanosleep(&(struct timespec){.tv_nsec = 2 * ZF_MILLISECOND}, NULL);
+    zf_sleep(2 * ZF_MILLISECOND);
     load->collect(load);
     report_throughput(&load->bench->setting, &total, result);
     result->latency = zf_latency_of(latencies);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
+#include "base/sleep.h"
 #include "control/bench/private.h"
 
 #define PROBE_MAGIC 0x3157465aU /* "ZFW1" */
@@ -210,13 +211,6 @@ static void add_latency(struct zf_histogram *latencies, struct zf_one_way *way, 
     zf_histogram_add(latencies, latency < 0 ? 0 : latency);
 }
 
-static void pause_until(uint64_t time)
-{
-    struct timespec until = zf_timespec(time);
-
-    clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL);
-}
-
 bool zf_probe_measure(struct zf_probe_end *end, const struct zf_probe_plan *plan,
                       struct zf_probe_result *result, struct zf_error *error)
 {
@@ -241,7 +235,7 @@ bool zf_probe_measure(struct zf_probe_end *end, const struct zf_probe_plan *plan
             add_latency(&latencies[1], &result->back, answer.probe.sent, answer.time);
         }
         if (plan->interval)
-            pause_until(ZF_MIN(zf_now() + plan->interval, finish));
+            zf_sleep_until(ZF_MIN(zf_now() + plan->interval, finish));
     } while (zf_now() < finish && !plan->interrupted());
     result->out.latency = zf_latency_of(&latencies[0]);
     result->back.latency = zf_latency_of(&latencies[1]);

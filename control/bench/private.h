@@ -1,3 +1,4 @@
+/* A bench's state, shared by the files of this folder. */
 #pragma once
 
 #include "control/bench/bench.h"

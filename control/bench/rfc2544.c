@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
+#include "base/compare.h"
 #include "control/bench/search.h"
 
 /* A trial that offers this share of its rate has kept up. */
@@ -40,8 +41,9 @@ struct repeats {
     size_t count;
 };
 
-uint64_t zf_rate_in_frames(const struct zf_rfc2544_plan *plan, const struct zf_mix *mix,
-                           struct zf_rate rate, double whole)
+/* In frames a second, and at least 1. A share is of `whole`. */
+static uint64_t rate_in_frames(const struct zf_rfc2544_plan *plan, const struct zf_mix *mix,
+                               struct zf_rate rate, double whole)
 {
     double frames = rate.value;
 
@@ -116,7 +118,7 @@ static int by_figure(const void *a, const void *b)
     double left = ((const struct zf_outcome *)a)->figure;
     double right = ((const struct zf_outcome *)b)->figure;
 
-    return (left > right) - (left < right);
+    return ZF_COMPARE(left, right);
 }
 
 /* Reports the median repeat, which is the lower of two, and frees them all. */
@@ -259,7 +261,7 @@ static void test_latency(struct series *series)
     for (const struct zf_rate *load = plan->loads; load < plan->loads + plan->load_count; load++) {
         if (load->unit != ZF_RATE_SHARE || series->no_drop_rate > 0)
             hold_rate(series, ZF_TEST_LATENCY,
-                      zf_rate_in_frames(plan, series->mix, *load, series->no_drop_rate));
+                      rate_in_frames(plan, series->mix, *load, series->no_drop_rate));
     }
 }
 
@@ -291,8 +293,8 @@ bool zf_rfc2544_run(struct zf_rfc2544 *tests)
 
     for (const struct zf_mix *mix = plan->mixes; mix < plan->mixes + plan->mix_count; mix++) {
         double line = zf_line_frames((double)plan->line_rate, zf_mix_mean_size(mix));
-        uint64_t least = measurable(plan, zf_rate_in_frames(plan, mix, plan->min_rate, line));
-        uint64_t most = measurable(plan, zf_rate_in_frames(plan, mix, plan->max_rate, line));
+        uint64_t least = measurable(plan, rate_in_frames(plan, mix, plan->min_rate, line));
+        uint64_t most = measurable(plan, rate_in_frames(plan, mix, plan->max_rate, line));
         struct series series = {tests, plan, mix, ZF_MIN(least, most), most};
 
         for (unsigned test = 0; test < ZF_TESTS; test++) {

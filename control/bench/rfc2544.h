@@ -88,10 +88,6 @@ void zf_rfc2544_free(struct zf_rfc2544 *tests);
 /* Roughly how long the tests take on a device that starts to lose at some rate. */
 uint64_t zf_rfc2544_estimate(const struct zf_rfc2544_plan *plan);
 
-/* In frames a second, and at least 1. A share is of `whole`. */
-uint64_t zf_rate_in_frames(const struct zf_rfc2544_plan *plan, const struct zf_mix *mix,
-                           struct zf_rate rate, double whole);
-
 /* The frames a second that fill a line. */
 static inline double zf_line_frames(double bits_per_second, double frame_size)
 {

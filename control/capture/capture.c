@@ -6,6 +6,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/sleep.h"
 
 /* Workers wake nobody for a capture, so the rings are polled: more slowly while they are idle. */
 #define PAUSE_MIN ZF_MILLISECOND
@@ -159,8 +160,7 @@ static uint64_t follow(struct zf_capture *capture)
         pause = busy ? PAUSE_MIN : ZF_MIN(2 * pause, PAUSE_MAX);
 
         uint64_t spent = zf_clock_read(CLOCK_REALTIME) - now;
-        struct timespec rest = zf_timespec(pause > spent ? pause - spent : 0);
-        nanosleep(&rest, NULL);
+        zf_sleep(pause > spent ? pause - spent : 0);
     }
     return ZF_MIN(now, end);
 }

@@ -8,7 +8,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/tap_memory.h"
-#include "control/api/protocol.h"
+#include "control/protocol/protocol.h"
 #include "dataplane/wire/frame.h"
 
 /* How long a thread that stalls in the middle of a batch can hold back the others' packets. */

@@ -62,20 +62,26 @@ struct zf_bench_forms {
 
 bool zf_bench_check_outputs(const struct zf_invocation *invocation, struct zf_error *error);
 
+/* Prints the report and writes its files. A file that fails does not keep the others from it. */
+bool zf_bench_deliver(const struct zf_invocation *invocation, const json_t *report,
+                      const struct zf_bench_forms *forms, struct zf_error *error);
+
+/* bench_csv.c */
+
+void zf_bench_print_csv(FILE *out, const json_t *report);
+
+/* Null and NULL are an empty cell. */
+void zf_print_csv_cell(FILE *out, const json_t *value);
+
+/* bench_report.c */
+
 /* A report with the setting, and an empty array of "results". */
 json_t *zf_bench_new_report(const struct zf_invocation *invocation,
                             const struct zf_bench_setting *setting,
                             const struct zf_bench_options *options);
 
-/* Prints the report and writes its files. A file that fails does not keep the others from it. */
-bool zf_bench_deliver(const struct zf_invocation *invocation, const json_t *report,
-                      const struct zf_bench_forms *forms, struct zf_error *error);
-
 /* The title if there is one, and a line of versions and CPU. */
 void zf_bench_print_heading(FILE *out, const json_t *report);
-
-/* Null and NULL are an empty cell. */
-void zf_print_csv_cell(FILE *out, const json_t *value);
 
 /* Control characters become '?', and so does all beyond ASCII in text that is not UTF-8. */
 json_t *zf_clean_text(const char *text);

@@ -6,6 +6,7 @@
 #include "control/bench/one_way.h"
 #include "control/cli/bench.h"
 #include "control/cli/bench_plot.h"
+#include "control/cli/commands.h"
 #include "control/cli/connect.h"
 #include "control/cli/time_commands.h"
 

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
+#include "base/compare.h"
 #include "control/cli/bench.h"
 
 /* In pixels. A chart's own origin is the left end of its x axis. */
@@ -219,7 +220,7 @@ static int by_x(const void *a, const void *b)
     double left = ((const struct zf_point *)a)->x;
     double right = ((const struct zf_point *)b)->x;
 
-    return (left > right) - (left < right);
+    return ZF_COMPARE(left, right);
 }
 
 static void print_lines(FILE *out, const struct zf_chart *chart, struct names *series,

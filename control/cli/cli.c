@@ -1,3 +1,4 @@
+/* From a command line to an exit status. */
 #include "control/cli/commands.h"
 
 #include "control/cli/output.h"

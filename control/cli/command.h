@@ -1,4 +1,4 @@
-/* zfab's commands. To add one, define a struct zf_command and list it in commands.c. */
+/* zfab's commands. To add one, define a struct zf_command, and list it in commands.[ch]. */
 #pragma once
 
 #include <stdint.h>

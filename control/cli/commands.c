@@ -1,16 +1,5 @@
 #include "control/cli/commands.h"
 
-#include "control/cli/complete.h"
-#include "control/cli/io.h"
-#include "control/cli/lease.h"
-#include "control/cli/mount.h"
-#include "control/cli/orders.h"
-#include "control/cli/patterns.h"
-#include "control/cli/security.h"
-#include "control/cli/signals.h"
-#include "control/cli/time_commands.h"
-#include "control/cli/views.h"
-
 /* In the order of `zfab --help`. */
 /* clang-format off */
 const struct zf_command *const zf_commands[] = {

@@ -1,11 +1,10 @@
 /* Finds what the last word of a line stands for: a command, an option, or a value. */
-#include "control/cli/complete.h"
-
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/alloc.h"
 #include "control/cli/commands.h"
+#include "control/cli/complete.h"
 #include "control/cli/parse.h"
 
 static bool starts_group(const struct zf_command *const *command, const char *first_word)

@@ -1,4 +1,5 @@
-/* Completion for shells. The scripts in packaging/completion only pass on what `complete` prints.
+/*
+ * Completion for shells. The scripts in packaging/completion only pass on what `complete` prints.
  */
 #pragma once
 
@@ -21,5 +22,3 @@ void zf_complete_offer(const struct zf_completing *completion, const char *word,
  */
 void zf_complete_value(const struct zf_completing *completion, const char *placeholder,
                        const char *owner);
-
-extern const struct zf_command zf_complete_command;

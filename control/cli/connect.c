@@ -37,13 +37,18 @@ enum zf_exit zf_exit_for(int code, struct zf_error *error)
     return code == ZF_ERR_INVALID ? ZF_EXIT_USAGE : ZF_EXIT_FAILED;
 }
 
+int zf_connect_as(const struct zf_invocation *invocation, struct zf_host **host)
+{
+    return zf_connect(zf_option_value(invocation, "socket"), zf_option_value(invocation, "as"),
+                      host);
+}
+
 enum zf_exit zf_with_region(const struct zf_invocation *invocation, unsigned flags,
                             zf_region_work *work, void *context, struct zf_error *error)
 {
     struct zf_host *host;
     struct zf_region *region = NULL;
-    int code =
-        zf_connect(zf_option_value(invocation, "socket"), zf_option_value(invocation, "as"), &host);
+    int code = zf_connect_as(invocation, &host);
 
     if (!code)
         code = zf_region_open(host, invocation->arguments[0], flags, &region);

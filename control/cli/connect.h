@@ -20,6 +20,9 @@ enum zf_exit zf_with_node_soon(const struct zf_invocation *invocation, uint64_t 
 /* Makes a call that has no arguments and no result. */
 bool zf_call_plain(struct zf_client *client, const char *name, struct zf_error *error);
 
+/* zf_connect(), to the node of --socket and as the bridge of --as. */
+int zf_connect_as(const struct zf_invocation *invocation, struct zf_host **host);
+
 typedef bool zf_region_work(struct zf_region *region, const struct zf_invocation *invocation,
                             void *context, struct zf_error *error);
 

@@ -1,3 +1,4 @@
+/* `zfab decode`. */
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>

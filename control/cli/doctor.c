@@ -5,11 +5,11 @@
 #include <string.h>
 
 #include "base/alloc.h"
-#include "control/api/socket.h"
 #include "control/cli/commands.h"
 #include "control/cli/output.h"
 #include "control/link/host_ip.h"
 #include "control/node/node.h"
+#include "control/protocol/socket.h"
 
 static const char *const verdict_names[] = {
     [ZF_VERDICT_OK] = "ok",

@@ -6,6 +6,7 @@
 #include "base/alloc.h"
 #include "base/text.h"
 #include "control/cli/fetch_rows.h"
+#include "control/topology/link_ends.h"
 
 enum {
     GROUPED_ABOVE = 64 /* components; more are too wide to read side by side */
@@ -26,18 +27,6 @@ static bool relays(const struct zf_component_spec *spec)
     return spec->kind == ZF_KIND_SWITCH || spec->kind == ZF_KIND_ROUTER;
 }
 
-/* The component across an interface's link, or ZF_NONE. */
-static uint32_t neighbour(const struct zf_topology *topology, uint32_t component, uint32_t iface)
-{
-    uint32_t link = zf_topology_link_at(topology, component, iface);
-
-    if (link == ZF_NONE)
-        return ZF_NONE;
-
-    const struct zf_link_end *ends = topology->links[link].ends;
-    return ends[ends[0].component == component].component;
-}
-
 /* The links from `centre` to each component, or with ZF_NONE from the nearest endpoint. */
 static uint32_t *measure_distances(const struct zf_topology *topology, uint32_t centre)
 {
@@ -54,7 +43,7 @@ static uint32_t *measure_distances(const struct zf_topology *topology, uint32_t 
     }
     for (uint32_t at = 0; at < end; at++) {
         for (uint32_t i = 0; i < topology->components[queue[at]].interfaces; i++) {
-            uint32_t next = neighbour(topology, queue[at], i);
+            uint32_t next = zf_topology_neighbour(topology, queue[at], i);
 
             if (next != ZF_NONE && distance[next] == ZF_NONE) {
                 distance[next] = distance[queue[at]] + 1;
@@ -109,8 +98,8 @@ static struct zf_line describe_link(const struct maker *maker, uint32_t index)
     const char *held = zf_json_member(row, "held");
     struct zf_line line = {link, 1, .why = zf_json_member(row, "why")};
 
-    if (zf_row_says(row, "state", "down") || held) {
-        line.health = zf_row_says(row, "held", "asleep") ? ZF_HEALTH_IMPAIRED : ZF_HEALTH_DOWN;
+    if (zf_json_says(row, "state", "down") || held) {
+        line.health = zf_json_says(row, "held", "asleep") ? ZF_HEALTH_IMPAIRED : ZF_HEALTH_DOWN;
         line.remark = zf_strdup(held ? held : "down");
         return line;
     }
@@ -124,11 +113,11 @@ static struct zf_line describe_link(const struct maker *maker, uint32_t index)
 
 static enum zf_health health_of(const struct zf_component_spec *spec, const json_t *row)
 {
-    if (json_is_true(json_object_get(row, "quarantined")) || zf_row_says(row, "state", "C-Down"))
+    if (json_is_true(json_object_get(row, "quarantined")) || zf_json_says(row, "state", "C-Down"))
         return ZF_HEALTH_DOWN;
     if (!zf_json_member(row, "state"))
         return spec->managed ? ZF_HEALTH_UNKNOWN : ZF_HEALTH_GOOD;
-    return zf_row_says(row, "state", "C-Up") ? ZF_HEALTH_GOOD : ZF_HEALTH_IMPAIRED;
+    return zf_json_says(row, "state", "C-Up") ? ZF_HEALTH_GOOD : ZF_HEALTH_IMPAIRED;
 }
 
 static struct zf_box describe_component(const struct maker *maker, uint32_t component)
@@ -167,7 +156,7 @@ static char *likeness_of(const struct maker *maker, uint32_t component, const st
     char *likeness = zf_format("box %d %u %u %d %s", spec->kind, spec->node, spec->subnet,
                                box->health, state ? state : "");
     for (uint32_t i = 0; i < spec->interfaces; i++) {
-        uint32_t other = neighbour(topology, component, i);
+        uint32_t other = zf_topology_neighbour(topology, component, i);
 
         if (other == ZF_NONE)
             continue;

@@ -4,8 +4,8 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
-#include "control/api/protocol.h"
 #include "control/cli/drawing.h"
+#include "control/protocol/protocol.h"
 
 enum {
     DETAILED_LINES = 100, /* more leave no room for the numbers of interfaces, or time for curves */

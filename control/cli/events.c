@@ -5,6 +5,7 @@
 #include <time.h>
 
 #include "base/alloc.h"
+#include "base/sleep.h"
 #include "control/cli/output.h"
 
 #define POLL_INTERVAL (50 * ZF_MILLISECOND)
@@ -53,7 +54,6 @@ static void print_line(const json_t *row, bool as_json)
 bool zf_follow_events(struct zf_client *client, const char *component, bool as_json,
                       struct zf_error *error)
 {
-    const struct timespec pause = zf_timespec(POLL_INTERVAL);
     json_t *rows = json_array();
     struct zf_error note = {""};
     json_int_t after = 0;
@@ -67,7 +67,7 @@ bool zf_follow_events(struct zf_client *client, const char *component, bool as_j
             break;
         if (first && note.text[0])
             zf_say("zfab: %s", note.text);
-        nanosleep(&pause, NULL);
+        zf_sleep(POLL_INTERVAL);
     }
     json_decref(rows);
     return false;

@@ -1,3 +1,4 @@
+/* The node's log of events, fetched once or followed. */
 #pragma once
 
 #include "control/client/client.h"

@@ -83,10 +83,3 @@ json_t *zf_links_by_end(const json_t *links)
     }
     return index;
 }
-
-bool zf_row_says(const json_t *row, const char *key, const char *text)
-{
-    const char *said = zf_json_member(row, key);
-
-    return said && strcmp(said, text) == 0;
-}

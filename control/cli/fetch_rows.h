@@ -1,3 +1,4 @@
+/* The rows of `zfab show`, for the commands that read them. */
 #pragma once
 
 #include "control/client/client.h"
@@ -17,6 +18,3 @@ json_t *zf_rows_by(const json_t *rows, const char *key);
 
 /* The same for the rows of `links`, by either end. */
 json_t *zf_links_by_end(const json_t *links);
-
-/* Whether the row has that text under `key`. */
-bool zf_row_says(const json_t *row, const char *key, const char *text);

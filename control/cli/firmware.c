@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "control/cli/commands.h"
 #include "control/cli/connect.h"
 #include "control/cli/fetch_topology.h"
 #include "control/cli/output.h"

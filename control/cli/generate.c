@@ -1,3 +1,4 @@
+/* `zfab generate`. */
 #include "control/generate/generate.h"
 
 #include <errno.h>

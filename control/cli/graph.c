@@ -16,7 +16,6 @@
 #include "control/cli/fetch_rows.h"
 #include "control/cli/fetch_topology.h"
 #include "control/cli/output.h"
-#include "control/cli/views.h"
 
 static const char *const formats[] = {"dot", "svg", "png", "pdf", NULL};
 static const char *const layouts[] = {"dot", "neato", "sfdp", "fdp", "circo", "twopi", NULL};

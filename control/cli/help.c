@@ -1,3 +1,4 @@
+/* `zfab help`, and what --help prints. */
 #include "control/cli/commands.h"
 
 #include <string.h>

@@ -112,7 +112,8 @@ static bool issue(struct issuer *issuer, uint32_t component, const char *path,
     return written;
 }
 
-/* One that was asked for by name gets an identity, or an error. Of the rest, those that need one.
+/*
+ * One that was asked for by name gets an identity, or an error. Of the rest, those that need one.
  */
 static bool serve(struct issuer *issuer, uint32_t component, bool named, struct zf_error *error)
 {

@@ -9,6 +9,7 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
+#include "control/cli/commands.h"
 #include "control/cli/output.h"
 #include "control/cli/security.h"
 #include "control/keys/manifest.h"

@@ -1,17 +1,10 @@
 /* `zfab io list`, `read` and `write`, on the library's calls. */
-#include "control/cli/io.h"
-
+#include "control/library/io.h"
+#include "control/cli/commands.h"
 #include "control/cli/connect.h"
 #include "control/cli/output.h"
 #include "control/cli/spool.h"
 #include "control/cli/streams.h"
-#include "control/library/io.h"
-
-static int connect_host(const struct zf_invocation *invocation, struct zf_host **host)
-{
-    return zf_connect(zf_option_value(invocation, "socket"), zf_option_value(invocation, "as"),
-                      host);
-}
 
 static void print_list(const struct zf_io_list *list, bool as_json)
 {
@@ -38,7 +31,7 @@ static enum zf_exit run_list(const struct zf_invocation *invocation, struct zf_e
 {
     struct zf_host *host;
     struct zf_io_list *list = NULL;
-    int code = connect_host(invocation, &host);
+    int code = zf_connect_as(invocation, &host);
 
     if (!code)
         code = zf_io_list(host, &list);
@@ -84,7 +77,7 @@ static enum zf_exit run_transfer(const struct zf_invocation *invocation, struct 
         return ZF_EXIT_USAGE;
 
     /* With a node, the error for a wrong target can list the right ones. */
-    int code = connect_host(invocation, &host);
+    int code = zf_connect_as(invocation, &host);
     if (code && !zf_io_target_parse(invocation->arguments[0], &target, error))
         return ZF_EXIT_USAGE;
     if (!code)

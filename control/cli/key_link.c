@@ -1,3 +1,4 @@
+/* `zfab key link`. */
 #include <sodium.h>
 
 #include "control/cli/commands.h"

@@ -1,8 +1,7 @@
 /* `zfab lease acquire`, `renew` and `release`, on the library's calls. */
-#include "control/cli/lease.h"
-
 #include <inttypes.h>
 
+#include "control/cli/commands.h"
 #include "control/cli/connect.h"
 #include "control/layout/lease.h"
 
@@ -34,8 +33,7 @@ static enum zf_exit run_lease(const struct zf_invocation *invocation, struct zf_
         !zf_option_number(invocation, "id", 1, ZF_LEASE_ID_MAX, &id, error))
         return ZF_EXIT_USAGE;
 
-    int code =
-        zf_connect(zf_option_value(invocation, "socket"), zf_option_value(invocation, "as"), &host);
+    int code = zf_connect_as(invocation, &host);
     if (!code)
         code = carry_out(host, invocation, id, term, wait);
     zf_disconnect(host);

@@ -81,7 +81,8 @@ static char *page_name(const char *name)
     return page;
 }
 
-/* Help's text has paragraphs, headings that end in a colon, and indented lines to keep as they are.
+/*
+ * Help's text has paragraphs, headings that end in a colon, and indented lines to keep as they are.
  */
 static void put_prose(FILE *out, const char *text)
 {

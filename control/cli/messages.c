@@ -6,6 +6,7 @@
 #include "control/cli/output.h"
 #include "control/cli/payload.h"
 #include "control/client/messages.h"
+#include "control/protocol/protocol.h"
 
 struct outgoing {
     size_t size;
@@ -50,7 +51,7 @@ static void print_json_line(const struct zf_group_place *place, const struct zf_
                              heard->source, "subnet", heard->source_subnet, "id",
                              (json_int_t)heard->id, "length", (json_int_t)heard->size, "text",
                              zf_payload_text(heard->bytes, heard->size), "data",
-                             zf_payload_hex(heard->bytes, heard->size));
+                             zf_json_bytes(heard->bytes, heard->size));
 
     json_dumpf(line, stdout, 0);
     putchar('\n');

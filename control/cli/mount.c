@@ -1,6 +1,4 @@
 /* `zfab mount`. */
-#include "control/cli/mount.h"
-
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -10,6 +8,8 @@
 #include <unistd.h>
 
 #include "base/log.h"
+#include "control/cli/child.h"
+#include "control/cli/commands.h"
 #include "control/cli/connect.h"
 #include "control/mount/mount.h"
 
@@ -91,12 +91,7 @@ static bool serve(struct zf_client *client, const struct zf_invocation *invocati
 static enum zf_exit serve_as_daemon(const struct zf_invocation *invocation, struct job *job,
                                     int report_fd, struct zf_error *error)
 {
-    setsid();
-    job->report_fd = dup2(report_fd, STDERR_FILENO + 1);
-    fcntl(job->report_fd, F_SETFD, FD_CLOEXEC);
-    closefrom(STDERR_FILENO + 2);
-    replace_stream(STDIN_FILENO, open("/dev/null", O_RDONLY));
-    replace_stream(STDOUT_FILENO, open("/dev/null", O_WRONLY));
+    job->report_fd = zf_child_detach(report_fd);
 
     enum zf_exit status = zf_with_node(invocation, serve, job, error);
     if (job->report_fd >= 0) {
@@ -122,24 +117,16 @@ static enum zf_exit await_report(int fd, pid_t child, struct zf_error *error)
 static enum zf_exit detach(const struct zf_invocation *invocation, struct job *job,
                            struct zf_error *error)
 {
-    enum zf_exit status = ZF_EXIT_FAILED;
-    int ends[2];
+    int report_fd;
+    pid_t child = zf_child_start(&report_fd, error);
 
-    if (pipe2(ends, O_CLOEXEC) != 0) {
-        zf_error_set(error, "cannot make a pipe: %s", strerror(errno));
-        return status;
-    }
-    fflush(NULL);
-
-    pid_t child = fork();
-    if (child == 0)
-        return serve_as_daemon(invocation, job, ends[1], error);
     if (child < 0)
-        zf_error_set(error, "cannot start a process: %s", strerror(errno));
-    close(ends[1]);
-    if (child > 0)
-        status = await_report(ends[0], child, error);
-    close(ends[0]);
+        return ZF_EXIT_FAILED;
+    if (child == 0)
+        return serve_as_daemon(invocation, job, report_fd, error);
+
+    enum zf_exit status = await_report(report_fd, child, error);
+    close(report_fd);
     return status;
 }
 

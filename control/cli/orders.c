@@ -1,6 +1,5 @@
 /* `zfab rotate`, `revoke`, `reinstate`, and `component quarantine` and `release`. */
-#include "control/cli/orders.h"
-
+#include "control/cli/commands.h"
 #include "control/cli/connect.h"
 #include "control/cli/output.h"
 

@@ -1,13 +1,13 @@
 /* `zfab pattern set`, `count` and `match`. */
-#include "control/cli/patterns.h"
-
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/alloc.h"
 #include "base/text.h"
+#include "control/cli/commands.h"
 #include "control/cli/connect.h"
+#include "control/cli/patterns.h"
 #include "pcap-dissector/decode/hex.h"
 
 struct job {

@@ -1,13 +1,7 @@
-/* The commands that have a memory do several things for one request. */
+/* Bytes on the command line, for `zfab pattern` and `zfab scatter`. */
 #pragma once
 
 #include "control/cli/command.h"
-
-extern const struct zf_command zf_pattern_set_command;
-extern const struct zf_command zf_pattern_count_command;
-extern const struct zf_command zf_pattern_match_command;
-extern const struct zf_command zf_gather_command;
-extern const struct zf_command zf_scatter_command;
 
 /* clang-format off */
 #define ZF_TEXT_OPTION {"text", NULL, "Take the bytes as text, not as hexadecimal digits"}

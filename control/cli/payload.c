@@ -55,18 +55,6 @@ void zf_payload_print(const uint8_t *bytes, size_t size)
         fwrite(bytes, 1, size, stdout);
 }
 
-json_t *zf_payload_hex(const uint8_t *bytes, size_t size)
-{
-    char *hex = zf_alloc(2, size + 1);
-
-    for (size_t i = 0; i < size; i++)
-        snprintf(hex + 2 * i, 3, "%02x", bytes[i]);
-
-    json_t *string = json_string(hex);
-    free(hex);
-    return string;
-}
-
 json_t *zf_payload_text(const uint8_t *bytes, size_t size)
 {
     return memchr(bytes, 0, size) ? NULL : json_stringn((const char *)bytes, size);

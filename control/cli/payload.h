@@ -12,7 +12,5 @@ size_t zf_payload_read(const char *text, uint8_t *bytes, size_t most, struct zf_
 /* The bytes themselves, or a line of plain text on a terminal. There is at least one. */
 void zf_payload_print(const uint8_t *bytes, size_t size);
 
-json_t *zf_payload_hex(const uint8_t *bytes, size_t size);
-
 /* NULL unless the bytes are text. */
 json_t *zf_payload_text(const uint8_t *bytes, size_t size);

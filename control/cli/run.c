@@ -5,11 +5,11 @@
 
 #include "base/alloc.h"
 #include "base/log.h"
-#include "control/api/socket.h"
 #include "control/cli/commands.h"
 #include "control/cli/fetch_topology.h"
 #include "control/cli/output.h"
 #include "control/cli/serve.h"
+#include "control/protocol/socket.h"
 
 /* An outside manager may spread its components over several subnets. */
 static void warn_of_too_few_cids(const struct zf_topology *topology)

@@ -1,6 +1,6 @@
 /* `zfab schema`. */
+#include "control/cli/commands.h"
 #include "control/cli/output.h"
-#include "control/cli/views.h"
 #include "control/topology/json_schema.h"
 
 static enum zf_exit run_schema(ZF_UNUSED const struct zf_invocation *invocation,

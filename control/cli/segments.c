@@ -4,6 +4,7 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
+#include "control/cli/commands.h"
 #include "control/cli/connect.h"
 #include "control/cli/output.h"
 #include "control/cli/patterns.h"

@@ -15,11 +15,12 @@
 #include "base/log.h"
 #include "control/api/api.h"
 #include "control/api/place.h"
-#include "control/api/socket.h"
 #include "control/audit/log.h"
 #include "control/cli/capture_thread.h"
+#include "control/cli/child.h"
 #include "control/cli/telemetry.h"
 #include "control/http/server.h"
+#include "control/protocol/socket.h"
 
 /* What a child tells its parent, once. It fits a pipe's atomic write. */
 struct report {
@@ -240,24 +241,6 @@ bool zf_serve_node(const struct zf_service *service, struct zf_error *error)
     return ran;
 }
 
-/* Whoever reads a pipe that the daemon kept open would wait for ever. */
-static int leave_caller(int report_fd)
-{
-    int kept = STDERR_FILENO + 1;
-
-    setsid();
-    dup2(report_fd, kept);
-    closefrom(kept + 1);
-
-    int null = open("/dev/null", O_RDWR);
-    if (null >= 0) {
-        dup2(null, STDIN_FILENO);
-        dup2(null, STDOUT_FILENO);
-        close(null);
-    }
-    return kept;
-}
-
 static _Noreturn void be_child(const struct zf_service *service, enum zf_child_kind kind,
                                int report_fd)
 {
@@ -265,7 +248,7 @@ static _Noreturn void be_child(const struct zf_service *service, enum zf_child_k
     struct report report = {0};
 
     if (process.daemon)
-        process.report_fd = leave_caller(report_fd);
+        process.report_fd = zf_child_detach(report_fd);
     else
         prctl(PR_SET_PDEATHSIG, SIGTERM);
     if (serve(&process, &report.error))
@@ -294,21 +277,15 @@ static bool await_report(int fd, pid_t child, struct zf_error *error)
 bool zf_serve_in_child(const struct zf_service *service, enum zf_child_kind kind,
                        volatile pid_t *child, struct zf_error *error)
 {
-    int ends[2];
+    int report_fd;
 
-    if (pipe2(ends, O_CLOEXEC) != 0)
-        return zf_fail(error, "cannot make a pipe: %s", strerror(errno));
-    fflush(NULL);
-    *child = fork();
-    if (*child == 0) {
-        close(ends[0]);
-        be_child(service, kind, ends[1]);
-    }
+    *child = zf_child_start(&report_fd, error);
     if (*child < 0)
-        zf_error_set(error, "cannot start a process: %s", strerror(errno));
-    close(ends[1]);
+        return false;
+    if (*child == 0)
+        be_child(service, kind, report_fd);
 
-    bool ready = *child > 0 && await_report(ends[0], *child, error);
-    close(ends[0]);
+    bool ready = await_report(report_fd, *child, error);
+    close(report_fd);
     return ready;
 }

@@ -1,3 +1,4 @@
+/* `zfab show`. */
 #include "control/api/show.h"
 
 #include <string.h>

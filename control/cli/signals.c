@@ -1,14 +1,14 @@
 /* `zfab message`, `zfab interrupt` and `zfab watch`. */
-#include "control/cli/signals.h"
-
 #include <inttypes.h>
 #include <stdlib.h>
 
 #include "base/alloc.h"
 #include "base/text.h"
+#include "control/cli/commands.h"
 #include "control/cli/connect.h"
 #include "control/cli/output.h"
 #include "control/cli/payload.h"
+#include "control/protocol/protocol.h"
 
 #define READY_TIMEOUT (5 * ZF_SECOND)
 
@@ -25,12 +25,6 @@ struct outgoing {
     uint64_t timeout;
 };
 
-static int connect_as(const struct zf_invocation *invocation, struct zf_host **host)
-{
-    return zf_connect(zf_option_value(invocation, "socket"), zf_option_value(invocation, "as"),
-                      host);
-}
-
 /* Sending */
 
 static enum zf_exit send_off(const struct zf_invocation *invocation,
@@ -38,7 +32,7 @@ static enum zf_exit send_off(const struct zf_invocation *invocation,
 {
     struct zf_host *host;
     struct zf_outbox *outbox = NULL;
-    int code = connect_as(invocation, &host);
+    int code = zf_connect_as(invocation, &host);
 
     if (!code)
         code = zf_outbox_open(host, invocation->arguments[0], zf_option_value(invocation, "to"),
@@ -99,11 +93,11 @@ static json_t *describe(const char *name, const struct zf_arrival *arrival)
     if (arrival->kind == ZF_ARRIVAL_CHANGE)
         return json_pack("{s:s, s:o, s:o}", "region", name, "offset",
                          json_sprintf("0x%" PRIx64, arrival->tag), "data",
-                         zf_payload_hex(arrival->bytes, arrival->size));
+                         zf_json_bytes(arrival->bytes, arrival->size));
     return json_pack("{s:s, s:s, s:I, s:o?, s:o}", "context", name, "sender", arrival->sender,
                      "length", (json_int_t)arrival->size, "text",
                      zf_payload_text(arrival->bytes, arrival->size), "data",
-                     zf_payload_hex(arrival->bytes, arrival->size));
+                     zf_json_bytes(arrival->bytes, arrival->size));
 }
 
 static void print_plainly(const struct zf_arrival *arrival)
@@ -176,7 +170,7 @@ static enum zf_exit wait_on_context(const struct zf_invocation *invocation, unsi
     if (!read_patience(invocation, &patience, error))
         return ZF_EXIT_USAGE;
 
-    int code = connect_as(invocation, &host);
+    int code = zf_connect_as(invocation, &host);
     if (!code)
         code = zf_inbox_open(host, invocation->arguments[0], flags, patience.count, &inbox);
 

@@ -1,8 +1,10 @@
+/* `zfab stop`. */
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "base/sleep.h"
 #include "control/cli/commands.h"
 #include "control/cli/connect.h"
 
@@ -27,7 +29,6 @@ static bool process_lives(pid_t pid)
 static bool stop_node(struct zf_client *client, ZF_UNUSED const struct zf_invocation *invocation,
                       ZF_UNUSED void *context, struct zf_error *error)
 {
-    const struct timespec pause = zf_timespec(CHECK_INTERVAL);
     pid_t pid = zf_client_node_pid(client);
 
     if (!zf_call_plain(client, "stop", error))
@@ -36,7 +37,7 @@ static bool stop_node(struct zf_client *client, ZF_UNUSED const struct zf_invoca
     for (uint64_t deadline = zf_now() + ZF_CLIENT_PATIENCE; zf_now() < deadline;) {
         if (pid ? !process_lives(pid) : access(zf_client_socket(client), F_OK) != 0)
             return true;
-        nanosleep(&pause, NULL);
+        zf_sleep(CHECK_INTERVAL);
     }
     return zf_fail(error, "the node (process %d) was told to stop, but is still there", pid);
 }

@@ -11,7 +11,7 @@
 
 #include "base/alloc.h"
 #include "base/log.h"
-#include "control/api/socket.h"
+#include "control/protocol/socket.h"
 
 struct zf_telemetry {
     bool wanted;

@@ -9,9 +9,9 @@
 
 #include "base/random.h"
 #include "base/text.h"
-#include "control/api/socket.h"
 #include "control/cli/fetch_rows.h"
 #include "control/cli/telemetry.h"
+#include "control/protocol/socket.h"
 #include "dataplane/engine/drop.h"
 
 #if RTE_VERSION < RTE_VERSION_NUM(23, 3, 0, 0)
@@ -230,10 +230,10 @@ static bool tell_drops(const char *where, struct rte_tel_data *data)
     for (size_t i = 0; i < json_array_size(rows); i++) {
         const json_t *row = json_array_get(rows, i);
 
-        if (where && !zf_row_says(row, "where", place.text))
+        if (where && !zf_json_says(row, "where", place.text))
             continue;
         for (unsigned reason = ZF_DROP_NONE + 1; reason < ZF_DROP_COUNT; reason++)
-            if (zf_row_says(row, "reason", zf_drop_name(reason)))
+            if (zf_json_says(row, "reason", zf_drop_name(reason)))
                 counts[reason] += json_integer_value(json_object_get(row, "count"));
     }
     rte_tel_data_start_dict(data);

@@ -7,7 +7,9 @@
 #include <unistd.h>
 
 #include "base/instant.h"
+#include "base/sleep.h"
 #include "control/cli/bench.h"
+#include "control/cli/commands.h"
 #include "control/cli/connect.h"
 #include "control/cli/time_commands.h"
 #include "control/client/master_time.h"
@@ -94,7 +96,6 @@ static bool offer_time(struct zf_client *client, ZF_UNUSED const struct zf_invoc
                        void *context, struct zf_error *error)
 {
     struct offer *offer = context;
-    const struct timespec pause = zf_timespec(offer->interval);
     uint64_t start = zf_now();
     struct zf_master_clock clock;
 
@@ -106,7 +107,7 @@ static bool offer_time(struct zf_client *client, ZF_UNUSED const struct zf_invoc
         if (!zf_master_clock_fetch(client, offer->component, &clock, error))
             return false;
         take_turn(offer, &clock);
-        nanosleep(&pause, NULL);
+        zf_sleep(offer->interval);
     } while (zf_now() - start < offer->duration);
     return true;
 }

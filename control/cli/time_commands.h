@@ -12,11 +12,6 @@
     {"output", "FILE", "Following time: also save CSV, for 'zfab time plot'", 'o'}
 /* clang-format on */
 
-extern const struct zf_command zf_time_plot_command;
-extern const struct zf_command zf_time_chrony_command;
-extern const struct zf_command zf_bench_one_way_command;
-extern const struct zf_command zf_bench_reflect_command;
-
 /* `zfab show time --follow`. */
 enum zf_exit zf_follow_time(const struct zf_invocation *invocation, struct zf_error *error);
 

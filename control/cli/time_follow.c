@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/sleep.h"
 #include "control/cli/bench.h"
 #include "control/cli/connect.h"
 #include "control/cli/time_commands.h"
@@ -152,10 +153,7 @@ static bool follow(struct zf_client *client, ZF_UNUSED const struct zf_invocatio
             (elapsed >= follower->duration && (!more || (missed && !first))))
             return printed;
         if (!more) {
-            struct timespec pause =
-                zf_timespec(ZF_MIN(POLL_INTERVAL, follower->duration - elapsed));
-
-            nanosleep(&pause, NULL);
+            zf_sleep(ZF_MIN(POLL_INTERVAL, follower->duration - elapsed));
         }
     }
 }

@@ -5,9 +5,10 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/sleep.h"
+#include "control/cli/commands.h"
 #include "control/cli/connect.h"
 #include "control/cli/output.h"
-#include "control/cli/views.h"
 
 #define INTERVAL_MIN (50 * ZF_MILLISECOND)
 #define FIRST_SCREEN (200 * ZF_MILLISECOND)
@@ -92,13 +93,6 @@ static json_t *take_sample(struct zf_client *client, struct top *top, uint64_t i
     return sample;
 }
 
-static void sleep_until(uint64_t time)
-{
-    struct timespec until = zf_timespec(time);
-
-    clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL);
-}
-
 static bool report_rates(struct zf_client *client, struct top *top, struct zf_error *error)
 {
     uint64_t first = top->screen ? ZF_MIN(top->interval, FIRST_SCREEN) : top->interval;
@@ -106,7 +100,7 @@ static bool report_rates(struct zf_client *client, struct top *top, struct zf_er
     bool failed = !before, goes_on = true;
 
     for (uint64_t done = 0; !failed && goes_on && done < top->count; done++) {
-        sleep_until(top->due);
+        zf_sleep_until(top->due);
 
         json_t *after = take_sample(client, top, top->interval, error);
         json_t *report = after ? zf_top_report(before, after) : NULL;

@@ -11,7 +11,7 @@ json_t *zf_top_sample(struct zf_client *client, struct zf_error *error);
 /* The rates between two samples, as `zfab top --json` prints them. */
 json_t *zf_top_report(const json_t *before, const json_t *after);
 
-/* top_page.c */
+/* top_select.c and top_page.c */
 
 enum zf_top_pane {
     ZF_TOP_OVERVIEW,
@@ -73,6 +73,7 @@ struct zf_top_screen;
 struct zf_top_screen *zf_top_screen_open(struct zf_top_view *view);
 void zf_top_screen_close(struct zf_top_screen *screen);
 
-/* Shows `report`, unless the user has paused, and obeys keys until `deadline`. False on quitting.
+/*
+ * Shows `report`, unless the user has paused, and obeys keys until `deadline`. False on quitting.
  */
 bool zf_top_screen_show(struct zf_top_screen *screen, json_t *report, uint64_t deadline);

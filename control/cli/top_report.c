@@ -1,3 +1,4 @@
+/* Samples a node's counters, and turns two samples into rates. */
 #include "control/cli/top.h"
 
 #include <math.h>
@@ -224,7 +225,7 @@ static json_t *tally(const json_t *rows, const char *up)
 
     for (size_t i = 0; i < json_array_size(rows); i++) {
         known += zf_json_member(json_array_get(rows, i), "state") != NULL;
-        good += zf_row_says(json_array_get(rows, i), "state", up);
+        good += zf_json_says(json_array_get(rows, i), "state", up);
     }
     return json_pack("{s:i, s:i}", "up", good, "known", known);
 }

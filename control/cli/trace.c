@@ -1,3 +1,4 @@
+/* `zfab trace`. */
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>

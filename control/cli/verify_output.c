@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
-#include "control/api/protocol.h"
 #include "control/cli/output.h"
+#include "control/protocol/protocol.h"
 
 enum {
     LINES_OF_A_KIND = 10

@@ -1,3 +1,4 @@
+/* What `zfab verify` prints. */
 #pragma once
 
 #include "control/verify/verify.h"

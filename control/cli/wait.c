@@ -1,3 +1,4 @@
+/* `zfab wait`. */
 #include <stdlib.h>
 #include <string.h>
 

@@ -7,9 +7,10 @@
 #include <unistd.h>
 
 #include "base/no_memory.h"
+#include "base/sleep.h"
 #include "base/text.h"
-#include "control/api/socket.h"
 #include "control/client/find.h"
+#include "control/protocol/socket.h"
 
 #define RETRY_INTERVAL (10 * ZF_MILLISECOND)
 #define REPLY_MAX ZF_GIB
@@ -30,14 +31,13 @@ struct zf_client {
 
 struct zf_client *zf_client_open(const char *socket, uint64_t grace, struct zf_error *error)
 {
-    const struct timespec pause = zf_timespec(RETRY_INTERVAL);
     uint64_t deadline = zf_now() + grace;
     struct zf_found found;
 
     while (!zf_find_node(zf_socket_chosen(socket), &found, error)) {
         if (!found.absent || zf_now() >= deadline)
             return NULL;
-        nanosleep(&pause, NULL);
+        zf_sleep(RETRY_INTERVAL);
     }
 
     struct zf_client *client = calloc(1, sizeof(*client));

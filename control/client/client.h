@@ -4,7 +4,7 @@
 #include <sys/types.h>
 
 #include "base/clock.h"
-#include "control/api/protocol.h"
+#include "control/protocol/protocol.h"
 
 /* A node that is silent for this long is taken to be hung. */
 #define ZF_CLIENT_PATIENCE (30 * ZF_SECOND)

@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "base/no_memory.h"
-#include "control/api/socket.h"
+#include "control/protocol/socket.h"
 
 #define HOW_TO_START "start one with 'zfab run FILE --detach'"
 
@@ -103,7 +103,8 @@ static bool list_live(const char *directory, struct sockets *all, struct sockets
 
         if (fd >= 0 || too_busy)
             add_socket(all, path);
-        /* One that cannot be asked may be near, and then no other must be taken for the only one.
+        /*
+         * One that cannot be asked may be near, and then no other must be taken for the only one.
          */
         if (too_busy || (fd >= 0 && shares_our_network(zf_socket_peer(fd).pid)))
             add_socket(near, path);

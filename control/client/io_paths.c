@@ -16,14 +16,6 @@ static uint64_t number_of(const json_t *object, const char *key)
     return json_integer_value(json_object_get(object, key));
 }
 
-static struct zf_guid_text guid_text(const uint8_t bytes[ZF_IO_PORT_GUID_BYTES])
-{
-    struct zf_port_guid guid;
-
-    memcpy(guid.bytes, bytes, sizeof(guid.bytes));
-    return zf_port_guid_text(&guid);
-}
-
 static struct zf_io_port_entry read_port(const json_t *record)
 {
     const char *name = zf_json_member(record, "unit");
@@ -130,7 +122,7 @@ static void explain_unknown(struct zf_client *client, const char *bridge, const 
         size_t used = strlen(error->text);
 
         snprintf(error->text + used, sizeof(error->text) - used, "%s %s (%.24s)%s", i ? "," : "",
-                 guid_text(directory.ports[i].guid).text, directory.ports[i].unit,
+                 zf_port_guid_text_at(directory.ports[i].guid).text, directory.ports[i].unit,
                  i + 1 == PORTS_NAMED && directory.count > PORTS_NAMED
                      ? " and more; see 'zfab io list'"
                      : "");
@@ -166,7 +158,7 @@ enum zf_io_paths_result zf_io_paths_fetch(struct zf_client *client, const char *
                                           struct zf_io_path_records *records,
                                           struct zf_error *error)
 {
-    struct zf_guid_text port = guid_text(guid);
+    struct zf_guid_text port = zf_port_guid_text_at(guid);
     json_t *reply = zf_client_call(
         client, "io-paths", json_pack("{s:s, s:s}", "bridge", bridge, "port", port.text), error);
     enum zf_io_paths_result result = judge(reply, bridge, error);

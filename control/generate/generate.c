@@ -106,7 +106,8 @@ static void print_trunk(struct zf_sketch_switch *one, struct zf_sketch_switch *o
     print_next_interface(other, "]\n", out);
 }
 
-/* Each is linked to subnet 0, and by another switch to the one before it, so any one link may fail.
+/*
+ * Each is linked to subnet 0, and by another switch to the one before it, so any one link may fail.
  */
 static void print_borders(const struct zf_sketch *sketch, FILE *out)
 {

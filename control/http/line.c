@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
+#include "base/sleep.h"
 #include "control/client/client.h"
 
 #define PATIENCE (10 * ZF_SECOND)
@@ -62,11 +63,8 @@ uint64_t zf_http_node_charge(struct zf_http_node *node, uint64_t cost, uint64_t 
 
 static bool await_turn(struct zf_http_line *line, struct zf_error *error)
 {
-    for (uint64_t now = zf_now(); now < line->next_call && !line->cut; now = zf_now()) {
-        struct timespec pause = zf_timespec(ZF_MIN(line->next_call - now, NAP));
-
-        nanosleep(&pause, NULL);
-    }
+    for (uint64_t now = zf_now(); now < line->next_call && !line->cut; now = zf_now())
+        zf_sleep(ZF_MIN(line->next_call - now, NAP));
     if (!line->client && !line->cut)
         replace_client(line, zf_client_open(line->node->socket, 0, error));
     return line->cut ? zf_fail(error, "the node is stopping") : line->client != NULL;

@@ -1,3 +1,4 @@
+/* Which part of the service answers each path. */
 #include "control/http/json_api.h"
 #include "control/http/metrics.h"
 #include "control/http/page/page.h"

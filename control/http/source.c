@@ -5,9 +5,9 @@
 #include <string.h>
 
 #include "base/alloc.h"
-#include "control/api/protocol.h"
 #include "control/http/secrets.h"
 #include "control/layout/dump.h"
+#include "control/protocol/protocol.h"
 
 enum {
     ROWS_MAX = 100000, /* the routes of a large fabric are millions */

@@ -81,7 +81,8 @@ static void refuse(const struct zf_http_visitor *visitor, const char *status, co
     free(text);
 }
 
-/* The library builds an answer's head in the room that the request has left, and gives up if not.
+/*
+ * The library builds an answer's head in the room that the request has left, and gives up if not.
  */
 static bool has_lost_its_answer(const struct zf_http_visitor *visitor)
 {

@@ -2,14 +2,14 @@
 
 #include <string.h>
 
+#include "control/layout/vendor.h"
+
 const uint8_t zf_control_groups_uuid[ZF_UUID_BYTES] = {
     0x7a, 0x66, 0xab, 0x14, 0x6b, 0x90, 0x4e, 0x51, 0x8c, 0x2d, 0x35, 0xe7, 0x0a, 0x4f, 0x91, 0xd6};
 
 bool zf_is_control_groups(const uint8_t bytes[ZF_VENDOR_BYTES])
 {
-    return zf_field_get(bytes, ZF_HEADER_Type) == ZF_CONTROL_GROUPS_TYPE &&
-           memcmp(bytes + ZF_FIELD_BYTE(ZF_CONTROL_GROUPS_VDUUID), zf_control_groups_uuid,
-                  ZF_UUID_BYTES) == 0;
+    return zf_is_vendor_structure(bytes, zf_control_groups_uuid);
 }
 
 struct zf_text zf_control_group_name(enum zf_control_group group)

@@ -1,11 +1,10 @@
 /* A bridge's Contexts structure, and the entries behind its GrantPTR. */
 #pragma once
 
-#include <string.h>
-
+#include "base/context_grant.h"
 #include "control/layout/layout.h"
 #include "control/layout/values.h"
-#include "dataplane/endpoint/contexts.h"
+#include "control/layout/vendor.h"
 
 static inline const uint8_t *zf_contexts_uuid(void)
 {
@@ -18,8 +17,7 @@ static inline const uint8_t *zf_contexts_uuid(void)
 /* Whether the structure that starts with these bytes is a Contexts structure. */
 static inline bool zf_is_contexts(const uint8_t bytes[ZF_CONTEXTS_BYTES])
 {
-    return zf_field_get(bytes, ZF_HEADER_Type) == ZF_CONTEXTS_TYPE &&
-           !memcmp(bytes + ZF_FIELD_BYTE(ZF_CONTEXTS_VDUUID), zf_contexts_uuid(), ZF_UUID_BYTES);
+    return zf_is_vendor_structure(bytes, zf_contexts_uuid());
 }
 
 static inline struct zf_context_grant zf_context_grant_decode(const uint8_t *bytes)

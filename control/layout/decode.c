@@ -4,6 +4,7 @@
 #include <string.h>
 #include <uuid/uuid.h>
 
+#include "base/hex.h"
 #include "control/layout/values.h"
 
 /* Readers that hold JSON numbers as doubles would round wider ones. */
@@ -35,10 +36,9 @@ static json_t *decode_text(const uint8_t *bytes, size_t size)
 /* In order of address, as keys and digests are written. */
 static json_t *decode_bytes(const uint8_t *bytes, size_t size)
 {
-    char text[2 * ZF_LAYOUT_MAX_BYTES + 1];
+    char text[2 * ZF_LAYOUT_MAX_BYTES];
 
-    for (size_t i = 0; i < size; i++)
-        snprintf(text + 2 * i, 3, "%02x", bytes[i]);
+    zf_hex_write(text, bytes, size);
     return json_stringn(text, 2 * size);
 }
 

@@ -2,13 +2,14 @@
 
 #include <string.h>
 
+#include "control/layout/vendor.h"
+
 const uint8_t zf_desk_uuid[ZF_UUID_BYTES] = {0x7a, 0x66, 0xab, 0x2d, 0x61, 0xc4, 0x4e, 0x09,
                                              0xb7, 0x38, 0x5a, 0xe2, 0x14, 0x9d, 0x80, 0x6f};
 
 bool zf_is_desk(const uint8_t bytes[ZF_DESK_BYTES])
 {
-    return zf_field_get(bytes, ZF_HEADER_Type) == ZF_DESK_TYPE &&
-           memcmp(bytes + ZF_FIELD_BYTE(ZF_DESK_VDUUID), zf_desk_uuid, ZF_UUID_BYTES) == 0;
+    return zf_is_vendor_structure(bytes, zf_desk_uuid);
 }
 
 void zf_desk_set_request(uint8_t bytes[ZF_DESK_BYTES], uint32_t sequence,

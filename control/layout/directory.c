@@ -5,16 +5,14 @@
 
 #include "base/no_memory.h"
 #include "control/layout/banks.h"
+#include "control/layout/vendor.h"
 
 const uint8_t zf_directory_uuid[ZF_UUID_BYTES] = {0x7a, 0x66, 0xab, 0x10, 0x3c, 0x5e, 0x4d, 0x27,
                                                   0x9b, 0x41, 0x6f, 0x0d, 0xe8, 0x52, 0xc7, 0x93};
 
 bool zf_is_directory(const uint8_t bytes[ZF_DIRECTORY_BYTES])
 {
-    const uint8_t *uuid = bytes + ZF_FIELD_BYTE(ZF_DIRECTORY_VDUUID);
-
-    return zf_field_get(bytes, ZF_HEADER_Type) == ZF_DIRECTORY_TYPE &&
-           memcmp(uuid, zf_directory_uuid, ZF_UUID_BYTES) == 0;
+    return zf_is_vendor_structure(bytes, zf_directory_uuid);
 }
 
 #define LEASE_STATE ZF_CONTROL_FIELD(ZF_FIELD_OFFSET(ZF_REGION_ENTRY_Memory) + 8, 8)

@@ -36,7 +36,8 @@ struct zf_directory_entry {
     uint8_t page_shift;
     uint32_t first_pte;
     uint64_t media_offset; /* on a memory */
-    /* Without `total`. A bridge lists the whole region under its first memory, a memory its share.
+    /*
+     * Without `total`. A bridge lists the whole region under its first memory, a memory its share.
      */
     struct zf_stripes stripes;
     bool leased;                  /* it is for lease, so a bridge lists it only for a term */

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/compare.h"
 #include "control/layout/decode.h"
 #include "control/layout/survey.h"
 #include "control/layout/values.h"
@@ -79,7 +80,7 @@ static int compare_spans(const void *left, const void *right)
 {
     const struct span *a = left, *b = right;
 
-    return (a->first > b->first) - (a->first < b->first);
+    return ZF_COMPARE(a->first, b->first);
 }
 
 /* The PTE table is large, and only the PTEs that a grid uses mean anything. */
@@ -233,7 +234,7 @@ static int compare_addresses(const void *left, const void *right)
 {
     const struct zf_surveyed *const *a = left, *const *b = right;
 
-    return ((*a)->address > (*b)->address) - ((*a)->address < (*b)->address);
+    return ZF_COMPARE((*a)->address, (*b)->address);
 }
 
 json_t *zf_control_dump(const struct zf_control_reader *reader, struct zf_error *error)

@@ -28,7 +28,8 @@ struct zf_group_entry zf_group_entry_decode(const uint8_t *bytes);
 void zf_group_entry_encode(const struct zf_group_entry *entry, uint8_t *bytes);
 bool zf_group_entries_equal(const struct zf_group_entry *a, const struct zf_group_entry *b);
 
-/* From a Switch structure, or a Multicast one: 0 if it has no such table, or one of other layout.
+/*
+ * From a Switch structure, or a Multicast one: 0 if it has no such table, or one of other layout.
  */
 uint64_t zf_mcprt_address(const uint8_t *component_switch);
 uint64_t zf_group_table_address(const uint8_t *multicast);

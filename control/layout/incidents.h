@@ -51,7 +51,8 @@ enum zf_event_kind {
     ZF_EVENT_KINDS,
 };
 
-/* The set of status, detect, injection and signal target registers that an incident has a bit in.
+/*
+ * The set of status, detect, injection and signal target registers that an incident has a bit in.
  */
 enum zf_signal_class {
     ZF_CLASS_IERROR, /* in the Interface structure; the next three are in Error and Signal */

@@ -1,10 +1,9 @@
 /* An IO unit's IOUnit structure, from which the manager learns its port GUIDs. */
 #pragma once
 
-#include <string.h>
-
 #include "control/layout/layout.h"
 #include "control/layout/values.h"
+#include "control/layout/vendor.h"
 
 enum {
     ZF_IO_UNIT_PORTS_MAX = 64
@@ -21,8 +20,7 @@ static inline const uint8_t *zf_io_unit_uuid(void)
 /* Whether the structure that starts with these bytes is one. */
 static inline bool zf_is_io_unit(const uint8_t bytes[ZF_IO_UNIT_BYTES])
 {
-    return zf_field_get(bytes, ZF_HEADER_Type) == ZF_IO_UNIT_TYPE &&
-           !memcmp(bytes + ZF_FIELD_BYTE(ZF_IO_UNIT_VDUUID), zf_io_unit_uuid(), ZF_UUID_BYTES);
+    return zf_is_vendor_structure(bytes, zf_io_unit_uuid());
 }
 
 static inline unsigned zf_io_unit_port_count(const uint8_t bytes[ZF_IO_UNIT_BYTES])

@@ -5,6 +5,7 @@
 
 #include "base/alloc.h"
 #include "base/random.h"
+#include "control/layout/vendor.h"
 #include "dataplane/wire/header.h"
 
 #define VALUE_MASK ((UINT64_C(1) << ZF_FIELD_WIDTH(ZF_LEDGER_ENTRY_Value)) - 1)
@@ -21,8 +22,7 @@ const uint8_t zf_tenancy_uuid[ZF_UUID_BYTES] = {0x7a, 0x66, 0xab, 0x1c, 0x94, 0x
 
 bool zf_is_tenancy(const uint8_t bytes[ZF_TENANCY_BYTES])
 {
-    return zf_field_get(bytes, ZF_HEADER_Type) == ZF_TENANCY_TYPE &&
-           memcmp(bytes + ZF_FIELD_BYTE(ZF_TENANCY_VDUUID), zf_tenancy_uuid, ZF_UUID_BYTES) == 0;
+    return zf_is_vendor_structure(bytes, zf_tenancy_uuid);
 }
 
 uint64_t zf_ledger_name(const char *name)

@@ -1,8 +1,8 @@
 /* The entries behind the Tenancy structure's PermitPTR. */
 #pragma once
 
+#include "base/permit.h"
 #include "control/layout/layout.h"
-#include "dataplane/endpoint/permits.h"
 
 static inline struct zf_permit zf_permit_decode(const uint8_t *bytes)
 {

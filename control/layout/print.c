@@ -1,3 +1,4 @@
+/* A dump of Control Space as text. */
 #include <string.h>
 
 #include "control/layout/dump.h"

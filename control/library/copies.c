@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/sleep.h"
 #include "control/library/library.h"
 #include "dataplane/wire/codes.h"
 
@@ -75,7 +76,8 @@ int zf_queue_copy(struct zf_queue *queue, uint64_t offset, struct zf_region *fro
     return code ? code : zf_queue_add(queue, &op);
 }
 
-/* A session follows only its own region, so it takes one of the source's to see that go or reset.
+/*
+ * A session follows only its own region, so it takes one of the source's to see that go or reset.
  */
 static int probe(struct zf_region *region, uint64_t offset)
 {
@@ -140,7 +142,6 @@ static bool is_worth_repeating(const struct zf_region *to, const struct zf_compl
 
 int zf_copy_reporting(const struct zf_copy_job *job, uint64_t *done)
 {
-    const struct timespec pause = zf_timespec(PAUSE);
     struct zf_op op = {.offset = job->to_offset, .size = job->size};
     int code = plan(&op, job->to, job->from, job->from_offset, job->flags);
     unsigned failures = 0; /* since it last got further */
@@ -158,7 +159,7 @@ int zf_copy_reporting(const struct zf_copy_job *job, uint64_t *done)
         failures = completion.done ? 0 : failures + 1;
         if (code && code == completion.error &&
             is_worth_repeating(job->to, &completion, *done, failures)) {
-            nanosleep(&pause, NULL);
+            zf_sleep(PAUSE);
             code = 0;
         }
         if (job->progress)

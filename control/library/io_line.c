@@ -132,7 +132,8 @@ static void unpark(struct zf_io_line *line)
     }
 }
 
-/* Returns as zf_io_line_poll() does. A buffer that the bridge turned down is offered again later.
+/*
+ * Returns as zf_io_line_poll() does. A buffer that the bridge turned down is offered again later.
  */
 static int interpret(struct zf_io_line *line, const struct zf_host_completion *completion,
                      struct zf_io_message *message)

@@ -50,11 +50,8 @@ static void add_ports(const struct zf_io_directory *directory, json_t *seen,
                       struct zf_io_choices *choices)
 {
     for (size_t i = 0; i < directory->count; i++) {
-        struct zf_port_guid guid;
+        struct zf_guid_text text = zf_port_guid_text_at(directory->ports[i].guid);
 
-        memcpy(guid.bytes, directory->ports[i].guid, sizeof(guid.bytes));
-
-        struct zf_guid_text text = zf_port_guid_text(&guid);
         if (!json_object_get(seen, text.text))
             zf_io_choices_add(choices, text.text);
         json_object_set_new(seen, text.text, json_true());

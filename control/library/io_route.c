@@ -1,7 +1,7 @@
 /* A target's connection: making it, and making it again by whichever path works. */
 #include "control/library/io.h"
 
-#include <time.h>
+#include "base/sleep.h"
 
 /* How long a unit that was in use is given to come back into reach. */
 #define RETURN_TIME (4 * ZF_SECOND)
@@ -104,7 +104,6 @@ static int start_over(struct zf_io *io, const struct zf_io_path_record *failed)
 
 static int find_a_way(struct zf_io *io, bool move, const struct zf_io_path_record *was)
 {
-    const struct timespec pause = zf_timespec(RETRY_PAUSE);
     int code = ZF_ERR_UNREACHABLE;
 
     /* What is known already needs no manager, and so no wait for one. */
@@ -114,7 +113,7 @@ static int find_a_way(struct zf_io *io, bool move, const struct zf_io_path_recor
         code = start_over(io, was);
         if (!code || zf_now() >= deadline)
             break;
-        nanosleep(&pause, NULL);
+        zf_sleep(RETRY_PAUSE);
     }
     return code;
 }

@@ -30,8 +30,8 @@ static bool parse_index(const char *text, uint64_t most, uint64_t *index)
     return strlen(text) <= PART_MAX && zf_parse_number(text, index, &ignored) && *index <= most;
 }
 
-bool zf_io_port_parse(const char *text, size_t length, struct zf_port_guid *port,
-                      struct zf_error *error)
+static bool parse_port(const char *text, size_t length, struct zf_port_guid *port,
+                       struct zf_error *error)
 {
     const struct part typed = cut(text, text + length);
     struct part usual = typed;
@@ -73,7 +73,7 @@ bool zf_io_target_parse(const char *text, struct zf_io_target *target, struct zf
                        "'zfab io list' does",
                        text);
     target->wrong = ZF_IO_PART_PORT;
-    if (!zf_io_port_parse(text, first - text, &target->port, error))
+    if (!parse_port(text, first - text, &target->port, error))
         return false;
     target->wrong = ZF_IO_PART_CONTROLLER;
     if (!zf_parse_controller_guid(cut(first + 1, second).text, &target->controller, error))

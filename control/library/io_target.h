@@ -31,8 +31,6 @@ struct zf_io_target_text {
 
 /* The port GUID may have '-' for each ':', as it has in a mount. */
 bool zf_io_target_parse(const char *text, struct zf_io_target *target, struct zf_error *error);
-bool zf_io_port_parse(const char *text, size_t length, struct zf_port_guid *port,
-                      struct zf_error *error);
 
 struct zf_io_target_text zf_io_target_text(const struct zf_io_target *target);
 

@@ -1,6 +1,7 @@
 /* Acquiring, renewing and releasing leases. */
 #include <string.h>
 
+#include "base/sleep.h"
 #include "control/library/library.h"
 
 #define RETRY_PAUSE (50 * ZF_MILLISECOND)
@@ -68,8 +69,7 @@ int zf_lease_acquire(struct zf_host *host, const char *name, uint64_t term_ns, u
         if (waited >= timeout_ns)
             break;
 
-        struct timespec pause = zf_timespec(ZF_MIN(RETRY_PAUSE, timeout_ns - waited));
-        nanosleep(&pause, NULL);
+        zf_sleep(ZF_MIN(RETRY_PAUSE, timeout_ns - waited));
     }
     if (id)
         *id = held;

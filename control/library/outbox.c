@@ -1,7 +1,7 @@
 /* Sending messages and interrupts to one receiver of a context. */
 #include <stdlib.h>
-#include <time.h>
 
+#include "base/sleep.h"
 #include "control/library/contexts.h"
 #include "dataplane/wire/codes.h"
 
@@ -166,8 +166,7 @@ static int run_patiently(struct zf_outbox *outbox, struct zf_host_submission sub
         if (!not_ready || now >= deadline)
             return code;
 
-        struct timespec time = zf_timespec(ZF_MIN(pause, deadline - now));
-        nanosleep(&time, NULL);
+        zf_sleep(ZF_MIN(pause, deadline - now));
     }
 }
 

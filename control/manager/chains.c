@@ -5,6 +5,7 @@
  */
 #include <stdlib.h>
 
+#include "base/disjoint_sets.h"
 #include "control/manager/graph.h"
 #include "control/manager/member.h"
 #include "control/manager/probe.h"
@@ -62,13 +63,6 @@ static bool must_explore(const struct zf_member *member, bool *switch_explorer_a
     return false;
 }
 
-uint32_t zf_island_of(uint32_t *islands, uint32_t member)
-{
-    while (islands[member] != member)
-        member = islands[member] = islands[islands[member]];
-    return member;
-}
-
 /* Returns how many islands of carriers it has joined to the member's. */
 static unsigned join_neighbours(uint32_t *islands, const bool *carries,
                                 const struct zf_member *member, bool across)
@@ -82,9 +76,9 @@ static unsigned join_neighbours(uint32_t *islands, const bool *carries,
             (zf_link_crosses(port) && !across))
             continue;
 
-        uint32_t theirs = zf_island_of(islands, port->peer->owner->index);
-        joined += theirs != zf_island_of(islands, member->index);
-        islands[theirs] = zf_island_of(islands, member->index);
+        uint32_t theirs = zf_set_root(islands, port->peer->owner->index);
+        joined += theirs != zf_set_root(islands, member->index);
+        islands[theirs] = zf_set_root(islands, member->index);
     }
     return joined;
 }

@@ -5,10 +5,6 @@
 #include "dataplane/wire/gcid.h"
 #include "dataplane/wire/sequence.h"
 
-#define TIMEOUT_MIN (5 * ZF_MILLISECOND)
-#define TIMEOUT_UNMEASURED (20 * ZF_MILLISECOND)
-#define TIMEOUT_MAX (500 * ZF_MILLISECOND)
-#define BACKOFF_MAX (50 * ZF_MILLISECOND)
 #define PATIENCE ZF_SECOND
 #define PACKET_LIFETIME ZF_SECOND
 
@@ -45,7 +41,7 @@ void zf_channel_init(struct zf_channel *channel, struct zf_transport transport,
     channel->ssid = zf_gcid_sid(gcid);
     channel->due = ZF_NEVER;
     /* Answers to an earlier life's first requests may still be on their way. */
-    channel->next_tag = epoch % (ZF_TAG_COUNT - 1);
+    channel->tags.next = epoch % (ZF_TAG_COUNT - 1);
     TAILQ_INIT(&channel->flying);
     TAILQ_INIT(&channel->ready);
     TAILQ_INIT(&channel->patient);
@@ -60,7 +56,7 @@ void zf_channel_peer_restart(struct zf_channel_peer *peer)
 {
     peer->sequenced = false;
     peer->echoes = false;
-    peer->least_timeout = 0;
+    peer->round_trip.least_timeout = 0;
 }
 
 void zf_batch_init(struct zf_batch *batch, struct zf_channel_peer *peer)
@@ -151,8 +147,8 @@ static void discard(struct zf_transaction *request)
 static void retire(struct zf_channel *channel, struct zf_transaction *request, bool answered)
 {
     if (!answered || request->tries > 1)
-        channel->tag_rests_until[request->tag] = channel->now + PACKET_LIFETIME;
-    channel->by_tag[request->tag] = NULL;
+        channel->tags.rests_until[request->tag] = channel->now + PACKET_LIFETIME;
+    channel->tags.holders[request->tag] = NULL;
     channel->in_flight--;
     channel->stalled -= request->tries >= TRIES_TO_STALL;
     request->batch->in_flight--;
@@ -210,35 +206,6 @@ static void fail(struct zf_channel *channel, struct zf_transaction *request,
     announce(channel, batch);
 }
 
-/* Jacobson's estimator, with TCP's gains. */
-static void measure(struct zf_round_trip *estimate, uint64_t sample)
-{
-    sample = ZF_MAX(sample, 1);
-    if (!estimate->mean) {
-        *estimate = (struct zf_round_trip){sample, sample / 2};
-        return;
-    }
-
-    uint64_t error = sample > estimate->mean ? sample - estimate->mean : estimate->mean - sample;
-    estimate->deviation = (3 * estimate->deviation + error) / 4;
-    estimate->mean = ZF_MAX((7 * estimate->mean + sample) / 8, 1);
-}
-
-static uint64_t timeout_of(const struct zf_channel *channel, const struct zf_channel_peer *peer,
-                           unsigned tries)
-{
-    const struct zf_round_trip *estimate =
-        peer->round_trip.mean ? &peer->round_trip : &channel->round_trip;
-    uint64_t timeout = TIMEOUT_UNMEASURED;
-
-    if (estimate->mean)
-        timeout = estimate->mean + ZF_MAX(4 * estimate->deviation, TIMEOUT_MIN);
-    timeout = ZF_MIN(ZF_MAX(timeout, peer->least_timeout), TIMEOUT_MAX);
-
-    uint64_t backed_off = timeout << ZF_MIN(tries - 1, 8U);
-    return ZF_MAX(timeout, ZF_MIN(backed_off, BACKOFF_MAX));
-}
-
 static void transmit(struct zf_channel *channel, struct zf_transaction *request)
 {
     struct zf_channel_peer *peer = request->batch->peer;
@@ -270,33 +237,12 @@ static void transmit(struct zf_channel *channel, struct zf_transaction *request)
     if (!request->destination)
         peer->writes_linger_until = channel->now + PACKET_LIFETIME;
     request->addressee = zf_header_destination(&fields.header, channel->ssid);
-    request->due = channel->now + timeout_of(channel, peer, ++request->tries);
+    request->due = channel->now +
+                   zf_round_trip_timeout(&peer->round_trip, &channel->round_trip, ++request->tries);
     channel->due = ZF_MIN(channel->due, request->due);
     channel->counts.sent++;
     channel->transport.send(channel->transport.context, peer->address.iface, packet,
                             zf_control_build_request(packet, &fields));
-}
-
-/*
- * The next free tag that is not resting. If a good many are, the one of them that has rested
- * longest: the search goes round so fast then that the last may have been in use a moment ago.
- */
-static unsigned take_tag(struct zf_channel *channel)
-{
-    const uint64_t *rests_until = channel->tag_rests_until;
-    unsigned best = ZF_TAG_COUNT;
-
-    for (unsigned skipped = 0; best == ZF_TAG_COUNT || skipped < ZF_CHANNEL_WINDOW; skipped++) {
-        unsigned tag = channel->next_tag++ % ZF_TAG_COUNT;
-
-        if (channel->by_tag[tag])
-            continue;
-        if (rests_until[tag] <= channel->now)
-            return tag;
-        if (best == ZF_TAG_COUNT || rests_until[tag] < rests_until[best])
-            best = tag;
-    }
-    return best;
 }
 
 static void launch(struct zf_channel *channel, struct zf_batch *batch)
@@ -307,9 +253,8 @@ static void launch(struct zf_channel *channel, struct zf_batch *batch)
     TAILQ_INSERT_TAIL(&batch->peer->flying, request, in_order);
     TAILQ_INSERT_TAIL(&channel->flying, request, in_channel);
     request->number = batch->peer->next_number++;
-    request->tag = take_tag(channel);
+    request->tag = zf_tags_take(&channel->tags, request, channel->now);
     request->first_sent = channel->now;
-    channel->by_tag[request->tag] = request;
     channel->in_flight++;
     batch->in_flight++;
     transmit(channel, request);
@@ -443,17 +388,9 @@ static bool answers(const struct zf_channel *channel, const struct zf_transactio
 static void complete(struct zf_channel *channel, struct zf_transaction *request)
 {
     struct zf_batch *batch = request->batch;
-    struct zf_channel_peer *peer = batch->peer;
-    uint64_t elapsed = channel->now - request->first_sent;
 
-    /* The answer to a repeated request may be to any of its copies, so it measures nothing. */
-    if (request->tries == 1) {
-        measure(&peer->round_trip, elapsed);
-        measure(&channel->round_trip, elapsed);
-        peer->least_timeout = 0;
-    } else {
-        peer->least_timeout = ZF_MIN(elapsed + TIMEOUT_MIN, 2 * timeout_of(channel, peer, 1));
-    }
+    zf_round_trip_learn(&batch->peer->round_trip, &channel->round_trip, request->tries,
+                        channel->now - request->first_sent);
     retire(channel, request, true);
     offer_turn(channel, batch);
     if (batch->stalled || zf_batch_idle(batch)) {
@@ -471,7 +408,7 @@ bool zf_channel_receive(struct zf_channel *channel, const uint8_t *packet, size_
     if (!zf_parse_response(packet, size, &response))
         return false;
 
-    struct zf_transaction *request = channel->by_tag[response.header.tag];
+    struct zf_transaction *request = channel->tags.holders[response.header.tag];
     if (!request || !answers(channel, request, &response))
         return false;
     if (response.reason == ZF_REASON_RESP_NOT_READY0 ||

@@ -10,6 +10,8 @@
 #include <sys/queue.h>
 
 #include "control/manager/manager.h"
+#include "control/manager/round_trip.h"
+#include "control/manager/tags.h"
 #include "dataplane/wire/control.h"
 
 enum {
@@ -29,11 +31,6 @@ struct zf_address {
     bool any_responder; /* the answer need not have `dcid` as its SCID */
 };
 
-struct zf_round_trip {
-    uint64_t mean; /* 0 until measured */
-    uint64_t deviation;
-};
-
 struct zf_transaction;
 TAILQ_HEAD(zf_transactions, zf_transaction);
 
@@ -48,7 +45,6 @@ struct zf_channel_peer {
     uint32_t incarnation;
     uint32_t next_number;
     struct zf_round_trip round_trip;
-    uint64_t least_timeout;       /* stands in for a measurement while only repeats are answered */
     uint64_t writes_linger_until; /* a copy of a write may still reach it */
     struct zf_transactions flying;
 };
@@ -108,14 +104,12 @@ struct zf_channel {
     uint64_t due;
     unsigned in_flight;
     unsigned stalled;
-    unsigned next_tag;
     struct zf_round_trip round_trip;
     struct zf_transactions flying;
     TAILQ_HEAD(zf_batches, zf_batch) ready;
     struct zf_batches patient;
     unsigned passed_over; /* requests that have been sent since a patient one was */
-    struct zf_transaction *by_tag[ZF_TAG_COUNT];
-    uint64_t tag_rests_until[ZF_TAG_COUNT];
+    struct zf_tags tags;
     uint64_t now;
 };
 

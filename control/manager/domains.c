@@ -140,7 +140,8 @@ enum zf_outcome zf_domains_widen(struct zf_member *member)
     return ZF_NEXT;
 }
 
-/* If keys have changed since the PTEs were set, the job is to run again, and this waits for that.
+/*
+ * If keys have changed since the PTEs were set, the job is to run again, and this waits for that.
  */
 enum zf_outcome zf_domains_narrow(struct zf_member *member)
 {

@@ -32,7 +32,7 @@ struct gating {
     size_t queued;
 };
 
-static bool is_inner_link(const struct zf_member_port *port)
+static bool is_within_subnet(const struct zf_member_port *port)
 {
     return zf_link_usable(port) && !zf_link_crosses(port);
 }
@@ -72,7 +72,7 @@ static void weigh_part(struct gating *gating, struct zf_member *first)
         for (size_t i = 0; zf_member_explores(member) && i < member->iface_count; i++) {
             const struct zf_member_port *port = member->ports[i];
 
-            if (is_inner_link(port) && !gating->weights[port->peer->owner->index]) {
+            if (is_within_subnet(port) && !gating->weights[port->peer->owner->index]) {
                 gating->weights[port->peer->owner->index] = 1;
                 part[count++] = port->peer->owner;
             }
@@ -185,7 +185,8 @@ static void search(struct gating *gating)
     }
 }
 
-/* Returns whether a gate has moved. With `keep`, one stays for as long as it is as good a way in.
+/*
+ * Returns whether a gate has moved. With `keep`, one stays for as long as it is as good a way in.
  */
 static bool choose(struct zf_manager *manager, bool keep)
 {

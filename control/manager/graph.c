@@ -38,7 +38,8 @@ struct zf_member *zf_port_external(const struct zf_member_port *port)
     return NULL;
 }
 
-/* What is out there may be in any subnet, and must learn the manager's. It need not if it is near.
+/*
+ * What is out there may be in any subnet, and must learn the manager's. It need not if it is near.
  */
 static bool needs_sids(const struct zf_member_port *port)
 {
@@ -82,7 +83,8 @@ void zf_member_aim(struct zf_member *member)
         member->peer.address = zf_port_address(member->uplink->peer);
 }
 
-/* A subnet is entered only at its gate. One that has failed needs no routes, and keeps its error.
+/*
+ * A subnet is entered only at its gate. One that has failed needs no routes, and keeps its error.
  */
 static bool leads_on(const struct zf_member_port *from)
 {

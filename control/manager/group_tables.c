@@ -1,6 +1,7 @@
 /* What one member holds of the multicast groups, and the two rounds by which that changes. */
 #include <stdlib.h>
 
+#include "base/compare.h"
 #include "control/manager/member.h"
 #include "control/manager/multicast.h"
 
@@ -29,17 +30,9 @@ void zf_member_groups_release(struct zf_member *member)
     member->groups = NULL;
 }
 
-/* Words and listings each start with the number that they are sorted by. */
-static int compare_keys(const void *left, const void *right)
-{
-    uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
-
-    return (a > b) - (a < b);
-}
-
 static const void *find(uint32_t key, const void *items, size_t count, size_t size)
 {
-    return count ? bsearch(&key, items, count, size, compare_keys) : NULL;
+    return count ? bsearch(&key, items, count, size, zf_compare_u32) : NULL;
 }
 
 uint32_t zf_group_tables_word(const struct zf_group_tables *tables, unsigned index)

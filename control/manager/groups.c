@@ -184,7 +184,8 @@ static void follow_group(struct zf_manager *manager, const struct zf_policy_grou
     follow_members(manager, group, wanted);
 }
 
-/* One whose partition has gone, or that was made before there were any, follows its first member.
+/*
+ * One whose partition has gone, or that was made before there were any, follows its first member.
  */
 static void keep_to_partition(struct zf_manager *manager, struct zf_group *group)
 {

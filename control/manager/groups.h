@@ -32,7 +32,8 @@ struct zf_group_seat zf_manager_group_seat(const struct zf_manager *manager, uin
 struct zf_found_link *zf_manager_group_tree(const struct zf_manager *manager, uint32_t group,
                                             size_t *count);
 
-/* ZF_GROUP_NONE, with the nearest name in `error` unless that is NULL, if there is no such group.
+/*
+ * ZF_GROUP_NONE, with the nearest name in `error` unless that is NULL, if there is no such group.
  */
 uint32_t zf_manager_find_group(const struct zf_manager *manager, const char *name,
                                struct zf_error *error);

@@ -33,11 +33,8 @@ static void read_interface(struct zf_member *member, const struct zf_member_port
 {
     struct zf_structure *iface = &zf_member_port(member, member->iface_count)->iface;
 
-    iface->address = zf_pointer_get(last->iface.bytes, ZF_IFACE_NextInterfacePTR);
-    iface->pointer = zf_pointer_label(&last->iface, ZF_IFACE_NextInterfacePTR);
-    zf_batch_read(&member->manager->channel, &member->work, iface->pointer, iface->address,
-                  iface->bytes,
-                  member->parts[ZF_PART_SWITCH] ? ZF_IFACE_BYTES : ZF_IFACE_SHORT_BYTES);
+    zf_structure_fetch(member, iface, &last->iface, ZF_IFACE_NextInterfacePTR,
+                       zf_iface_bytes(member));
 }
 
 enum zf_outcome zf_ports_discover(struct zf_member *member)
@@ -81,12 +78,8 @@ static bool read_switch(struct zf_member *member)
     while (zf_field_get(member->headers[found], ZF_HEADER_Type) != ZF_SWITCH_TYPE)
         if (++found == ZF_CORE_FREE_POINTERS)
             return false;
-
-    struct zf_structure *relay = zf_structure_add(
-        member, ZF_LAYOUT_SWITCH, zf_pointer_get(core->bytes, zf_core_free_pointers[found]));
-    relay->pointer = zf_pointer_label(core, zf_core_free_pointers[found]);
-    zf_batch_read(&member->manager->channel, &member->work, relay->pointer, relay->address,
-                  relay->bytes, ZF_SWITCH_BYTES);
+    if (!zf_structure_follow(member, core, zf_core_free_pointers[found], ZF_LAYOUT_SWITCH))
+        return false;
     for (size_t i = 0; i < member->iface_count; i++) {
         struct zf_structure *iface = &member->ports[i]->iface;
 

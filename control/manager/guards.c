@@ -64,7 +64,8 @@ static struct guard guard_against(const struct zf_member_port *port, const struc
     return guard;
 }
 
-/* Whether an endpoint will carry others' traffic is known only once the chains have been reviewed.
+/*
+ * Whether an endpoint will carry others' traffic is known only once the chains have been reviewed.
  */
 static bool is_known_edge(const struct zf_member *peer)
 {
@@ -99,7 +100,8 @@ static bool relax(const struct zf_member_port *port, struct guard *guard)
     return zf_port_is_guarded(port);
 }
 
-/* A local manager keeps a share in its enclosure's members, so a guard there would prove nothing.
+/*
+ * A local manager keeps a share in its enclosure's members, so a guard there would prove nothing.
  */
 static bool speaks_for_others(const struct zf_member_port *port, const struct zf_member *peer)
 {
@@ -117,7 +119,8 @@ static bool choose(const struct zf_member_port *port, struct guard *guard)
     if (!peer && port->peer)
         peer = port->peer->owner;
     *guard = open;
-    /* Two interfaces that were guarded and have been cabled together would bar each other's probes.
+    /*
+     * Two interfaces that were guarded and have been cabled together would bar each other's probes.
      */
     if (!peer)
         return guarded && !is_isolated(port) &&
@@ -236,7 +239,8 @@ static bool set_key_check(struct zf_member *member, bool write)
     return true;
 }
 
-/* A guard that came before IngressDREnb would shut a manager out for good, if that write is lost.
+/*
+ * A guard that came before IngressDREnb would shut a manager out for good, if that write is lost.
  */
 static bool admit_managers(struct zf_member *member)
 {

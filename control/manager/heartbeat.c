@@ -82,7 +82,7 @@ uint64_t zf_heartbeat_run(struct zf_seat *seat)
         heartbeat->flying = true;
         heartbeat->owned = zf_rival(manager)->owned;
         /* Patience that has grown with each loss would leave too few tries in an interval. */
-        heartbeat->peer.least_timeout = 0;
+        heartbeat->peer.round_trip.least_timeout = 0;
         zf_batch_read(&manager->channel, &heartbeat->batch, (struct zf_label){.table = "Core"},
                       ZF_OWNER_AT, heartbeat->owner, sizeof(heartbeat->owner));
         zf_batch_hasten(&manager->channel, &heartbeat->batch);

@@ -5,6 +5,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/disjoint_sets.h"
 #include "control/manager/graph.h"
 #include "control/manager/member.h"
 
@@ -144,11 +145,7 @@ static enum reluctance reluctance_of(const struct zf_member_port *port)
 /* `islands` is a union-find of the switches, by member, that the links in use join. */
 static uint32_t island_of(uint32_t *islands, const struct zf_member *member)
 {
-    uint32_t at = member->index;
-
-    while (islands[at] != at)
-        at = islands[at] = islands[islands[at]];
-    return at;
+    return zf_set_root(islands, member->index);
 }
 
 static bool reaches_island(uint32_t *islands, const struct zf_member *endpoint,

@@ -4,6 +4,7 @@
  */
 #include <stdlib.h>
 
+#include "base/disjoint_sets.h"
 #include "control/manager/graph.h"
 #include "control/manager/member.h"
 #include "control/manager/routers.h"
@@ -11,7 +12,7 @@
 
 static uint32_t island_of(uint32_t *islands, const struct zf_member *member)
 {
-    return zf_island_of(islands, member->index);
+    return zf_set_root(islands, member->index);
 }
 
 static bool leads_to_carrier(const struct zf_member_port *port)

@@ -27,8 +27,8 @@ struct zf_structure *zf_structure_add(struct zf_member *member, enum zf_layout_i
     return structure;
 }
 
-static void fetch(struct zf_member *member, struct zf_structure *structure,
-                  const struct zf_structure *owner, zf_control_field pointer, size_t size)
+void zf_structure_fetch(struct zf_member *member, struct zf_structure *structure,
+                        const struct zf_structure *owner, zf_control_field pointer, size_t size)
 {
     structure->address = zf_pointer_get(owner->bytes, pointer);
     structure->pointer = zf_pointer_label(owner, pointer);
@@ -36,16 +36,16 @@ static void fetch(struct zf_member *member, struct zf_structure *structure,
                   structure->bytes, size);
 }
 
-/* Returns NULL if the owner or what it points at is absent. */
-static struct zf_structure *follow(struct zf_member *member, const struct zf_structure *owner,
-                                   zf_control_field pointer, enum zf_layout_id layout)
+struct zf_structure *zf_structure_follow(struct zf_member *member, const struct zf_structure *owner,
+                                         zf_control_field pointer, enum zf_layout_id layout)
 {
     if (!owner || !zf_pointer_get(owner->bytes, pointer))
         return NULL;
 
     struct zf_structure *structure = zf_structure_add(member, layout, 0);
-    fetch(member, structure, owner, pointer,
-          layout == ZF_LAYOUT_OPCODE_TABLE ? OPCODE_TABLE_READ : zf_layouts[layout].bytes);
+    zf_structure_fetch(member, structure, owner, pointer,
+                       layout == ZF_LAYOUT_OPCODE_TABLE ? OPCODE_TABLE_READ
+                                                        : zf_layouts[layout].bytes);
     return structure;
 }
 
@@ -109,10 +109,12 @@ static enum zf_outcome follow_core(struct zf_member *member)
     if ((member->unread && !zf_member_admit(member)) || !check_header(member, core, ZF_CORE_BYTES))
         return ZF_STOPPED;
     member->step = ZF_STEP_INSPECT;
-    member->parts[ZF_PART_DEST] = follow(member, core, ZF_CORE_CompDestPTR, ZF_LAYOUT_DEST);
-    member->parts[ZF_PART_SIGNAL] = follow(member, core, ZF_CORE_CompErrSigPTR, ZF_LAYOUT_SIGNAL);
+    member->parts[ZF_PART_DEST] =
+        zf_structure_follow(member, core, ZF_CORE_CompDestPTR, ZF_LAYOUT_DEST);
+    member->parts[ZF_PART_SIGNAL] =
+        zf_structure_follow(member, core, ZF_CORE_CompErrSigPTR, ZF_LAYOUT_SIGNAL);
     member->parts[ZF_PART_OPCODE_SET] =
-        follow(member, core, ZF_CORE_OpcodeSetPTR, ZF_LAYOUT_OPCODE_SET);
+        zf_structure_follow(member, core, ZF_CORE_OpcodeSetPTR, ZF_LAYOUT_OPCODE_SET);
 
     memset(member->headers, 0, sizeof(member->headers));
     zf_headers_read(member);
@@ -132,10 +134,11 @@ static enum zf_outcome follow_free_pointers(struct zf_member *member)
     for (size_t i = 0; i < ZF_CORE_FREE_POINTERS; i++)
         for (size_t j = 0; j < ZF_COUNT(wanted); j++)
             if (zf_field_get(member->headers[i], ZF_HEADER_Type) == zf_layouts[wanted[j]].type)
-                follow(member, member->parts[ZF_PART_CORE], zf_core_free_pointers[i], wanted[j]);
+                zf_structure_follow(member, member->parts[ZF_PART_CORE], zf_core_free_pointers[i],
+                                    wanted[j]);
     member->parts[ZF_PART_OPCODE_TABLE] =
-        follow(member, member->parts[ZF_PART_OPCODE_SET], ZF_OPCODE_SET_OpCodeSetPTR,
-               ZF_LAYOUT_OPCODE_TABLE);
+        zf_structure_follow(member, member->parts[ZF_PART_OPCODE_SET], ZF_OPCODE_SET_OpCodeSetPTR,
+                            ZF_LAYOUT_OPCODE_TABLE);
     return ZF_NEXT;
 }
 
@@ -178,19 +181,19 @@ static enum zf_outcome sort_structures(struct zf_member *member)
         if (!member->parts[part])
             member->parts[part] = structure;
         if (structure->layout == ZF_LAYOUT_PAGE_GRID)
-            follow(member, structure, ZF_PAGE_GRID_NextCompPGPTR, ZF_LAYOUT_PAGE_GRID);
+            zf_structure_follow(member, structure, ZF_PAGE_GRID_NextCompPGPTR, ZF_LAYOUT_PAGE_GRID);
     }
     return member->structure_count > end ? ZF_AGAIN : ZF_NEXT;
 }
 
-static unsigned iface_bytes(const struct zf_member *member)
+unsigned zf_iface_bytes(const struct zf_member *member)
 {
     return member->parts[ZF_PART_SWITCH] ? ZF_IFACE_BYTES : ZF_IFACE_SHORT_BYTES;
 }
 
 static bool check_interface(struct zf_member *member, const struct zf_member_port *port)
 {
-    return check_header(member, &port->iface, iface_bytes(member)) &&
+    return check_header(member, &port->iface, zf_iface_bytes(member)) &&
            (zf_port_get(port, ZF_IFACE_InterfaceID) == port->number ||
             disbelieve(member, &port->iface, ZF_IFACE_InterfaceID, "", port->number));
 }
@@ -214,8 +217,8 @@ static enum zf_outcome follow_interfaces(struct zf_member *member)
     if (member->iface_count == (stated ? stated : IFACES_MAX))
         return ZF_NEXT;
     if (zf_pointer_get(owner->bytes, pointer)) {
-        fetch(member, &zf_member_port(member, member->iface_count++)->iface, owner, pointer,
-              iface_bytes(member));
+        zf_structure_fetch(member, &zf_member_port(member, member->iface_count++)->iface, owner,
+                           pointer, zf_iface_bytes(member));
         return ZF_AGAIN;
     }
     if (!last)

@@ -22,6 +22,17 @@ void zf_headers_read(struct zf_member *member);
 struct zf_structure *zf_structure_add(struct zf_member *member, enum zf_layout_id layout,
                                       uint64_t address);
 
+/* Queues a read into `structure` of what a pointer of `owner` leads to. */
+void zf_structure_fetch(struct zf_member *member, struct zf_structure *structure,
+                        const struct zf_structure *owner, zf_control_field pointer, size_t size);
+
+/* Adds that structure and fetches it. NULL if the owner or what it points at is absent. */
+struct zf_structure *zf_structure_follow(struct zf_member *member, const struct zf_structure *owner,
+                                         zf_control_field pointer, enum zf_layout_id layout);
+
+/* The size of its Interface structures, which have the fields for relaying only in a switch. */
+unsigned zf_iface_bytes(const struct zf_member *member);
+
 /* Has an interface of a member with a Switch structure use its LPRT. */
 void zf_port_start_relay(struct zf_member_port *port);
 

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "control/layout/field.h"
-#include "dataplane/endpoint/repertoire.h"
+#include "dataplane/wire/repertoire.h"
 
 struct zf_member;
 

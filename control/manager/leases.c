@@ -27,8 +27,9 @@ bool zf_manager_lease_of(const struct zf_manager *manager, uint32_t region,
 }
 
 /* A region that the file has ceased to lease out is no one's until it has been scrubbed. */
-bool zf_lease_withholds(const struct zf_policy_region *region, const struct zf_lease_record *record,
-                        uint64_t serial)
+/* Whether the component is kept from the region, whose lease is `record`. */
+static bool record_withholds(const struct zf_policy_region *region,
+                             const struct zf_lease_record *record, uint64_t serial)
 {
     if (!region->leased)
         return record->state != ZF_LEASE_FREE;
@@ -39,8 +40,8 @@ bool zf_manager_withholds(const struct zf_manager *manager, uint32_t region, uin
 {
     const struct zf_region *first = zf_first_share(&manager->regions[region]);
 
-    return zf_lease_withholds(first->policy, &first->lease.record,
-                              manager->policy.components[component].serial);
+    return record_withholds(first->policy, &first->lease.record,
+                            manager->policy.components[component].serial);
 }
 
 struct zf_member *zf_lessee(const struct zf_manager *manager, const struct zf_region *region,
@@ -197,16 +198,11 @@ uint64_t zf_leases_run(struct zf_manager *manager)
 
 /* The memory's part, within the job that serves its regions */
 
-static struct zf_region *served_at(const struct zf_member *memory, size_t window)
-{
-    return &memory->manager->regions[memory->served.items[window].region];
-}
-
 /* A job that begins again may have read back the keys that the last one failed to replace. */
 void zf_scrubs_rekey(struct zf_member *memory)
 {
     for (size_t i = 0; i < memory->served.count; i++) {
-        struct zf_region *region = served_at(memory, i);
+        struct zf_region *region = zf_served_region(memory, i);
 
         if (memory->served.items[i].placed && region->lease.scrub != ZF_SCRUB_NONE &&
             region->lease.scrub < ZF_SCRUB_STORING) {
@@ -219,13 +215,13 @@ void zf_scrubs_rekey(struct zf_member *memory)
 void zf_leases_begin_saving(struct zf_member *memory)
 {
     for (size_t i = 0; i < memory->served.count; i++)
-        served_at(memory, i)->lease.saving = true;
+        zf_served_region(memory, i)->lease.saving = true;
 }
 
 enum zf_outcome zf_scrubs_discard(struct zf_member *memory)
 {
     for (size_t i = 0; i < memory->served.count; i++) {
-        struct zf_region *region = served_at(memory, i);
+        struct zf_region *region = zf_served_region(memory, i);
 
         if (region->lease.scrub == ZF_SCRUB_REKEYED) {
             /* A later file may have made it larger, and the lessee has then used all of that. */

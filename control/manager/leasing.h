@@ -57,10 +57,6 @@ struct zf_member *zf_lessee(const struct zf_manager *manager, const struct zf_re
 void zf_lease_adopt(struct zf_manager *manager, struct zf_region *region,
                     const struct zf_lease_record *found);
 
-/* Whether the component is kept from the region, whose lease is `record`. */
-bool zf_lease_withholds(const struct zf_policy_region *region, const struct zf_lease_record *record,
-                        uint64_t serial);
-
 /* For the job that serves regions: before it sets their PTEs, and before their entries. */
 void zf_scrubs_rekey(struct zf_member *memory);
 void zf_leases_begin_saving(struct zf_member *memory);

@@ -18,7 +18,8 @@ static inline bool zf_listing_is_for(const struct zf_member *member,
            (windows == &member->granted) == (member->parts[ZF_PART_REQUESTER_GRID] != NULL);
 }
 
-/* For windows that are not `recovered`: reads the directory, and then takes their places from it.
+/*
+ * For windows that are not `recovered`: reads the directory, and then takes their places from it.
  */
 void zf_listing_fetch(struct zf_member *member, struct zf_windows *windows);
 void zf_listing_adopt(struct zf_member *member, struct zf_windows *windows,

@@ -54,7 +54,8 @@ uint64_t zf_local_announce(struct zf_local *local)
     return zf_ways_call(local->manager, is_unrefused, announce_over, local);
 }
 
-/* Whether a fabric manager that came in at `entry` would reach all that it must: a visible bridge.
+/*
+ * Whether a fabric manager that came in at `entry` would reach all that it must: a visible bridge.
  */
 static bool is_open_from(const struct zf_member *entry)
 {

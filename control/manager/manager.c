@@ -77,7 +77,7 @@ void zf_manager_restart(struct zf_manager *manager)
     struct zf_seat *seat = manager->seat;
     struct zf_journal_entry *journal = manager->journal;
     uint32_t journal_end = manager->journal_end;
-    unsigned next_tag = manager->channel.next_tag;
+    unsigned next_tag = manager->channel.tags.next;
     struct zf_subnets subnets = manager->subnets;
 
     policy.epoch = manager->channel.epoch + 1;
@@ -90,7 +90,7 @@ void zf_manager_restart(struct zf_manager *manager)
     manager->journal = journal;
     manager->journal_end = journal_end;
     manager->channel.counts = counts;
-    manager->channel.next_tag = next_tag;
+    manager->channel.tags.next = next_tag;
 }
 
 void zf_manager_destroy(struct zf_manager *manager)

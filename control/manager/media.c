@@ -67,11 +67,6 @@ static struct zf_region *heir_of(const struct zf_member *memory, const struct zf
     return zf_share_in(zf_region_by_name(memory->manager, remnant->name), memory);
 }
 
-static struct zf_region *region_at(const struct zf_member *memory, size_t window)
-{
-    return &memory->manager->regions[memory->served.items[window].region];
-}
-
 static bool overlap(uint64_t offset, uint64_t size, uint64_t other, uint64_t other_size)
 {
     return offset <= other ? other - offset < size : offset - other < other_size;
@@ -104,7 +99,7 @@ static bool can_grow(const struct zf_member *memory, const struct zf_remnant *fr
             overlap(from->offset, size, memory->remnants[i].offset, 1))
             return false;
     for (size_t i = 0; i < memory->served.count; i++) {
-        const struct zf_region *other = region_at(memory, i);
+        const struct zf_region *other = zf_served_region(memory, i);
 
         if (other->sited && overlap(from->offset, size, other->media_offset, 1) &&
             other != heir_of(memory, from))
@@ -146,7 +141,7 @@ static struct zf_site *list_sites(const struct zf_member *memory)
         zf_alloc(memory->served.count + memory->remnant_count + 1, sizeof(*sites));
 
     for (size_t i = 0; i < memory->served.count; i++) {
-        const struct zf_region *region = region_at(memory, i);
+        const struct zf_region *region = zf_served_region(memory, i);
         const struct zf_remnant *own = zf_remnant_named(memory, region->policy->name);
 
         sites[i] =
@@ -179,7 +174,7 @@ static void site_in_free_media(struct zf_member *memory)
         sites[count++] = (struct zf_site){end, ZF_MEDIA_UNIT, true};
     zf_sites_choose(sites, count);
     for (size_t i = 0; i < memory->served.count; i++)
-        take_site(memory, region_at(memory, i), sites[i].offset);
+        take_site(memory, zf_served_region(memory, i), sites[i].offset);
     free(sites);
 }
 
@@ -209,7 +204,7 @@ static void evict_for(struct zf_member *memory, const struct zf_region *region)
 static void site_over_remnants(struct zf_member *memory)
 {
     for (size_t i = 0; i < memory->served.count; i++) {
-        struct zf_region *region = region_at(memory, i);
+        struct zf_region *region = zf_served_region(memory, i);
 
         if (region->sited || !region->added || zf_remnant_named(memory, region->policy->name))
             continue;
@@ -258,12 +253,12 @@ void zf_regions_site(struct zf_member *memory)
     struct zf_windows *windows = &memory->served;
 
     for (size_t i = 0; i < windows->count; i++)
-        reclaim(memory, &windows->items[i], region_at(memory, i));
+        reclaim(memory, &windows->items[i], zf_served_region(memory, i));
     site_in_free_media(memory);
     if (!zf_media_is_stored(memory))
         site_over_remnants(memory);
     for (size_t i = 0; i < windows->count; i++) {
-        struct zf_region *region = region_at(memory, i);
+        struct zf_region *region = zf_served_region(memory, i);
 
         region->added &= !region->sited;
         windows->items[i].barred = !region->sited;

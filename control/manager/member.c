@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/compare.h"
 #include "base/log.h"
 #include "control/manager/cids.h"
 #include "control/manager/jobs.h"
@@ -65,17 +66,9 @@ struct zf_member *zf_member_add(struct zf_manager *manager, const char *name)
     return member;
 }
 
-static int compare_serials(const void *a, const void *b)
-{
-    uint64_t left = *(const uint64_t *)a;
-    uint64_t right = *(const uint64_t *)b;
-
-    return (left > right) - (left < right);
-}
-
 struct zf_member *zf_member_by_serial(const struct zf_manager *manager, uint64_t serial)
 {
-    uint64_t **found = tfind(&serial, &manager->by_serial, compare_serials);
+    uint64_t **found = tfind(&serial, &manager->by_serial, zf_compare_u64);
 
     return found ? ZF_CONTAINER(*found, struct zf_member, serial) : NULL;
 }
@@ -88,7 +81,7 @@ void zf_member_set_serial(struct zf_member *member, uint64_t serial)
     member->serial = serial;
     member->tenancy.quarantined =
         zf_ledger_quarantines(&member->manager->tenancy.ledger, zf_member_subject(member));
-    tsearch(&member->serial, &member->manager->by_serial, compare_serials);
+    tsearch(&member->serial, &member->manager->by_serial, zf_compare_u64);
 }
 
 void zf_member_identify(struct zf_member *member, const struct zf_policy_component *component)
@@ -337,7 +330,7 @@ void zf_member_free(struct zf_member *member)
     if (member->subnet->gate == member)
         member->subnet->gate = NULL;
     if (member->serial)
-        tdelete(&member->serial, &member->manager->by_serial, compare_serials);
+        tdelete(&member->serial, &member->manager->by_serial, zf_compare_u64);
     for (size_t i = 0; i < member->port_count; i++) {
         free(member->ports[i]->iface.bytes);
         free(member->ports[i]);

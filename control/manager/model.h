@@ -367,6 +367,11 @@ static inline bool zf_link_crosses(const struct zf_member_port *port)
     return port->peer->owner->subnet != port->owner->subnet;
 }
 
+static inline struct zf_region *zf_served_region(const struct zf_member *memory, size_t window)
+{
+    return &memory->manager->regions[memory->served.items[window].region];
+}
+
 /* The other manager's bridge, or NULL. */
 static inline struct zf_member *zf_rival(const struct zf_manager *manager)
 {

@@ -132,7 +132,8 @@ static bool uses_memory_otherwise(const struct zf_member *user, const struct zf_
     return false;
 }
 
-/* A key that cannot change is dead only if the memory confines its holder, or stops answering it.
+/*
+ * A key that cannot change is dead only if the memory confines its holder, or stops answering it.
  */
 static bool check_revocable(const struct zf_member *user, const struct zf_region *region,
                             struct zf_error *error)
@@ -371,7 +372,8 @@ static const struct zf_member *find_silent_memory(const struct zf_region *region
     return NULL;
 }
 
-/* One that has a part in the order and may still be running, but has not acknowledged it; or NULL.
+/*
+ * One that has a part in the order and may still be running, but has not acknowledged it; or NULL.
  */
 static const struct zf_member *find_laggard(const struct zf_manager *manager)
 {

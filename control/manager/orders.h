@@ -33,7 +33,8 @@ typedef void zf_order_done(void *context, const char *error);
 bool zf_manager_order(struct zf_manager *manager, struct zf_order order, zf_order_done *done,
                       void *context, uint64_t now, struct zf_error *error);
 
-/* Not while it is first discovering the fabric, nor while an earlier order has yet to be answered.
+/*
+ * Not while it is first discovering the fabric, nor while an earlier order has yet to be answered.
  */
 bool zf_manager_takes_orders(const struct zf_manager *manager);
 

@@ -64,7 +64,8 @@ static bool is_in_policy(const struct zf_policy *policy, const struct zf_ledger_
     return false;
 }
 
-/* Once the file lacks a grant, a later file that has it again means it. Returns whether any went.
+/*
+ * Once the file lacks a grant, a later file that has it again means it. Returns whether any went.
  */
 static bool drop_spent_revocations(struct zf_manager *manager)
 {

@@ -131,7 +131,8 @@ static bool suits_manager(const struct zf_planner *planner, const struct zf_wayp
     return here->leads_to != subnet || (next->leads_to == subnet && next->depth == here->depth + 1);
 }
 
-/* Goes backwards from `from`, to the relays for which the link is one down. Returns the new count.
+/*
+ * Goes backwards from `from`, to the relays for which the link is one down. Returns the new count.
  */
 static size_t climb(struct zf_planner *planner, const struct zf_member *from, size_t count)
 {

@@ -1,7 +1,7 @@
 /*
- * Where regions lie: in a memory's media, and in a ZMMU. The first placement follows from the
- * policy and the hardware's limits alone, so it is the same on every run. Later ones move nothing
- * that has a place, and avoid addresses that were in use, which a program may still hold.
+ * Where regions lie in a ZMMU. The first placement follows from the policy and the hardware's
+ * limits alone, so it is the same on every run. Later ones move nothing that has a place, and avoid
+ * addresses that were in use, which a program may still hold.
  */
 #pragma once
 
@@ -10,19 +10,7 @@
 #include <stdint.h>
 
 #include "base/macros.h"
-
-#define ZF_MEDIA_UNIT (4 * ZF_KIB)
-
-/* A region's share of the media. */
-struct zf_site {
-    uint64_t offset;
-    uint64_t size;
-    bool chosen;
-    uint64_t room; /* not 0 if it was chosen, but has grown into the next: the bytes before that */
-};
-
-/* Gives each site that is not chosen, or has outgrown its room, the lowest offset that is free. */
-void zf_sites_choose(struct zf_site *sites, size_t count);
+#include "control/manager/sites.h"
 
 /* A region as one member sees it: as its memory, or through a grant. */
 struct zf_window {

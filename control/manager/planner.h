@@ -28,7 +28,8 @@ struct zf_waypoint {
     uint32_t depth;
     const struct zf_subnet *leads_to; /* the manager's packets for this may pass it */
 
-    /* Neither its rows nor any that follow them can send a packet backwards, whatever has arrived.
+    /*
+     * Neither its rows nor any that follow them can send a packet backwards, whatever has arrived.
      */
     bool loop_free;
     bool settled; /* and all of them are known to be in place */

@@ -2,6 +2,7 @@
 #include <search.h>
 #include <stdlib.h>
 
+#include "base/compare.h"
 #include "base/random.h"
 #include "control/manager/pairing.h"
 #include "control/manager/regions.h"
@@ -12,17 +13,12 @@ enum {
     MANAGERS_DOMAIN = 0xfff, /* which holds the no-access key too */
 };
 
-static int compare_keys(const void *a, const void *b)
-{
-    return memcmp(a, b, sizeof(uint32_t));
-}
-
 /* False if it had been issued before. */
 static bool issue_key(struct zf_manager *manager, uint32_t key)
 {
-    if (tfind(&key, &manager->issued_keys, compare_keys))
+    if (tfind(&key, &manager->issued_keys, zf_compare_u32))
         return false;
-    return tsearch(zf_copy(&key, sizeof(key)), &manager->issued_keys, compare_keys) != NULL;
+    return tsearch(zf_copy(&key, sizeof(key)), &manager->issued_keys, zf_compare_u32) != NULL;
 }
 
 uint32_t zf_key_choose_in(struct zf_manager *manager, unsigned domain, uint32_t pinned,
@@ -78,7 +74,7 @@ static int compare_windows(const void *region, const void *window)
     uint32_t left = *(const uint32_t *)region;
     uint32_t right = ((const struct zf_window *)window)->region;
 
-    return (left > right) - (left < right);
+    return ZF_COMPARE(left, right);
 }
 
 struct zf_window *zf_window_on(const struct zf_manager *manager, const struct zf_windows *windows,
@@ -187,7 +183,7 @@ void zf_regions_doubt(struct zf_member *member)
 {
     member->served.recovered = member->granted.recovered = false;
     for (size_t i = 0; i < member->served.count; i++) {
-        struct zf_region *region = &member->manager->regions[member->served.items[i].region];
+        struct zf_region *region = zf_served_region(member, i);
 
         region->mapped = region->keyed = false;
         zf_lease_doubt(&region->lease);

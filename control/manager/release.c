@@ -1,4 +1,5 @@
 #include "control/manager/release.h"
+#include "base/compare.h"
 #include "control/manager/graph.h"
 
 #include <stdlib.h>
@@ -8,7 +9,7 @@ static int compare_depths(const void *a, const void *b)
     const struct zf_member *left = *(struct zf_member *const *)a;
     const struct zf_member *right = *(struct zf_member *const *)b;
 
-    return (left->depth > right->depth) - (left->depth < right->depth);
+    return ZF_COMPARE(left->depth, right->depth);
 }
 
 void zf_release_begin(struct zf_release *release, struct zf_manager *manager, bool yields)

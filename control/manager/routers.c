@@ -11,7 +11,8 @@
 #include "control/manager/regions.h"
 #include "control/manager/registers.h"
 
-/* Above all that placement.c gives out. Pages lead here while the far side is denied their source.
+/*
+ * Above all that placement.c gives out. Pages lead here while the far side is denied their source.
  */
 #define NOWHERE (UINT64_MAX << 46)
 
@@ -44,11 +45,6 @@ static bool has_job(const struct zf_member *member, enum zf_job_id job)
     return (member->jobs & ZF_JOB_BIT(job)) || (member->next_step && member->job == job);
 }
 
-static struct zf_region *region_at(const struct zf_member *near, size_t window)
-{
-    return &near->manager->regions[near->served.items[window].region];
-}
-
 /* Where the far side has the region's source. */
 static uint64_t source_address(const struct zf_member *far, const struct zf_region *region)
 {
@@ -72,7 +68,7 @@ void zf_router_site(struct zf_member *near)
     near->discard_count = 0;
     for (size_t i = 0; i < near->served.count; i++) {
         struct zf_window *window = &near->served.items[i];
-        struct zf_region *region = region_at(near, i);
+        struct zf_region *region = zf_served_region(near, i);
         uint64_t address = source_address(far, region);
 
         if (address != NOWHERE || is_final) {
@@ -87,7 +83,7 @@ void zf_router_site(struct zf_member *near)
 static bool sides_agree(const struct zf_member *near, const struct zf_member *far)
 {
     for (size_t i = 0; i < near->served.count; i++) {
-        const struct zf_region *region = region_at(near, i);
+        const struct zf_region *region = zf_served_region(near, i);
 
         if (!region->sited || region->media_offset != source_address(far, region))
             return false;

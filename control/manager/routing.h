@@ -18,6 +18,3 @@ bool zf_rows_lay_path(struct zf_member *member);
 /* chains.c: decides which endpoints carry transit traffic. Returns whether that has changed. */
 bool zf_chains_review(struct zf_manager *manager);
 void zf_member_set_transit(struct zf_member *member, bool transit);
-
-/* `islands` is a union-find by member, in which each starts as its own index. */
-uint32_t zf_island_of(uint32_t *islands, uint32_t member);

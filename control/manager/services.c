@@ -33,7 +33,8 @@ static enum zf_outcome begin(struct zf_member *member)
 
     struct zf_sharing *sharing = zf_sharing_of(member);
 
-    /* These structures come and go with the file, so what others have fetched may be out of date.
+    /*
+     * These structures come and go with the file, so what others have fetched may be out of date.
      */
     zf_optionals_free(sharing->optionals);
     sharing->optionals = NULL;

@@ -13,7 +13,7 @@
 
 static struct zf_region_lease *lease_at(const struct zf_member *memory, size_t window)
 {
-    return &memory->manager->regions[memory->served.items[window].region].lease;
+    return &zf_served_region(memory, window)->lease;
 }
 
 static bool awaits_disk(const struct zf_region_lease *lease)

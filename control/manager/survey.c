@@ -1,4 +1,5 @@
-/* Reads a member's interfaces and status, after an event or for the sweep, and enables new links.
+/*
+ * Reads a member's interfaces and status, after an event or for the sweep, and enables new links.
  */
 #include "control/layout/banks.h"
 #include "control/manager/growth.h"

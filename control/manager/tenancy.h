@@ -9,8 +9,8 @@
 
 #include "control/layout/ledger.h"
 #include "control/manager/orders.h"
-#include "dataplane/endpoint/key_rules.h"
 #include "dataplane/wire/header.h"
+#include "dataplane/wire/rkey.h"
 
 struct zf_member;
 struct zf_member_port;

@@ -6,6 +6,7 @@
  */
 #include <stdlib.h>
 
+#include "base/compare.h"
 #include "control/manager/graph.h"
 #include "control/manager/member.h"
 #include "control/manager/multicast.h"
@@ -185,7 +186,7 @@ static int compare_words(const void *left, const void *right)
 {
     const struct zf_mcprt_word *a = left, *b = right;
 
-    return (a->index > b->index) - (a->index < b->index);
+    return ZF_COMPARE(a->index, b->index);
 }
 
 static void merge_words(struct zf_group_tables *tables)

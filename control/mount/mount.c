@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "base/sleep.h"
 #include "control/client/client.h"
 #include "control/mount/failures.h"
 #include "control/mount/forest.h"
@@ -167,12 +168,10 @@ static bool start_loop(struct zf_mount *mount, struct zf_error *error)
 /* Only a signal makes libfuse look at its flag, and one may come just before it sleeps. */
 static void stop_loop(struct zf_mount *mount)
 {
-    struct timespec period = zf_timespec(WAKING_PERIOD);
-
     fuse_exit(mount->fuse);
     while (!mount->loop_ended) {
         pthread_kill(mount->loop, WAKING_SIGNAL);
-        nanosleep(&period, NULL);
+        zf_sleep(WAKING_PERIOD);
     }
     pthread_join(mount->loop, NULL);
 }

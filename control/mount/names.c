@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/hex.h"
+
 enum {
     ESCAPE_LENGTH = 3,
 };
@@ -35,7 +37,7 @@ bool zf_file_name_decode(const char *file, struct zf_file_name *name)
 
     for (const char *at = file; *at && length < NAME_MAX; length++) {
         if (at[0] == '%' && isxdigit((unsigned char)at[1]) && isxdigit((unsigned char)at[2])) {
-            name->text[length] = (char)strtol((char[]){at[1], at[2], '\0'}, NULL, 16);
+            name->text[length] = (char)(zf_hex_value(at[1]) << 4 | zf_hex_value(at[2]));
             at += ESCAPE_LENGTH;
         } else {
             name->text[length] = *at++;

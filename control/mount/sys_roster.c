@@ -27,13 +27,6 @@ struct zf_text zf_sys_gcid_text(uint32_t gcid)
     return text;
 }
 
-static bool says(const json_t *row, const char *key, const char *value)
-{
-    const char *text = zf_json_member(row, key);
-
-    return text && value && strcmp(text, value) == 0;
-}
-
 static bool is_active(const json_t *row)
 {
     return json_is_true(json_object_get(row, "active"));
@@ -44,7 +37,8 @@ static bool runs_fabric_manager(const json_t *managers, const char *bridge)
     for (size_t i = 0; i < json_array_size(managers); i++) {
         const json_t *row = json_array_get(managers, i);
 
-        if (says(row, "component", bridge) && is_active(row) && !says(row, "role", "local"))
+        if (zf_json_says(row, "component", bridge) && is_active(row) &&
+            !zf_json_says(row, "role", "local"))
             return true;
     }
     return false;
@@ -57,10 +51,10 @@ static unsigned fabric_of(const json_t *managers, const json_t *component)
     for (size_t i = 0; i < json_array_size(managers); i++) {
         const json_t *row = json_array_get(managers, i);
 
-        if (!says(row, "role", "local"))
+        if (!zf_json_says(row, "role", "local"))
             continue;
         number++;
-        if (says(row, "component", zf_json_member(component, "manager")))
+        if (zf_json_says(row, "component", zf_json_member(component, "manager")))
             return number;
     }
     return MAIN_FABRIC;
@@ -86,14 +80,14 @@ static bool find_reachable(struct census *census, const json_t *components, stru
     for (size_t i = 0; reach->out_of_band && i < json_array_size(components); i++) {
         const json_t *row = json_array_get(components, i);
 
-        if ((!node || says(row, "node", node)) && !says(row, "kind", "external"))
+        if ((!node || zf_json_says(row, "node", node)) && !zf_json_says(row, "kind", "external"))
             mark(census->reachable, zf_json_member(row, "name"));
     }
     for (size_t i = 0; i < json_array_size(answer); i++) {
         const json_t *row = json_array_get(answer, i);
 
-        if (reach->holder ? says(row, "holder", reach->holder) && is_active(row)
-                          : zf_json_member(row, "step") && !says(row, "step", "search"))
+        if (reach->holder ? zf_json_says(row, "holder", reach->holder) && is_active(row)
+                          : zf_json_member(row, "step") && !zf_json_says(row, "step", "search"))
             mark(census->reachable, zf_json_member(row, "component"));
     }
     json_decref(answer);
@@ -132,7 +126,8 @@ static json_t *by_name(json_t *top)
     return folder_at(top, zf_strdup("bus/genz/components"));
 }
 
-/* The tools list a component under the first of these two that leads to it, so the order matters.
+/*
+ * The tools list a component under the first of these two that leads to it, so the order matters.
  */
 static json_t *devices_of(json_t *top, unsigned fabric, bool all)
 {
@@ -163,7 +158,7 @@ static void add_configured(struct census *census, const json_t *row, uint32_t gc
         add_link(devices_of(top, fabric, true), alias,
                  zf_format("../../bus/genz/%s/%s", subnet, title));
     }
-    if (runs_fabric_manager(census->managers, name) || says(row, "manager", name))
+    if (runs_fabric_manager(census->managers, name) || zf_json_says(row, "manager", name))
         add_link(devices_of(top, fabric, false), "bridge0",
                  zf_format("../../bus/genz/components/%s", file_name(name).text));
     free(alias);
@@ -225,7 +220,7 @@ static bool find_unconfigured_peers(struct census *census, struct zf_error *erro
         json_t *row = json_array_get(links, i);
         const char *ends[2];
 
-        if (says(row, "state", "up") &&
+        if (zf_json_says(row, "state", "up") &&
             json_unpack(row, "{s:[ss]}", "ends", &ends[0], &ends[1]) == 0) {
             note_peer(census, ends[0], ends[1]);
             note_peer(census, ends[1], ends[0]);

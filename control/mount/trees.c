@@ -1,3 +1,4 @@
+/* The folders at the top of a mount. */
 #include "control/mount/regions.h"
 #include "control/mount/sys_tree.h"
 #include "control/mount/tree.h"

@@ -1,5 +1,7 @@
-/* Gives a node's components the Service UUID and Vendor-Defined structures, and the latencies, that
- * the file names. */
+/*
+ * Gives a node's components the Service UUID and Vendor-Defined structures, and the latencies, that
+ * the file names.
+ */
 #include <stdlib.h>
 
 #include "base/alloc.h"

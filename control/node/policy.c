@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "control/layout/incidents.h"
 #include "control/node/lodgings.h"
+#include "control/topology/link_ends.h"
 
 /* An external has no serial number that the file could know, so its place stands in for one. */
 static void name_by_place(const struct zf_topology *topology, uint32_t index,
@@ -16,8 +17,7 @@ static void name_by_place(const struct zf_topology *topology, uint32_t index,
         if (link == ZF_NONE)
             continue;
 
-        const struct zf_link_end *ends = topology->links[link].ends;
-        const struct zf_link_end *neighbour = &ends[ends[0].component == index];
+        const struct zf_link_end *neighbour = zf_link_neighbour(&topology->links[link], index);
         component->attached_serial = topology->components[neighbour->component].serial;
         component->attached_interface = neighbour->interface;
     }

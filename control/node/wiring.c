@@ -4,6 +4,7 @@
 #include "control/node/board.h"
 #include "control/node/lodgings.h"
 #include "control/node/witness.h"
+#include "control/topology/link_ends.h"
 
 static struct zf_space *space_at(const struct zf_fabric *fabric, const struct zf_link_end *end)
 {
@@ -133,13 +134,6 @@ void zf_fabric_change_link(struct zf_fabric *fabric, uint32_t link,
         tell_watcher(fabric, link);
 }
 
-static const struct zf_link_end *other_end(const struct zf_link_spec *link,
-                                           const struct zf_link_end *end)
-{
-    return &link->ends[link->ends[0].component == end->component &&
-                       link->ends[0].interface == end->interface];
-}
-
 void zf_resident_attributes_changed(void *context, uint64_t now)
 {
     struct zf_resident *resident = context;
@@ -165,7 +159,7 @@ void zf_resident_attributes_changed(void *context, uint64_t now)
         else if (switched)
             zf_fabric_set_link(fabric, link, !fabric->link_settings[link].disabled, now);
         else if (fabric->links_up[link])
-            introduce(fabric, &end, other_end(&topology->links[link], &end), now);
+            introduce(fabric, &end, zf_link_far_end(&topology->links[link], end), now);
     }
     zf_board_notice_reset(resident, now);
     if (resident->hosted.io)
@@ -195,7 +189,7 @@ bool zf_resident_reset_peer(void *context, unsigned iface, uint64_t now)
         return fabric->watcher.reset_peer &&
                fabric->watcher.reset_peer(fabric->watcher.context, link);
 
-    const struct zf_link_end *far =
-        other_end(&fabric->topology->links[link], &(struct zf_link_end){resident->index, iface});
+    const struct zf_link_end *far = zf_link_far_end(&fabric->topology->links[link],
+                                                    (struct zf_link_end){resident->index, iface});
     return zf_space_reset_by_peer(space_at(fabric, far), far->interface, now);
 }

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "control/layout/layout.h"
 #include "control/node/fabric_private.h"
+#include "control/topology/link_ends.h"
 #include "dataplane/engine/refusals.h"
 #include "dataplane/wire/control.h"
 #include "dataplane/wire/gcid.h"
@@ -59,19 +60,13 @@ static const char *sender_of(const struct zf_fabric *fabric, const struct zf_lin
                              uint32_t claimed)
 {
     const struct zf_topology *topology = fabric->topology;
-    uint32_t link = zf_topology_link_at(topology, at->component, at->interface);
+    uint32_t neighbour = zf_topology_neighbour(topology, at->component, at->interface);
     const struct zf_link_end *head = zf_topology_chain_head(topology, at->component, at->interface);
 
     if (head && topology->components[at->component].direct)
         return topology->components[head->component].name;
-    if (link != ZF_NONE) {
-        const struct zf_link_end *ends = topology->links[link].ends;
-        const struct zf_component_spec *neighbour =
-            &topology->components[ends[ends[0].component == at->component].component];
-
-        if (neighbour->kind != ZF_KIND_SWITCH)
-            return neighbour->name;
-    }
+    if (neighbour != ZF_NONE && topology->components[neighbour].kind != ZF_KIND_SWITCH)
+        return topology->components[neighbour].name;
     return name_of(fabric, claimed);
 }
 

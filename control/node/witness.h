@@ -22,7 +22,8 @@ void zf_witness_refused_write(const struct zf_resident *resident,
 /* Reports it if the component's registers name another manager than they last did. */
 void zf_witness_owner(const struct zf_fabric *fabric, uint32_t component);
 
-/* witness_regions.c: report the regions that a bridge has gained or lost. Others are passed over.
+/*
+ * witness_regions.c: report the regions that a bridge has gained or lost. Others are passed over.
  */
 void zf_witness_regions(struct zf_resident *bridge);
 void zf_witness_regions_written(struct zf_resident *bridge, uint64_t address, size_t size);

@@ -187,7 +187,8 @@ static enum zf_drop check_addressed(const struct zf_space *space,
                                                       : ZF_DROP_UNSUPPORTED_OPCODE;
     if (exchange->iface == ZF_SPACE_LOCAL)
         return ZF_DROP_NONE;
-    /* A late copy of another component's request would also spoil the record of sequence numbers.
+    /*
+     * A late copy of another component's request would also spoil the record of sequence numbers.
      */
     if (exchange->request.dr || header->ocl == ZF_OCL_DR)
         return is_for_neighbour(space, &exchange->request) ? ZF_DROP_WRONG_DESTINATION

@@ -150,7 +150,8 @@ bool zf_space_control_window(const struct zf_space *space, unsigned slot, uint8_
     return true;
 }
 
-/* Whatever the keys say: with Core, the C-Access structures or their keys, all else would follow.
+/*
+ * Whatever the keys say: with Core, the C-Access structures or their keys, all else would follow.
  */
 static bool is_reserved(uint64_t address, bool is_write)
 {
@@ -217,7 +218,8 @@ enum zf_caccess_verdict zf_caccess_judge(const struct zf_space *space,
     return first == last ? first : ZF_CACCESS_CLOSED;
 }
 
-/* Zeroes the bits of a field in the bytes that were read from `offset` of its structure or entry.
+/*
+ * Zeroes the bits of a field in the bytes that were read from `offset` of its structure or entry.
  */
 static void hide(zf_control_field field, int64_t offset, uint8_t *bytes, size_t size)
 {

@@ -4,6 +4,7 @@
 #include "base/alloc.h"
 #include "control/layout/contexts.h"
 #include "control/space/private.h"
+#include "dataplane/endpoint/contexts.h"
 
 struct contexts {
     uint8_t structure[ZF_CONTEXTS_BYTES];

@@ -25,7 +25,8 @@ struct recipient {
 
 static const struct recipient no_one = {ZF_GCID_NONE};
 
-/* The registers that say where one of Gen-Z's classes of event goes. The IDs are Core's for power.
+/*
+ * The registers that say where one of Gen-Z's classes of event goes. The IDs are Core's for power.
  */
 struct addressing {
     zf_control_field target, cid, sid, slots;

@@ -1,4 +1,5 @@
-/* A memory's Component SOD structure: how many strong ordering domains it serves, and its counts.
+/*
+ * A memory's Component SOD structure: how many strong ordering domains it serves, and its counts.
  */
 #include "control/space/ordering.h"
 

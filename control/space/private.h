@@ -227,10 +227,8 @@ void zf_space_read_time(struct zf_space *space, unsigned index, uint64_t offset,
 
 /* signals.c. What concerns the whole component counts as interface 0's. */
 
-/* These set its status bit, queue an event if the registers ask for one, and do both. */
+/* Both set its status bit. The second also queues an event, if the registers ask for one. */
 void zf_space_flag(struct zf_space *space, enum zf_incident incident, unsigned iface);
-void zf_space_signal(struct zf_space *space, enum zf_incident incident, unsigned iface,
-                     uint64_t now);
 void zf_space_raise(struct zf_space *space, enum zf_incident incident, unsigned iface,
                     uint64_t now);
 

@@ -1,4 +1,5 @@
-/* The Security structure: the component signs a manager's challenge with a key that stays within.
+/*
+ * The Security structure: the component signs a manager's challenge with a key that stays within.
  */
 #include "control/space/security.h"
 

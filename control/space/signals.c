@@ -43,8 +43,8 @@ static bool is_held_off(const struct zf_space *space, struct zf_space_iface *sta
     return held;
 }
 
-void zf_space_signal(struct zf_space *space, enum zf_incident incident, unsigned iface,
-                     uint64_t now)
+static void signal_incident(struct zf_space *space, enum zf_incident incident, unsigned iface,
+                            uint64_t now)
 {
     const struct zf_incident_type *type = &zf_incidents[incident];
     struct zf_space_iface *state = &space->ifaces[iface];
@@ -65,7 +65,7 @@ void zf_space_signal(struct zf_space *space, enum zf_incident incident, unsigned
 void zf_space_raise(struct zf_space *space, enum zf_incident incident, unsigned iface, uint64_t now)
 {
     zf_space_flag(space, incident, iface);
-    zf_space_signal(space, incident, iface, now);
+    signal_incident(space, incident, iface, now);
 }
 
 /* Where incidents share a bit, it stands for the one that needs no more facts. */
@@ -99,7 +99,7 @@ void zf_space_notice_drops(struct zf_space *space, unsigned iface, uint64_t now)
 
     zf_space_collect(space, iface);
     for (; state->noticed; state->noticed &= state->noticed - 1)
-        zf_space_signal(space, __builtin_ctz(state->noticed), iface, now);
+        signal_incident(space, __builtin_ctz(state->noticed), iface, now);
     if (space->demanded)
         zf_space_demand(space, now);
     zf_space_settle(space, now);

@@ -90,7 +90,8 @@ static void reset_iface(struct zf_space *space, unsigned iface, bool warm)
     state->noticed = state->pending = state->reported = state->damaged = 0;
 }
 
-/* Workers may hold an LPRT or MPRT until a grace period after the last interface has let go of it.
+/*
+ * Workers may hold an LPRT or MPRT until a grace period after the last interface has let go of it.
  */
 static void retire_lprts(struct zf_space *space)
 {

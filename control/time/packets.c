@@ -2,22 +2,17 @@
 
 #include "dataplane/wire/codec.h"
 
-static void put(struct zf_wire_packet *wire, enum zf_wire_field_id field, uint64_t value)
-{
-    zf_wire_set(wire, field)->number = value;
-}
-
 static void put_header(struct zf_wire_packet *wire, const struct zf_header *header)
 {
-    put(wire, ZF_F_DCID, header->dcid);
-    put(wire, ZF_F_SCID, header->scid);
-    put(wire, ZF_F_TAG, header->tag);
-    put(wire, ZF_F_VC, header->vc);
-    put(wire, ZF_F_AKEY, header->akey);
+    zf_wire_set_number(wire, ZF_F_DCID, header->dcid);
+    zf_wire_set_number(wire, ZF_F_SCID, header->scid);
+    zf_wire_set_number(wire, ZF_F_TAG, header->tag);
+    zf_wire_set_number(wire, ZF_F_VC, header->vc);
+    zf_wire_set_number(wire, ZF_F_AKEY, header->akey);
     if (header->gc) {
-        put(wire, ZF_F_GC, 1);
-        put(wire, ZF_F_DSID, header->dsid);
-        put(wire, ZF_F_SSID, header->ssid);
+        zf_wire_set_number(wire, ZF_F_GC, 1);
+        zf_wire_set_number(wire, ZF_F_DSID, header->dsid);
+        zf_wire_set_number(wire, ZF_F_SSID, header->ssid);
     }
 }
 
@@ -27,18 +22,18 @@ size_t zf_time_packet_build(uint8_t out[ZF_PACKET_MAX], const struct zf_time_pac
 
     zf_wire_init(&wire, zf_wire_kind_find(ZF_OCL_ADV2, packet->header.opcode));
     put_header(&wire, &packet->header);
-    put(&wire, ZF_F_SV, packet->domain.has_sid);
-    put(&wire, ZF_F_GTC_CID, packet->domain.cid);
-    put(&wire, ZF_F_GTC_SID, packet->domain.sid);
+    zf_wire_set_number(&wire, ZF_F_SV, packet->domain.has_sid);
+    zf_wire_set_number(&wire, ZF_F_GTC_CID, packet->domain.cid);
+    zf_wire_set_number(&wire, ZF_F_GTC_SID, packet->domain.sid);
     if (packet->header.opcode == ZF_OP_PTREQ) {
-        put(&wire, ZF_F_NP, packet->first);
-        put(&wire, ZF_F_DEADLINE, ZF_DEADLINE_MAX);
+        zf_wire_set_number(&wire, ZF_F_NP, packet->first);
+        zf_wire_set_number(&wire, ZF_F_DEADLINE, ZF_DEADLINE_MAX);
     } else {
-        put(&wire, ZF_F_TP, packet->has_time);
-        put(&wire, ZF_F_GU, packet->in_picos);
-        put(&wire, ZF_F_DEADLINE, ZF_DISTANCE_NONE - packet->distance);
-        put(&wire, ZF_F_MASTER_TIME, packet->master_time);
-        put(&wire, ZF_F_PROP_DELAY, packet->turnaround);
+        zf_wire_set_number(&wire, ZF_F_TP, packet->has_time);
+        zf_wire_set_number(&wire, ZF_F_GU, packet->in_picos);
+        zf_wire_set_number(&wire, ZF_F_DEADLINE, ZF_DISTANCE_NONE - packet->distance);
+        zf_wire_set_number(&wire, ZF_F_MASTER_TIME, packet->master_time);
+        zf_wire_set_number(&wire, ZF_F_PROP_DELAY, packet->turnaround);
     }
     return zf_wire_encode(out, &wire);
 }

@@ -25,6 +25,15 @@ bool zf_parse_mac(const char *text, uint8_t mac[6], struct zf_error *error)
     return true;
 }
 
+struct zf_text zf_mac_text(const uint8_t mac[6])
+{
+    struct zf_text out;
+
+    snprintf(out.text, sizeof(out.text), "%02x:%02x:%02x:%02x:%02x:%02x", mac[0], mac[1], mac[2],
+             mac[3], mac[4], mac[5]);
+    return out;
+}
+
 bool zf_parse_ipv4(const char *text, uint32_t *address, struct zf_error *error)
 {
     struct in_addr parsed;

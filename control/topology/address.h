@@ -5,6 +5,7 @@
 #include "control/topology/topology.h"
 
 bool zf_parse_mac(const char *text, uint8_t mac[6], struct zf_error *error);
+struct zf_text zf_mac_text(const uint8_t mac[6]);
 bool zf_parse_ipv4(const char *text, uint32_t *address, struct zf_error *error);
 bool zf_parse_ipv4_prefix(const char *text, struct zf_ipv4_prefix *prefix, struct zf_error *error);
 struct zf_text zf_ipv4_text(uint32_t address);

@@ -5,6 +5,7 @@
  */
 #include <string.h>
 
+#include "control/topology/link_ends.h"
 #include "control/topology/private.h"
 
 #define refuse_link(reader, index, ...) \
@@ -50,9 +51,7 @@ static const struct zf_link_end *far_end(const struct zf_topology *topology, uin
 
     if (link == ZF_NONE || !zf_link_is_direct(&topology->links[link]))
         return NULL;
-
-    const struct zf_link_end *ends = topology->links[link].ends;
-    return &ends[ends[0].component == component && ends[0].interface == interface];
+    return zf_link_far_end(&topology->links[link], (struct zf_link_end){component, interface});
 }
 
 /* Where a memory passes on what came in at `entry`; NULL at the end of its chain. */

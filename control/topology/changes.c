@@ -1,4 +1,5 @@
-/* Items are compared as they are exported, so the order and spelling of files make no difference.
+/*
+ * Items are compared as they are exported, so the order and spelling of files make no difference.
  */
 #include "control/topology/changes.h"
 

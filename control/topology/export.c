@@ -3,6 +3,7 @@
 #include <uuid/uuid.h>
 
 #include "base/alloc.h"
+#include "control/topology/address.h"
 #include "control/topology/io.h"
 
 /* Readers that hold numbers as doubles would round anything larger. */
@@ -112,14 +113,12 @@ static json_t *export_address(const struct zf_key *key, const void *field)
 {
     const struct zf_ipv4_prefix *prefix = field;
     const uint32_t *address = field;
-    const uint8_t *mac = field;
 
     if (key->type == ZF_KEY_IPV4_PREFIX)
         return json_sprintf("%s/%u", zf_ipv4_text(prefix->address).text, prefix->length);
     if (key->type == ZF_KEY_IPV4)
         return *address ? json_string(zf_ipv4_text(*address).text) : NULL;
-    return json_sprintf("%02x:%02x:%02x:%02x:%02x:%02x", mac[0], mac[1], mac[2], mac[3], mac[4],
-                        mac[5]);
+    return json_string(zf_mac_text(field).text);
 }
 
 static json_t *export_value(const struct exporter *exporter, const struct zf_key *key,

@@ -385,7 +385,8 @@ struct zf_topology *zf_topology_parse(const char *text, size_t length, const cha
 /* The first half of zf_topology_load(). Release the text with free(). */
 char *zf_topology_read_text(const char *path, size_t *length, struct zf_error *error);
 
-/* The absolute directory of a topology file; for a pipe, the working one. Release it with free().
+/*
+ * The absolute directory of a topology file; for a pipe, the working one. Release it with free().
  */
 char *zf_topology_directory_of(const char *path);
 

@@ -163,8 +163,7 @@ static void overrule_state(const struct zf_picture *picture, struct zf_seen_ifac
 {
     const struct zf_seen *owner = iface->owner;
 
-    if (owner->spec && owner->spec->kind == ZF_KIND_EXTERNAL &&
-        iface->number < owner->spec->interfaces &&
+    if (zf_seen_is_external(owner) && iface->number < owner->spec->interfaces &&
         zf_topology_link_at(picture->topology, owner->index, iface->number) != ZF_NONE)
         iface->state = ZF_ISTATE_UP;
 }

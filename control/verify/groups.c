@@ -117,11 +117,6 @@ static void add_member(struct proof *proof, const struct group *group, struct zf
         FAULT(proof, group, component, "%s is in it, but not in its partition", component->name);
 }
 
-static bool is_external(const struct zf_seen *component)
-{
-    return component->spec && component->spec->kind == ZF_KIND_EXTERNAL;
-}
-
 static void check_holder(struct proof *proof, const struct group *group, struct zf_seen *holder)
 {
     struct zf_group_entry entry = entry_of(proof, holder, group->mgid);
@@ -155,7 +150,8 @@ static void check_members(struct proof *proof, struct group *group)
         struct zf_seen *member = &proof->picture->components[listed->items[i]];
 
         add_member(proof, group, member);
-        if (member->read && !is_external(member) && !entry_of(proof, member, group->mgid).member)
+        if (member->read && !zf_seen_is_external(member) &&
+            !entry_of(proof, member, group->mgid).member)
             FAULT(proof, group, member, "%s's table does not make it a member", member->name);
     }
     for (size_t i = 0; i < group->holders.count; i++)
@@ -228,11 +224,11 @@ static void check_loose_end(struct proof *proof, const struct group *group,
 {
     struct zf_seen *far = iface->peer->owner;
 
-    if (is_external(far) && !group->spec)
+    if (zf_seen_is_external(far) && !group->spec)
         add_member(proof, group, far);
-    if (is_external(far) && belongs(proof, group, far))
+    if (zf_seen_is_external(far) && belongs(proof, group, far))
         join(proof, group, iface);
-    else if (far->read || is_external(far))
+    else if (far->read || zf_seen_is_external(far))
         FAULT(proof, group, iface->owner, "%s sends copies to %s, which is not on its tree",
               zf_iface_words(iface).text, far->name);
 }
@@ -260,7 +256,8 @@ static void check_links(struct proof *proof, const struct group *group)
     }
 }
 
-/* What is cut off or unread has a finding of its own, and what is in quarantine is to get nothing.
+/*
+ * What is cut off or unread has a finding of its own, and what is in quarantine is to get nothing.
  */
 static void check_reach(struct proof *proof, const struct group *group)
 {

@@ -71,11 +71,6 @@ static void check_edge(const struct edge *edge, bool quarantined)
              zf_words("has 0 in ICAP1Control.CtlOpClassPktFiltEnb"));
 }
 
-static bool is_external(const struct zf_seen *component)
-{
-    return component->spec && component->spec->kind == ZF_KIND_EXTERNAL;
-}
-
 /* An external's link may come up at any time, so its place in the file counts. */
 static const struct zf_seen *faced_by(const struct zf_picture *picture,
                                       const struct zf_seen_iface *iface)
@@ -86,7 +81,7 @@ static const struct zf_seen *faced_by(const struct zf_picture *picture,
                         : ZF_NONE;
 
     for (unsigned side = 0; link != ZF_NONE && side < 2; side++)
-        if (is_external(&picture->components[topology->links[link].ends[side].component]))
+        if (zf_seen_is_external(&picture->components[topology->links[link].ends[side].component]))
             return &picture->components[topology->links[link].ends[side].component];
     return iface->peer ? iface->peer->owner : NULL;
 }
@@ -116,7 +111,7 @@ static void check_iface(struct zf_picture *picture, const struct zf_seen_iface *
 
     bool quarantined = zf_seen_is_quarantined(picture, edge.peer);
     bool guarded = get(&edge, ZF_IFACE_ICAP1Control_SrcCIDPktValidationEnb);
-    if (quarantined || (picture->topology->partition_count && is_external(edge.peer))) {
+    if (quarantined || (picture->topology->partition_count && zf_seen_is_external(edge.peer))) {
         check_edge(&edge, quarantined);
         return;
     }
@@ -138,7 +133,7 @@ static void check_iface(struct zf_picture *picture, const struct zf_seen_iface *
 void zf_guards_check(struct zf_picture *picture)
 {
     ZF_EACH_SEEN (component, picture)
-        if (component->read && !is_external(component) &&
+        if (component->read && !zf_seen_is_external(component) &&
             !zf_seen_is_quarantined(picture, component))
             ZF_EACH_IFACE (iface, component)
                 check_iface(picture, iface);

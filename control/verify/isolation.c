@@ -1,8 +1,11 @@
-/* What each memory would answer and each bridge could send, given the guards. No finding shows a
- * key. */
+/*
+ * What each memory would answer and each bridge could send, given the guards. No finding shows a
+ * key.
+ */
 #include "control/verify/isolation.h"
 
-#include "dataplane/endpoint/key_rules.h"
+#include "base/compare.h"
+#include "dataplane/wire/rkey.h"
 
 bool zf_seen_is_quarantined(const struct zf_picture *picture, const struct zf_seen *component)
 {
@@ -166,19 +169,13 @@ struct keys {
     size_t count;
 };
 
-static int compare_keys(const void *a, const void *b)
-{
-    return (*(const uint32_t *)a > *(const uint32_t *)b) -
-           (*(const uint32_t *)a < *(const uint32_t *)b);
-}
-
 /* Takes the keys. */
 static size_t count_distinct(struct keys keys)
 {
     size_t distinct = 0;
 
     if (keys.count)
-        qsort(keys.items, keys.count, sizeof(*keys.items), compare_keys);
+        qsort(keys.items, keys.count, sizeof(*keys.items), zf_compare_u32);
     for (size_t i = 0; i < keys.count; i++)
         distinct += !i || keys.items[i] != keys.items[i - 1];
     free(keys.items);
@@ -300,7 +297,7 @@ static bool can_request(const struct zf_seen *component)
     if (component->spec && (component->spec->hidden || component->spec->kind == ZF_KIND_MEMORY))
         return false;
     return component->has_cid && (!component->read || component->zmmus[ZF_ZMMU_TYPE_REQUESTER] ||
-                                  (component->spec && component->spec->kind == ZF_KIND_EXTERNAL));
+                                  zf_seen_is_external(component));
 }
 
 void zf_isolation_prove(struct zf_picture *picture)

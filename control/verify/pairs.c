@@ -1,4 +1,5 @@
 /* The permitted pairs: each request must reach its responder, and each response must come back. */
+#include "base/compare.h"
 #include "control/verify/isolation.h"
 #include "dataplane/wire/codes.h"
 
@@ -278,7 +279,7 @@ static int compare_pairs(const void *a, const void *b, void *context)
 {
     uint64_t (*const *order)(const struct pair *) = context;
 
-    return ((*order)(a) > (*order)(b)) - ((*order)(a) < (*order)(b));
+    return ZF_COMPARE((*order)(a), (*order)(b));
 }
 
 static void sort_pairs(struct pairs *pairs, uint64_t (*order)(const struct pair *))

@@ -176,6 +176,11 @@ struct zf_picture {
          (iface) && (iface) < (component)->ifaces + (component)->iface_count; (iface)++)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
+static inline bool zf_seen_is_external(const struct zf_seen *component)
+{
+    return component->spec && component->spec->kind == ZF_KIND_EXTERNAL;
+}
+
 static inline uint32_t zf_seen_gcid(const struct zf_seen *component)
 {
     return zf_gcid(component->sid, component->cid);

@@ -2,8 +2,10 @@
  * Follows each page of each grant from the bridge's directory, through both ZMMUs, into the media.
  * Then looks for access that no grant gives. No finding shows a key.
  */
+#include "base/compare.h"
 #include "control/layout/directory.h"
 #include "control/verify/isolation.h"
+#include "dataplane/wire/rkey.h"
 
 /* A region in its memory's media, or in a bridge's addresses. */
 struct extent {
@@ -33,11 +35,6 @@ static uint64_t pte_get(const struct zf_zmmu_copy *zmmu, const struct zf_page *p
                         enum zf_packed_name name)
 {
     return zf_field_get(page->pte, zmmu->pte.fields[name]);
-}
-
-static bool key_opens(uint32_t lock, uint32_t key)
-{
-    return (lock == key && lock != ZF_RKEY_NO_ACCESS) || lock == ZF_RKEY_DEFAULT;
 }
 
 static struct zf_words pte_words(const struct zf_seen *owner, const struct zf_page *page)
@@ -80,11 +77,11 @@ static bool check_keys(const struct grant *grant, const struct zf_page *near, ui
         return fault(grant, grant->memory,
                      zf_words("%s does not hold the R-Keys that the file pins",
                               pte_words(grant->memory, far).text));
-    if (grant->writable && !key_opens(rw, key))
+    if (grant->writable && !zf_key_opens(rw, key))
         wrong = "is not the RWRKey";
-    else if (!grant->writable && key_opens(rw, key))
+    else if (!grant->writable && zf_key_opens(rw, key))
         wrong = "allows writes, though the grant is read-only, by the RWRKey";
-    else if (!grant->writable && !key_opens(ro, key))
+    else if (!grant->writable && !zf_key_opens(ro, key))
         wrong = "is not the RORKey";
     return !wrong || fault(grant, grant->bridge,
                            zf_words("the RKey in %s %s in %s", pte_words(grant->bridge, near).text,
@@ -187,7 +184,8 @@ static void check_pages(const struct grant *grant, uint64_t address)
     }
 }
 
-/* Whether the lease, which the region's first memory holds, gives it to the bridge: or if unknown.
+/*
+ * Whether the lease, which the region's first memory holds, gives it to the bridge: or if unknown.
  */
 static bool lease_allows(const struct zf_picture *picture, const struct zf_region_spec *region,
                          const struct zf_seen *bridge, bool unknown)
@@ -236,7 +234,7 @@ static int compare_extents(const void *left, const void *right)
 
     if (a->holder != b->holder)
         return (uintptr_t)a->holder < (uintptr_t)b->holder ? -1 : 1;
-    return (a->start > b->start) - (a->start < b->start);
+    return ZF_COMPARE(a->start, b->start);
 }
 
 static void check_overlaps(struct survey *survey)
@@ -282,8 +280,8 @@ static void check_stray_page(struct survey *survey, const struct zf_seen *bridge
     struct zf_page far = responder ? zf_zmmu_look_up(responder, near.address) : (struct zf_page){0};
     uint32_t rkey = pte_get(requester, &near, ZF_PACKED_RKey);
 
-    if (far.pte && (key_opens(pte_get(responder, &far, ZF_PACKED_RORKey), rkey) ||
-                    key_opens(pte_get(responder, &far, ZF_PACKED_RWRKey), rkey)))
+    if (far.pte && (zf_key_opens(pte_get(responder, &far, ZF_PACKED_RORKey), rkey) ||
+                    zf_key_opens(pte_get(responder, &far, ZF_PACKED_RWRKey), rkey)))
         zf_find(survey->picture, ZF_FINDING_REGION, bridge,
                 "%s opens a page of %s, but belongs to no region that %s is granted and lists",
                 pte_words(bridge, &near).text, memory->name, bridge->name);

@@ -1,6 +1,7 @@
 /* Collects reads into rounds, and copies tables. */
 #include <stdarg.h>
 
+#include "base/compare.h"
 #include "control/verify/picture.h"
 
 enum {
@@ -98,17 +99,11 @@ void zf_table_read(struct zf_picture *picture, struct zf_seen *component,
     zf_read_later(picture, component, table->name, table->address, table->bytes, size);
 }
 
-static int compare_rows(const void *a, const void *b)
-{
-    return (*(const uint32_t *)a > *(const uint32_t *)b) -
-           (*(const uint32_t *)a < *(const uint32_t *)b);
-}
-
 size_t zf_rows_sort(uint32_t *rows, size_t count)
 {
     size_t kept = 0;
 
-    qsort(rows, count, sizeof(*rows), compare_rows);
+    qsort(rows, count, sizeof(*rows), zf_compare_u32);
     for (size_t i = 0; i < count; i++)
         if (!i || rows[i] != rows[kept - 1])
             rows[kept++] = rows[i];
@@ -159,7 +154,7 @@ void zf_table_read_for(struct zf_picture *picture, struct zf_seen *component,
 
 uint32_t zf_table_position(const struct zf_table_copy *table, uint32_t row)
 {
-    const uint32_t *found = bsearch(&row, table->chosen, table->rows, sizeof(row), compare_rows);
+    const uint32_t *found = bsearch(&row, table->chosen, table->rows, sizeof(row), zf_compare_u32);
 
     return found ? (uint32_t)(found - table->chosen) : ZF_NONE;
 }

@@ -1,15 +1,11 @@
 /* The subnets that components say they are in, and who has which CID in each. */
+#include "base/compare.h"
 #include "control/verify/picture.h"
-
-static int compare_sids(const void *a, const void *b)
-{
-    return (int)(*(const uint32_t *)a - *(const uint32_t *)b);
-}
 
 static struct zf_seen_subnet *find_subnet(const struct zf_picture *picture, uint32_t sid)
 {
     const uint32_t *found =
-        bsearch(&sid, picture->sids, picture->subnet_count, sizeof(sid), compare_sids);
+        bsearch(&sid, picture->sids, picture->subnet_count, sizeof(sid), zf_compare_u32);
 
     return found ? &picture->subnets[found - picture->sids] : NULL;
 }

@@ -92,7 +92,8 @@ static void match_targets(struct zf_picture *picture)
             zf_seen_fail(component, "the running fabric has no such component");
 }
 
-/* What could not be read is taken to be as the file has it, so that routes to it can be followed.
+/*
+ * What could not be read is taken to be as the file has it, so that routes to it can be followed.
  */
 static void presume(struct zf_seen *component)
 {

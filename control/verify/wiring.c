@@ -2,6 +2,7 @@
  * The links, as each interface's Peer State tells them. The file fills in only where no register
  * can: beside an external, and beside a component that has no CID or did not answer.
  */
+#include "control/topology/link_ends.h"
 #include "control/verify/picture.h"
 
 struct zf_seen_iface *zf_iface_at(const struct zf_picture *picture, const struct zf_link_end *end)
@@ -197,9 +198,8 @@ static const struct zf_link_end *intended_peer(const struct zf_picture *picture,
 
     if (link == ZF_NONE)
         return NULL;
-
-    const struct zf_link_end *ends = picture->topology->links[link].ends;
-    return &ends[ends[0].component == owner->index && ends[0].interface == iface->number];
+    return zf_link_far_end(&picture->topology->links[link],
+                           (struct zf_link_end){owner->index, iface->number});
 }
 
 static void compare_iface(struct zf_picture *picture, const struct zf_seen_iface *iface)

@@ -10,7 +10,8 @@
 /* Older readings would blur what a servo has since done to either clock. */
 #define MEMORY ZF_SECOND
 
-/* A reading that misses the line by more than this, its own doubt and a change of rate, is a step.
+/*
+ * A reading that misses the line by more than this, its own doubt and a change of rate, is a step.
  */
 #define STEP_MIN (5 * ZF_MICROSECOND)
 #define RATE_CHANGE_MAX 200e-6

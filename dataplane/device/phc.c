@@ -27,15 +27,12 @@ enum {
 #define STEP_MIN (2 * ZF_MICROSECOND)
 
 /* Each gives `host` by CLOCK_REALTIME, which is the one clock that every kernel offers here. */
-struct method {
-    const char *name;
-    bool (*read)(int fd, struct zf_phc_reading *reading);
-};
+typedef bool read_method(int fd, struct zf_phc_reading *reading);
 
 struct zf_phc {
     int fd;
     char *path;
-    const struct method *method;
+    read_method *read;
 };
 
 static uint64_t nanoseconds(struct ptp_clock_time time)
@@ -88,17 +85,13 @@ static bool read_basic(int fd, struct zf_phc_reading *reading)
 }
 
 /* The best first. */
-static const struct method methods[] = {
-    {"precise", read_precise},
-    {"extended", read_extended},
-    {"basic", read_basic},
-};
+static read_method *const methods[] = {read_precise, read_extended, read_basic};
 
 bool zf_phc_read(const struct zf_phc *phc, struct zf_phc_reading *reading, struct zf_error *error)
 {
     uint64_t lead = zf_realtime_lead();
 
-    if (!phc->method->read(phc->fd, reading))
+    if (!phc->read(phc->fd, reading))
         return zf_fail(error, "cannot read %s: %s", phc->path, strerror(errno));
     if (llabs((int64_t)(zf_realtime_lead() - lead)) > (int64_t)STEP_MIN)
         return zf_fail(error, "the host's clock was stepped while %s was read", phc->path);
@@ -140,8 +133,9 @@ static bool open_device(struct zf_phc *phc, struct zf_error *error)
     if (ioctl(phc->fd, PTP_CLOCK_GETCAPS, &abilities) != 0)
         return zf_fail(error, "%s is not a PTP hardware clock; 'ls /dev/ptp*' lists those",
                        phc->path);
-    for (phc->method = methods; phc->method < methods + ZF_COUNT(methods); phc->method++) {
-        if (phc->method->read(phc->fd, &reading))
+    for (size_t i = 0; i < ZF_COUNT(methods); i++) {
+        phc->read = methods[i];
+        if (phc->read(phc->fd, &reading))
             return true;
     }
     return zf_fail(error, "cannot read %s: %s; is its interface up?", phc->path, strerror(errno));
@@ -169,11 +163,6 @@ void zf_phc_close(struct zf_phc *phc)
         close(phc->fd);
     free(phc->path);
     free(phc);
-}
-
-const char *zf_phc_method(const struct zf_phc *phc)
-{
-    return phc->method->name;
 }
 
 int64_t zf_tai_to_utc(void)

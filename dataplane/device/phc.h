@@ -23,8 +23,5 @@ void zf_phc_close(struct zf_phc *phc);
 /* Takes a few microseconds. A failure need not last. */
 bool zf_phc_read(const struct zf_phc *phc, struct zf_phc_reading *reading, struct zf_error *error);
 
-/* The best way of reading that its driver has: "precise", "extended" or "basic". */
-const char *zf_phc_method(const struct zf_phc *phc);
-
 /* What to add to TAI to get UTC, in nanoseconds: by the kernel if it was told, or else -37 s. */
 int64_t zf_tai_to_utc(void);

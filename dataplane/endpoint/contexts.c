@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
+#include "base/compare.h"
 #include "dataplane/endpoint/signals.h"
 
 /* A Listen's `serial` is the life of its context. */
@@ -26,7 +27,7 @@ static int compare(const void *a, const void *b)
         return left->context < right->context ? -1 : 1;
     if (left->role != right->role)
         return left->role - right->role;
-    return (peer_key(left) > peer_key(right)) - (peer_key(left) < peer_key(right));
+    return ZF_COMPARE(peer_key(left), peer_key(right));
 }
 
 static const struct zf_context_grant *find(const struct zf_bridge *bridge,

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
+#include "base/compare.h"
 #include "base/sparse.h"
 #include "dataplane/endpoint/private.h"
 
@@ -142,7 +143,7 @@ static int compare_permits(const void *a, const void *b)
 {
     const struct zf_permit *left = a, *right = b;
 
-    return (left->requester > right->requester) - (left->requester < right->requester);
+    return ZF_COMPARE(left->requester, right->requester);
 }
 
 void zf_endpoint_set_permits(struct zf_endpoint *endpoint, const struct zf_permit *permits,

@@ -8,11 +8,11 @@
 #include "dataplane/endpoint/key_rules.h"
 #include "dataplane/endpoint/peer_id.h"
 #include "dataplane/endpoint/permits.h"
-#include "dataplane/endpoint/repertoire.h"
 #include "dataplane/endpoint/zmmu.h"
 #include "dataplane/engine/drop.h"
 #include "dataplane/engine/engine.h"
 #include "dataplane/engine/routes.h"
+#include "dataplane/wire/repertoire.h"
 
 enum {
     ZF_ENDPOINT_IFACES_MAX = 32,

@@ -4,14 +4,15 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "dataplane/wire/rkey.h"
+
 enum {
-    ZF_RKD_SHIFT = 20, /* an R-Key's bits from here up are its domain */
-    ZF_RKD_COUNT = 4096,
     ZF_KEYS_IN_GRACE = 2,
 };
 
 struct zf_key_rules {
-    /* A responder's: while keys are being replaced, each former one opens what its successor does.
+    /*
+     * A responder's: while keys are being replaced, each former one opens what its successor does.
      */
     struct {
         uint32_t former; /* 0 for none */

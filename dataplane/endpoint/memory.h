@@ -4,9 +4,6 @@
 #include "dataplane/endpoint/endpoint.h"
 #include "dataplane/media/disk.h"
 
-/* The Core 64 requests that it can execute: Write, Write Partial and Read. */
-#define ZF_MEMORY_OPCODES (1U << 0x04 | 1U << 0x13 | 1U << 0x1b)
-
 struct zf_memory_config {
     unsigned iface_count;
     unsigned worker;

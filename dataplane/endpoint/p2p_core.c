@@ -2,7 +2,8 @@
 #include "dataplane/endpoint/media.h"
 #include "dataplane/endpoint/p2p.h"
 
-/* A memory that comes back sooner than this has not lost its process, so it still knows a repeat.
+/*
+ * A memory that comes back sooner than this has not lost its process, so it still knows a repeat.
  */
 #define SHORTEST_RESTART (100 * ZF_MILLISECOND)
 

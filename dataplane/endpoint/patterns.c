@@ -41,7 +41,8 @@ static enum zf_host_status prepare(struct zf_bridge *bridge, struct zf_operation
     return ZF_HOST_OK;
 }
 
-/* From the first byte of the first place to the last of the last, for those that start in a piece.
+/*
+ * From the first byte of the first place to the last of the last, for those that start in a piece.
  */
 static uint32_t span_of(const struct zf_pattern *pattern, uint32_t piece)
 {

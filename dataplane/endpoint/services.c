@@ -1,3 +1,4 @@
+/* Which service executes each request that is not a plain read or write. */
 #include "dataplane/endpoint/atomics.h"
 #include "dataplane/endpoint/atp_cache.h"
 #include "dataplane/endpoint/coherency.h"

@@ -1,4 +1,5 @@
-/* Strong ordering domains at the memory: holds each request until its turn, and executes it once.
+/*
+ * Strong ordering domains at the memory: holds each request until its turn, and executes it once.
  */
 #include "dataplane/endpoint/media.h"
 #include "dataplane/endpoint/order.h"

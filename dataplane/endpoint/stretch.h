@@ -21,7 +21,8 @@ static inline bool zf_drop_awaits_disk(enum zf_drop drop)
     return drop == ZF_DROP_MEDIA_QUEUE_FULL || drop == ZF_DROP_MEDIA_BUSY;
 }
 
-/* Makes a Read's or a Write's checks of the ZMMU, the permits and the media, whatever the opcode.
+/*
+ * Makes a Read's or a Write's checks of the ZMMU, the permits and the media, whatever the opcode.
  */
 enum zf_drop zf_stretch_find(const struct zf_memory *memory, struct zf_request request,
                              bool is_read, struct zf_stretch *stretch);

@@ -8,8 +8,10 @@
 #include "dataplane/endpoint/private.h"
 #include "dataplane/wire/core64.h"
 
-/* Completes a request's header from its destination and opcode, and says whether a bridge may send
- * it. */
+/*
+ * Completes a request's header from its destination and opcode, and says whether a bridge may send
+ * it.
+ */
 enum zf_host_status zf_requester_what_if(const struct zf_iface *ifaces,
                                          const struct zf_endpoint *endpoint,
                                          struct zf_header *header, bool has_rkey,

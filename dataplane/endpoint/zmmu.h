@@ -5,7 +5,7 @@
 
 #include "base/macros.h"
 #include "dataplane/engine/engine.h"
-#include "dataplane/wire/header.h"
+#include "dataplane/wire/rkey.h"
 
 enum {
     ZF_ZMMU_GRIDS = 16,
@@ -39,12 +39,6 @@ struct zf_pte {
     bool valid;
     bool control; /* requester: the page is in the destination's Control Space */
 };
-
-/* A page that holds the default key is open to all. */
-static inline bool zf_key_opens(uint32_t lock, uint32_t key)
-{
-    return (lock == key && lock != ZF_RKEY_NO_ACCESS) || lock == ZF_RKEY_DEFAULT;
-}
 
 struct zf_zmmu {
     struct zf_engine *engine;

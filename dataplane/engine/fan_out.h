@@ -7,7 +7,8 @@
 
 #include "dataplane/engine/stage.h"
 
-/* To at most 1,024 interfaces. Each copy counts as originated, and as dropped if it cannot leave.
+/*
+ * To at most 1,024 interfaces. Each copy counts as originated, and as dropped if it cannot leave.
  */
 void zf_fan_out(struct zf_worker *worker, const uint8_t *packet, size_t size,
                 const uint32_t *egresses, unsigned count);

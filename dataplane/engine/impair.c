@@ -14,7 +14,8 @@
 struct zf_impairer {
     struct zf_impairments settings;
     unsigned worker;
-    /* For data and for control, so that when the manager happens to speak changes no data's fate.
+    /*
+     * For data and for control, so that when the manager happens to speak changes no data's fate.
      */
     uint64_t random[2];
     uint64_t time_random;

@@ -1,4 +1,5 @@
-/* Seals the frames that go to other nodes, and opens theirs. docs/seals.md has the rules.
+/*
+ * Seals the frames that go to other nodes, and opens theirs. docs/seals.md has the rules.
  */
 #include <sodium.h>
 #include <stdlib.h>

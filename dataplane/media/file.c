@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <libgen.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,6 +12,7 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "base/durable.h"
 #include "base/text.h"
 
 /* Of each copy of the catalog, so that a hundred regions can be listed even on a full disk. */
@@ -59,18 +59,6 @@ static int fill_new(int fd, uint64_t size)
     }
     free(catalog);
     return cause || fsync(fd) == 0 ? cause : errno;
-}
-
-int zf_sync_directory_of(const char *path)
-{
-    char *copy = zf_strdup(path);
-    int fd = open(dirname(copy), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    int cause = fd < 0 || (fsync(fd) != 0 && errno != EINVAL) ? errno : 0;
-
-    if (fd >= 0)
-        close(fd);
-    free(copy);
-    return cause;
 }
 
 /* Never replaces a file: if another process has just made one, that one stands. */

@@ -39,6 +39,3 @@ uint64_t zf_media_file_next_hole(const struct zf_media_file *file, uint64_t offs
 
 bool zf_media_file_disk_is_full(const struct zf_media_file *file);
 bool zf_errno_is_no_room(int cause);
-
-/* Makes the name of a new file durable. Returns 0 or an errno. */
-int zf_sync_directory_of(const char *path);

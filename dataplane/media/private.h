@@ -56,7 +56,8 @@ struct zf_disk {
     _Atomic uint64_t syncs_good; /* the last ticket that succeeded */
     _Atomic uint64_t sync_count;
 
-    /* From the control thread to the keeper. The lock is never held while the disk is waited for.
+    /*
+     * From the control thread to the keeper. The lock is never held while the disk is waited for.
      */
     pthread_mutex_t lock;
     struct zf_catalog_record regions;

@@ -1,7 +1,8 @@
 /* The switch's loop over frames that have just come in, each with one packet. */
 #include "dataplane/relay/loop_private.h"
 
-/* A frame's first 32 bytes are all of its header and the part of its packet's that is relayed by.
+/*
+ * A frame's first 32 bytes are all of its header and the part of its packet's that is relayed by.
  */
 union front {
     zf_bytes32 vector;

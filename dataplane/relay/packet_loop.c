@@ -120,8 +120,10 @@ static bool is_same_flow(const struct zf_packet *packet, const struct zf_packet 
            zf_load64(packet->bytes + ZF_FLAGS_OFFSET) == zf_load64(first->bytes + ZF_FLAGS_OFFSET);
 }
 
-/* Packets between subnets share a decision within one flow. Kept apart, it costs the others
- * nothing. */
+/*
+ * Packets between subnets share a decision within one flow. Kept apart, it costs the others
+ * nothing.
+ */
 static __attribute__((noinline)) unsigned
 relay_otherwise(struct zf_worker *worker, const struct zf_packet *packets, unsigned count)
 {

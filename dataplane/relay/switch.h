@@ -38,7 +38,8 @@ struct zf_switch;
 /* The switch starts as in reset: it relays nothing and sends control packets up. */
 struct zf_switch *zf_switch_create(struct zf_engine *engine, unsigned iface_count);
 
-/* Raises the number of interfaces. Packets can leave by the new ones once the others are set again.
+/*
+ * Raises the number of interfaces. Packets can leave by the new ones once the others are set again.
  */
 void zf_switch_grow(struct zf_switch *sw, unsigned iface_count);
 

@@ -36,7 +36,8 @@ bool zf_atomic_parse_result(const uint8_t *packet, size_t size, struct zf_respon
 size_t zf_atomic_build_result(uint8_t *out, struct zf_header header, const uint8_t *next_header,
                               uint64_t before);
 
-/* What a word of `size` bytes becomes. Bits beyond the size are ignored, and are 0 in the result.
+/*
+ * What a word of `size` bytes becomes. Bits beyond the size are ignored, and are 0 in the result.
  */
 uint64_t zf_atomic_outcome(unsigned opcode, unsigned size, const struct zf_atomic_terms *terms,
                            uint64_t before);

@@ -7,24 +7,12 @@ enum {
     ADDRESS_BYTES = 8,
 };
 
-static uint64_t take_address(struct zf_body *body)
-{
-    uint64_t high = zf_body_take32(body);
-
-    return high << 32 | zf_body_take32(body);
-}
-
-static uint8_t *put_address(uint8_t *at, uint64_t address)
-{
-    return zf_put64(at, address << 32 | address >> 32);
-}
-
 bool zf_atp_parse_request(uint32_t flags, struct zf_body body, uint64_t *address, uint32_t *rkey)
 {
     if (body.size != (flags & ZF_FLAG_RK ? WORD : 0) + ADDRESS_BYTES)
         return false;
     *rkey = flags & ZF_FLAG_RK ? zf_body_take32(&body) : ZF_RKEY_DEFAULT;
-    *address = take_address(&body);
+    *address = zf_body_take_address(&body);
     return true;
 }
 
@@ -36,7 +24,7 @@ size_t zf_atp_build_request(uint8_t *out, struct zf_header header, const uint8_t
 
     header.ocl = ZF_OCL_CTXID;
     header.opcode = ZF_OP_TRANSLATION_REQ;
-    at = put_address(has_rkey ? zf_put32(at, rkey) : at, address);
+    at = zf_put_address(has_rkey ? zf_put32(at, rkey) : at, address);
     return zf_body_close(out, at, &header, has_rkey ? ZF_FLAG_RK : 0, next_header, 0);
 }
 
@@ -44,8 +32,8 @@ bool zf_atp_parse_page(uint32_t flags, struct zf_body body, struct zf_atp_page *
 {
     if (body.size != 2 * ADDRESS_BYTES + 2 * WORD)
         return false;
-    page->address = take_address(&body);
-    page->media_address = take_address(&body);
+    page->address = zf_body_take_address(&body);
+    page->media_address = zf_body_take_address(&body);
     page->size = zf_body_take32(&body);
     page->lifetime = (uint16_t)zf_body_take32(&body);
     page->writable = flags & FLAG_WRITABLE;
@@ -55,11 +43,11 @@ bool zf_atp_parse_page(uint32_t flags, struct zf_body body, struct zf_atp_page *
 size_t zf_atp_build_page(uint8_t *out, struct zf_header header, const uint8_t *next_header,
                          const struct zf_atp_page *page)
 {
-    uint8_t *at = put_address(out + zf_body_offset(header.gc), page->address);
+    uint8_t *at = zf_put_address(out + zf_body_offset(header.gc), page->address);
 
     header.ocl = ZF_OCL_CTXID;
     header.opcode = ZF_OP_TRANSLATION_RSP;
-    at = zf_put32(zf_put32(put_address(at, page->media_address), page->size), page->lifetime);
+    at = zf_put32(zf_put32(zf_put_address(at, page->media_address), page->size), page->lifetime);
     return zf_body_close(out, at, &header, page->writable ? FLAG_WRITABLE : 0, next_header, 0);
 }
 
@@ -67,7 +55,7 @@ bool zf_atp_parse_invalidation(struct zf_body body, struct zf_atp_invalidation *
 {
     if (body.size != ADDRESS_BYTES + 2 * WORD)
         return false;
-    invalidation->address = take_address(&body);
+    invalidation->address = zf_body_take_address(&body);
     invalidation->size = zf_body_take32(&body);
     invalidation->cookie = zf_body_take32(&body);
     return true;
@@ -76,7 +64,7 @@ bool zf_atp_parse_invalidation(struct zf_body body, struct zf_atp_invalidation *
 size_t zf_atp_build_invalidation(uint8_t *out, struct zf_header header,
                                  const struct zf_atp_invalidation *invalidation)
 {
-    uint8_t *at = put_address(out + zf_body_offset(header.gc), invalidation->address);
+    uint8_t *at = zf_put_address(out + zf_body_offset(header.gc), invalidation->address);
 
     header.ocl = ZF_OCL_CTXID;
     at = zf_put32(zf_put32(at, invalidation->size), invalidation->cookie);

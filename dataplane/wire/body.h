@@ -45,6 +45,14 @@ static inline uint32_t zf_body_take32(struct zf_body *body)
     return zf_load32(body->at - 4);
 }
 
+/* An address has its upper word first. */
+static inline uint64_t zf_body_take_address(struct zf_body *body)
+{
+    uint64_t high = zf_body_take32(body);
+
+    return high << 32 | zf_body_take32(body);
+}
+
 /* Takes the rest of the body, less `padding`, as a payload of 1 to 256 bytes. */
 static inline bool zf_body_take_payload(struct zf_body body, unsigned padding,
                                         const uint8_t **payload, uint16_t *size)
@@ -87,6 +95,11 @@ static inline uint8_t *zf_put64(uint8_t *at, uint64_t value)
 {
     zf_store64(at, value);
     return at + 8;
+}
+
+static inline uint8_t *zf_put_address(uint8_t *at, uint64_t address)
+{
+    return zf_put64(at, address << 32 | address >> 32);
 }
 
 static inline uint8_t *zf_put_payload(uint8_t *at, const uint8_t *payload, size_t size)

@@ -52,6 +52,12 @@ static inline struct zf_wire_value *zf_wire_set(struct zf_wire_packet *packet,
     return &packet->values[packet->slots[field] - 1];
 }
 
+static inline void zf_wire_set_number(struct zf_wire_packet *packet, enum zf_wire_field_id field,
+                                      uint64_t number)
+{
+    zf_wire_set(packet, field)->number = number;
+}
+
 /* Whether the flags of `packet` put this part on the wire. */
 static inline bool zf_wire_has_part(const struct zf_wire_packet *packet,
                                     const struct zf_wire_part *part)

@@ -19,7 +19,7 @@ static inline size_t zf_recall_build(uint8_t *out, unsigned responder, unsigned 
                                      uint64_t address, const struct zf_sequence *sequence)
 {
     struct zf_header header = zf_p2p_header(ZF_OP_P2P_RELEASE, responder, bank, sequence->number);
-    uint8_t *end = zf_put64(out + zf_body_offset(false), address << 32 | address >> 32);
+    uint8_t *end = zf_put_address(out + zf_body_offset(false), address);
     uint8_t next_header[ZF_NEXT_HEADER_SIZE];
 
     zf_sequence_store(next_header, sequence);

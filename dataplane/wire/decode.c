@@ -1,3 +1,4 @@
+/* Takes a packet apart into fields, by its kind's layout. */
 #include "dataplane/wire/codec.h"
 
 enum {

@@ -1,3 +1,4 @@
+/* Puts a packet together from fields, by its kind's layout. */
 #include "dataplane/wire/body.h"
 #include "dataplane/wire/codec.h"
 

@@ -10,18 +10,6 @@ enum {
     WORD = 4,
 };
 
-static uint64_t take_address(struct zf_body *body)
-{
-    uint64_t high = zf_body_take32(body);
-
-    return high << 32 | zf_body_take32(body);
-}
-
-static uint8_t *put_address(uint8_t *at, uint64_t address)
-{
-    return zf_put64(at, address << 32 | address >> 32);
-}
-
 static bool wraps(uint64_t address, uint32_t size)
 {
     return address > UINT64_MAX - (size - 1);
@@ -38,7 +26,7 @@ static bool parse_move(struct zf_body body, struct zf_ldm_request *request)
         if (body.size != WORD + ADDRESS_BYTES)
             return false;
         request->other_rkey = zf_body_take32(&body);
-        request->other_address = take_address(&body);
+        request->other_address = zf_body_take_address(&body);
         return request->size <= ZF_BUFFER_MOVE_MAX && !wraps(request->other_address, request->size);
     }
     if (request->size > ZF_PAYLOAD_MAX)
@@ -60,7 +48,7 @@ bool zf_ldm_parse_request(const uint8_t *packet, size_t size, struct zf_ldm_requ
         return false;
     if (request->has_rkey)
         request->rkey = zf_body_take32(&body);
-    request->address = take_address(&body);
+    request->address = zf_body_take_address(&body);
     request->size = zf_body_take32(&body);
     if (!request->size || wraps(request->address, request->size))
         return false;
@@ -80,11 +68,11 @@ size_t zf_ldm_build_request(uint8_t *out, const struct zf_ldm_request *request)
         flags |= ZF_FLAG_RK;
         at = zf_put32(at, request->rkey);
     }
-    at = zf_put32(put_address(at, request->address), request->size);
+    at = zf_put32(zf_put_address(at, request->address), request->size);
     if (request->header.opcode != ZF_OP_LARGE_READ)
         at = zf_put32(at, zf_gcid_sid(request->other) << SID_SHIFT | zf_gcid_cid(request->other));
     if (request->two_buffers) {
-        at = put_address(zf_put32(at, request->other_rkey), request->other_address);
+        at = zf_put_address(zf_put32(at, request->other_rkey), request->other_address);
     } else if (request->header.opcode == ZF_OP_BUFFER_PUT) {
         flags |= zf_padding(request->size) << PADDING_SHIFT;
         at = zf_put_payload(at, request->payload, request->size);

@@ -1,3 +1,4 @@
+/* The names of OpClasses and opcodes. */
 #include "dataplane/wire/codes.h"
 
 #include <stddef.h>

@@ -89,11 +89,6 @@ bool zf_path_message_find(const struct zf_wire_packet *wire, struct zf_path_mess
     return true;
 }
 
-static void set(struct zf_wire_packet *wire, enum zf_wire_field_id field, uint64_t number)
-{
-    zf_wire_set(wire, field)->number = number;
-}
-
 size_t zf_path_packet_build(uint8_t out[ZF_PACKET_MAX], const struct zf_path_packet *packet)
 {
     const struct zf_header *header = &packet->header;
@@ -103,17 +98,17 @@ size_t zf_path_packet_build(uint8_t out[ZF_PACKET_MAX], const struct zf_path_pac
     memcpy(payload, magic, sizeof(magic));
     memcpy(payload + sizeof(magic), &packet->message, sizeof(packet->message));
     zf_wire_init(&wire, zf_wire_kind_find(ZF_OCL_CONTROL, ZF_OP_UNREL_WRITE_MSG));
-    set(&wire, ZF_F_DCID, header->dcid);
-    set(&wire, ZF_F_SCID, header->scid);
-    set(&wire, ZF_F_VC, header->vc);
-    set(&wire, ZF_F_AKEY, header->akey);
-    set(&wire, ZF_F_DEADLINE, header->deadline);
-    set(&wire, ZF_F_MSG_ID, packet->id);
-    set(&wire, ZF_F_MSG_SIZE, 1); /* in packets */
+    zf_wire_set_number(&wire, ZF_F_DCID, header->dcid);
+    zf_wire_set_number(&wire, ZF_F_SCID, header->scid);
+    zf_wire_set_number(&wire, ZF_F_VC, header->vc);
+    zf_wire_set_number(&wire, ZF_F_AKEY, header->akey);
+    zf_wire_set_number(&wire, ZF_F_DEADLINE, header->deadline);
+    zf_wire_set_number(&wire, ZF_F_MSG_ID, packet->id);
+    zf_wire_set_number(&wire, ZF_F_MSG_SIZE, 1); /* in packets */
     if (header->gc) {
-        set(&wire, ZF_F_GC, 1);
-        set(&wire, ZF_F_DSID, header->dsid);
-        set(&wire, ZF_F_SSID, header->ssid);
+        zf_wire_set_number(&wire, ZF_F_GC, 1);
+        zf_wire_set_number(&wire, ZF_F_DSID, header->dsid);
+        zf_wire_set_number(&wire, ZF_F_SSID, header->ssid);
     }
 
     struct zf_wire_value *value = zf_wire_set(&wire, ZF_F_PAYLOAD);

@@ -9,7 +9,8 @@
 enum {
     /* The header with SIDs, the place, an R-Key, an address, the data and the trailer. */
     ZF_SOD_PACKET_MAX = 16 + 12 + 4 + 8 + ZF_PAYLOAD_MAX + ZF_NEXT_HEADER_SIZE + 4,
-    /* In place of `open`: the request is known to have been executed, and only its answer is lost.
+    /*
+     * In place of `open`: the request is known to have been executed, and only its answer is lost.
      */
     ZF_SOD_CONFIRMED = 0xffff,
 };

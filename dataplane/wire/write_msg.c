@@ -7,11 +7,6 @@ enum {
     IFACE_MASK = 0xfff,
 };
 
-static void set(struct zf_wire_packet *packet, enum zf_wire_field_id field, uint64_t number)
-{
-    zf_wire_set(packet, field)->number = number;
-}
-
 static void set_bytes(struct zf_wire_packet *packet, enum zf_wire_field_id field,
                       const uint8_t *bytes, size_t size)
 {
@@ -28,25 +23,25 @@ size_t zf_write_msg_build(uint8_t out[ZF_PACKET_MAX], const struct zf_write_msg 
     struct zf_wire_packet packet;
 
     zf_wire_init(&packet, zf_wire_kind_find(header->ocl, ZF_OP_UNREL_WRITE_MSG));
-    set(&packet, ZF_F_SCID, header->scid);
-    set(&packet, ZF_F_AKEY, header->akey);
-    set(&packet, ZF_F_DEADLINE, header->deadline);
-    set(&packet, ZF_F_MSG_ID, message->id);
-    set(&packet, ZF_F_MSG_SIZE, 1); /* in packets */
+    zf_wire_set_number(&packet, ZF_F_SCID, header->scid);
+    zf_wire_set_number(&packet, ZF_F_AKEY, header->akey);
+    zf_wire_set_number(&packet, ZF_F_DEADLINE, header->deadline);
+    zf_wire_set_number(&packet, ZF_F_MSG_ID, message->id);
+    zf_wire_set_number(&packet, ZF_F_MSG_SIZE, 1); /* in packets */
     set_bytes(&packet, ZF_F_PAYLOAD, message->payload, message->size);
     if (header->ocl == ZF_OCL_MULTICAST) {
         zf_store32(tag, message->iface | (uint32_t)message->carrier_sid << 16);
-        set(&packet, ZF_F_RT, 1);
+        zf_wire_set_number(&packet, ZF_F_RT, 1);
         set_bytes(&packet, ZF_F_RCV_TAG, tag, sizeof(tag));
         return zf_wire_encode(out, &packet);
     }
-    set(&packet, ZF_F_DCID, header->dcid);
-    set(&packet, ZF_F_DR, 1);
-    set(&packet, ZF_F_DR_IFACE, message->iface);
+    zf_wire_set_number(&packet, ZF_F_DCID, header->dcid);
+    zf_wire_set_number(&packet, ZF_F_DR, 1);
+    zf_wire_set_number(&packet, ZF_F_DR_IFACE, message->iface);
     if (header->gc) {
-        set(&packet, ZF_F_GC, 1);
-        set(&packet, ZF_F_DSID, header->dsid);
-        set(&packet, ZF_F_SSID, header->ssid);
+        zf_wire_set_number(&packet, ZF_F_GC, 1);
+        zf_wire_set_number(&packet, ZF_F_DSID, header->dsid);
+        zf_wire_set_number(&packet, ZF_F_SSID, header->ssid);
     }
     return zf_wire_encode(out, &packet);
 }

@@ -3,10 +3,7 @@
 #include <ctype.h>
 #include <string.h>
 
-static unsigned digit_value(char digit)
-{
-    return digit <= '9' ? digit - '0' : (digit | 0x20) - 'a' + 10;
-}
+#include "base/hex.h"
 
 static bool has_prefix(const char *at, const char *end)
 {
@@ -58,7 +55,7 @@ bool zf_hex_parse(const char *text, size_t length, uint8_t *bytes, size_t *size,
         if (prefixed && stop - at == 1 && digits % 2 == 0) /* 0x5 is a byte */
             bytes[digits++ / 2] = 0;
         for (; at < stop; at++, digits++)
-            bytes[digits / 2] = (digits % 2 ? bytes[digits / 2] << 4 : 0) | digit_value(*at);
+            bytes[digits / 2] = (digits % 2 ? bytes[digits / 2] << 4 : 0) | zf_hex_value(*at);
     }
     *size = digits / 2;
     if (digits % 2)

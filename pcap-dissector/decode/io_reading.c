@@ -21,14 +21,6 @@ static void copy_ascii(char text[ZF_IO_VALUE_SIZE], const void *from, size_t siz
     text[length] = '\0';
 }
 
-static struct zf_guid_text port_text(const uint8_t *bytes)
-{
-    struct zf_port_guid guid;
-
-    memcpy(guid.bytes, bytes, sizeof(guid.bytes));
-    return zf_port_guid_text(&guid);
-}
-
 void zf_io_item_text(const struct zf_io_reading *reading, const struct zf_io_item *item,
                      char text[ZF_IO_VALUE_SIZE])
 {
@@ -39,7 +31,7 @@ void zf_io_item_text(const struct zf_io_reading *reading, const struct zf_io_ite
     if (item->field->form == ZF_IO_AS_TEXT)
         copy_ascii(text, bytes, item->field->size);
     else if (item->field->form == ZF_IO_AS_PORT_GUID)
-        snprintf(text, ZF_IO_VALUE_SIZE, "%s", port_text(bytes).text);
+        snprintf(text, ZF_IO_VALUE_SIZE, "%s", zf_port_guid_text_at(bytes).text);
     else if (item->field->form == ZF_IO_AS_HEX)
         snprintf(text, ZF_IO_VALUE_SIZE, "0x%" PRIx64, number);
     else
@@ -93,7 +85,7 @@ static void explain(struct zf_io_reading *reading, const char *field, const char
 
 static void say_paths(struct zf_io_reading *reading, const struct zf_path_message *message)
 {
-    say(reading, " for %s", port_text(message->guid).text);
+    say(reading, " for %s", zf_port_guid_text_at(message->guid).text);
     for (uint32_t i = 0; i < message->count; i++)
         say(reading, ", %s from interface %u to %u", i ? "alternate" : "primary",
             message->records[i].host_iface, message->records[i].unit_iface);
@@ -113,7 +105,7 @@ static void read_path_message(struct zf_io_reading *reading, const struct zf_pat
     if (is_step)
         say_paths(reading, message);
     for (uint32_t i = 0; !is_step && i < message->count; i++)
-        say(reading, "%s %s", i ? "," : "", port_text(message->records[i].guid).text);
+        say(reading, "%s %s", i ? "," : "", zf_port_guid_text_at(message->records[i].guid).text);
     if (message->provisional)
         say(reading, ", provisional");
     if (message->status)

@@ -1,3 +1,4 @@
+/* A decoded packet as JSON. */
 #include <stdio.h>
 
 #include "pcap-dissector/decode/print.h"

@@ -1,3 +1,4 @@
+/* Decoded packets as text: a line each, or field by field. */
 #include "base/clock.h"
 #include "dataplane/wire/encap.h"
 #include "dataplane/wire/p2p.h"

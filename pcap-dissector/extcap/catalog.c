@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
-#include "control/api/socket.h"
+#include "control/protocol/socket.h"
 
 #define PREFIX "zfab:"
 

@@ -1,4 +1,5 @@
-/* zfab-extcap: the program that Wireshark runs to list a fabric's interfaces and capture on them.
+/*
+ * zfab-extcap: the program that Wireshark runs to list a fabric's interfaces and capture on them.
  */
 #include <getopt.h>
 #include <stdlib.h>

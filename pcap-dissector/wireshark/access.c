@@ -156,7 +156,8 @@ static void recognise(const struct zf_ws_access *access)
     if (zf_ws_part_get(component->map.core, ZF_CORE_SID0, &sid))
         direct.subnet = subnet_for(access, sid);
 
-    /* In C-CFG it executes requests to any CID, so it may have been addressed by this one before.
+    /*
+     * In C-CFG it executes requests to any CID, so it may have been addressed by this one before.
      */
     struct zf_ws_component *before = zf_ws_index_get(by_path, key_of(direct, direct.iface));
 

@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "base/alloc.h"
-#include "control/api/protocol.h"
 #include "control/http/redfish/tree.h"
+#include "control/protocol/protocol.h"
 
 /* `key` is of DMTF's Base registry. Takes `arguments` and `text`. */
 static void refuse(struct zf_http_reply *reply, unsigned status, const char *key, json_t *arguments,

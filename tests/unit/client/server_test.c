@@ -5,8 +5,8 @@
 
 #include "base/alloc.h"
 #include "control/api/server.h"
-#include "control/api/socket.h"
 #include "control/client/attachment.h"
+#include "control/protocol/socket.h"
 #include "tests/support/unit.h"
 #include "tests/unit/client/stand_in.h"
 

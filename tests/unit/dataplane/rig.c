@@ -112,7 +112,7 @@ struct zf_endpoint_settings rig_endpoint_settings(unsigned cid)
         .next_header = true,
         .cid = cid,
         .incarnation = 1,
-        .opcodes = {ZF_MEMORY_OPCODES},
+        .opcodes = {1U << ZF_OP_WRITE | 1U << ZF_OP_WRITE_PARTIAL | 1U << ZF_OP_READ},
         .data_ifaces = 1,
         .rit = {1},
         .vc_masks = {{1}, {1}, {1}, {1}},

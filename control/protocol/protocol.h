@@ -46,5 +46,8 @@ bool zf_json_read_bytes(const json_t *string, void *bytes, size_t capacity, size
 /* The string under `key`, or NULL. */
 const char *zf_json_member(const json_t *object, const char *key);
 
+/* Whether that string is `text`. Never if `text` is NULL. */
+bool zf_json_says(const json_t *object, const char *key, const char *text);
+
 /* `value` and a newline, for free(). Takes the reference to `value`. */
 char *zf_json_line(json_t *value, size_t *length);

@@ -1,4 +1,4 @@
-#include "control/api/socket.h"
+#include "control/protocol/socket.h"
 
 #include <errno.h>
 #include <fcntl.h>

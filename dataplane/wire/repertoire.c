@@ -1,4 +1,4 @@
-#include "dataplane/endpoint/repertoire.h"
+#include "dataplane/wire/repertoire.h"
 
 #include "base/macros.h"
 #include "dataplane/wire/atomic.h"

@@ -1,12 +1,11 @@
-#include "control/api/protocol.h"
+#include "control/protocol/protocol.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/alloc.h"
-
-static const char hex_digits[] = "0123456789abcdef";
+#include "base/hex.h"
 
 json_t *zf_json_text(const char *text)
 {
@@ -30,21 +29,12 @@ json_t *zf_json_address(uint64_t address)
 
 json_t *zf_json_bytes(const void *bytes, size_t size)
 {
-    const uint8_t *from = bytes;
     char *text = zf_alloc(size + 1, 2);
 
-    for (size_t i = 0; i < size; i++) {
-        text[2 * i] = hex_digits[from[i] >> 4];
-        text[2 * i + 1] = hex_digits[from[i] & 0xf];
-    }
+    zf_hex_write(text, bytes, size);
     json_t *string = json_stringn_nocheck(text, 2 * size);
     free(text);
     return string;
-}
-
-static unsigned digit_value(char digit)
-{
-    return digit <= '9' ? digit - '0' : (digit | 0x20) - 'a' + 10;
 }
 
 bool zf_json_read_bytes(const json_t *string, void *bytes, size_t capacity, size_t *size)
@@ -57,13 +47,20 @@ bool zf_json_read_bytes(const json_t *string, void *bytes, size_t capacity, size
         return false;
     *size = length / 2;
     for (size_t i = 0; i < *size; i++)
-        ((uint8_t *)bytes)[i] = digit_value(text[2 * i]) << 4 | digit_value(text[2 * i + 1]);
+        ((uint8_t *)bytes)[i] = zf_hex_value(text[2 * i]) << 4 | zf_hex_value(text[2 * i + 1]);
     return true;
 }
 
 const char *zf_json_member(const json_t *object, const char *key)
 {
     return json_string_value(json_object_get(object, key));
+}
+
+bool zf_json_says(const json_t *object, const char *key, const char *text)
+{
+    const char *said = zf_json_member(object, key);
+
+    return said && text && strcmp(said, text) == 0;
 }
 
 char *zf_json_line(json_t *value, size_t *length)

@@ -1,0 +1,43 @@
+#include "control/cli/top_tables.h"
+
+const char *const zf_top_pane_names[] = {"all", "workers", "interfaces", "drops", "ports"};
+const char *const zf_top_order_names[] = {"packets", "bits", "drops", "name"};
+
+const struct zf_top_table zf_top_tables[] = {
+    [ZF_TOP_WORKERS] = {{{"WORKER", "worker", ZF_TOP_AS_TOTAL},
+                         {"LOAD", "busy_percent", ZF_TOP_AS_BAR},
+                         {"PKT/s", "packets_per_s", ZF_TOP_AS_RATE},
+                         {"DROP/s", "dropped_per_s", ZF_TOP_AS_RATE}},
+                        {{"busy_percent"}, {"busy_percent"}, {"dropped_per_s"}},
+                        "only the node's owner can see its workers"},
+    [ZF_TOP_INTERFACES] = {{{"INTERFACE", "where", ZF_TOP_AS_NAME},
+                            {"PEER", "peer", ZF_TOP_AS_NAME},
+                            {"LINK", "state", ZF_TOP_AS_NAME},
+                            {"RXpkt/s", "rx_packets_per_s", ZF_TOP_AS_RATE},
+                            {"RXbit/s", "rx_bits_per_s", ZF_TOP_AS_RATE},
+                            {"TXpkt/s", "tx_packets_per_s", ZF_TOP_AS_RATE},
+                            {"TXbit/s", "tx_bits_per_s", ZF_TOP_AS_RATE},
+                            {"DROP/s", "dropped_per_s", ZF_TOP_AS_RATE},
+                            {"ECN/s", "ecn_marks_per_s", ZF_TOP_AS_RATE}},
+                           {{"rx_packets_per_s", "tx_packets_per_s"},
+                            {"rx_bits_per_s", "tx_bits_per_s"},
+                            {"dropped_per_s"}},
+                           "no interfaces"},
+    [ZF_TOP_DROPS] = {{{"DROPPED AT", "where", ZF_TOP_AS_NAME},
+                       {"REASON", "reason", ZF_TOP_AS_NAME},
+                       {"DROP/s", "dropped_per_s", ZF_TOP_AS_RATE},
+                       {"TOTAL", "count", ZF_TOP_AS_TOTAL},
+                       {"MEANING", "meaning", ZF_TOP_AS_SENTENCE}},
+                      {{"dropped_per_s"}, {"dropped_per_s"}, {"dropped_per_s"}},
+                      "no drops"},
+    [ZF_TOP_PORTS] = {{{"PORT", "name", ZF_TOP_AS_NAME},
+                       {"DRIVER", "driver", ZF_TOP_AS_NAME},
+                       {"LINK", "state", ZF_TOP_AS_NAME},
+                       {"RXframe/s", "rx_frames_per_s", ZF_TOP_AS_RATE},
+                       {"TXframe/s", "tx_frames_per_s", ZF_TOP_AS_RATE},
+                       {"DROP/s", "dropped_per_s", ZF_TOP_AS_RATE}},
+                      {{"rx_frames_per_s", "tx_frames_per_s"},
+                       {"rx_frames_per_s", "tx_frames_per_s"},
+                       {"dropped_per_s"}},
+                      "no ports"},
+};

@@ -1,0 +1,17 @@
+"""python3 -m tests.structure [ROOT]: prints what is wrong with the tree's structure, if anything."""
+import sys
+from pathlib import Path
+
+from . import dependencies, sources, unused
+
+
+def main() -> int:
+    root = Path(sys.argv[1]) if len(sys.argv) > 1 else Path(__file__).parents[2]
+    files = sources.read_all(root)
+    faults = dependencies.check(root, files) + unused.check(root, files)
+    for fault in faults:
+        print(fault, file=sys.stderr)
+    return 1 if faults else 0
+
+
+sys.exit(main())

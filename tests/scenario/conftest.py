@@ -11,12 +11,16 @@ from pathlib import Path
 
 import pytest
 
+# So that their assertions show their values, as those of tests do.
+pytest.register_assert_rewrite("captures", "nodes")
+
 from cabling import Cabling
 from installed import Installed
 from lab import ZFAB, Lab
 from namespace import Namespace, NoNamespaces
-
-NOBODY = 65534
+from network import Network
+from nodes import Servers
+from users import NOBODY, be
 
 
 def pytest_sessionstart() -> None:
@@ -58,8 +62,7 @@ def ordinary(lab: Lab) -> Lab:
     if os.geteuid() == 0:
         os.chown(lab.directory, NOBODY, NOBODY)
         program = shutil.copy(ZFAB, lab.directory / "zfab")
-        identity = [f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups"]
-        lab.program = ["setpriv", *identity, str(program)]
+        lab.program = [*be(NOBODY), str(program)]
     return lab
 
 
@@ -83,3 +86,27 @@ def cabling() -> Iterator[Cabling]:
     made = Cabling()
     yield made
     made.close()
+
+
+@pytest.fixture
+def network() -> Iterator[Network]:
+    """No servers yet. Name it before `lab`, so that the nodes end before their namespaces do."""
+    if os.geteuid() != 0:
+        pytest.skip("joining network namespaces needs root")
+    made = Network()
+    yield made
+    made.close()
+
+
+@pytest.fixture
+def bridged(network: Network, lab: Lab) -> Servers:
+    """The servers a, b and c, on one Ethernet segment."""
+    network.bridged("a", "b", "c")
+    return Servers(lab, network)
+
+
+@pytest.fixture
+def two_servers(network: Network, lab: Lab) -> Servers:
+    """The same without c."""
+    network.bridged("a", "b")
+    return Servers(lab, network)

@@ -17,10 +17,9 @@ import pytest
 
 from accounts import QUEUE_VERSION
 from lab import PATIENCE, SOURCE, ZFAB, Lab, eventually
+from users import ANN, BLUES, BOB, NOBODY, be, open_up
 
 pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="being several users takes root")
-
-ANN, BOB, NOBODY, BLUES = 61001, 61002, 65534, 61100
 
 SHARED = f"""\
 fabric: shared
@@ -42,19 +41,6 @@ regions:
 control:
   totals: {{components: [mem0], groups: [statistics], read-only: [red1], read-write: [blue0]}}
 """
-
-
-def be(user, *groups, gid=None):
-    extra = f"--groups={','.join(map(str, groups))}" if groups else "--clear-groups"
-    return ["setpriv", f"--reuid={user}", f"--regid={gid or user}", extra]
-
-
-def open_up(lab):
-    lab.directory.chmod(0o755)
-    lab.program = [shutil.copy(ZFAB, lab.directory / "zfab")]
-    # The others cannot write reports here, so theirs go to standard error, which is checked too.
-    del lab.environment["ASAN_OPTIONS"], lab.environment["UBSAN_OPTIONS"]
-    return lab
 
 
 class Connection:

@@ -7,12 +7,10 @@ import subprocess
 import threading
 from pathlib import Path
 
-import pytest
-
 from accounts import call, drops, expect_balance, rows, socket_of
 from lab import MIB, PATIENCE, eventually
+from nodes import topology
 from packets import ACK, NO_ERROR, External, Target
-from test_nodes import bridged, network, topology  # noqa: F401  (the first two are fixtures)
 from test_standby import TRIANGLE
 
 LATE = "late: {memory: mem0, size: 1MiB, read-write: [host0, host1]}"

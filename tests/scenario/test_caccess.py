@@ -6,8 +6,8 @@ import struct
 
 import wireshark
 from lab import eventually
+from nodes import topology
 from packets import CONFIG, INV_ACC_PERM, NO_ERROR, External
-from test_nodes import bridged, network, topology  # noqa: F401
 from test_ports import LEFT, SWITCH
 from test_tenants import OUTSIDERS
 

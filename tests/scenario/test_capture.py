@@ -14,6 +14,7 @@ from pathlib import Path
 import pytest
 
 import wireshark
+from captures import Running
 from lab import MIB, PATIENCE, RACK, UNMANAGED, ZFAB, eventually
 from packets import PACKETS_OFFSET, External, Target, frame, pcap
 from pcapng import Capture
@@ -38,37 +39,6 @@ regions:
 """
 
 needs_tshark = pytest.mark.skipif(not shutil.which("tshark"), reason="tshark is not installed")
-
-
-class Running:
-    """A `zfab capture` that has begun."""
-
-    def __init__(self, lab, *words, to=None, **options):
-        name = f"capture{len(lab.processes)}"
-        self.log = lab.directory / f"{name}.log"
-        self.path = lab.directory / f"{name}.pcapng"
-        with self.log.open("wb") as log:
-            self.process = lab.spawn("capture", "-w", to or self.path, *words, stderr=log, **options)
-        eventually(lambda: "\n" in self.log.read_text(), "the capture begins")
-        assert "capturing on" in self.log.read_text()
-
-    def wait(self, status=0):
-        assert self.process.wait(PATIENCE) == status, self.log.read_text()
-
-    def interrupt(self):
-        self.process.send_signal(signal.SIGINT)
-        self.wait()
-        return self.read()
-
-    def totals(self):
-        [totals] = re.findall(r"(\d+) packets? captured, (\d+) missed", self.log.read_text())
-        return tuple(map(int, totals))
-
-    def read(self, data=None):
-        """The file, which must agree with what the terminal said."""
-        capture = Capture(data or self.path.read_bytes())
-        assert self.totals() == (len(capture.records), sum(capture.missed.values()))
-        return capture
 
 
 def write(lab, size):

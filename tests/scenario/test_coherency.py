@@ -10,8 +10,6 @@ import pytest
 from installed import output_of
 from lab import PATIENCE, SOURCE, eventually
 from mounts import mounts  # noqa: F401
-from network import Network
-from test_nodes import Servers
 from wireshark import reader
 
 EXAMPLE = (SOURCE / "config" / "coherent.yaml").read_text()
@@ -116,30 +114,20 @@ def test_what_the_mount_wrote_is_at_the_home_when_it_returns(lab, mounts):  # no
     assert lab.read("board", 61, 5, "--as", "host0") == b"amine"
 
 
-@pytest.fixture
-def servers(lab):
-    if os.geteuid() != 0:
-        pytest.skip("joining network namespaces needs root")
-    network = Network()
-    network.bridged("a", "b")
-    yield Servers(lab, network)
-    network.close()
-
-
-def test_a_node_that_is_stopped_first_returns_what_a_program_changed(servers, contender):
-    servers.start_all(TWO_NODES.replace(", loss: 5%", ""), order="ab")
-    environment = {**servers.lab.environment, "ZFAB_SOCKET": str(servers.socket("b"))}
+def test_a_node_that_is_stopped_first_returns_what_a_program_changed(two_servers, contender):
+    two_servers.start_all(TWO_NODES.replace(", loss: 5%", ""), order="ab")
+    environment = {**two_servers.lab.environment, "ZFAB_SOCKET": str(two_servers.socket("b"))}
     output_of(contender, "board", 3, "host1", **environment)
-    servers.nodes["b"].terminate()
-    servers.nodes["b"].wait(PATIENCE)
-    assert words_of(servers.zfab("a", "read", "board", 0, 8).bytes) == [3]
+    two_servers.nodes["b"].terminate()
+    two_servers.nodes["b"].wait(PATIENCE)
+    assert words_of(two_servers.zfab("a", "read", "board", 0, 8).bytes) == [3]
 
 
-def test_a_line_moves_between_nodes_and_outlives_a_reader_that_dies(servers):
-    servers.start_all(TWO_NODES, order="ab")
+def test_a_line_moves_between_nodes_and_outlives_a_reader_that_dies(two_servers):
+    two_servers.start_all(TWO_NODES, order="ab")
     for count, node in enumerate("abab"):
-        assert servers.zfab(node, "atomic", "add", "board", 0, 1).out == f"{count}\n"
-    assert words_of(servers.zfab("a", "read", "board", 0, 8).bytes) == [4]
-    assert words_of(servers.zfab("b", "read", "board", 0, 8).bytes) == [4]
-    servers.lab.kill(servers.nodes["b"])
-    assert servers.zfab("a", "atomic", "add", "board", 0, 1).out == "4\n"
+        assert two_servers.zfab(node, "atomic", "add", "board", 0, 1).out == f"{count}\n"
+    assert words_of(two_servers.zfab("a", "read", "board", 0, 8).bytes) == [4]
+    assert words_of(two_servers.zfab("b", "read", "board", 0, 8).bytes) == [4]
+    two_servers.lab.kill(two_servers.nodes["b"])
+    assert two_servers.zfab("a", "atomic", "add", "board", 0, 1).out == "4\n"

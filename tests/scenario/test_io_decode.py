@@ -8,8 +8,8 @@ import struct
 
 import pytest
 
+from captures import Running
 from packets import Packet, frame, pcap
-from test_capture import Running
 from wireshark import INFO, reader
 
 CONTROL, CTXID = 0x01, 0x15

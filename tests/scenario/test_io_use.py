@@ -12,9 +12,8 @@ import pytest
 
 from lab import MIB, PATIENCE, SOURCE, eventually
 from mounts import mounts  # noqa: F401
-from test_accounts import ANN, be, open_up
-from test_nodes import bridged, network  # noqa: F401
 from test_persistence import stand_in  # noqa: F401
+from users import ANN, be, open_up
 
 SIZE = 8 * MIB
 #: What is moved while a path is cut. ZFAB_IO_MIB=256 gives the test its full length.

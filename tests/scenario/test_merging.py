@@ -5,10 +5,9 @@ import random
 
 import pytest
 
+from captures import Running
 from lab import eventually
 from packets import CONFIG
-from test_capture import Running
-from test_nodes import bridged, network  # noqa: F401
 from wireshark import INFO, reader
 
 EXAMPLE = (CONFIG / "enclosure.yaml").read_text()

@@ -15,10 +15,11 @@ import pytest
 
 from lab import MIB, RACK, eventually
 from mounts import mounts  # noqa: F401
-from test_accounts import ANN, SHARED, be, open_up
-from test_nodes import bridged, network, topology  # noqa: F401
+from nodes import topology
+from test_accounts import SHARED
 from test_persistence import fabric as stored
 from test_persistence import stand_in  # noqa: F401
+from users import ANN, be, open_up
 
 SIZE = 4 * MIB
 SMALL = RACK.replace("64MiB", "4MiB")

@@ -4,11 +4,7 @@ import json
 import os
 import subprocess
 
-import pytest
-
 from lab import MIB, PATIENCE, SOURCE, eventually
-from network import Network
-from test_nodes import Servers
 from wireshark import INFO, reader
 
 FABRIC = """\
@@ -177,18 +173,11 @@ def test_the_library(lab, libzfab):
     assert user.returncode == 0
 
 
-@pytest.mark.skipif(os.geteuid() != 0, reason="this takes root, to make namespaces")
-def test_between_two_nodes(lab):
-    network = Network()
-    try:
-        network.bridged("a", "b")
-        servers = Servers(lab, network)
-        servers.start_all(TWO_NODES, order="ba")
-        data = os.urandom(MIB)
-        servers.zfab("a", "write", "one", 0, stdin=data)
-        servers.zfab("a", "copy", "one", 0, "two", 1, MIB)
-        servers.zfab("a", "copy", "two", 1, "one", "2MiB", MIB, "--put")
-        for place in ("one", "2MiB"), ("two", 1):
-            assert servers.zfab("a", "read", *place, MIB, "--large").bytes == data
-    finally:
-        network.close()
+def test_between_two_nodes(two_servers):
+    two_servers.start_all(TWO_NODES, order="ba")
+    data = os.urandom(MIB)
+    two_servers.zfab("a", "write", "one", 0, stdin=data)
+    two_servers.zfab("a", "copy", "one", 0, "two", 1, MIB)
+    two_servers.zfab("a", "copy", "two", 1, "one", "2MiB", MIB, "--put")
+    for place in ("one", "2MiB"), ("two", 1):
+        assert two_servers.zfab("a", "read", *place, MIB, "--large").bytes == data

@@ -9,8 +9,8 @@ import subprocess
 import wireshark
 from accounts import drops, expect_balance, socket_of
 from lab import PATIENCE, eventually
+from nodes import topology
 from packets import CONFIG, External, Packet
-from test_nodes import bridged, network, topology  # noqa: F401
 from test_ports import LEFT, RIGHT, SWITCH
 
 RING = (CONFIG / "multicast.yaml").read_text()

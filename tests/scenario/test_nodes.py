@@ -1,132 +1,16 @@
 """One fabric on three servers."""
 
 import os
-import random
 import signal
 import subprocess
 import sys
 import time
-from pathlib import Path
 
 import pytest
 
-from accounts import call, counters, expect_balance, rows
+from accounts import call
 from lab import MIB, eventually
-from network import Network
-
-LAB = """\
-fabric: lab
-keepalive: %(keepalive)s
-ports:
-  pa: {node: a, device: eth0 %(a)s}
-  pb: {node: b, device: eth0 %(b)s}
-  pc: {node: c, device: eth0 %(c)s}
-components:
-  host0: {kind: bridge, node: a, manager: primary}
-  sw0:   {kind: switch, node: a}
-  host1: {kind: bridge, node: b}
-  sw1:   {kind: switch, node: b}
-  sw2:   {kind: switch, node: c}
-  mem0:  {kind: memory, node: c, size: 1GiB}
-links:
-  - [host0.0, sw0.0]
-  - {ends: [sw0.1, sw1.0] %(faults)s}
-  - [host1.0, sw1.1]
-  - {ends: [sw1.2, sw2.0] %(faults)s}
-  - [sw2.1, mem0.0]
-regions:
-  scratch: {memory: mem0, size: 512MiB, read-write: [host0, host1]}
-  pinned: {memory: mem0, size: 256MiB, read-write: [host0], ro_rkey: 0x111, rw_rkey: 0x222}
-"""
-
-HOSTILE = ", loss: 2%, corrupt: 0.5%, duplicate: 1%, delay: 100us, jitter: 100us"
-
-
-def topology(**parts):
-    """The long `keepalive` is for a test machine that withholds the CPU from a node."""
-    return LAB % {"a": "", "b": "", "c": "", "faults": "", "keepalive": "400ms", **parts}
-
-
-class Servers:
-    def __init__(self, lab, network):
-        self.lab = lab
-        self.network = network
-        self.nodes = {}
-        self.logs = {}
-
-    def socket(self, name):
-        return self.lab.directory / f"{name}.sock"
-
-    def start(self, name, text, *options):
-        self.logs[name] = self.lab.directory / f"node{len(self.lab.processes)}.log"
-        words = ["--node", name, "--socket", self.socket(name), *options]
-        enter = self.network.hosts[name].enter
-        self.nodes[name] = self.lab.start(text, *words, prefix=enter, wait=False)
-
-    def start_all(self, text, *options, order="cab"):
-        for name in order:
-            self.start(name, text, *options)
-        self.wait()
-
-    def wait(self):
-        for name in sorted(self.nodes):
-            verdict = call(self.socket(name), "wait", timeout_ms=30_000)
-            assert verdict["outcome"] == "ready", verdict
-
-    def zfab(self, name, *words, **options):
-        return self.lab.zfab(*words, "--socket", self.socket(name), **options)
-
-    def show(self, name, topic):
-        return rows(self.socket(name), topic)
-
-    def peer(self, name, other):
-        return next(row for row in self.show(name, "peers") if row["node"] == other)
-
-    def totals(self, name):
-        return counters(self.socket(name))
-
-    def round_trip(self, size):
-        data = random.Random(size).randbytes(min(size, MIB + 1)) * -(-size // (MIB + 1))
-        self.zfab("a", "write", "scratch", 4097, stdin=data[:size])
-        same = self.zfab("b", "read", "scratch", 4097, size).bytes == data[:size]
-        assert same, "the data came back changed"
-
-    def expect_balance(self):
-        for name in self.nodes:
-            expect_balance(self.socket(name))
-            assert self.totals(name)["received"] > 0
-
-    def expect_none_lost(self):
-        assert not any("was lost" in log.read_text() for log in self.logs.values())
-
-    def start_writing(self, region="scratch"):
-        """Returns once an endless write from node a is under way."""
-        call(self.socket("a"), "link", interface="host0.0", set={"rate": "50Mbps"})
-        with open("/dev/zero", "rb") as zero:
-            words = ["write", region, 0, "--socket", self.socket("a")]
-            writer = self.lab.spawn(*words, stdin=zero, stderr=subprocess.PIPE)
-        # It reads its input ahead, and then more only as earlier parts are acknowledged.
-        eventually(lambda: bytes_read(writer) > 5 * MIB, "data flows")
-        return writer
-
-
-def bytes_read(process):
-    return int(Path(f"/proc/{process.pid}/io").read_text().split()[1])
-
-
-@pytest.fixture
-def network():
-    if os.geteuid() != 0:
-        pytest.skip("joining network namespaces needs root")
-    made = Network()
-    yield made
-    made.close()
-
-
-@pytest.fixture
-def bridged(network, lab):
-    network.bridged("a", "b", "c")
-    return Servers(lab, network)
+from nodes import HOSTILE, Servers, topology
 
 
 @pytest.fixture

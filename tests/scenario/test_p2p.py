@@ -7,13 +7,13 @@ import random
 import pytest
 
 from accounts import expect_balance, socket_of
+from captures import Running
 from lab import MIB, eventually
 from mounts import mounts  # noqa: F401
+from nodes import HOSTILE
 from packets import CONFIG
 from redfish import walk
-from test_accounts import ANN, be, open_up
-from test_capture import Running
-from test_nodes import HOSTILE, bridged, network  # noqa: F401
+from users import ANN, be, open_up
 from web import serve
 from wireshark import INFO, reader
 

@@ -4,10 +4,8 @@ import pytest
 
 from installed import output_of
 from lab import PATIENCE, RACK, SOURCE, eventually
-from network import Network
 from packets import Packet, Target, frame, pcap
 from test_moves import TWO_NODES
-from test_nodes import Servers
 from wireshark import reader
 
 STRIPED = """\
@@ -145,15 +143,9 @@ def test_decode_and_wireshark_flag_malformed_inner_packets_and_open_no_nested_on
     assert flagged == [True] * len(bodies) + [False]
 
 
-def test_between_two_nodes(lab):
-    network = Network()
-    try:
-        network.bridged("a", "b")
-        servers = Servers(lab, network)
-        servers.start_all(TWO_NODES, order="ba")
-        servers.zfab("a", "pattern", "set", "two", 1, "1MiB", "0102")
-        assert servers.zfab("a", "pattern", "count", "two", 0, "2MiB", "0201").out == "524287\n"
-        servers.zfab("a", "scatter", "two", "--text", *(f"{25 * i}={'x' * 24}" for i in range(8)))
-        assert servers.zfab("a", "gather", "two", "23:3", "0:1").bytes == b"x\x02xx"
-    finally:
-        network.close()
+def test_between_two_nodes(two_servers):
+    two_servers.start_all(TWO_NODES, order="ba")
+    two_servers.zfab("a", "pattern", "set", "two", 1, "1MiB", "0102")
+    assert two_servers.zfab("a", "pattern", "count", "two", 0, "2MiB", "0201").out == "524287\n"
+    two_servers.zfab("a", "scatter", "two", "--text", *(f"{25 * i}={'x' * 24}" for i in range(8)))
+    assert two_servers.zfab("a", "gather", "two", "23:3", "0:1").bytes == b"x\x02xx"

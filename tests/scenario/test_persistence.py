@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from lab import MIB, PATIENCE, SOURCE, eventually
-from test_nodes import Servers, network  # noqa: F401
+from nodes import Servers
 
 HERE = Path(__file__).parent
 ROUNDS = int(os.environ.get("ZFAB_KILL_ROUNDS", "4"))

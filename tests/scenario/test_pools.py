@@ -7,9 +7,9 @@ import subprocess
 import pytest
 
 from lab import PATIENCE, SOURCE, eventually
-from test_accounts import ANN, be, open_up
-from test_nodes import Servers, bridged, network, topology  # noqa: F401
+from nodes import Servers, topology
 from test_persistence import stand_in  # noqa: F401
+from users import ANN, be, open_up
 
 POOL = (SOURCE / "config/pool.yaml").read_text()
 

@@ -5,10 +5,9 @@ import random
 import shlex
 import subprocess
 
+from captures import Running
 from lab import MIB, PATIENCE, eventually
 from packets import CONFIG, INV_ACC_PERM, NO_ERROR, External, Target
-from test_capture import Running
-from test_nodes import bridged, network  # noqa: F401
 from wireshark import INFO, reader
 
 EXAMPLE = (CONFIG / "router.yaml").read_text()

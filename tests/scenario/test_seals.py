@@ -7,8 +7,8 @@ import subprocess
 import sys
 
 from lab import MIB, RACK, eventually
+from nodes import Servers
 from pcapng import Capture
-from test_nodes import Servers, network  # noqa: F401
 from wireshark import INFO, reader
 
 LAB = """\

@@ -13,8 +13,8 @@ import wireshark
 from accounts import call, rows
 from lab import MIB, eventually
 from network import Network
+from nodes import HOSTILE, Servers, topology
 from packets import CONFIG
-from test_nodes import HOSTILE, Servers, topology
 from test_outside import SCRIPTED, log_of, script, serving, use_scratch
 
 SECURE = (CONFIG / "secure.yaml").read_text()

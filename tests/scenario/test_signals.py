@@ -10,8 +10,8 @@ import pytest
 from accounts import expect_balance, socket_of
 from installed import output_of
 from lab import PATIENCE, SOURCE, eventually
+from nodes import HOSTILE, topology
 from packets import External, Packet
-from test_nodes import HOSTILE, bridged, network, topology  # noqa: F401
 from test_ports import LEFT, SWITCH
 
 OFFICE = (SOURCE / "config" / "signals.yaml").read_text()

@@ -9,7 +9,6 @@ from accounts import rows
 from lab import ZFAB, eventually
 from packets import pcap
 from pcapng import Capture
-from test_nodes import network  # noqa: F401
 from wireshark import INFO, reader
 
 STAND_IN = ZFAB.parent / "tests" / "stand_in" / "stand_in_nic.so"

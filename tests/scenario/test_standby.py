@@ -5,7 +5,6 @@ import signal
 import threading
 
 from lab import MIB, eventually
-from test_nodes import bridged, network  # noqa: F401
 
 TRIANGLE = """\
 fabric: lab

@@ -6,10 +6,9 @@ import random
 import pytest
 
 import memories
+from captures import Running
 from lab import MIB, eventually
 from packets import CONFIG
-from test_capture import Running
-from test_nodes import bridged, network  # noqa: F401
 from test_outside import SCRIPTED, serving, use_scratch
 from wireshark import INFO, reader
 

@@ -9,8 +9,9 @@ import pytest
 
 from lab import RACK, UNMANAGED, eventually
 from mounts import mounts  # noqa: F401
-from test_accounts import SHARED, be, open_up
+from test_accounts import SHARED
 from test_security import KEYS, make_keys
+from users import be, open_up
 
 #: Has every structure and table that zfab implements.
 EVERYTHING = f"""\

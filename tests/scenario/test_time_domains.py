@@ -5,8 +5,8 @@ import time
 from contextlib import contextmanager
 
 from lab import eventually
+from nodes import topology
 from packets import CONFIG
-from test_nodes import bridged, network, topology  # noqa: F401
 
 # These show who follows whom. The benchmarks measure how closely.
 NEAR = 1_000_000

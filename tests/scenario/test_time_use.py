@@ -17,7 +17,7 @@ from peers.linuxptp import WITHOUT_SYS_TIME
 
 from accounts import call, rows, socket_of
 from lab import PATIENCE, SOURCE, eventually
-from test_nodes import Servers, network  # noqa: F401
+from nodes import Servers
 
 SECOND, MILLISECOND = 10**9, 10**6
 SVG = "{http://www.w3.org/2000/svg}"

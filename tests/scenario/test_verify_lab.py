@@ -4,7 +4,7 @@ import pytest
 
 import memories
 from lab import eventually
-from test_nodes import bridged, network, topology  # noqa: F401
+from nodes import topology
 from test_outside import SCRIPTED, serving
 from test_verify import checked, said, verify
 

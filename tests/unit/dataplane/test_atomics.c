@@ -2,22 +2,11 @@
 #include "base/clock.h"
 #include "dataplane/wire/atomic.h"
 #include "dataplane/wire/sequence.h"
-#include "tests/unit/dataplane/rig.h"
+#include "tests/unit/dataplane/pair.h"
 
 enum {
-    HOST = 1,
-    MEMORY = 3,
-    RO_KEY = 0x111,
-    RW_KEY = 0x222,
     PAGE_SHIFT = 16,
 };
-
-static struct rig *rig;
-static struct zf_bridge *bridge;
-static struct zf_memory *memory;
-static struct zf_endpoint *requester, *responder;
-static struct zf_session *session;
-static uint32_t at_bridge, at_memory;
 
 static void configure(struct zf_endpoint *endpoint, uint32_t opcodes, uint32_t incarnation)
 {
@@ -36,37 +25,12 @@ static void give_key(uint32_t rkey)
 
 static void set_up(void)
 {
-    struct zf_error error;
-
-    rig = rig_create(2);
-    bridge = zf_bridge_create(rig->engine, &(struct zf_bridge_config){1, 0, 1000});
-    memory = zf_memory_create(rig->engine, &(struct zf_memory_config){1, 1, ZF_MIB}, &error);
-    requester = zf_bridge_endpoint(bridge);
-    responder = zf_memory_endpoint(memory);
-    rig_enable(requester, HOST, MEMORY);
-    rig_enable(responder, MEMORY, HOST);
+    create_pair();
     configure(requester, ZF_ATOMIC_OPCODES, 1);
     configure(responder, ZF_ATOMIC_OPCODES, 1);
     give_key(RW_KEY);
     rig_map(responder, PAGE_SHIFT, 1, (struct zf_pte){.ro_rkey = RO_KEY, .rw_rkey = RW_KEY});
-    at_bridge = rig_probe(rig, zf_endpoint_first_iface(requester));
-    at_memory = rig_probe(rig, zf_endpoint_first_iface(responder));
-    session = zf_bridge_attach(bridge, ZF_KIB, &error);
-}
-
-static void tear_down(void)
-{
-    zf_bridge_destroy(bridge);
-    zf_memory_destroy(memory);
-    rig_destroy(rig);
-}
-
-/* What the bridge sends now. A size of 0 stands for nothing. */
-static struct captured sent(void)
-{
-    rig->captured_count = 0;
-    rig_settle(rig);
-    return rig->captured_count ? rig->captured[0] : (struct captured){0};
+    attach(ZF_KIB);
 }
 
 static struct captured start(unsigned opcode, uint64_t address, unsigned size, uint64_t operand)
@@ -77,13 +41,6 @@ static struct captured start(unsigned opcode, uint64_t address, unsigned size, u
                                                     .argument = opcode,
                                                     .operands = {operand}});
     return sent();
-}
-
-static struct captured serve(struct captured request)
-{
-    const struct captured *response = rig_send(rig, at_memory, request.bytes, request.size);
-
-    return response ? *response : (struct captured){0};
 }
 
 static struct zf_host_completion finish(struct captured request)

@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "base/random.h"
 #include "dataplane/endpoint/stream.h"
-#include "tests/unit/dataplane/rig.h"
+#include "tests/unit/dataplane/transit.h"
 
 enum {
     HOST = 1,
@@ -15,11 +15,6 @@ enum {
 };
 
 #define STEP (50 * ZF_MICROSECOND)
-
-struct in_transit {
-    uint64_t due;
-    struct captured packet;
-};
 
 static struct rig *rig;
 static struct zf_bridge *bridge;
@@ -33,8 +28,7 @@ static struct {
     unsigned loss, repeats, stragglers; /* percentages */
     uint64_t jitter;
     bool congested;
-    struct in_transit *packets;
-    size_t count;
+    struct transit transit;
     size_t most_requests; /* that the bridge sent in one step */
 } wire;
 
@@ -70,7 +64,7 @@ static void tear_down(void)
     zf_bridge_destroy(bridge);
     zf_memory_destroy(memory);
     rig_destroy(rig);
-    free(wire.packets);
+    free(wire.transit.packets);
 }
 
 static bool chance(unsigned percent)
@@ -84,8 +78,7 @@ static void carry(const struct captured *packet)
         /* A straggler comes long after its tag has been used again. */
         uint64_t longest = chance(wire.stragglers) ? 400 * ZF_MILLISECOND : wire.jitter;
 
-        *ZF_APPEND(wire.packets, wire.count) =
-            (struct in_transit){rig->now + zf_random_below(&wire.seed, longest), *packet};
+        transit_add(&wire.transit, packet, rig->now + zf_random_below(&wire.seed, longest));
     }
 }
 
@@ -99,17 +92,10 @@ static void deliver(struct captured *packet)
 
 static void step(void)
 {
-    size_t kept = 0;
     size_t requests = 0;
 
     rig->now += STEP;
-    for (size_t i = 0; i < wire.count; i++) {
-        if (wire.packets[i].due <= rig->now)
-            deliver(&wire.packets[i].packet);
-        else if (kept++ != i)
-            wire.packets[kept - 1] = wire.packets[i];
-    }
-    wire.count = kept;
+    transit_deliver(&wire.transit, rig->now, deliver);
     rig_settle(rig);
     for (size_t i = 0; i < rig->captured_count; i++) {
         requests += rig->captured[i].iface == probes[0];
@@ -168,7 +154,7 @@ ZF_TEST_LOOP(no_old_write_lands_and_no_response_is_mistaken_on_a_hostile_wire, 6
         address = zf_random_below(&wire.seed, sizeof(model) - size);
         expect_media(address, model + address, size);
     }
-    while (wire.count)
+    while (wire.transit.count)
         step();
     expect_media(0, model, sizeof(model));
 
@@ -188,7 +174,7 @@ ZF_TEST(a_response_with_the_right_tag_but_an_old_number_completes_nothing)
     rig_submit(session, (struct zf_host_submission){.size = 4, .op = ZF_HOST_READ});
     step();
     step();
-    struct captured old_response = wire.packets[0].packet;
+    struct captured old_response = wire.transit.packets[0].packet;
     await();
     memset(session->data, 'n', BUFFER);
     ck_assert_int_eq(perform(ZF_HOST_WRITE, 0, 4095 * ZF_PAYLOAD_MAX).status, ZF_HOST_OK);
@@ -240,8 +226,8 @@ ZF_TEST(a_peer_without_the_next_header_gets_plain_requests)
     rig_submit(session,
                (struct zf_host_submission){.address = 254, .size = 5, .op = ZF_HOST_WRITE});
     step();
-    ck_assert_uint_eq(wire.count, 2);
-    ck_assert(!zf_packet_nh(wire.packets[0].packet.bytes));
+    ck_assert_uint_eq(wire.transit.count, 2);
+    ck_assert(!zf_packet_nh(wire.transit.packets[0].packet.bytes));
     ck_assert_int_eq(await().status, ZF_HOST_OK);
     wire.loss = 50;
     expect_media(254, (const uint8_t *)"plain", 5);

@@ -5,7 +5,7 @@
 #include "base/random.h"
 #include "dataplane/endpoint/mover.h"
 #include "dataplane/wire/codec.h"
-#include "tests/unit/dataplane/rig.h"
+#include "tests/unit/dataplane/transit.h"
 
 /* CIDs, which also index the probes. The bridge has the source at 0, and then the target. */
 enum {
@@ -25,11 +25,6 @@ enum {
 
 #define STEP (200 * ZF_MICROSECOND)
 
-struct in_transit {
-    uint64_t due;
-    struct captured packet;
-};
-
 static struct rig *rig;
 static struct zf_bridge *bridge;
 static struct zf_memory *memories[PARTIES];
@@ -44,8 +39,7 @@ static struct {
     uint64_t jitter;
     uint64_t step;
     bool parted; /* the memories cannot hear each other */
-    struct in_transit *packets;
-    size_t count;
+    struct transit transit;
     size_t sent[PARTIES];
     size_t bytes_at_host;
     struct captured first_order;
@@ -129,7 +123,7 @@ static void tear_down(void)
         if (memories[cid])
             zf_memory_destroy(memories[cid]);
     rig_destroy(rig);
-    free(wire.packets);
+    free(wire.transit.packets);
 }
 
 static bool chance(void)
@@ -149,11 +143,10 @@ static void carry(const struct captured *packet)
     else if (wire.parted)
         return;
     for (int copies = !chance() + chance(); copies > 0; copies--)
-        *ZF_APPEND(wire.packets, wire.count) =
-            (struct in_transit){rig->now + zf_random_below(&wire.seed, wire.jitter + 1), *packet};
+        transit_add(&wire.transit, packet, rig->now + zf_random_below(&wire.seed, wire.jitter + 1));
 }
 
-static void deliver(const struct captured *packet)
+static void deliver(struct captured *packet)
 {
     zf_engine_transmit(rig->engine, probes[zf_packet_dcid(packet->bytes)], packet->bytes,
                        packet->size);
@@ -161,16 +154,8 @@ static void deliver(const struct captured *packet)
 
 static void step(void)
 {
-    size_t kept = 0;
-
     rig->now += wire.step;
-    for (size_t i = 0; i < wire.count; i++) {
-        if (wire.packets[i].due <= rig->now)
-            deliver(&wire.packets[i].packet);
-        else if (kept++ != i)
-            wire.packets[kept - 1] = wire.packets[i];
-    }
-    wire.count = kept;
+    transit_deliver(&wire.transit, rig->now, deliver);
     rig->captured_count = 0;
     rig_settle(rig);
     for (size_t i = 0; i < rig->captured_count; i++)

@@ -5,26 +5,15 @@
 #include "dataplane/wire/codec.h"
 #include "dataplane/wire/encap.h"
 #include "dataplane/wire/pattern.h"
-#include "tests/unit/dataplane/rig.h"
+#include "tests/unit/dataplane/pair.h"
 
 enum {
-    HOST = 1,
-    MEMORY = 3,
-    RO_KEY = 0x111,
-    RW_KEY = 0x222,
     PAGE_SHIFT = 12,
     PAGE = 1 << PAGE_SHIFT,
     PAGES = 4,
     SIZE = PAGES * PAGE,
     COPY_AT = PAGE, /* in the session's buffer, after the pattern or the list */
 };
-
-static struct rig *rig;
-static struct zf_bridge *bridge;
-static struct zf_memory *memory;
-static struct zf_endpoint *requester, *responder;
-static struct zf_session *session;
-static uint32_t at_bridge, at_memory;
 
 static void configure(struct zf_endpoint *endpoint, uint32_t without_core64, uint32_t advanced)
 {
@@ -56,43 +45,19 @@ static void lock_page(unsigned page, uint32_t ro_rkey, uint32_t rw_rkey)
 
 static void set_up(void)
 {
-    struct zf_error error;
-
-    rig = rig_create(2);
-    bridge = zf_bridge_create(rig->engine, &(struct zf_bridge_config){1, 0, 1000});
-    memory = zf_memory_create(rig->engine, &(struct zf_memory_config){1, 1, ZF_MIB}, &error);
-    requester = zf_bridge_endpoint(bridge);
-    responder = zf_memory_endpoint(memory);
-    rig_enable(requester, HOST, MEMORY);
-    rig_enable(responder, MEMORY, HOST);
+    create_pair();
     configure(requester, 0, UINT32_MAX);
     configure(responder, 0, UINT32_MAX);
     give_key(RW_KEY);
     rig_map(responder, PAGE_SHIFT, PAGES, (struct zf_pte){0});
     for (unsigned page = 0; page < PAGES; page++)
         lock_page(page, RO_KEY, RW_KEY);
-    at_bridge = rig_probe(rig, zf_endpoint_first_iface(requester));
-    at_memory = rig_probe(rig, zf_endpoint_first_iface(responder));
-    session = zf_bridge_attach(bridge, COPY_AT + SIZE, &error);
-}
-
-static void tear_down(void)
-{
-    zf_bridge_destroy(bridge);
-    zf_memory_destroy(memory);
-    rig_destroy(rig);
-}
-
-static struct captured serve(const struct captured *request)
-{
-    const struct captured *response = rig_send(rig, at_memory, request->bytes, request->size);
-
-    return response ? *response : (struct captured){0};
+    attach(COPY_AT + SIZE);
 }
 
 static void answer(const struct captured *request)
 {
-    struct captured response = serve(request);
+    struct captured response = serve(*request);
 
     rig_send(rig, at_bridge, response.bytes, response.size);
 }
@@ -267,13 +232,13 @@ ZF_TEST_LOOP(a_repeated_set_or_scatter_does_not_land_on_a_later_write, 2)
     ck_assert_uint_eq(collect(), 1);
 
     struct captured first = rig->captured[0];
-    struct captured response = serve(&first);
-    ck_assert_mem_eq(serve(&first).bytes, response.bytes, response.size);
+    struct captured response = serve(first);
+    ck_assert_mem_eq(serve(first).bytes, response.bytes, response.size);
     ck_assert_uint_eq(rig_drops(rig, zf_endpoint_first_iface(responder), ZF_DROP_DUPLICATE_REQUEST),
                       1);
     answer(&first);
     ck_assert(!completion().status && !run(pair(ZF_OP_WRITE, 0, 2, "new!")).status);
-    ck_assert_uint_eq(serve(&first).size, 0);
+    ck_assert_uint_eq(serve(first).size, 0);
     ck_assert_mem_eq(contents(), "new!", 4);
     tear_down();
 }
@@ -286,7 +251,7 @@ ZF_TEST(a_gather_whose_response_was_lost_is_answered_again)
     ck_assert_uint_eq(collect(), 1);
 
     struct captured request = rig->captured[0];
-    serve(&request);
+    serve(request);
     answer(&request);
     ck_assert_uint_eq(completion().status, ZF_HOST_OK);
     ck_assert_mem_eq(session->data + offsetof(struct zf_host_list, bytes), "cdab", 4);
@@ -354,7 +319,7 @@ static const struct zf_request sound = {{.dcid = MEMORY, .scid = HOST, .opcode =
 
 static unsigned reason_for(const struct captured *request)
 {
-    struct captured response = serve(request);
+    struct captured response = serve(*request);
     struct zf_wire_packet fields;
 
     ck_assert_int_eq(zf_wire_decode(response.bytes, response.size, &fields), ZF_WIRE_OK);

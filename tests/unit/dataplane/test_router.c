@@ -7,7 +7,7 @@
 #include "dataplane/endpoint/crossings.h"
 #include "dataplane/endpoint/router.h"
 #include "dataplane/wire/atomic.h"
-#include "tests/unit/dataplane/rig.h"
+#include "tests/unit/dataplane/transit.h"
 
 /* CIDs are per subnet, so HOST and MEMORY may be the same. */
 enum {
@@ -34,11 +34,6 @@ enum place {
     PLACES
 };
 
-struct in_transit {
-    uint64_t due;
-    struct captured packet;
-};
-
 static struct rig *rig;
 static struct zf_router *router;
 static struct zf_memory *memory;
@@ -51,8 +46,7 @@ static struct zf_response response;
 static struct {
     uint64_t seed;
     unsigned trouble[2]; /* by subnet: the percentage lost, and also that repeated */
-    struct in_transit *packets;
-    size_t count;
+    struct transit transit;
 } wire;
 
 static void configure(enum place place, unsigned cid, uint32_t incarnation)
@@ -104,7 +98,7 @@ static void tear_down(void)
     }
     zf_memory_destroy(memory);
     rig_destroy(rig);
-    free(wire.packets);
+    free(wire.transit.packets);
 }
 
 static uint64_t drops(enum place place, enum zf_drop reason)
@@ -363,27 +357,20 @@ static void carry(const struct captured *packet)
     for (int copies = !chance(trouble) + chance(trouble); copies > 0; copies--) {
         uint64_t longest = trouble && chance(2) ? 100 * ZF_MILLISECOND : 300 * ZF_MICROSECOND;
 
-        *ZF_APPEND(wire.packets, wire.count) =
-            (struct in_transit){rig->now + zf_random_below(&wire.seed, longest), *packet};
+        transit_add(&wire.transit, packet, rig->now + zf_random_below(&wire.seed, longest));
     }
+}
+
+static void deliver(struct captured *packet)
+{
+    zf_engine_transmit(rig->engine, probes[destination_of(packet)], packet->bytes, packet->size);
 }
 
 static void step(void)
 {
-    size_t kept = 0;
-
     rig->now += 200 * ZF_MICROSECOND;
     rig->captured_count = 0;
-    for (size_t i = 0; i < wire.count; i++) {
-        const struct captured *packet = &wire.packets[i].packet;
-
-        if (wire.packets[i].due <= rig->now)
-            zf_engine_transmit(rig->engine, probes[destination_of(packet)], packet->bytes,
-                               packet->size);
-        else if (kept++ != i)
-            wire.packets[kept - 1] = wire.packets[i];
-    }
-    wire.count = kept;
+    transit_deliver(&wire.transit, rig->now, deliver);
     rig_settle(rig);
     for (size_t i = 0; i < rig->captured_count; i++)
         carry(&rig->captured[i]);

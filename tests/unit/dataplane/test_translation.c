@@ -3,13 +3,9 @@
 #include "base/host_translation.h"
 #include "dataplane/endpoint/atp_control.h"
 #include "dataplane/wire/codec.h"
-#include "tests/unit/dataplane/rig.h"
+#include "tests/unit/dataplane/pair.h"
 
 enum {
-    HOST = 1,
-    MEMORY = 3,
-    RO_KEY = 0x111,
-    RW_KEY = 0x222,
     PAGE_SHIFT = 16,
     PAGE = 1 << PAGE_SHIFT,
     MEDIA = 3 * PAGE,
@@ -17,18 +13,10 @@ enum {
     LIFETIME_MS = 2000,
 };
 
-static struct rig *rig;
-static struct zf_bridge *bridge;
-static struct zf_memory *memory;
-static struct zf_endpoint *requester, *responder;
-static struct zf_session *session;
-static uint32_t at_bridge, at_memory;
-
-static void configure(struct zf_endpoint *endpoint, unsigned cid, unsigned peer)
+static void configure(struct zf_endpoint *endpoint, unsigned cid)
 {
     struct zf_endpoint_settings settings = rig_endpoint_settings(cid);
 
-    rig_enable(endpoint, cid, peer);
     for (unsigned i = 0; i < ZF_DATA_CLASSES; i++)
         if (zf_data_ocls[i] == ZF_OCL_CTXID)
             settings.requests[0].opcodes[i] = settings.serves[0].opcodes[i] =
@@ -49,37 +37,14 @@ static void place_page(uint64_t address, uint32_t rw_rkey)
 
 static void set_up(void)
 {
-    struct zf_error error;
-
-    rig = rig_create(2);
-    bridge = zf_bridge_create(rig->engine, &(struct zf_bridge_config){1, 0, 1000});
-    memory = zf_memory_create(rig->engine, &(struct zf_memory_config){1, 1, ZF_MIB}, &error);
-    requester = zf_bridge_endpoint(bridge);
-    responder = zf_memory_endpoint(memory);
-    configure(requester, HOST, MEMORY);
-    configure(responder, MEMORY, HOST);
+    create_pair();
+    configure(requester, HOST);
+    configure(responder, MEMORY);
     zf_bridge_atp_registers(requester)->lifetime = LIFETIME_MS;
     zf_memory_atp_registers(responder)->lifetime = LIFETIME_MS;
     give_key(RW_KEY);
     place_page(MEDIA, RW_KEY);
-    at_bridge = rig_probe(rig, zf_endpoint_first_iface(requester));
-    at_memory = rig_probe(rig, zf_endpoint_first_iface(responder));
-    session = zf_bridge_attach(bridge, ZF_KIB, &error);
-}
-
-static void tear_down(void)
-{
-    zf_bridge_destroy(bridge);
-    zf_memory_destroy(memory);
-    rig_destroy(rig);
-}
-
-/* What either sends now. A size of 0 stands for nothing. */
-static struct captured sent(void)
-{
-    rig->captured_count = 0;
-    rig_settle(rig);
-    return rig->captured_count ? rig->captured[0] : (struct captured){0};
+    attach(ZF_KIB);
 }
 
 static struct captured pass_on(struct captured packet)

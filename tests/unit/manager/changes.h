@@ -46,8 +46,3 @@ static inline uint64_t get(const char *region, uint64_t offset)
         ZF_HOST_OK);
     return value;
 }
-
-static inline struct zf_region_status status_of(const char *region)
-{
-    return zf_manager_region(rig.manager, zf_topology_find_region(rig.topology, region, NULL));
-}

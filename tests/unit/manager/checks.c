@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "base/random.h"
 #include "control/node/managers.h"
+#include "control/topology/link_ends.h"
 #include "tests/unit/manager/rig.h"
 
 static bool carries_transit(uint32_t component)
@@ -17,9 +18,7 @@ static uint32_t neighbour(uint32_t component, uint32_t number)
 
     if (link == ZF_NONE || !zf_fabric_link_up(rig.fabric, link))
         return ZF_NONE;
-
-    const struct zf_link_end *ends = rig.topology->links[link].ends;
-    return ends[ends[0].component == component].component;
+    return zf_link_neighbour(&rig.topology->links[link], component)->component;
 }
 
 /*

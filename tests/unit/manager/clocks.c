@@ -7,6 +7,7 @@
 #include "base/alloc.h"
 #include "control/manager/journal.h"
 #include "control/space/map.h"
+#include "control/topology/link_ends.h"
 
 #define GLANCE (20 * ZF_MILLISECOND)
 #define FASTEST_SLEW 0.01
@@ -113,10 +114,8 @@ const char *clocks_feed(const char *name)
     struct zf_time_status status = zf_keeper_status(keeper);
     if (status.iface == ZF_PT_NO_IFACE)
         return status.feed == ZF_FEED_SOURCE ? "source" : "none";
-
-    const struct zf_link_end *ends =
-        rig.topology->links[zf_topology_link_at(rig.topology, component, status.iface)].ends;
-    return rig.topology->components[ends[ends[0].component == component].component].name;
+    return rig.topology->components[zf_topology_neighbour(rig.topology, component, status.iface)]
+        .name;
 }
 
 uint64_t clocks_get(const char *name, unsigned structure, zf_control_field field)
@@ -134,15 +133,4 @@ const char *clocks_finding(enum zf_finding_kind kind)
         snprintf(text, sizeof(text), "%s", report->findings[kind].items[0]->text);
     zf_verify_report_free(report);
     return any ? text : NULL;
-}
-
-const char *clocks_logged(const char *name, const char *event)
-{
-    for (uint32_t number = zf_journal_end(rig.manager); number-- > 0;) {
-        const struct zf_journal_entry *entry = zf_journal_get(rig.manager, number);
-
-        if (entry && strcmp(entry->component, name) == 0 && strcmp(entry->event, event) == 0)
-            return entry->detail;
-    }
-    return NULL;
 }

@@ -27,6 +27,3 @@ uint64_t clocks_get(const char *name, unsigned structure, zf_control_field field
 
 /* The text of verify's first finding of a kind, or NULL. Valid until the next call. */
 const char *clocks_finding(enum zf_finding_kind kind);
-
-/* The detail of the manager's last such event, or NULL. */
-const char *clocks_logged(const char *name, const char *event);

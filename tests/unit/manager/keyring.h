@@ -16,7 +16,8 @@ extern struct keyring keyring;
  */
 const char *keyring_equip(const char *topology);
 
-/* Replaces `owner`.id by a new identity, which `authority` certifies for `name` unless it is NULL.
+/*
+ * Replaces `owner`.id by a new identity, which `authority` certifies for `name` unless it is NULL.
  */
 struct zf_identity keyring_issue(const char *owner, const struct zf_key_pair *authority,
                                  const char *fabric, const char *name);

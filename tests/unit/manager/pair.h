@@ -7,7 +7,8 @@
 #define PRIMARY (rig.topology->primary)
 #define SECONDARY (rig.topology->secondary)
 
-/* `text` with the first `old` replaced, and one of shapes.c with a secondary. Until the next call.
+/*
+ * `text` with the first `old` replaced, and one of shapes.c with a secondary. Until the next call.
  */
 const char *pair_edit(const char *text, const char *old, const char *new);
 const char *pair_in_shape(const char *shape);

@@ -5,7 +5,9 @@
 #include "base/alloc.h"
 #include "base/log.h"
 #include "base/random.h"
+#include "control/manager/journal.h"
 #include "control/node/hot_plug.h"
+#include "control/topology/link_ends.h"
 
 #define STEP (20 * ZF_MICROSECOND)
 #define LATEST_COPY (30 * ZF_MILLISECOND)
@@ -108,8 +110,7 @@ static void know_by_place(struct zf_policy_component *component, uint32_t index)
     for (uint32_t number = 0; link == ZF_NONE; number++)
         link = zf_topology_link_at(rig.topology, index, number);
 
-    const struct zf_link_end *ends = rig.topology->links[link].ends;
-    const struct zf_link_end *neighbour = &ends[ends[0].component == index];
+    const struct zf_link_end *neighbour = zf_link_neighbour(&rig.topology->links[link], index);
     component->external = component->managed = true;
     component->attached_serial = rig.topology->components[neighbour->component].serial;
     component->attached_interface = neighbour->interface;
@@ -305,6 +306,22 @@ struct zf_space *rig_space(uint32_t component)
 struct zf_component_status rig_status(const char *name)
 {
     return zf_manager_component(rig.manager, rig_index(name));
+}
+
+struct zf_region_status rig_region(const char *region)
+{
+    return zf_manager_region(rig.manager, zf_topology_find_region(rig.topology, region, NULL));
+}
+
+const char *rig_logged(const char *name, const char *event)
+{
+    for (uint32_t number = zf_journal_end(rig.manager); number-- > 0;) {
+        const struct zf_journal_entry *entry = zf_journal_get(rig.manager, number);
+
+        if (entry && strcmp(entry->component, name) == 0 && strcmp(entry->event, event) == 0)
+            return entry->detail;
+    }
+    return NULL;
 }
 
 void rig_set_link(const char *end, bool up)

@@ -68,6 +68,11 @@ uint64_t rig_settle(void);
 uint32_t rig_index(const char *name);
 struct zf_space *rig_space(uint32_t component);
 struct zf_component_status rig_status(const char *name);
+struct zf_region_status rig_region(const char *region);
+
+/* The detail of the manager's last such event, or NULL. */
+const char *rig_logged(const char *name, const char *event);
+
 void rig_set_link(const char *end, bool up);
 void rig_reset(uint32_t component);
 

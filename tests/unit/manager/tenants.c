@@ -137,11 +137,6 @@ unsigned tenants_akey(const char *partition)
     return zf_manager_akey(rig.manager, zf_topology_find_partition(rig.topology, partition, NULL));
 }
 
-struct zf_region_status tenants_region(const char *region)
-{
-    return zf_manager_region(rig.manager, zf_topology_find_region(rig.topology, region, NULL));
-}
-
 uint64_t tenants_drops(const char *iface, enum zf_drop reason)
 {
     struct zf_link_end end;
@@ -151,20 +146,9 @@ uint64_t tenants_drops(const char *iface, enum zf_drop reason)
     return zf_engine_drops(rig.engine, zf_fabric_iface(rig.fabric, &end)).count[reason];
 }
 
-bool tenants_logged(const char *component, const char *event)
-{
-    for (uint32_t i = 0; i < zf_journal_end(rig.manager); i++) {
-        const struct zf_journal_entry *entry = zf_journal_get(rig.manager, i);
-
-        if (entry && strcmp(entry->component, component) == 0 && strcmp(entry->event, event) == 0)
-            return true;
-    }
-    return false;
-}
-
 struct zf_request tenants_write_of(const char *sender, const char *region, const uint64_t *value)
 {
-    struct zf_region_status status = tenants_region(region);
+    struct zf_region_status status = rig_region(region);
     uint32_t memory =
         rig.topology->regions[zf_topology_find_region(rig.topology, region, NULL)].memory;
     uint64_t partitions = rig.topology->components[memory].partitions;

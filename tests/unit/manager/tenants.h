@@ -17,9 +17,7 @@ const char *tenants_try(enum zf_order_kind kind, const char *subject, const char
 void tenants_order(enum zf_order_kind kind, const char *subject, const char *component);
 
 unsigned tenants_akey(const char *partition);
-struct zf_region_status tenants_region(const char *region);
 uint64_t tenants_drops(const char *iface, enum zf_drop reason);
-bool tenants_logged(const char *component, const char *event);
 
 /* A Write of `value` to the start of a region, as the bridge would send it if it had the keys. */
 struct zf_request tenants_write_of(const char *sender, const char *region, const uint64_t *value);

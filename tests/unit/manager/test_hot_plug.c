@@ -82,9 +82,9 @@ ZF_TEST(pinning_one_key_changes_only_that_key)
     rig_bring_up(file("", "", REGION(a, 4096)));
     put("a", 0, 1);
 
-    uint32_t ro_rkey = status_of("a").ro_rkey;
+    uint32_t ro_rkey = rig_region("a").ro_rkey;
     apply(file("", "", "a: {memory: mem0, size: 4096, read-write: [host0], rw_rkey: 0x77}"));
-    ck_assert(status_of("a").rw_rkey == 0x77 && status_of("a").ro_rkey == ro_rkey);
+    ck_assert(rig_region("a").rw_rkey == 0x77 && rig_region("a").ro_rkey == ro_rkey);
     ck_assert_uint_eq(get("a", 0), 1);
 }
 
@@ -254,7 +254,7 @@ static const char *model_file(void)
 
 static void check_region(struct region *region, const char *name)
 {
-    struct zf_region_status status = status_of(name);
+    struct zf_region_status status = rig_region(name);
     uint64_t address = rig_region_address(rig_index("host0"), name);
 
     ck_assert(status.mapped);

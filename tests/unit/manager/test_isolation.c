@@ -69,9 +69,9 @@ ZF_TEST(a_forgery_dies_at_the_first_switch_and_is_reported)
     ck_assert_uint_eq(tenants_drops("sw0.3", ZF_DROP_FORGED_SOURCE), 2);
 
     rig_run_for(100 * ZF_MILLISECOND);
-    ck_assert(tenants_logged("sw0", "forged-packet"));
-    ck_assert(tenants_logged("sw0", "access-key-violation"));
-    ck_assert(!tenants_logged("red-mem", "access-key-violation"));
+    ck_assert(rig_logged("sw0", "forged-packet"));
+    ck_assert(rig_logged("sw0", "access-key-violation"));
+    ck_assert(!rig_logged("red-mem", "access-key-violation"));
 }
 
 static struct zf_control_request capture_of(const char *target, const char *source)
@@ -152,7 +152,7 @@ ZF_TEST(an_endpoint_with_a_switch_within_guards_its_neighbour)
 
 static unsigned domain_of(const char *region)
 {
-    struct zf_region_status status = tenants_region(region);
+    struct zf_region_status status = rig_region(region);
 
     ck_assert_uint_eq(status.ro_rkey >> ZF_RKD_SHIFT, status.rw_rkey >> ZF_RKD_SHIFT);
     return status.rw_rkey >> ZF_RKD_SHIFT;
@@ -181,8 +181,7 @@ ZF_TEST(a_bridge_sends_no_key_of_another_tenants_domain)
     ck_assert_uint_ne(domain_of("bulletin"), domain_of("blue-data"));
     ck_assert_uint_ne(domain_of("bulletin"), domain_of("spill"));
 
-    set_ptes("blue", tenants_region("bulletin").rw_rkey, ZF_PACKED_RKey,
-             tenants_region("spill").rw_rkey);
+    set_ptes("blue", rig_region("bulletin").rw_rkey, ZF_PACKED_RKey, rig_region("spill").rw_rkey);
     ck_assert_int_eq(tenants_read("blue", "bulletin"), ZF_HOST_FOREIGN_DOMAIN);
     ck_assert_uint_eq(tenants_drops("blue.0", ZF_DROP_BAD_RKD), 1);
     ck_assert_uint_eq(tenants_drops("pool.0", ZF_DROP_BAD_RKEY), 0);
@@ -268,7 +267,6 @@ ZF_TEST(verify_finds_a_memory_that_would_answer_a_stranger)
 ZF_TEST(verify_finds_two_regions_under_one_key)
 {
     rig_bring_up(tenants_file);
-    set_ptes("pool", tenants_region("spill").ro_rkey, ZF_PACKED_RORKey,
-             tenants_region("bulletin").rw_rkey);
+    set_ptes("pool", rig_region("spill").ro_rkey, ZF_PACKED_RORKey, rig_region("bulletin").rw_rkey);
     expect_finding("hold 3 different R-Keys");
 }

@@ -134,7 +134,7 @@ ZF_TEST(it_lasts_while_it_is_renewed_and_then_expires)
     expect("red", "spare", 7);
     rig_run_for(100 * ZF_MILLISECOND);
     ck_assert_int_eq(state_of("spare"), ZF_LEASE_FREE);
-    ck_assert(tenants_logged("red", "lease-expired"));
+    ck_assert(rig_logged("red", "lease-expired"));
     ck_assert_int_eq(ask(ZF_LEASE_RENEW, "spare", "red", 300), ZF_LEASE_NOT_HELD);
 }
 

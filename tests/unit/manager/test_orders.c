@@ -136,12 +136,12 @@ ZF_TEST(a_file_that_takes_access_away_replaces_the_keys)
     rig_bring_up(tenants_file);
 
     struct zf_request kept = tenants_write_of("blue", "bulletin", &value);
-    uint32_t untouched = tenants_region("spill").rw_rkey;
+    uint32_t untouched = rig_region("spill").rw_rkey;
     ck_assert_ptr_null(rig_apply(
         pair_edit(tenants_file, "read-write: [blue], read-only: [red]", "read-only: [red, blue]")));
     rig_settle();
     ck_assert(!tenants_inject("blue", &kept));
-    ck_assert_uint_eq(tenants_region("spill").rw_rkey, untouched);
+    ck_assert_uint_eq(rig_region("spill").rw_rkey, untouched);
     ck_assert_int_eq(tenants_read("blue", "bulletin"), ZF_HOST_OK);
     rig_check_verified();
 }

@@ -98,7 +98,7 @@ static void steal_until_settled(const char *when, const struct zf_request *first
         rig.loss = 15;
         rig_step(1);
         rig.loss = 0;
-        if (active && tenants_region("secret").mapped)
+        if (active && rig_region("secret").mapped)
             latest = write_of("secret");
         tenants_inject("thief", &latest);
         rig.now += rig.writes == writes ? ZF_MILLISECOND : 0;

@@ -66,7 +66,7 @@ ZF_TEST(a_region_does_not_grow_into_one_that_the_file_lacks)
     put("a", 0, 1);
     put("b", 0, 2);
     restart_with(REGION(a, 8192));
-    ck_assert_mentions(status_of("a").error, "it has 4KiB in mem0 and no room to grow");
+    ck_assert_mentions(rig_region("a").error, "it has 4KiB in mem0 and no room to grow");
     apply(file("", "", REGION(a, 4096)));
 
     const char *refusal = rig_apply(file("", "", REGION(a, 8192)));
@@ -80,7 +80,7 @@ ZF_TEST(only_a_region_that_an_apply_adds_takes_the_place_of_one_that_the_file_la
     rig_bring_up(file("", "", REGION(late, 768KiB)));
     put("late", 0, 1);
     restart_with(REGION(old, 512KiB) REGION(small, 4096));
-    ck_assert_mentions(status_of("old").error, "no room for it beside region late");
+    ck_assert_mentions(rig_region("old").error, "no room for it beside region late");
     put("small", 0, 2);
     ck_assert(!rig_apply(file("", "", REGION(old, 512KiB) REGION(small, 8192))));
     rig_settle();

@@ -68,11 +68,6 @@ static void apply(const char *topology)
     ck_assert_msg(!refusal, "%s", refusal);
 }
 
-static struct zf_region_status status_of(const char *region)
-{
-    return zf_manager_region(rig.manager, zf_topology_find_region(rig.topology, region, NULL));
-}
-
 static void check_direct(void)
 {
     uint64_t word;
@@ -87,8 +82,8 @@ ZF_TEST_LOOP(it_comes_up_with_or_without_another_way_between_the_subnets, 4)
     rig.loss = rig.duplication = _i < 2 ? 0 : 10;
     rig_start_manager();
     check_works();
-    ck_assert_uint_eq(status_of("window").cid, rig_status("gate").cid);
-    ck_assert_uint_ne(status_of("window").rw_rkey, status_of("pool").rw_rkey);
+    ck_assert_uint_eq(rig_region("window").cid, rig_status("gate").cid);
+    ck_assert_uint_ne(rig_region("window").rw_rkey, rig_region("pool").rw_rkey);
     ck_assert(rig_status("gate").transit == !(_i % 2));
     if (_i % 2)
         check_direct();
@@ -114,12 +109,12 @@ ZF_TEST_LOOP(it_is_repaired_after_a_reset_of_either_side_or_of_the_memory, 6)
 
     rig_bring_up(fabric(_i / 3));
 
-    struct zf_region_status before = status_of("window");
+    struct zf_region_status before = rig_region("window");
     rig_reset(rig_index(victims[_i % 3]));
     check_works();
-    ck_assert_uint_eq(status_of("window").address, before.address);
+    ck_assert_uint_eq(rig_region("window").address, before.address);
     /* Only the near side holds the keys that near requesters use. */
-    ck_assert((status_of("window").rw_rkey != before.rw_rkey) == (_i % 3 == 0));
+    ck_assert((rig_region("window").rw_rkey != before.rw_rkey) == (_i % 3 == 0));
 }
 
 static void check_window_is_open(void)
@@ -134,11 +129,11 @@ ZF_TEST(a_manager_that_restarts_keeps_the_keys_and_never_closes_the_window)
 {
     rig_bring_up(fabric(false));
 
-    uint32_t key = status_of("window").rw_rkey;
+    uint32_t key = rig_region("window").rw_rkey;
     rig.after_write = check_window_is_open;
     rig_start_manager();
     check_works();
-    ck_assert_uint_eq(status_of("window").rw_rkey, key);
+    ck_assert_uint_eq(rig_region("window").rw_rkey, key);
 }
 
 /* After an `apply`, a fresh start gives the far side other addresses than the near side holds. */
@@ -230,10 +225,10 @@ ZF_TEST(a_revocation_waits_for_what_has_passed_where_the_far_keys_are_pinned)
     rig_bring_up(pair_edit(fabric(false), "pool: {", "pool: {rw_rkey: 0x77, "));
 
     uint64_t began = rig.now;
-    uint32_t key = status_of("pool").ro_rkey;
+    uint32_t key = rig_region("pool").ro_rkey;
     tenants_order(ZF_ORDER_REVOKE_REGION, "window", NULL);
     ck_assert_uint_ge(rig.now - began, 100 * ZF_MILLISECOND);
-    ck_assert_uint_eq(status_of("pool").ro_rkey, key);
+    ck_assert_uint_eq(rig_region("pool").ro_rkey, key);
     check_works();
 }
 

@@ -113,7 +113,8 @@ ZF_TEST(a_dual_homed_endpoint_relays_only_while_nothing_else_joins_its_switches)
     }
 }
 
-/* The next interface of a packet for `cid` that arrives at `iface`, by each route. ZF_NONE: none.
+/*
+ * The next interface of a packet for `cid` that arrives at `iface`, by each route. ZF_NONE: none.
  */
 static uint32_t onward(uint32_t iface, unsigned cid, unsigned column)
 {

@@ -3,6 +3,7 @@
 
 #include "base/alloc.h"
 #include "base/random.h"
+#include "control/topology/link_ends.h"
 #include "tests/unit/manager/pair.h"
 
 static const char two_racks[] =
@@ -118,8 +119,7 @@ static bool leads_to(uint32_t at, unsigned ingress, uint32_t goal, unsigned hops
 
         uint32_t link =
             zf_topology_link_at(rig.topology, at, rig_get(at, entry, ZF_ROUTE_ENTRY_EI));
-        const struct zf_link_end *ends = rig.topology->links[link].ends;
-        const struct zf_link_end *next = &ends[ends[0].component == at];
+        const struct zf_link_end *next = zf_link_neighbour(&rig.topology->links[link], at);
         if (!leads_to(next->component, next->interface, goal, hops_left - 1))
             return false;
         routes++;

@@ -91,7 +91,7 @@ ZF_TEST_LOOP(followers_move_to_the_alternate_and_back_without_a_step, 4)
     for (size_t i = 0; i < ZF_COUNT(followers); i++)
         clocks_check(followers[i], -LAG);
     if (!(_i & 2)) {
-        ck_assert_mentions(clocks_logged("alt", "time-grandmaster"), "as its alternate");
+        ck_assert_mentions(rig_logged("alt", "time-grandmaster"), "as its alternate");
         ck_assert_mentions(clocks_finding(ZF_FINDING_UNTIMED), "follow the alternate");
         check_no_finding(ZF_FINDING_TIME);
     }
@@ -121,7 +121,7 @@ ZF_TEST(with_no_grandmaster_left_even_the_switches_on_the_way_hold_over)
     clocks_run_for(SOON);
     assert_feed("sw1", "none");
     assert_feed("fm", "none");
-    ck_assert_mentions(clocks_logged("gtc", "time-no-grandmaster"), "no other grandmaster");
+    ck_assert_mentions(rig_logged("gtc", "time-no-grandmaster"), "no other grandmaster");
     pair_set_power(rig_index("gtc"), true);
     check_settled_on(0);
 }
@@ -281,7 +281,7 @@ ZF_TEST(partitions_pass_time_and_a_quarantine_stops_it)
     assert_feed("sw0", "boss");
     assert_feed("blue", "none");
     clocks_check("green-mem", 0);
-    ck_assert_mentions(clocks_logged("blue", "time-unserved"), "quarantined");
+    ck_assert_mentions(rig_logged("blue", "time-unserved"), "quarantined");
     check_no_finding(ZF_FINDING_TIME);
     tenants_order(ZF_ORDER_RELEASE, NULL, "red");
     tenants_order(ZF_ORDER_RELEASE, NULL, "blue");
@@ -320,8 +320,8 @@ ZF_TEST(a_switch_without_the_structure_is_reported_and_gone_round)
     rig_check_all_ready();
     assert_feed("sw2", "sw3");
     clocks_check("alt", 0);
-    ck_assert_mentions(clocks_logged("sw1", "time-unserved"), "no Precision Time structure");
-    ck_assert_mentions(clocks_logged("fm", "time-unserved"), "no chain of switches");
+    ck_assert_mentions(rig_logged("sw1", "time-unserved"), "no Precision Time structure");
+    ck_assert_mentions(rig_logged("fm", "time-unserved"), "no chain of switches");
     ck_assert_mentions(clocks_finding(ZF_FINDING_UNTIMED), "sw1 has no Precision Time structure");
     check_no_finding(ZF_FINDING_TIME);
 }

@@ -1,5 +1,6 @@
 #include <stdlib.h>
 
+#include "base/compare.h"
 #include "base/macros.h"
 #include "base/random.h"
 #include "dataplane/traffic/histogram.h"
@@ -30,14 +31,6 @@ ZF_TEST(no_quantile_exceeds_the_largest_sample)
     ck_assert_uint_eq(zf_histogram_quantile(&histogram, 1000000), UINT64_MAX);
 }
 
-static int by_value(const void *left, const void *right)
-{
-    uint64_t a = *(const uint64_t *)left;
-    uint64_t b = *(const uint64_t *)right;
-
-    return (a > b) - (a < b);
-}
-
 ZF_TEST_LOOP(quantiles_are_within_one_percent_above_those_of_a_sorted_list, 4)
 {
     static uint64_t samples[10000];
@@ -49,7 +42,7 @@ ZF_TEST_LOOP(quantiles_are_within_one_percent_above_those_of_a_sorted_list, 4)
         samples[i] = zf_random_next(&random) >> shift;
         zf_histogram_add(&histogram, samples[i]);
     }
-    qsort(samples, ZF_COUNT(samples), sizeof(samples[0]), by_value);
+    qsort(samples, ZF_COUNT(samples), sizeof(samples[0]), zf_compare_u64);
     for (unsigned rank = 10; rank <= ZF_COUNT(samples); rank += 10) {
         uint64_t found = zf_histogram_quantile(&histogram, rank * 100);
         uint64_t exact = samples[rank - 1];

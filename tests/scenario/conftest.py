@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import shutil
+import signal
 import subprocess
 import tempfile
 from collections.abc import Iterator
@@ -26,6 +27,10 @@ from users import NOBODY, be
 def pytest_sessionstart() -> None:
     if not ZFAB.is_file():
         pytest.exit(f"there is no {ZFAB}; build it, or name another binary in ZFAB", returncode=2)
+    # Under nohup, or as a script's background job, every program would inherit these as ignored.
+    for number in signal.SIGHUP, signal.SIGINT:
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
 
 
 @pytest.fixture

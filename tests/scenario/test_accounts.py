@@ -133,6 +133,14 @@ def test_an_account_learns_only_of_the_contexts_of_its_own_bridges(shared):
         assert "no bridge that you can use" in ann("context", context="jobs")["error"]
 
 
+def test_an_account_asks_for_io_units_through_its_own_bridges_only(shared):
+    with Connection(shared, ANN) as ann:
+        assert "blue0" not in ann("io-bridges")["result"]["bridges"]
+        assert ann("io-bridges", bridge="red0")["result"]["bridges"] == ["red0"]
+        for name in ("io-bridges", "io-paths"):
+            assert "denied" in ann(name, bridge="blue0")["error"]
+
+
 def test_an_account_reads_the_clocks_of_its_own_bridges_only(shared):
     with Connection(shared, ANN) as ann:
         for name in ("master-time", "time-samples"):
@@ -150,6 +158,7 @@ def test_every_call_that_is_not_declared_for_guests_is_refused_and_audited(share
         *("status", "settle", "wait", "show", "events", "audit"),
         *("bridges", "attach", "membership", "trace", "interfaces", "capture", "control-windows"),
         *("master-time", "time-samples", "lease", "context", "holdings"),
+        *("io-bridges", "io-paths"),
     }
     assert {"stop", "apply", "control-read", "control-gather", "topology"} <= refused
     words = ["audit", "--json", "--actor", f"uid:{NOBODY}", "--event", "call"]

@@ -9,7 +9,7 @@ import time
 import pytest
 
 from accounts import call
-from lab import MIB, eventually
+from lab import MIB, eventually, freeze
 from nodes import HOSTILE, Servers, topology
 
 
@@ -124,7 +124,7 @@ def test_link_flaps_leak_no_buffer(bridged):
 
 def test_a_silent_node_is_lost_but_a_stalled_one_blames_nobody(bridged):
     bridged.start_all(topology())
-    bridged.nodes["c"].send_signal(signal.SIGSTOP)
+    freeze(bridged.nodes["c"])
     try:
         eventually(lambda: bridged.peer("b", "c")["state"] == "down", "b notices")
     finally:
@@ -134,7 +134,7 @@ def test_a_silent_node_is_lost_but_a_stalled_one_blames_nobody(bridged):
     bridged.round_trip(MIB)
 
     for node in bridged.nodes.values():
-        node.send_signal(signal.SIGSTOP)
+        freeze(node)
     time.sleep(0.6)
     for node in bridged.nodes.values():
         node.send_signal(signal.SIGCONT)

@@ -4,7 +4,7 @@ import random
 import signal
 import threading
 
-from lab import MIB, eventually
+from lab import MIB, eventually, freeze
 
 TRIANGLE = """\
 fabric: lab
@@ -121,7 +121,7 @@ def test_killing_the_primarys_node_loses_no_byte_and_it_takes_the_fabric_back(br
 
 def test_a_primary_that_was_frozen_finds_itself_replaced(bridged):
     bridged.start_all(TRIANGLE)
-    bridged.nodes["a"].send_signal(signal.SIGSTOP)
+    freeze(bridged.nodes["a"])
     try:
         bridged.zfab("b", "wait")
         assert active(bridged.show("b", "managers")) == ["host1"]

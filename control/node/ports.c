@@ -281,7 +281,7 @@ static void follow_carriers(struct zf_ports *ports)
 
         if (!outlet)
             continue;
-        outlet->carrier = zf_device_carrier(zf_port_device(outlet->port));
+        outlet->carrier = zf_port_follow_device(outlet->port, ports->now);
         if (outlet->external_link != ZF_NONE)
             follow_external(outlet);
         ports->carriers_due = ports->now + CARRIER_PERIOD;

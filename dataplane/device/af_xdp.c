@@ -47,6 +47,11 @@ static unsigned transmit(struct zf_device *device, unsigned queue, struct rte_mb
     return zf_xdp_socket_transmit(socket_of(device, queue), frames, count);
 }
 
+static bool holds_unsent(struct zf_device *device, unsigned queue)
+{
+    return zf_xdp_socket_has_unsent(socket_of(device, queue));
+}
+
 /* NICs put what they cannot hash, such as raw Gen-Z frames, on the first queue. */
 static uint32_t ring_size(unsigned queue, unsigned queues)
 {
@@ -133,6 +138,7 @@ static bool open_af_xdp(struct zf_opened *opened, const struct zf_device_config 
     device->driver = "af_xdp";
     device->receive = receive;
     device->transmit = transmit;
+    device->holds_unsent = holds_unsent;
     device->wake_fds = state->fds;
     device->strips_vlan = netdev->strips_vlan;
     device->spreads_flows = config->framing.udp && device->rx_queues > 1;

@@ -86,7 +86,12 @@ static bool open_netdev(struct zf_opened *opened, const struct zf_device_config 
                         struct zf_error *error)
 {
     struct zf_device *device = &opened->device;
-    unsigned buffers = NETDEV_BUFFERS + NETDEV_BUFFERS_PER_WORKER * config->workers;
+    struct zf_pool_needs needs = {
+        .buffers = NETDEV_BUFFERS + NETDEV_BUFFERS_PER_WORKER * config->workers,
+        .workers = config->workers,
+        .only_copies = true,
+        .numa_node = SOCKET_ID_ANY,
+    };
 
     if (!zf_netdev_find(config->name, &opened->netdev))
         return zf_fail(error, "the interface %s has just gone", config->name);
@@ -95,8 +100,7 @@ static bool open_netdev(struct zf_opened *opened, const struct zf_device_config 
     device->mtu = zf_netdev_usable_mtu(&opened->netdev, config);
     memcpy(device->mac, opened->netdev.mac, ZF_MAC_SIZE);
     opened->promiscuous_fd = zf_netdev_hold_promiscuous(&opened->netdev, error);
-    if (opened->promiscuous_fd < 0 ||
-        !zf_device_create_pools(device, buffers, true, SOCKET_ID_ANY, error))
+    if (opened->promiscuous_fd < 0 || !zf_device_create_pools(device, &needs, error))
         return false;
     if (config->driver == ZF_DEVICE_BEST)
         return open_best(opened, config, error);
@@ -116,7 +120,7 @@ static bool open_checked(struct zf_opened *opened, const struct zf_device_config
     opened->claim_fd = zf_claim_take(config, error);
     if (opened->claim_fd < 0)
         return false;
-    return config->driver == ZF_DEVICE_PCI ? open_driver(opened, &zf_ethdev_driver, config, error)
+    return config->driver == ZF_DEVICE_PCI ? open_driver(opened, &zf_pci_driver, config, error)
                                            : open_netdev(opened, config, error);
 }
 
@@ -147,10 +151,8 @@ void zf_device_close(struct zf_device *device)
         close(opened->claim_fd);
 }
 
-void zf_device_free(void *closed)
+void zf_device_free(struct zf_device *device)
 {
-    struct zf_device *device = closed;
-
     for (unsigned kind = 0; kind < ZF_CLASSES; kind++)
         rte_mempool_free(device->pools[kind]);
     free(zf_opened_of(device));
@@ -161,6 +163,34 @@ bool zf_device_carrier(const struct zf_device *device)
     struct zf_opened *opened = zf_opened_of((struct zf_device *)device);
 
     return opened->driver->carrier(opened);
+}
+
+static unsigned move_nothing(struct zf_device *device ZF_UNUSED, unsigned queue ZF_UNUSED,
+                             struct rte_mbuf **frames ZF_UNUSED, unsigned count ZF_UNUSED)
+{
+    return 0;
+}
+
+bool zf_device_pause_if_failed(struct zf_device *device)
+{
+    struct zf_opened *opened = zf_opened_of(device);
+
+    if (!opened->driver->has_failed || !opened->driver->has_failed(opened))
+        return false;
+    device->paused = true;
+    device->receive = device->transmit = move_nothing;
+    return true;
+}
+
+bool zf_device_reset(struct zf_device *device, uint64_t now)
+{
+    struct zf_opened *opened = zf_opened_of(device);
+
+    if (!opened->driver->reset(opened, now))
+        return false;
+    device->receive = device->transmit = NULL;
+    device->paused = false;
+    return true;
 }
 
 struct zf_device_drops zf_device_drops(struct zf_device *device)

@@ -35,6 +35,7 @@ enum zf_frame_class {
 };
 
 struct rte_mbuf;
+struct rte_ring;
 struct zf_device;
 
 typedef unsigned zf_device_burst(struct zf_device *device, unsigned queue, struct rte_mbuf **frames,
@@ -42,8 +43,8 @@ typedef unsigned zf_device_burst(struct zf_device *device, unsigned queue, struc
 
 /* For reading. Receive and transmit queues of the same number may be used by one thread only. */
 struct zf_device {
-    zf_device_burst *receive; /* both NULL where DPDK's own calls on `ethdev` do the work */
-    zf_device_burst *transmit;
+    zf_device_burst *_Atomic receive; /* both NULL where DPDK's own calls on `ethdev` do the work */
+    zf_device_burst *_Atomic transmit;
     uint16_t ethdev;
     uint16_t rx_queues; /* every one must be polled */
     uint16_t tx_queues;
@@ -53,6 +54,12 @@ struct zf_device {
     bool stamps_in_buffers; /* its NIC fills DPDK's receive timestamp field */
     const int *wake_fds;    /* by receive queue, each signalled when frames arrive; or NULL */
     struct rte_mempool *pools[ZF_CLASSES]; /* one buffer holds a frame of `mtu` and 64 bytes more */
+    const struct rte_ring *spare; /* the data pool's free buffers, unless hardware keeps those */
+    unsigned reserve;             /* of them, for the device's own use */
+    bool outside_heap;            /* its buffers have no address that hardware could use */
+    _Atomic bool paused;          /* for a reset; nothing may call its DPDK driver meanwhile */
+    /* Whether frames that it took wait for the queue's next poll. NULL if they never do. */
+    bool (*holds_unsent)(struct zf_device *device, unsigned queue);
     unsigned mtu;
     uint8_t mac[ZF_MAC_SIZE];
     const char *netdev; /* the kernel's interface while the kernel keeps it, else NULL */
@@ -69,13 +76,16 @@ struct zf_device *zf_device_open(const struct zf_device_config *config, struct z
 /* Stops the device, and leaves a kernel interface as it was found. */
 void zf_device_close(struct zf_device *device);
 
-/*
- * Frees a closed device and its pools. Other devices may hold its buffers until they are closed
- * too. Takes `void *` so that zf_engine_retire() can call it.
- */
-void zf_device_free(void *closed);
+/* Frees a closed device and its pools. Other devices may hold its buffers until they are closed. */
+void zf_device_free(struct zf_device *device);
 
 bool zf_device_carrier(const struct zf_device *device);
+
+/* Call it often. If the NIC needs a reset, this has its bursts move nothing, and returns true. */
+bool zf_device_pause_if_failed(struct zf_device *device);
+
+/* Once no burst from before the pause is under way. Call it again until it returns true. */
+bool zf_device_reset(struct zf_device *device, uint64_t now);
 
 /* Frames that were lost outside zfab, since the device was opened. */
 struct zf_device_drops {

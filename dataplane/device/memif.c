@@ -14,13 +14,12 @@
 #include <unistd.h>
 
 #include <rte_alarm.h>
-#include <rte_ethdev.h>
 #include <rte_interrupts.h>
 #include <rte_rwlock.h>
 
 #include "base/alloc.h"
 #include "base/clock.h"
-#include "dataplane/device/driver.h"
+#include "dataplane/device/ethdev.h"
 
 #define DEFAULT_SOCKET "/run/memif.sock"
 #define RETRY_PERIOD (100 * ZF_MILLISECOND)
@@ -147,6 +146,7 @@ static bool open_memif(struct zf_opened *opened, const struct zf_device_config *
                        struct zf_error *error)
 {
     struct memif *state = opened->state = zf_alloc_aligned(sizeof(*state));
+    struct zf_ethdev_plan plan;
 
     pthread_mutex_lock(&open_memifs_lock);
     LIST_INSERT_HEAD(&open_memifs, state, among_open);
@@ -154,7 +154,8 @@ static bool open_memif(struct zf_opened *opened, const struct zf_device_config *
     state->is_server = strstr(config->name, "role=server");
     if (state->is_server)
         remove_dead_socket(config->name);
-    if (!zf_ethdev_prepare(opened, config, error))
+    if (!zf_ethdev_probe(&opened->device, config->name, error) ||
+        !zf_ethdev_prepare(opened, config, &plan, error))
         return false;
     opened->device.receive = receive;
     opened->device.transmit = transmit;

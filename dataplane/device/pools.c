@@ -8,6 +8,7 @@
 
 #include "base/log.h"
 #include "base/sparse.h"
+#include "dataplane/device/burst.h"
 #include "dataplane/device/driver.h"
 
 #define HUGEPAGE (2 * ZF_MIB)
@@ -15,7 +16,10 @@
 enum {
     CONTROL_BUFFERS = 2047,
     POOL_CACHE = 256,
+    RESERVE_PER_WORKER = 3 * POOL_CACHE, /* a cache grows to half as much again; and a few bursts */
 };
+
+_Atomic bool zf_hardware_takes_buffers;
 
 struct shape {
     unsigned buffers;
@@ -85,13 +89,13 @@ static struct rte_mempool *create_outside_heap(const char *name, struct shape sh
     return pool;
 }
 
-static struct rte_mempool *create(struct shape shape, bool only_copies, int *numa_node)
+static struct rte_mempool *create(struct shape shape, bool outside_heap, int *numa_node)
 {
     static unsigned serial;
     char name[RTE_MEMPOOL_NAMESIZE];
 
     snprintf(name, sizeof(name), "zf_%u", serial++);
-    if (only_copies && !rte_eal_has_hugepages())
+    if (outside_heap)
         return create_outside_heap(name, shape);
 
     struct rte_mempool *pool =
@@ -106,21 +110,45 @@ static struct rte_mempool *create(struct shape shape, bool only_copies, int *num
     return rte_pktmbuf_pool_create(name, shape.buffers, shape.cache, 0, shape.room, *numa_node);
 }
 
-bool zf_device_create_pools(struct zf_device *device, unsigned buffers, bool only_copies,
-                            int numa_node, struct zf_error *error)
+static bool explain_shortage(const struct shape *shapes, struct zf_error *error)
+{
+    uint64_t size = 0;
+
+    for (unsigned kind = 0; kind < ZF_CLASSES; kind++)
+        size += (uint64_t)shapes[kind].buffers * (sizeof(struct rte_mbuf) + shapes[kind].room);
+    return zf_fail(error, "no memory for its buffers, which take %llu MiB (%s); %s",
+                   size / ZF_MIB + 1, rte_strerror(rte_errno),
+                   rte_eal_has_hugepages() ? "reserve more hugepages, or lower `mtu` or `queues`"
+                                           : "give DPDK more, as by -- -m 1024");
+}
+
+/* A pool of any other kind is the hardware's, which gives a buffer back as soon as it is sent. */
+static const struct rte_ring *ring_of(const struct rte_mempool *pool)
+{
+    const char *kind = rte_mempool_get_ops(pool->ops_index)->name;
+
+    return strncmp(kind, "ring_", strlen("ring_")) == 0 ? pool->pool_data : NULL;
+}
+
+bool zf_device_create_pools(struct zf_device *device, const struct zf_pool_needs *needs,
+                            struct zf_error *error)
 {
     unsigned room = RTE_PKTMBUF_HEADROOM + zf_device_frame_room(device->mtu);
     const struct shape shapes[ZF_CLASSES] = {
-        [ZF_CLASS_CONTROL] = {CONTROL_BUFFERS, 0, room},
-        [ZF_CLASS_DATA] = {buffers, POOL_CACHE, room},
+        [ZF_CLASS_CONTROL] = {CONTROL_BUFFERS + needs->kept_after_sending, 0, room},
+        [ZF_CLASS_DATA] = {needs->buffers, POOL_CACHE, room},
     };
+    int numa_node = needs->numa_node;
 
+    device->outside_heap = needs->only_copies && !rte_eal_has_hugepages();
     for (unsigned kind = 0; kind < ZF_CLASSES; kind++) {
-        device->pools[kind] = create(shapes[kind], only_copies, &numa_node);
+        device->pools[kind] = create(shapes[kind], device->outside_heap, &numa_node);
         if (!device->pools[kind])
-            return zf_fail(error,
-                           "no memory for its buffers (%s); give DPDK more, as by -- -m 1024",
-                           rte_strerror(rte_errno));
+            return explain_shortage(shapes, error);
     }
+    device->spare = ring_of(device->pools[ZF_CLASS_DATA]);
+    device->reserve = needs->kept_after_sending + ZF_MAX(needs->workers, 1) * RESERVE_PER_WORKER;
+    if (!needs->only_copies)
+        zf_hardware_takes_buffers = true;
     return true;
 }

@@ -46,7 +46,7 @@ static uint64_t read_sent(struct zf_stamper *stamper)
     atomic_flag *in_use = &timesync_of(stamper)->in_use[SENT];
     struct timespec time = {0};
 
-    if (atomic_flag_test_and_set(in_use))
+    if (stamper->device->paused || atomic_flag_test_and_set(in_use))
         return 0;
 
     int status = rte_eth_timesync_read_tx_timestamp(stamper->device->ethdev, &time);
@@ -117,6 +117,8 @@ static uint64_t read_ticks(const struct timesync *timesync)
     struct timespec time = {0};
     uint64_t ticks = 0;
 
+    if (timesync->stamper.device->paused)
+        return 0;
     if (timesync->enabled)
         return ticks_of(rte_eth_timesync_read_time(id, &time), &time);
     return rte_eth_read_clock(id, &ticks) ? 0 : ticks;
@@ -144,7 +146,7 @@ static void restart(struct zf_stamper *stamper)
 {
     struct timesync *timesync = timesync_of(stamper);
 
-    if (!timesync->enabled)
+    if (!timesync->enabled || stamper->device->paused)
         return;
     for (unsigned kind = 0; kind < LATCH_KINDS; kind++) {
         while (atomic_flag_test_and_set(&timesync->in_use[kind]))
@@ -158,7 +160,7 @@ static void restart(struct zf_stamper *stamper)
 
 static void close_timesync(struct zf_stamper *stamper)
 {
-    if (timesync_of(stamper)->enabled)
+    if (timesync_of(stamper)->enabled && !stamper->device->paused)
         rte_eth_timesync_disable(stamper->device->ethdev);
     free(timesync_of(stamper));
 }

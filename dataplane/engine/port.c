@@ -31,16 +31,25 @@ static unsigned run_lane(struct zf_task *task, struct zf_worker *worker)
     return work;
 }
 
+static bool has_frames_to_send(const struct zf_lane *lane)
+{
+    struct zf_device *device = lane->port->device;
+
+    return zf_lane_has_backlog(lane) || (device->holds_unsent && lane->tx_queue != ZF_NO_QUEUE &&
+                                         device->holds_unsent(device, lane->tx_queue));
+}
+
 static uint64_t next_poll(const struct zf_lane *lane, const struct zf_worker *worker)
 {
     const struct zf_port *port = lane->port;
     uint64_t nap = (worker->now - worker->idle_since) / 8;
+    bool sending = has_frames_to_send(lane);
 
     nap = ZF_MIN(ZF_MAX(nap, NAP_MIN), NAP_MAX);
-    if (!zf_lane_has_backlog(lane) && lane->first_rx_queue >= port->rx_queues)
+    if (!sending && lane->first_rx_queue >= port->rx_queues)
         return ZF_NEVER;
     /* Silence counts only while every lane polls, so with paths they nap as briefly as before. */
-    if (!zf_lane_has_backlog(lane) && port->device->wake_fds)
+    if (!sending && port->device->wake_fds)
         nap = worker->index == port->home || !port->path_count ? NAP_WITH_WAKE_UP : 4 * NAP_MAX;
     return ZF_MIN(worker->now + nap, worker->index == port->home ? port->paths_due : ZF_NEVER);
 }
@@ -129,15 +138,35 @@ static bool has_all_buffers(const struct zf_device *device)
            rte_mempool_full(device->pools[ZF_CLASS_DATA]);
 }
 
+struct unused_device {
+    struct zf_engine *engine;
+    struct zf_device *device;
+};
+
+/* A pool's count is too high while a worker empties its cache into it, so it is taken twice. */
+static void free_if_still_unused(void *retired)
+{
+    struct unused_device *unused = retired;
+    struct zf_engine *engine = unused->engine;
+
+    if (has_all_buffers(unused->device))
+        zf_device_free(unused->device);
+    else
+        *ZF_APPEND(engine->closed_devices, engine->closed_device_count) = unused->device;
+    free(unused);
+}
+
 /* A frame leaves in the buffer that it came in, so another port may still hold some of these. */
 static void close_device(struct zf_engine *engine, struct zf_device *device)
 {
     zf_device_close(device);
     *ZF_APPEND(engine->closed_devices, engine->closed_device_count) = device;
     for (size_t i = engine->closed_device_count; i-- > 0;) {
-        if (!has_all_buffers(engine->closed_devices[i]))
+        struct unused_device unused = {engine, engine->closed_devices[i]};
+
+        if (!has_all_buffers(unused.device))
             continue;
-        zf_engine_retire(engine, engine->closed_devices[i], zf_device_free);
+        zf_engine_retire(engine, zf_copy(&unused, sizeof(unused)), free_if_still_unused);
         engine->closed_devices[i] = engine->closed_devices[--engine->closed_device_count];
     }
 }
@@ -221,6 +250,17 @@ void zf_port_connect_external(struct zf_port *port, uint32_t iface)
     struct zf_link link = zf_port_link(port, &(struct zf_station){0}, &header);
 
     zf_engine_set_link(port->engine, iface, &link);
+}
+
+bool zf_port_follow_device(struct zf_port *port, uint64_t now)
+{
+    struct zf_device *device = port->device;
+
+    if (!device->paused && zf_device_pause_if_failed(device))
+        port->pause_token = zf_engine_grace_start(port->engine);
+    else if (device->paused && zf_engine_grace_over(port->engine, port->pause_token))
+        zf_device_reset(device, now);
+    return zf_device_carrier(device);
 }
 
 /* A frame that was lost on its way out was counted as sent, so it comes in as one more. */

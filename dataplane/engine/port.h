@@ -101,6 +101,9 @@ void zf_path_send_message(struct zf_path *path, const struct zf_station *to, uin
                           const struct zf_message *message, unsigned mtu);
 void zf_port_send_arp(struct zf_port *port, const uint8_t *to, const uint8_t *packet, size_t size);
 
+/* Whether the device has a carrier. Call it often: it also resets a NIC that asks for that. */
+bool zf_port_follow_device(struct zf_port *port, uint64_t now);
+
 /* Adds what the device dropped since the last call to the control thread's counters. */
 void zf_port_collect_drops(struct zf_port *port);
 

@@ -104,6 +104,7 @@ struct zf_port {
     zf_port_listener *listener ZF_CACHE_ALIGNED;
     void *listener_context;
     struct zf_device_drops drops_seen;
+    uint64_t pause_token; /* of the grace period after which its paused device may be reset */
     uint64_t last_greeting;
     char *name;
     enum zf_stamp_kind stamps; /* that it is set to, if any */

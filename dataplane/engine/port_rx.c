@@ -20,6 +20,7 @@ struct intake {
     unsigned others;              /* frames that were not ours */
     unsigned beats;               /* frames that were link messages */
     unsigned doubles;             /* frames that the socket for stamps gets as well */
+    bool lends;                   /* its frames may leave in the buffers that they came in */
 };
 
 static void drop_frame(const struct intake *intake, enum zf_drop reason)
@@ -357,7 +358,7 @@ ZF_ALWAYS_INLINE unsigned take_like_frames(struct intake *intake, const struct l
     const struct zf_stage *owner = worker->engine->stages[stage];
     unsigned count = ZF_MIN(intake->count - index, ZF_BATCH_MAX - intake->batched);
 
-    if (load->count != 1 || !load->is_plain || worker->taps)
+    if (load->count != 1 || !load->is_plain || worker->taps || !intake->lends)
         return 0;
     /* Whole frames would overtake any packets that wait for the stage's next pass. */
     if (owner->receive_frames && !(worker->busy_stages >> stage & 1))
@@ -374,7 +375,7 @@ ZF_ALWAYS_INLINE unsigned take_load(struct intake *intake, struct load load, uns
     bool direct = link && !intake->port->spread_over && !link->impairers[ZF_INBOUND] &&
                   (iface->owner == ZF_ANY_WORKER || iface->owner == worker->index);
     unsigned whole = direct ? take_like_frames(intake, &load, index) : 0;
-    uint8_t frame = load.count == 1 ? index : ZF_NO_FRAME;
+    uint8_t frame = load.count == 1 && intake->lends ? index : ZF_NO_FRAME;
 
     intake->batched += whole ? whole : load.count;
     zf_count(&worker->counters.totals.received, whole ? whole : load.count);
@@ -417,7 +418,8 @@ static void free_remaining(struct rte_mbuf **frames, unsigned count)
 static unsigned take_burst(struct zf_lane *lane, struct zf_worker *worker, struct rte_mbuf **frames,
                            unsigned count)
 {
-    struct intake intake = {lane->port, worker, count};
+    struct intake intake = {lane->port, worker, count,
+                            .lends = zf_device_lends_buffers(lane->port->device)};
 
     for (unsigned i = 0; i < count; i++)
         rte_prefetch0(rte_pktmbuf_mtod(frames[i], void *));
@@ -444,7 +446,7 @@ static unsigned take_burst(struct zf_lane *lane, struct zf_worker *worker, struc
     free_remaining(frames, count);
     zf_count(&lane->rx_frames, count - intake.others - intake.doubles);
     zf_count(&lane->other_frames, intake.others);
-    return count == ZF_BURST ? count : count - intake.others - intake.beats;
+    return count >= ZF_FULL_BURST ? count : count - intake.others - intake.beats;
 }
 
 unsigned zf_lane_receive(struct zf_lane *lane, struct zf_worker *worker)
@@ -459,7 +461,7 @@ unsigned zf_lane_receive(struct zf_lane *lane, struct zf_worker *worker)
         struct rte_mbuf *frames[ZF_BURST];
         unsigned count = zf_device_receive(port->device, queue, frames, ZF_BURST);
 
-        drained &= count < ZF_BURST;
+        drained &= count < ZF_FULL_BURST;
         if (ZF_UNLIKELY(timing) && count) {
             lane->burst_time = zf_now();
             if (atomic_load_explicit(&timing->has_external, memory_order_relaxed))

@@ -17,6 +17,7 @@
 enum {
     TX_FRAMES = 512,
     SMALL_CHUNK = 2048,
+    KERNEL_BATCH = 32, /* frames that one call sends in copy mode */
 };
 
 struct zf_xdp_socket {
@@ -121,20 +122,28 @@ static uint32_t unsent(struct zf_xdp_socket *socket)
     return TX_FRAMES - xsk_prod_nb_free(&socket->tx, TX_FRAMES);
 }
 
-/* In copy mode a call sends a few frames, and stops with EBUSY after one that the device drops. */
+/*
+ * In copy mode a call sends one batch, and stops with EBUSY after a frame that the device drops.
+ * Older kernels show how far they got only once the ring is empty, so calls are counted instead.
+ */
 static void push(struct zf_xdp_socket *socket)
 {
-    uint32_t left = unsent(socket);
+    uint32_t calls = socket->zero_copy ? xsk_ring_prod__needs_wakeup(&socket->tx) != 0
+                                       : unsent(socket) / KERNEL_BATCH + 1;
 
-    for (uint32_t before = UINT32_MAX; left && left < before; left = unsent(socket)) {
-        before = left;
-        if (socket->zero_copy && !xsk_ring_prod__needs_wakeup(&socket->tx))
-            break;
+    while (calls && unsent(socket)) {
         if (sendto(socket->fd, NULL, 0, MSG_DONTWAIT, NULL, 0) < 0 && errno == EBUSY &&
             !socket->zero_copy)
             atomic_fetch_add_explicit(&socket->tx_drops, 1, memory_order_relaxed);
+        else
+            calls--;
     }
-    socket->has_unsent = left;
+    socket->has_unsent = unsent(socket);
+}
+
+bool zf_xdp_socket_has_unsent(const struct zf_xdp_socket *socket)
+{
+    return socket->has_unsent;
 }
 
 unsigned zf_xdp_socket_receive(struct zf_xdp_socket *socket, struct rte_mbuf **frames,

@@ -38,6 +38,9 @@ unsigned zf_xdp_socket_receive(struct zf_xdp_socket *socket, struct rte_mbuf **f
 unsigned zf_xdp_socket_transmit(struct zf_xdp_socket *socket, struct rte_mbuf **frames,
                                 unsigned count);
 
+/* The kernel had no room for some frames, and sends them only during a later call of those two. */
+bool zf_xdp_socket_has_unsent(const struct zf_xdp_socket *socket);
+
 /* Frames that the kernel dropped. From any thread. */
 uint64_t zf_xdp_socket_rx_drops(const struct zf_xdp_socket *socket);
 uint64_t zf_xdp_socket_tx_drops(const struct zf_xdp_socket *socket);

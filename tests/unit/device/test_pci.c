@@ -7,12 +7,6 @@
 
 static struct zf_error error;
 
-static unsigned start_eal(void)
-{
-    return zf_eal_start(&(struct zf_eal_options){0}, &(struct zf_eal_needs){1, 1, &nic.address, 1},
-                        &error);
-}
-
 static struct zf_device *try_to_open(struct zf_device_config config)
 {
     config.name = nic.address;
@@ -20,15 +14,9 @@ static struct zf_device *try_to_open(struct zf_device_config config)
     return zf_device_open(&config, &error);
 }
 
-static void plug_in(void)
-{
-    nic.address = sysfs_create("vfio-pci", "42");
-    ck_assert_msg(start_eal(), "%s", error.text);
-}
-
 static struct zf_device *open_nic(struct zf_device_config config)
 {
-    plug_in();
+    nic_plug_in();
 
     struct zf_device *device = try_to_open(config);
     ck_assert_msg(device, "%s", error.text);
@@ -46,7 +34,7 @@ ZF_TEST(the_eal_gets_hugepages_and_only_our_nic)
 {
     char allowed[32];
 
-    plug_in();
+    nic_plug_in();
     snprintf(allowed, sizeof(allowed), "--allow=%s ", nic.address);
     ck_assert_ptr_nonnull(strstr(nic.eal_arguments, allowed));
     ck_assert_ptr_nonnull(strstr(nic.eal_arguments, "--in-memory"));
@@ -59,7 +47,8 @@ ZF_TEST(without_hugepages_the_eal_is_not_started)
 {
     nic.address = sysfs_create("vfio-pci", "42");
     sysfs_set_hugepages(100, 28);
-    ck_assert_uint_eq(start_eal(), 0);
+    ck_assert(!zf_eal_start(&(struct zf_eal_options){0},
+                            &(struct zf_eal_needs){1, 1, &nic.address, 1}, &error));
     ck_assert_ptr_nonnull(strstr(error.text, "56 MiB of hugepages are free"));
     ck_assert_ptr_nonnull(strstr(error.text, "`echo 200 | "));
     ck_assert_str_eq(nic.eal_arguments, "");
@@ -68,18 +57,19 @@ ZF_TEST(without_hugepages_the_eal_is_not_started)
 ZF_TEST(frames_cross_in_buffers_from_the_numa_node_of_the_nic)
 {
     struct zf_device *device = open_nic((struct zf_device_config){.workers = 1});
-    struct rte_mbuf *frame = rte_pktmbuf_alloc(device->pools[ZF_CLASS_DATA]);
-    struct rte_mbuf *back[4];
+    struct rte_mbuf *frames[ZF_FULL_BURST];
 
     ck_assert_str_eq(device->driver, "pci");
     ck_assert_ptr_nonnull(strstr(device->why, "net_stand_in"));
-    ck_assert(nic.promiscuous && zf_device_carrier(device));
+    ck_assert(nic.promiscuous && nic.all_multicast && zf_device_carrier(device));
     for (unsigned kind = 0; kind < ZF_CLASSES; kind++)
         ck_assert_int_eq(device->pools[kind]->socket_id, NIC_NUMA_NODE);
-    ck_assert_uint_eq(zf_device_transmit(device, 0, &frame, 1), 1);
-    ck_assert_uint_eq(zf_device_receive(device, 0, back, 4), 1);
-    ck_assert_ptr_eq(back[0], frame);
-    rte_pktmbuf_free(frame);
+    nic.frame_size = ZF_FRAME_MIN;
+    nic.arriving = 1;
+    ck_assert_uint_eq(zf_device_receive(device, 0, frames, ZF_FULL_BURST), 1);
+    ck_assert_ptr_eq(frames[0]->pool, device->pools[ZF_CLASS_DATA]);
+    ck_assert_uint_eq(zf_device_transmit(device, 0, frames, 1), 1);
+    ck_assert_uint_eq(nic.sent, 1);
     finish(device);
 }
 
@@ -121,8 +111,61 @@ ZF_TEST(a_jumbo_frame_fits_one_buffer)
     struct zf_device *device = open_nic((struct zf_device_config){.mtu = NIC_MTU_MAX});
 
     ck_assert_uint_eq(nic.settings.rxmode.mtu, NIC_MTU_MAX);
+    ck_assert_uint_eq(nic.mtu, NIC_MTU_MAX);
     ck_assert_uint_ge(rte_pktmbuf_data_room_size(device->pools[ZF_CLASS_DATA]),
                       RTE_PKTMBUF_HEADROOM + NIC_MTU_MAX + 64);
+    finish(device);
+}
+
+ZF_TEST(a_nic_whose_mtu_is_below_the_usual_sets_the_default)
+{
+    nic.max_mtu = 1460;
+
+    struct zf_device *device = open_nic((struct zf_device_config){0});
+    ck_assert_uint_eq(device->mtu, 1460);
+    finish(device);
+}
+
+ZF_TEST_LOOP(queues_follow_the_rules_of_the_driver, 3)
+{
+    static const struct {
+        const char *driver;
+        bool udp;
+        unsigned rx_queues, tx_queues;
+    } cases[] = {
+        {"net_virtio", false, 1, 1}, {"net_virtio", true, 3, 3}, {"net_vmxnet3", true, 2, 3}};
+
+    nic.driver = cases[_i].driver;
+
+    struct zf_device *device =
+        open_nic((struct zf_device_config){.framing.udp = cases[_i].udp, .workers = 3});
+    ck_assert_uint_eq(device->rx_queues, cases[_i].rx_queues);
+    ck_assert_uint_eq(device->tx_queues, cases[_i].tx_queues);
+    finish(device);
+}
+
+ZF_TEST_LOOP(a_driver_that_strips_tags_unasked_is_known, 2)
+{
+    if (_i)
+        nic.driver = "net_af_packet";
+
+    struct zf_device *device = open_nic((struct zf_device_config){.framing.vlan = 7});
+    ck_assert_int_eq(device->strips_vlan, _i);
+    finish(device);
+}
+
+ZF_TEST_LOOP(idle_transmit_rings_cannot_use_up_a_pool, ZF_CLASSES)
+{
+    struct zf_device *device = open_nic((struct zf_device_config){.workers = NIC_QUEUES});
+
+    for (unsigned i = 0; i < NIC_QUEUES * 2000; i++) {
+        struct rte_mbuf *frame = rte_pktmbuf_alloc(device->pools[_i]);
+
+        if (!frame || !rte_pktmbuf_append(frame, ZF_FRAME_MIN) ||
+            !zf_device_transmit(device, i % NIC_QUEUES, &frame, 1))
+            ck_abort_msg("frame %u was not sent", i);
+    }
+    ck_assert_uint_ge(rte_mempool_avail_count(device->pools[_i]), 1024);
     finish(device);
 }
 
@@ -135,6 +178,10 @@ ZF_TEST(what_the_nic_lost_is_reported)
     ck_assert_uint_eq(drops.rx_overflows, 3);
     ck_assert_uint_eq(drops.rx_errors, 5);
     ck_assert_uint_eq(drops.tx_errors, 7);
+
+    /* Were they 0 for a moment, all of them would afterwards be counted again. */
+    nic.withholds_stats = true;
+    ck_assert_uint_eq(zf_device_drops(device).rx_overflows, 3);
     finish(device);
 }
 
@@ -144,7 +191,7 @@ ZF_TEST_LOOP(more_than_the_nic_has_is_refused, 2)
                                                {.queues = NIC_QUEUES + 1}};
     const char *const messages[] = {"the device's is at most 9000", "the device has 4"};
 
-    plug_in();
+    nic_plug_in();
     ck_assert_ptr_null(try_to_open(configs[_i]));
     ck_assert_msg(strstr(error.text, messages[_i]), "%s", error.text);
     zf_eal_stop();

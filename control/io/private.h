@@ -185,6 +185,9 @@ static inline struct zf_io_message zf_io_answer_to(const struct zf_io_message *q
     return answer;
 }
 
+/* unit.c: one round of the firmware's thread. It never waits. */
+void zf_io_unit_work(struct zf_io_unit *unit);
+
 /* mail.c */
 
 void zf_io_mail_start(struct zf_io_unit *unit);

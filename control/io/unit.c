@@ -11,7 +11,7 @@
 #include "base/random.h"
 #include "control/io/private.h"
 
-static void work(struct zf_io_unit *unit)
+void zf_io_unit_work(struct zf_io_unit *unit)
 {
     unit->now = zf_now();
     if (!unit->has_offered && unit->serving) {
@@ -51,7 +51,7 @@ static void *run(void *context)
     struct zf_io_unit *unit = context;
 
     while (!unit->dismissed) {
-        work(unit);
+        zf_io_unit_work(unit);
         rest(unit);
     }
     return NULL;

@@ -7,7 +7,7 @@ fuzz_entry = static_library('fuzz_entry', 'frame/libfuzzer.c', dependencies: fuz
   build_by_default: false)
 
 # Each folder adds `'name': {'targets': [...], 'sources': files(...), 'dependencies': [...]}`, and
-# perhaps 'link_args'. The targets of a group share one program in the tests, to save links.
+# perhaps 'c_args' and 'link_args'. In the tests a group's targets share one program, to save links.
 fuzz_groups = {}
 subdir('host')
 subdir('wire')
@@ -15,7 +15,8 @@ subdir('wire')
 foreach name, group : fuzz_groups
   needs = fuzz_headers + group['dependencies']
   link_args = group.get('link_args', [])
-  targets = static_library('fuzz_' + name, group['sources'], dependencies: needs)
+  targets = static_library('fuzz_' + name, group['sources'], dependencies: needs,
+    c_args: group.get('c_args', []))
   if get_option('fuzz')
     foreach target : group['targets']
       executable('fuzz_' + target, link_whole: [targets, fuzz_entry, fuzz_frame],

@@ -1,0 +1,117 @@
+/* Link messages, ARP, seals and Precision Time packets between two nodes. */
+#include "base/host_queue.h"
+#include "tests/fuzz/wire/play.h"
+#include "tests/fuzz/wire/scenes.h"
+
+#define ANOTHER_REGION "  more: {memory: mem0, size: 4KiB, read-only: [host0]}\n"
+
+static const struct scene greeting = {raw_link_topology, SCENE_COLD, ANOTHER_REGION},
+                          raw = {raw_link_topology}, udp = {udp_link_topology},
+                          sealed = {sealed_link_topology}, timed = {time_topology};
+
+/* Whatever is done to frames with seals, none of it is believed. */
+static void check_seals(void)
+{
+    for (unsigned i = 0; lab->topology->key_file && i < lab->node_count; i++) {
+        for (uint32_t link = 0; link < lab->topology->link_count; link++) {
+            const struct zf_impairment_spec *faults =
+                &zf_fabric_link_settings(lab->nodes[i].fabric, link)->impairments;
+
+            ck_assert(!faults->loss && !faults->corrupt && !faults->delay && !faults->rate);
+        }
+        ck_assert_ptr_null(zf_ports_usurped(lab->nodes[i].ports));
+    }
+}
+
+static void use_links(void)
+{
+    programs_submit(&(struct submit_step){.op = ZF_HOST_WRITE, .size = 2000},
+                    (struct zf_fuzz_input){0});
+    lab_wait(&(struct wait_step){.leaps = 3, .shift = 10});
+    upset(&(struct upset_step){UPSET_LOOK});
+    check_seals();
+}
+
+static void start(void)
+{
+    static const struct scene *const scenes[] = {&greeting, &raw, &udp, &sealed, &timed, NULL};
+    static const struct playbill bill = {
+        scenes,
+        {[STEP_WAIT] = 4,
+         [STEP_PACKET] = 1,
+         [STEP_FRAME] = 3,
+         [STEP_REPLAY] = 4,
+         [STEP_TAMPER] = 8,
+         [STEP_UPSET] = 1},
+        use_links,
+    };
+
+    playbill = &bill;
+}
+
+static void seed_greeting(enum zf_message_type type)
+{
+    seed_begin(&greeting);
+    seed_record_frames(type == ZF_MESSAGE_HELLO ? 12 : 0);
+    SEED(STEP_TAMPER, tamper_step, TAMPER_MESSAGES, type);
+    SEED(STEP_WAIT, wait_step, .leaps = 2, .shift = 10);
+    seed_end();
+}
+
+static void seed_break(const struct scene *scene, enum upset_kind kind)
+{
+    seed_begin(scene);
+    seed_record_frames(kind == UPSET_CARRIER ? 12 : 2);
+    SEED(STEP_TAMPER, tamper_step, TAMPER_MESSAGES,
+         kind == UPSET_CARRIER ? ZF_MESSAGE_HELLO : ZF_MESSAGE_LINK);
+    for (unsigned i = 0; i < 2; i++) {
+        SEED(STEP_UPSET, upset_step, kind);
+        SEED(STEP_WAIT, wait_step, .leaps = 2, .shift = 12);
+    }
+    seed_end();
+}
+
+/* The other node's user has impaired a link. */
+static void seed_impairment(uint16_t field, uint64_t value)
+{
+    seed_begin(&raw);
+    SEED(STEP_TAMPER, tamper_step, TAMPER_MESSAGES, ZF_MESSAGE_LINK,
+         .edit = {EDIT_FIELD, field, {CHANGE_SET, value}});
+    SEED(STEP_TAMPER, tamper_step, TAMPER_MESSAGES, ZF_MESSAGE_LINK,
+         .edit = {EDIT_FIELD, 16, {CHANGE_SET, 0}});
+    SEED(STEP_UPSET, upset_step, UPSET_LINK);
+    SEED(STEP_WAIT, wait_step, 0);
+    SEED(STEP_UPSET, upset_step, UPSET_LINK, 1);
+    SEED(STEP_WAIT, wait_step, .leaps = 2, .shift = 10);
+    seed_end();
+}
+
+static void seed_time(enum tamper_unit unit)
+{
+    seed_begin(&timed);
+    if (unit == TAMPER_FRAMES)
+        seed_record_frames(6);
+    else
+        seed_record_packets(2);
+    SEED(STEP_TAMPER, tamper_step, unit, ZF_OCL_ADV2, .repeats = COUNT_40);
+    SEED(STEP_WAIT, wait_step, .leaps = 12, .shift = 9);
+    seed_end();
+}
+
+static void seed(void)
+{
+    for (enum zf_message_type type = ZF_MESSAGE_HELLO; type < ZF_MESSAGE_FILE; type++)
+        seed_greeting(type);
+    seed_break(&raw, UPSET_LINK);
+    seed_break(&raw, UPSET_CARRIER);
+    seed_break(&udp, UPSET_CARRIER);
+    seed_break(&sealed, UPSET_CARRIER);
+    for (uint16_t field = 17; field < 23; field++)
+        seed_impairment(field, 100000000);
+    seed_time(TAMPER_FRAMES);
+    seed_time(TAMPER_REQUESTS);
+    seed_time(TAMPER_RESPONSES);
+}
+
+ZF_FUZZ_TARGET(links, .max_size = 2048, .brief_runs = 100, .start = start, .seed = seed,
+               .run = play, .mutate = play_mutate)

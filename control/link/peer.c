@@ -63,7 +63,7 @@ enum zf_greeting zf_peer_take_hello(struct zf_peer *peer, const struct zf_messag
 {
     bool same_life = hello->incarnation == peer->hello.incarnation;
 
-    if (!hello->session || !hello->path_id || hello->keepalive < ZF_MILLISECOND)
+    if (!hello->session || !hello->path_id || !zf_keepalive_is_sound(hello->keepalive))
         return ZF_GREETING_IGNORED;
     if (peer->established && !same_life)
         return weigh_challenge(peer, hello->incarnation, now);

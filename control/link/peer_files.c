@@ -35,7 +35,8 @@ void zf_peer_take_file(struct zf_peer *peer, const struct zf_message_file *file)
 {
     if (file->acknowledged == peer->config.self->file_version)
         peer->file.acknowledged = file->acknowledged;
-    if ((int32_t)(file->version - peer->file.version) > 0 && file->keepalive >= ZF_MILLISECOND) {
+    if ((int32_t)(file->version - peer->file.version) > 0 &&
+        zf_keepalive_is_sound(file->keepalive)) {
         peer->file.version = file->version;
         peer->file.digest = file->digest;
         peer->file.keepalive = file->keepalive;

@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "control/link/peer.h"
+#include "control/topology/link_limits.h"
 
 /* A message that starts with the session, as all on an established path do. */
 struct zf_message zf_peer_begin_message(const struct zf_peer *peer);
@@ -14,6 +15,12 @@ void zf_peer_send_record(const struct zf_peer *peer, const struct zf_message_rec
 static inline uint64_t zf_repeat_period(unsigned repeats)
 {
     return (repeats < 25 ? 20 : 200) * ZF_MILLISECOND;
+}
+
+/* A longer one would keep a dead path up for good, and its node from ever coming back. */
+static inline bool zf_keepalive_is_sound(uint64_t keepalive)
+{
+    return keepalive >= ZF_KEEPALIVE_MIN && keepalive <= ZF_KEEPALIVE_MAX;
 }
 
 /* peer_links.c */

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "control/node/ports_private.h"
 #include "control/space/space.h"
+#include "control/topology/link_limits.h"
 
 #define PARTS 1e9
 
@@ -61,13 +62,26 @@ static void store_settings(struct zf_message_link *record, const struct zf_link_
     record->seed = from->impairments.seed;
 }
 
+static double load_share(uint32_t parts)
+{
+    return fmin(parts / PARTS, 1);
+}
+
+static uint64_t load_rate(uint64_t rate)
+{
+    return rate ? ZF_MIN(ZF_MAX(rate, ZF_LINK_RATE_MIN), ZF_LINK_RATE_MAX) : 0;
+}
+
+/* A packet keeps its place in the delay line, which all links share, whatever is set afterwards. */
 static struct zf_link_settings load_settings(const struct zf_message_link *record)
 {
     return (struct zf_link_settings){
         .stamp = record->setting,
         .disabled = record->disabled,
-        .impairments = {record->loss / PARTS, record->corrupt / PARTS, record->duplicate / PARTS,
-                        record->delay, record->jitter, record->rate, record->seed},
+        .impairments = {load_share(record->loss), load_share(record->corrupt),
+                        load_share(record->duplicate), ZF_MIN(record->delay, ZF_LINK_DELAY_MAX),
+                        ZF_MIN(record->jitter, ZF_LINK_DELAY_MAX), load_rate(record->rate),
+                        record->seed},
     };
 }
 

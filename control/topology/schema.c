@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include "base/clock.h"
+#include "control/topology/link_limits.h"
 #include "control/topology/topology.h"
 
 #define FIELD(type, member) .offset = offsetof(type, member), .size = sizeof(((type *)0)->member)
@@ -41,7 +42,7 @@ static const char *const stamp_names[] = {"auto", "hardware", "kernel", "softwar
 
 static const struct zf_key file_keys[] = {
     {"fabric", ZF_KEY_NAME, TOP(fabric), .example = "rack"},
-    {"keepalive", ZF_KEY_DURATION, TOP(keepalive), .min = ZF_MILLISECOND, .max = 3600 * ZF_SECOND,
+    {"keepalive", ZF_KEY_DURATION, TOP(keepalive), .min = ZF_KEEPALIVE_MIN, .max = ZF_KEEPALIVE_MAX,
      .initial = 100 * ZF_MILLISECOND, .example = "100ms"},
     {"routing", ZF_KEY_KEYWORD, TOP(routing), .keywords = routing_names, .example = "up-down"},
     {"sweep", ZF_KEY_DURATION, TOP(sweep), .max = DAY, .initial = 30 * ZF_SECOND, .example = "30s"},
@@ -151,9 +152,9 @@ static const struct zf_key link_keys[] = {
     {"loss", ZF_KEY_PERCENT, LINK(loss), .example = "1%"},
     {"corrupt", ZF_KEY_PERCENT, LINK(corrupt), .example = "0.1%"},
     {"duplicate", ZF_KEY_PERCENT, LINK(duplicate), .example = "0.1%"},
-    {"delay", ZF_KEY_DURATION, LINK(delay), .max = 60 * ZF_SECOND, .example = "200us"},
-    {"jitter", ZF_KEY_DURATION, LINK(jitter), .max = 60 * ZF_SECOND, .example = "50us"},
-    {"rate", ZF_KEY_RATE, LINK(rate), .min = 1000, .max = UINT64_C(100000000000000),
+    {"delay", ZF_KEY_DURATION, LINK(delay), .max = ZF_LINK_DELAY_MAX, .example = "200us"},
+    {"jitter", ZF_KEY_DURATION, LINK(jitter), .max = ZF_LINK_DELAY_MAX, .example = "50us"},
+    {"rate", ZF_KEY_RATE, LINK(rate), .min = ZF_LINK_RATE_MIN, .max = ZF_LINK_RATE_MAX,
      .example = "10Gbps"},
     {"seed", ZF_KEY_NUMBER, LINK(seed), .max = UINT64_MAX, .example = "1"},
 };

@@ -316,3 +316,22 @@ ZF_TEST(old_hellos_do_not_bring_back_a_session)
     run_for(ZF_SECOND);
     expect_agreement(1);
 }
+
+ZF_TEST_LOOP(a_keepalive_that_no_file_could_have_is_not_taken, 2)
+{
+    const uint64_t unsound = _i ? 3601 * ZF_SECOND : ZF_MILLISECOND - 1;
+
+    start_both(1);
+    sides[1].self.keepalive = unsound;
+    run_for(ZF_SECOND);
+    ck_assert(!sides[0].peer.established);
+
+    sides[1].self.keepalive = 3600 * ZF_SECOND;
+    run_for(ZF_SECOND);
+    expect_agreement(1);
+
+    sides[1].self.keepalive = unsound;
+    apply_file(&sides[1], (const uint32_t[]){0}, 1);
+    run_for(ZF_SECOND);
+    ck_assert_uint_eq(sides[0].peer.file.keepalive, 3600 * ZF_SECOND);
+}

@@ -213,6 +213,12 @@ void cables_mend(void)
     }
 }
 
+void cables_plug_in(void)
+{
+    for (unsigned i = 0; i < lab->cables->nic_count; i++)
+        nic_at(i)->unplugged = false;
+}
+
 void cables_send_as_external(uint32_t port, const uint8_t *packet, size_t size)
 {
     const struct lab_node *node = &lab->nodes[lab->topology->ports[port].node];

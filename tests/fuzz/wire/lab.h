@@ -112,6 +112,7 @@ struct frame {
 void cables_start(void);
 bool cables_are_empty(void);
 void cables_mend(void);
+void cables_plug_in(void);
 void cables_upset(const struct upset_step *step);
 void cables_send_as_external(uint32_t port, const uint8_t *packet, size_t size);
 void cables_inject(const struct frame_step *step, struct zf_fuzz_input bytes);

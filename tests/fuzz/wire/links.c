@@ -1,5 +1,6 @@
 /* Link messages, ARP, seals and Precision Time packets between two nodes. */
 #include "base/host_queue.h"
+#include "control/topology/link_limits.h"
 #include "tests/fuzz/wire/play.h"
 #include "tests/fuzz/wire/scenes.h"
 
@@ -9,17 +10,35 @@ static const struct scene greeting = {raw_link_topology, SCENE_COLD, ANOTHER_REG
                           raw = {raw_link_topology}, udp = {udp_link_topology},
                           sealed = {sealed_link_topology}, timed = {time_topology};
 
-/* Whatever is done to frames with seals, none of it is believed. */
-static void check_seals(void)
+/* Another node can set no more than a user could; and where frames have seals, no one else can. */
+static void check_settings(const struct lab_node *node)
 {
-    for (unsigned i = 0; lab->topology->key_file && i < lab->node_count; i++) {
-        for (uint32_t link = 0; link < lab->topology->link_count; link++) {
-            const struct zf_impairment_spec *faults =
-                &zf_fabric_link_settings(lab->nodes[i].fabric, link)->impairments;
+    for (uint32_t link = 0; link < lab->topology->link_count; link++) {
+        const struct zf_impairment_spec *faults =
+            &zf_fabric_link_settings(node->fabric, link)->impairments;
 
-            ck_assert(!faults->loss && !faults->corrupt && !faults->delay && !faults->rate);
-        }
-        ck_assert_ptr_null(zf_ports_usurped(lab->nodes[i].ports));
+        ck_assert(faults->loss <= 1 && faults->corrupt <= 1 && faults->duplicate <= 1);
+        ck_assert(faults->delay <= ZF_LINK_DELAY_MAX && faults->jitter <= ZF_LINK_DELAY_MAX);
+        ck_assert(!faults->rate || faults->rate >= ZF_LINK_RATE_MIN);
+        ck_assert(!lab->topology->key_file || !(faults->loss || faults->delay || faults->rate));
+    }
+    ck_assert(!lab->topology->key_file || !zf_ports_usurped(node->ports));
+}
+
+static bool nodes_have_met(void)
+{
+    return zf_ports_peer(lab->nodes[0].ports, 0).up && zf_ports_peer(lab->nodes[1].ports, 0).up;
+}
+
+static void check_links(void)
+{
+    check_settings(&lab->nodes[0]);
+    check_settings(&lab->nodes[1]);
+    cables_plug_in();
+    for (unsigned leaps = 0; lab->topology->key_file && !nodes_have_met(); leaps++) {
+        ck_assert_msg(leaps < 100, "the nodes never meet again");
+        lab->turns_left = 2000;
+        lab_leap(50 * ZF_MILLISECOND);
     }
 }
 
@@ -29,7 +48,6 @@ static void use_links(void)
                     (struct zf_fuzz_input){0});
     lab_wait(&(struct wait_step){.leaps = 3, .shift = 10});
     upset(&(struct upset_step){UPSET_LOOK});
-    check_seals();
 }
 
 static void start(void)
@@ -44,6 +62,7 @@ static void start(void)
          [STEP_TAMPER] = 8,
          [STEP_UPSET] = 1},
         use_links,
+        check_links,
     };
 
     playbill = &bill;
@@ -106,8 +125,10 @@ static void seed(void)
     seed_break(&raw, UPSET_CARRIER);
     seed_break(&udp, UPSET_CARRIER);
     seed_break(&sealed, UPSET_CARRIER);
-    for (uint16_t field = 17; field < 23; field++)
+    for (uint16_t field = 17; field < 23; field++) {
         seed_impairment(field, 100000000);
+        seed_impairment(field, field == 22 ? 1 : UINT64_MAX);
+    }
     seed_time(TAMPER_FRAMES);
     seed_time(TAMPER_REQUESTS);
     seed_time(TAMPER_RESPONSES);

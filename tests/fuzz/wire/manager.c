@@ -15,6 +15,17 @@ static void await_managers(void)
     upset(&(struct upset_step){UPSET_LOOK});
 }
 
+/* Whatever it was told, it comes to an end once it hears the truth. */
+static void check_managers(void)
+{
+    for (unsigned leaps = 0; !lab_managers_settled(); leaps++) {
+        ck_assert_msg(leaps < 150, "a manager never settles");
+        lab->turns_left = 2000;
+        ck_assert_msg(lab_leap(leaps < 50 ? 20 * ZF_MILLISECOND : 200 * ZF_MILLISECOND),
+                      "a manager never falls quiet");
+    }
+}
+
 static void start(void)
 {
     static const struct scene *const scenes[] = {&cold,   &small,   &standby, &enclosure,
@@ -28,6 +39,7 @@ static void start(void)
          [STEP_LIE] = 16,
          [STEP_UPSET] = 3},
         await_managers,
+        check_managers,
     };
 
     playbill = &bill;

@@ -125,6 +125,8 @@ static void perform(struct zf_fuzz_input input)
     if (playbill->finale)
         playbill->finale();
     check_at_rest();
+    if (playbill->verdict)
+        playbill->verdict();
 }
 
 void play(struct zf_fuzz_input input)

@@ -13,6 +13,7 @@ struct playbill {
     uint8_t odds[STEP_KINDS]; /* of each kind, among the steps that mutations invent; 0 if it is
                                  ignored */
     void (*finale)(void);     /* follows the steps of every input; or NULL */
+    void (*verdict)(void);    /* its own checks, after the common ones; or NULL */
 };
 
 struct step {

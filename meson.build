@@ -13,7 +13,10 @@ add_project_arguments(
     '-Wformat=2', '-Wno-missing-field-initializers'),
   language: 'c')
 if get_option('fuzz')
-  add_project_arguments('-fsanitize=fuzzer-no-link', language: 'c')
+  # Clang's check of pointers also refuses NULL + 0, the end of every empty array. GCC's, which the
+  # tests have, allows it.
+  add_project_arguments('-fsanitize=fuzzer-no-link', '-fno-sanitize=pointer-overflow',
+    language: 'c')
 endif
 
 root_include = include_directories('.')

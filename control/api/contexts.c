@@ -1,9 +1,8 @@
 /* The call by which a program learns a context's ID and peers. The bridges enforce the grants. */
-#include "control/api/contexts.h"
-
 #include <inttypes.h>
 
 #include "control/api/guests.h"
+#include "control/api/handlers.h"
 
 struct query {
     const struct zf_api *api;

@@ -40,6 +40,10 @@ void zf_handle_bridges(void *context, struct zf_call *call, const json_t *reques
 void zf_handle_interfaces(void *context, struct zf_call *call, const json_t *request);
 void zf_handle_capture(void *context, struct zf_call *call, const json_t *request);
 void zf_handle_attach(void *context, struct zf_call *call, const json_t *request);
+void zf_handle_context(void *context, struct zf_call *call, const json_t *request);
+void zf_handle_holdings(void *context, struct zf_call *call, const json_t *request);
+void zf_handle_io_bridges(void *context, struct zf_call *call, const json_t *request);
+void zf_handle_io_paths(void *context, struct zf_call *call, const json_t *request);
 
 /* The second stops the workers, to miss none of their refusals. False if the file lacks entries. */
 void zf_api_start_audit(struct zf_api *api);

@@ -1,10 +1,10 @@
-#include "control/api/holdings.h"
-
+/* "holdings": the regions in the directories of the caller's bridges on this node. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/alloc.h"
 #include "control/api/directory.h"
+#include "control/api/handlers.h"
 
 /*
  * The components whose directories are worth reading, for free(). The file says which, unless an

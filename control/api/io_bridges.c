@@ -1,6 +1,6 @@
-#include "control/api/io_bridges.h"
-
+/* "io-bridges": the bridges on this node through which the caller may look for IO units. */
 #include "control/api/guests.h"
+#include "control/api/handlers.h"
 
 void zf_handle_io_bridges(void *context, struct zf_call *call, const json_t *request)
 {

@@ -1,10 +1,12 @@
-/* What the manager answers, or that none does, is a result and not a failure of the call. */
-#include "control/api/io_paths.h"
-
+/*
+ * "io-paths": one query of a bridge's for path records, or for a page of IO ports. What the manager
+ * answers, or that none does, is a result and not a failure of the call.
+ */
 #include <string.h>
 
 #include "base/clock.h"
 #include "base/io_names.h"
+#include "control/api/handlers.h"
 #include "control/node/managers.h"
 #include "control/node/path_queries.h"
 

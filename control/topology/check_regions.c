@@ -2,8 +2,8 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
+#include "base/permit.h"
 #include "control/topology/private.h"
-#include "dataplane/endpoint/permits.h"
 
 #define NO_ACCESS_RKEY 0xffffa15e
 

@@ -81,11 +81,6 @@ const struct zf_rule_section zf_rule_sections[ZF_RULE_KINDS] = {
       .example = "jobs: {receivers: [host1], senders: [host0]}"}},
 };
 
-const char *zf_rule_opcode_name(enum zf_rule_opcode opcode)
-{
-    return opcode_names[opcode];
-}
-
 /* What the rules so far have given one component. */
 struct tally {
     uint32_t rules;

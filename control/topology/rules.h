@@ -10,6 +10,3 @@ struct zf_rule_section {
 };
 
 extern const struct zf_rule_section zf_rule_sections[ZF_RULE_KINDS];
-
-/* As the file spells it. */
-const char *zf_rule_opcode_name(enum zf_rule_opcode opcode);

@@ -84,8 +84,7 @@ static enum zf_drop find_word(const struct zf_memory *memory, struct zf_request 
 /* One worker owns a memory, so nothing comes between the load and the store. */
 static enum zf_drop execute(struct zf_exchange *exchange)
 {
-    const struct zf_memory *memory =
-        ZF_CONTAINER(exchange->back.endpoint, struct zf_memory, endpoint);
+    const struct zf_memory *memory = zf_memory_of(exchange->back.endpoint);
     struct zf_request request;
     struct zf_atomic_terms terms;
     uint8_t *word, bytes[sizeof(uint64_t)] = {0};

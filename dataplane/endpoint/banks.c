@@ -118,8 +118,7 @@ enum zf_drop zf_p2p_target(const struct zf_exchange *exchange, struct zf_request
 enum zf_drop zf_p2p_find(const struct zf_exchange *exchange, struct zf_request *request,
                          bool coherent, bool is_read, uint8_t **media)
 {
-    const struct zf_memory *memory =
-        ZF_CONTAINER(exchange->back.endpoint, struct zf_memory, endpoint);
+    const struct zf_memory *memory = zf_memory_of(exchange->back.endpoint);
     enum zf_drop drop = zf_p2p_target(exchange, request, coherent, is_read, media);
     unsigned size = request->size;
 

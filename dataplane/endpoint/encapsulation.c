@@ -235,8 +235,7 @@ static enum zf_drop answer_reads(struct zf_exchange *exchange, const struct cont
 /* One worker owns a memory, so nothing comes between the parts. */
 static enum zf_drop execute(struct zf_exchange *exchange)
 {
-    const struct zf_memory *memory =
-        ZF_CONTAINER(exchange->back.endpoint, struct zf_memory, endpoint);
+    const struct zf_memory *memory = zf_memory_of(exchange->back.endpoint);
     struct contents contents;
     enum zf_drop drop = unpack(exchange, memory, &contents);
 

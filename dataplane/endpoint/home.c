@@ -244,7 +244,7 @@ static struct visit start_visit(struct zf_exchange *exchange)
 
     return (struct visit){
         .exchange = exchange,
-        .memory = ZF_CONTAINER(exchange->back.endpoint, struct zf_memory, endpoint),
+        .memory = zf_memory_of(exchange->back.endpoint),
         .requester = zf_peer_iface(exchange->back.requester),
         .now = ZF_MAX(exchange->worker->now, now),
     };

@@ -36,11 +36,6 @@ static inline uint8_t zf_refusal_for(enum zf_drop drop)
     return !drop || zf_reason_for[drop] ? zf_reason_for[drop] : ZF_REASON_PKT_EXE_NON_FATAL;
 }
 
-static inline struct zf_memory *zf_memory_of(struct zf_endpoint *endpoint)
-{
-    return ZF_CONTAINER(endpoint, struct zf_memory, endpoint);
-}
-
 /* A large data move gives no right that a plain Read or Write of that user would lack. */
 enum zf_drop zf_user_check(const struct zf_endpoint *endpoint, uint32_t user, uint32_t rkey,
                            bool is_read);

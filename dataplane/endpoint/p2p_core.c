@@ -129,7 +129,7 @@ static enum zf_drop poison(struct zf_memory *memory, const uint8_t *media, unsig
 
 static enum zf_drop execute_change(struct zf_exchange *exchange)
 {
-    struct zf_memory *memory = ZF_CONTAINER(exchange->back.endpoint, struct zf_memory, endpoint);
+    struct zf_memory *memory = zf_memory_of(exchange->back.endpoint);
     unsigned opcode = exchange->header.opcode;
     struct zf_request request;
     uint8_t *media = NULL;

@@ -144,8 +144,7 @@ const struct zf_request_kind zf_pattern_kind = {
 
 static enum zf_drop execute(struct zf_exchange *exchange)
 {
-    const struct zf_memory *memory =
-        ZF_CONTAINER(exchange->back.endpoint, struct zf_memory, endpoint);
+    const struct zf_memory *memory = zf_memory_of(exchange->back.endpoint);
     unsigned opcode = exchange->header.opcode;
     uint8_t room[ZF_PATTERN_SPAN_MAX];
     struct zf_request request;

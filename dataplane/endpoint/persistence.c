@@ -37,7 +37,7 @@ enum zf_drop zf_media_check(const struct zf_memory *memory, bool is_read, uint8_
 
 static struct zf_memory *memory_of(const struct zf_exchange *exchange)
 {
-    return ZF_CONTAINER(exchange->back.endpoint, struct zf_memory, endpoint);
+    return zf_memory_of(exchange->back.endpoint);
 }
 
 static enum zf_drop parse(const struct zf_exchange *exchange, struct zf_request *request)

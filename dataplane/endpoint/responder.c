@@ -258,7 +258,7 @@ static inline void start_access(struct access *access, const struct zf_iface *if
 {
     struct zf_endpoint *endpoint = ifaces[packet->iface].component;
 
-    access->memory = ZF_CONTAINER(endpoint, struct zf_memory, endpoint);
+    access->memory = zf_memory_of(endpoint);
     access->settings = zf_endpoint_settings(endpoint);
     access->in_theory = false;
     access->requester = zf_arrival_peer(ifaces, packet, access->settings->sid);

@@ -24,6 +24,11 @@ struct zf_memory {
     bool room_is_open; /* the control thread has given the worker its task */
 };
 
+static inline struct zf_memory *zf_memory_of(struct zf_endpoint *endpoint)
+{
+    return ZF_CONTAINER(endpoint, struct zf_memory, endpoint);
+}
+
 /* Whether every byte can be used with no further check. */
 static inline bool zf_media_is_trusted(const struct zf_memory *memory)
 {

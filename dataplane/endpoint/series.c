@@ -267,8 +267,7 @@ static void receive(struct zf_worker *worker, const struct zf_packet *packets, u
         const struct zf_packet *first = packets + done;
         bool has_company = done + 1 < count && is_like(first + 1, first, zf_load64(first->bytes),
                                                        zf_packet_flags(first->bytes));
-        struct zf_memory *memory =
-            ZF_CONTAINER(worker->ifaces[first->iface].component, struct zf_memory, endpoint);
+        struct zf_memory *memory = zf_memory_of(worker->ifaces[first->iface].component);
         bool is_watched = ZF_UNLIKELY(memory->watcher_count) && !is_plain_read(first->bytes);
 
         /* A capture must see each packet by itself. */

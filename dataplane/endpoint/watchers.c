@@ -48,7 +48,7 @@ static void remember(struct zf_memory *memory, const struct zf_watcher *watcher)
 
 static enum zf_drop execute(struct zf_exchange *exchange)
 {
-    struct zf_memory *memory = ZF_CONTAINER(exchange->back.endpoint, struct zf_memory, endpoint);
+    struct zf_memory *memory = zf_memory_of(exchange->back.endpoint);
     struct zf_line_read read;
 
     if (!zf_line_read_parse(exchange->flags, exchange->body, &read))

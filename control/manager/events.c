@@ -162,7 +162,8 @@ static void log_event(struct zf_member *member, const struct zf_unsolicited_even
                    &(struct zf_journal_entry){
                        now, member->name, event->iv ? event->iface_id : ZF_JOURNAL_NO_IFACE,
                        zf_incident_name(type), zf_incident_source(event->event), detail.text},
-                   !type || zf_incident_is_fault(type) || (port && port->watch.damped));
+                   !type || zf_incident_is_fault(type) || member->watch.rate.flooding ||
+                       (port && port->watch.damped));
 }
 
 /* Returns whether it was news. */
@@ -187,6 +188,22 @@ static bool take_event(struct zf_member *member, const struct zf_unsolicited_eve
     return true;
 }
 
+/* The log's entry counts those that are passed over. */
+static bool within_rate(struct zf_member *member, uint64_t now)
+{
+    bool surveying = (member->jobs & ZF_JOB_BIT(ZF_JOB_SURVEY)) ||
+                     (member->next_step && member->job == ZF_JOB_SURVEY);
+
+    if (zf_event_rate_admits(&member->watch.rate, surveying, now))
+        return true;
+    zf_journal_add(member->manager,
+                   &(struct zf_journal_entry){now, member->name, ZF_JOURNAL_NO_IFACE, "event-flood",
+                                              "manager",
+                                              "it sends too many events, so most are passed over"},
+                   true);
+    return false;
+}
+
 /* NULL if it is not known, or the event is for another manager. */
 static struct zf_member *sender_of(const struct zf_manager *manager, const struct zf_header *header)
 {
@@ -205,6 +222,8 @@ bool zf_events_receive(struct zf_manager *manager, const struct zf_unsolicited_e
     if (!member || !member->managed || !zf_member_active(member))
         return false;
     manager->now = now;
+    if (!within_rate(member, now))
+        return true;
     if (take_event(member, event, now))
         zf_episode_open(manager);
     member->event_pending = true;
@@ -224,7 +243,10 @@ bool zf_events_overhear(struct zf_manager *manager, const uint8_t *packet, size_
     if (size < ZF_PACKET_MIN || zf_packet_opcode(packet) != ZF_OP_UNSOLICITED_EVENT ||
         !zf_unsolicited_event_parse(packet, size, &event) || !sender_of(manager, &event.header))
         return false;
-    take_event(sender_of(manager, &event.header), &event, now);
+
+    struct zf_member *member = sender_of(manager, &event.header);
+    if (within_rate(member, now))
+        take_event(member, &event, now);
     return true;
 }
 

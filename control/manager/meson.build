@@ -19,7 +19,7 @@ manager_lib = static_library('manager',
   'access.c', 'channel.c', 'round_trip.c', 'tags.c', 'cids.c', 'claim.c', 'graph.c', 'inspect.c', 'manager.c', 'mapping.c',
   'member.c', 'probe.c', 'regions.c', 'registers.c', 'routing.c', 'shadow.c', 'status.c',
   'survey.c', 'tables.c',
-  'events.c', 'holds.c', 'journal.c', 'power.c', 'watch.c',
+  'event_rate.c', 'events.c', 'holds.c', 'journal.c', 'power.c', 'watch.c',
   'canvass.c', 'heartbeat.c', 'ownership.c', 'seat.c',
   dependencies: [base_dep, keys_dep, wire_dep, layout_dep, libm])
 manager_dep = declare_dependency(link_with: manager_lib,

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "control/layout/incidents.h"
+#include "control/manager/event_rate.h"
 #include "control/manager/manager.h"
 
 struct zf_member;
@@ -20,6 +21,7 @@ struct zf_port_watch {
 };
 
 struct zf_member_watch {
+    struct zf_event_rate rate;
     uint64_t copies_until; /* late copies of earlier events may still arrive */
     bool swept;            /* no event has come since the sweep asked for a survey */
     bool draining;         /* a switch that is about to sleep or lose power */

@@ -1,5 +1,6 @@
 /* The log, the sweep, damping and power states, over whole fabrics. */
 #include "base/random.h"
+#include "control/manager/event_rate.h"
 #include "control/manager/journal.h"
 #include "tests/unit/manager/rig.h"
 
@@ -92,6 +93,78 @@ ZF_TEST(the_log_is_bounded_and_in_order)
     ck_assert_str_eq(zf_journal_get(rig.manager, first)->detail, "8192");
     ck_assert_uint_lt(zf_journal_get(rig.manager, first)->time,
                       zf_journal_get(rig.manager, first + 1)->time);
+}
+
+/* As the manager gets one from a component that does not wait for the last to be halted. */
+static void hear_from(const char *name, uint16_t id)
+{
+    uint8_t packet[ZF_PACKET_MAX];
+    struct zf_unsolicited_event event = {
+        .header = {.ocl = ZF_OCL_CONTROL,
+                   .opcode = ZF_OP_UNSOLICITED_EVENT,
+                   .dcid = rig_status("host0").cid,
+                   .scid = rig_status(name).cid},
+        .event = ZF_EVENT_NEW_PEER_COMP,
+        .event_id = id,
+    };
+
+    ck_assert(zf_manager_receive(rig.manager, packet, zf_unsolicited_event_build(packet, &event),
+                                 rig.now));
+}
+
+ZF_TEST(a_flood_of_events_neither_holds_up_the_manager_nor_empties_its_log)
+{
+    rig_bring_up(rig_diamond);
+    rig_set_link("mem0.0", false);
+    rig_settle();
+
+    uint32_t start = zf_journal_end(rig.manager);
+    uint16_t id = 0;
+    while (id < 2 * ZF_EVENTS_MAX)
+        hear_from("host1", ++id);
+    rig_set_link("mem0.0", true);
+    do {
+        hear_from("host1", ++id);
+        rig_step(1);
+        ck_assert_uint_lt(id, 2 * ZF_JOURNAL_ENTRIES);
+    } while (rig_status("mem0").step != ZF_STEP_READY || !zf_manager_settled(rig.manager));
+    ck_assert_uint_gt(logged("host1", "event-flood")->count, ZF_EVENTS_MAX);
+    ck_assert_uint_lt(zf_journal_end(rig.manager) - start, ZF_EVENTS_MAX + 20);
+    rig_check_traffic();
+}
+
+/* How many of a second's events are acted on, if the survey after each takes so long. */
+static unsigned admitted(struct zf_event_rate *rate, unsigned second, unsigned events,
+                         uint64_t survey_time)
+{
+    uint64_t surveyed_until = 0;
+    unsigned count = 0;
+
+    for (uint64_t i = 0; i < events; i++) {
+        uint64_t now = second * ZF_SECOND + i * ZF_SECOND / events;
+
+        if (zf_event_rate_admits(rate, now < surveyed_until, now)) {
+            surveyed_until = now + survey_time;
+            count++;
+        }
+    }
+    return count;
+}
+
+ZF_TEST(the_limits_on_events_are_exact_and_end_with_the_flood)
+{
+    struct zf_event_rate rate = {0};
+
+    ck_assert_uint_eq(admitted(&rate, 1, ZF_EVENTS_MAX, 0), ZF_EVENTS_MAX);
+    ck_assert_uint_eq(admitted(&rate, 2, ZF_EVENTS_MAX + 1, 0), ZF_EVENTS_MAX);
+    ck_assert_uint_le(admitted(&rate, 3, 100, 0), 10);
+    ck_assert_uint_ge(admitted(&rate, 4, 20, 0), 9);
+    ck_assert_uint_eq(admitted(&rate, 5, 100, 0), 100);
+
+    ck_assert_uint_eq(admitted(&rate, 10, ZF_UNBROKEN_EVENTS_MAX + 1, ZF_SECOND),
+                      ZF_UNBROKEN_EVENTS_MAX + 1);
+    ck_assert_uint_le(admitted(&rate, 11, 100, 0), 10);
+    ck_assert_uint_eq(admitted(&rate, 20, 100, 0), 100);
 }
 
 ZF_TEST(the_sweep_of_a_quiet_fabric_only_reads_and_is_spread_out)

@@ -9,6 +9,7 @@
 #include "control/api/handlers.h"
 #include "control/api/links.h"
 #include "control/node/managers.h"
+#include "control/space/media.h"
 #include "control/space/space.h"
 
 #define NO_POWER "it has no power; 'zfab component restore' gives it back"
@@ -353,6 +354,29 @@ static void survey_hosted_regions(const struct survey *survey)
     free(wanted);
 }
 
+/* Such a memory is C-Up, and its regions are mapped. */
+static void survey_media(const struct survey *survey, uint32_t component)
+{
+    const struct zf_component_spec *spec = &survey->topology->components[component];
+    const struct zf_hosted *hosted = zf_node_hosted(survey->node, component);
+    uint8_t media[ZF_MEDIA_BYTES];
+    struct zf_error why;
+
+    if (!spec->file || !hosted || !zf_space_read_media(hosted->space, media))
+        return;
+    if (zf_field_get(media, ZF_MEDIA_MediaStatus_Failed)) {
+        zf_error_set(&why,
+                     "it refuses every request since its file %s failed; see the node's log for "
+                     "the cause, put that right and restart the node",
+                     spec->file);
+        zf_readiness_miss(survey->result, spec->name, "without its media", why.text);
+    } else if (zf_field_get(media, ZF_MEDIA_MediaStatus_Full)) {
+        zf_error_set(&why, "a write found no room for its file %s; free some on that disk",
+                     spec->file);
+        zf_readiness_note(survey->result->missing_list, spec->name, "full", why.text);
+    }
+}
+
 void zf_readiness_survey(const struct zf_node *node, struct zf_readiness *readiness)
 {
     const struct zf_topology *topology = zf_node_topology(node);
@@ -384,6 +408,8 @@ void zf_readiness_survey(const struct zf_node *node, struct zf_readiness *readin
         survey_managed_regions(&survey);
     else if (!readiness->missing)
         survey_hosted_regions(&survey);
+    for (uint32_t i = 0; i < topology->component_count; i++)
+        survey_media(&survey, i);
     free(survey.found);
     free(survey.alive);
     free(survey.wired);

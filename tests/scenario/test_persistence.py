@@ -250,6 +250,7 @@ def test_a_full_disk_fails_the_write_and_not_the_node(lab):
     error = lab.zfab("write", "log", 0, stdin=data, status=1).err
     assert "InsufficientSpace" in error and "disk" in error
     assert lab.show("media")[0]["state"] == "full" and lab.drops()["mem0.0", "media-full"]
+    assert "mem0 is full" in lab.zfab("wait").err
     assert lab.read("log", 20 * MIB - 3, 2 * MIB) == (b"\0\0\0before").ljust(2 * MIB, b"\0")
     lab.zfab("write", "log", 20 * MIB, stdin=b"in place")
 
@@ -266,6 +267,7 @@ def test_a_limit_on_file_sizes_and_a_truncation_end_no_node(lab):
     os.truncate(lab.directory / "mem0.media", 4096)
     assert "FatalMediaContain" in lab.zfab("read", "log", 0, 4, status=1).err
     assert lab.show("media")[0]["state"] == "failed"
+    assert "mem0 is without its media" in lab.zfab("wait", status=1).err
 
 
 def test_poison_fails_reads_until_whole_lines_are_written(lab):

@@ -9,6 +9,7 @@
 #include "control/cli/output.h"
 
 #define POLL_INTERVAL (50 * ZF_MILLISECOND)
+#define PLACE_CELLS 12
 
 bool zf_fetch_events(struct zf_client *client, const char *component, json_int_t *after,
                      json_t *rows, struct zf_error *note, struct zf_error *error)
@@ -46,8 +47,8 @@ static void print_line(const json_t *row, bool as_json)
     char *place = json_is_integer(iface)
                       ? zf_format("%s.%" JSON_INTEGER_FORMAT, component, json_integer_value(iface))
                       : zf_strdup(component);
-    printf("%s  %-12s %-24s %s\n", zf_json_member(row, "time"), place, zf_json_member(row, "event"),
-           zf_json_member(row, "detail"));
+    printf("%s  %-*s %-24s %s\n", zf_json_member(row, "time"), zf_padded_width(place, PLACE_CELLS),
+           place, zf_json_member(row, "event"), zf_json_member(row, "detail"));
     free(place);
 }
 

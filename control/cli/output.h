@@ -24,6 +24,9 @@ void zf_print_json(const json_t *value);
  */
 void zf_print_table(FILE *out, const json_t *rows);
 
+/* What printf(), which counts bytes, needs for "%-*s" to fill `cells` of a terminal with `text`. */
+int zf_padded_width(const char *text, int cells);
+
 /* Bytes for standard output: raw, or a hex dump where that is a terminal. */
 struct zf_byte_output {
     bool dump;

@@ -144,6 +144,18 @@ static bool have_same_keys(json_t *a, const json_t *b)
     return json_object_size(a) == json_object_size(b);
 }
 
+int zf_padded_width(const char *text, int cells)
+{
+    locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
+    locale_t before = uselocale(utf8);
+    int padding = cells - (int)display_width(text);
+
+    uselocale(before);
+    if (utf8)
+        freelocale(utf8);
+    return (int)strlen(text) + ZF_MAX(padding, 0);
+}
+
 void zf_print_table(FILE *out, const json_t *rows)
 {
     locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);

@@ -6,6 +6,7 @@
 #include "base/sleep.h"
 #include "control/cli/bench.h"
 #include "control/cli/connect.h"
+#include "control/cli/output.h"
 #include "control/cli/time_commands.h"
 
 #define POLL_INTERVAL (100 * ZF_MILLISECOND)
@@ -13,7 +14,8 @@
 /* A component with no sample in this long has a line without one, so that a lost lock shows. */
 #define SILENCE ZF_SECOND
 
-#define TEXT_LINE "%-12s  %-12s %-9s %13s %10s %11s %13s%s\n"
+#define TEXT_LINE "%-12s  %-*s %-9s %13s %10s %11s %13s%s\n"
+#define NAME_CELLS 12
 
 struct follower {
     const char *component; /* or NULL */
@@ -60,7 +62,8 @@ static void print_text(const json_t *row)
     size_t length = strftime(when.text, sizeof(when.text), "%T", gmtime_r(&time.tv_sec, &parts));
 
     snprintf(when.text + length, sizeof(when.text) - length, ".%03ld", time.tv_nsec / 1000000);
-    printf(TEXT_LINE, when.text, zf_get_text(row, "component"), zf_get_text(row, "state"),
+    printf(TEXT_LINE, when.text, zf_padded_width(zf_get_text(row, "component"), NAME_CELLS),
+           zf_get_text(row, "component"), zf_get_text(row, "state"),
            figure(row, "offset_ns", 1, 1).text, figure(row, "path_delay_ns", 1, 1).text,
            figure(row, "frequency_ppb", 3, 1000).text, figure(row, "error_ns", 1, 1).text,
            json_is_false(json_object_get(row, "used")) ? "  rejected" : "");
@@ -73,8 +76,8 @@ static void print_headings(const struct follower *follower)
     if (follower->as_csv)
         print_csv(stdout, NULL);
     else if (!follower->as_json)
-        printf(TEXT_LINE, "TIME (UTC)", "COMPONENT", "STATE", "OFFSET ns", "DELAY ns", "FREQ ppm",
-               "ERROR ns", "");
+        printf(TEXT_LINE, "TIME (UTC)", NAME_CELLS, "COMPONENT", "STATE", "OFFSET ns", "DELAY ns",
+               "FREQ ppm", "ERROR ns", "");
 }
 
 static bool print_rows(struct follower *follower, const json_t *rows, struct zf_error *error)

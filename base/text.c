@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -34,13 +35,23 @@ static const struct quantity size_quantity = {
     "4096, 64KiB or 1GiB",
     "one byte",
     false,
-    (const struct unit[]){{"PiB Pi P", 1024 * ZF_TIB},
-                          {"TiB Ti T", ZF_TIB},
-                          {"GiB Gi G", ZF_GIB},
-                          {"MiB Mi M", ZF_MIB},
-                          {"KiB Ki K", ZF_KIB},
+    (const struct unit[]){{"PiB Pi P PiByte PiBytes pebibyte pebibytes", 1024 * ZF_TIB},
+                          {"TiB Ti T TiByte TiBytes tebibyte tebibytes", ZF_TIB},
+                          {"GiB Gi G GiByte GiBytes gibibyte gibibytes", ZF_GIB},
+                          {"MiB Mi M MiByte MiBytes mebibyte mebibytes", ZF_MIB},
+                          {"KiB Ki K KiByte KiBytes kibibyte kibibytes", ZF_KIB},
                           {" B byte bytes", 1},
                           {0}},
+};
+
+/* Makers of memory mean one thing by these, and makers of disks another. */
+static const struct quantity disputed_sizes = {
+    .units = (const struct unit[]){{"PB PByte PBytes petabyte petabytes", 1},
+                                   {"TB TByte TBytes terabyte terabytes", 1},
+                                   {"GB GByte GBytes gigabyte gigabytes", 1},
+                                   {"MB MByte MBytes megabyte megabytes", 1},
+                                   {"KB KByte KBytes kilobyte kilobytes", 1},
+                                   {0}},
 };
 
 static const struct quantity duration_quantity = {
@@ -94,7 +105,7 @@ struct numeral {
     size_t unit_length;
 };
 
-/* Text that was pasted from a document may hold no-break spaces. */
+/* Text that was pasted from a document may hold no-break, thin and ideographic spaces. */
 static const char *skip_spaces(const char *text)
 {
     for (;;) {
@@ -102,7 +113,8 @@ static const char *skip_spaces(const char *text)
             text++;
         else if (strncmp(text, "\xc2\xa0", 2) == 0)
             text += 2;
-        else if (strncmp(text, "\xe2\x80\xaf", 3) == 0)
+        else if (strncmp(text, "\u202f", 3) == 0 || strncmp(text, "\u2009", 3) == 0 ||
+                 strncmp(text, "\u3000", 3) == 0)
             text += 3;
         else
             return text;
@@ -132,26 +144,67 @@ static const char *scan_digits(const char *text, unsigned base, bool fraction,
     return text;
 }
 
+/* Programs that hold JSON's numbers as doubles write 1073741824 as 1.073741824e+09. */
+static const char *scan_exponent(const char *text, struct numeral *numeral)
+{
+    char *end;
+
+    if (tolower((unsigned char)text[0]) != 'e' ||
+        !isdigit((unsigned char)text[1 + (text[1] == '+' || text[1] == '-')]))
+        return text;
+
+    long exponent = strtol(text + 1, &end, 10);
+    for (; exponent > 0 && numeral->digits && !numeral->too_long; exponent--) {
+        numeral->too_long = numeral->divisor == 1 && numeral->digits > UINT64_MAX;
+        if (numeral->divisor > 1)
+            numeral->divisor /= 10;
+        else
+            numeral->digits *= 10;
+    }
+    for (; exponent < 0 && !numeral->too_long; exponent++) {
+        numeral->too_long = numeral->divisor > UINT64_MAX / 10;
+        numeral->divisor *= numeral->too_long ? 1 : 10;
+    }
+    return end;
+}
+
+static unsigned base_of(const char *text)
+{
+    if (strncasecmp(text, "0x", 2) == 0)
+        return 16;
+    if (strncasecmp(text, "0o", 2) == 0)
+        return 8;
+    /* Without a digit after it, that is no bytes. */
+    return strncasecmp(text, "0b", 2) == 0 && isdigit((unsigned char)text[2]) ? 2 : 10;
+}
+
 static bool scan_numeral(const char *text, struct numeral *numeral)
 {
-    unsigned base = 10;
-
     *numeral = (struct numeral){.divisor = 1};
     text = skip_spaces(text);
     text += *text == '+';
-    if (strncasecmp(text, "0x", 2) == 0) {
-        base = 16;
-        text += 2;
-    }
+
+    unsigned base = base_of(text);
+    text += base == 10 ? 0 : 2;
+
     const char *end = scan_digits(text, base, false, numeral);
     if (base == 10 && *end == '.' && digit_value(end[1]) < base)
         end = scan_digits(end + 1, base, true, numeral);
+    if (base == 10 && end != text)
+        end = scan_exponent(end, numeral);
 
     numeral->unit = skip_spaces(end);
-    numeral->unit_length = strlen(numeral->unit);
-    while (numeral->unit_length && isspace((unsigned char)numeral->unit[numeral->unit_length - 1]))
-        numeral->unit_length--;
+    for (const char *next = numeral->unit; *next; next = skip_spaces(next + 1))
+        numeral->unit_length = next + 1 - numeral->unit;
     return end != text;
+}
+
+/* 1 000, 1'000 or 1.000.000: the numeral has ended where more digits follow. */
+static bool is_grouped(const struct numeral *numeral)
+{
+    const char *rest = numeral->unit + (numeral->unit[0] == '\'' || numeral->unit[0] == '.');
+
+    return numeral->digits && strspn(rest, "0123456789") == 3;
 }
 
 /* Returns 0 for an unknown unit. */
@@ -182,6 +235,9 @@ static bool parse_quantity(const struct quantity *quantity, const char *text, ui
         return zf_fail(error,
                        "'%.60s' is ambiguous: a comma may mark decimals or thousands; write "
                        "decimals with a point, and thousands with no mark",
+                       text);
+    if (is_grouped(&numeral))
+        return zf_fail(error, "'%.60s' has its digits in groups; write them together, or with '_'",
                        text);
     if (!scale)
         return zf_fail(error, "'%.60s' is %snot %s such as %s", text,
@@ -218,12 +274,13 @@ bool zf_parse_size(const char *text, uint64_t *bytes, struct zf_error *error)
 {
     struct numeral numeral;
 
-    if (scan_numeral(text, &numeral) && numeral.unit_length == 2 &&
-        strchr("KMGTPkmgtp", numeral.unit[0]) && strchr("Bb", numeral.unit[1]))
+    if (scan_numeral(text, &numeral) && numeral.unit_length &&
+        unit_scale(&disputed_sizes, &numeral))
         return zf_fail(error,
-                       "'%.60s' is ambiguous: %.2s may count in powers of 1000 or of 1024; write "
+                       "'%.60s' is ambiguous: %.*s may count in powers of 1000 or of 1024; write "
                        "%.*s%ciB, or the number of bytes",
-                       text, numeral.unit, (int)ZF_MIN(numeral.unit - text, 60), text,
+                       text, (int)numeral.unit_length, numeral.unit,
+                       (int)ZF_MIN(numeral.unit - text, 60), text,
                        toupper((unsigned char)numeral.unit[0]));
     return parse_quantity(&size_quantity, text, bytes, error);
 }
@@ -340,6 +397,11 @@ static size_t edit_distance(const char *a, size_t a_length, const char *b, size_
 {
     uint8_t cost[LONGEST_COMPARED_NAME + 1][LONGEST_COMPARED_NAME + 1];
 
+    /* The thousands of names in a large fabric differ in a few letters. */
+    for (; a_length && b_length && *a == *b; a_length--, b_length--)
+        a++, b++;
+    while (a_length && b_length && a[a_length - 1] == b[b_length - 1])
+        a_length--, b_length--;
     for (size_t i = 0; i <= a_length; i++) {
         for (size_t j = 0; j <= b_length; j++) {
             int best = (int)(i + j);

@@ -19,6 +19,9 @@
 #define STUCK_TIME (300 * ZF_MILLISECOND)
 #define SETTLE_TIME (10 * ZF_SECOND)
 
+/* Of files that have yet to arrive whole, over all clients. */
+#define HELD_MAX (4 * ZF_DOCUMENT_MAX_BYTES)
+
 /* A file may be longer than a request, so it belongs to the connection. */
 struct upload {
     struct zf_api *api;
@@ -47,6 +50,18 @@ static void release_upload(void *object)
     free(upload);
 }
 
+static size_t bytes_held(const struct zf_api *api)
+{
+    size_t held = 0;
+
+    for (struct zf_call *call = NULL; (call = zf_server_next(api->server, call));) {
+        const struct upload *upload = zf_call_holding(call, release_upload);
+
+        held += upload ? upload->length : 0;
+    }
+    return held;
+}
+
 static bool take_piece(struct upload *upload, const json_t *data, struct zf_error *error)
 {
     size_t room = json_string_length(data) / 2;
@@ -54,6 +69,11 @@ static bool take_piece(struct upload *upload, const json_t *data, struct zf_erro
 
     if (upload->length + room > ZF_DOCUMENT_MAX_BYTES)
         return zf_fail(error, "a topology file may have at most %llu bytes", ZF_DOCUMENT_MAX_BYTES);
+    if (bytes_held(upload->api) + room > HELD_MAX)
+        return zf_fail(error,
+                       "the files that clients are sending pass the limit of %llu MiB together; "
+                       "try again when some have finished",
+                       HELD_MAX / ZF_MIB);
     upload->text = zf_or_exit(realloc(upload->text, upload->length + room + 1));
     if (!zf_json_read_bytes(data, upload->text + upload->length, room, &size))
         return zf_fail(error, "the request needs the file's bytes in hexadecimal under \"data\"");
@@ -200,6 +220,8 @@ void zf_handle_apply(void *context, struct zf_call *call, const json_t *request)
         }
         topology = zf_topology_parse(upload->text, upload->length, "the file", &error);
     }
+    free(upload->text);
+    upload->text = NULL;
     upload->length = 0;
     if (!topology) {
         zf_call_reject(call, "%s", error.text);

@@ -236,7 +236,10 @@ static bool admit(const struct zf_server *server, struct zf_caller *caller, stru
 {
     if (caller->is_owner)
         return server->owner_count < ZF_SERVER_CLIENTS_MAX ||
-               zf_fail(cause, "the node has too many clients; try again when some have finished");
+               zf_fail(cause,
+                       "the node has too many clients (the limit is %d); try again when some have "
+                       "finished",
+                       ZF_SERVER_CLIENTS_MAX);
     if (server->door)
         return server->door->admit(server->context, caller, cause);
     return zf_fail(cause, "this fabric belongs to another user");

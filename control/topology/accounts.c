@@ -36,6 +36,21 @@ bool zf_read_account(struct zf_reader *reader, const char *text, const char **ac
     return zf_unicode_check_word(text, reader->error);
 }
 
+static bool read_listed_account(struct zf_reader *reader, const struct zf_key *key,
+                                const struct zf_yaml *name, struct zf_index *listed,
+                                const char **account)
+{
+    if (name->type != ZF_YAML_SCALAR)
+        return zf_refuse(reader, name, "'%s' needs a list of accounts, as in '%s: %s'", key->name,
+                         key->name, key->example);
+    if (!zf_read_account(reader, name->text, account)) {
+        zf_error_prefix(reader->error, "%s", key->name);
+        return zf_blame(reader, name);
+    }
+    return zf_index_add_name(listed, *account, 0) == ZF_NONE ||
+           zf_refuse(reader, name, "'%s' is listed twice in '%s'; keep one", *account, key->name);
+}
+
 /* One may stand without brackets. */
 bool zf_read_accounts(struct zf_reader *reader, const struct zf_key *key,
                       const struct zf_yaml *list, void *item)
@@ -52,20 +67,12 @@ bool zf_read_accounts(struct zf_reader *reader, const struct zf_key *key,
     const char **names = zf_alloc(count, sizeof(*names));
     *ZF_APPEND(store->strings, store->string_count) = (char *)names;
     *accounts = (struct zf_account_list){names, count};
-    for (uint32_t i = 0; i < count; i++) {
-        const struct zf_yaml *name = single ? list : list->items[i];
 
-        if (name->type != ZF_YAML_SCALAR)
-            return zf_refuse(reader, name, "'%s' needs a list of accounts, as in '%s: %s'",
-                             key->name, key->name, key->example);
-        if (!zf_read_account(reader, name->text, &names[i])) {
-            zf_error_prefix(reader->error, "%s", key->name);
-            return zf_blame(reader, name);
-        }
-        for (uint32_t j = 0; j < i; j++)
-            if (strcmp(names[j], names[i]) == 0)
-                return zf_refuse(reader, name, "'%s' is listed twice in '%s'; keep one", names[i],
-                                 key->name);
-    }
-    return true;
+    struct zf_index listed = {0};
+    bool valid = true;
+    for (uint32_t i = 0; valid && i < count; i++)
+        valid =
+            read_listed_account(reader, key, single ? list : list->items[i], &listed, &names[i]);
+    zf_index_clear(&listed);
+    return valid;
 }

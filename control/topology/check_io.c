@@ -6,11 +6,21 @@
 #include "base/host_io.h"
 #include "control/topology/io.h"
 
+/* A bridge that could use some unit. Each unit looks at them all, so they are kept small. */
+struct host {
+    uint32_t component;
+    uint32_t part;
+    uint64_t partitions;
+};
+
 struct check {
     struct zf_reader *reader;
     struct zf_index ports;
     struct zf_index controllers;
-    uint32_t *parts;  /* as data passes */
+    uint32_t *parts; /* as data passes */
+    struct host *hosts;
+    uint32_t host_count;
+    uint32_t unit_count;
     uint32_t *grants; /* by component: the rows that its Contexts structure needs */
 };
 
@@ -69,15 +79,19 @@ static bool claim_guids(struct check *check, uint32_t index)
     return true;
 }
 
-/* A router passes no messages. */
-static bool may_use(const struct check *check, uint32_t bridge, uint32_t unit)
+static struct host as_host(const struct check *check, uint32_t component)
 {
     const struct zf_topology *topology = check->reader->topology;
-    const struct zf_component_spec *spec = &topology->components[bridge];
 
-    return spec->kind == ZF_KIND_BRIDGE && !spec->hidden &&
-           zf_topology_may_talk(topology, bridge, unit) &&
-           zf_part_of(check->parts, bridge) == zf_part_of(check->parts, unit);
+    return (struct host){component, zf_part_of(check->parts, component),
+                         topology->partition_count ? zf_topology_partitions_of(topology, component)
+                                                   : 1};
+}
+
+/* A router passes no messages. */
+static bool may_use(const struct host *bridge, const struct host *unit)
+{
+    return bridge->part == unit->part && (bridge->partitions & unit->partitions);
 }
 
 static struct zf_component_list copy_of(const uint32_t *items, uint32_t count)
@@ -112,10 +126,11 @@ static bool join_hosts(const struct check *check, uint32_t unit)
 {
     const struct zf_topology *topology = check->reader->topology;
     uint32_t *hosts = NULL, count = 0, crowded = unit;
+    struct host place = as_host(check, unit);
 
-    for (uint32_t i = 0; i < topology->component_count; i++)
-        if (may_use(check, i, unit))
-            *ZF_APPEND(hosts, count) = i;
+    for (uint32_t i = 0; i < check->host_count; i++)
+        if (may_use(&check->hosts[i], &place))
+            *ZF_APPEND(hosts, count) = check->hosts[i].component;
     imply_context(check, unit, copy_of(&unit, 1), copy_of(hosts, count));
     if (count)
         imply_context(check, unit, copy_of(hosts, count), copy_of(&unit, 1));
@@ -138,6 +153,9 @@ static void prepare(struct check *check)
 
     check->parts = zf_find_parts(topology, ZF_FOR_DATA);
     check->grants = zf_alloc(topology->component_count, sizeof(*check->grants));
+    for (uint32_t i = 0; i < topology->component_count; i++)
+        if (topology->components[i].kind == ZF_KIND_BRIDGE && !topology->components[i].hidden)
+            *ZF_APPEND(check->hosts, check->host_count) = as_host(check, i);
     for (uint32_t i = 0; i < topology->rules[ZF_RULE_CONTEXT].count; i++)
         count_grants(check, &topology->rules[ZF_RULE_CONTEXT].items[i]);
 }
@@ -148,6 +166,9 @@ static bool check_unit(struct check *check, uint32_t index)
 
     if (!check->parts)
         prepare(check);
+    if (++check->unit_count > ZF_TOPOLOGY_MAX_IO_UNITS)
+        return refuse(check, index, NULL, "the file passes the limit of %d IO units",
+                      ZF_TOPOLOGY_MAX_IO_UNITS);
     if (topology->components[index].hidden)
         return refuse(check, index, NULL,
                       "the IO unit '%s' is 'hidden', so no host could get a path to it; make it "
@@ -166,6 +187,7 @@ bool zf_check_io(struct zf_reader *reader)
             valid = check_unit(&check, i);
     zf_index_clear(&check.ports);
     zf_index_clear(&check.controllers);
+    free(check.hosts);
     free(check.parts);
     free(check.grants);
     return valid;

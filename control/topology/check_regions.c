@@ -118,8 +118,6 @@ static bool take_permit(struct zf_reader *reader, uint32_t index, const struct z
     if (!topology->partition_count || topology->components[memory].kind == ZF_KIND_EXTERNAL ||
         topology->components[grant->component].kind != ZF_KIND_EXTERNAL)
         return true;
-    for (uint32_t i = 0, is_first = !*permits; is_first && i < topology->component_count; i++)
-        *permits += topology->components[i].kind == ZF_KIND_EXTERNAL;
     return ++*permits <= ZF_PERMITS_MAX ||
            zf_refuse(reader, grant_place(reader, index, grant),
                      "'%s' passes the limit of %d permits for externals; move some of their "
@@ -166,7 +164,12 @@ bool zf_check_regions(struct zf_reader *reader)
 {
     struct usage *usages = zf_alloc(reader->topology->component_count, sizeof(*usages));
     bool valid = true;
+    uint32_t externals = 0;
 
+    for (uint32_t i = 0; i < reader->topology->component_count; i++)
+        externals += reader->topology->components[i].kind == ZF_KIND_EXTERNAL;
+    for (uint32_t i = 0; i < reader->topology->component_count; i++)
+        usages[i].permits = externals;
     for (uint32_t i = 0; valid && i < reader->topology->region_count; i++)
         valid = check_region(reader, i, usages);
     free(usages);

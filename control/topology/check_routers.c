@@ -260,6 +260,7 @@ static bool check_users(struct zf_reader *reader)
     for (uint32_t i = 0; valid && i < topology->region_count; i++)
         for (uint32_t j = 0; valid && j < topology->regions[i].grant_count; j++)
             valid = check_user(reader, i, topology->regions[i].grants[j].component, &joins);
+    /* zf_check_rules() has bounded the pairs in these. */
     for (uint32_t i = 0; valid && i < topology->rules[ZF_RULE_CONTEXT].count; i++)
         valid = check_context(reader, i, &joins);
     for (uint32_t i = 0; valid && i < topology->group_count; i++) {

@@ -1,4 +1,5 @@
 /* Each time domain has a grandmaster of its own, and members that the manager can set up. */
+#include <ctype.h>
 #include <string.h>
 #include <strings.h>
 
@@ -14,10 +15,23 @@ enum zf_clock_source zf_clock_source(const struct zf_clock_spec *clock)
     return strcasecmp(clock->source, "oscillator") == 0 ? ZF_CLOCK_OSCILLATOR : ZF_CLOCK_DEVICE;
 }
 
+/* So that files which differ only in the letter case of these words match. */
+static void lower_keyword(const struct zf_clock_spec *clock)
+{
+    char *source = (char *)clock->source;
+
+    if (!source || (zf_clock_source(clock) == ZF_CLOCK_DEVICE &&
+                    strncasecmp(source, "nic:", strlen("nic:")) != 0))
+        return;
+    for (; *source && *source != ':'; source++)
+        *source = (char)tolower((unsigned char)*source);
+}
+
 static bool check_source(struct zf_reader *reader, uint32_t index)
 {
     const struct zf_clock_spec *clock = &reader->topology->components[index].clock;
 
+    lower_keyword(clock);
     if (zf_clock_source(clock) != ZF_CLOCK_DEVICE || clock->source[0] == '/' ||
         strncmp(clock->source, "nic:", strlen("nic:")) == 0)
         return true;

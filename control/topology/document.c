@@ -7,9 +7,9 @@
 
 #include "base/alloc.h"
 #include "control/topology/index.h"
+#include "control/topology/source.h"
 #include "control/topology/syntax.h"
 #include "control/topology/topology.h"
-#include "control/topology/unicode.h"
 
 #define STANDARD_TAGS "tag:yaml.org,2002:"
 
@@ -19,6 +19,7 @@ struct builder {
     struct zf_yaml *open[ZF_DOCUMENT_MAX_DEPTH];
     uint32_t depth;
     uint32_t expanded;
+    uint32_t expanded_text;
     struct zf_index anchor_names;
     const struct zf_yaml **anchors;
     uint32_t anchor_count;
@@ -54,6 +55,17 @@ static bool count_values(struct builder *builder, uint32_t count)
     return true;
 }
 
+/* Each use of a path or an account gets a copy. */
+static bool count_text(struct builder *builder, const struct zf_yaml *value)
+{
+    builder->expanded_text += value->text_weight;
+    if (builder->expanded_text > ZF_DOCUMENT_MAX_TEXT)
+        return zf_fail(builder->error,
+                       "the file passes the limit of %llu MiB of text, with any aliases expanded",
+                       ZF_DOCUMENT_MAX_TEXT / ZF_MIB);
+    return true;
+}
+
 static bool attach(struct builder *builder, const struct zf_yaml *value)
 {
     struct zf_document *document = builder->document;
@@ -62,7 +74,10 @@ static bool attach(struct builder *builder, const struct zf_yaml *value)
         struct zf_yaml *parent = builder->open[builder->depth - 1];
 
         if (parent->type == ZF_YAML_MAP && parent->count % 2 == 0 && value->type >= ZF_YAML_LIST)
-            return zf_fail(builder->error, "a key must be a name, not a list or a mapping");
+            return zf_fail(builder->error, "a key must be a name, not a list or a mapping%s",
+                           parent->count || value->type == ZF_YAML_LIST
+                               ? ""
+                               : "; if this is a template's {{ }}, fill it in first");
         append(parent, value);
     } else if (value->type != ZF_YAML_NULL) {
         if (document->root)
@@ -84,21 +99,46 @@ static void define_anchor(struct builder *builder, const char *name, const struc
         builder->anchors[known] = value;
 }
 
-static bool add_value(struct builder *builder, const struct zf_yaml *value,
-                      const yaml_char_t *anchor, const yaml_char_t *tag)
+/* The values of the other standard tags are not what they seem. */
+static bool is_plain_tag(const char *tag)
 {
-    if (tag && strncmp((const char *)tag, STANDARD_TAGS, strlen(STANDARD_TAGS)) != 0)
+    static const char *const types[] = {"str",  "int", "float", "bool",
+                                        "null", "seq", "map",   "merge"};
+
+    for (size_t i = 0; i < ZF_COUNT(types); i++)
+        if (strncmp(tag, STANDARD_TAGS, strlen(STANDARD_TAGS)) == 0 &&
+            strcmp(tag + strlen(STANDARD_TAGS), types[i]) == 0)
+            return true;
+    return strcmp(tag, "!") == 0;
+}
+
+static bool add_value(struct builder *builder, struct zf_yaml *value, const yaml_char_t *anchor,
+                      const yaml_char_t *tag)
+{
+    if (tag && !is_plain_tag((const char *)tag))
         return zf_fail(builder->error, "the tag '%.60s' means nothing here; remove it", tag);
+    value->is_anchored = anchor;
     if (anchor)
         define_anchor(builder, (const char *)anchor, value);
-    return count_values(builder, 1) && attach(builder, value);
+    return count_values(builder, 1) && count_text(builder, value) && attach(builder, value);
+}
+
+static bool is_null(const yaml_event_t *event)
+{
+    const char *text = (const char *)event->data.scalar.value;
+    const char *tag = (const char *)event->data.scalar.tag;
+
+    if (tag)
+        return strcmp(tag, YAML_NULL_TAG) == 0;
+    return event->data.scalar.style == YAML_PLAIN_SCALAR_STYLE &&
+           (!text[0] || strcmp(text, "~") == 0 || strcasecmp(text, "null") == 0);
 }
 
 static bool add_scalar(struct builder *builder, const yaml_event_t *event)
 {
     const char *text = (const char *)event->data.scalar.value;
-    bool null = event->data.scalar.style == YAML_PLAIN_SCALAR_STYLE &&
-                (!text[0] || strcmp(text, "~") == 0 || strcasecmp(text, "null") == 0);
+    bool is_block = event->data.scalar.style == YAML_LITERAL_SCALAR_STYLE ||
+                    event->data.scalar.style == YAML_FOLDED_SCALAR_STYLE;
 
     if (event->data.scalar.length > ZF_DOCUMENT_MAX_SCALAR)
         return zf_fail(builder->error, "this value is longer than the limit of %d bytes",
@@ -106,8 +146,13 @@ static bool add_scalar(struct builder *builder, const yaml_event_t *event)
     if (strlen(text) != event->data.scalar.length)
         return zf_fail(builder->error, "this value has a NUL character in it; remove it");
 
-    struct zf_yaml *value = new_value(builder, null ? ZF_YAML_NULL : ZF_YAML_SCALAR, text);
+    struct zf_yaml *value =
+        new_value(builder, is_null(event) ? ZF_YAML_NULL : ZF_YAML_SCALAR, text);
     value->weight = 1;
+    value->text_weight = event->data.scalar.length;
+    /* After | or >, YAML counts the end of the last line as part of the value. */
+    while (is_block && value->text_weight && text[value->text_weight - 1] == '\n')
+        value->text[--value->text_weight] = '\0';
     return add_value(builder, value, event->data.scalar.anchor, event->data.scalar.tag);
 }
 
@@ -121,7 +166,8 @@ static bool add_alias(struct builder *builder, const char *name)
     const struct zf_yaml *value = builder->anchors[known];
     if (!value->weight)
         return zf_fail(builder->error, "the alias '*%.60s' is inside what it stands for", name);
-    return count_values(builder, value->weight) && attach(builder, value);
+    return count_values(builder, value->weight) && count_text(builder, value) &&
+           attach(builder, value);
 }
 
 static bool open_collection(struct builder *builder, enum zf_yaml_type type,
@@ -182,9 +228,10 @@ static bool index_keys(struct builder *builder, struct zf_yaml *map, struct zf_i
 
         if (first_line != ZF_NONE) {
             *builder->at = key->at;
-            return zf_fail(builder->error,
-                           "the key '%.80s' is repeated (first on line %u); remove or rename one",
-                           key->text, first_line);
+            return zf_fail(builder->error, "the key '%.80s' is repeated (first on line %u); %s",
+                           key->text, first_line,
+                           strcmp(key->text, "<<") ? "remove or rename one"
+                                                   : "merge several as in '<<: [*first, *second]'");
         }
         if (strcmp(key->text, "<<") == 0) {
             *merged = value;
@@ -230,8 +277,10 @@ static bool close_collection(struct builder *builder)
     struct zf_index keys = {0};
 
     value->weight = 1;
-    for (uint32_t i = 0; i < value->count; i++)
+    for (uint32_t i = 0; i < value->count; i++) {
         value->weight += value->items[i]->weight;
+        value->text_weight += value->items[i]->text_weight;
+    }
     if (value->type == ZF_YAML_LIST)
         return true;
 
@@ -321,9 +370,8 @@ bool zf_document_parse(struct zf_document *document, const char *bytes, size_t l
         return zf_fail(error, "the file is larger than the limit of %llu MiB",
                        ZF_DOCUMENT_MAX_BYTES / ZF_MIB);
 
-    char *text = zf_unicode_decode(bytes, &length, error);
+    char *text = document->text = zf_source_decode(bytes, &length, error);
     bool valid = text && check_directives(text, error) && build(&builder, text, length);
-    free(text);
     if (valid && !document->root) {
         *at = (struct zf_position){1, 1};
         return zf_fail(error, "the file is empty; a topology needs at least 'components'");
@@ -338,6 +386,7 @@ void zf_document_free(struct zf_document *document)
         free(document->values[i]);
     }
     free(document->values);
+    free(document->text);
 }
 
 const struct zf_yaml *zf_yaml_get(const struct zf_yaml *map, const char *key)

@@ -8,7 +8,8 @@
 
 #define ZF_DOCUMENT_MAX_BYTES (16 * ZF_MIB)
 #define ZF_DOCUMENT_MAX_DEPTH 32
-#define ZF_DOCUMENT_MAX_VALUES 2000000 /* with every alias expanded */
+#define ZF_DOCUMENT_MAX_VALUES 2000000     /* with every alias expanded */
+#define ZF_DOCUMENT_MAX_TEXT (32 * ZF_MIB) /* of those values together */
 #define ZF_DOCUMENT_MAX_SCALAR 4096
 #define ZF_DOCUMENT_MAX_DIRECTIVES 64
 
@@ -29,10 +30,12 @@ struct zf_yaml {
     /* A map's items are key, value, key, value. Keys are distinct, and never lists or maps. */
     const struct zf_yaml **items;
     uint32_t count;
-    uint32_t own_count; /* the items after these came from a merge key */
-    uint32_t weight;    /* values in this one, expanded */
+    uint32_t own_count;   /* the items after these came from a merge key */
+    uint32_t weight;      /* values in this one, expanded */
+    uint32_t text_weight; /* their bytes */
     struct zf_position at;
-    enum zf_yaml_type type;
+    enum zf_yaml_type type : 8;
+    bool is_anchored;
     char text[];
 };
 
@@ -40,6 +43,7 @@ struct zf_document {
     const struct zf_yaml *root;
     struct zf_yaml **values;
     uint32_t value_count;
+    char *text; /* that it was read from, as UTF-8; or NULL */
 };
 
 /* Fills a zeroed `document`, to be freed even on failure. Then `at` is the place of the error. */

@@ -12,7 +12,8 @@
 /* Editors read JSON's numbers as doubles. */
 #define LARGEST_EXACT (UINT64_C(1) << 53)
 
-#define NUMERAL "(0[xX][0-9a-fA-F_]+|[0-9][0-9_]*(\\.[0-9_]+)?|\\.[0-9_]+)"
+#define PREFIXED "0[xX][0-9a-fA-F_]+|0[oO][0-7_]+|0[bB][01_]+"
+#define NUMERAL "(" PREFIXED "|([0-9][0-9_]*(\\.[0-9_]+)?|\\.[0-9_]+)([eE][-+]?[0-9]+)?)"
 #define IPV4 "[0-9]{1,3}(\\.[0-9]{1,3}){3}"
 
 /* The spellings of base/text.c. */
@@ -24,7 +25,7 @@ static const struct quantity {
 } quantities[] = {
     [ZF_KEY_NUMBER] = {""},
     [ZF_KEY_HEX] = {""},
-    [ZF_KEY_SIZE] = {"(k|m|g|t|p)(ib?)?|b|bytes?"},
+    [ZF_KEY_SIZE] = {"(k|m|g|t|p)(ib?|ibytes?)?|(kibi|mebi|gibi|tebi|pebi)bytes?|b|bytes?"},
     [ZF_KEY_DURATION] = {TIME_UNITS, true},
     [ZF_KEY_RATE] = {"(k|m|g|t)?(bps|b/s|bit|bit/s)|k|m|g|t", true},
     [ZF_KEY_OFFSET] = {TIME_UNITS, true, true},
@@ -214,7 +215,7 @@ static json_t *value_json(const struct zf_key *key)
     case ZF_KEY_IPV4_PREFIX:
         return string_json("^" IPV4 "/[0-9]{1,2}$");
     case ZF_KEY_ENDS:
-        return pair_json(text_json("^\\S+\\.(0[xX][0-9a-fA-F_]+|[0-9_]+)$"));
+        return pair_json(text_json("^\\S+\\.(" PREFIXED "|[0-9_]+)$"));
     case ZF_KEY_VIA:
         return pair_json(name_json());
     case ZF_KEY_WRITERS:

@@ -7,6 +7,7 @@
 
 #include "base/alloc.h"
 #include "control/topology/io.h"
+#include "control/topology/syntax.h"
 #include "control/topology/unicode.h"
 
 /* A long path keeps its end, and leaves room for the cause. */
@@ -23,17 +24,20 @@ struct zf_topology *zf_topology_parse(const char *text, size_t length, const cha
     struct zf_topology_store *store = zf_alloc(1, sizeof(*store));
     struct zf_reader reader = {.store = store, .topology = &store->topology, .error = error};
     struct zf_document document = {0};
-    bool valid = zf_document_parse(&document, text, length, &reader.at, error) &&
-                 zf_read_file(&reader, document.root) && zf_mark_direct_memories(&reader) &&
-                 zf_expand_regions(&reader) && zf_check_ports(&reader) &&
-                 zf_check_components(&reader) && zf_check_links(&reader) &&
-                 zf_check_chains(&reader) && zf_check_subnets(&reader) &&
-                 zf_check_enclosures(&reader) && zf_check_routers(&reader) &&
-                 zf_check_partitions(&reader) && zf_check_groups(&reader) &&
-                 zf_check_pools(&reader) && zf_check_regions(&reader) && zf_check_banks(&reader) &&
-                 zf_check_presented_regions(&reader) && zf_check_security(&reader) &&
-                 zf_check_rules(&reader) && zf_check_time(&reader) && zf_check_io(&reader);
+    bool valid =
+        zf_document_parse(&document, text, length, &reader.at, error) &&
+        zf_read_file(&reader, document.root) && zf_mark_direct_memories(&reader) &&
+        zf_expand_regions(&reader) && zf_check_ports(&reader) && zf_check_components(&reader) &&
+        zf_check_links(&reader) && zf_check_chains(&reader) && zf_check_subnets(&reader) &&
+        zf_check_enclosures(&reader) && zf_check_routers(&reader) && zf_check_partitions(&reader) &&
+        zf_check_groups(&reader) && zf_check_pools(&reader) && zf_check_regions(&reader) &&
+        zf_check_banks(&reader) && zf_check_rules(&reader) && zf_check_presented_regions(&reader) &&
+        zf_check_security(&reader) && zf_check_time(&reader) && zf_check_io(&reader);
 
+    if (!valid && document.text)
+        zf_syntax_note_stray(document.text, reader.at, error);
+    zf_index_clear(&reader.spellings);
+    free((void *)reader.spelt);
     zf_document_free(&document);
     if (valid)
         return &store->topology;

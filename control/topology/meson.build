@@ -1,3 +1,4 @@
+unistring = cc.find_library('unistring', has_headers: 'uninorm.h')
 topology_lib = static_library('topology',
   'accounts.c', 'rules.c', 'check_contexts.c',
   'check_routers.c',
@@ -11,6 +12,6 @@ topology_lib = static_library('topology',
   'check_security.c', 'check_time.c',
   'address.c', 'check_components.c', 'check_links.c', 'check_ports.c', 'check_regions.c',
   'digest.c', 'document.c', 'export.c', 'identity.c', 'index.c', 'load.c', 'print.c', 'read.c',
-  'schema.c', 'store.c', 'syntax.c', 'unicode.c', 'value.c',
-  dependencies: [base_dep, jansson, uuid, yaml])
+  'schema.c', 'source.c', 'spelling.c', 'store.c', 'syntax.c', 'unicode.c', 'value.c',
+  dependencies: [base_dep, jansson, unistring, uuid, yaml])
 topology_dep = declare_dependency(link_with: topology_lib, dependencies: [base_dep, jansson])

@@ -178,9 +178,29 @@ static bool add_module(struct zf_reader *reader, uint32_t index)
     return true;
 }
 
+/* Interleaving multiplies a region and its grants. */
+static bool check_growth(struct zf_reader *reader, const struct zf_region_spec *written,
+                         uint64_t *grants)
+{
+    uint32_t ways = zf_stripes_ways(&written->stripes);
+
+    *grants += (uint64_t)ways * (written->grant_count + written->lessees.count);
+    if (reader->topology->region_count + ways > ZF_TOPOLOGY_MAX_SHARES)
+        return refuse_written(reader, written, NULL,
+                              "the file passes the limit of %d regions, counting an interleaved "
+                              "one for each of its memories",
+                              ZF_TOPOLOGY_MAX_SHARES);
+    return *grants <= ZF_TOPOLOGY_MAX_GRANTS ||
+           refuse_written(reader, written, NULL,
+                          "the file passes the limit of %d grants, counting those of an "
+                          "interleaved region for each of its memories",
+                          ZF_TOPOLOGY_MAX_GRANTS);
+}
+
 bool zf_expand_regions(struct zf_reader *reader)
 {
     struct zf_topology_store *store = reader->store;
+    uint64_t grants = 0;
 
     zf_index_clear(&store->region_names);
     for (uint32_t i = 0; i < store->written_region_count; i++) {
@@ -189,7 +209,7 @@ bool zf_expand_regions(struct zf_reader *reader)
         written->item = i;
         if (zf_region_is_direct(reader->topology, written))
             continue;
-        if (!settle_stripes(reader, written) ||
+        if (!settle_stripes(reader, written) || !check_growth(reader, written, &grants) ||
             (written->leased && !check_lessees(reader, written)))
             return false;
         add_shares(store, written);

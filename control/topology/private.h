@@ -8,6 +8,12 @@
 #include "control/topology/rules.h"
 #include "control/topology/topology.h"
 
+/* These bound the memory and the time that reading takes, and nothing that runs. */
+#define ZF_TOPOLOGY_MAX_LINKS 524288
+#define ZF_TOPOLOGY_MAX_SHARES 262144  /* regions, an interleaved one once for each memory */
+#define ZF_TOPOLOGY_MAX_GRANTS 4194304 /* of those */
+#define ZF_TOPOLOGY_MAX_IO_UNITS 4096
+
 /* A topology with what it owns, and its arrays writable. */
 struct zf_topology_store {
     struct zf_topology topology;
@@ -48,6 +54,8 @@ struct zf_reader {
     const struct zf_yaml *groups;
     const struct zf_yaml *time_domains;
     const struct zf_yaml *rules[ZF_RULE_KINDS];
+    struct zf_index spellings; /* a name in composed form, to its place in `spelt` */
+    const char **spelt;
     struct zf_position at; /* of the error */
     struct zf_error *error;
 };
@@ -90,6 +98,17 @@ bool zf_read_accounts(struct zf_reader *reader, const struct zf_key *key,
 
 /* A value of one of the number types, as the file spells it. */
 struct zf_text zf_value_text(const struct zf_key *key, uint64_t value);
+
+/* spelling.c */
+
+/*
+ * A name as the file first spells it. Keyboards and systems differ on whether a letter and its
+ * accent are one character or two, and nobody can see which.
+ */
+const char *zf_first_spelling(struct zf_reader *reader, const char *name);
+
+/* zf_nearest_suggest(), naming a letter that only looks like ASCII. */
+bool zf_suggest_nearest(const struct zf_nearest *nearest, struct zf_error *error);
 
 /* Ends an error with the nearest of `words` to `wrong` or, with none near, with all of them. */
 void zf_suggest_word(const char *wrong, const char *const *words, struct zf_error *error);

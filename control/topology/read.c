@@ -38,6 +38,22 @@ static bool refuse_shape(struct zf_reader *reader, const struct zf_key *key,
                      key->example);
 }
 
+static bool read_end(struct zf_reader *reader, const char *text, struct zf_link_end *end)
+{
+    const char *dot = strrchr(text, '.');
+
+    if (!dot || !*zf_unicode_skip_ascii(text))
+        return zf_parse_end(reader->topology, text, end, reader->error);
+
+    char *name = zf_format("%.*s", (int)(dot - text), text);
+    char *respelt = zf_format("%s%s", zf_first_spelling(reader, name), dot);
+    bool valid = zf_parse_end(reader->topology, respelt, end, reader->error);
+
+    free(respelt);
+    free(name);
+    return valid;
+}
+
 /* `ends` or `via`. The ends are read first, since they come first in the schema. */
 static bool read_pair(struct zf_reader *reader, const struct zf_key *key,
                       const struct zf_yaml *pair, struct zf_link_spec *link)
@@ -53,11 +69,12 @@ static bool read_pair(struct zf_reader *reader, const struct zf_key *key,
         struct zf_link_end *end = &link->ends[i];
 
         if (key->type == ZF_KEY_ENDS) {
-            if (!zf_parse_end(reader->topology, text->text, end, reader->error))
+            if (!read_end(reader, text->text, end))
                 return zf_blame(reader, text);
             continue;
         }
-        end->port = zf_topology_find_port(reader->topology, text->text, reader->error);
+        end->port = zf_topology_find_port(reader->topology, zf_first_spelling(reader, text->text),
+                                          reader->error);
         if (end->port == ZF_NONE)
             return zf_blame(reader, text);
     }
@@ -77,8 +94,8 @@ static bool read_components(struct zf_reader *reader, const struct zf_key *key,
         if (!is_text(name))
             return refuse_shape(reader, key, name, "a list of names");
 
-        uint32_t component =
-            zf_topology_find_component(reader->topology, name->text, reader->error);
+        uint32_t component = zf_topology_find_component(
+            reader->topology, zf_first_spelling(reader, name->text), reader->error);
         if (component == ZF_NONE)
             return zf_blame(reader, name);
         *ZF_APPEND(items, components->count) = component;
@@ -165,6 +182,31 @@ static bool read_setting(struct zf_reader *reader, const struct zf_key *key,
     return zf_blame(reader, value);
 }
 
+/* The causes, other than a misspelling, for which something may be taken for a key. */
+static bool explain_unknown_key(const struct item *item, const struct zf_yaml *key,
+                                const struct zf_yaml *value, const char *const *names,
+                                struct zf_error *error)
+{
+    struct zf_nearest nearest = {.wrong = key->text};
+    struct zf_error cause = *error;
+
+    while (*names)
+        zf_nearest_offer(&nearest, *names++);
+    if (nearest.best)
+        return false;
+    if (item->schema == &zf_file_schema && value->is_anchored)
+        zf_error_set(error, "%s; a key that only holds an anchor starts with 'x-'", cause.text);
+    else if (value->type == ZF_YAML_NULL && !value->text[0] && key != item->settings->items[0] &&
+             key->at.line == item->settings->at.line)
+        zf_error_set(error,
+                     "%s; between braces a comma ends a value, so put a list in brackets and text "
+                     "in quotes, and write decimals with a point",
+                     cause.text);
+    else
+        return false;
+    return true;
+}
+
 static bool refuse_unknown_key(struct zf_reader *reader, const struct item *item,
                                const struct zf_yaml *key, const struct zf_yaml *value)
 {
@@ -183,7 +225,8 @@ static bool refuse_unknown_key(struct zf_reader *reader, const struct item *item
         names[i] = schema->keys[i].name;
     zf_error_set(reader->error, "unknown key '%.80s' in %s %s", key->text,
                  schema == &zf_file_schema ? "the" : "a", schema->noun);
-    zf_suggest_word(key->text, names, reader->error);
+    if (!explain_unknown_key(item, key, value, names, reader->error))
+        zf_suggest_word(key->text, names, reader->error);
     return zf_blame(reader, key);
 }
 
@@ -295,12 +338,18 @@ static bool read_named_items(struct zf_reader *reader, const struct zf_schema *s
 {
     for (uint32_t i = 0; i < section->count / 2; i++) {
         const struct zf_yaml *name = section->items[2 * i];
+        const char **field = (const char **)((char *)specs + i * spec_size);
 
-        if (!zf_unicode_check_name(name->text, reader->error))
+        *field = zf_store_string(reader->store, zf_first_spelling(reader, name->text));
+        if (!zf_unicode_check_name(*field, reader->error))
             return zf_blame(reader, name);
-        *(const char **)((char *)specs + i * spec_size) =
-            zf_store_string(reader->store, name->text);
-        zf_index_add_name(names, name->text, i);
+
+        uint32_t twin = zf_index_add_name(names, *field, i);
+        if (twin != ZF_NONE)
+            return zf_refuse(reader, name,
+                             "the name '%s' is repeated (first on line %u), in other characters "
+                             "that look the same; remove or rename one",
+                             name->text, section->items[2 * (size_t)twin]->at.line);
     }
     /* An item may name a later one of its own section. */
     for (uint32_t i = 0; i < section->count / 2; i++) {
@@ -328,6 +377,22 @@ static bool read_links(struct zf_reader *reader)
     return true;
 }
 
+/* Before anything is allocated for the items. Some sections have lower limits of their own. */
+static bool check_count(struct zf_reader *reader, const struct zf_yaml *section, const char *title)
+{
+    uint32_t most =
+        strcmp(title, "regions") == 0 ? ZF_TOPOLOGY_MAX_SHARES : ZF_TOPOLOGY_MAX_COMPONENTS;
+
+    if (section->type == ZF_YAML_LIST)
+        return section->count <= ZF_TOPOLOGY_MAX_LINKS ||
+               zf_refuse(reader, section->items[ZF_TOPOLOGY_MAX_LINKS],
+                         "the file passes the limit of %d links", ZF_TOPOLOGY_MAX_LINKS);
+    return section->count / 2 <= most ||
+           zf_refuse(reader, zf_item_place(section, most, NULL),
+                     "the file passes the limit of %u %s%s", most,
+                     strcmp(title, "components") ? "entries in " : "", title);
+}
+
 /* A section may be absent, or empty in any spelling. */
 static bool find_section(struct zf_reader *reader, const struct zf_yaml *root, const char *name,
                          enum zf_yaml_type type, const struct zf_yaml **section)
@@ -339,7 +404,7 @@ static bool find_section(struct zf_reader *reader, const struct zf_yaml *root, c
     if (value && value->type != type && (value->count || value->type == ZF_YAML_SCALAR))
         return refuse_shape(reader, zf_schema_find(&zf_file_schema, name), value,
                             type == ZF_YAML_MAP ? "a mapping from names to settings" : "a list");
-    return true;
+    return check_count(reader, *section, name);
 }
 
 static bool find_sections(struct zf_reader *reader, const struct zf_yaml *root)
@@ -355,10 +420,6 @@ static bool find_sections(struct zf_reader *reader, const struct zf_yaml *root)
     if (reader->components->count == 0)
         return zf_refuse(reader, reader->components, "there are no components; add one, as in '%s'",
                          zf_component_schema.example);
-    if (reader->components->count / 2 > ZF_TOPOLOGY_MAX_COMPONENTS)
-        return zf_refuse(reader,
-                         zf_item_place(reader->components, ZF_TOPOLOGY_MAX_COMPONENTS, NULL),
-                         "the file passes the limit of %d components", ZF_TOPOLOGY_MAX_COMPONENTS);
     return true;
 }
 

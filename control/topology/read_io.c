@@ -36,6 +36,8 @@ static bool has_only(struct zf_reader *reader, const struct zf_yaml *map, const 
 
         while (*key && strcasecmp(*key, map->items[i]->text) != 0)
             key++;
+        if (*key && i < map->own_count && zf_yaml_get(map, *key) != map->items[i + 1])
+            return zf_refuse(reader, map->items[i], "the key '%s' is repeated; remove one", *key);
         if (*key)
             continue;
         zf_error_set(reader->error, "unknown key '%.80s' in a %s", map->items[i]->text, noun);

@@ -96,6 +96,7 @@ struct check {
     const struct zf_rule *rule;
     struct tally *tallies;
     const struct zf_rule *(*sets)[ZF_RULE_OPCODE_SETS_MAX]; /* by component */
+    const struct zf_rule **compared; /* by rule: the last whose peers were held against its own */
 };
 
 #define refuse(check, key, format, ...)                                                  \
@@ -246,6 +247,12 @@ static bool check_grant(const struct check *check)
 static bool check_overlap(const struct check *check, uint32_t component,
                           const struct zf_rule *other)
 {
+    const struct zf_rule **last =
+        &check->compared[other - check->reader->topology->rules[check->kind].items];
+
+    if (*last == check->rule)
+        return true;
+    *last = check->rule;
     for (uint32_t i = 0; i < other->peers.count; i++)
         if (check->tallies[other->peers.items[i]].last_named == &check->rule->peers)
             return refuse(check, "peers", "'%s' already uses '%s' with '%s'; keep one of the two",
@@ -299,9 +306,10 @@ static bool check_rule(const struct check *check)
 static bool check_section(struct zf_reader *reader, enum zf_rule_kind kind)
 {
     const struct zf_topology *topology = reader->topology;
-    struct check check = {reader, kind,
-                          .tallies = zf_alloc(topology->component_count, sizeof(*check.tallies)),
-                          .sets = zf_alloc(topology->component_count, sizeof(*check.sets))};
+    struct check check = {
+        reader, kind, .tallies = zf_alloc(topology->component_count, sizeof(*check.tallies)),
+        .sets = zf_alloc(topology->component_count, sizeof(*check.sets)),
+        .compared = zf_alloc(topology->rules[kind].count, sizeof(struct zf_rule *))};
     bool valid = true;
 
     for (; valid && check.index < topology->rules[kind].count; check.index++) {
@@ -310,6 +318,7 @@ static bool check_section(struct zf_reader *reader, enum zf_rule_kind kind)
     }
     free(check.tallies);
     free(check.sets);
+    free(check.compared);
     return valid;
 }
 

@@ -6,6 +6,9 @@
 #include "control/topology/io.h"
 #include "control/topology/unicode.h"
 
+/* Taking a name's letters apart makes it at most three times as long. */
+#define LONGEST_RESPELT (3 * (size_t)ZF_NAME_MAX)
+
 /* An array of structs that each start with a name. */
 struct named_items {
     const char *noun;
@@ -97,6 +100,22 @@ static const char *name_of(const struct named_items *named, uint32_t item)
     return *(const char *const *)((const char *)named->items + item * named->item_size);
 }
 
+/* Only a command can get this far with one: the file takes either spelling. */
+static bool explain_look_alike(const struct named_items *named, const char *name,
+                               struct zf_error *error)
+{
+    for (uint32_t i = 0; *zf_unicode_skip_ascii(name) && i < named->count; i++) {
+        if (zf_unicode_look_alike(name, name_of(named, i))) {
+            zf_error_set(error,
+                         "the %s '%s' is spelt with other characters that look the same, such as "
+                         "a letter and its accent in one or apart; copy the name from here",
+                         named->noun, name_of(named, i));
+            return true;
+        }
+    }
+    return false;
+}
+
 static void explain_missing(const struct named_items *named, const char *name,
                             struct zf_error *error)
 {
@@ -108,6 +127,8 @@ static void explain_missing(const struct named_items *named, const char *name,
         return;
     }
     zf_error_set(error, "there is no %s '%.80s'", named->noun, name);
+    if (strlen(name) <= LONGEST_RESPELT && explain_look_alike(named, name, error))
+        return;
     if (named->count < ZF_COUNT(few)) {
         for (uint32_t i = 0, kept = 0; i < named->count; i++)
             if (!kept || few[kept - 1] != name_of(named, i)) /* shares of a region have one name */
@@ -119,7 +140,7 @@ static void explain_missing(const struct named_items *named, const char *name,
     struct zf_nearest nearest = {.wrong = name};
     for (uint32_t i = 0; i < named->count; i++)
         zf_nearest_offer(&nearest, name_of(named, i));
-    zf_nearest_suggest(&nearest, error);
+    zf_suggest_nearest(&nearest, error);
 }
 
 static uint32_t find_named(const struct named_items *named, const char *name,

@@ -2,19 +2,40 @@
 
 #include <string.h>
 
+#include "control/topology/unicode.h"
+
+enum {
+    STRAY_REACH = 200 /* bytes after an error's place; JSON may be all one line */
+};
+
 static const struct {
     const char *problem;
     const char *fix;
 } fixes[] = {
     {"expected ',' or '}'", "add the missing comma or closing brace"},
     {"expected ',' or ']'", "add the missing comma or closing bracket"},
-    {"expected ':'", "write 'key: value', with a space after the colon"},
+    {"expected ':'", "write 'key: value' or '- entry', with a space after the colon or the dash"},
+    {"escape", "between double quotes a backslash starts an escape, so use single quotes"},
+    {"hexdecimal", "between double quotes a backslash starts an escape, so use single quotes"},
+    {"alphabetic or numeric", "an anchor's name has only ASCII letters, digits, '-' and '_'"},
     {"mapping values are not allowed", "check the indentation, and the colon of the line before"},
     {"expected key", "indent the keys of one mapping alike"},
     {"expected '-'", "indent the entries of one list alike"},
     {"end of stream", "add the closing quote"},
     {"expected node content", "add the missing value or closing bracket"},
     {"cannot start any token", "put the value in quotes"},
+};
+
+/* What other formats leave at the start of a line. */
+static const struct {
+    const char *start;
+    const char *cause;
+} foreign_lines[] = {
+    {"```", "this line is a Markdown code fence, not YAML; remove it"},
+    {"//", "neither YAML nor JSON has comments with '//'; start it with '#'"},
+    {"/*", "neither YAML nor JSON has comments with '/*'; start each line with '#'"},
+    {"<<<<<<<", "this line marks a merge conflict; resolve it"},
+    {"{%", "this line belongs to a template; fill that in first"},
 };
 
 static bool ends_line(const char *text)
@@ -68,8 +89,6 @@ static bool explain_stray_character(const yaml_parser_t *parser, const char *tex
     if (line[indent] == '\t' && parser->error == YAML_SCANNER_ERROR && indent + 1 >= at->column) {
         at->column = indent + 1;
         zf_error_set(error, "this line is indented with a tab, which YAML forbids; use spaces");
-    } else if (strncmp(line, "```", 3) == 0) {
-        zf_error_set(error, "this line is a Markdown code fence, not YAML; remove it");
     } else if (space) {
         *at = position_of_byte(text, space - text);
         zf_error_set(error, "this is a no-break space (U+00A0); replace it with a plain space");
@@ -77,6 +96,69 @@ static bool explain_stray_character(const yaml_parser_t *parser, const char *tex
         return false;
     }
     return true;
+}
+
+/* Such a line passes for a key or a value, so here too libyaml stumbles later. */
+static bool explain_foreign_line(const char *text, struct zf_position *at, struct zf_error *error)
+{
+    for (uint32_t line = 1; line <= at->line && *text; line++, text = line_start(text, 2)) {
+        uint32_t indent = (uint32_t)strspn(text, " ");
+
+        for (size_t i = 0; i < ZF_COUNT(foreign_lines); i++) {
+            if (strncmp(text + indent, foreign_lines[i].start, strlen(foreign_lines[i].start)) ==
+                0) {
+                *at = (struct zf_position){line, indent + 1};
+                zf_error_set(error, "%s", foreign_lines[i].cause);
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+/* libyaml's place may be in the middle of what would have been a character. */
+static void explain_bytes(const yaml_parser_t *parser, const char *text, struct zf_position *at,
+                          struct zf_error *error)
+{
+    size_t offset = parser->problem_offset;
+
+    if (strstr(parser->problem, "trailing"))
+        while (offset && (text[--offset] & 0xc0) == 0x80)
+            continue;
+    *at = position_of_byte(text, offset);
+    if (strstr(parser->problem, "control"))
+        zf_error_set(error,
+                     "this is a control character (%s); remove it, or save the file as plain UTF-8 "
+                     "text",
+                     zf_unicode_describe(text + offset).text);
+    else
+        zf_error_set(error,
+                     "the byte 0x%02X is not UTF-8, so the file may be in Latin-1 or another older "
+                     "encoding; save it as UTF-8",
+                     (uint8_t)text[offset]);
+}
+
+static void note_stray(const char *text, const char *from, const char *to, struct zf_error *error)
+{
+    const char *comment = memmem(from, to - from, " #", 2);
+    const char *stray = zf_unicode_find_stray(from, comment ? comment : to);
+    struct zf_error cause = *error;
+
+    if (!stray || *from == '#' || strstr(cause.text, "U+"))
+        return;
+
+    struct zf_position at = position_of_byte(text, stray - text);
+    zf_error_set(error, "%s (note the character %s at %u:%u)", cause.text,
+                 zf_unicode_describe(stray).text, at.line, at.column);
+}
+
+void zf_syntax_note_stray(const char *text, struct zf_position at, struct zf_error *error)
+{
+    const char *from = line_start(text, at.line);
+
+    for (uint32_t column = 1; *from && (column < at.column || (*from & 0xc0) == 0x80); from++)
+        column += (*from & 0xc0) != 0x80;
+    note_stray(text, from, from + ZF_MIN(strcspn(from, "\r\n"), (size_t)STRAY_REACH), error);
 }
 
 static const char *fix_for(const char *problem)
@@ -91,20 +173,28 @@ static const char *fix_for(const char *problem)
 void zf_syntax_explain(const yaml_parser_t *parser, const char *text, struct zf_position *at,
                        struct zf_error *error)
 {
-    const char *problem = parser->problem ? parser->problem : "out of memory";
     struct zf_position start = zf_syntax_position(parser->context_mark);
+    const char *problem = parser->problem;
 
+    if (parser->error == YAML_MEMORY_ERROR) {
+        zf_error_set(error, "out of memory");
+        return;
+    }
     if (parser->error == YAML_READER_ERROR) {
-        *at = position_of_byte(text, parser->problem_offset);
-        zf_error_set(error, "%s; save the file as plain UTF-8 text", problem);
+        explain_bytes(parser, text, at, error);
         return;
     }
     *at = zf_syntax_position(parser->problem_mark);
-    if (explain_stray_character(parser, text, at, error))
+    if (explain_stray_character(parser, text, at, error) || explain_foreign_line(text, at, error))
         return;
+    /* That a key has no colon shows only on the next line. */
+    if (strstr(problem, "expected ':'"))
+        *at = start;
     if (parser->context && start.line != at->line)
         zf_error_set(error, "invalid YAML: %s %s that starts on line %u; %s", problem,
                      parser->context, start.line, fix_for(problem));
     else
         zf_error_set(error, "invalid YAML: %s; %s", problem, fix_for(problem));
+    zf_syntax_note_stray(text, (struct zf_position){at->line, 1}, error);
+    zf_syntax_note_stray(text, (struct zf_position){at->line - 1, 1}, error);
 }

@@ -1,123 +1,29 @@
 #include "control/topology/unicode.h"
 
-#include <iconv.h>
 #include <stdlib.h>
 #include <string.h>
+#include <uniname.h>
+#include <uninorm.h>
+#include <unistr.h>
 
 #include "base/alloc.h"
 #include "control/topology/topology.h"
 
 #define BROKEN UINT32_MAX
-#define UTF8_MARK "\xef\xbb\xbf"
 
-/* By the byte order mark or, since a file starts with ASCII, by where the zero bytes are. */
-static const char *wide_encoding(const char *bytes, size_t length)
-{
-    if (length < 2)
-        return NULL;
-
-    bool little = memcmp(bytes, "\xff\xfe", 2) == 0 || (bytes[0] && !bytes[1]);
-    bool big = memcmp(bytes, "\xfe\xff", 2) == 0 || (!bytes[0] && bytes[1]);
-
-    if (length >= 4 && little && !bytes[2] && !bytes[3])
-        return "UTF-32LE";
-    if (length >= 4 && !bytes[0] && !bytes[1] && bytes[3])
-        return "UTF-32BE";
-    if (little)
-        return "UTF-16LE";
-    return big ? "UTF-16BE" : NULL;
-}
-
-static bool convert(const char *encoding, const char *bytes, size_t *length, char *out)
-{
-    iconv_t converter = iconv_open("UTF-8", encoding);
-    char *from = (char *)bytes;
-    char *to = out;
-    size_t room = 2 * *length;
-
-    if ((intptr_t)converter == -1)
-        return false;
-
-    bool converted = iconv(converter, &from, length, &to, &room) != (size_t)-1;
-    iconv_close(converter);
-    *length = to - out;
-    return converted;
-}
-
-/* The value of a \uXXXX escape, or 0. */
-static unsigned long escape_value(const char *text)
-{
-    char digits[5] = "";
-
-    if (strncmp(text, "\\u", 2) != 0 || strspn(text + 2, "0123456789abcdefABCDEF") < 4)
-        return 0;
-    return strtoul(memcpy(digits, text + 2, 4), NULL, 16);
-}
-
-/* JSON escapes a character beyond U+FFFF as a surrogate pair, which YAML spells \UXXXXXXXX. */
-static size_t join_json_surrogates(char *text, size_t length)
-{
-    size_t to = 0;
-
-    for (size_t from = 0; from < length;) {
-        unsigned long high = escape_value(text + from) - 0xd800;
-        unsigned long low = high < 0x400 ? escape_value(text + from + 6) - 0xdc00 : BROKEN;
-
-        if (low < 0x400) {
-            to += sprintf(text + to, "\\U%08lx", 0x10000 + (high << 10) + low);
-            from += 12;
-            continue;
-        }
-        if (text[from] == '\\' && from + 1 < length)
-            text[to++] = text[from++];
-        text[to++] = text[from++];
-    }
-    return to;
-}
-
-char *zf_unicode_decode(const char *bytes, size_t *length, struct zf_error *error)
-{
-    const char *encoding = wide_encoding(bytes, *length);
-    char *text = zf_alloc(encoding ? 2 : 1, *length + 1);
-
-    if (!encoding) {
-        memcpy(text, bytes, *length);
-    } else if (!convert(encoding, bytes, length, text)) {
-        zf_error_set(error, "this starts like %s text but is not; save the file as UTF-8",
-                     encoding);
-        free(text);
-        return NULL;
-    }
-    if (strncmp(text, UTF8_MARK, strlen(UTF8_MARK)) == 0) {
-        *length -= strlen(UTF8_MARK);
-        memmove(text, text + strlen(UTF8_MARK), *length + 1);
-    }
-    if (text[strspn(text, " \t\r\n")] == '{')
-        *length = join_json_surrogates(text, *length);
-    text[*length] = '\0';
-    return text;
-}
+enum {
+    NAME_SHOWN = 40 /* bytes of one that is too long */
+};
 
 /* Reads one character and returns its size. A byte that starts none is BROKEN. */
 static size_t next_character(const char *text, uint32_t *character)
 {
-    static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
-    const uint8_t *bytes = (const uint8_t *)text;
-    size_t size = __builtin_clz(~((uint32_t)bytes[0] << 24));
-    uint32_t value = bytes[0] & (0x7f >> size);
+    int size = u8_strmbtouc(character, (const uint8_t *)text);
 
-    *character = size == 0 ? value : BROKEN;
-    if (size < 2 || size > 4)
-        return 1;
-    for (size_t i = 1; i < size; i++) {
-        if ((bytes[i] & 0xc0) != 0x80)
-            return 1;
-        value = value << 6 | (bytes[i] & 0x3f);
-    }
-    if (value < least[size] || value > 0x10ffff || (value >= 0xd800 && value <= 0xdfff))
-        return 1;
-    *character = value;
-    return size;
+    if (size > 0)
+        return size;
+    *character = BROKEN;
+    return 1;
 }
 
 /* Joiners (U+200C, U+200D) are not here: Persian and Indic words need them. */
@@ -132,6 +38,82 @@ static bool is_space(uint32_t c)
 {
     return c == ' ' || c == 0xa0 || c == 0x1680 || (c >= 0x2000 && c <= 0x200a) || c == 0x202f ||
            c == 0x205f || c == 0x3000;
+}
+
+/* What word processors and input methods put in place of YAML's hyphens, quotes and colons. */
+static bool imitates_punctuation(uint32_t c)
+{
+    return (c >= 0x2010 && c <= 0x2015) || (c >= 0x2018 && c <= 0x201f) || c == 0x2212 ||
+           c == 0x3001 || c == 0x3002 || (c >= 0xff01 && c <= 0xff5e);
+}
+
+const char *zf_unicode_find_stray(const char *text, const char *end)
+{
+    for (uint32_t c; text < end && *text;) {
+        size_t size = next_character(text, &c);
+
+        if (c >= 0x80 && c != BROKEN && (is_control(c) || is_space(c) || imitates_punctuation(c)))
+            return text;
+        text += size;
+    }
+    return NULL;
+}
+
+const char *zf_unicode_skip_ascii(const char *text)
+{
+    while (*text && !(*text & 0x80))
+        text++;
+    return text;
+}
+
+struct zf_character_name zf_unicode_describe(const char *text)
+{
+    struct zf_character_name out = {"a byte that is not UTF-8"};
+    char name[UNINAME_MAX];
+    uint32_t character = 0;
+
+    if (*text)
+        next_character(text, &character);
+    if (character == BROKEN)
+        return out;
+
+    bool named = unicode_character_name(character, name);
+    snprintf(out.text, sizeof(out.text), "U+%04X%s%.80s", character, named ? " " : "",
+             named ? name : "");
+    return out;
+}
+
+char *zf_unicode_compose(const char *text)
+{
+    size_t size;
+    uint8_t *composed =
+        u8_normalize(UNINORM_NFC, (const uint8_t *)text, strlen(text) + 1, NULL, &size);
+
+    return zf_or_exit(composed);
+}
+
+bool zf_unicode_look_alike(const char *one, const char *other)
+{
+    int order;
+
+    return u8_normcmp((const uint8_t *)one, strlen(one), (const uint8_t *)other, strlen(other),
+                      UNINORM_NFD, &order) == 0 &&
+           order == 0;
+}
+
+bool zf_unicode_check_unquoted(const char *text, struct zf_error *error)
+{
+    uint32_t first, last;
+
+    if (!u8_prev(&last, (const uint8_t *)text + strlen(text), (const uint8_t *)text))
+        return true;
+    next_character(text, &first);
+    if (first >= 0x2018 && first <= 0x201f && last >= 0x2018 && last <= 0x201f)
+        return zf_fail(error,
+                       "%.80s is in typographic quotes (U+%04X), which YAML takes for letters; use "
+                       "straight quotes, or none",
+                       text, first);
+    return true;
 }
 
 bool zf_unicode_check_word(const char *text, struct zf_error *error)
@@ -154,16 +136,27 @@ bool zf_unicode_check_word(const char *text, struct zf_error *error)
     return true;
 }
 
+static bool refuse_long_name(const char *name, struct zf_error *error)
+{
+    int shown = NAME_SHOWN;
+
+    while (shown && (name[shown] & 0xc0) == 0x80)
+        shown--;
+    return zf_fail(error, "the name '%.*s...' takes %zu bytes%s; shorten it to at most %d", shown,
+                   name, strlen(name),
+                   *zf_unicode_skip_ascii(name) ? " of UTF-8, which has up to 4 for a letter" : "",
+                   ZF_NAME_MAX);
+}
+
 bool zf_unicode_check_name(const char *name, struct zf_error *error)
 {
     if (!name[0])
         return zf_fail(error, "a name cannot be empty");
     if (strlen(name) > ZF_NAME_MAX)
-        return zf_fail(error, "the name '%.40s...' takes %zu bytes; shorten it to at most %d", name,
-                       strlen(name), ZF_NAME_MAX);
+        return refuse_long_name(name, error);
     if (name[0] == '-')
         return zf_fail(error, "the name '%s' starts with '-', like an option; remove that", name);
-    return zf_unicode_check_word(name, error);
+    return zf_unicode_check_unquoted(name, error) && zf_unicode_check_word(name, error);
 }
 
 void zf_unicode_make_printable(char *text)

@@ -1,15 +1,32 @@
-/* The characters of a topology file: its encoding, and what may be in a name or a message. */
+/* The characters that may be in a name or a message, and those that only look right. */
 #pragma once
-
-#include <stddef.h>
 
 #include "base/error.h"
 
 /*
- * A copy of a file as UTF-8 that libyaml can read, with no byte order mark and a NUL after its
- * `*length` bytes. NULL when the file is broken UTF-16 or UTF-32. Release it with free().
+ * The first character before `end` that is invisible, or that passes for a space or for ASCII's
+ * punctuation; or NULL.
  */
-char *zf_unicode_decode(const char *bytes, size_t *length, struct zf_error *error);
+const char *zf_unicode_find_stray(const char *text, const char *end);
+
+/* The first character that is not ASCII, or the end of `text`. */
+const char *zf_unicode_skip_ascii(const char *text);
+
+struct zf_character_name {
+    char text[96];
+};
+
+/* "U+FF1A FULLWIDTH COLON", for the character that `text` starts with. */
+struct zf_character_name zf_unicode_describe(const char *text);
+
+/* Unicode's Normalization Form C. Release it with free(). */
+char *zf_unicode_compose(const char *text);
+
+/* Whether they are the same letters, with accents and syllables composed or not. */
+bool zf_unicode_look_alike(const char *one, const char *other);
+
+/* Refuses text between typographic quotes. */
+bool zf_unicode_check_unquoted(const char *text, struct zf_error *error);
 
 /* Refuses spaces, control characters and invisible ones. */
 bool zf_unicode_check_word(const char *text, struct zf_error *error);

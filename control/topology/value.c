@@ -1,4 +1,5 @@
 /* A key's single value, from text to its field. */
+#include <ctype.h>
 #include <inttypes.h>
 #include <net/if.h>
 #include <string.h>
@@ -7,25 +8,6 @@
 
 #include "control/topology/private.h"
 #include "control/topology/unicode.h"
-
-void zf_suggest_word(const char *wrong, const char *const *words, struct zf_error *error)
-{
-    struct zf_nearest nearest = {.wrong = wrong};
-    const char *joint = "; use";
-
-    for (size_t i = 0; words[i]; i++)
-        zf_nearest_offer(&nearest, words[i]);
-    if (zf_nearest_suggest(&nearest, error))
-        return;
-    for (size_t i = 0; words[i]; i++) {
-        size_t used = strlen(error->text);
-
-        if (!words[i][0])
-            continue;
-        snprintf(error->text + used, sizeof(error->text) - used, "%s '%s'", joint, words[i]);
-        joint = words[i + 1] && words[i + 2] ? "," : " or";
-    }
-}
 
 struct zf_text zf_value_text(const struct zf_key *key, uint64_t value)
 {
@@ -122,7 +104,8 @@ static bool read_device(struct zf_reader *reader, const char *text, const char *
                        "':') nor a PCI address such as 0000:3b:00.0",
                        text, IFNAMSIZ - 1);
     *device = zf_store_string(reader->store, text);
-    return zf_unicode_check_word(text, reader->error);
+    return zf_unicode_check_unquoted(text, reader->error) &&
+           zf_unicode_check_word(text, reader->error);
 }
 
 static bool is_printable(const char *text)
@@ -134,12 +117,25 @@ static bool is_printable(const char *text)
     return strcmp(printable, text) == 0;
 }
 
+/* ~/a, $HOME/a or ${HOME}a. Nodes run as other users than the one who wrote the file. */
+static bool awaits_shell(const char *path)
+{
+    if (path[0] == '$')
+        return path[1] == '{' || (isalpha((unsigned char)path[1]) && strchr(path, '/'));
+    return path[0] == '~' && strchr(path, '/');
+}
+
 static bool read_path(struct zf_reader *reader, const char *text, const char **path)
 {
     if (!text[0] || !is_printable(text))
         return zf_fail(reader->error, "'%.80s' is not the name of a file", text);
+    if (awaits_shell(text))
+        return zf_fail(reader->error,
+                       "'%.80s' is ambiguous: no shell reads this file, so '%c' is not expanded; "
+                       "write the path in full, or relative to the file with './'",
+                       text, text[0]);
     *path = zf_store_string(reader->store, text);
-    return true;
+    return zf_unicode_check_unquoted(text, reader->error);
 }
 
 /* The arguments are DPDK's to judge, and may hold paths with spaces. */
@@ -150,18 +146,19 @@ static bool read_vdev(struct zf_reader *reader, const char *text, const char **v
                        "'%.80s' is not a DPDK device string such as \"net_memif0,role=server\"",
                        text);
     *vdev = zf_store_string(reader->store, text);
-    return true;
+    return zf_unicode_check_unquoted(text, reader->error);
 }
 
 static bool read_name(struct zf_reader *reader, const char *text, const char **name)
 {
-    *name = zf_store_string(reader->store, text);
-    return zf_unicode_check_name(text, reader->error);
+    *name = zf_store_string(reader->store, zf_first_spelling(reader, text));
+    return zf_unicode_check_name(*name, reader->error);
 }
 
 static bool read_reference(struct zf_reader *reader, const struct zf_key *key, const char *text,
                            uint32_t *index)
 {
+    text = zf_first_spelling(reader, text);
     if (key->type == ZF_KEY_PORT)
         *index = zf_topology_find_port(reader->topology, text, reader->error);
     else if (key->type == ZF_KEY_COMPONENT)

@@ -49,6 +49,8 @@ PORTS = "ports: {p0: {device: eth1}}\n"
 GOOD = [
     ("components.mem0.size", "1.5 gib"),
     ("components.mem0.size", 1 << 30),
+    ("regions.scratch.size", "6.4e1 Mebibytes"),
+    ("components.host1.cid", "0o17"),
     ("components.mem0.read_latency", 0),
     ("components.mem0.write_latency", "2 µs"),
     ("components.mem0.clock", {"offset": "-5ms", "drift": "+0.5 PPM"}),

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "control/topology/document.h"
+#include "control/topology/private.h"
 #include "tests/unit/topology/samples.h"
 
 /* `start`, then `count` times `before`, a counter unless `after` is NULL, and `after`. */
@@ -35,6 +35,8 @@ static const struct {
     {"components:\n", ZF_TOPOLOGY_MAX_COMPONENTS, "  s", ": {kind: switch}\n", "65536 components"},
     {MANAGED "  m: {kind: memory, size: 1T}\nregions:\n", ZF_TOPOLOGY_MAX_BRIDGE_REGIONS, "  r",
      ": {memory: m, size: 1, read-only: h}\n", "4096 regions"},
+    {"components:\n", ZF_TOPOLOGY_MAX_IO_UNITS, "  u", ": {kind: io, controllers: }\n",
+     "4096 IO units"},
     {SMALL "fabric: ", ZF_NAME_MAX, "a", NULL, "at most 63"},
     {SMALL "x-long: ", ZF_DOCUMENT_MAX_SCALAR, "a", NULL, "4096 bytes"},
     {SMALL "x-deep:\n", ZF_DOCUMENT_MAX_DEPTH - 1, "- ", NULL, "32 levels"},
@@ -57,6 +59,16 @@ ZF_TEST(aliases_cannot_multiply_without_bound)
 
     assert_refused(text, "aliases expanded");
     free(text);
+}
+
+ZF_TEST(nor_can_long_text)
+{
+    char *start = repeat("x-a: &a ", ZF_DOCUMENT_MAX_SCALAR, "a", NULL);
+    char *text = repeat(start, ZF_DOCUMENT_MAX_TEXT / ZF_DOCUMENT_MAX_SCALAR, "\nx-", ": *a");
+
+    assert_refused(text, "32 MiB of text");
+    free(text);
+    free(start);
 }
 
 ZF_TEST(directives_are_bounded)

@@ -37,11 +37,69 @@ static const char *const spellings[] = {
     "\n"
     "\t\"links\":[[\"hôte.0\",\"m.0\"],[\"h1.0\",\"m.1\"]],\"ports\":[],\n"
     "\t\"regions\":{\"r\":{\"memory\":\"m\",\"size\":4096,\"read-only\":[\"hôte\",\"h1\"]}}\n}",
+
+    /* Joined from two files, with tabs that indent nothing, and "hôte" typed in two ways. */
+    "# heading\n\xef\xbb\xbf"
+    "components:\n\t\n\t# hosts\n"
+    "  h\u00f4te: {kind: bridge, manager: primary}\n"
+    "  h1: {kind: bridge, cid: 0o20}\n"
+    "  m:\n    kind: |\n      memory\n    size: 1 gibibyte\u00a0\n"
+    "\xef\xbb\xbflinks:\n-\t[ho\u0302te.0, m.0]\n-\t[h1.0, m.1]\n"
+    "regions: {r: {memory: m, size: 0b1_0000_0000_0000, read-only: [ho\u0302te, h1]}}\n\t",
+
+    "# generated\n\t{\"x-mood\": \"\\ud83d\\ude00\", \"components\"\n:{\n"
+    "\"hôte\"\n\t: {\"kind\": \"bridge\", \"manager\": \"primary\"},\n"
+    "\"h1\": {\"kind\": \"bridge\", \"cid\": 16.0},\n"
+    "\"m\": {\"kind\": \"memory\", \"size\": 1.073741824e+09}},\n"
+    "\"links\": [[\"hôte.0\", \"m.0\"], [\"h1.0\", \"m.1\"]], \"time\": null,\n"
+    "\"regions\": {\"r\": {\"memory\": \"m\", \"size\": 4096, \"read-only\": [\"hôte\", "
+    "\"h1\"]}}}\n\t",
 };
 
 ZF_TEST_LOOP(spellings_give_the_same_fabric, ZF_COUNT(spellings))
 {
     assert_same_fabric(sample_parse(clean), sample_parse(spellings[_i]));
+}
+
+#define BRIDGES(a, b) \
+    "components:\n  a: {kind: bridge, " a "}\n  b: {kind: bridge, " b "}\n  s: {kind: switch}\n"
+#define PRIMARY "manager: primary"
+#define JOINS "manager: local, joins: "
+
+static const char *const alike[][2] = {
+    {BRIDGES("clock: {source: Oscillator}", "clock: {source: 'NIC:Eth0'}"),
+     BRIDGES("clock: {source: oscillator}", "clock: {source: 'nic:Eth0'}")},
+    {BRIDGES(JOINS "6B1F5C0E-9347-4D2A-B861-7ED420C9A53F", ""),
+     BRIDGES(JOINS "6b1f5c0e-9347-4d2a-b861-7ed420c9a53f", "")},
+    {BRIDGES(PRIMARY, "manager: secondary, events: []"), BRIDGES(PRIMARY, "manager: secondary")},
+    {"components: {a: {kind: switch, node: \ud55c}, b: {kind: switch, node: \u1112\u1161\u11ab}}",
+     "components: {a: {kind: switch, node: \ud55c}, b: {kind: switch, node: \ud55c}}"},
+};
+
+ZF_TEST_LOOP(settings_match_in_any_spelling, ZF_COUNT(alike))
+{
+    assert_same_fabric(sample_parse(alike[_i][0]), sample_parse(alike[_i][1]));
+}
+
+ZF_TEST(an_enclosure_that_shows_nothing_is_not_one_that_shows_all)
+{
+    struct zf_error names =
+        sample_difference(sample_parse(BRIDGES("manager: local", "")),
+                          sample_parse(BRIDGES("manager: local, visible: []", "")));
+
+    ck_assert_ptr_nonnull(strstr(names.text, "component a;"));
+}
+
+/* Serial numbers and stored regions go by a name's bytes. */
+ZF_TEST(a_name_keeps_its_bytes_and_a_command_is_told_of_its_twin)
+{
+    struct zf_topology *topology = sample_parse("components: {ho\u0302te: {kind: switch}}");
+    struct zf_error error;
+
+    ck_assert_str_eq(topology->components[0].name, "ho\u0302te");
+    ck_assert_uint_eq(zf_topology_find_component(topology, "h\u00f4te", &error), ZF_NONE);
+    ck_assert_ptr_nonnull(strstr(error.text, "look the same"));
+    zf_topology_free(topology);
 }
 
 static const char *const encodings[] = {"UTF-16LE", "UTF-16BE", "UTF-32LE", "UTF-32BE"};

@@ -101,13 +101,30 @@ bool zf_check_routers(struct zf_reader *reader)
     return true;
 }
 
-static bool check_source(struct zf_reader *reader, uint32_t index)
+/* A region with many grants may be presented many times, so `found` remembers each search. */
+static const struct zf_grant_spec *grant_to(const struct zf_topology *topology, uint32_t region,
+                                            uint32_t far, struct zf_index *found)
+{
+    const struct zf_region_spec *spec = &topology->regions[region];
+    uint32_t key[2] = {region, far};
+    uint32_t known = zf_index_find(found, key, sizeof(key));
+
+    if (known != ZF_NONE)
+        return &spec->grants[known];
+
+    const struct zf_grant_spec *grant = zf_region_grant(spec, far);
+    if (grant)
+        zf_index_add(found, key, sizeof(key), grant - spec->grants);
+    return grant;
+}
+
+static bool check_source(struct zf_reader *reader, uint32_t index, struct zf_index *grants)
 {
     const struct zf_topology *topology = reader->topology;
     const struct zf_region_spec *region = &topology->regions[index];
     const struct zf_region_spec *source = &topology->regions[region->source];
     uint32_t far = topology->components[region->memory].other_side;
-    const struct zf_grant_spec *grant = zf_region_grant(source, far);
+    const struct zf_grant_spec *grant = grant_to(topology, region->source, far, grants);
     /* Writers come first. */
     bool written = region->grant_count && region->grants[0].writable;
 
@@ -125,7 +142,7 @@ static bool check_source(struct zf_reader *reader, uint32_t index)
     return true;
 }
 
-static bool find_source(struct zf_reader *reader, uint32_t index)
+static bool find_source(struct zf_reader *reader, uint32_t index, struct zf_index *grants)
 {
     struct zf_region_spec *region = &reader->store->regions[index];
     const struct zf_component_spec *memory = &reader->topology->components[region->memory];
@@ -146,7 +163,7 @@ static bool find_source(struct zf_reader *reader, uint32_t index)
     region->source = zf_topology_find_region(reader->topology, region->presents, reader->error);
     if (region->source == ZF_NONE)
         return zf_blame(reader, zf_region_place(reader, index, "presents"));
-    return check_source(reader, index);
+    return check_source(reader, index, grants);
 }
 
 static bool check_depth(struct zf_reader *reader, uint32_t index)
@@ -277,13 +294,15 @@ static bool check_users(struct zf_reader *reader)
 
 bool zf_check_presented_regions(struct zf_reader *reader)
 {
-    for (uint32_t i = 0; i < reader->topology->region_count; i++)
-        if (!find_source(reader, i))
-            return false;
-    for (uint32_t i = 0; i < reader->topology->region_count; i++)
-        if (!check_depth(reader, i))
-            return false;
-    return check_users(reader);
+    struct zf_index grants = {0};
+    bool valid = true;
+
+    for (uint32_t i = 0; valid && i < reader->topology->region_count; i++)
+        valid = find_source(reader, i, &grants);
+    zf_index_clear(&grants);
+    for (uint32_t i = 0; valid && i < reader->topology->region_count; i++)
+        valid = check_depth(reader, i);
+    return valid && check_users(reader);
 }
 
 bool zf_routers_stay_whole(const struct zf_topology_changes *changes, struct zf_error *error)

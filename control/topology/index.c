@@ -11,6 +11,7 @@
 enum {
     FEW = 64, /* most indices are of one mapping's keys, and one tree is cheaper for those */
     TREES = 4096,
+    GROWTH = 16, /* once there are as many keys to a tree */
 };
 
 struct mapping {
@@ -36,7 +37,7 @@ static void **tree_of(const struct zf_index *index, const uint8_t *key, size_t s
 
     for (size_t i = 0; i < size; i++)
         hash = hash * 257 + key[i];
-    return &index->trees[zf_mix64(hash) % TREES];
+    return &index->trees[zf_mix64(hash) % index->tree_count];
 }
 
 static void spread(const void *node, VISIT visit, void *index)
@@ -51,6 +52,22 @@ static void keep(ZF_UNUSED void *entry)
 {
 }
 
+static void grow(struct zf_index *index)
+{
+    void **former = index->trees;
+    void **trees = former ? former : &index->few;
+    size_t count = former ? index->tree_count : 1;
+
+    index->tree_count = former ? GROWTH * count : TREES;
+    index->trees = zf_alloc(index->tree_count, sizeof(void *));
+    for (size_t i = 0; i < count; i++) {
+        twalk_r(trees[i], spread, index);
+        tdestroy(trees[i], keep);
+    }
+    index->few = NULL;
+    free(former);
+}
+
 uint32_t zf_index_add(struct zf_index *index, const void *key, size_t size, uint32_t value)
 {
     struct mapping *entry = zf_alloc(1, sizeof(*entry) + size);
@@ -58,12 +75,8 @@ uint32_t zf_index_add(struct zf_index *index, const void *key, size_t size, uint
     entry->key = memcpy(entry->copy, key, size);
     entry->size = size;
     entry->value = value;
-    if (!index->trees && index->count == FEW) {
-        index->trees = zf_alloc(TREES, sizeof(void *));
-        twalk_r(index->few, spread, index);
-        tdestroy(index->few, keep);
-        index->few = NULL;
-    }
+    if (index->count == (index->trees ? GROWTH * index->tree_count : FEW))
+        grow(index);
 
     void **tree = index->trees ? tree_of(index, key, size) : &index->few;
     struct mapping **found = zf_or_exit(tsearch(entry, tree, compare_keys));
@@ -96,7 +109,7 @@ uint32_t zf_index_find_name(const struct zf_index *index, const char *name)
 
 void zf_index_clear(struct zf_index *index)
 {
-    for (size_t i = 0; index->trees && i < TREES; i++)
+    for (size_t i = 0; i < index->tree_count; i++)
         tdestroy(index->trees[i], free);
     free(index->trees);
     tdestroy(index->few, free);

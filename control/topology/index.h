@@ -9,6 +9,7 @@ struct zf_index {
     void *few; /* the one tree, while there are few keys */
     size_t count;
     void **trees; /* after that a hash chooses one, so most are tiny */
+    size_t tree_count;
 };
 
 /* Copies a new key and returns ZF_NONE. A known key keeps its value, which is returned. */

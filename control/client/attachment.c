@@ -289,7 +289,7 @@ const char *zf_host_status_text(unsigned status)
 {
     static const char *const texts[] = {
         [ZF_HOST_TIMED_OUT] = "the request timed out with no response (see 'zfab show drops')",
-        [ZF_HOST_MEMORY_RESET] = "the memory was reset, and what it held is lost",
+        [ZF_HOST_MEMORY_RESET] = "the memory was reset, and may have lost what it held",
         [ZF_HOST_UNMAPPED] = "the bridge's ZMMU does not map the address",
         [ZF_HOST_NO_ROUTE] =
             "the bridge has no route to the memory (see 'zfab wait' and 'zfab show routes')",

@@ -61,6 +61,29 @@ void zf_remnant_drop(struct zf_member *memory, struct zf_remnant *remnant)
     *remnant = memory->remnants[--memory->remnant_count];
 }
 
+void zf_remnant_cut(struct zf_member *memory, struct zf_remnant *remnant, uint64_t former_size,
+                    uint64_t size)
+{
+    /* What lies beyond the former size is a later file's, and was never this one's to give up. */
+    if (size < remnant->size && (!size || remnant->size <= former_size)) {
+        zf_media_discard(memory, remnant->offset + size, remnant->size - size);
+        remnant->size = size;
+    }
+    if (size)
+        zf_remnant_list(memory, remnant);
+    else
+        zf_remnant_drop(memory, remnant);
+}
+
+void zf_region_cut_later(const struct zf_region *former, bool confirmed)
+{
+    struct zf_member *memory = former->memory;
+    struct zf_pending_cut *cut = ZF_APPEND(memory->pending_cuts, memory->pending_cut_count);
+
+    *cut = (struct zf_pending_cut){.former_size = former->policy->size, .confirmed = confirmed};
+    snprintf(cut->name, sizeof(cut->name), "%s", former->policy->name);
+}
+
 /* The policy's region of the same name, if that is in the same memory. */
 static struct zf_region *heir_of(const struct zf_member *memory, const struct zf_remnant *remnant)
 {
@@ -248,10 +271,24 @@ static void announce_remnant(const struct zf_member *memory, struct zf_remnant *
                        clashes ? "restart the manager with" : "apply"));
 }
 
+static void make_pending_cuts(struct zf_member *memory)
+{
+    for (size_t i = 0; i < memory->pending_cut_count; i++) {
+        const struct zf_pending_cut *cut = &memory->pending_cuts[i];
+        struct zf_remnant *remnant = zf_remnant_named(memory, cut->name);
+        const struct zf_region *heir = remnant ? heir_of(memory, remnant) : NULL;
+
+        if (remnant && (cut->confirmed || !zf_media_is_stored(memory)))
+            zf_remnant_cut(memory, remnant, cut->former_size, heir ? heir->policy->size : 0);
+    }
+    memory->pending_cut_count = 0;
+}
+
 void zf_regions_site(struct zf_member *memory)
 {
     struct zf_windows *windows = &memory->served;
 
+    make_pending_cuts(memory);
     for (size_t i = 0; i < windows->count; i++)
         reclaim(memory, &windows->items[i], zf_served_region(memory, i));
     site_in_free_media(memory);

@@ -25,6 +25,15 @@ struct zf_remnant *zf_remnant_add(struct zf_member *memory, const char *name, ui
                                   uint64_t size);
 void zf_remnant_drop(struct zf_member *memory, struct zf_remnant *remnant);
 
+/* Erases what it has beyond `size`, for a policy that gave it `former_size`. With 0 it is dropped.
+ */
+void zf_remnant_cut(struct zf_member *memory, struct zf_remnant *remnant, uint64_t former_size,
+                    uint64_t size);
+
+/* Has zf_regions_site() cut the region to the size that the policy then gives it, if that is less.
+ */
+void zf_region_cut_later(const struct zf_region *former, bool confirmed);
+
 /* One that the policy lacks, and that the region `name` would overlap if it lay there; or NULL. */
 const struct zf_remnant *zf_remnant_in_the_way(const struct zf_member *memory, const char *name,
                                                uint64_t offset, uint64_t size);

@@ -349,6 +349,7 @@ void zf_member_free(struct zf_member *member)
     free(member->granted.grids);
     free(member->discards);
     free(member->remnants);
+    free(member->pending_cuts);
     free(member->buffer);
     free(member->io_ports.entries);
     free(member->shortfall);

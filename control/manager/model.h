@@ -187,6 +187,13 @@ struct zf_remnant {
     uint32_t slot;
 };
 
+/* A region that a new policy removed or shrank before its memory's directory had been read. */
+struct zf_pending_cut {
+    char name[ZF_DIRECTORY_NAME_BYTES + 1];
+    uint64_t former_size;
+    bool confirmed; /* the policy knew the bytes to be stored, so the user was asked */
+};
+
 struct zf_member_list {
     struct zf_member **items;
     size_t count;
@@ -221,6 +228,8 @@ struct zf_member {
     size_t discard_count;
     struct zf_remnant *remnants; /* no two have the same name */
     size_t remnant_count;
+    struct zf_pending_cut *pending_cuts;
+    size_t pending_cut_count;
     uint8_t *buffer; /* for what a step reads */
 
     enum zf_phase phase;

@@ -5,6 +5,8 @@
 #include "control/manager/media.h"
 #include "control/manager/member.h"
 #include "control/manager/regions.h"
+#include "control/manager/routers.h"
+#include "control/manager/seat_private.h"
 #include "control/manager/tables.h"
 #include "control/manager/update.h"
 
@@ -51,17 +53,8 @@ static void resize_site(const struct zf_region *former, uint64_t size)
         remnant->leased = former->policy->leased;
         remnant->lease = former->lease.record;
     }
-    if (!remnant)
-        return;
-    /* What lies beyond the former size is a later file's, and was never this one's to give up. */
-    if (size < remnant->size && (!size || remnant->size <= former->policy->size)) {
-        zf_media_discard(memory, remnant->offset + size, remnant->size - size);
-        remnant->size = size;
-    }
-    if (size)
-        zf_remnant_list(memory, remnant);
-    else
-        zf_remnant_drop(memory, remnant);
+    if (remnant)
+        zf_remnant_cut(memory, remnant, former->policy->size, size);
 }
 
 /* The user is asked to confirm the loss of stored bytes only if the file says that they are. */
@@ -72,6 +65,15 @@ static bool may_erase(const struct zf_manager *manager, const struct zf_region *
     if (memory->departed)
         return !former->policy->persistent && !zf_media_is_stored(memory);
     return manager->policy.components[memory->index].persistent || !zf_media_is_stored(memory);
+}
+
+/* One that stands by leaves it to the other, which may put new data there before a takeover. */
+static bool must_cut_later(const struct zf_manager *manager, const struct zf_member *memory)
+{
+    bool in_charge = !manager->seat || !manager->seat->standing_by;
+
+    return in_charge && !memory->served.recovered && !memory->departed &&
+           !zf_member_is_router(memory);
 }
 
 /* A stored region gains or loses its 'lease' only when the user has given up what it holds. */
@@ -96,6 +98,8 @@ static bool carry_region(struct zf_manager *manager, struct zf_region *former,
 
     if (next_size != size)
         resize_site(former, may_erase(manager, former) ? next_size : size);
+    if (next_size < size && must_cut_later(manager, former->memory))
+        zf_region_cut_later(former, manager->policy.components[former->memory->index].persistent);
     if (!region)
         return true;
     follow_lease(former, region);

@@ -93,6 +93,31 @@ ZF_TEST(only_a_region_that_an_apply_adds_takes_the_place_of_one_that_the_file_la
     ck_assert(get("new", 0) == 0 && get("small", 0) == 2);
 }
 
+ZF_TEST_LOOP(what_an_apply_takes_away_is_erased_though_the_manager_has_yet_to_meet_the_memory, 2)
+{
+    const char *all = REGION(gone, 4096) REGION(cut, 8192) REGION(back, 4096);
+
+    rig_bring_up(file("", "", all));
+    put("gone", 0, 1);
+    put("cut", 0, 2);
+    put("cut", 4096, 3);
+    put("back", 0, 4);
+    rig_set_link("mem0.0", _i == 0);
+    rig_start_manager();
+    if (_i)
+        rig_settle();
+    ck_assert(!rig_apply(file("", "", REGION(cut, 4096))));
+    ck_assert(!rig_apply(file("", "", REGION(cut, 4096) REGION(back, 4096))));
+    rig_set_link("mem0.0", true);
+    rig_run_for(ZF_SECOND);
+    rig_settle();
+    ck_assert(!rig_logged("mem0", "region-kept"));
+
+    apply(file("", "", all));
+    ck_assert(get("gone", 0) == 0 && get("cut", 0) == 2 && get("cut", 4096) == 0);
+    ck_assert_uint_eq(get("back", 0), 4);
+}
+
 enum {
     REGIONS = 6,
     ROUNDS = 30,

@@ -59,6 +59,8 @@ const struct zf_topic zf_topics[] = {
      zf_counters_count_items, zf_counters_add_rows},
     {"workers", "How busy each of this node's workers has been", false, zf_workers_count_items,
      zf_workers_add_rows},
+    {"resources", "The memory, buffers, descriptors and threads that this node holds", false,
+     zf_resources_count_items, zf_resources_add_rows},
     {"topology", "What was discovered, as a file that 'run' accepts"},
     {NULL},
 };

@@ -90,6 +90,8 @@ void zf_io_add_rows(struct zf_view *view, uint32_t component);
 void zf_units_add_rows(struct zf_view *view, uint32_t component);
 uint32_t zf_workers_count_items(struct zf_view *view);
 void zf_workers_add_rows(struct zf_view *view, uint32_t worker);
+uint32_t zf_resources_count_items(struct zf_view *view);
+void zf_resources_add_rows(struct zf_view *view, uint32_t item);
 uint32_t zf_time_count_items(struct zf_view *view);
 void zf_time_add_rows(struct zf_view *view, uint32_t component);
 

@@ -42,7 +42,7 @@ static struct log open_log(const struct zf_node *node)
 {
     const struct zf_topology *topology = zf_node_topology(node);
     struct log log = {node, zf_fabric_chronicler(zf_node_fabric(node))};
-    uint32_t kept = ZF_JOURNAL_ENTRIES;
+    uint32_t kept = log.manager ? zf_journal_length(log.manager) : ZF_EVENT_RECORDS;
 
     if (log.manager)
         log.end = zf_journal_end(log.manager);
@@ -51,7 +51,6 @@ static struct log open_log(const struct zf_node *node)
 
         log.bridge = hosted ? hosted->space : NULL;
         log.end = hosted ? zf_space_records_end(hosted->space) : 0;
-        kept = ZF_EVENT_RECORDS;
     }
     log.first = log.end - ZF_MIN(log.end, kept);
     return log;

@@ -9,6 +9,7 @@
 
 enum {
     SAMPLES_KEPT = 65536,
+    SAMPLES_FOR_AN_ENTRY = 16, /* of the logs, where `run --retain` sets their length */
     ROWS_AT_ONCE = 256,
 };
 
@@ -29,7 +30,8 @@ struct record {
 struct zf_time_samples {
     struct zf_node *node;
     struct record *ring; /* NULL until the first sample */
-    uint64_t end;        /* how many there have been */
+    uint64_t length;
+    uint64_t end; /* how many there have been */
 };
 
 static struct record describe(const struct zf_node *node, uint32_t component, unsigned structure,
@@ -70,8 +72,8 @@ static void keep(void *context, uint32_t component, unsigned structure,
         record.used = sample->verdict == ZF_TIME_USED;
     }
     if (!samples->ring)
-        samples->ring = zf_alloc(SAMPLES_KEPT, sizeof(record));
-    samples->ring[samples->end++ % SAMPLES_KEPT] = record;
+        samples->ring = zf_alloc(samples->length, sizeof(record));
+    samples->ring[samples->end++ % samples->length] = record;
 }
 
 struct zf_time_samples *zf_time_samples_start(struct zf_node *node)
@@ -79,6 +81,8 @@ struct zf_time_samples *zf_time_samples_start(struct zf_node *node)
     struct zf_time_samples *samples = zf_alloc(1, sizeof(*samples));
 
     samples->node = node;
+    samples->length =
+        zf_node_retain(node) ? zf_node_retain(node) * SAMPLES_FOR_AN_ENTRY : SAMPLES_KEPT;
     zf_fabric_observe_time(zf_node_fabric(node), (struct zf_time_observer){keep, samples});
     return samples;
 }
@@ -127,7 +131,7 @@ static json_t *row_of(const struct zf_api *api, uint32_t component, const struct
 
 static uint64_t oldest(const struct zf_time_samples *samples)
 {
-    return samples->end - ZF_MIN(samples->end, (uint64_t)SAMPLES_KEPT);
+    return samples->end - ZF_MIN(samples->end, samples->length);
 }
 
 /* Returns the number of the first sample that it has not looked at. */
@@ -136,7 +140,7 @@ static uint64_t add_samples(const struct zf_api *api, uint32_t only, uint64_t fr
     const struct zf_time_samples *samples = api->time_samples;
 
     for (; from < samples->end && json_array_size(rows) < ROWS_AT_ONCE; from++) {
-        const struct record *record = &samples->ring[from % SAMPLES_KEPT];
+        const struct record *record = &samples->ring[from % samples->length];
 
         if (only != ZF_NONE && record->serial != api->topology->components[only].serial)
             continue;
@@ -156,7 +160,7 @@ static void add_silent(const struct zf_api *api, uint32_t only, uint64_t since, 
     uint8_t *heard = zf_alloc(count, 1); /* a bit for each structure */
 
     for (uint64_t at = ZF_MAX(since, oldest(samples)); at < samples->end; at++) {
-        const struct record *record = &samples->ring[at % SAMPLES_KEPT];
+        const struct record *record = &samples->ring[at % samples->length];
 
         if (record->component < count)
             heard[record->component] |= 1U << record->structure;

@@ -30,7 +30,7 @@ struct zf_audit_log {
     uint64_t count;
     uint64_t lost; /* for want of room, and not yet said in the file */
     bool ever_lost;
-    json_t *recent[ZF_AUDIT_RECENT];
+    json_t **recent; /* a ring */
 };
 
 static json_t *text_json(const char *text)
@@ -47,7 +47,7 @@ static json_t *text_json(const char *text)
 /* Takes `body`. Returns whether the file has room for it. */
 static bool enter(struct zf_audit_log *log, json_t *body)
 {
-    json_t **kept = &log->recent[log->count++ % ZF_AUDIT_RECENT];
+    json_t **kept = &log->recent[log->count++ % log->config.recent];
     json_t *entry = json_pack("{s:i, s:s, s:s, s:o, s:s, s:I}", "version", ZF_AUDIT_VERSION, "time",
                               zf_utc_text(zf_clock_read(CLOCK_REALTIME)).text, "fabric",
                               log->config.topology->fabric, "node", text_json(log->config.node),
@@ -205,6 +205,8 @@ struct zf_audit_log *zf_audit_log_open(const struct zf_audit_log_config *config,
     log->config.node = zf_strdup(config->node);
     log->config.path = file ? zf_strdup(config->path) : NULL;
     log->config.room = room;
+    log->config.recent = config->recent ? config->recent : ZF_AUDIT_RECENT;
+    log->recent = zf_alloc(log->config.recent, sizeof(json_t *));
     log->file = file;
     log->folder = (struct zf_folder){emit, log};
     zf_random_secret(&run, sizeof(run));
@@ -235,8 +237,9 @@ bool zf_audit_log_close(struct zf_audit_log *log)
                log->lost);
 
     bool complete = (!log->file || zf_audit_file_close(log->file)) && !log->ever_lost;
-    for (size_t i = 0; i < ZF_AUDIT_RECENT; i++)
+    for (size_t i = 0; i < log->config.recent; i++)
         json_decref(log->recent[i]);
+    free(log->recent);
     free((void *)log->config.node);
     free((void *)log->config.path);
     free(log);
@@ -272,9 +275,8 @@ json_t *zf_audit_log_recent(const struct zf_audit_log *log)
 {
     json_t *entries = json_array();
 
-    for (uint64_t i = log->count - ZF_MIN(log->count, (uint64_t)ZF_AUDIT_RECENT); i < log->count;
-         i++)
-        json_array_append(entries, log->recent[i % ZF_AUDIT_RECENT]);
+    for (uint64_t i = log->count - ZF_MIN(log->count, log->config.recent); i < log->count; i++)
+        json_array_append(entries, log->recent[i % log->config.recent]);
     return entries;
 }
 

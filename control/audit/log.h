@@ -9,7 +9,7 @@
 #include "control/topology/topology.h"
 
 enum {
-    ZF_AUDIT_RECENT = 4096 /* entries are kept in memory */
+    ZF_AUDIT_RECENT = 4096 /* entries are kept in memory, unless the config says */
 };
 
 struct zf_audit_log;
@@ -18,7 +18,8 @@ struct zf_audit_log_config {
     const struct zf_topology *topology; /* must last until another is followed */
     const char *node;                   /* its name, or "" */
     const char *path;                   /* absolute, or NULL for no file */
-    size_t room; /* for the entries that wait for the disk; 0 for the usual */
+    size_t room;   /* for the entries that wait for the disk; 0 for the usual */
+    size_t recent; /* how many entries it keeps in memory; likewise */
 };
 
 /* Begins with an entry that says so, and one for each grant in the topology. */

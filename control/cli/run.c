@@ -11,6 +11,11 @@
 #include "control/cli/serve.h"
 #include "control/protocol/socket.h"
 
+enum {
+    RETAIN_MIN = 16,
+    RETAIN_MAX = 16384, /* `zfab audit` gets them all in one answer, which holds up the node */
+};
+
 /* An outside manager may spread its components over several subnets. */
 static void warn_of_too_few_cids(const struct zf_topology *topology)
 {
@@ -61,13 +66,14 @@ static bool parse_options(const struct zf_invocation *invocation, struct zf_node
     const char *poll = zf_option_value(invocation, "poll");
     const char *capture = zf_option_value(invocation, "capture");
     bool busy = poll && strcmp(poll, "busy") == 0;
-    uint64_t workers = 0;
+    uint64_t workers = 0, retain = 0;
 
     if (poll && !busy && strcmp(poll, "adaptive") != 0)
         return zf_fail(error, "--poll must be 'busy' or 'adaptive', not '%s'", poll);
     if (capture && strcmp(capture, "-") == 0 && zf_option_value(invocation, "detach"))
         return zf_fail(error, "with --detach, --capture needs a file and not '-'");
-    if (!zf_option_number(invocation, "workers", 1, ZF_WORKERS_MAX, &workers, error))
+    if (!zf_option_number(invocation, "workers", 1, ZF_WORKERS_MAX, &workers, error) ||
+        !zf_option_number(invocation, "retain", RETAIN_MIN, RETAIN_MAX, &retain, error))
         return false;
     *options = (struct zf_node_options){
         .name = zf_option_value(invocation, "node"),
@@ -75,6 +81,7 @@ static bool parse_options(const struct zf_invocation *invocation, struct zf_node
         .poll = busy ? ZF_POLL_BUSY : ZF_POLL_ADAPTIVE,
         .eal = {(int)invocation->rest_count, invocation->rest},
         .discard = zf_option_value(invocation, "discard"),
+        .retain = retain,
     };
     return true;
 }
@@ -162,6 +169,7 @@ const struct zf_command zf_run_command = {
             {"node", "NAME", "Which of the file's nodes to be (default: the host's name)"},
             {"log", "FILE", "Append the log to FILE, in place of standard error"},
             {"audit", "FILE", "Append the audit log to FILE, in place of the file's 'audit'"},
+            {"retain", "N", "Events and audit entries to keep in memory (default: 4096)"},
             {"capture", "FILE", "Record every interface to FILE, from the first packet on"},
             {"http", "[ADDRESS:]PORT", "Serve HTTP, to read only (default address: 127.0.0.1)"},
             {"http-names", "NAME,...", "Further DNS names by which that may be reached"},

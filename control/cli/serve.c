@@ -127,8 +127,9 @@ static struct zf_audit_log *open_audit_log(const struct zf_service *service, str
     else if (topology->audit)
         path = zf_topology_path(topology, topology->audit);
 
-    struct zf_audit_log *log = zf_audit_log_open(
-        &(struct zf_audit_log_config){topology, service->options.name, path}, error);
+    struct zf_audit_log_config config = {topology, service->options.name, path,
+                                         .recent = service->options.retain};
+    struct zf_audit_log *log = zf_audit_log_open(&config, error);
     free(path);
     return log;
 }

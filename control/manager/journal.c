@@ -11,18 +11,23 @@
 
 static struct zf_journal_entry *slot(const struct zf_manager *manager, uint32_t number)
 {
-    return &manager->journal[number % ZF_JOURNAL_ENTRIES];
+    return &manager->journal.entries[number % manager->journal.length];
+}
+
+uint32_t zf_journal_length(const struct zf_manager *manager)
+{
+    return manager->journal.length;
 }
 
 uint32_t zf_journal_end(const struct zf_manager *manager)
 {
-    return manager->journal_end;
+    return manager->journal.end;
 }
 
 const struct zf_journal_entry *zf_journal_get(const struct zf_manager *manager, uint32_t number)
 {
     bool kept =
-        number < manager->journal_end && manager->journal_end - number <= ZF_JOURNAL_ENTRIES;
+        number < manager->journal.end && manager->journal.end - number <= manager->journal.length;
 
     return kept ? slot(manager, number) : NULL;
 }
@@ -30,7 +35,7 @@ const struct zf_journal_entry *zf_journal_get(const struct zf_manager *manager, 
 static struct zf_journal_entry *find_recent(const struct zf_manager *manager,
                                             const struct zf_journal_entry *like)
 {
-    for (uint32_t number = manager->journal_end - 1; zf_journal_get(manager, number); number--) {
+    for (uint32_t number = manager->journal.end - 1; zf_journal_get(manager, number); number--) {
         struct zf_journal_entry *entry = slot(manager, number);
 
         if (entry->time + FOLD_TIME < like->time)
@@ -57,10 +62,10 @@ void zf_journal_add(struct zf_manager *manager, const struct zf_journal_entry *e
         kept->count++;
         return;
     }
-    if (!manager->journal)
-        manager->journal = zf_alloc(ZF_JOURNAL_ENTRIES, sizeof(*manager->journal));
-    uint64_t latest = slot(manager, manager->journal_end - 1)->time;
-    kept = slot(manager, manager->journal_end++);
+    if (!manager->journal.entries)
+        manager->journal.entries = zf_alloc(manager->journal.length, sizeof(*entry));
+    uint64_t latest = slot(manager, manager->journal.end - 1)->time;
+    kept = slot(manager, manager->journal.end++);
     release_entry(kept);
     *kept = *entry;
     kept->component = zf_strdup(entry->component);
@@ -86,7 +91,7 @@ void zf_manager_record(struct zf_manager *manager, uint64_t now, const char *com
 
 void zf_journal_release(struct zf_manager *manager)
 {
-    for (uint32_t i = 0; i < ZF_MIN(manager->journal_end, (uint32_t)ZF_JOURNAL_ENTRIES); i++)
-        release_entry(&manager->journal[i]);
-    free(manager->journal);
+    for (uint32_t i = 0; i < ZF_MIN(manager->journal.end, manager->journal.length); i++)
+        release_entry(slot(manager, i));
+    free(manager->journal.entries);
 }

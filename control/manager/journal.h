@@ -9,7 +9,7 @@
 struct zf_manager;
 
 enum {
-    ZF_JOURNAL_ENTRIES = 4096 /* are kept; older ones make way */
+    ZF_JOURNAL_ENTRIES = 4096 /* are kept, unless the policy says; older ones make way */
 };
 
 #define ZF_JOURNAL_NO_IFACE UINT32_MAX
@@ -24,6 +24,12 @@ struct zf_journal_entry {
     uint32_t count; /* how often it happened, where repeats are folded into it */
 };
 
+struct zf_journal {
+    struct zf_journal_entry *entries; /* a ring; NULL until the first */
+    uint32_t length;
+    uint32_t end;
+};
+
 /*
  * Logs something that the manager did or concluded. `event` is a literal such as "takeover", and
  * the format gives the detail: "host0 fell silent". The other texts are copied.
@@ -33,6 +39,9 @@ void zf_manager_record(struct zf_manager *manager, uint64_t now, const char *com
 
 /* Logs a copy. With `fold`, a recent entry that says the same is counted up instead. */
 void zf_journal_add(struct zf_manager *manager, const struct zf_journal_entry *entry, bool fold);
+
+/* How many entries it keeps. */
+uint32_t zf_journal_length(const struct zf_manager *manager);
 
 /* Entries are numbered from 0. This is the number that the next will get. */
 uint32_t zf_journal_end(const struct zf_manager *manager);

@@ -57,6 +57,7 @@ struct zf_manager *zf_manager_create(const struct zf_policy *policy, struct zf_t
 {
     struct zf_manager *manager = zf_alloc(1, sizeof(*manager));
 
+    manager->journal.length = policy->journal_length ? policy->journal_length : ZF_JOURNAL_ENTRIES;
     begin_life(manager, policy, transport);
     return manager;
 }
@@ -75,8 +76,7 @@ void zf_manager_restart(struct zf_manager *manager)
     struct zf_transport transport = manager->channel.transport;
     struct zf_manager_counts counts = manager->channel.counts;
     struct zf_seat *seat = manager->seat;
-    struct zf_journal_entry *journal = manager->journal;
-    uint32_t journal_end = manager->journal_end;
+    struct zf_journal journal = manager->journal;
     unsigned next_tag = manager->channel.tags.next;
     struct zf_subnets subnets = manager->subnets;
 
@@ -88,7 +88,6 @@ void zf_manager_restart(struct zf_manager *manager)
     begin_life(manager, &policy, transport);
     manager->seat = seat;
     manager->journal = journal;
-    manager->journal_end = journal_end;
     manager->channel.counts = counts;
     manager->channel.tags.next = next_tag;
 }

@@ -356,8 +356,7 @@ struct zf_manager {
     struct zf_leasing leasing;
     struct zf_ways ways;
     struct zf_admission_pace pace;
-    struct zf_journal_entry *journal;
-    uint32_t journal_end;
+    struct zf_journal journal;
 };
 
 static inline uint32_t zf_member_gcid(const struct zf_member *member)

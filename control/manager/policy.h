@@ -105,6 +105,7 @@ struct zf_policy {
     uint8_t mgr_uuid[16];
     uint64_t epoch; /* not 0, and greater than in any earlier life: the wall-clock time will do */
     uint32_t self;  /* the component that is the manager's own bridge */
+    uint32_t journal_length; /* 0 for the usual. Only a manager's first policy sets it */
     const struct zf_policy_component *components;
     const struct zf_policy_region *regions;
     uint32_t component_count;

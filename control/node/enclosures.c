@@ -83,6 +83,7 @@ void zf_fabric_start_local(struct zf_fabric *fabric, uint32_t bridge, uint64_t e
 
     struct zf_lodging *lodging = zf_alloc(1, sizeof(*lodging));
     *lodging = (struct zf_lodging){*link, fabric, bridge, make_policy(fabric, bridge, epoch)};
+    lodging->policy.journal_length = fabric->retain;
     lodging->local =
         zf_local_create(&lodging->policy, (struct zf_transport){send_for_local, lodging});
     *link = lodging;

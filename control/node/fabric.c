@@ -42,6 +42,7 @@ struct zf_fabric *zf_fabric_create(const struct zf_fabric_config *config, uint64
         .topology = topology,
         .engine = config->engine,
         .node = config->node,
+        .retain = config->retain,
         .now = now,
         .residents = zf_alloc(topology->component_count, sizeof(struct zf_resident)),
         .owners = zf_sparse_alloc(OWNERS_SIZE),

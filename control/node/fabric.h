@@ -21,6 +21,7 @@ struct zf_fabric_config {
     struct zf_engine *engine;
     uint64_t epoch; /* not 0, and greater than in any earlier life: the wall-clock time will do */
     uint64_t (*read_clock)(void); /* that of `now`, for Precision Time; NULL in a test */
+    uint32_t retain;              /* entries of each manager's log; 0 for the usual */
 };
 
 /* The components start in reset, with their links in memory up and all others down. */

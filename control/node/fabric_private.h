@@ -58,7 +58,8 @@ struct zf_fabric {
     const struct zf_topology *topology;
     struct zf_engine *engine;
     uint32_t node;
-    uint64_t now; /* of the call in progress, for callbacks that are not told */
+    uint32_t retain; /* as in its config */
+    uint64_t now;    /* of the call in progress, for callbacks that are not told */
 
     struct zf_resident *residents; /* by component */
     uint32_t *owners;              /* the component that has each of the engine's interface IDs */

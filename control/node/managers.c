@@ -146,6 +146,7 @@ void zf_fabric_start_manager_on(struct zf_fabric *fabric, uint32_t bridge, uint6
     posting->fabric = fabric;
     posting->policy = zf_policy_from_topology(fabric->topology, epoch);
     posting->policy.self = bridge;
+    posting->policy.journal_length = fabric->retain;
     posting->policy.trust = zf_credentials_trust(fabric->credentials);
     posting->seat = zf_seat_create(&posting->policy,
                                    (struct zf_transport){send_for_manager, posting}, log_change);

@@ -160,9 +160,12 @@ struct zf_node *zf_node_start(const struct zf_topology *topology,
         return NULL;
 
     struct zf_node *node = zf_alloc(1, sizeof(*node));
-    node->config = (struct zf_fabric_config){topology, index,
+    node->config = (struct zf_fabric_config){topology,
+                                             index,
                                              zf_engine_create(ZF_MIN(workers, ZF_WORKERS_MAX)),
-                                             zf_clock_read(CLOCK_REALTIME), zf_now};
+                                             zf_clock_read(CLOCK_REALTIME),
+                                             zf_now,
+                                             options->retain};
     if (!bring_up(node, options, events, error)) {
         zf_node_stop(node);
         return NULL;
@@ -223,6 +226,11 @@ bool zf_node_change(struct zf_node *node, const struct zf_topology_changes *chan
     node->config.topology = node->applied = (struct zf_topology *)changes->to;
     node->config.node = index;
     return true;
+}
+
+uint32_t zf_node_retain(const struct zf_node *node)
+{
+    return node->config.retain;
 }
 
 const struct zf_topology *zf_node_topology(const struct zf_node *node)

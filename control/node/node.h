@@ -18,6 +18,7 @@ struct zf_node_options {
     enum zf_poll_mode poll;
     struct zf_eal_options eal;
     const char *discard; /* as in stored_regions.h */
+    uint32_t retain;     /* how many entries each log keeps in memory; 0 for the usual */
     /* If not NULL, called once everything is built and before the first packet moves. */
     bool (*prepare)(void *context, struct zf_node *node, struct zf_error *error);
     void *context;
@@ -54,6 +55,9 @@ bool zf_node_change(struct zf_node *node, const struct zf_topology_changes *chan
 
 /* It, and every index into it, holds for one turn of the event loop: later, go by names. */
 const struct zf_topology *zf_node_topology(const struct zf_node *node);
+
+/* As in its options. */
+uint32_t zf_node_retain(const struct zf_node *node);
 struct zf_engine *zf_node_engine(const struct zf_node *node);
 
 /* This node's index in the topology. */

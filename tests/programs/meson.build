@@ -2,6 +2,8 @@
 public_include = include_directories('../../include')
 test_helpers += executable('library_speed', 'library_speed.c',
   include_directories: public_include, link_with: libzfab)
+test_helpers += executable('soak_stream', 'soak_stream.c',
+  include_directories: public_include, link_with: libzfab, dependencies: base_dep)
 executable('library_user', 'library_user.c',
   include_directories: public_include, link_with: libzfab, dependencies: threads,
   build_by_default: false)

@@ -70,13 +70,15 @@ static json_t *roster_of_manager(const struct zf_api *api, uint32_t origin)
     const struct zf_manager *manager = zf_api_reader_of(api->node, origin, origin).manager;
     uint32_t count = zf_node_manager(api->node) ? zf_manager_component_count(manager)
                                                 : api->topology->component_count;
+    struct zf_manager_counts counts = zf_manager_counts(manager);
     json_t *components = json_array();
 
     for (uint32_t i = 0; i < count; i++)
         json_array_append_new(components, entry_for(api, origin, i));
+    /* A read of verify's that is dropped raises an event, which must not pass for a change. */
     return json_pack("{s:o, s:s, s:b, s:I}", "components", components, "manager",
                      api->topology->components[origin].name, "settled", zf_manager_settled(manager),
-                     "writes", (json_int_t)zf_manager_counts(manager).writes);
+                     "writes", (json_int_t)(counts.writes - counts.acknowledgements));
 }
 
 static json_t *roster_of_node(const struct zf_api *api)

@@ -55,6 +55,17 @@ enum zf_outcome zf_events_enable(struct zf_member *member)
     return ZF_NEXT;
 }
 
+/* A write that only says that an event or an error was seen, and configures nothing. */
+static void acknowledge(struct zf_member *member, const struct zf_structure *structure,
+                        const struct zf_setting *settings, size_t count)
+{
+    struct zf_manager_counts *counts = &member->manager->channel.counts;
+    uint64_t before = counts->writes;
+
+    zf_structure_write(member, structure, settings, count);
+    counts->acknowledgements += counts->writes - before;
+}
+
 void zf_port_clear_errors(struct zf_member_port *port, bool enable)
 {
     uint64_t errors = zf_port_get(port, ZF_IFACE_IErrorStatus);
@@ -70,9 +81,10 @@ void zf_port_clear_errors(struct zf_member_port *port, bool enable)
         count += ask_for_all(settings + count, true);
         settings[count++] =
             (struct zf_setting){ZF_IFACE_IErrorSigTgt_SwitchPktRelayFailure, ZF_TARGET_UEP};
-    }
-    if (enable || errors)
         zf_structure_write(port->owner, &port->iface, settings, count);
+    } else if (errors) {
+        acknowledge(port->owner, &port->iface, settings, count);
+    }
     settings[0].value = 0;
     for (size_t i = 0; i < count; i++)
         zf_field_set(port->iface.bytes, settings[i].field, settings[i].value);
@@ -254,8 +266,8 @@ bool zf_events_overhear(struct zf_manager *manager, const uint8_t *packet, size_
 enum zf_outcome zf_events_halt(struct zf_member *member)
 {
     if (member->event_pending)
-        zf_structure_write(member, member->parts[ZF_PART_CORE],
-                           ZF_SETTINGS({ZF_CORE_CControl_HaltUERT, 1}));
+        acknowledge(member, member->parts[ZF_PART_CORE],
+                    ZF_SETTINGS({ZF_CORE_CControl_HaltUERT, 1}));
     member->event_pending = false;
     return ZF_NEXT;
 }
@@ -315,10 +327,10 @@ enum zf_outcome zf_events_clear_status(struct zf_member *member)
         member->watch.swept && zf_field_get(signal->bytes, ZF_SIGNAL_IEventStatus_NewPeerComp);
 
     if (errors)
-        zf_structure_write(member, signal, ZF_SETTINGS({ZF_SIGNAL_CErrorStatus, errors}));
+        acknowledge(member, signal, ZF_SETTINGS({ZF_SIGNAL_CErrorStatus, errors}));
     if (of_component || (uint64_t)__builtin_popcountll(of_ifaces) > stale)
-        zf_structure_write(member, signal,
-                           ZF_SETTINGS({ZF_SIGNAL_CEventStatus, of_component},
-                                       {ZF_SIGNAL_IEventStatus, of_ifaces}));
+        acknowledge(member, signal,
+                    ZF_SETTINGS({ZF_SIGNAL_CEventStatus, of_component},
+                                {ZF_SIGNAL_IEventStatus, of_ifaces}));
     return ZF_NEXT;
 }

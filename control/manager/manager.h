@@ -167,7 +167,8 @@ struct zf_manager_counts {
     uint64_t given_up; /* requests that were never answered */
     uint64_t events;   /* Unsolicited Events, without their repeats */
     uint64_t sweeps;
-    uint64_t writes; /* that it has asked for, of any size */
+    uint64_t writes;           /* that it has asked for, of any size */
+    uint64_t acknowledgements; /* those of them that only halt an event or clear a status bit */
 };
 
 struct zf_manager_counts zf_manager_counts(const struct zf_manager *manager);

@@ -63,6 +63,7 @@ def test_a_broken_row_is_named_until_it_is_mended(rack):
     result = rack.zfab("verify", status=1)
     assert f"the LPRT row of sw0 for host1 (CID 2, at {row:#x}) has no valid route" in result.out
     assert "2 of 4 permitted pairs are unreachable" in result.err
+    assert "kept changing" not in result.err, "its own lost reads raise events, but change nothing"
     write(rack, "sw0", row, saved)
     assert verify(rack)["errors"] == []
 

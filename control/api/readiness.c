@@ -11,6 +11,7 @@
 #include "control/node/managers.h"
 #include "control/space/media.h"
 #include "control/space/space.h"
+#include "control/topology/link_ends.h"
 
 #define NO_POWER "it has no power; 'zfab component restore' gives it back"
 
@@ -129,8 +130,7 @@ static void mark_wired(struct survey *survey)
                 continue;
             }
 
-            const struct zf_link_end *ends = topology->links[link].ends;
-            uint32_t to = ends[ends[0].component == from].component;
+            uint32_t to = zf_link_neighbour(&topology->links[link], from)->component;
             if (!survey->wired[to] && zf_api_explores(survey->node, to))
                 queue[queued++] = to;
             survey->wired[to] = true;

@@ -37,7 +37,7 @@ struct history {
 };
 
 struct repeats {
-    struct zf_outcome *outcomes;
+    struct zf_rfc2544_outcome *outcomes;
     size_t count;
 };
 
@@ -115,8 +115,8 @@ static const struct zf_trial *run(struct series *series, enum zf_test test, uint
 
 static int by_figure(const void *a, const void *b)
 {
-    double left = ((const struct zf_outcome *)a)->figure;
-    double right = ((const struct zf_outcome *)b)->figure;
+    double left = ((const struct zf_rfc2544_outcome *)a)->figure;
+    double right = ((const struct zf_rfc2544_outcome *)b)->figure;
 
     return ZF_COMPARE(left, right);
 }
@@ -135,7 +135,7 @@ static struct zf_spread conclude(struct series *series, struct repeats repeats)
     for (size_t i = 0; i < repeats.count; i++)
         squares += pow(repeats.outcomes[i].figure - mean, 2);
 
-    struct zf_outcome median = repeats.outcomes[(repeats.count - 1) / 2];
+    struct zf_rfc2544_outcome median = repeats.outcomes[(repeats.count - 1) / 2];
     median.spread =
         (struct zf_spread){repeats.count, repeats.outcomes[0].figure, median.figure,
                            repeats.outcomes[repeats.count - 1].figure,
@@ -165,12 +165,12 @@ static struct zf_advice search(struct series *series, enum zf_test test, const s
     }
 }
 
-static struct zf_outcome interpret(const struct zf_trial *trials, const struct history *history,
-                                   struct zf_advice advice)
+static struct zf_rfc2544_outcome interpret(const struct zf_trial *trials,
+                                           const struct history *history, struct zf_advice advice)
 {
     const struct zf_attempt *shown = advice.best ? advice.best : advice.failure;
-    struct zf_outcome outcome = {trials[shown - history->attempts], .found = advice.best,
-                                 .figure = advice.best ? advice.best->offered : 0};
+    struct zf_rfc2544_outcome outcome = {trials[shown - history->attempts], .found = advice.best,
+                                         .figure = advice.best ? advice.best->offered : 0};
     enum zf_limit shortfall = zf_trial_shortfall(&outcome.trial);
 
     if (advice.load)
@@ -194,7 +194,8 @@ static void repeat_search(struct series *series, enum zf_test test, const struct
     if (advice.load ? !advice.best || repeats->count : !advice.best && !advice.failure)
         return;
 
-    struct zf_outcome outcome = interpret(series->tests->trials + history->first, history, advice);
+    struct zf_rfc2544_outcome outcome =
+        interpret(series->tests->trials + history->first, history, advice);
     outcome.partial = goal->loss > 0;
     outcome.confirmed = outcome.found && series->plan->confirm &&
                         outcome.trial.request.duration >= series->plan->confirm;
@@ -246,7 +247,7 @@ static struct zf_spread hold_rate(struct series *series, enum zf_test test, uint
 
         if (!trial)
             break;
-        *ZF_APPEND(repeats.outcomes, repeats.count) = (struct zf_outcome){
+        *ZF_APPEND(repeats.outcomes, repeats.count) = (struct zf_rfc2544_outcome){
             *trial, limit_of(trial),
             test == ZF_TEST_LATENCY ? (double)trial->latency.p99 : zf_trial_loss(trial),
             .found = true};

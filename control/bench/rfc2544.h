@@ -56,7 +56,7 @@ struct zf_spread {
     double min, median, max, deviation;
 };
 
-struct zf_outcome {
+struct zf_rfc2544_outcome {
     struct zf_trial trial; /* the one that gave the figure, in the median repeat */
     enum zf_limit limit;
     /* Throughput: frames a second. Latency: p99. Loss: from 0 to 1. Back to back: frames. */
@@ -75,7 +75,7 @@ struct zf_rfc2544 {
     void *context;
 
     /* In the order in which they were made. Zeroed memory is a valid start. */
-    struct zf_outcome *outcomes;
+    struct zf_rfc2544_outcome *outcomes;
     size_t outcome_count;
     struct zf_trial *trials;
     size_t trial_count;

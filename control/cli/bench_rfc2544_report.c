@@ -76,7 +76,7 @@ static json_t *describe_trial(const struct zf_trial *trial)
     return row;
 }
 
-static json_t *describe_spread(const struct zf_outcome *outcome)
+static json_t *describe_spread(const struct zf_rfc2544_outcome *outcome)
 {
     static const char *const figures[ZF_TESTS] = {"offered.fps", "latency_ns.p99", "loss_percent",
                                                   "frames"};
@@ -90,7 +90,7 @@ static json_t *describe_spread(const struct zf_outcome *outcome)
                      spread->deviation * scale);
 }
 
-static json_t *describe_outcome(const struct zf_outcome *outcome)
+static json_t *describe_outcome(const struct zf_rfc2544_outcome *outcome)
 {
     static const char *const figures[] = {"offered", "achieved", "line_percent", "frames"};
     json_t *row = describe_trial(&outcome->trial);

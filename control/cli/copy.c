@@ -90,7 +90,7 @@ static enum zf_exit open_on_one_bridge(struct ends *ends, const struct zf_invoca
 
 static enum zf_exit copy(struct zf_copy_job job, struct zf_error *error)
 {
-    struct zf_progress progress = zf_progress_start("copied", job.size, true);
+    struct zf_progress_meter progress = zf_progress_start("copied", job.size, true);
     uint64_t done;
 
     job.progress = zf_progress_update;

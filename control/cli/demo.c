@@ -180,7 +180,7 @@ static enum zf_exit run_demo(const struct zf_invocation *invocation, struct zf_e
     signal(SIGTERM, on_interrupt);
 
     struct demo demo = {private_socket(seed), capture ? CAPTURED_DATA_SIZE : DATA_SIZE};
-    struct zf_service service = {topology, {.name = ""}, demo.socket, .capture = capture};
+    struct zf_node_service service = {topology, {.name = ""}, demo.socket, .capture = capture};
     bool performed =
         zf_serve_in_child(&service, ZF_CHILD_TIED, &node_pid, error) && perform(&demo, seed, error);
     node_pid = 0;

@@ -12,9 +12,9 @@
 #include "control/protocol/socket.h"
 
 static const char *const verdict_names[] = {
-    [ZF_VERDICT_OK] = "ok",
-    [ZF_VERDICT_WARNING] = "warning",
-    [ZF_VERDICT_PROBLEM] = "problem",
+    [ZF_SEVERITY_OK] = "ok",
+    [ZF_SEVERITY_WARNING] = "warning",
+    [ZF_SEVERITY_PROBLEM] = "problem",
 };
 
 struct report {
@@ -23,10 +23,10 @@ struct report {
 };
 
 /* Empties `findings`. */
-static void add_rows(struct report *report, const char *where, struct zf_findings *findings)
+static void add_rows(struct report *report, const char *where, struct zf_inspection *findings)
 {
     for (size_t i = 0; i < findings->count; i++) {
-        const struct zf_finding *finding = &findings->items[i];
+        const struct zf_inspection_finding *finding = &findings->items[i];
 
         report->counts[finding->verdict]++;
         json_array_append_new(report->rows,
@@ -35,7 +35,7 @@ static void add_rows(struct report *report, const char *where, struct zf_finding
                                         "finding", zf_json_text(finding->text), "fix",
                                         zf_json_text(finding->fix)));
     }
-    zf_findings_free(findings);
+    zf_inspection_free(findings);
 }
 
 static bool is_the_patient(struct zf_client *client, const char *fabric, const char *node)
@@ -76,16 +76,16 @@ static json_t *ask_for_peers(const struct zf_patient *patient, const char *chose
     return rows;
 }
 
-static bool has_problem(const struct zf_findings *findings)
+static bool has_problem(const struct zf_inspection *findings)
 {
     for (size_t i = 0; i < findings->count; i++) {
-        if (findings->items[i].verdict == ZF_VERDICT_PROBLEM)
+        if (findings->items[i].verdict == ZF_SEVERITY_PROBLEM)
             return true;
     }
     return false;
 }
 
-static void inspect_udp_port(struct zf_findings *findings, const struct zf_port_spec *spec)
+static void inspect_udp_port(struct zf_inspection *findings, const struct zf_port_spec *spec)
 {
     struct zf_host_ip host;
     struct zf_error error;
@@ -93,14 +93,14 @@ static void inspect_udp_port(struct zf_findings *findings, const struct zf_port_
     if (zf_host_ip_open(&host, spec->device, spec->address.address, spec->udp_port, &error))
         zf_host_ip_close(&host);
     else
-        zf_findings_add(findings, ZF_VERDICT_PROBLEM, "device", "%s", error.text);
+        zf_inspection_add(findings, ZF_SEVERITY_PROBLEM, "device", "%s", error.text);
 }
 
 static void examine_port(struct report *report, const struct zf_patient *patient, uint32_t port)
 {
     const struct zf_port_spec *spec = &patient->topology->ports[port];
     struct zf_device_config config = zf_ports_device_config(patient->topology, port, 1);
-    struct zf_findings findings = {0};
+    struct zf_inspection findings = {0};
     char *where = zf_format("port %s", spec->name);
 
     zf_inspect_device(&findings, &config, patient->peers != NULL);
@@ -116,7 +116,7 @@ static void examine_node(struct report *report, const struct zf_patient *patient
 {
     const struct zf_topology *topology = patient->topology;
     unsigned ports = zf_topology_ports_on(topology, patient->node);
-    struct zf_findings findings = {0};
+    struct zf_inspection findings = {0};
     bool has_pci = false;
 
     for (uint32_t port = 0; port < topology->port_count; port++) {
@@ -126,11 +126,12 @@ static void examine_node(struct report *report, const struct zf_patient *patient
         examine_port(report, patient, port);
     }
     if (!ports)
-        zf_findings_add(&findings, ZF_VERDICT_OK, "privileges", "a node with no ports needs none");
+        zf_inspection_add(&findings, ZF_SEVERITY_OK, "privileges",
+                          "a node with no ports needs none");
     if (!has_pci)
-        zf_findings_add(&findings, ZF_VERDICT_OK, "hugepages", "only `pci` ports need them");
+        zf_inspection_add(&findings, ZF_SEVERITY_OK, "hugepages", "only `pci` ports need them");
     else if (patient->peers)
-        zf_findings_add(&findings, ZF_VERDICT_OK, "hugepages", "the running node has its own");
+        zf_inspection_add(&findings, ZF_SEVERITY_OK, "hugepages", "the running node has its own");
     else
         zf_inspect_hugepages(&findings, ports);
     add_rows(report, "machine", &findings);
@@ -177,7 +178,7 @@ static void print_report(const struct report *report)
 
 static enum zf_exit conclude(const struct report *report, bool json, struct zf_error *error)
 {
-    unsigned problems = report->counts[ZF_VERDICT_PROBLEM];
+    unsigned problems = report->counts[ZF_SEVERITY_PROBLEM];
 
     if (json)
         zf_print_json(report->rows);
@@ -193,7 +194,7 @@ static enum zf_exit conclude(const struct report *report, bool json, struct zf_e
 static enum zf_exit run_doctor(const struct zf_invocation *invocation, struct zf_error *error)
 {
     struct report report = {json_array()};
-    struct zf_findings findings = {0};
+    struct zf_inspection findings = {0};
     bool examined = true;
 
     if (invocation->argument_count) {

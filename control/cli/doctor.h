@@ -14,5 +14,5 @@ struct zf_patient {
 };
 
 /* Whether the nodes that a port's links lead to can be reached. Sends nothing. */
-void zf_doctor_inspect_peers(struct zf_findings *findings, const struct zf_patient *patient,
+void zf_doctor_inspect_peers(struct zf_inspection *findings, const struct zf_patient *patient,
                              uint32_t port);

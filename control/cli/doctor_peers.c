@@ -115,14 +115,14 @@ static bool has_route(const struct zf_port_spec *ours, const struct zf_port_spec
            (ours->device && zf_host_ip_gateway(ours->device, theirs->address.address));
 }
 
-static void suggest_starting(struct zf_findings *findings, const struct zf_patient *patient,
+static void suggest_starting(struct zf_inspection *findings, const struct zf_patient *patient,
                              const char *node)
 {
-    zf_findings_fix(findings, "zfab run %s --node %s --detach", zf_shell_word(patient->path).text,
-                    zf_shell_word(node).text);
+    zf_inspection_fix(findings, "zfab run %s --node %s --detach", zf_shell_word(patient->path).text,
+                      zf_shell_word(node).text);
 }
 
-static void inspect_before_start(struct zf_findings *findings, const struct zf_patient *patient,
+static void inspect_before_start(struct zf_inspection *findings, const struct zf_patient *patient,
                                  uint32_t port)
 {
     const struct zf_topology *topology = patient->topology;
@@ -131,42 +131,42 @@ static void inspect_before_start(struct zf_findings *findings, const struct zf_p
 
     for (const struct far_port *each = far.items; each < far.items + far.count; each++) {
         if (!has_route(&topology->ports[port], each->spec)) {
-            zf_findings_add(findings, ZF_VERDICT_PROBLEM, "peers",
-                            "there is no route to node %s at %s; give the port a `gateway`",
-                            each->node, zf_address_text(each->spec->address.address).text);
+            zf_inspection_add(findings, ZF_SEVERITY_PROBLEM, "peers",
+                              "there is no route to node %s at %s; give the port a `gateway`",
+                              each->node, zf_address_text(each->spec->address.address).text);
         } else if (each->heard) {
-            zf_findings_add(findings, ZF_VERDICT_OK, "peers", "node %s is heard", each->node);
+            zf_inspection_add(findings, ZF_SEVERITY_OK, "peers", "node %s is heard", each->node);
         } else if (listened) {
-            zf_findings_add(findings, ZF_VERDICT_WARNING, "peers",
-                            "node %s is not heard; start it on its server, or check the network",
-                            each->node);
+            zf_inspection_add(findings, ZF_SEVERITY_WARNING, "peers",
+                              "node %s is not heard; start it on its server, or check the network",
+                              each->node);
             suggest_starting(findings, patient, each->node);
         } else {
-            zf_findings_add(findings, ZF_VERDICT_WARNING, "peers",
-                            "node %s can be looked for only once this node runs", each->node);
+            zf_inspection_add(findings, ZF_SEVERITY_WARNING, "peers",
+                              "node %s can be looked for only once this node runs", each->node);
             suggest_starting(findings, patient, topology->nodes[patient->node].name);
         }
     }
     free(far.items);
 }
 
-static void report_row(struct zf_findings *findings, const struct zf_patient *patient,
+static void report_row(struct zf_inspection *findings, const struct zf_patient *patient,
                        const json_t *row)
 {
     const char *node = zf_json_member(row, "node");
     const char *problem = zf_json_member(row, "problem");
 
     if (!problem) {
-        zf_findings_add(findings, ZF_VERDICT_OK, "peers", "node %s answers, with an MTU of %d",
-                        node, (int)json_integer_value(json_object_get(row, "mtu")));
+        zf_inspection_add(findings, ZF_SEVERITY_OK, "peers", "node %s answers, with an MTU of %d",
+                          node, (int)json_integer_value(json_object_get(row, "mtu")));
         return;
     }
-    zf_findings_add(findings, ZF_VERDICT_PROBLEM, "peers", "%s", problem);
+    zf_inspection_add(findings, ZF_SEVERITY_PROBLEM, "peers", "%s", problem);
     if (strstr(problem, "zfab run"))
         suggest_starting(findings, patient, node);
 }
 
-void zf_doctor_inspect_peers(struct zf_findings *findings, const struct zf_patient *patient,
+void zf_doctor_inspect_peers(struct zf_inspection *findings, const struct zf_patient *patient,
                              uint32_t port)
 {
     if (!patient->peers)

@@ -90,13 +90,13 @@ static char *impairments_text(const struct zf_impairment_spec *spec, const json_
     return text;
 }
 
-static struct zf_line describe_link(const struct maker *maker, uint32_t index)
+static struct zf_drawn_line describe_link(const struct maker *maker, uint32_t index)
 {
     const struct zf_link_spec *link = &maker->topology->links[index];
     const json_t *row =
         json_object_get(maker->links, zf_topology_end_text(maker->topology, link->ends).text);
     const char *held = zf_json_member(row, "held");
-    struct zf_line line = {link, 1, .why = zf_json_member(row, "why")};
+    struct zf_drawn_line line = {link, 1, .why = zf_json_member(row, "why")};
 
     if (zf_json_says(row, "state", "down") || held) {
         line.health = zf_json_says(row, "held", "asleep") ? ZF_HEALTH_IMPAIRED : ZF_HEALTH_DOWN;
@@ -161,7 +161,8 @@ static char *likeness_of(const struct maker *maker, uint32_t component, const st
         if (other == ZF_NONE)
             continue;
 
-        struct zf_line line = describe_link(maker, zf_topology_link_at(topology, component, i));
+        struct zf_drawn_line line =
+            describe_link(maker, zf_topology_link_at(topology, component, i));
         append(&likeness, " ", topology->components[other].name, line.remark);
         free(line.remark);
     }
@@ -205,7 +206,7 @@ static void add_link(struct maker *maker, uint32_t link)
     if (one == ZF_NONE || other == ZF_NONE)
         return;
 
-    struct zf_line line = describe_link(maker, link);
+    struct zf_drawn_line line = describe_link(maker, link);
     char *likeness = maker->groups ? zf_format("line %u %u %d %s", ZF_MIN(one, other),
                                                ZF_MAX(one, other), line.health, line.remark)
                                    : NULL;
@@ -253,7 +254,7 @@ struct zf_drawing zf_drawing_make(const struct zf_drawing_request *request)
         .topology = topology,
         .drawing = {topology, request->components != NULL,
                     zf_alloc(topology->component_count, sizeof(struct zf_box)),
-                    zf_alloc(topology->link_count, sizeof(struct zf_line))},
+                    zf_alloc(topology->link_count, sizeof(struct zf_drawn_line))},
         .components = zf_rows_by(request->components, "name"),
         .links = zf_links_by_end(request->links),
         .managers = zf_rows_by(request->managers, "component"),

@@ -37,7 +37,7 @@ struct zf_box {
     uint32_t tier; /* links from the nearest bridge, memory or external */
 };
 
-struct zf_line {
+struct zf_drawn_line {
     const struct zf_link_spec *link; /* the first that it stands for */
     uint32_t count;
     uint32_t boxes[2];
@@ -50,7 +50,7 @@ struct zf_drawing {
     const struct zf_topology *topology;
     bool live;
     struct zf_box *boxes;
-    struct zf_line *lines;
+    struct zf_drawn_line *lines;
     uint32_t box_count, line_count;
     uint32_t component_count; /* that the boxes stand for */
 };

@@ -170,7 +170,7 @@ static void print_boxes(const struct printer *printer)
     }
 }
 
-static void put_tooltip(const struct printer *printer, const struct zf_line *line)
+static void put_tooltip(const struct printer *printer, const struct zf_drawn_line *line)
 {
     const struct zf_topology *topology = printer->drawing->topology;
     char *text = zf_format("%s – %s%s%s%s", zf_topology_end_text(topology, line->link->ends).text,
@@ -187,7 +187,8 @@ static void put_tooltip(const struct printer *printer, const struct zf_line *lin
 }
 
 /* Numbers would pile up around a box with many lines, so its own go in their middles. */
-static void put_labels(const struct printer *printer, const struct zf_line *line, unsigned upper)
+static void put_labels(const struct printer *printer, const struct zf_drawn_line *line,
+                       unsigned upper)
 {
     const struct zf_box *boxes = printer->drawing->boxes;
     const char *crowded_ends[2] = {"", ""};
@@ -225,7 +226,7 @@ static void put_labels(const struct printer *printer, const struct zf_line *line
 }
 
 /* `dot` puts the end that is named first above the other. */
-static void print_line(const struct printer *printer, const struct zf_line *line)
+static void print_line(const struct printer *printer, const struct zf_drawn_line *line)
 {
     const struct zf_box *boxes = printer->drawing->boxes;
     unsigned upper = boxes[line->boxes[1]].tier > boxes[line->boxes[0]].tier;
@@ -252,8 +253,8 @@ static const char *choose_layout(const struct zf_drawing *drawing)
 {
     uint32_t level_lines = 0;
 
-    for (const struct zf_line *line = drawing->lines; line < drawing->lines + drawing->line_count;
-         line++)
+    for (const struct zf_drawn_line *line = drawing->lines;
+         line < drawing->lines + drawing->line_count; line++)
         level_lines += drawing->boxes[line->boxes[0]].tier == drawing->boxes[line->boxes[1]].tier;
     if (drawing->line_count <= LAYERED_LINES &&
         (level_lines <= 3 || level_lines < drawing->line_count / 8))

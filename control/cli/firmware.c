@@ -79,7 +79,7 @@ static bool upload(struct zf_client *client, const struct zf_invocation *invocat
     if (!open_firmware(client, invocation, &firmware, error))
         return false;
 
-    struct zf_progress progress = zf_progress_start("uploaded", image->size, true);
+    struct zf_progress_meter progress = zf_progress_start("uploaded", image->size, true);
     bool staged = zf_firmware_upload(&firmware, image->bytes, image->size, zf_progress_update,
                                      &progress, error);
 

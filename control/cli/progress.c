@@ -9,17 +9,17 @@
 #define UPDATE_INTERVAL (200 * ZF_MILLISECOND)
 #define CLEAR_LINE "\r\033[K"
 
-struct zf_progress zf_progress_start(const char *verb, uint64_t total, bool wanted)
+struct zf_progress_meter zf_progress_start(const char *verb, uint64_t total, bool wanted)
 {
     uint64_t now = zf_now();
 
-    return (struct zf_progress){verb, total, now,
-                                wanted && isatty(STDERR_FILENO) ? now + UPDATE_INTERVAL : ZF_NEVER};
+    return (struct zf_progress_meter){
+        verb, total, now, wanted && isatty(STDERR_FILENO) ? now + UPDATE_INTERVAL : ZF_NEVER};
 }
 
 void zf_progress_update(void *progress, uint64_t done)
 {
-    struct zf_progress *line = progress;
+    struct zf_progress_meter *line = progress;
     uint64_t now = zf_now();
     double mebibytes = (double)done / ZF_MIB;
     char share[64] = "";
@@ -35,7 +35,7 @@ void zf_progress_update(void *progress, uint64_t done)
     line->shown = true;
 }
 
-void zf_progress_finish(const struct zf_progress *progress)
+void zf_progress_finish(const struct zf_progress_meter *progress)
 {
     if (progress->shown)
         fputs(CLEAR_LINE, stderr);

@@ -86,7 +86,7 @@ static bool parse_options(const struct zf_invocation *invocation, struct zf_node
     return true;
 }
 
-static bool parse_http(const struct zf_invocation *invocation, struct zf_service *service,
+static bool parse_http(const struct zf_invocation *invocation, struct zf_node_service *service,
                        struct zf_error *error)
 {
     const char *address = zf_option_value(invocation, "http");
@@ -100,7 +100,7 @@ static bool parse_http(const struct zf_invocation *invocation, struct zf_service
     return false;
 }
 
-static enum zf_exit start(struct zf_service *service, bool detach, struct zf_error *error)
+static enum zf_exit start(struct zf_node_service *service, bool detach, struct zf_error *error)
 {
     uint32_t node = zf_node_choose(service->topology, service->options.name, error);
     pid_t child;
@@ -116,7 +116,7 @@ static enum zf_exit start(struct zf_service *service, bool detach, struct zf_err
 
 static enum zf_exit run_run(const struct zf_invocation *invocation, struct zf_error *error)
 {
-    struct zf_service service = {
+    struct zf_node_service service = {
         .socket = zf_socket_chosen(zf_option_value(invocation, "socket")),
         .log = zf_option_value(invocation, "log"),
         .capture = zf_option_value(invocation, "capture"),

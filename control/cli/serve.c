@@ -29,7 +29,7 @@ struct report {
 };
 
 struct process {
-    const struct zf_service *service;
+    const struct zf_node_service *service;
     bool daemon;
     int report_fd; /* -1 unless a parent waits for the report */
     struct zf_place *place;
@@ -101,7 +101,7 @@ static bool redirect_log(const struct process *process, struct zf_error *error)
 /* Before the EAL pins this thread, so that the server's threads do not inherit its CPU. */
 static bool start_http(struct process *process, struct zf_error *error)
 {
-    const struct zf_service *service = process->service;
+    const struct zf_node_service *service = process->service;
     struct zf_http_config config = {service->http, service->http_names,
                                     zf_place_path(process->place), zf_http_routes,
                                     ZF_HTTP_PATIENCE};
@@ -117,7 +117,8 @@ static bool start_http(struct process *process, struct zf_error *error)
     return true;
 }
 
-static struct zf_audit_log *open_audit_log(const struct zf_service *service, struct zf_error *error)
+static struct zf_audit_log *open_audit_log(const struct zf_node_service *service,
+                                           struct zf_error *error)
 {
     const struct zf_topology *topology = service->topology;
     char *path = NULL;
@@ -137,7 +138,7 @@ static struct zf_audit_log *open_audit_log(const struct zf_service *service, str
 static struct zf_node *start_node(struct process *process, struct event_base *events,
                                   struct zf_error *error)
 {
-    const struct zf_service *service = process->service;
+    const struct zf_node_service *service = process->service;
     struct zf_node_options options = service->options;
 
     if (service->capture)
@@ -158,7 +159,7 @@ static struct zf_node *start_node(struct process *process, struct event_base *ev
 
 static bool run_node(struct process *process, struct event_base *events, struct zf_error *error)
 {
-    const struct zf_service *service = process->service;
+    const struct zf_node_service *service = process->service;
     struct zf_audit_log *audit_log = open_audit_log(service, error);
     struct zf_node *node = audit_log ? start_node(process, events, error) : NULL;
 
@@ -211,7 +212,7 @@ static bool run_loop(struct process *process, int signal_fd, struct zf_error *er
 
 static bool serve(struct process *process, struct zf_error *error)
 {
-    const struct zf_service *service = process->service;
+    const struct zf_node_service *service = process->service;
     int signal_fd = take_signals();
 
     if (signal_fd < 0)
@@ -228,7 +229,7 @@ static bool serve(struct process *process, struct zf_error *error)
     return ran;
 }
 
-bool zf_serve_node(const struct zf_service *service, struct zf_error *error)
+bool zf_serve_node(const struct zf_node_service *service, struct zf_error *error)
 {
     int terminal = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
     bool ran = serve(&(struct process){service, .report_fd = -1}, error);
@@ -242,7 +243,7 @@ bool zf_serve_node(const struct zf_service *service, struct zf_error *error)
     return ran;
 }
 
-static _Noreturn void be_child(const struct zf_service *service, enum zf_child_kind kind,
+static _Noreturn void be_child(const struct zf_node_service *service, enum zf_child_kind kind,
                                int report_fd)
 {
     struct process process = {service, kind == ZF_CHILD_DAEMON, report_fd};
@@ -275,7 +276,7 @@ static bool await_report(int fd, pid_t child, struct zf_error *error)
                    WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "it exited");
 }
 
-bool zf_serve_in_child(const struct zf_service *service, enum zf_child_kind kind,
+bool zf_serve_in_child(const struct zf_node_service *service, enum zf_child_kind kind,
                        volatile pid_t *child, struct zf_error *error)
 {
     int report_fd;

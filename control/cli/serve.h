@@ -6,7 +6,7 @@
 #include "control/http/address.h"
 #include "control/node/node.h"
 
-struct zf_service {
+struct zf_node_service {
     const struct zf_topology *topology;
     struct zf_node_options options; /* with the node's name as the file has it, never NULL */
     const char *socket;             /* NULL for the default */
@@ -19,7 +19,7 @@ struct zf_service {
 };
 
 /* Runs the node in this process until a signal or `zfab stop` ends it. */
-bool zf_serve_node(const struct zf_service *service, struct zf_error *error);
+bool zf_serve_node(const struct zf_node_service *service, struct zf_error *error);
 
 enum zf_child_kind {
     ZF_CHILD_DAEMON, /* leaves the terminal and outlives this process */
@@ -30,5 +30,5 @@ enum zf_child_kind {
  * Runs the node in a new process, whose ID it stores at once, for a signal handler to see. Returns
  * when the node answers commands, or has failed and gone. Call it before any thread is started.
  */
-bool zf_serve_in_child(const struct zf_service *service, enum zf_child_kind kind,
+bool zf_serve_in_child(const struct zf_node_service *service, enum zf_child_kind kind,
                        volatile pid_t *child, struct zf_error *error);

@@ -11,7 +11,7 @@
 bool zf_stream_to_output(struct zf_transfer transfer, bool force_dump, struct zf_error *error)
 {
     struct zf_byte_output output = zf_byte_output_start(transfer.offset, force_dump);
-    struct zf_progress progress =
+    struct zf_progress_meter progress =
         zf_progress_start("read", transfer.length, !isatty(STDOUT_FILENO));
 
     transfer.progress = zf_progress_update;
@@ -45,7 +45,7 @@ bool zf_stream_from_input(struct zf_transfer transfer, struct zf_error *error)
     zf_widen_pipe(STDIN_FILENO);
     transfer.length = zf_input_length();
 
-    struct zf_progress progress =
+    struct zf_progress_meter progress =
         zf_progress_start("wrote", transfer.length, !isatty(STDIN_FILENO));
     transfer.progress = zf_progress_update;
     transfer.progress_context = &progress;

@@ -41,7 +41,7 @@ static const struct {
 
 static struct {
     pthread_mutex_t lock;
-    struct zf_path socket;
+    struct zf_file_path socket;
     json_t *rows[TOPIC_COUNT];
     json_t *by_name[TOPIC_COUNT]; /* in either spelling */
     uint64_t stale[TOPIC_COUNT];

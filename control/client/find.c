@@ -16,7 +16,7 @@
 /* Where anyone may make files, another user's socket may be an impostor's. */
 static bool may_trust(const char *path, uid_t owner)
 {
-    struct zf_path directory;
+    struct zf_file_path directory;
     struct stat status;
 
     zf_path_directory_into(path, &directory);
@@ -67,7 +67,7 @@ static bool shares_our_network(pid_t pid)
 }
 
 struct sockets {
-    struct zf_path paths; /* joined by commas, as many as fit */
+    struct zf_file_path paths; /* joined by commas, as many as fit */
     unsigned count;
 };
 
@@ -144,7 +144,7 @@ bool zf_find_node(const char *chosen, struct zf_found *found, struct zf_error *e
     if (chosen)
         return connect_chosen(chosen, found, error);
 
-    struct zf_path directory;
+    struct zf_file_path directory;
     zf_runtime_directory_into(&directory);
     return connect_only(directory.text, found, error);
 }

@@ -56,7 +56,7 @@ struct zf_io {
     struct zf_error why_cut_off;
 
     struct zf_io_line line;
-    struct zf_io_connection connection;
+    struct zf_io_host_connection connection;
     struct zf_io_path_records records;
     unsigned path; /* of those */
     uint32_t incarnation;

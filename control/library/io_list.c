@@ -46,10 +46,10 @@ static struct item *new_item(struct zf_io_list *list)
     return memset(&list->items[list->count++], 0, sizeof(struct item));
 }
 
-static int list_service(struct survey *survey, const struct zf_io_controller *controller,
+static int list_service(struct survey *survey, const struct zf_io_found_controller *controller,
                         unsigned entry)
 {
-    struct zf_io_connection connection = {controller->guid, controller->services[entry].id};
+    struct zf_io_host_connection connection = {controller->guid, controller->services[entry].id};
     struct zf_io_target target = {survey->port, controller->guid,
                                   .index = zf_io_service_index(controller, entry)};
 
@@ -87,7 +87,7 @@ static int list_by_path(struct survey *survey, const struct zf_io_path_records *
     if (!code)
         code = zf_io_read_slots(&survey->line, &slots);
     for (; !code && slots; slots &= slots - 1) {
-        struct zf_io_controller controller;
+        struct zf_io_found_controller controller;
 
         code = zf_io_read_profile(&survey->line, __builtin_ctz(slots), &controller);
         if (!code)

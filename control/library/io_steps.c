@@ -74,12 +74,13 @@ int zf_io_read_slots(struct zf_io_line *line, uint32_t *slots)
     return code;
 }
 
-int zf_io_read_profile(struct zf_io_line *line, unsigned slot, struct zf_io_controller *controller)
+int zf_io_read_profile(struct zf_io_line *line, unsigned slot,
+                       struct zf_io_found_controller *controller)
 {
     struct zf_io_message message = {ZF_IO_GET_PROFILE, .profile.slot = slot};
     int code = ask(line, 2, &message, ZF_IO_PROFILE);
 
-    *controller = (struct zf_io_controller){slot};
+    *controller = (struct zf_io_found_controller){slot};
     if (code)
         return code;
     if (message.profile.service_count > ZF_IO_SERVICES_MAX ||
@@ -92,7 +93,7 @@ int zf_io_read_profile(struct zf_io_line *line, unsigned slot, struct zf_io_cont
     return 0;
 }
 
-int zf_io_read_services(struct zf_io_line *line, struct zf_io_controller *controller)
+int zf_io_read_services(struct zf_io_line *line, struct zf_io_found_controller *controller)
 {
     for (unsigned first = 0; first < controller->service_count;) {
         struct zf_io_message message = {ZF_IO_GET_SERVICES, .services = {controller->slot, first}};
@@ -110,7 +111,7 @@ int zf_io_read_services(struct zf_io_line *line, struct zf_io_controller *contro
     return 0;
 }
 
-int zf_io_service_index(const struct zf_io_controller *controller, unsigned entry)
+int zf_io_service_index(const struct zf_io_found_controller *controller, unsigned entry)
 {
     int before = 0, all = 0;
 
@@ -124,7 +125,7 @@ int zf_io_service_index(const struct zf_io_controller *controller, unsigned entr
 }
 
 static int find_controller(struct zf_io_line *line, uint64_t guid,
-                           struct zf_io_controller *controller)
+                           struct zf_io_found_controller *controller)
 {
     struct zf_io_choices choices = {0};
     uint32_t slots;
@@ -143,7 +144,7 @@ static int find_controller(struct zf_io_line *line, uint64_t guid,
                      zf_controller_guid_text(guid).text, zf_io_choices_finish(&choices)));
 }
 
-static int find_service(const struct zf_io_controller *controller,
+static int find_service(const struct zf_io_found_controller *controller,
                         const struct zf_io_target *target, uint64_t *service_id)
 {
     struct zf_io_choices choices = {0};
@@ -171,7 +172,7 @@ static int find_service(const struct zf_io_controller *controller,
 
 int zf_io_locate(struct zf_io_line *line, const struct zf_io_target *target, uint64_t *service_id)
 {
-    struct zf_io_controller controller = {0};
+    struct zf_io_found_controller controller = {0};
     int code = find_controller(line, target->controller, &controller);
 
     if (!code)
@@ -186,7 +187,7 @@ static struct zf_io_path_ends ends_of(const struct zf_io_path_record *path)
     return (struct zf_io_path_ends){zf_io_by(path->host_iface), zf_io_by(path->unit_iface)};
 }
 
-static int exchange_parameters(struct zf_io_line *line, struct zf_io_connection *connection,
+static int exchange_parameters(struct zf_io_line *line, struct zf_io_host_connection *connection,
                                uint64_t id, const struct zf_io_parameters *offered)
 {
     const struct zf_io_parameters wanted = {
@@ -206,7 +207,7 @@ static int exchange_parameters(struct zf_io_line *line, struct zf_io_connection 
     return 0;
 }
 
-int zf_io_establish(struct zf_io_line *line, struct zf_io_connection *connection,
+int zf_io_establish(struct zf_io_line *line, struct zf_io_host_connection *connection,
                     const struct zf_io_path_record *alternate)
 {
     struct zf_io_message message = {
@@ -238,7 +239,7 @@ int zf_io_establish(struct zf_io_line *line, struct zf_io_connection *connection
                 : exchange_parameters(line, connection, message.connection, &message.parameters);
 }
 
-static int fail_no_unit(const struct zf_io_connection *connection, uint32_t unit)
+static int fail_no_unit(const struct zf_io_host_connection *connection, uint32_t unit)
 {
     struct zf_io_choices choices = {0};
 
@@ -254,8 +255,8 @@ static int fail_no_unit(const struct zf_io_connection *connection, uint32_t unit
                                       zf_io_choices_finish(&choices)));
 }
 
-int zf_io_inquire(struct zf_io_line *line, const struct zf_io_connection *connection, uint32_t unit,
-                  uint64_t *size, bool *writable)
+int zf_io_inquire(struct zf_io_line *line, const struct zf_io_host_connection *connection,
+                  uint32_t unit, uint64_t *size, bool *writable)
 {
     struct zf_io_message message = {ZF_IO_COMMAND, .connection = connection->id,
                                     .command = {ZF_IO_INQUIRE, .unit = unit}};
@@ -272,7 +273,7 @@ int zf_io_inquire(struct zf_io_line *line, const struct zf_io_connection *connec
 }
 
 /* If the unit does not hear of it, it finds the window shut, and times the connection out. */
-void zf_io_disconnect(struct zf_io_line *line, struct zf_io_connection *connection)
+void zf_io_disconnect(struct zf_io_line *line, struct zf_io_host_connection *connection)
 {
     struct zf_io_message message = {ZF_IO_DISCONNECT, .connection = connection->id};
     const struct zf_error kept = *zf_thread_error();

@@ -23,7 +23,7 @@ int zf_io_choose_bridge(struct zf_host *host, const struct zf_port_guid *port,
 
 /* ---- Steps 2 and 3 ---- */
 
-struct zf_io_controller {
+struct zf_io_found_controller {
     uint8_t slot;
     uint8_t service_count;
     uint16_t unit_count;
@@ -34,18 +34,19 @@ struct zf_io_controller {
 
 /* A bit for each slot that has a controller. */
 int zf_io_read_slots(struct zf_io_line *line, uint32_t *slots);
-int zf_io_read_profile(struct zf_io_line *line, unsigned slot, struct zf_io_controller *controller);
-int zf_io_read_services(struct zf_io_line *line, struct zf_io_controller *controller);
+int zf_io_read_profile(struct zf_io_line *line, unsigned slot,
+                       struct zf_io_found_controller *controller);
+int zf_io_read_services(struct zf_io_line *line, struct zf_io_found_controller *controller);
 
 /* What a target has as the index of a service. */
-int zf_io_service_index(const struct zf_io_controller *controller, unsigned entry);
+int zf_io_service_index(const struct zf_io_found_controller *controller, unsigned entry);
 
 /* Both steps. */
 int zf_io_locate(struct zf_io_line *line, const struct zf_io_target *target, uint64_t *service_id);
 
 /* ---- Steps 4 and 5 ---- */
 
-struct zf_io_connection {
+struct zf_io_host_connection {
     /* These are the caller's. The last two stay from one connection to the next. */
     uint64_t controller;
     uint64_t service_id;
@@ -57,14 +58,14 @@ struct zf_io_connection {
 };
 
 /* `alternate` may be NULL. When it succeeds, no command of the nexus's from before is alive. */
-int zf_io_establish(struct zf_io_line *line, struct zf_io_connection *connection,
+int zf_io_establish(struct zf_io_line *line, struct zf_io_host_connection *connection,
                     const struct zf_io_path_record *alternate);
 
-int zf_io_inquire(struct zf_io_line *line, const struct zf_io_connection *connection, uint32_t unit,
-                  uint64_t *size, bool *writable);
+int zf_io_inquire(struct zf_io_line *line, const struct zf_io_host_connection *connection,
+                  uint32_t unit, uint64_t *size, bool *writable);
 
 /* Does nothing if there is no connection, and leaves this thread's error as it is. */
-void zf_io_disconnect(struct zf_io_line *line, struct zf_io_connection *connection);
+void zf_io_disconnect(struct zf_io_line *line, struct zf_io_host_connection *connection);
 
 /* Adds the step, and what is there, to this thread's error from zf_io_target_parse(). */
 int zf_io_fail_misspelt(struct zf_host *host, const struct zf_io_target *target);

@@ -57,12 +57,12 @@ static int persist(void *queue, struct zf_error *error)
     return first;
 }
 
-struct zf_backing zf_region_backing(struct zf_queue *queue)
+struct zf_pager_backing zf_region_backing(struct zf_queue *queue)
 {
-    return (struct zf_backing){read_extents, write_extents, persist, queue};
+    return (struct zf_pager_backing){read_extents, write_extents, persist, queue};
 }
 
-int zf_region_backing_check(const struct zf_backing *backing, struct zf_error *error)
+int zf_region_backing_check(const struct zf_pager_backing *backing, struct zf_error *error)
 {
     int first = 0;
 

@@ -7,7 +7,7 @@
 #include "control/library/library.h"
 #include "control/paging/backing.h"
 
-struct zf_backing zf_region_backing(struct zf_queue *queue);
+struct zf_pager_backing zf_region_backing(struct zf_queue *queue);
 
 /* 0, unless the region is known to have ended or the node has closed the session. Does not wait. */
-int zf_region_backing_check(const struct zf_backing *backing, struct zf_error *error);
+int zf_region_backing_check(const struct zf_pager_backing *backing, struct zf_error *error);

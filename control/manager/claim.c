@@ -41,7 +41,7 @@ static enum zf_outcome give_cid(struct zf_member *member)
     if (member->manager->seat)
         return zf_ownership_take(member);
 
-    const struct zf_setting ids[] = {
+    const struct zf_field_setting ids[] = {
         {ZF_CORE_SID0, member->sid}, {ZF_CORE_CV, 1}, {ZF_CORE_CID0, member->cid}};
     /* A SID that was read may have been lost to a reset since, so only 0 goes unwritten. */
     size_t skipped = !member->sid && !zf_core_get(member, ZF_CORE_SID0);

@@ -32,7 +32,7 @@ static uint64_t *audiences_of(struct zf_manager *manager)
     return *audiences;
 }
 
-void zf_region_find_audience(struct zf_manager *manager, struct zf_region *region)
+void zf_region_find_audience(struct zf_manager *manager, struct zf_managed_region *region)
 {
     const struct zf_policy *policy = &manager->policy;
     uint64_t users = 0, audience = 0;
@@ -59,7 +59,7 @@ static unsigned domain_for(uint64_t *audiences, uint64_t audience)
     return domain;
 }
 
-uint32_t zf_region_key_choose(struct zf_manager *manager, const struct zf_region *region,
+uint32_t zf_region_key_choose(struct zf_manager *manager, const struct zf_managed_region *region,
                               uint32_t pinned, uint32_t found)
 {
     uint64_t audience = region->tenancy.audience;

@@ -15,15 +15,15 @@ enum {
 };
 
 /* Fills `settings` for every incident that has its registers in Error and Signal, or has not. */
-static size_t ask_for_all(struct zf_setting *settings, bool of_iface)
+static size_t ask_for_all(struct zf_field_setting *settings, bool of_iface)
 {
     size_t count = 0;
 
     for (enum zf_incident i = 0; i < ZF_INCIDENT_COUNT; i++) {
         if ((zf_incidents[i].class == ZF_CLASS_IERROR) != of_iface)
             continue;
-        settings[count++] = (struct zf_setting){zf_incidents[i].detect, 1};
-        settings[count++] = (struct zf_setting){zf_incidents[i].target, ZF_TARGET_UEP};
+        settings[count++] = (struct zf_field_setting){zf_incidents[i].detect, 1};
+        settings[count++] = (struct zf_field_setting){zf_incidents[i].target, ZF_TARGET_UEP};
     }
     return count;
 }
@@ -31,7 +31,7 @@ static size_t ask_for_all(struct zf_setting *settings, bool of_iface)
 enum zf_outcome zf_events_enable(struct zf_member *member)
 {
     struct zf_structure *signal = member->parts[ZF_PART_SIGNAL];
-    struct zf_setting settings[2 * ZF_INCIDENT_COUNT + 4] = {
+    struct zf_field_setting settings[2 * ZF_INCIDENT_COUNT + 4] = {
         {ZF_SIGNAL_EControl_ErrUEPTgt, ZF_UEP_TO_PFM_SFM},
         {ZF_SIGNAL_EControl_EventUEPTgt, ZF_UEP_TO_PFM_SFM},
         {ZF_SIGNAL_EControl_MechUEPTgt, ZF_UEP_TO_PFM_SFM},
@@ -43,7 +43,7 @@ enum zf_outcome zf_events_enable(struct zf_member *member)
     /* One write, which runs from the first setting to the last and clears old errors on its way. */
     count += ask_for_all(settings + count, false);
     settings[count++] =
-        (struct zf_setting){ZF_SIGNAL_IEventSigTgt_ExceededTransientErrThresh, ZF_TARGET_UEP};
+        (struct zf_field_setting){ZF_SIGNAL_IEventSigTgt_ExceededTransientErrThresh, ZF_TARGET_UEP};
     zf_structure_update(member, signal, settings, count);
     zf_structure_update(member, signal, ZF_SETTINGS({ZF_SIGNAL_PFMUEPMask, FIRST_EVENT_PATH}));
     zf_structure_update(member, member->parts[ZF_PART_CORE],
@@ -57,7 +57,7 @@ enum zf_outcome zf_events_enable(struct zf_member *member)
 
 /* A write that only says that an event or an error was seen, and configures nothing. */
 static void acknowledge(struct zf_member *member, const struct zf_structure *structure,
-                        const struct zf_setting *settings, size_t count)
+                        const struct zf_field_setting *settings, size_t count)
 {
     struct zf_manager_counts *counts = &member->manager->channel.counts;
     uint64_t before = counts->writes;
@@ -69,7 +69,7 @@ static void acknowledge(struct zf_member *member, const struct zf_structure *str
 void zf_port_clear_errors(struct zf_member_port *port, bool enable)
 {
     uint64_t errors = zf_port_get(port, ZF_IFACE_IErrorStatus);
-    struct zf_setting settings[2 * ZF_INCIDENT_COUNT + 2] = {{ZF_IFACE_IErrorStatus, errors}};
+    struct zf_field_setting settings[2 * ZF_INCIDENT_COUNT + 2] = {{ZF_IFACE_IErrorStatus, errors}};
     size_t count = 1;
 
     if (!port->owner->parts[ZF_PART_SIGNAL])
@@ -80,7 +80,7 @@ void zf_port_clear_errors(struct zf_member_port *port, bool enable)
     if (enable) {
         count += ask_for_all(settings + count, true);
         settings[count++] =
-            (struct zf_setting){ZF_IFACE_IErrorSigTgt_SwitchPktRelayFailure, ZF_TARGET_UEP};
+            (struct zf_field_setting){ZF_IFACE_IErrorSigTgt_SwitchPktRelayFailure, ZF_TARGET_UEP};
         zf_structure_write(port->owner, &port->iface, settings, count);
     } else if (errors) {
         acknowledge(port->owner, &port->iface, settings, count);
@@ -123,16 +123,16 @@ static void write_routing(struct zf_member *member, struct zf_structure *events)
 {
     const struct zf_policy *policy = &member->manager->policy;
     unsigned copied = policy->paired && policy->self == policy->primary ? policy->copied_events : 0;
-    struct zf_setting settings[2 * ZF_EVENT_KINDS];
+    struct zf_field_setting settings[2 * ZF_EVENT_KINDS];
 
     if (memcmp(events->bytes + ZF_FIELD_BYTE(ZF_EVENTS_ProjectLayoutUUID), zf_event_layout_uuid,
                ZF_UUID_BYTES) != 0)
         return;
     for (enum zf_event_kind kind = 0; kind < ZF_EVENT_KINDS; kind++) {
-        settings[2 * kind] =
-            (struct zf_setting){zf_copy_bit(kind, ZF_EVENTS_Links_CopyToSFM), copied >> kind & 1};
-        settings[2 * kind + 1] = (struct zf_setting){zf_copy_bit(kind, ZF_EVENTS_Links_CopiesOnly),
-                                                     !hears(member->manager, kind)};
+        settings[2 * kind] = (struct zf_field_setting){zf_copy_bit(kind, ZF_EVENTS_Links_CopyToSFM),
+                                                       copied >> kind & 1};
+        settings[2 * kind + 1] = (struct zf_field_setting){
+            zf_copy_bit(kind, ZF_EVENTS_Links_CopiesOnly), !hears(member->manager, kind)};
     }
     zf_structure_update(member, events, settings, ZF_COUNT(settings));
 }

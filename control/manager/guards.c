@@ -138,7 +138,7 @@ static bool choose(const struct zf_member_port *port, struct guard *guard)
     return (guarded || is_known_edge(peer)) && relax(port, guard);
 }
 
-static bool holds(const struct zf_member_port *port, const struct zf_setting *settings,
+static bool holds(const struct zf_member_port *port, const struct zf_field_setting *settings,
                   size_t count)
 {
     for (size_t i = 0; i < count; i++)
@@ -152,7 +152,7 @@ static bool holds(const struct zf_member_port *port, const struct zf_setting *se
 /* One write, since the peer's ID can be written only with the bits that say that it is. */
 static bool set_source(struct zf_member_port *port, const struct guard *guard, bool write)
 {
-    const struct zf_setting settings[] = {
+    const struct zf_field_setting settings[] = {
         {ZF_IFACE_ICAP1Control_CtlOpClassPktFiltEnb,
          guard->isolated || (is_isolated(port) && !zf_port_is_guarded(port))},
         {ZF_IFACE_ICAP1Control_SrcCIDPktValidationEnb, guard->on},
@@ -176,8 +176,8 @@ static bool set_source(struct zf_member_port *port, const struct guard *guard, b
     return true;
 }
 
-static bool set_fields(struct zf_member_port *port, bool write, const struct zf_setting *settings,
-                       size_t count)
+static bool set_fields(struct zf_member_port *port, bool write,
+                       const struct zf_field_setting *settings, size_t count)
 {
     bool differs = !holds(port, settings, count);
 

@@ -2,7 +2,7 @@
 #include "control/manager/member.h"
 #include "control/manager/regions.h"
 
-static struct zf_region *find_region(const struct zf_manager *manager, uint64_t name)
+static struct zf_managed_region *find_region(const struct zf_manager *manager, uint64_t name)
 {
     for (uint32_t i = 0; i < manager->policy.region_count; i++)
         if (manager->policy.regions[i].leased &&
@@ -29,7 +29,7 @@ static bool is_meant(const struct zf_lease_errand *errand, const struct zf_lease
            (!errand->request.id || errand->request.id == record->id);
 }
 
-static bool is_mapped(const struct zf_manager *manager, struct zf_region *region)
+static bool is_mapped(const struct zf_manager *manager, struct zf_managed_region *region)
 {
     ZF_EACH_SHARE (share, region)
         if (!zf_manager_region(manager, share - manager->regions).mapped)
@@ -44,7 +44,7 @@ static enum zf_lease_outcome lack_memory(const struct zf_manager *manager)
 }
 
 /* Its own ID is already there if an earlier manager began it. */
-static enum zf_lease_outcome acquire(struct zf_manager *manager, struct zf_region *region,
+static enum zf_lease_outcome acquire(struct zf_manager *manager, struct zf_managed_region *region,
                                      struct zf_lease_errand *errand)
 {
     const struct zf_lease_record *record = &region->lease.record;
@@ -70,7 +70,7 @@ static enum zf_lease_outcome acquire(struct zf_manager *manager, struct zf_regio
     return ZF_LEASE_PENDING;
 }
 
-static enum zf_lease_outcome begin(struct zf_manager *manager, struct zf_region *region,
+static enum zf_lease_outcome begin(struct zf_manager *manager, struct zf_managed_region *region,
                                    struct zf_lease_errand *errand)
 {
     struct zf_lease_record record = region->lease.record;
@@ -93,7 +93,7 @@ static enum zf_lease_outcome begin(struct zf_manager *manager, struct zf_region 
     return ZF_LEASE_PENDING;
 }
 
-static bool has_mapped(const struct zf_manager *manager, const struct zf_region *region)
+static bool has_mapped(const struct zf_manager *manager, const struct zf_managed_region *region)
 {
     const struct zf_member *holder = zf_lessee(manager, region, region->lease.record.holder);
     const struct zf_window *window =
@@ -104,7 +104,7 @@ static bool has_mapped(const struct zf_manager *manager, const struct zf_region 
            !(holder->next_step && holder->job == ZF_JOB_REACH);
 }
 
-static enum zf_lease_outcome conclude(struct zf_manager *manager, struct zf_region *region,
+static enum zf_lease_outcome conclude(struct zf_manager *manager, struct zf_managed_region *region,
                                       const struct zf_lease_errand *errand)
 {
     const struct zf_lease_record *record = &region->lease.record;
@@ -123,7 +123,7 @@ static enum zf_lease_outcome conclude(struct zf_manager *manager, struct zf_regi
                                                                                  : ZF_LEASE_PENDING;
 }
 
-static enum zf_lease_outcome advance(struct zf_manager *manager, struct zf_region *region,
+static enum zf_lease_outcome advance(struct zf_manager *manager, struct zf_managed_region *region,
                                      struct zf_lease_errand *errand)
 {
     if (!is_well_formed(errand))
@@ -153,7 +153,7 @@ static void describe(const struct zf_manager *manager, const struct zf_lease_rec
 
 bool zf_manager_lease(struct zf_manager *manager, struct zf_lease_errand *errand, uint64_t now)
 {
-    struct zf_region *region = find_region(manager, errand->request.region);
+    struct zf_managed_region *region = find_region(manager, errand->request.region);
 
     manager->now = now;
     if (!errand->deadline)

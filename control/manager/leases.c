@@ -20,7 +20,7 @@ uint64_t zf_manager_lease_time(const struct zf_manager *manager, uint64_t now)
 bool zf_manager_lease_of(const struct zf_manager *manager, uint32_t region,
                          struct zf_lease_record *record)
 {
-    const struct zf_region *first = zf_first_share(&manager->regions[region]);
+    const struct zf_managed_region *first = zf_first_share(&manager->regions[region]);
 
     *record = first->lease.record;
     return first->lease.known;
@@ -38,14 +38,14 @@ static bool record_withholds(const struct zf_policy_region *region,
 
 bool zf_manager_withholds(const struct zf_manager *manager, uint32_t region, uint32_t component)
 {
-    const struct zf_region *first = zf_first_share(&manager->regions[region]);
+    const struct zf_managed_region *first = zf_first_share(&manager->regions[region]);
 
     return record_withholds(first->policy, &first->lease.record,
                             manager->policy.components[component].serial);
 }
 
-struct zf_member *zf_lessee(const struct zf_manager *manager, const struct zf_region *region,
-                            uint64_t serial)
+struct zf_member *zf_lessee(const struct zf_manager *manager,
+                            const struct zf_managed_region *region, uint64_t serial)
 {
     const struct zf_policy_region *policy = region->policy;
 
@@ -59,7 +59,7 @@ struct zf_member *zf_lessee(const struct zf_manager *manager, const struct zf_re
     return NULL;
 }
 
-static void take_record(struct zf_manager *manager, struct zf_region *region,
+static void take_record(struct zf_manager *manager, struct zf_managed_region *region,
                         const struct zf_lease_record *record)
 {
     const struct zf_lease_record *former = &region->lease.record;
@@ -75,7 +75,7 @@ static void take_record(struct zf_manager *manager, struct zf_region *region,
     manager->leasing.due = 0;
 }
 
-void zf_lease_change(struct zf_manager *manager, struct zf_region *region,
+void zf_lease_change(struct zf_manager *manager, struct zf_managed_region *region,
                      struct zf_lease_record record)
 {
     take_record(manager, region, &record);
@@ -85,7 +85,7 @@ void zf_lease_change(struct zf_manager *manager, struct zf_region *region,
 }
 
 /* What was decided about the same lease while the memory was away still stands. */
-void zf_lease_adopt(struct zf_manager *manager, struct zf_region *region,
+void zf_lease_adopt(struct zf_manager *manager, struct zf_managed_region *region,
                     const struct zf_lease_record *found)
 {
     if (region->policy->stripes.way ||
@@ -96,14 +96,15 @@ void zf_lease_adopt(struct zf_manager *manager, struct zf_region *region,
     take_record(manager, region, found);
 }
 
-static const char *holder_name(const struct zf_manager *manager, const struct zf_region *region)
+static const char *holder_name(const struct zf_manager *manager,
+                               const struct zf_managed_region *region)
 {
     const struct zf_member *holder = zf_member_by_serial(manager, region->lease.record.holder);
 
     return holder ? holder->name : region->memory->name;
 }
 
-void zf_lease_end(struct zf_manager *manager, struct zf_region *region, const char *event,
+void zf_lease_end(struct zf_manager *manager, struct zf_managed_region *region, const char *event,
                   const char *cause)
 {
     struct zf_lease_record record = region->lease.record;
@@ -115,7 +116,7 @@ void zf_lease_end(struct zf_manager *manager, struct zf_region *region, const ch
     zf_audit(ZF_AUDIT(REVOCATION, event, holder, .region = name), "%s", cause);
 }
 
-static void begin_term(struct zf_manager *manager, struct zf_region *region)
+static void begin_term(struct zf_manager *manager, struct zf_managed_region *region)
 {
     struct zf_lease_record record = region->lease.record;
     const char *holder = holder_name(manager, region), *name = region->policy->name;
@@ -131,7 +132,7 @@ static void begin_term(struct zf_manager *manager, struct zf_region *region)
 }
 
 /* Returns whether every memory has finished. */
-static bool scrub(struct zf_region *region)
+static bool scrub(struct zf_managed_region *region)
 {
     bool done = true;
 
@@ -146,7 +147,8 @@ static bool scrub(struct zf_region *region)
 }
 
 /* This manager's file may be older than a stored lease, and erases none for lacking its holder. */
-static bool holder_has_lost_right(const struct zf_manager *manager, struct zf_region *region)
+static bool holder_has_lost_right(const struct zf_manager *manager,
+                                  struct zf_managed_region *region)
 {
     const struct zf_policy_region *policy = region->policy;
     struct zf_region_lease *lease = &region->lease;
@@ -159,7 +161,7 @@ static bool holder_has_lost_right(const struct zf_manager *manager, struct zf_re
 }
 
 /* Returns when it is next to be looked at, as for `leasing.due`. */
-static uint64_t review(struct zf_manager *manager, struct zf_region *region)
+static uint64_t review(struct zf_manager *manager, struct zf_managed_region *region)
 {
     const struct zf_lease_record *record = &region->lease.record;
     uint64_t time = zf_manager_lease_time(manager, manager->now);
@@ -186,7 +188,7 @@ uint64_t zf_leases_run(struct zf_manager *manager)
     if (manager->leasing.due > manager->now)
         return manager->leasing.due;
     for (uint32_t i = 0; i < manager->policy.region_count; i++) {
-        struct zf_region *region = &manager->regions[i];
+        struct zf_managed_region *region = &manager->regions[i];
         uint64_t next = region->lease.record.state ? review(manager, region) : ZF_NEVER;
 
         due = ZF_MIN(due, next);
@@ -202,7 +204,7 @@ uint64_t zf_leases_run(struct zf_manager *manager)
 void zf_scrubs_rekey(struct zf_member *memory)
 {
     for (size_t i = 0; i < memory->served.count; i++) {
-        struct zf_region *region = zf_served_region(memory, i);
+        struct zf_managed_region *region = zf_served_region(memory, i);
 
         if (memory->served.items[i].placed && region->lease.scrub != ZF_SCRUB_NONE &&
             region->lease.scrub < ZF_SCRUB_STORING) {
@@ -221,7 +223,7 @@ void zf_leases_begin_saving(struct zf_member *memory)
 enum zf_outcome zf_scrubs_discard(struct zf_member *memory)
 {
     for (size_t i = 0; i < memory->served.count; i++) {
-        struct zf_region *region = zf_served_region(memory, i);
+        struct zf_managed_region *region = zf_served_region(memory, i);
 
         if (region->lease.scrub == ZF_SCRUB_REKEYED) {
             /* A later file may have made it larger, and the lessee has then used all of that. */

@@ -4,7 +4,7 @@
 #include "control/manager/leases.h"
 
 struct zf_member;
-struct zf_region;
+struct zf_managed_region;
 
 /* How far a memory is with making its share of a region fit for the next user. */
 enum zf_scrub {
@@ -44,17 +44,17 @@ struct zf_leasing {
 /* leases.c */
 
 /* Has the memory store it, and the bridges follow. */
-void zf_lease_change(struct zf_manager *manager, struct zf_region *region,
+void zf_lease_change(struct zf_manager *manager, struct zf_managed_region *region,
                      struct zf_lease_record record);
-void zf_lease_end(struct zf_manager *manager, struct zf_region *region, const char *event,
+void zf_lease_end(struct zf_manager *manager, struct zf_managed_region *region, const char *event,
                   const char *cause);
 
 /* The member that the file lets lease the region, and that has this serial number; or NULL. */
-struct zf_member *zf_lessee(const struct zf_manager *manager, const struct zf_region *region,
-                            uint64_t serial);
+struct zf_member *zf_lessee(const struct zf_manager *manager,
+                            const struct zf_managed_region *region, uint64_t serial);
 
 /* Takes what the region's first memory was found to hold. */
-void zf_lease_adopt(struct zf_manager *manager, struct zf_region *region,
+void zf_lease_adopt(struct zf_manager *manager, struct zf_managed_region *region,
                     const struct zf_lease_record *found);
 
 /* For the job that serves regions: before it sets their PTEs, and before their entries. */

@@ -75,7 +75,7 @@ static void write_entry(struct zf_member *member, const struct zf_windows *windo
 
 void zf_remnant_list(struct zf_member *memory, const struct zf_remnant *remnant)
 {
-    const struct zf_region *heir =
+    const struct zf_managed_region *heir =
         zf_share_in(zf_region_by_name(memory->manager, remnant->name), memory);
     bool has_lease =
         heir && heir->lease.known && zf_region_suits(heir, &remnant->stripes, remnant->leased);
@@ -125,7 +125,7 @@ static void keep_as_remnant(struct zf_member *memory, const struct zf_directory_
 }
 
 /* An entry that holds a lease has no room for its memory's name. */
-static bool is_about(const struct zf_directory_entry *entry, const struct zf_region *region,
+static bool is_about(const struct zf_directory_entry *entry, const struct zf_managed_region *region,
                      const struct zf_window *window)
 {
     return (entry->lease.state || strcmp(entry->memory, region->memory->name) == 0) &&
@@ -139,7 +139,7 @@ static void adopt_entry(struct zf_member *member, struct zf_windows *windows, ui
 
     zf_directory_entry_decode(member->buffer + (size_t)slot * windows->entry_bytes, &entry);
 
-    struct zf_region *region = zf_region_by_name(member->manager, entry.name);
+    struct zf_managed_region *region = zf_region_by_name(member->manager, entry.name);
     if (windows == &member->served)
         region = zf_share_in(region, member);
 
@@ -250,7 +250,7 @@ static bool assign_slots(struct zf_member *member, struct zf_windows *windows)
     return enough;
 }
 
-static bool is_persistent(const struct zf_region *region)
+static bool is_persistent(const struct zf_managed_region *region)
 {
     bool persistent = region->policy->persistent;
 
@@ -262,7 +262,7 @@ static bool is_persistent(const struct zf_region *region)
 static void set_entry(struct zf_member *member, const struct zf_windows *windows,
                       const struct zf_window *window)
 {
-    const struct zf_region *region = &member->manager->regions[window->region];
+    const struct zf_managed_region *region = &member->manager->regions[window->region];
     struct zf_directory_entry entry = {
         .address = window->address,
         .size = window->size,

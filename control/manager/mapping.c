@@ -47,7 +47,8 @@ static struct zf_shadow *directory_of(struct zf_member *member)
     return &member->tables[ZF_TABLE_DIRECTORY];
 }
 
-static struct zf_region *region_of(const struct zf_member *member, const struct zf_window *window)
+static struct zf_managed_region *region_of(const struct zf_member *member,
+                                           const struct zf_window *window)
 {
     return &member->manager->regions[window->region];
 }
@@ -176,7 +177,7 @@ static void place_served(struct zf_member *member)
         place(member);
     for (size_t i = 0; i < member->served.count; i++) {
         struct zf_window *window = &member->served.items[i];
-        struct zf_region *region = region_of(member, window);
+        struct zf_managed_region *region = region_of(member, window);
         char *error = NULL;
 
         if (!translates)
@@ -212,8 +213,8 @@ static enum zf_outcome read_keys(struct zf_member *member)
     return ZF_NEXT;
 }
 
-static void choose_keys(struct zf_manager *manager, struct zf_region *region, const uint8_t *pte,
-                        const struct zf_packed_layout *layout)
+static void choose_keys(struct zf_manager *manager, struct zf_managed_region *region,
+                        const uint8_t *pte, const struct zf_packed_layout *layout)
 {
     const zf_control_field *fields = layout->fields;
 
@@ -235,7 +236,7 @@ static void choose_keys(struct zf_manager *manager, struct zf_region *region, co
 static void set_responder_ptes(struct zf_member *member, const struct zf_window *window,
                                const struct zf_packed_layout *layout)
 {
-    const struct zf_region *region = region_of(member, window);
+    const struct zf_managed_region *region = region_of(member, window);
     uint64_t page = UINT64_C(1) << window->page_shift;
     uint64_t at = (uint64_t)window->first_pte * layout->bytes;
     uint8_t pte[ZF_PACKED_MAX_BYTES] = {0};
@@ -259,7 +260,7 @@ static enum zf_outcome write_responder_ptes(struct zf_member *member)
     zf_scrubs_rekey(member);
     for (size_t i = 0; i < member->served.count; i++) {
         const struct zf_window *window = &member->served.items[i];
-        struct zf_region *region = region_of(member, window);
+        struct zf_managed_region *region = region_of(member, window);
 
         region->known = window->placed;
         region->address = window->address;
@@ -350,7 +351,7 @@ void zf_pte_aim(uint8_t *pte, const struct zf_packed_layout *layout, const struc
  * read-only bridge sends the read-only key, so that it is the memory that refuses a write.
  */
 static void set_requester_ptes(struct zf_member *member, const struct zf_window *window,
-                               const struct zf_region *region,
+                               const struct zf_managed_region *region,
                                const struct zf_packed_layout *layout)
 {
     const struct zf_stripes *stripes = &region->policy->stripes;
@@ -369,7 +370,7 @@ static void set_requester_ptes(struct zf_member *member, const struct zf_window 
     }
 }
 
-static void check_subnet_support(struct zf_member *member, const struct zf_region *region)
+static void check_subnet_support(struct zf_member *member, const struct zf_managed_region *region)
 {
     const struct zf_member *memory = region->memory;
     const struct zf_structure *core = memory->parts[ZF_PART_CORE];

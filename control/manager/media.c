@@ -23,7 +23,8 @@ bool zf_media_is_stored(const struct zf_member *memory)
             policy->components[memory->index].persistent);
 }
 
-bool zf_region_suits(const struct zf_region *region, const struct zf_stripes *stripes, bool leased)
+bool zf_region_suits(const struct zf_managed_region *region, const struct zf_stripes *stripes,
+                     bool leased)
 {
     return !zf_media_is_stored(region->memory) ||
            (zf_stripes_alike(&region->policy->stripes, stripes) &&
@@ -75,7 +76,7 @@ void zf_remnant_cut(struct zf_member *memory, struct zf_remnant *remnant, uint64
         zf_remnant_drop(memory, remnant);
 }
 
-void zf_region_cut_later(const struct zf_region *former, bool confirmed)
+void zf_region_cut_later(const struct zf_managed_region *former, bool confirmed)
 {
     struct zf_member *memory = former->memory;
     struct zf_pending_cut *cut = ZF_APPEND(memory->pending_cuts, memory->pending_cut_count);
@@ -85,7 +86,8 @@ void zf_region_cut_later(const struct zf_region *former, bool confirmed)
 }
 
 /* The policy's region of the same name, if that is in the same memory. */
-static struct zf_region *heir_of(const struct zf_member *memory, const struct zf_remnant *remnant)
+static struct zf_managed_region *heir_of(const struct zf_member *memory,
+                                         const struct zf_remnant *remnant)
 {
     return zf_share_in(zf_region_by_name(memory->manager, remnant->name), memory);
 }
@@ -122,7 +124,7 @@ static bool can_grow(const struct zf_member *memory, const struct zf_remnant *fr
             overlap(from->offset, size, memory->remnants[i].offset, 1))
             return false;
     for (size_t i = 0; i < memory->served.count; i++) {
-        const struct zf_region *other = zf_served_region(memory, i);
+        const struct zf_managed_region *other = zf_served_region(memory, i);
 
         if (other->sited && overlap(from->offset, size, other->media_offset, 1) &&
             other != heir_of(memory, from))
@@ -132,7 +134,8 @@ static bool can_grow(const struct zf_member *memory, const struct zf_remnant *fr
 }
 
 /* A remnant stays while its region is the smaller of the two, or has no room to be the larger. */
-static void reclaim(struct zf_member *memory, struct zf_window *window, struct zf_region *region)
+static void reclaim(struct zf_member *memory, struct zf_window *window,
+                    struct zf_managed_region *region)
 {
     struct zf_remnant *remnant = zf_remnant_named(memory, region->policy->name);
     uint64_t size = region->policy->size;
@@ -164,7 +167,7 @@ static struct zf_site *list_sites(const struct zf_member *memory)
         zf_alloc(memory->served.count + memory->remnant_count + 1, sizeof(*sites));
 
     for (size_t i = 0; i < memory->served.count; i++) {
-        const struct zf_region *region = zf_served_region(memory, i);
+        const struct zf_managed_region *region = zf_served_region(memory, i);
         const struct zf_remnant *own = zf_remnant_named(memory, region->policy->name);
 
         sites[i] =
@@ -174,7 +177,7 @@ static struct zf_site *list_sites(const struct zf_member *memory)
     return sites;
 }
 
-static void take_site(struct zf_member *memory, struct zf_region *region, uint64_t offset)
+static void take_site(struct zf_member *memory, struct zf_managed_region *region, uint64_t offset)
 {
     if (zf_remnant_named(memory, region->policy->name))
         return;
@@ -208,7 +211,7 @@ static void announce(const struct zf_member *memory, const char *event, char *de
     free(detail);
 }
 
-static void evict_for(struct zf_member *memory, const struct zf_region *region)
+static void evict_for(struct zf_member *memory, const struct zf_managed_region *region)
 {
     const struct zf_policy_region *policy = region->policy;
     const struct zf_remnant *remnant;
@@ -227,7 +230,7 @@ static void evict_for(struct zf_member *memory, const struct zf_region *region)
 static void site_over_remnants(struct zf_member *memory)
 {
     for (size_t i = 0; i < memory->served.count; i++) {
-        struct zf_region *region = zf_served_region(memory, i);
+        struct zf_managed_region *region = zf_served_region(memory, i);
 
         if (region->sited || !region->added || zf_remnant_named(memory, region->policy->name))
             continue;
@@ -245,7 +248,8 @@ static void site_over_remnants(struct zf_member *memory)
 }
 
 /* For a region that does not suit its remnant. */
-static const char *difference(const struct zf_region *region, const struct zf_remnant *remnant)
+static const char *difference(const struct zf_managed_region *region,
+                              const struct zf_remnant *remnant)
 {
     if (region->policy->leased == remnant->leased)
         return "other stripes";
@@ -254,7 +258,7 @@ static const char *difference(const struct zf_region *region, const struct zf_re
 
 static void announce_remnant(const struct zf_member *memory, struct zf_remnant *remnant)
 {
-    const struct zf_region *heir = heir_of(memory, remnant);
+    const struct zf_managed_region *heir = heir_of(memory, remnant);
 
     if (remnant->announced)
         return;
@@ -276,7 +280,7 @@ static void make_pending_cuts(struct zf_member *memory)
     for (size_t i = 0; i < memory->pending_cut_count; i++) {
         const struct zf_pending_cut *cut = &memory->pending_cuts[i];
         struct zf_remnant *remnant = zf_remnant_named(memory, cut->name);
-        const struct zf_region *heir = remnant ? heir_of(memory, remnant) : NULL;
+        const struct zf_managed_region *heir = remnant ? heir_of(memory, remnant) : NULL;
 
         if (remnant && (cut->confirmed || !zf_media_is_stored(memory)))
             zf_remnant_cut(memory, remnant, cut->former_size, heir ? heir->policy->size : 0);
@@ -295,7 +299,7 @@ void zf_regions_site(struct zf_member *memory)
     if (!zf_media_is_stored(memory))
         site_over_remnants(memory);
     for (size_t i = 0; i < windows->count; i++) {
-        struct zf_region *region = zf_served_region(memory, i);
+        struct zf_managed_region *region = zf_served_region(memory, i);
 
         region->added &= !region->sited;
         windows->items[i].barred = !region->sited;
@@ -305,7 +309,7 @@ void zf_regions_site(struct zf_member *memory)
         announce_remnant(memory, &memory->remnants[i]);
 }
 
-char *zf_region_why_unsited(const struct zf_region *region)
+char *zf_region_why_unsited(const struct zf_managed_region *region)
 {
     const struct zf_member *memory = region->memory;
     const struct zf_policy_region *policy = region->policy;

@@ -29,7 +29,7 @@ static uint64_t digest_member(uint64_t digest, const struct zf_member *member)
         digest =
             zf_mix64(digest + 2ULL * member->ports[i]->border.findings + member->ports[i]->enabled);
     for (size_t i = 0; i < member->served.count; i++) {
-        const struct zf_region *region = zf_served_region(member, i);
+        const struct zf_managed_region *region = zf_served_region(member, i);
 
         digest = zf_mix64(digest + ((uint64_t)region->ro_rkey << 32 | region->rw_rkey));
         digest = zf_mix64(digest + region->address + region->policy->size);

@@ -153,7 +153,7 @@ enum zf_outcome {
 /* A job is an array of steps that ends with NULL. Steps queue requests on the member's `work`. */
 typedef enum zf_outcome zf_step(struct zf_member *member);
 
-struct zf_region {
+struct zf_managed_region {
     const struct zf_policy_region *policy;
     struct zf_member *memory;
     bool added;         /* by a new policy, so it may take the place of remnants */
@@ -320,7 +320,7 @@ struct zf_manager {
     void *by_serial; /* trees of tsearch() */
     void *issued_keys;
     void *regions_by_name;
-    struct zf_region *regions;
+    struct zf_managed_region *regions;
     struct zf_multicast *multicast;
     LIST_HEAD(, zf_probe) probes;
     TAILQ_HEAD(, zf_probe) probes_with_news;
@@ -375,7 +375,8 @@ static inline bool zf_link_crosses(const struct zf_member_port *port)
     return port->peer->owner->subnet != port->owner->subnet;
 }
 
-static inline struct zf_region *zf_served_region(const struct zf_member *memory, size_t window)
+static inline struct zf_managed_region *zf_served_region(const struct zf_member *memory,
+                                                         size_t window)
 {
     return &memory->manager->regions[memory->served.items[window].region];
 }

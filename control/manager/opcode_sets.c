@@ -128,7 +128,7 @@ static void write_set(struct zf_member *member, size_t id)
     size_t at = ZF_RULE_OPCODE_SETS_MAX - id;
     bool used = rule || at < sharing->narrowed_count;
     uint64_t control = rule ? roles_for(rule->opcodes, ZF_OCL_CONTROL) : UINT64_MAX;
-    struct zf_setting settings[2 + ZF_DATA_CLASSES] = {
+    struct zf_field_setting settings[2 + ZF_DATA_CLASSES] = {
         {ZF_OPCODE_TABLE_Control1_OpCodeSetEnb, used},
         {ZF_OPCODE_TABLE_EnabledControlOpCodeSet,
          used ? control & zf_field_get(table.bytes, ZF_OPCODE_TABLE_SupportedControlOpCodeSet) : 0},
@@ -138,7 +138,7 @@ static void write_set(struct zf_member *member, size_t id)
         uint64_t roles =
             rule ? roles_for(rule->opcodes, zf_data_ocls[i]) : ~sharing->left_out[at].of[i];
 
-        settings[2 + i] = (struct zf_setting){
+        settings[2 + i] = (struct zf_field_setting){
             zf_enabled_fields[i],
             used ? roles & zf_field_get(table.bytes, zf_supported_fields[i]) : 0};
     }

@@ -22,13 +22,13 @@ struct zf_pending_order {
     unsigned depth;      /* how many routers in a row have been flushed */
 };
 
-static bool is_pinned(const struct zf_region *region)
+static bool is_pinned(const struct zf_managed_region *region)
 {
     return region->policy->ro_rkey || region->policy->rw_rkey;
 }
 
-static bool check_rekeyable(const struct zf_manager *manager, const struct zf_region *region,
-                            struct zf_error *error)
+static bool check_rekeyable(const struct zf_manager *manager,
+                            const struct zf_managed_region *region, struct zf_error *error)
 {
     struct zf_region_status status = zf_manager_region(manager, region - manager->regions);
     const char *name = region->policy->name;
@@ -48,7 +48,7 @@ static bool check_rekeyable(const struct zf_manager *manager, const struct zf_re
 
 static bool rekey_region(struct zf_manager *manager, struct zf_order order, struct zf_error *error)
 {
-    struct zf_region *region = &manager->regions[order.region];
+    struct zf_managed_region *region = &manager->regions[order.region];
     const char *name = region->policy->name;
     bool gently = order.kind == ZF_ORDER_ROTATE_REGION;
 
@@ -120,10 +120,11 @@ static bool is_granted(const struct zf_policy_region *region, uint32_t component
     return false;
 }
 
-static bool uses_memory_otherwise(const struct zf_member *user, const struct zf_region *region)
+static bool uses_memory_otherwise(const struct zf_member *user,
+                                  const struct zf_managed_region *region)
 {
     for (size_t i = 0; i < user->granted.count; i++) {
-        const struct zf_region *other =
+        const struct zf_managed_region *other =
             zf_share_in(&user->manager->regions[user->granted.items[i].region], region->memory);
 
         if (other && other != region)
@@ -135,7 +136,7 @@ static bool uses_memory_otherwise(const struct zf_member *user, const struct zf_
 /*
  * A key that cannot change is dead only if the memory confines its holder, or stops answering it.
  */
-static bool check_revocable(const struct zf_member *user, const struct zf_region *region,
+static bool check_revocable(const struct zf_member *user, const struct zf_managed_region *region,
                             struct zf_error *error)
 {
     const struct zf_member *memory = region->memory;
@@ -167,7 +168,7 @@ static bool check_revocable(const struct zf_member *user, const struct zf_region
 
 static bool change_grant(struct zf_manager *manager, struct zf_order order, struct zf_error *error)
 {
-    struct zf_region *region = &manager->regions[order.region];
+    struct zf_managed_region *region = &manager->regions[order.region];
     const struct zf_member *user = manager->members.items[order.component];
     const char *name = region->policy->name;
     bool revoke = order.kind == ZF_ORDER_REVOKE_GRANT;
@@ -335,7 +336,7 @@ static void finish(struct zf_manager *manager, const char *error)
 }
 
 /* Whether the order kills a key that opened the region. */
-static bool closes(const struct zf_pending_order *pending, const struct zf_region *region)
+static bool closes(const struct zf_pending_order *pending, const struct zf_managed_region *region)
 {
     return region->memory->tenancy.partitions & pending->partitions ||
            (pending->kind != ZF_ORDER_REINSTATE_GRANT &&
@@ -354,7 +355,8 @@ static bool flush_next_routers(struct zf_manager *manager)
     pending->depth++;
     pending->deadline = manager->now + ORDER_PATIENCE;
     for (uint32_t i = 0; i < manager->policy.region_count; i++) {
-        struct zf_region *source = zf_region_beyond(manager, &manager->regions[i], pending->depth);
+        struct zf_managed_region *source =
+            zf_region_beyond(manager, &manager->regions[i], pending->depth);
 
         if (source && closes(pending, &manager->regions[i])) {
             zf_router_flush(manager, source);
@@ -364,7 +366,7 @@ static bool flush_next_routers(struct zf_manager *manager)
     return any;
 }
 
-static const struct zf_member *find_silent_memory(const struct zf_region *region)
+static const struct zf_member *find_silent_memory(const struct zf_managed_region *region)
 {
     ZF_EACH_SHARE (share, region)
         if (share->memory->phase != ZF_UP)
@@ -378,8 +380,8 @@ static const struct zf_member *find_silent_memory(const struct zf_region *region
 static const struct zf_member *find_laggard(const struct zf_manager *manager)
 {
     const struct zf_pending_order *pending = manager->tenancy.pending;
-    struct zf_region *named = zf_region_by_name(manager, pending->region);
-    const struct zf_region *region = zf_region_beyond(manager, named, pending->depth);
+    struct zf_managed_region *named = zf_region_by_name(manager, pending->region);
+    const struct zf_managed_region *region = zf_region_beyond(manager, named, pending->depth);
 
     if (concerns_region(pending->kind))
         return region && pending->kind != ZF_ORDER_REINSTATE_GRANT ? find_silent_memory(region)

@@ -54,7 +54,7 @@ bool zf_ownership_is_ceded(const struct zf_member_port *port, const struct zf_me
 static void name_managers(struct zf_member *member, const struct zf_member *pfm,
                           const struct zf_member *sfm)
 {
-    const struct zf_setting settings[] = {
+    const struct zf_field_setting settings[] = {
         {ZF_CORE_SFMSID, sfm->sid},
         {ZF_CORE_PFMCID, pfm->cid},
         {ZF_CORE_PFMSID, pfm->sid},

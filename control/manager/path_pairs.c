@@ -29,7 +29,7 @@ struct search {
 };
 
 struct candidate {
-    struct zf_path path;
+    struct zf_found_path path;
     uint16_t marks;
 };
 
@@ -147,7 +147,7 @@ static uint32_t count_shared(const uint16_t *marks, size_t count, const struct c
 }
 
 /* Lower is better. Interfaces break ties, so that the answer does not depend on a row's order. */
-static uint64_t cost_of(const struct zf_path *path, uint32_t first_concern)
+static uint64_t cost_of(const struct zf_found_path *path, uint32_t first_concern)
 {
     return (uint64_t)first_concern << 40 | (uint64_t)path->links << 24 |
            (uint64_t)path->far_iface << 12 | path->near_iface;

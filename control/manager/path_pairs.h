@@ -7,7 +7,7 @@
 
 #include "control/manager/model.h"
 
-struct zf_path {
+struct zf_found_path {
     uint16_t near_iface;
     uint16_t far_iface;
     uint32_t links; /* of the shortest way */
@@ -15,7 +15,7 @@ struct zf_path {
 
 struct zf_path_pair {
     unsigned count; /* the primary, and perhaps an alternate */
-    struct zf_path paths[2];
+    struct zf_found_path paths[2];
     /* What packets on both may cross, in either direction. */
     uint32_t shared_links;
     uint32_t shared_switches;

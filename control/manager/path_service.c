@@ -107,7 +107,7 @@ static enum zf_path_status find_paths(const struct zf_member *asker, struct zf_p
 
     struct zf_path_pair pair = zf_path_pair_find(asker, unit, iface_of(unit, port));
     for (; answer->count < pair.count; answer->count++) {
-        const struct zf_path *path = &pair.paths[answer->count];
+        const struct zf_found_path *path = &pair.paths[answer->count];
         struct zf_path_record *record = &answer->records[answer->count];
 
         *record = describe_port(unit, path->far_iface, asker);

@@ -71,7 +71,7 @@ static void add_grants(struct list *list, const struct zf_member *user,
 {
     for (size_t i = 0; i < user->granted.count; i++) {
         const struct zf_window *window = &user->granted.items[i];
-        const struct zf_region *region =
+        const struct zf_managed_region *region =
             zf_share_in(&user->manager->regions[window->region], memory);
 
         if (region && region->known)

@@ -51,7 +51,7 @@ static int compare_names(const void *a, const void *b)
                   ((const struct zf_policy_region *)b)->name);
 }
 
-struct zf_region *zf_region_by_name(const struct zf_manager *manager, const char *name)
+struct zf_managed_region *zf_region_by_name(const struct zf_manager *manager, const char *name)
 {
     const struct zf_policy_region **found =
         tfind(&(struct zf_policy_region){name}, &manager->regions_by_name, compare_names);
@@ -59,7 +59,8 @@ struct zf_region *zf_region_by_name(const struct zf_manager *manager, const char
     return found ? &manager->regions[*found - manager->policy.regions] : NULL;
 }
 
-struct zf_region *zf_share_in(struct zf_region *region, const struct zf_member *memory)
+struct zf_managed_region *zf_share_in(struct zf_managed_region *region,
+                                      const struct zf_member *memory)
 {
     if (!region)
         return NULL;
@@ -78,7 +79,7 @@ static int compare_windows(const void *region, const void *window)
 }
 
 struct zf_window *zf_window_on(const struct zf_manager *manager, const struct zf_windows *windows,
-                               const struct zf_region *region)
+                               const struct zf_managed_region *region)
 {
     uint32_t index = region ? region - manager->regions : ZF_POLICY_NONE;
 
@@ -117,11 +118,11 @@ static void grant(struct zf_manager *manager, uint32_t index, const struct zf_po
             index, ZF_WHOLE_SIZE(region), to->writable, zf_stripes_shift(&region->stripes)};
 }
 
-static void carry_leases(struct zf_manager *manager, const struct zf_region *formers,
+static void carry_leases(struct zf_manager *manager, const struct zf_managed_region *formers,
                          uint32_t count)
 {
     for (uint32_t i = 0; i < count; i++) {
-        struct zf_region *region =
+        struct zf_managed_region *region =
             zf_share_in(zf_region_by_name(manager, formers[i].policy->name), formers[i].memory);
 
         if (region)
@@ -130,7 +131,8 @@ static void carry_leases(struct zf_manager *manager, const struct zf_region *for
     manager->leasing.due = 0;
 }
 
-void zf_regions_init(struct zf_manager *manager, const struct zf_region *formers, uint32_t count)
+void zf_regions_init(struct zf_manager *manager, const struct zf_managed_region *formers,
+                     uint32_t count)
 {
     const struct zf_policy *policy = &manager->policy;
 
@@ -140,7 +142,7 @@ void zf_regions_init(struct zf_manager *manager, const struct zf_region *formers
         const struct zf_policy_region *region = &policy->regions[i];
         struct zf_member *memory = manager->members.items[region->memory];
 
-        manager->regions[i] = (struct zf_region){.policy = region, .memory = memory};
+        manager->regions[i] = (struct zf_managed_region){.policy = region, .memory = memory};
         zf_region_find_audience(manager, &manager->regions[i]);
         tsearch(region, &manager->regions_by_name, compare_names);
         issue_key(manager, region->ro_rkey);
@@ -160,14 +162,14 @@ static void keep_item(ZF_UNUSED void *item)
 {
 }
 
-void zf_regions_free(struct zf_region *regions, uint32_t count)
+void zf_regions_free(struct zf_managed_region *regions, uint32_t count)
 {
     for (uint32_t i = 0; i < count; i++)
         free(regions[i].error);
     free(regions);
 }
 
-struct zf_region *zf_regions_detach(struct zf_manager *manager)
+struct zf_managed_region *zf_regions_detach(struct zf_manager *manager)
 {
     tdestroy(manager->regions_by_name, keep_item);
     tdestroy(manager->issued_keys, free);
@@ -183,7 +185,7 @@ void zf_regions_doubt(struct zf_member *member)
 {
     member->served.recovered = member->granted.recovered = false;
     for (size_t i = 0; i < member->served.count; i++) {
-        struct zf_region *region = zf_served_region(member, i);
+        struct zf_managed_region *region = zf_served_region(member, i);
 
         region->mapped = region->keyed = false;
         zf_lease_doubt(&region->lease);

@@ -48,7 +48,7 @@ static const uint8_t *acting_bits(enum zf_layout_id layout)
 }
 
 static struct span span_of_settings(const struct zf_structure *structure,
-                                    const struct zf_setting *settings, size_t count)
+                                    const struct zf_field_setting *settings, size_t count)
 {
     zf_control_field first = settings[0].field, last = first;
 
@@ -62,7 +62,7 @@ static struct span span_of_settings(const struct zf_structure *structure,
 }
 
 void zf_structure_write(struct zf_member *member, const struct zf_structure *structure,
-                        const struct zf_setting *settings, size_t count)
+                        const struct zf_field_setting *settings, size_t count)
 {
     uint8_t bytes[ZF_LAYOUT_MAX_BYTES];
 
@@ -80,7 +80,7 @@ void zf_structure_write(struct zf_member *member, const struct zf_structure *str
 }
 
 void zf_structure_update(struct zf_member *member, struct zf_structure *structure,
-                         const struct zf_setting *settings, size_t count)
+                         const struct zf_field_setting *settings, size_t count)
 {
     bool changed = false;
 

@@ -3,13 +3,14 @@
 
 #include "control/manager/model.h"
 
-struct zf_setting {
+struct zf_field_setting {
     zf_control_field field;
     uint64_t value;
 };
 
-#define ZF_SETTINGS(...) \
-    (const struct zf_setting[]){__VA_ARGS__}, ZF_COUNT(((const struct zf_setting[]){__VA_ARGS__}))
+#define ZF_SETTINGS(...)                            \
+    (const struct zf_field_setting[]){__VA_ARGS__}, \
+        ZF_COUNT(((const struct zf_field_setting[]){__VA_ARGS__}))
 
 /* Of a part that is absent, every field is 0. */
 static inline uint64_t zf_part_get(const struct zf_member *member, enum zf_part part,
@@ -38,11 +39,11 @@ void zf_structure_read(struct zf_member *member, struct zf_structure *structure,
  * `structure` may be NULL.
  */
 void zf_structure_update(struct zf_member *member, struct zf_structure *structure,
-                         const struct zf_setting *settings, size_t count);
+                         const struct zf_field_setting *settings, size_t count);
 
 /* Writes the same words whether or not they differ, and leaves the copy as it is. */
 void zf_structure_write(struct zf_member *member, const struct zf_structure *structure,
-                        const struct zf_setting *settings, size_t count);
+                        const struct zf_field_setting *settings, size_t count);
 
 /* The table behind a pointer. Returns its address, or 0 if it is absent or cannot be. */
 uint64_t zf_table_find(const struct zf_member *member, const struct zf_structure *owner,

@@ -46,13 +46,13 @@ static void advance_akeys(struct zf_manager *manager)
         zf_tenancy_refresh(manager);
 }
 
-void zf_region_rotate(struct zf_manager *manager, struct zf_region *region)
+void zf_region_rotate(struct zf_manager *manager, struct zf_managed_region *region)
 {
     region->tenancy.stale = !region->policy->ro_rkey || !region->policy->rw_rkey;
     manager->tenancy.has_stale_keys |= region->tenancy.stale;
 }
 
-static struct zf_rkey_pair draw_keys(struct zf_manager *manager, struct zf_region *region)
+static struct zf_rkey_pair draw_keys(struct zf_manager *manager, struct zf_managed_region *region)
 {
     struct zf_rkey_pair keys;
 
@@ -62,7 +62,7 @@ static struct zf_rkey_pair draw_keys(struct zf_manager *manager, struct zf_regio
     return keys;
 }
 
-static void install_keys(struct zf_region *region, struct zf_rkey_pair keys)
+static void install_keys(struct zf_managed_region *region, struct zf_rkey_pair keys)
 {
     region->ro_rkey = keys.ro;
     region->rw_rkey = keys.rw;
@@ -70,7 +70,7 @@ static void install_keys(struct zf_region *region, struct zf_rkey_pair keys)
 }
 
 /* Keys in grace stand for keys that no page has any longer, so they open nothing. */
-void zf_region_replace_keys(struct zf_manager *manager, struct zf_region *region)
+void zf_region_replace_keys(struct zf_manager *manager, struct zf_managed_region *region)
 {
     struct zf_rkey_pair keys = draw_keys(manager, region);
 
@@ -80,14 +80,14 @@ void zf_region_replace_keys(struct zf_manager *manager, struct zf_region *region
     region->rw_rkey = keys.rw;
 }
 
-void zf_region_rekey(struct zf_manager *manager, struct zf_region *region)
+void zf_region_rekey(struct zf_manager *manager, struct zf_managed_region *region)
 {
     zf_region_replace_keys(manager, region);
     zf_member_schedule(region->memory, ZF_JOB_SERVE);
 }
 
-static bool keeps_its_access(const struct zf_manager *manager, const struct zf_region *region,
-                             uint64_t serial, bool writable)
+static bool keeps_its_access(const struct zf_manager *manager,
+                             const struct zf_managed_region *region, uint64_t serial, bool writable)
 {
     for (uint32_t i = 0; i < region->policy->grant_count; i++) {
         const struct zf_policy_grant *grant = &region->policy->grants[i];
@@ -98,8 +98,9 @@ static bool keeps_its_access(const struct zf_manager *manager, const struct zf_r
     return false;
 }
 
-void zf_region_review_keys(struct zf_manager *manager, struct zf_region *region,
-                           const struct zf_region *former, const struct zf_policy *former_policy)
+void zf_region_review_keys(struct zf_manager *manager, struct zf_managed_region *region,
+                           const struct zf_managed_region *former,
+                           const struct zf_policy *former_policy)
 {
     zf_region_find_audience(manager, region);
     if (!region->tenancy.audience || !former->keyed || region->policy == former->policy)
@@ -116,7 +117,7 @@ void zf_region_review_keys(struct zf_manager *manager, struct zf_region *region,
         zf_region_rotate(manager, region);
 }
 
-static bool can_rotate(const struct zf_region *region)
+static bool can_rotate(const struct zf_managed_region *region)
 {
     return region->tenancy.stale && region->mapped && region->keyed && region->rw_rkey &&
            region->memory->phase == ZF_UP;
@@ -135,7 +136,7 @@ static void begin_grace(struct zf_manager *manager)
 {
     manager->tenancy.has_stale_keys = false;
     for (uint32_t i = 0; i < manager->policy.region_count; i++) {
-        struct zf_region *region = &manager->regions[i];
+        struct zf_managed_region *region = &manager->regions[i];
         struct zf_member_tenancy *memory = &region->memory->tenancy;
 
         if (can_rotate(region) && !memory->former.rw) {
@@ -152,7 +153,7 @@ static void begin_grace(struct zf_manager *manager)
 static void move_keys(struct zf_manager *manager)
 {
     for (uint32_t i = 0; i < manager->policy.region_count; i++) {
-        struct zf_region *region = &manager->regions[i];
+        struct zf_managed_region *region = &manager->regions[i];
         const struct zf_member_tenancy *memory = &region->memory->tenancy;
 
         if (region->tenancy.rotating && region->ro_rkey == memory->former.ro &&

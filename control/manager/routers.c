@@ -46,7 +46,7 @@ static bool has_job(const struct zf_member *member, enum zf_job_id job)
 }
 
 /* Where the far side has the region's source. */
-static uint64_t source_address(const struct zf_member *far, const struct zf_region *region)
+static uint64_t source_address(const struct zf_member *far, const struct zf_managed_region *region)
 {
     if (!far || !far->granted.recovered || !region->policy->presents)
         return NOWHERE;
@@ -68,7 +68,7 @@ void zf_router_site(struct zf_member *near)
     near->discard_count = 0;
     for (size_t i = 0; i < near->served.count; i++) {
         struct zf_window *window = &near->served.items[i];
-        struct zf_region *region = zf_served_region(near, i);
+        struct zf_managed_region *region = zf_served_region(near, i);
         uint64_t address = source_address(far, region);
 
         if (address != NOWHERE || is_final) {
@@ -83,7 +83,7 @@ void zf_router_site(struct zf_member *near)
 static bool sides_agree(const struct zf_member *near, const struct zf_member *far)
 {
     for (size_t i = 0; i < near->served.count; i++) {
-        const struct zf_region *region = zf_served_region(near, i);
+        const struct zf_managed_region *region = zf_served_region(near, i);
 
         if (!region->sited || region->media_offset != source_address(far, region))
             return false;
@@ -126,8 +126,8 @@ enum zf_outcome zf_router_open_side(struct zf_member *side)
     return ZF_NEXT;
 }
 
-struct zf_region *zf_region_beyond(const struct zf_manager *manager, struct zf_region *region,
-                                   unsigned routers)
+struct zf_managed_region *zf_region_beyond(const struct zf_manager *manager,
+                                           struct zf_managed_region *region, unsigned routers)
 {
     for (; region && routers; routers--)
         region = region->policy->presents ? &manager->regions[region->policy->source] : NULL;
@@ -135,7 +135,8 @@ struct zf_region *zf_region_beyond(const struct zf_manager *manager, struct zf_r
 }
 
 /* An external gets no new key by itself, and a hidden bridge gets it late. */
-static bool rotates_unnoticed(const struct zf_manager *manager, const struct zf_region *region)
+static bool rotates_unnoticed(const struct zf_manager *manager,
+                              const struct zf_managed_region *region)
 {
     for (uint32_t i = 0; i < region->policy->grant_count; i++) {
         const struct zf_member *user = manager->members.items[region->policy->grants[i].component];
@@ -147,7 +148,7 @@ static bool rotates_unnoticed(const struct zf_manager *manager, const struct zf_
 }
 
 /* Where the keys must stay, there is only the wait with which a rotation ends. */
-void zf_router_flush(struct zf_manager *manager, struct zf_region *source)
+void zf_router_flush(struct zf_manager *manager, struct zf_managed_region *source)
 {
     if (!rotates_unnoticed(manager, source)) {
         manager->tenancy.rkey_stage = ZF_RKEYS_MOVING;

@@ -23,14 +23,14 @@ void zf_router_site(struct zf_member *near);
 zf_step zf_router_open_side;
 
 /* What `region` leads to through that many routers, or NULL. `region` may be NULL. */
-struct zf_region *zf_region_beyond(const struct zf_manager *manager, struct zf_region *region,
-                                   unsigned routers);
+struct zf_managed_region *zf_region_beyond(const struct zf_manager *manager,
+                                           struct zf_managed_region *region, unsigned routers);
 
 /*
  * For a manager that is settled. Once it is again, nothing that a router has sent to `source` so
  * far can still take effect.
  */
-void zf_router_flush(struct zf_manager *manager, struct zf_region *source);
+void zf_router_flush(struct zf_manager *manager, struct zf_managed_region *source);
 
 /* Whether the port's link is the one between a router's sides, which passes no data. */
 bool zf_link_is_inner(const struct zf_member_port *port);

@@ -189,7 +189,7 @@ struct zf_programmed_route *zf_manager_routes(const struct zf_manager *manager, 
 
 struct zf_region_status zf_manager_region(const struct zf_manager *manager, uint32_t index)
 {
-    const struct zf_region *region = &manager->regions[index];
+    const struct zf_managed_region *region = &manager->regions[index];
     const struct zf_member *memory = manager->members.items[region->policy->memory];
 
     if (memory->phase == ZF_ABSENT && manager->policy.stance == ZF_STANCE_FABRIC &&

@@ -210,7 +210,7 @@ void zf_ssap_set_partner(struct zf_member *member, const struct zf_member *partn
 
 /* For a field of a structure that changes with the routes. It must lie within one word. */
 static void set_field(struct zf_member *member, enum zf_table_id table, enum zf_part part,
-                      const struct zf_setting *settings, size_t count)
+                      const struct zf_field_setting *settings, size_t count)
 {
     unsigned offset = ZF_FIELD_BYTE(settings[0].field) / WORD * WORD;
 

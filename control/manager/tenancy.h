@@ -14,7 +14,7 @@
 
 struct zf_member;
 struct zf_member_port;
-struct zf_region;
+struct zf_managed_region;
 struct zf_structure;
 
 /* The stages of a change of Access Keys. In all but the first, endpoints take any key. */
@@ -147,10 +147,10 @@ bool zf_permits_are_awaited(const struct zf_member *member, const struct zf_memb
 /* domains.c */
 
 /* Works out which partitions use the region. */
-void zf_region_find_audience(struct zf_manager *manager, struct zf_region *region);
+void zf_region_find_audience(struct zf_manager *manager, struct zf_managed_region *region);
 
 /* zf_key_choose() for one of the region's keys. A new one is from the domain of its audience. */
-uint32_t zf_region_key_choose(struct zf_manager *manager, const struct zf_region *region,
+uint32_t zf_region_key_choose(struct zf_manager *manager, const struct zf_managed_region *region,
                               uint32_t pinned, uint32_t found);
 
 /* rekeying.c */
@@ -158,17 +158,18 @@ uint32_t zf_region_key_choose(struct zf_manager *manager, const struct zf_region
 void zf_akeys_begin_change(struct zf_manager *manager, enum zf_akey_stage stage);
 
 /* Has its keys replaced, with no loss to those who are still granted it, unless they are pinned. */
-void zf_region_rotate(struct zf_manager *manager, struct zf_region *region);
+void zf_region_rotate(struct zf_manager *manager, struct zf_managed_region *region);
 
 /* Replaces them at once. */
-void zf_region_rekey(struct zf_manager *manager, struct zf_region *region);
+void zf_region_rekey(struct zf_manager *manager, struct zf_managed_region *region);
 
 /* The same, from within the job that is about to write its pages. */
-void zf_region_replace_keys(struct zf_manager *manager, struct zf_region *region);
+void zf_region_replace_keys(struct zf_manager *manager, struct zf_managed_region *region);
 
 /* Rotates them if the new policy takes access away, or gives the region to other tenants. */
-void zf_region_review_keys(struct zf_manager *manager, struct zf_region *region,
-                           const struct zf_region *former, const struct zf_policy *former_policy);
+void zf_region_review_keys(struct zf_manager *manager, struct zf_managed_region *region,
+                           const struct zf_managed_region *former,
+                           const struct zf_policy *former_policy);
 
 bool zf_tenancy_is_busy(const struct zf_manager *manager);
 

@@ -13,14 +13,14 @@ enum {
 
 /* Those of one write, in the order of their fields. */
 struct settings {
-    struct zf_setting items[MOST_SETTINGS];
+    struct zf_field_setting items[MOST_SETTINGS];
     size_t count;
 };
 
-#define SETTINGS(...)                                                       \
-    (struct settings)                                                       \
-    {                                                                       \
-        {__VA_ARGS__}, ZF_COUNT(((const struct zf_setting[]){__VA_ARGS__})) \
+#define SETTINGS(...)                                                             \
+    (struct settings)                                                             \
+    {                                                                             \
+        {__VA_ARGS__}, ZF_COUNT(((const struct zf_field_setting[]){__VA_ARGS__})) \
     }
 
 typedef struct settings settings_for(const struct zf_member *member,
@@ -214,7 +214,8 @@ static enum zf_outcome set_interfaces(struct zf_member *member)
 {
     for (size_t i = 0; i < member->iface_count; i++) {
         struct zf_member_port *port = member->ports[i];
-        struct zf_setting enable = {ZF_IFACE_ICAP1Control_PrecisionTimeEnb, port->carries_time};
+        struct zf_field_setting enable = {ZF_IFACE_ICAP1Control_PrecisionTimeEnb,
+                                          port->carries_time};
 
         if (member->time->doubted && port->up && port->carries_time == passes_time(port))
             zf_structure_write(member, &port->iface, &enable, 1);

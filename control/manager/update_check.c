@@ -48,9 +48,9 @@ static bool check_cids(const struct zf_manager *manager, const struct zf_policy 
 }
 
 /* The region that `region` of another policy continues, or NULL. */
-static const struct zf_region *predecessor(const struct zf_manager *manager,
-                                           const struct zf_policy_region *region,
-                                           struct zf_member **found)
+static const struct zf_managed_region *predecessor(const struct zf_manager *manager,
+                                                   const struct zf_policy_region *region,
+                                                   struct zf_member **found)
 {
     return zf_share_in(zf_region_by_name(manager, region->name), found[region->memory]);
 }
@@ -89,7 +89,7 @@ static bool check_growth(const struct zf_member *memory, const struct zf_policy_
 
 static struct zf_site site_for(const struct zf_member *memory,
                                const struct zf_policy_region *region,
-                               const struct zf_region *former)
+                               const struct zf_managed_region *former)
 {
     const struct zf_remnant *remnant = zf_remnant_named(memory, region->name);
 

@@ -27,7 +27,8 @@ static struct holdings take_holdings(struct zf_member *member)
     return held;
 }
 
-static struct zf_region *successor(const struct zf_manager *manager, const struct zf_region *former)
+static struct zf_managed_region *successor(const struct zf_manager *manager,
+                                           const struct zf_managed_region *former)
 {
     return zf_share_in(zf_region_by_name(manager, former->policy->name), former->memory);
 }
@@ -41,7 +42,7 @@ static bool pins_another(uint32_t pinned, uint32_t key)
  * Erases what a region gives up: all of it if `size` is 0. One that is resized becomes a remnant
  * until it has new pages, so that the directory shows its bytes all the while.
  */
-static void resize_site(const struct zf_region *former, uint64_t size)
+static void resize_site(const struct zf_managed_region *former, uint64_t size)
 {
     struct zf_member *memory = former->memory;
     struct zf_remnant *remnant = zf_remnant_named(memory, former->policy->name);
@@ -58,7 +59,7 @@ static void resize_site(const struct zf_region *former, uint64_t size)
 }
 
 /* The user is asked to confirm the loss of stored bytes only if the file says that they are. */
-static bool may_erase(const struct zf_manager *manager, const struct zf_region *former)
+static bool may_erase(const struct zf_manager *manager, const struct zf_managed_region *former)
 {
     const struct zf_member *memory = former->memory;
 
@@ -77,7 +78,8 @@ static bool must_cut_later(const struct zf_manager *manager, const struct zf_mem
 }
 
 /* A stored region gains or loses its 'lease' only when the user has given up what it holds. */
-static void follow_lease(const struct zf_region *former, const struct zf_region *region)
+static void follow_lease(const struct zf_managed_region *former,
+                         const struct zf_managed_region *region)
 {
     struct zf_remnant *remnant = zf_remnant_named(former->memory, former->policy->name);
 
@@ -89,10 +91,10 @@ static void follow_lease(const struct zf_region *former, const struct zf_region 
 }
 
 /* Returns whether its memory has work to do. */
-static bool carry_region(struct zf_manager *manager, struct zf_region *former,
+static bool carry_region(struct zf_manager *manager, struct zf_managed_region *former,
                          const struct zf_policy *former_policy)
 {
-    struct zf_region *region = successor(manager, former);
+    struct zf_managed_region *region = successor(manager, former);
     uint64_t size = former->policy->size;
     uint64_t next_size = region ? region->policy->size : 0;
 
@@ -124,7 +126,7 @@ static bool carry_region(struct zf_manager *manager, struct zf_region *former,
 
 /* A region that is resized keeps its slot in the memory's directory. */
 static void withdraw(struct zf_member *member, const struct zf_windows *windows,
-                     struct zf_window old, const struct zf_region *former)
+                     struct zf_window old, const struct zf_managed_region *former)
 {
     struct zf_remnant *remnant =
         windows == &member->served ? zf_remnant_named(member, former->policy->name) : NULL;
@@ -140,7 +142,7 @@ static void withdraw(struct zf_member *member, const struct zf_windows *windows,
 
 /* Returns whether they differ from those that it had. */
 static bool carry_windows(struct zf_member *member, struct zf_windows *windows,
-                          const struct zf_windows *had, const struct zf_region *formers)
+                          const struct zf_windows *had, const struct zf_managed_region *formers)
 {
     bool differ = windows->count != had->count;
 
@@ -212,7 +214,7 @@ static void close_to_former_partners(struct zf_member *member, const struct zf_m
 }
 
 static void carry_holdings(struct zf_member *member, struct holdings *held,
-                           const struct zf_region *formers)
+                           const struct zf_managed_region *formers)
 {
     if (carry_windows(member, &member->served, &held->served, formers) || !member->served.recovered)
         redo(member, ZF_JOB_SERVE);
@@ -231,7 +233,7 @@ void zf_regions_follow_policy(struct zf_manager *manager, const struct zf_policy
 {
     uint32_t former_count = former_policy->region_count;
     struct holdings *held = zf_alloc(manager->members.count, sizeof(*held));
-    struct zf_region *formers = zf_regions_detach(manager);
+    struct zf_managed_region *formers = zf_regions_detach(manager);
 
     for (size_t i = 0; i < manager->members.count; i++)
         held[i] = take_holdings(manager->members.items[i]);

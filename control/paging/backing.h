@@ -24,7 +24,7 @@ struct zf_extent {
  * Each call returns 0, or an enum zf_code with `error` set if any extent is not done.
  * They are made on the pager's thread, and must end in bounded time.
  */
-struct zf_backing {
+struct zf_pager_backing {
     int (*read)(void *context, struct zf_extent *extents, size_t count, struct zf_error *error);
     int (*write)(void *context, struct zf_extent *extents, size_t count, struct zf_error *error);
     int (*persist)(void *context, struct zf_error *error);

@@ -48,7 +48,7 @@ static int install(struct zf_pager *pager, uint64_t page, const uint8_t *bytes, 
 static int fetch(struct zf_pager *pager, uint64_t first, size_t count, bool store,
                  struct zf_error *error)
 {
-    const struct zf_backing *backing = &pager->setup.backing;
+    const struct zf_pager_backing *backing = &pager->setup.backing;
     struct zf_extent extents[ZF_PAGER_MAX_AHEAD] = {0};
     int result = zf_pager_make_room(pager, count, error);
 

@@ -112,7 +112,7 @@ int zf_pager_refresh(struct zf_pager *pager, struct zf_pages pages, struct zf_er
 
 int zf_pager_flush(struct zf_pager *pager, struct zf_pages pages, struct zf_error *error)
 {
-    const struct zf_backing *backing = &pager->setup.backing;
+    const struct zf_pager_backing *backing = &pager->setup.backing;
     int result = zf_pager_write_back(pager, zf_frames_choose(&pager->frames, pages, true), error);
 
     if (result || !pager->unpersisted)

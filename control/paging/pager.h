@@ -19,7 +19,7 @@ enum {
 };
 
 struct zf_pager_setup {
-    struct zf_backing backing;
+    struct zf_pager_backing backing;
     uint64_t offset; /* in the backing; the window starts at the page that holds it */
     uint64_t length;
     uint64_t resident_pages;
@@ -45,7 +45,7 @@ struct zf_pager_stream {
 
 struct zf_pager {
     struct zf_pager_setup setup;
-    struct zf_window window;
+    struct zf_page_window window;
     struct zf_frames frames;
     struct zf_pager_counts counts;
     bool unpersisted; /* something has been written since the backing last persisted */

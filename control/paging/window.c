@@ -27,7 +27,7 @@ static int open_userfaultfd(void)
     return (int)fd;
 }
 
-static int open_faults(struct zf_window *window, struct zf_error *error)
+static int open_faults(struct zf_page_window *window, struct zf_error *error)
 {
     struct uffdio_api api = {
         .api = UFFD_API,
@@ -53,7 +53,8 @@ static int open_faults(struct zf_window *window, struct zf_error *error)
     return ZF_ERR_UNSUPPORTED;
 }
 
-static struct uffdio_range range_of(const struct zf_window *window, uint64_t first, uint64_t count)
+static struct uffdio_range range_of(const struct zf_page_window *window, uint64_t first,
+                                    uint64_t count)
 {
     return (struct uffdio_range){(uintptr_t)zf_window_page(window, first), count * ZF_PAGE_BYTES};
 }
@@ -62,7 +63,7 @@ static struct uffdio_range range_of(const struct zf_window *window, uint64_t fir
  * Takes over pages that were reserved with no access. Were they accessible before they are
  * registered, another thread or mlockall(MCL_FUTURE) could fill them with zeros.
  */
-static int adopt(const struct zf_window *window, uint64_t first, uint64_t count)
+static int adopt(const struct zf_page_window *window, uint64_t first, uint64_t count)
 {
     uint8_t *start = zf_window_page(window, first);
     size_t size = count * ZF_PAGE_BYTES;
@@ -82,9 +83,10 @@ static int adopt(const struct zf_window *window, uint64_t first, uint64_t count)
     return result_of(mprotect(start, size, PROT_READ | (window->writable ? PROT_WRITE : 0)));
 }
 
-int zf_window_open(struct zf_window *window, uint64_t pages, bool writable, struct zf_error *error)
+int zf_window_open(struct zf_page_window *window, uint64_t pages, bool writable,
+                   struct zf_error *error)
 {
-    *window = (struct zf_window){NULL, pages, writable, .faults = -1, .empty_file = -1};
+    *window = (struct zf_page_window){NULL, pages, writable, .faults = -1, .empty_file = -1};
     if (sysconf(_SC_PAGESIZE) != ZF_PAGE_BYTES) {
         zf_error_set(error, "mappings take a kernel with pages of 4 KiB; use zf_read() instead");
         return ZF_ERR_UNSUPPORTED;
@@ -108,16 +110,16 @@ int zf_window_open(struct zf_window *window, uint64_t pages, bool writable, stru
     return result == -ENOMEM ? ZF_ERR_NO_MEMORY : ZF_ERR_FAILED;
 }
 
-void zf_window_disown(struct zf_window *window)
+void zf_window_disown(struct zf_page_window *window)
 {
     if (window->faults >= 0)
         close(window->faults);
     if (window->empty_file >= 0)
         close(window->empty_file);
-    *window = (struct zf_window){.faults = -1, .empty_file = -1};
+    *window = (struct zf_page_window){.faults = -1, .empty_file = -1};
 }
 
-void zf_window_close(struct zf_window *window)
+void zf_window_close(struct zf_page_window *window)
 {
     /* First, because missing pages read as zeros once the userfaultfd is closed. */
     if (window->base)
@@ -125,7 +127,7 @@ void zf_window_close(struct zf_window *window)
     zf_window_disown(window);
 }
 
-bool zf_window_next_fault(const struct zf_window *window, struct zf_page_fault *fault)
+bool zf_window_next_fault(const struct zf_page_window *window, struct zf_page_fault *fault)
 {
     struct uffd_msg message;
 
@@ -141,14 +143,14 @@ bool zf_window_next_fault(const struct zf_window *window, struct zf_page_fault *
     return true;
 }
 
-void zf_window_wake(const struct zf_window *window, uint64_t page)
+void zf_window_wake(const struct zf_page_window *window, uint64_t page)
 {
     struct uffdio_range range = range_of(window, page, 1);
 
     ioctl(window->faults, UFFDIO_WAKE, &range);
 }
 
-int zf_window_fill(const struct zf_window *window, uint64_t page, const uint8_t *bytes,
+int zf_window_fill(const struct zf_page_window *window, uint64_t page, const uint8_t *bytes,
                    bool protect)
 {
     struct uffdio_copy copy = {
@@ -161,7 +163,7 @@ int zf_window_fill(const struct zf_window *window, uint64_t page, const uint8_t 
     return result_of(ioctl(window->faults, UFFDIO_COPY, &copy));
 }
 
-int zf_window_protect(const struct zf_window *window, uint64_t page, bool protect)
+int zf_window_protect(const struct zf_page_window *window, uint64_t page, bool protect)
 {
     struct uffdio_writeprotect change = {
         .range = range_of(window, page, 1),
@@ -171,7 +173,7 @@ int zf_window_protect(const struct zf_window *window, uint64_t page, bool protec
     return result_of(ioctl(window->faults, UFFDIO_WRITEPROTECT, &change));
 }
 
-void zf_window_drop(const struct zf_window *window, uint64_t first, uint64_t count)
+void zf_window_drop(const struct zf_page_window *window, uint64_t first, uint64_t count)
 {
     uint8_t *start = zf_window_page(window, first);
 
@@ -186,7 +188,7 @@ void zf_window_drop(const struct zf_window *window, uint64_t first, uint64_t cou
  * Past the end of a file the kernel raises SIGBUS itself: with the address, even if the signal is
  * blocked, and as EFAULT in a system call. UFFDIO_POISON would do the same, but takes Linux 6.6.
  */
-int zf_window_bar(const struct zf_window *window, uint64_t page)
+int zf_window_bar(const struct zf_page_window *window, uint64_t page)
 {
     if (mmap(zf_window_page(window, page), ZF_PAGE_BYTES,
              PROT_READ | (window->writable ? PROT_WRITE : 0), MAP_SHARED | MAP_FIXED,
@@ -196,7 +198,7 @@ int zf_window_bar(const struct zf_window *window, uint64_t page)
     return 0;
 }
 
-int zf_window_unbar(const struct zf_window *window, uint64_t page)
+int zf_window_unbar(const struct zf_page_window *window, uint64_t page)
 {
     if (mmap(zf_window_page(window, page), ZF_PAGE_BYTES, PROT_NONE, RESERVATION | MAP_FIXED, -1,
              0) == MAP_FAILED)

@@ -14,7 +14,7 @@ struct outgoing {
 static int send_extents(struct outgoing *outgoing)
 {
     struct zf_pager *pager = outgoing->pager;
-    const struct zf_backing *backing = &pager->setup.backing;
+    const struct zf_pager_backing *backing = &pager->setup.backing;
 
     if (outgoing->count) {
         pager->unpersisted = true;

@@ -30,7 +30,7 @@ const char *zf_socket_chosen(const char *option)
     return option ? option : environment("ZFAB_SOCKET");
 }
 
-void zf_runtime_directory_into(struct zf_path *directory)
+void zf_runtime_directory_into(struct zf_file_path *directory)
 {
     const char *chosen = environment("ZFAB_RUNTIME_DIR");
 
@@ -44,7 +44,7 @@ void zf_runtime_directory_into(struct zf_path *directory)
 
 char *zf_runtime_directory(void)
 {
-    struct zf_path directory;
+    struct zf_file_path directory;
 
     zf_runtime_directory_into(&directory);
     return zf_strdup(directory.text);
@@ -119,7 +119,7 @@ char *zf_path_absolute(const char *path)
     return absolute;
 }
 
-void zf_path_directory_into(const char *path, struct zf_path *directory)
+void zf_path_directory_into(const char *path, struct zf_file_path *directory)
 {
     const char *slash = strrchr(path, '/');
 
@@ -129,7 +129,7 @@ void zf_path_directory_into(const char *path, struct zf_path *directory)
 
 char *zf_path_directory(const char *path)
 {
-    struct zf_path directory;
+    struct zf_file_path directory;
 
     zf_path_directory_into(path, &directory);
     return zf_strdup(directory.text);
@@ -155,7 +155,7 @@ static bool make_address(const char *path, struct sockaddr_un *address, int *dir
     if ((size_t)snprintf(address->sun_path, room, "%s", path) < room)
         return true;
     if (slash) {
-        struct zf_path directory;
+        struct zf_file_path directory;
 
         zf_path_directory_into(path, &directory);
         *directory_fd = open(directory.text, O_PATH | O_DIRECTORY | O_CLOEXEC);

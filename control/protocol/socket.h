@@ -11,7 +11,7 @@
 #define ZF_ROOTS_RUNTIME_DIRECTORY "/run/zfab"
 
 /* A path that takes no heap. One that is too long is cut, to a length that the kernel refuses. */
-struct zf_path {
+struct zf_file_path {
     char text[PATH_MAX + 1];
 };
 
@@ -23,7 +23,7 @@ const char *zf_socket_chosen(const char *option);
  * login session, so that a shell, cron and systemd all find the same fabrics. Free it.
  */
 char *zf_runtime_directory(void);
-void zf_runtime_directory_into(struct zf_path *directory);
+void zf_runtime_directory_into(struct zf_file_path *directory);
 
 /* False unless `path` is a directory of this user's, in which no other can write. */
 bool zf_runtime_directory_check(const char *path, struct zf_error *error);
@@ -45,7 +45,7 @@ char *zf_path_absolute(const char *path);
 
 /* All of `path` before its last part, or ".". Free it. */
 char *zf_path_directory(const char *path);
-void zf_path_directory_into(const char *path, struct zf_path *directory);
+void zf_path_directory_into(const char *path, struct zf_file_path *directory);
 
 /*
  * Both return a non-blocking socket, or -1 with errno set. Only the last part of `path` has to fit

@@ -15,7 +15,8 @@ static void report(struct zf_space *space, const struct zf_control_request *requ
     space->config.hooks.write_refused(space->config.context, &report);
 }
 
-static struct zf_duplicates *find_record(struct zf_space *space, const struct zf_exchange *exchange)
+static struct zf_duplicates *find_record(struct zf_space *space,
+                                         const struct zf_control_exchange *exchange)
 {
     for (size_t i = 0; i < space->requester_count; i++) {
         struct zf_requester_record *record = &space->requesters[i];
@@ -31,7 +32,8 @@ static struct zf_duplicates *find_record(struct zf_space *space, const struct zf
     return NULL;
 }
 
-static struct zf_duplicates *add_record(struct zf_space *space, const struct zf_exchange *exchange)
+static struct zf_duplicates *add_record(struct zf_space *space,
+                                        const struct zf_control_exchange *exchange)
 {
     struct zf_requester_record *record = ZF_APPEND(space->requesters, space->requester_count);
 
@@ -44,8 +46,9 @@ static struct zf_duplicates *add_record(struct zf_space *space, const struct zf_
  * A write that is refused must not move the manager's window, so it is tried on a copy. It may
  * still be a repeat: that of a write by which the manager gave up its authority.
  */
-static enum zf_novelty check_novelty(struct zf_space *space, const struct zf_exchange *exchange,
-                                     bool permitted, uint8_t *saved)
+static enum zf_novelty check_novelty(struct zf_space *space,
+                                     const struct zf_control_exchange *exchange, bool permitted,
+                                     uint8_t *saved)
 {
     struct zf_duplicates *record = find_record(space, exchange);
     struct zf_duplicates copy;
@@ -68,7 +71,7 @@ static enum zf_novelty check_novelty(struct zf_space *space, const struct zf_exc
     return novelty == ZF_REQUEST_STALE && !permitted ? ZF_REQUEST_NEW : novelty;
 }
 
-static void capture(struct zf_space *space, const struct zf_exchange *exchange)
+static void capture(struct zf_space *space, const struct zf_control_exchange *exchange)
 {
     zf_field_set(space->core, ZF_CORE_PMCID, exchange->request.header.scid);
     zf_field_set(space->core, ZF_CORE_CAP2Control_PMCIDValid, 1);
@@ -92,7 +95,8 @@ static void capture_from_abroad(struct zf_space *space, const struct zf_header *
     zf_field_set(core, ZF_CORE_CAP2Control_PFMSIDValid, 1);
 }
 
-static enum zf_drop execute_write(struct zf_space *space, const struct zf_exchange *exchange,
+static enum zf_drop execute_write(struct zf_space *space,
+                                  const struct zf_control_exchange *exchange,
                                   const struct zf_refusal *refusal, uint8_t *reason)
 {
     const struct zf_control_request *request = &exchange->request;
@@ -124,11 +128,11 @@ static enum zf_drop execute_write(struct zf_space *space, const struct zf_exchan
     return ZF_DROP_NONE;
 }
 
-static struct zf_egress response_egress(const struct zf_space *space,
-                                        const struct zf_exchange *exchange)
+static struct zf_space_egress response_egress(const struct zf_space *space,
+                                              const struct zf_control_exchange *exchange)
 {
     const struct zf_header *request = &exchange->request.header;
-    struct zf_egress egress = {exchange->iface, request->vc < ZF_VCS ? request->vc : 0};
+    struct zf_space_egress egress = {exchange->iface, request->vc < ZF_VCS ? request->vc : 0};
     uint64_t vcat_row = ZF_AT_RSP_VCAT + egress.vc * ZF_VCAT_ROW_BYTES;
     bool directed = exchange->request.dr || request->ocl == ZF_OCL_DR;
 
@@ -143,10 +147,10 @@ static struct zf_egress response_egress(const struct zf_space *space,
     return egress;
 }
 
-static void respond(const struct zf_space *space, const struct zf_exchange *exchange,
+static void respond(const struct zf_space *space, const struct zf_control_exchange *exchange,
                     struct zf_response answer, struct zf_space_response *response)
 {
-    struct zf_egress egress = response_egress(space, exchange);
+    struct zf_space_egress egress = response_egress(space, exchange);
     struct zf_sequence echo = exchange->sequence;
     uint8_t next_header[ZF_NEXT_HEADER_SIZE];
 
@@ -173,7 +177,7 @@ static bool is_for_neighbour(const struct zf_space *space, const struct zf_contr
 
 /* Why the packet gets no response at all. */
 static enum zf_drop check_addressed(const struct zf_space *space,
-                                    const struct zf_exchange *exchange)
+                                    const struct zf_control_exchange *exchange)
 {
     const struct zf_header *header = &exchange->request.header;
 
@@ -202,7 +206,7 @@ static enum zf_drop check_addressed(const struct zf_space *space,
 }
 
 static void open_exchange(const struct zf_space *space, const uint8_t *packet, size_t size,
-                          struct zf_exchange *exchange)
+                          struct zf_control_exchange *exchange)
 {
     const struct zf_control_request *request = &exchange->request;
 
@@ -217,7 +221,8 @@ static void open_exchange(const struct zf_space *space, const uint8_t *packet, s
         exchange->sequence = zf_sequence_load(request->next_header);
 }
 
-static void account(struct zf_space *space, const struct zf_exchange *exchange, enum zf_drop drop)
+static void account(struct zf_space *space, const struct zf_control_exchange *exchange,
+                    enum zf_drop drop)
 {
     zf_control_field executed =
         exchange->is_write ? ZF_CSTATS_ControlWrites : ZF_CSTATS_ControlReads;
@@ -236,7 +241,7 @@ static void account(struct zf_space *space, const struct zf_exchange *exchange, 
 enum zf_drop zf_space_execute(struct zf_space *space, unsigned iface, const uint8_t *packet,
                               size_t size, uint64_t now, struct zf_space_response *response)
 {
-    struct zf_exchange exchange = {.iface = iface, .now = now};
+    struct zf_control_exchange exchange = {.iface = iface, .now = now};
     const struct zf_control_request *request = &exchange.request;
     uint8_t payload[ZF_PAYLOAD_MAX];
 

@@ -86,7 +86,7 @@ static const struct zf_refusal *check_turn(const struct zf_space *space,
 }
 
 static const struct zf_refusal *check_authority(const struct zf_space *space,
-                                                const struct zf_exchange *exchange)
+                                                const struct zf_control_exchange *exchange)
 {
     const struct zf_control_request *request = &exchange->request;
     bool remote = exchange->iface != ZF_SPACE_LOCAL;
@@ -109,7 +109,8 @@ static const struct zf_refusal *check_authority(const struct zf_space *space,
     return &accepted;
 }
 
-static bool is_from_manager(const struct zf_space *space, const struct zf_exchange *exchange)
+static bool is_from_manager(const struct zf_space *space,
+                            const struct zf_control_exchange *exchange)
 {
     const struct zf_control_request *request = &exchange->request;
 
@@ -121,7 +122,7 @@ static bool is_from_manager(const struct zf_space *space, const struct zf_exchan
 
 /* For a request that is no manager's. `refusal` is what holds without C-Access. */
 static const struct zf_refusal *check_key(const struct zf_space *space,
-                                          struct zf_exchange *exchange,
+                                          struct zf_control_exchange *exchange,
                                           const struct zf_refusal *refusal)
 {
     const struct zf_control_request *request = &exchange->request;
@@ -143,7 +144,8 @@ static const struct zf_refusal *check_key(const struct zf_space *space,
                : &accepted;
 }
 
-static const struct zf_refusal *check(const struct zf_space *space, struct zf_exchange *exchange)
+static const struct zf_refusal *check(const struct zf_space *space,
+                                      struct zf_control_exchange *exchange)
 {
     const struct zf_control_request *request = &exchange->request;
     bool from_manager = is_from_manager(space, exchange);
@@ -167,7 +169,8 @@ static const struct zf_refusal *check(const struct zf_space *space, struct zf_ex
 }
 
 /* The manager of a class of events need not be one of the component's managers. */
-static bool halts_own_event(const struct zf_space *space, const struct zf_exchange *exchange)
+static bool halts_own_event(const struct zf_space *space,
+                            const struct zf_control_exchange *exchange)
 {
     const struct zf_control_request *request = &exchange->request;
 
@@ -178,7 +181,8 @@ static bool halts_own_event(const struct zf_space *space, const struct zf_exchan
            zf_request_source(space, request) == zf_space_event_recipient(space);
 }
 
-const struct zf_refusal *zf_space_judge(const struct zf_space *space, struct zf_exchange *exchange)
+const struct zf_refusal *zf_space_judge(const struct zf_space *space,
+                                        struct zf_control_exchange *exchange)
 {
     const struct zf_refusal *refusal = check(space, exchange);
 

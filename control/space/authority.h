@@ -11,7 +11,7 @@ struct zf_refusal {
     const char *why;
 };
 
-struct zf_exchange {
+struct zf_control_exchange {
     struct zf_control_request request;
     unsigned iface;
     bool well_formed;
@@ -31,4 +31,5 @@ static inline uint32_t zf_request_source(const struct zf_space *space,
 }
 
 /* Also sets the exchange's `by_key` and `only_halts`. */
-const struct zf_refusal *zf_space_judge(const struct zf_space *space, struct zf_exchange *exchange);
+const struct zf_refusal *zf_space_judge(const struct zf_space *space,
+                                        struct zf_control_exchange *exchange);

@@ -39,9 +39,9 @@ static bool find_iface(const struct zf_space *space, unsigned index, unsigned pr
 }
 
 bool zf_space_route(const struct zf_space *space, uint32_t gcid, uint64_t vcat_row,
-                    struct zf_egress *egress)
+                    struct zf_space_egress *egress)
 {
-    const struct zf_egress preferred = *egress;
+    const struct zf_space_egress preferred = *egress;
     struct zf_route routes[ZF_ROUTES_MAX];
     unsigned best = UINT32_MAX;
 
@@ -57,7 +57,7 @@ bool zf_space_route(const struct zf_space *space, uint32_t gcid, uint64_t vcat_r
 
         if (cost < best) {
             best = cost;
-            *egress = (struct zf_egress){iface, zf_vc_choose(vcs, preferred.vc)};
+            *egress = (struct zf_space_egress){iface, zf_vc_choose(vcs, preferred.vc)};
         }
     }
     return best != UINT32_MAX;

@@ -145,14 +145,15 @@ uint32_t zf_space_event_recipient(const struct zf_space *space)
 }
 
 /* Attempts take turns, in pairs, among the recipient's slots that are usable. */
-static bool choose_slot(const struct zf_space *space, unsigned slots, struct zf_egress *egress)
+static bool choose_slot(const struct zf_space *space, unsigned slots,
+                        struct zf_space_egress *egress)
 {
-    struct zf_egress usable[PATH_SLOTS];
+    struct zf_space_egress usable[PATH_SLOTS];
     unsigned count = 0;
 
     for (unsigned i = 0; i < PATH_SLOTS; i++) {
-        struct zf_egress path = {zf_field_get(space->signal, path_slots[i].iface),
-                                 zf_field_get(space->signal, path_slots[i].vc)};
+        struct zf_space_egress path = {zf_field_get(space->signal, path_slots[i].iface),
+                                       zf_field_get(space->signal, path_slots[i].vc)};
 
         if ((slots >> i & 1) && zf_field_get(space->signal, path_slots[i].valid) &&
             path.iface < space->config.iface_count && path.vc < ZF_VCS &&
@@ -164,9 +165,10 @@ static bool choose_slot(const struct zf_space *space, unsigned slots, struct zf_
     return count > 0;
 }
 
-static bool choose_path(const struct zf_space *space, struct recipient to, struct zf_egress *egress)
+static bool choose_path(const struct zf_space *space, struct recipient to,
+                        struct zf_space_egress *egress)
 {
-    *egress = (struct zf_egress){ZF_SPACE_LOCAL, 0};
+    *egress = (struct zf_space_egress){ZF_SPACE_LOCAL, 0};
     if (to.gcid == zf_space_gcid(space))
         return space->kind == ZF_SPACE_BRIDGE;
     return choose_slot(space, to.slots, egress) ||
@@ -178,7 +180,7 @@ static void transmit(struct zf_space *space, struct recipient to, uint64_t now)
 {
     const struct zf_event_sender *events = &space->events;
     const struct zf_incident_type *type = &zf_incidents[events->incident];
-    struct zf_egress egress;
+    struct zf_space_egress egress;
     uint8_t packet[ZF_PACKET_MAX];
 
     if (to.gcid == ZF_GCID_NONE || !choose_path(space, to, &egress))

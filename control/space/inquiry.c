@@ -35,7 +35,7 @@ bool zf_space_address_manager(const struct zf_space *space, unsigned attempt,
                               struct zf_header *header, unsigned *iface)
 {
     uint32_t own = zf_space_gcid(space), manager = zf_space_manager(space);
-    struct zf_egress egress = {attempt % ZF_MAX(space->config.iface_count, 1U), 0};
+    struct zf_space_egress egress = {attempt % ZF_MAX(space->config.iface_count, 1U), 0};
 
     if (own == ZF_GCID_NONE || manager == ZF_GCID_NONE || zf_space_state(space) != ZF_CSTATE_UP)
         return false;

@@ -246,7 +246,7 @@ void zf_space_send_event(struct zf_space *space, uint64_t now);
 
 /* egress.c: where the component's own control packets leave */
 
-struct zf_egress {
+struct zf_space_egress {
     unsigned iface;
     unsigned vc;
 };
@@ -256,7 +256,7 @@ unsigned zf_space_vc_mask(const struct zf_space *space, uint64_t vcat_row, unsig
 
 /* Follows the SSDT or MSDT. `*egress` is preferred among equals, and stays if there is none. */
 bool zf_space_route(const struct zf_space *space, uint32_t gcid, uint64_t vcat_row,
-                    struct zf_egress *egress);
+                    struct zf_space_egress *egress);
 
 /* opcode_sets.c */
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "base/disjoint_sets.h"
 #include "base/host_io.h"
 #include "control/topology/io.h"
 
@@ -83,7 +84,7 @@ static struct host as_host(const struct check *check, uint32_t component)
 {
     const struct zf_topology *topology = check->reader->topology;
 
-    return (struct host){component, zf_part_of(check->parts, component),
+    return (struct host){component, zf_set_root(check->parts, component),
                          topology->partition_count ? zf_topology_partitions_of(topology, component)
                                                    : 1};
 }

@@ -1,6 +1,7 @@
 /* Each router has two sides and a link between them, and presents what its far side was granted. */
 #include <stdlib.h>
 
+#include "base/disjoint_sets.h"
 #include "control/topology/changes.h"
 #include "control/topology/private.h"
 
@@ -189,8 +190,8 @@ struct joins {
 
 static bool only_routers_join(const struct joins *joins, uint32_t one, uint32_t other)
 {
-    return zf_part_of(joins->at_all, one) == zf_part_of(joins->at_all, other) &&
-           zf_part_of(joins->for_data, one) != zf_part_of(joins->for_data, other);
+    return zf_set_root(joins->at_all, one) == zf_set_root(joins->at_all, other) &&
+           zf_set_root(joins->for_data, one) != zf_set_root(joins->for_data, other);
 }
 
 static bool check_user(struct zf_reader *reader, uint32_t index, uint32_t user,

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
+#include "base/disjoint_sets.h"
 #include "control/topology/private.h"
 
 #define refuse_component(reader, index, key, ...) \
@@ -31,13 +32,6 @@ static bool check_cids(struct zf_reader *reader)
     return valid;
 }
 
-uint32_t zf_part_of(uint32_t *parts, uint32_t component)
-{
-    while (parts[component] != component)
-        component = parts[component] = parts[parts[component]];
-    return component;
-}
-
 uint32_t *zf_find_parts(const struct zf_topology *topology, enum zf_joining joining)
 {
     uint32_t *parts = zf_alloc(topology->component_count, sizeof(*parts));
@@ -54,9 +48,9 @@ uint32_t *zf_find_parts(const struct zf_topology *topology, enum zf_joining join
             (joining == ZF_WITHIN_SUBNETS
                  ? topology->components[one].subnet == topology->components[other].subnet
                  : topology->components[one].other_side != other)) {
-            uint32_t joined = zf_part_of(parts, other);
+            uint32_t joined = zf_set_root(parts, other);
 
-            parts[zf_part_of(parts, one)] = joined;
+            parts[zf_set_root(parts, one)] = joined;
         }
     }
     return parts;
@@ -87,11 +81,11 @@ static bool check_whole(struct zf_reader *reader)
     for (uint32_t i = 0; valid && i < topology->component_count; i++) {
         const uint16_t *subnet = &topology->components[i].subnet;
 
-        if (zf_part_of(fabrics, i) != zf_part_of(fabrics, topology->primary))
+        if (zf_set_root(fabrics, i) != zf_set_root(fabrics, topology->primary))
             continue;
 
         uint32_t first = zf_index_add(&firsts, subnet, sizeof(*subnet), i);
-        if (first != ZF_NONE && zf_part_of(parts, first) != zf_part_of(parts, i))
+        if (first != ZF_NONE && zf_set_root(parts, first) != zf_set_root(parts, i))
             valid = refuse_split(reader, first, i);
     }
     zf_index_clear(&firsts);

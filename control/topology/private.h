@@ -141,9 +141,8 @@ enum zf_joining {
     ZF_FOR_DATA, /* by any link but those inside routers */
 };
 
-/* For zf_part_of(): which components links join. Release it with free(). */
+/* For zf_set_root(): which components links join. Release it with free(). */
 uint32_t *zf_find_parts(const struct zf_topology *topology, enum zf_joining joining);
-uint32_t zf_part_of(uint32_t *parts, uint32_t component);
 
 /* Whether the manager gives it a CID and routes to it. */
 static inline bool zf_component_is_routed(const struct zf_component_spec *component)

@@ -41,12 +41,12 @@ static bool is_still_held(const struct zf_device_config *config)
 bool zf_device_check(const struct zf_device_config *config, struct zf_error *error)
 {
     const struct timespec pause = zf_timespec(HOLDER_POLL);
-    struct zf_findings findings = {0};
+    struct zf_inspection findings = {0};
 
     for (uint64_t end = zf_now() + HOLDER_PATIENCE; is_still_held(config) && zf_now() < end;)
         nanosleep(&pause, NULL);
     zf_inspect_device(&findings, config, false);
-    return zf_findings_conclude(&findings, error);
+    return zf_inspection_conclude(&findings, error);
 }
 
 static void close_driver(struct zf_opened *opened)
@@ -71,11 +71,11 @@ static bool open_driver(struct zf_opened *opened, const struct zf_driver *driver
 static bool open_best(struct zf_opened *opened, const struct zf_device_config *config,
                       struct zf_error *error)
 {
-    struct zf_findings findings = {0};
+    struct zf_inspection findings = {0};
     struct zf_error obstacle;
     bool suits = zf_inspect_xdp(&findings, config, &opened->netdev, &obstacle);
 
-    zf_findings_free(&findings);
+    zf_inspection_free(&findings);
     if (suits && open_driver(opened, &zf_af_xdp_driver, config, &obstacle))
         return true;
     snprintf(opened->why, sizeof(opened->why), "not af_xdp, because %.200s", obstacle.text);

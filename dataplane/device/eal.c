@@ -126,11 +126,11 @@ static void add_pci(const struct zf_eal_options *options, const struct zf_eal_ne
 static bool has_hugepages(const struct zf_eal_options *options, const struct zf_eal_needs *needs,
                           struct zf_error *error)
 {
-    struct zf_findings findings = {0};
+    struct zf_inspection findings = {0};
 
     if (needs->pci_count && !user_gave(options, no_hugepage_options))
         zf_inspect_hugepages(&findings, needs->ports);
-    return zf_findings_conclude(&findings, error);
+    return zf_inspection_conclude(&findings, error);
 }
 
 static void build_arguments(const struct zf_eal_options *options, const struct zf_eal_needs *needs)

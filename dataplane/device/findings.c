@@ -16,18 +16,18 @@ __attribute__((format(printf, 1, 0))) static char *format_text(const char *forma
     return zf_or_exit(vasprintf(&text, format, values) < 0 ? NULL : text);
 }
 
-void zf_findings_add(struct zf_findings *findings, enum zf_verdict verdict, const char *check,
-                     const char *format, ...)
+void zf_inspection_add(struct zf_inspection *findings, enum zf_severity verdict, const char *check,
+                       const char *format, ...)
 {
     va_list values;
 
     va_start(values, format);
     *ZF_APPEND(findings->items, findings->count) =
-        (struct zf_finding){verdict, check, format_text(format, values)};
+        (struct zf_inspection_finding){verdict, check, format_text(format, values)};
     va_end(values);
 }
 
-void zf_findings_fix(struct zf_findings *findings, const char *format, ...)
+void zf_inspection_fix(struct zf_inspection *findings, const char *format, ...)
 {
     va_list values;
 
@@ -41,30 +41,30 @@ const char *zf_sudo(void)
     return geteuid() ? "sudo " : "";
 }
 
-void zf_findings_free(struct zf_findings *findings)
+void zf_inspection_free(struct zf_inspection *findings)
 {
     for (size_t i = 0; i < findings->count; i++) {
         free(findings->items[i].text);
         free(findings->items[i].fix);
     }
     free(findings->items);
-    *findings = (struct zf_findings){0};
+    *findings = (struct zf_inspection){0};
 }
 
-bool zf_findings_conclude(struct zf_findings *findings, struct zf_error *error)
+bool zf_inspection_conclude(struct zf_inspection *findings, struct zf_error *error)
 {
     bool fine = true;
 
     for (size_t i = 0; fine && i < findings->count; i++) {
-        const struct zf_finding *finding = &findings->items[i];
+        const struct zf_inspection_finding *finding = &findings->items[i];
 
-        fine = finding->verdict != ZF_VERDICT_PROBLEM;
+        fine = finding->verdict != ZF_SEVERITY_PROBLEM;
         if (!fine && finding->fix)
             zf_error_set(error, "%s; run `%s`", finding->text, finding->fix);
         else if (!fine)
             zf_error_set(error, "%s", finding->text);
     }
-    zf_findings_free(findings);
+    zf_inspection_free(findings);
     return fine;
 }
 

@@ -70,7 +70,7 @@ static bool is_nic(const char *address)
     return read_number(path_of(DEVICES "/%s/class", address).text) >> 16 == NETWORK_CLASS;
 }
 
-static void report_missing(struct zf_findings *findings, const char *address)
+static void report_missing(struct zf_inspection *findings, const char *address)
 {
     struct zf_nearest nearest = {address};
     struct zf_error text;
@@ -84,54 +84,55 @@ static void report_missing(struct zf_findings *findings, const char *address)
     zf_error_set(&text, "there is no PCI network device %s", address);
 
     bool suggested = zf_nearest_suggest(&nearest, &text);
-    zf_findings_add(findings, ZF_VERDICT_PROBLEM, "device", "%s%s", text.text,
-                    suggested ? "" : "; `lspci -D` lists the devices");
+    zf_inspection_add(findings, ZF_SEVERITY_PROBLEM, "device", "%s%s", text.text,
+                      suggested ? "" : "; `lspci -D` lists the devices");
     globfree(&all);
 }
 
-static bool inspect_binding(struct zf_findings *findings, const char *address, const char *driver)
+static bool inspect_binding(struct zf_inspection *findings, const char *address, const char *driver)
 {
     for (size_t i = 0; i < ZF_COUNT(usable_drivers); i++) {
         if (strcmp(driver, usable_drivers[i]) == 0) {
-            zf_findings_add(findings, ZF_VERDICT_OK, "binding", "%s is bound to %s", address,
-                            driver);
+            zf_inspection_add(findings, ZF_SEVERITY_OK, "binding", "%s is bound to %s", address,
+                              driver);
             if (i < BIFURCATED_DRIVERS)
-                zf_inspect_raw_access(findings, ZF_VERDICT_PROBLEM);
+                zf_inspect_raw_access(findings, ZF_SEVERITY_PROBLEM);
             return true;
         }
     }
     if (driver[0])
-        zf_findings_add(findings, ZF_VERDICT_PROBLEM, "binding",
-                        "%s is in use by the kernel's driver %s; name its interface in `device` to "
-                        "share it, or take it from the kernel",
-                        address, driver);
+        zf_inspection_add(
+            findings, ZF_SEVERITY_PROBLEM, "binding",
+            "%s is in use by the kernel's driver %s; name its interface in `device` to "
+            "share it, or take it from the kernel",
+            address, driver);
     else
-        zf_findings_add(findings, ZF_VERDICT_PROBLEM, "binding", "%s is bound to no driver",
-                        address);
-    zf_findings_fix(findings, "%smodprobe vfio-pci && %sdpdk-devbind.py --bind=vfio-pci %s",
-                    zf_sudo(), zf_sudo(), zf_shell_word(address).text);
+        zf_inspection_add(findings, ZF_SEVERITY_PROBLEM, "binding", "%s is bound to no driver",
+                          address);
+    zf_inspection_fix(findings, "%smodprobe vfio-pci && %sdpdk-devbind.py --bind=vfio-pci %s",
+                      zf_sudo(), zf_sudo(), zf_shell_word(address).text);
     return false;
 }
 
-static void inspect_group(struct zf_findings *findings, const char *address, const char *group)
+static void inspect_group(struct zf_inspection *findings, const char *address, const char *group)
 {
     bool unguarded = access(path_of("/dev/vfio/noiommu-%s", group).text, F_OK) == 0;
     const char *prefix = unguarded ? "noiommu-" : "";
 
     if (unguarded)
-        zf_findings_add(findings, ZF_VERDICT_WARNING, "iommu",
-                        "%s runs without an IOMMU, so it can write to all memory", address);
+        zf_inspection_add(findings, ZF_SEVERITY_WARNING, "iommu",
+                          "%s runs without an IOMMU, so it can write to all memory", address);
     else
-        zf_findings_add(findings, ZF_VERDICT_OK, "iommu", "%s is in IOMMU group %s", address,
-                        group);
+        zf_inspection_add(findings, ZF_SEVERITY_OK, "iommu", "%s is in IOMMU group %s", address,
+                          group);
     if (access(path_of("/dev/vfio/%s%s", prefix, group).text, R_OK | W_OK) == 0)
         return;
-    zf_findings_add(findings, ZF_VERDICT_PROBLEM, "privileges",
-                    "this user may not open /dev/vfio/%s%s", prefix, group);
-    zf_findings_fix(findings, "sudo chown %u /dev/vfio/%s%s", geteuid(), prefix, group);
+    zf_inspection_add(findings, ZF_SEVERITY_PROBLEM, "privileges",
+                      "this user may not open /dev/vfio/%s%s", prefix, group);
+    zf_inspection_fix(findings, "sudo chown %u /dev/vfio/%s%s", geteuid(), prefix, group);
 }
 
-void zf_inspect_pci(struct zf_findings *findings, const struct zf_device_config *config)
+void zf_inspect_pci(struct zf_inspection *findings, const struct zf_device_config *config)
 {
     if (!is_nic(config->name)) {
         report_missing(findings, config->name);
@@ -144,26 +145,27 @@ void zf_inspect_pci(struct zf_findings *findings, const struct zf_device_config 
     bool awaits_vfio = !inspect_binding(findings, config->name, driver.text);
 
     if (!group.text[0] && (under_vfio || awaits_vfio))
-        zf_findings_add(findings, ZF_VERDICT_PROBLEM, "iommu",
-                        "%s is behind no IOMMU, which vfio-pci needs; " NO_IOMMU, config->name);
+        zf_inspection_add(findings, ZF_SEVERITY_PROBLEM, "iommu",
+                          "%s is behind no IOMMU, which vfio-pci needs; " NO_IOMMU, config->name);
     else if (under_vfio)
         inspect_group(findings, config->name, group.text);
     if (config->has_siblings)
-        zf_findings_add(findings, ZF_VERDICT_PROBLEM, "device",
-                        "%s is named by several ports, but a PCI device serves only one; give each "
-                        "a virtual function",
-                        config->name);
+        zf_inspection_add(
+            findings, ZF_SEVERITY_PROBLEM, "device",
+            "%s is named by several ports, but a PCI device serves only one; give each "
+            "a virtual function",
+            config->name);
 }
 
-void zf_inspect_iommu(struct zf_findings *findings)
+void zf_inspect_iommu(struct zf_inspection *findings)
 {
     glob_t groups = {0};
 
     if (glob(path_of("/sys/kernel/iommu_groups/*").text, GLOB_NOSORT, NULL, &groups) == 0)
-        zf_findings_add(findings, ZF_VERDICT_OK, "iommu", "the IOMMU is on");
+        zf_inspection_add(findings, ZF_SEVERITY_OK, "iommu", "the IOMMU is on");
     else
-        zf_findings_add(findings, ZF_VERDICT_WARNING, "iommu",
-                        "there is no IOMMU, which only `pci` ports need; " NO_IOMMU);
+        zf_inspection_add(findings, ZF_SEVERITY_WARNING, "iommu",
+                          "there is no IOMMU, which only `pci` ports need; " NO_IOMMU);
     globfree(&groups);
 }
 
@@ -180,22 +182,22 @@ static uint64_t free_hugepage_mib(void)
     return total;
 }
 
-void zf_inspect_hugepages(struct zf_findings *findings, unsigned ports)
+void zf_inspect_hugepages(struct zf_inspection *findings, unsigned ports)
 {
     unsigned long needed = HUGEPAGE_MIB_PER_PORT * ZF_MAX(ports, 1);
     unsigned long free_mib = free_hugepage_mib();
 
     if (free_mib >= needed) {
-        zf_findings_add(findings, ZF_VERDICT_OK, "hugepages", "%lu MiB of hugepages are free",
-                        free_mib);
+        zf_inspection_add(findings, ZF_SEVERITY_OK, "hugepages", "%lu MiB of hugepages are free",
+                          free_mib);
         return;
     }
 
     unsigned long reserved = read_number(path_of(HUGEPAGES "/hugepages-2048kB/nr_hugepages").text);
-    zf_findings_add(findings, ports ? ZF_VERDICT_PROBLEM : ZF_VERDICT_WARNING, "hugepages",
-                    "%lu MiB of hugepages are free, and %s %lu MiB", free_mib,
-                    ports ? "this node, with its PCI ports, needs" : "a `pci` port would need",
-                    needed);
-    zf_findings_fix(findings, "echo %lu | %stee " HUGEPAGES "/hugepages-2048kB/nr_hugepages",
-                    reserved + (needed - free_mib) / 2, zf_sudo());
+    zf_inspection_add(findings, ports ? ZF_SEVERITY_PROBLEM : ZF_SEVERITY_WARNING, "hugepages",
+                      "%lu MiB of hugepages are free, and %s %lu MiB", free_mib,
+                      ports ? "this node, with its PCI ports, needs" : "a `pci` port would need",
+                      needed);
+    zf_inspection_fix(findings, "echo %lu | %stee " HUGEPAGES "/hugepages-2048kB/nr_hugepages",
+                      reserved + (needed - free_mib) / 2, zf_sudo());
 }

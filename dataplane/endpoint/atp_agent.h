@@ -13,7 +13,7 @@ struct zf_atp_agent {
 };
 
 struct zf_atp_holder {
-    struct zf_order order;
+    struct zf_move_order order;
     struct zf_atp_page page; /* as it was given */
     uint64_t expiry;
     uint64_t repeat_at; /* of its invalidation; 0 while the page holds good */

@@ -69,7 +69,7 @@ struct zf_endpoint *zf_bridge_endpoint(struct zf_bridge *bridge)
 
 static void close_session(void *attachment)
 {
-    struct zf_session *session = &((struct zf_attachment *)attachment)->session;
+    struct zf_session *session = &((struct zf_session_state *)attachment)->session;
 
     zf_shared_memory_destroy(session->queue, ZF_HOST_DATA_OFFSET + session->data_size,
                              session->memory_fd);
@@ -77,7 +77,7 @@ static void close_session(void *attachment)
         close(session->event_fd);
     if (session->bell_fd >= 0) {
         close(session->bell_fd);
-        close(((struct zf_attachment *)attachment)->bell);
+        close(((struct zf_session_state *)attachment)->bell);
     }
     free(attachment);
 }
@@ -101,7 +101,7 @@ static bool open_session(struct zf_session *session, uint64_t data_size)
  * The worker polls a bridge only while a program is attached, so an idle one costs nothing. One
  * with banks goes on being polled, since its cache has lines to return.
  */
-static void set_seat(struct zf_bridge *bridge, unsigned seat, struct zf_attachment *attachment)
+static void set_seat(struct zf_bridge *bridge, unsigned seat, struct zf_session_state *attachment)
 {
     struct zf_engine *engine = bridge->endpoint.engine;
     struct zf_seating seating = *seating_of(bridge);
@@ -134,7 +134,7 @@ struct zf_session *zf_bridge_attach(struct zf_bridge *bridge, uint64_t data_size
         return NULL;
     }
 
-    struct zf_attachment *attachment = zf_alloc_aligned(sizeof(*attachment));
+    struct zf_session_state *attachment = zf_alloc_aligned(sizeof(*attachment));
     attachment->bell = attachment->session.bell_fd = -1;
     if (!open_session(&attachment->session, data_size)) {
         zf_error_set(error, "cannot make a session's shared memory: %s", strerror(errno));
@@ -155,18 +155,18 @@ bool zf_session_add_bell(struct zf_session *session, struct zf_error *error)
     /* No one reads the worker's end, so a program is to park nothing there. */
     shutdown(ends[0], SHUT_WR);
     session->bell_fd = ends[0];
-    ZF_CONTAINER(session, struct zf_attachment, session)->bell = ends[1];
+    ZF_CONTAINER(session, struct zf_session_state, session)->bell = ends[1];
     return true;
 }
 
 void zf_session_use_queue_v1(struct zf_session *session)
 {
-    ZF_CONTAINER(session, struct zf_attachment, session)->queue_is_v1 = true;
+    ZF_CONTAINER(session, struct zf_session_state, session)->queue_is_v1 = true;
 }
 
 void zf_bridge_detach(struct zf_bridge *bridge, struct zf_session *session)
 {
-    struct zf_attachment *attachment = ZF_CONTAINER(session, struct zf_attachment, session);
+    struct zf_session_state *attachment = ZF_CONTAINER(session, struct zf_session_state, session);
     unsigned seat = 0;
 
     while (seating_of(bridge)->seats[seat] != attachment)

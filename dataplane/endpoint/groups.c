@@ -21,7 +21,7 @@ static struct zf_membership membership_of(const struct zf_endpoint_settings *set
 
 /* Receiving */
 
-static bool put_piece(struct zf_attachment *listener, const struct zf_group_packet *packet)
+static bool put_piece(struct zf_session_state *listener, const struct zf_group_packet *packet)
 {
     size_t trailer = listener->timed ? sizeof(uint64_t) : 0;
     struct zf_host_piece *piece =
@@ -49,7 +49,7 @@ static enum zf_drop tell_listeners(struct zf_worker *worker, struct zf_bridge *b
 
     zf_operations_follow_sessions(bridge);
     for (uint64_t seats = bridge->seating->occupied; seats; seats &= seats - 1) {
-        struct zf_attachment *listener = bridge->seating->seats[__builtin_ctzll(seats)];
+        struct zf_session_state *listener = bridge->seating->seats[__builtin_ctzll(seats)];
 
         if (!listener->heard.ring || listener->mgid != packet->header.dcid)
             continue;
@@ -128,7 +128,7 @@ static enum zf_host_status check_role(const struct zf_endpoint_settings *setting
 
 static enum zf_host_status start_listening(struct zf_bridge *bridge, struct zf_operation *operation)
 {
-    struct zf_attachment *listener = bridge->seating->seats[operation->seat];
+    struct zf_session_state *listener = bridge->seating->seats[operation->seat];
     uint32_t capacity = operation->size;
 
     if (listener->heard.ring || capacity & (capacity - 1) || capacity < ZF_RING_RECORD_MAX ||

@@ -10,7 +10,7 @@ static enum zf_drop accept_read(struct zf_exchange *exchange)
     if (!zf_ldm_parse_request(exchange->packet->bytes, exchange->packet->size, &request))
         return ZF_DROP_MALFORMED;
 
-    struct zf_order order = zf_order_from(exchange, &request);
+    struct zf_move_order order = zf_order_from(exchange, &request);
     enum zf_drop drop = zf_user_check(order.back.endpoint, order.buffer.user, request.rkey, true);
     if (drop)
         return drop;
@@ -30,7 +30,7 @@ const struct zf_service zf_large_read_service = {
     .execute = accept_read,
 };
 
-static void send_piece(struct zf_worker *worker, struct zf_order *order,
+static void send_piece(struct zf_worker *worker, struct zf_move_order *order,
                        const struct zf_reply *reply)
 {
     uint64_t address = order->buffer.address;
@@ -48,7 +48,7 @@ static void send_piece(struct zf_worker *worker, struct zf_order *order,
 }
 
 /* Returns how many pieces it sent. What it cannot send, the requester asks for again. */
-static unsigned advance(struct zf_worker *worker, struct zf_order *order, unsigned budget)
+static unsigned advance(struct zf_worker *worker, struct zf_move_order *order, unsigned budget)
 {
     struct zf_reply reply;
     unsigned count = 0;
@@ -72,7 +72,7 @@ unsigned zf_large_reads_run(struct zf_mover *mover, struct zf_worker *worker)
     unsigned work = 0;
 
     while (mover->reads_done != mover->reads_taken && work < ZF_MOVER_BUDGET) {
-        struct zf_order *order = &mover->reads[mover->reads_done % ZF_LARGE_READS_MAX];
+        struct zf_move_order *order = &mover->reads[mover->reads_done % ZF_LARGE_READS_MAX];
 
         work += advance(worker, order, ZF_MOVER_BUDGET - work);
         mover->reads_done += order->sent == order->size;

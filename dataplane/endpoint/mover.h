@@ -17,7 +17,7 @@ enum {
 /* A Buffer Put or Get with two buffers. */
 struct zf_move {
     struct zf_move *next; /* among its lane's unsent, the finished, or the free */
-    struct zf_order order;
+    struct zf_move_order order;
     struct zf_buffer far;
     struct zf_move_lane *lane; /* NULL while it is free */
     uint32_t far_incarnation;
@@ -38,7 +38,7 @@ struct zf_mover {
     unsigned turns; /* that lanes have had */
     struct zf_move *free_moves;
     struct zf_move_queue finished;
-    struct zf_order reads[ZF_LARGE_READS_MAX];
+    struct zf_move_order reads[ZF_LARGE_READS_MAX];
     struct zf_move moves[ZF_MOVES_MAX];
     struct zf_move_lanes lanes;
     struct zf_atp_holders holders; /* their invalidations use the same task */

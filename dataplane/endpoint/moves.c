@@ -166,7 +166,7 @@ static void copy_within(struct zf_move *move, unsigned size)
 /* Returns how many pieces it moved. */
 static unsigned advance(const struct turn *turn, struct zf_move *move, unsigned budget)
 {
-    struct zf_order *order = &move->order;
+    struct zf_move_order *order = &move->order;
     bool within = turn->lane->peer == zf_endpoint_settings(order->back.endpoint)->cid;
     unsigned room = within ? budget : ZF_MIN(budget, zf_stream_room(&turn->lane->stream, 0));
     /* Pieces follow the destination, since only a write of a whole line cures its poison. */

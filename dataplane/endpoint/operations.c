@@ -187,7 +187,7 @@ struct zf_operation *zf_operation_start_own(struct zf_bridge *bridge,
     return operation;
 }
 
-static uint32_t submissions_ready(const struct zf_attachment *attachment)
+static uint32_t submissions_ready(const struct zf_session_state *attachment)
 {
     uint32_t submitted =
         atomic_load_explicit(&attachment->session.queue->submitted, memory_order_acquire);
@@ -198,13 +198,13 @@ static uint32_t submissions_ready(const struct zf_attachment *attachment)
     return offered <= ZF_HOST_QUEUE_DEPTH ? ZF_MIN(offered, room) : 0;
 }
 
-static bool has_queue_v1(const struct zf_attachment *attachment)
+static bool has_queue_v1(const struct zf_session_state *attachment)
 {
     return atomic_load_explicit(&attachment->queue_is_v1, memory_order_relaxed);
 }
 
 /* Reads it once: the program could change it between the check and the use. */
-static struct zf_host_submission take_submission(struct zf_attachment *attachment)
+static struct zf_host_submission take_submission(struct zf_session_state *attachment)
 {
     const volatile struct zf_host_queue *queue = attachment->session.queue;
     const volatile struct zf_host_queue_v1 *queue_v1 = (void *)attachment->session.queue;
@@ -224,7 +224,7 @@ unsigned zf_operations_take(struct zf_bridge *bridge)
 
     for (uint64_t seats = bridge->seating->occupied; seats; seats &= seats - 1) {
         unsigned seat = __builtin_ctzll(seats);
-        struct zf_attachment *attachment = bridge->seating->seats[seat];
+        struct zf_session_state *attachment = bridge->seating->seats[seat];
 
         for (uint32_t ready = submissions_ready(attachment); ready; ready--, total++) {
             struct zf_host_submission submission = take_submission(attachment);
@@ -282,7 +282,7 @@ void zf_operations_take_turns(struct zf_bridge *bridge, unsigned sent)
 bool zf_operations_may_rest(struct zf_bridge *bridge)
 {
     for (uint64_t seats = bridge->seating->occupied; seats; seats &= seats - 1) {
-        const struct zf_attachment *attachment = bridge->seating->seats[__builtin_ctzll(seats)];
+        const struct zf_session_state *attachment = bridge->seating->seats[__builtin_ctzll(seats)];
 
         zf_doorbell_arm(&attachment->session.queue->worker_asleep);
         if (submissions_ready(attachment))
@@ -311,7 +311,7 @@ void zf_operation_settle(struct zf_bridge *bridge, struct zf_operation *operatio
         zf_operation_detail(bridge, operation)->kind->failed)
         zf_operation_detail(bridge, operation)->kind->failed(bridge, operation);
 
-    struct zf_attachment *attachment = bridge->seating->seats[operation->seat];
+    struct zf_session_state *attachment = bridge->seating->seats[operation->seat];
     struct zf_host_queue_v1 *queue_v1 = (void *)attachment->session.queue;
     struct zf_host_completion *completions =
         has_queue_v1(attachment) ? queue_v1->completions : attachment->session.queue->completions;
@@ -322,7 +322,7 @@ void zf_operation_settle(struct zf_bridge *bridge, struct zf_operation *operatio
 }
 
 /* Not an eventfd, since a program could make any descriptor that it shares block the worker. */
-static void wake_program(const struct zf_attachment *attachment)
+static void wake_program(const struct zf_session_state *attachment)
 {
     int bell = attachment->bell;
 
@@ -336,7 +336,7 @@ static void wake_program(const struct zf_attachment *attachment)
 void zf_operations_announce(struct zf_bridge *bridge)
 {
     for (; bridge->seats_with_news; bridge->seats_with_news &= bridge->seats_with_news - 1) {
-        const struct zf_attachment *attachment =
+        const struct zf_session_state *attachment =
             bridge->seating->seats[__builtin_ctzll(bridge->seats_with_news)];
         struct zf_host_queue *queue = attachment->session.queue;
 

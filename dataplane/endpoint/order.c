@@ -5,10 +5,10 @@ static uint32_t generation_of(const struct zf_worker *worker, uint32_t iface)
     return atomic_load_explicit(&worker->ifaces[iface].generation, memory_order_acquire);
 }
 
-struct zf_order zf_order_from(const struct zf_exchange *exchange,
-                              const struct zf_ldm_request *request)
+struct zf_move_order zf_order_from(const struct zf_exchange *exchange,
+                                   const struct zf_ldm_request *request)
 {
-    return (struct zf_order){
+    return (struct zf_move_order){
         .back = exchange->back,
         .iface = exchange->packet->iface,
         .generation = generation_of(exchange->worker, exchange->packet->iface),
@@ -18,7 +18,7 @@ struct zf_order zf_order_from(const struct zf_exchange *exchange,
     };
 }
 
-bool zf_order_stands(const struct zf_worker *worker, const struct zf_order *order)
+bool zf_order_stands(const struct zf_worker *worker, const struct zf_move_order *order)
 {
     if (!zf_iface_link(&worker->ifaces[order->iface]) ||
         generation_of(worker, order->iface) != order->generation)

@@ -15,7 +15,7 @@ struct zf_buffer {
     uint32_t user; /* a global CID */
 };
 
-struct zf_order {
+struct zf_move_order {
     struct zf_return back; /* its endpoint may be used only while zf_order_stands() */
     uint32_t iface;        /* where it arrived */
     uint32_t generation;   /* of that interface then */
@@ -24,11 +24,11 @@ struct zf_order {
     uint32_t sent;
 };
 
-struct zf_order zf_order_from(const struct zf_exchange *exchange,
-                              const struct zf_ldm_request *request);
+struct zf_move_order zf_order_from(const struct zf_exchange *exchange,
+                                   const struct zf_ldm_request *request);
 
 /* False after a reset, or once its link has gone down, as it does before a memory is removed. */
-bool zf_order_stands(const struct zf_worker *worker, const struct zf_order *order);
+bool zf_order_stands(const struct zf_worker *worker, const struct zf_move_order *order);
 
 /* 0 for ZF_DROP_NONE alone. */
 static inline uint8_t zf_refusal_for(enum zf_drop drop)

@@ -18,7 +18,7 @@ enum {
     ZF_OPERATION_OF_KIND, /* it has a detail */
 };
 
-struct zf_attachment {
+struct zf_session_state {
     struct zf_session session;
     /* The worker's own copies: a program can write anything to those in the queue. */
     uint32_t taken;
@@ -34,7 +34,7 @@ struct zf_attachment {
 struct zf_seating {
     uint64_t version;
     uint64_t occupied; /* a bit for each seat */
-    struct zf_attachment *seats[ZF_BRIDGE_SESSIONS_MAX];
+    struct zf_session_state *seats[ZF_BRIDGE_SESSIONS_MAX];
     uint64_t tickets[ZF_BRIDGE_SESSIONS_MAX];
 };
 

@@ -123,7 +123,7 @@ static inline enum zf_drop execute_write(const struct access *access)
 static enum zf_drop execute_write_partial(const struct access *access)
 {
     uint64_t mask = access->request.mask;
-    struct zf_span span = zf_request_span(&access->request);
+    struct zf_request_span span = zf_request_span(&access->request);
     unsigned skip = span.start;
     struct extent extent;
     enum zf_drop drop = locate(access, skip, span.end - skip, &extent);

@@ -106,20 +106,20 @@ static inline enum zf_drop zf_responder_screen(const struct zf_endpoint_settings
 }
 
 /* Offsets from a request's address. */
-struct zf_span {
+struct zf_request_span {
     unsigned start;
     unsigned end;
 };
 
 /* Of a Write Partial, only the selected bytes need be mapped. With none, the address is checked. */
-static inline struct zf_span zf_request_span(const struct zf_request *request)
+static inline struct zf_request_span zf_request_span(const struct zf_request *request)
 {
     uint64_t mask = request->mask;
 
     if (request->header.opcode != ZF_OP_WRITE_PARTIAL)
-        return (struct zf_span){0, request->size};
-    return mask ? (struct zf_span){__builtin_ctzll(mask), 64 - __builtin_clzll(mask)}
-                : (struct zf_span){0, 1};
+        return (struct zf_request_span){0, request->size};
+    return mask ? (struct zf_request_span){__builtin_ctzll(mask), 64 - __builtin_clzll(mask)}
+                : (struct zf_request_span){0, 1};
 }
 
 ZF_ALWAYS_INLINE bool zf_page_opens(const struct zf_pte *pte, uint32_t rkey, bool is_read)

@@ -50,7 +50,7 @@ static enum zf_drop follow(const struct zf_router *router, struct zf_passage *pa
 static enum zf_drop locate(const struct zf_router *router, struct zf_passage *passage)
 {
     const struct zf_request *request = &passage->near;
-    struct zf_span span = zf_request_span(request);
+    struct zf_request_span span = zf_request_span(request);
     struct place first, next;
 
     passage->reached = ZF_AT_NEAR_PAGE;

@@ -98,7 +98,7 @@ static void ring_other_threads(struct zf_worker_core *core)
 }
 
 /* Keeps the packets whose CRCs are good, in order, and returns how many those are. */
-static unsigned admit(struct zf_worker *worker, struct zf_batch *batch)
+static unsigned admit(struct zf_worker *worker, struct zf_packet_batch *batch)
 {
     unsigned count = batch->count;
     unsigned kept = 0;
@@ -113,7 +113,8 @@ static unsigned admit(struct zf_worker *worker, struct zf_batch *batch)
     return kept;
 }
 
-static ZF_COLD void tap_arrivals(const struct zf_worker *worker, const struct zf_batch *batch)
+static ZF_COLD void tap_arrivals(const struct zf_worker *worker,
+                                 const struct zf_packet_batch *batch)
 {
     for (unsigned i = 0; i < batch->count; i++) {
         struct zf_sighting seen = zf_sighting_of(&batch->packets[i], ZF_INBOUND);
@@ -125,7 +126,7 @@ static ZF_COLD void tap_arrivals(const struct zf_worker *worker, const struct zf
 static void run_stage(struct zf_worker_core *core, unsigned stage, bool looping)
 {
     struct zf_worker *worker = &core->worker;
-    struct zf_batch *batch = worker->arrivals[stage];
+    struct zf_packet_batch *batch = worker->arrivals[stage];
 
     worker->arrivals[stage] = core->spare_batch;
     worker->busy_stages &= ~(1U << stage);

@@ -284,7 +284,7 @@ static void arrive_indirectly(const struct intake *intake, const struct zf_link 
 ZF_ALWAYS_INLINE void split_directly(struct zf_worker *worker, struct load *load, uint8_t frame)
 {
     unsigned stage = worker->ifaces[load->iface].stage;
-    struct zf_batch *batch = worker->arrivals[stage];
+    struct zf_packet_batch *batch = worker->arrivals[stage];
     struct zf_packet *first = &batch->packets[batch->count];
     struct zf_packet *next = first;
     uint8_t *at = load->packets;
@@ -327,7 +327,7 @@ ZF_ALWAYS_INLINE unsigned split_like_frames(struct zf_worker *worker, uint32_t i
 {
     struct rte_mbuf **frames = worker->frames;
     unsigned stage = worker->ifaces[iface].stage;
-    struct zf_batch *batch = worker->arrivals[stage];
+    struct zf_packet_batch *batch = worker->arrivals[stage];
     struct zf_packet *next = &batch->packets[batch->count];
     uint8_t header[ZF_PLAIN_HEADER_SIZE];
     unsigned at = index;

@@ -16,7 +16,7 @@ struct zf_task_list {
 /* A worker, with the parts that stages have no business with. */
 struct zf_worker_core {
     struct zf_worker worker;
-    struct zf_batch *spare_batch;
+    struct zf_packet_batch *spare_batch;
     const void *_Atomic tasks; /* a struct zf_task_list */
     uint64_t workers_to_ring;  /* a bit for each worker that has new packets from this one */
     bool control_to_ring;
@@ -33,7 +33,7 @@ struct zf_worker_core {
     struct zf_packet_queue *to_control;
     struct zf_packet_queue *from_workers; /* by the sender's index */
 
-    struct zf_batch batches[ZF_STAGES_MAX + 1];
+    struct zf_packet_batch batches[ZF_STAGES_MAX + 1];
     uint8_t scratch[ZF_SCRATCH_SIZE] ZF_CACHE_ALIGNED;
 
     /* Written by other threads. */

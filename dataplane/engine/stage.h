@@ -77,7 +77,7 @@ struct zf_iface {
     uint8_t owner;
 };
 
-struct zf_batch {
+struct zf_packet_batch {
     unsigned count;
     struct zf_packet packets[ZF_BATCH_MAX];
 };
@@ -94,7 +94,7 @@ struct zf_worker {
     unsigned index;
 
     unsigned busy_stages; /* a bit for each stage that has arrivals */
-    struct zf_batch *arrivals[ZF_STAGES_MAX];
+    struct zf_packet_batch *arrivals[ZF_STAGES_MAX];
     uint8_t *scratch; /* room for the next packet that a component makes */
     struct rte_mbuf **frames;
     void *stage_memories[ZF_STAGES_MAX];
@@ -171,7 +171,7 @@ ZF_ALWAYS_INLINE struct zf_packet *zf_arrivals(struct zf_worker *worker, uint32_
     if (ZF_UNLIKELY(owner != ZF_ANY_WORKER && owner != worker->index))
         return NULL;
 
-    struct zf_batch *batch = worker->arrivals[stage];
+    struct zf_packet_batch *batch = worker->arrivals[stage];
     worker->busy_stages |= 1U << stage;
     batch->count += count;
     return &batch->packets[batch->count - count];

@@ -14,7 +14,7 @@
 struct turn {
     uint64_t syncs;
     uint64_t chores;
-    struct zf_stretch *erasures;
+    struct zf_file_stretch *erasures;
     size_t erasure_count;
     bool catalog_changed;
     uint64_t poison_changes;
@@ -44,7 +44,8 @@ void zf_disk_put_regions(struct zf_disk *disk, void *bytes, size_t size)
 void zf_disk_erase(struct zf_disk *disk, uint64_t offset, uint64_t size)
 {
     pthread_mutex_lock(&disk->lock);
-    *ZF_APPEND(disk->erasures, disk->erasure_count) = (struct zf_stretch){offset, offset + size};
+    *ZF_APPEND(disk->erasures, disk->erasure_count) =
+        (struct zf_file_stretch){offset, offset + size};
     if (!disk->erasing_end || offset < disk->erasing_start)
         disk->erasing_start = offset;
     if (offset + size > disk->erasing_end)
@@ -97,7 +98,7 @@ static struct turn begin_turn(struct zf_disk *disk)
     return turn;
 }
 
-static int erase(struct zf_disk *disk, struct zf_stretch stretch)
+static int erase(struct zf_disk *disk, struct zf_file_stretch stretch)
 {
     uint64_t first = ZF_ROUND_UP(stretch.start, UINT64_C(1) << disk->page_shift);
     int cause = zf_media_file_erase(&disk->file, stretch.start, stretch.end - stretch.start);

@@ -19,12 +19,12 @@ static void settle(struct zf_disk *disk, uint64_t page, enum zf_page_state state
     atomic_compare_exchange_strong(&disk->pages[page], &(uint8_t){ZF_PAGE_UNKNOWN}, state);
 }
 
-static struct zf_stretch stretch_of(const struct zf_disk *disk, uint64_t page, bool ahead)
+static struct zf_file_stretch stretch_of(const struct zf_disk *disk, uint64_t page, bool ahead)
 {
     uint64_t start = page << disk->page_shift;
     uint64_t size = ahead ? AHEAD : UINT64_C(1) << disk->page_shift;
 
-    return (struct zf_stretch){start, ZF_MIN(start + size, disk->mapping.size)};
+    return (struct zf_file_stretch){start, ZF_MIN(start + size, disk->mapping.size)};
 }
 
 static uint64_t pages_before(const struct zf_disk *disk, uint64_t end)
@@ -33,7 +33,7 @@ static uint64_t pages_before(const struct zf_disk *disk, uint64_t end)
 }
 
 /* A failure is for the worker's probe to find. Kernels before 5.14 leave all the faults to it. */
-static void populate(const struct zf_disk *disk, struct zf_stretch stretch, int advice)
+static void populate(const struct zf_disk *disk, struct zf_file_stretch stretch, int advice)
 {
     uint8_t *bytes = disk->mapping.bytes + stretch.start;
 
@@ -46,10 +46,10 @@ static void populate(const struct zf_disk *disk, struct zf_stretch stretch, int 
 static uint64_t end_of_data(struct zf_disk *disk, uint64_t offset)
 {
     uint64_t chores = disk->chores_done;
-    struct zf_stretch *known = &disk->known_data;
+    struct zf_file_stretch *known = &disk->known_data;
 
     if (disk->known_at != chores || offset < known->start || offset >= known->end)
-        *known = (struct zf_stretch){offset, zf_media_file_next_hole(&disk->file, offset)};
+        *known = (struct zf_file_stretch){offset, zf_media_file_next_hole(&disk->file, offset)};
     disk->known_at = chores;
     return known->end;
 }
@@ -57,8 +57,8 @@ static uint64_t end_of_data(struct zf_disk *disk, uint64_t offset)
 /* Holes are never mapped: on some file systems, reading one takes room. */
 static void ready_for_reading(struct zf_disk *disk, uint64_t page, bool ahead)
 {
-    struct zf_stretch own = stretch_of(disk, page, false);
-    struct zf_stretch all = stretch_of(disk, page, true);
+    struct zf_file_stretch own = stretch_of(disk, page, false);
+    struct zf_file_stretch all = stretch_of(disk, page, true);
     uint64_t data = zf_media_file_next_data(&disk->file, own.start);
 
     if (data >= own.end) {
@@ -80,7 +80,7 @@ static void ready_for_reading(struct zf_disk *disk, uint64_t page, bool ahead)
 
 static int ready_for_writing(struct zf_disk *disk, uint64_t page, bool ahead)
 {
-    struct zf_stretch stretch = stretch_of(disk, page, ahead);
+    struct zf_file_stretch stretch = stretch_of(disk, page, ahead);
     int cause = zf_media_file_reserve(&disk->file, stretch.start, stretch.end - stretch.start);
 
     /* What the file has already needs no more room, whatever a full file system says. */
@@ -148,7 +148,7 @@ static bool ask_for(struct zf_disk *disk, struct zf_want want)
 static enum zf_disk_verdict reach(struct zf_disk *disk, uint64_t page, bool is_read,
                                   enum zf_patience patience)
 {
-    struct zf_stretch own = stretch_of(disk, page, false);
+    struct zf_file_stretch own = stretch_of(disk, page, false);
 
     if (ZF_LIKELY(suits(disk->pages[page], is_read)))
         return ZF_DISK_READY;

@@ -18,7 +18,7 @@ enum zf_page_state {
     ZF_PAGE_WRITABLE, /* the disk has room for it */
 };
 
-struct zf_stretch {
+struct zf_file_stretch {
     uint64_t start;
     uint64_t end;
 };
@@ -45,7 +45,7 @@ struct zf_disk {
     struct zf_want wants[ZF_WANTS_MAX];
     _Atomic uint64_t wants_asked;
     _Atomic uint64_t wants_done;
-    struct zf_stretch known_data; /* the pager's own, and good until the next chore */
+    struct zf_file_stretch known_data; /* the pager's own, and good until the next chore */
     uint64_t known_at;
     struct zf_log_limit complaints;
 
@@ -62,7 +62,7 @@ struct zf_disk {
     pthread_mutex_t lock;
     struct zf_catalog_record regions;
     bool regions_changed;
-    struct zf_stretch *erasures;
+    struct zf_file_stretch *erasures;
     size_t erasure_count;
     _Atomic uint64_t erasing_start; /* these two enclose all that is yet to be erased */
     _Atomic uint64_t erasing_end;

@@ -102,7 +102,7 @@ static bool deadline_fits(const struct zf_flow_config *config, unsigned deadline
                             : deadline + config->hops == config->deadline;
 }
 
-static bool is_allowed(const struct zf_flow_config *config, struct zf_change change,
+static bool is_allowed(const struct zf_flow_config *config, struct zf_packet_change change,
                        const uint8_t *packet, size_t size)
 {
     return !(change.first & ~VC_AND_PCRC) && !(change.flags & ~DEADLINE_AND_ECN) &&
@@ -147,11 +147,12 @@ ZF_ALWAYS_INLINE bool matches(struct zf_checker *checker, const uint8_t *packet,
     if (ZF_UNLIKELY((head | rest) >> 32 || !same_payload(packet, template, size)))
         return false;
 
-    struct zf_change *allowed = &checker->allowed[index];
-    struct zf_change change = {head, rest,
-                               zf_load32(packet + size - 4) ^ zf_load32(template + size - 4) ^
-                                   zf_flow_ecrc_flips(shape, pair, sequence),
-                               true};
+    struct zf_packet_change *allowed = &checker->allowed[index];
+    struct zf_packet_change change = {head, rest,
+                                      zf_load32(packet + size - 4) ^
+                                          zf_load32(template + size - 4) ^
+                                          zf_flow_ecrc_flips(shape, pair, sequence),
+                                      true};
     if (ZF_LIKELY(allowed->known && change.first == allowed->first &&
                   change.flags == allowed->flags && change.last == allowed->last))
         return true;

@@ -31,7 +31,7 @@ static inline uint64_t zf_tally_missing(const struct zf_tally *tally)
 }
 
 /* How a packet differs from the one that was sent: in its first, third and last words. */
-struct zf_change {
+struct zf_packet_change {
     uint32_t first, flags, last;
     bool known;
 };
@@ -49,9 +49,10 @@ struct zf_checker {
     struct zf_stopwatch *stopwatch; /* NULL unless the caller sets it */
     struct zf_flow_cursor cursor;   /* the sender's */
     struct zf_tally tally;
-    uint64_t first;                         /* the sequence number from which the tally counts */
-    uint64_t next;                          /* one more than the highest sequence number seen */
-    struct zf_change allowed[ZF_MIX_PARTS]; /* the last change of each shape that passed in full */
+    uint64_t first; /* the sequence number from which the tally counts */
+    uint64_t next;  /* one more than the highest sequence number seen */
+    struct zf_packet_change
+        allowed[ZF_MIX_PARTS]; /* the last change of each shape that passed in full */
     uint64_t seen[ZF_CHECKER_MEMORY / 64];
 };
 

@@ -19,7 +19,7 @@ struct zf_input {
 
     bool by_block;     /* it is pcapng */
     size_t block_left; /* of the block that is being passed on */
-    struct zf_pcapng pcapng;
+    struct zf_pcapng_reader pcapng;
 };
 
 /* Reads until `count` bytes wait at `bytes + start`, or the input ends. Returns how many wait. */

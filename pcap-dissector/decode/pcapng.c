@@ -30,17 +30,17 @@ struct option {
     size_t size;
 };
 
-static uint32_t load32(const struct zf_pcapng *file, const uint8_t *at)
+static uint32_t load32(const struct zf_pcapng_reader *file, const uint8_t *at)
 {
     return file->big_endian ? zf_load_be32(at) : zf_load32(at);
 }
 
-static unsigned load16(const struct zf_pcapng *file, const uint8_t *at)
+static unsigned load16(const struct zf_pcapng_reader *file, const uint8_t *at)
 {
     return file->big_endian ? zf_load_be16(at) : (unsigned)(at[0] | at[1] << 8);
 }
 
-size_t zf_pcapng_block_size(struct zf_pcapng *file, const uint8_t *block)
+size_t zf_pcapng_block_size(struct zf_pcapng_reader *file, const uint8_t *block)
 {
     if (zf_load32(block) == ZF_PCAPNG_SECTION)
         file->big_endian = zf_load_be32(block + 8) == BYTE_ORDER_MAGIC;
@@ -48,7 +48,7 @@ size_t zf_pcapng_block_size(struct zf_pcapng *file, const uint8_t *block)
 }
 
 /* Reads the option at `*offset`, and moves past it. */
-static bool next_option(const struct zf_pcapng *file, const uint8_t *block, size_t size,
+static bool next_option(const struct zf_pcapng_reader *file, const uint8_t *block, size_t size,
                         uint64_t *offset, struct option *option)
 {
     if (*offset + OPTION_HEADER_SIZE + TRAILER_SIZE > size)
@@ -60,7 +60,7 @@ static bool next_option(const struct zf_pcapng *file, const uint8_t *block, size
     return option->code != OPTION_END && *offset + TRAILER_SIZE <= size;
 }
 
-static void note_interface(struct zf_pcapng *file, uint8_t *block, size_t size)
+static void note_interface(struct zf_pcapng_reader *file, uint8_t *block, size_t size)
 {
     if (size < INTERFACE_HEADER_SIZE + TRAILER_SIZE ||
         file->interface_count == ZF_PCAPNG_INTERFACES_MAX)
@@ -78,14 +78,14 @@ static void note_interface(struct zf_pcapng *file, uint8_t *block, size_t size)
     block[file->big_endian ? 9 : 8] = ZF_LINKTYPE_ETHERNET;
 }
 
-static void start_packet(struct zf_pcapng *file, uint32_t interface)
+static void start_packet(struct zf_pcapng_reader *file, uint32_t interface)
 {
     file->interface = interface < file->interface_count ? &file->interfaces[interface] : NULL;
     file->direction = NULL;
     file->comment[0] = '\0';
 }
 
-static void note_packet(struct zf_pcapng *file, const uint8_t *block, size_t size, bool old)
+static void note_packet(struct zf_pcapng_reader *file, const uint8_t *block, size_t size, bool old)
 {
     static const char *const directions[] = {NULL, "in", "out", NULL};
     struct option option;
@@ -103,7 +103,7 @@ static void note_packet(struct zf_pcapng *file, const uint8_t *block, size_t siz
     }
 }
 
-void zf_pcapng_note(struct zf_pcapng *file, uint8_t *block, size_t size)
+void zf_pcapng_note(struct zf_pcapng_reader *file, uint8_t *block, size_t size)
 {
     uint32_t type = load32(file, block);
 
@@ -117,8 +117,8 @@ void zf_pcapng_note(struct zf_pcapng *file, uint8_t *block, size_t size)
         zf_pcapng_release(file);
 }
 
-void zf_pcapng_release(struct zf_pcapng *file)
+void zf_pcapng_release(struct zf_pcapng_reader *file)
 {
     free(file->interfaces);
-    *file = (struct zf_pcapng){.big_endian = file->big_endian};
+    *file = (struct zf_pcapng_reader){.big_endian = file->big_endian};
 }

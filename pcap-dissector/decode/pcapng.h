@@ -19,7 +19,7 @@ struct zf_pcapng_interface {
     char name[92];
 };
 
-struct zf_pcapng {
+struct zf_pcapng_reader {
     bool big_endian;
     struct zf_pcapng_interface *interfaces;
     size_t interface_count;
@@ -31,12 +31,12 @@ struct zf_pcapng {
 };
 
 /* The size that a block states. It reads ZF_PCAPNG_BLOCK_MIN bytes. */
-size_t zf_pcapng_block_size(struct zf_pcapng *file, const uint8_t *block);
+size_t zf_pcapng_block_size(struct zf_pcapng_reader *file, const uint8_t *block);
 
 /*
  * Takes notes from a whole block. libpcap refuses a file whose interfaces differ in link type or
  * snap length, as those of merged captures do, so this also rewrites them to be alike.
  */
-void zf_pcapng_note(struct zf_pcapng *file, uint8_t *block, size_t size);
+void zf_pcapng_note(struct zf_pcapng_reader *file, uint8_t *block, size_t size);
 
-void zf_pcapng_release(struct zf_pcapng *file);
+void zf_pcapng_release(struct zf_pcapng_reader *file);

@@ -38,7 +38,7 @@ static uint64_t time_of(const struct pcap_pkthdr *header)
 
 /* Returns what libpcap last did. */
 static int decode_frames(struct zf_decoder *decoder, pcap_t *capture,
-                         const struct zf_pcapng *pcapng)
+                         const struct zf_pcapng_reader *pcapng)
 {
     /* Of the link types that we know, this is the only one that libpcap renumbers. */
     unsigned link_type =

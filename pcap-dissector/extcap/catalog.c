@@ -31,7 +31,7 @@ static char *escape(const char *text)
     return escaped;
 }
 
-static void add_part(struct zf_catalog *catalog, size_t whole_index, const json_t *row)
+static void add_part(struct zf_extcap_catalog *catalog, size_t whole_index, const json_t *row)
 {
     const char *name = zf_json_member(row, "name");
     const char *description = zf_json_member(row, "description");
@@ -40,9 +40,9 @@ static void add_part(struct zf_catalog *catalog, size_t whole_index, const json_
     if (!name || !description)
         return;
 
-    struct zf_catalog_entry whole = catalog->entries[whole_index];
+    struct zf_extcap_catalog_entry whole = catalog->entries[whole_index];
     char *safe_name = escape(name), *safe_description = escape(description);
-    *ZF_APPEND(catalog->entries, catalog->count) = (struct zf_catalog_entry){
+    *ZF_APPEND(catalog->entries, catalog->count) = (struct zf_extcap_catalog_entry){
         zf_format("%s:%s%s", whole.value, is_port ? "port:" : "", safe_name),
         zf_format("%s: %s", whole.display, safe_description),
         zf_strdup(whole.socket),
@@ -64,17 +64,17 @@ static char *fabric_value(const char *fabric, const char *node)
     return value;
 }
 
-static void add_fabric(struct zf_catalog *catalog, const char *socket, const json_t *listing)
+static void add_fabric(struct zf_extcap_catalog *catalog, const char *socket, const json_t *listing)
 {
     const json_t *rows = json_object_get(listing, "interfaces");
     char *value = fabric_value(zf_json_member(listing, "fabric"), zf_json_member(listing, "node"));
     size_t whole = catalog->count, interfaces = 0;
 
-    if (zf_catalog_find(catalog, value)) {
+    if (zf_extcap_catalog_find(catalog, value)) {
         free(value);
         return;
     }
-    *ZF_APPEND(catalog->entries, catalog->count) = (struct zf_catalog_entry){
+    *ZF_APPEND(catalog->entries, catalog->count) = (struct zf_extcap_catalog_entry){
         value, zf_format("Gen-Z fabric %s", value + strlen(PREFIX)), zf_strdup(socket)};
     for (size_t i = 0; i < json_array_size(rows); i++)
         interfaces += !json_object_get(json_array_get(rows, i), "port");
@@ -86,7 +86,7 @@ static void add_fabric(struct zf_catalog *catalog, const char *socket, const jso
     }
 }
 
-static void ask_node(struct zf_catalog *catalog, const char *socket)
+static void ask_node(struct zf_extcap_catalog *catalog, const char *socket)
 {
     struct zf_error ignored;
     struct zf_client *client = zf_client_open(socket, 0, &ignored);
@@ -102,7 +102,7 @@ static void ask_node(struct zf_catalog *catalog, const char *socket)
     zf_client_close(client);
 }
 
-static void ask_all_in(struct zf_catalog *catalog, const char *directory)
+static void ask_all_in(struct zf_extcap_catalog *catalog, const char *directory)
 {
     struct dirent **files = NULL;
     int file_count = scandir(directory, &files, zf_is_socket_file, alphasort);
@@ -117,9 +117,9 @@ static void ask_all_in(struct zf_catalog *catalog, const char *directory)
     free(files);
 }
 
-struct zf_catalog zf_catalog_read(void)
+struct zf_extcap_catalog zf_extcap_catalog_read(void)
 {
-    struct zf_catalog catalog = {0};
+    struct zf_extcap_catalog catalog = {0};
     char *directory = zf_runtime_directory();
     struct zf_error ignored;
 
@@ -133,7 +133,7 @@ struct zf_catalog zf_catalog_read(void)
     return catalog;
 }
 
-void zf_catalog_free(struct zf_catalog *catalog)
+void zf_extcap_catalog_free(struct zf_extcap_catalog *catalog)
 {
     for (size_t i = 0; i < catalog->count; i++) {
         free(catalog->entries[i].value);
@@ -144,7 +144,8 @@ void zf_catalog_free(struct zf_catalog *catalog)
     free(catalog->entries);
 }
 
-const struct zf_catalog_entry *zf_catalog_find(const struct zf_catalog *catalog, const char *value)
+const struct zf_extcap_catalog_entry *
+zf_extcap_catalog_find(const struct zf_extcap_catalog *catalog, const char *value)
 {
     for (size_t i = 0; i < catalog->count; i++)
         if (strcmp(catalog->entries[i].value, value) == 0)
@@ -152,7 +153,7 @@ const struct zf_catalog_entry *zf_catalog_find(const struct zf_catalog *catalog,
     return NULL;
 }
 
-bool zf_catalog_is_whole_fabric(const char *value)
+bool zf_extcap_catalog_is_whole_fabric(const char *value)
 {
     return strchr(value, ':') == strrchr(value, ':');
 }

@@ -80,16 +80,16 @@ static void print_version(void)
 
 static void list_interfaces(void)
 {
-    struct zf_catalog catalog = zf_catalog_read();
+    struct zf_extcap_catalog catalog = zf_extcap_catalog_read();
 
     print_version();
     for (size_t i = 0; i < catalog.count; i++)
         printf("interface {value=%s}{display=%s}\n", catalog.entries[i].value,
                catalog.entries[i].display);
-    zf_catalog_free(&catalog);
+    zf_extcap_catalog_free(&catalog);
 }
 
-static bool build_request(const struct zf_catalog_entry *entry, const char *const *given,
+static bool build_request(const struct zf_extcap_catalog_entry *entry, const char *const *given,
                           json_t *request, struct zf_error *error)
 {
     char *names = zf_strdup(given[ONLY] ? given[ONLY] : ""), *rest = names;
@@ -107,7 +107,7 @@ static bool build_request(const struct zf_catalog_entry *entry, const char *cons
     return true;
 }
 
-static bool capture_on(const struct zf_catalog_entry *entry, const char *const *given,
+static bool capture_on(const struct zf_extcap_catalog_entry *entry, const char *const *given,
                        struct zf_error *error)
 {
     struct zf_capture_config config = {{given[FIFO]}, given[FILTER], .say = keep_warning};
@@ -134,14 +134,15 @@ static void hang_up(const char *fifo)
 
 static int capture(const char *const *given)
 {
-    struct zf_catalog catalog = zf_catalog_read();
-    const struct zf_catalog_entry *entry = zf_catalog_find(&catalog, given[INTERFACE]);
+    struct zf_extcap_catalog catalog = zf_extcap_catalog_read();
+    const struct zf_extcap_catalog_entry *entry =
+        zf_extcap_catalog_find(&catalog, given[INTERFACE]);
     struct zf_error error;
     bool captured = entry ? capture_on(entry, given, &error)
                           : zf_fail(&error, "no running fabric has %s; refresh the interfaces",
                                     given[INTERFACE]);
 
-    zf_catalog_free(&catalog);
+    zf_extcap_catalog_free(&catalog);
     if (last_warning.text[0])
         fprintf(stderr, "zfab: %s\n", last_warning.text);
     if (captured)
@@ -187,7 +188,7 @@ int main(int argc, char **argv)
         puts("dlt {number=1}{name=EN10MB}{display=Gen-Z in Ethernet}");
     else if (given[LIST_SETTINGS] && given[INTERFACE])
         printf("%s%s", settings,
-               zf_catalog_is_whole_fabric(given[INTERFACE]) ? fabric_settings : "");
+               zf_extcap_catalog_is_whole_fabric(given[INTERFACE]) ? fabric_settings : "");
     else if (given[FILTER])
         check_filter(given[FILTER]);
     else if (given[VERSION])

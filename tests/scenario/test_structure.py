@@ -19,12 +19,12 @@ TABLE = """# Architecture
 
 ## Other tables
 
-| `docs/none` | Is no folder | |
+| `docs/none` | Is no folder, but `engine/run.c` is a file | |
 """
 
 SOUND = {
     "docs/architecture.md": TABLE,
-    "base/log.h": "void zf_log(void);\n",
+    "base/log.h": "struct zf_line {\n};\n\nvoid zf_log(void);\n",
     "dataplane/wire/crc.h": "static inline int zf_crc(void)\n{\n}\n",
     "dataplane/engine/private.h": "#include <rte_mbuf.h>\n",
     "dataplane/engine/run.c": '#include "dataplane/engine/private.h"\n\nvoid zf_run(void)\n{\n}\n',
@@ -50,6 +50,8 @@ FAULTS = [
      "names `node`, which is not in a row above it"),
     ("docs/architecture.md", TABLE.replace("| `base`", "| `gone` | Was here | |\n| `base`"),
      "there is no folder gone"),
+    ("docs/architecture.md", TABLE + "See `wire/run.c`.\n", "there is no file wire/run.c"),
+    ("control/node/line.h", "enum zf_line {\n};\n", "base/log.h has another type named zf_line"),
     ("base/log.c", "void zf_log(void)\n{\n}\n", "nothing uses zf_log()"),
     ("base/long.h", "static inline struct zf_text\nzf_long(int a,\n        int b)\n{\n}\n",
      "nothing uses zf_long()"),

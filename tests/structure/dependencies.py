@@ -62,8 +62,15 @@ def check_calls(source: Source, own: Folder, homes: dict[str, set[str]]) -> Iter
                    + SEE_TABLE)
 
 
+def check_page(root: Path, sources: list[Source]) -> list[str]:
+    """The page follows a packet from file to file, so it has to follow the files too."""
+    named = re.findall(r"`([\w/]+\.[ch])`", (root / PAGE).read_text(encoding="utf-8"))
+    return [f"{PAGE}: there is no file {name}" for name in named
+            if not any(f"/{source.path}".endswith(f"/{name}") for source in sources)]
+
+
 def check(root: Path, sources: list[Source]) -> list[str]:
-    faults: list[str] = []
+    faults = check_page(root, sources)
     folders = read_table(root, faults)
     placed = []
     homes: dict[str, set[str]] = {}

@@ -13,6 +13,7 @@ INCLUDE = re.compile(r'^\s*#\s*include\s*["<]([^">]+)[">]', re.MULTILINE)
 FUNCTION = re.compile(r"^(?:\w[^(){};#=]*?\b)?(zf_\w+)\([^{};]*\)\n\{", re.MULTILINE)
 PROTOTYPE = re.compile(r"^(?:\w[^(){};#=]*?\b)?(zf_\w+)\([^{};]*\);", re.MULTILINE)
 STATIC = re.compile(r"static\b|ZF_ALWAYS_INLINE\b")
+TYPE = re.compile(r"\b(?:struct|enum|union) (zf_\w+) \{")
 NAME = re.compile(r"(?<!struct )(?<!enum )(?<!union )\bzf_\w+")
 
 
@@ -22,6 +23,7 @@ class Source:
     includes: list[str]
     defines: set[str]  # the functions, of those whose names start with zf_
     uses: set[str]  # such names, wherever they are neither defined nor declared
+    types: set[str]  # the tags that it defines
 
     @property
     def is_product(self) -> bool:
@@ -36,7 +38,7 @@ def read(root: Path, path: Path) -> Source:
     local = {match[1] for match in functions if path.suffix == ".c" and STATIC.match(match[0])}
     return Source(str(path.relative_to(root)), INCLUDE.findall(text),
                   {match[1] for match in functions} - local,
-                  set(Counter(NAME.findall(code)) - introduced) - local)
+                  set(Counter(NAME.findall(code)) - introduced) - local, set(TYPE.findall(code)))
 
 
 def read_all(root: Path) -> list[Source]:

@@ -118,7 +118,7 @@ static json_t *entries(struct zf_query *query)
         return NULL;
     }
 
-    struct zf_page page = zf_query_page(query, json_array_size(events));
+    struct zf_redfish_page page = zf_query_page(query, json_array_size(events));
     json_t *members = json_array();
     for (size_t i = page.first; i < page.end; i++)
         json_array_append_new(members, entry(query, events, i));

@@ -115,15 +115,15 @@ json_t *zf_query_resource(const struct zf_query *query, enum zf_redfish_type typ
     return resource;
 }
 
-struct zf_page zf_query_page(const struct zf_query *query, size_t count)
+struct zf_redfish_page zf_query_page(const struct zf_query *query, size_t count)
 {
     size_t first = ZF_MIN(query->skip, count);
     size_t size = ZF_MIN(query->top, (uint64_t)ZF_REDFISH_PAGE);
 
-    return (struct zf_page){first, ZF_MIN(first + size, count), count};
+    return (struct zf_redfish_page){first, ZF_MIN(first + size, count), count};
 }
 
-static json_t *next_link(const struct zf_query *query, struct zf_page page)
+static json_t *next_link(const struct zf_query *query, struct zf_redfish_page page)
 {
     uint64_t wanted = query->top - (page.end - page.first);
 
@@ -135,7 +135,7 @@ static json_t *next_link(const struct zf_query *query, struct zf_page page)
 }
 
 json_t *zf_query_paged(const struct zf_query *query, enum zf_redfish_type type, const char *name,
-                       struct zf_page page, json_t *members)
+                       struct zf_redfish_page page, json_t *members)
 {
     return json_pack("{s:s, s:o, s:s, s:I, s:o, s:o*}", "@odata.id", query->uri, "@odata.type",
                      zf_redfish_collection_type(type), "Name", name, "Members@odata.count",
@@ -146,7 +146,7 @@ json_t *zf_query_paged(const struct zf_query *query, enum zf_redfish_type type, 
 json_t *zf_query_collection(const struct zf_query *query, enum zf_redfish_type type,
                             const char *name, json_t *ids)
 {
-    struct zf_page page = zf_query_page(query, json_array_size(ids));
+    struct zf_redfish_page page = zf_query_page(query, json_array_size(ids));
     json_t *members = json_array();
 
     for (size_t i = page.first; i < page.end; i++)
@@ -159,7 +159,7 @@ json_t *zf_query_collection(const struct zf_query *query, enum zf_redfish_type t
 json_t *zf_query_numbered(const struct zf_query *query, enum zf_redfish_type type, const char *name,
                           uint32_t count)
 {
-    struct zf_page page = zf_query_page(query, count);
+    struct zf_redfish_page page = zf_query_page(query, count);
     json_t *members = json_array();
 
     for (size_t i = page.first; i < page.end; i++)

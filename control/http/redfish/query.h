@@ -65,13 +65,13 @@ json_t *zf_query_resource(const struct zf_query *query, enum zf_redfish_type typ
                           json_t *properties);
 
 /* The part of a collection that the query asks for. */
-struct zf_page {
+struct zf_redfish_page {
     size_t first, end, count;
 };
 
-struct zf_page zf_query_page(const struct zf_query *query, size_t count);
+struct zf_redfish_page zf_query_page(const struct zf_query *query, size_t count);
 json_t *zf_query_paged(const struct zf_query *query, enum zf_redfish_type type, const char *name,
-                       struct zf_page page, json_t *members);
+                       struct zf_redfish_page page, json_t *members);
 
 /* A collection of all these Ids, or of the numbers below `count`. */
 json_t *zf_query_collection(const struct zf_query *query, enum zf_redfish_type type,

@@ -59,7 +59,7 @@ static bool simulate(void *context ZF_UNUSED, const struct zf_trial_request *req
     return !world.stop_after || tests.trial_count < world.stop_after;
 }
 
-static const struct zf_outcome *run(enum zf_test test)
+static const struct zf_rfc2544_outcome *run(enum zf_test test)
 {
     plan.tests[test] = true;
     zf_rfc2544_free(&tests);
@@ -69,7 +69,7 @@ static const struct zf_outcome *run(enum zf_test test)
     return tests.outcomes;
 }
 
-static void expect_just_under(const struct zf_outcome *outcome, double truth)
+static void expect_just_under(const struct zf_rfc2544_outcome *outcome, double truth)
 {
     ck_assert(outcome->found);
     ck_assert_double_le(outcome->figure, truth + 1);
@@ -90,7 +90,7 @@ ZF_TEST(both_rates_of_any_device_are_found_and_confirmed)
     for (unsigned i = 0; i < 25; i++) {
         world.capacity = 2000 * pow(1.44, i);
 
-        const struct zf_outcome *outcomes = run(ZF_TEST_THROUGHPUT);
+        const struct zf_rfc2544_outcome *outcomes = run(ZF_TEST_THROUGHPUT);
         ck_assert_uint_eq(tests.outcome_count, 2);
         expect_just_under(&outcomes[0], world.capacity);
         expect_just_under(&outcomes[1], world.capacity / (1 - plan.partial_loss));
@@ -121,7 +121,7 @@ ZF_TEST(a_noisy_device_gets_a_rate_that_it_really_held_and_a_spread)
     world.noise = 0.2;
     plan.repeats = 101;
 
-    const struct zf_outcome *outcomes = run(ZF_TEST_THROUGHPUT);
+    const struct zf_rfc2544_outcome *outcomes = run(ZF_TEST_THROUGHPUT);
     struct zf_spread spread = outcomes[0].spread;
     ck_assert_uint_eq(spread.runs, 101);
     ck_assert(4e6 * (1 - plan.resolution) <= spread.min && spread.min < spread.median);
@@ -137,7 +137,7 @@ ZF_TEST(a_device_that_always_loses_a_little_has_only_a_partial_drop_rate)
     world.capacity = 1e6;
     world.steady_loss = 0.002;
 
-    const struct zf_outcome *outcomes = run(ZF_TEST_THROUGHPUT);
+    const struct zf_rfc2544_outcome *outcomes = run(ZF_TEST_THROUGHPUT);
     ck_assert(!outcomes[0].found && !outcomes[0].confirmed);
     ck_assert_uint_eq(outcomes[0].trial.request.rate, 1000);
     expect_just_under(&outcomes[1], 1e6 * 0.998 / 0.995);
@@ -196,7 +196,7 @@ ZF_TEST(the_loss_test_steps_down_from_what_can_be_sent_until_two_steps_are_clean
     world.capacity = 0.75e6;
     world.generator = 1e6;
 
-    const struct zf_outcome *outcomes = run(ZF_TEST_LOSS);
+    const struct zf_rfc2544_outcome *outcomes = run(ZF_TEST_LOSS);
     ck_assert_uint_eq(tests.outcome_count, 5);
     for (unsigned i = 0; i < 5; i++)
         ck_assert_double_eq_tol(outcomes[i].figure, fmax(1 - 0.75 / (1 - 0.1 * i), 0), 1e-6);
@@ -215,7 +215,7 @@ ZF_TEST(latency_is_measured_at_each_load_in_its_own_unit)
     plan.load_count = 3;
     plan.tests[ZF_TEST_THROUGHPUT] = true;
 
-    const struct zf_outcome *outcomes = run(ZF_TEST_LATENCY);
+    const struct zf_rfc2544_outcome *outcomes = run(ZF_TEST_LATENCY);
     ck_assert_uint_eq(tests.outcome_count, 5);
     ck_assert_double_eq_tol(outcomes[2].trial.request.rate, outcomes[0].figure / 2, 1);
     ck_assert_uint_eq(outcomes[3].trial.request.rate, 1000);
@@ -228,7 +228,7 @@ ZF_TEST(a_search_that_is_stopped_gives_its_best_so_far_and_says_so)
     world.stop_after = 4;
     plan.tests[ZF_TEST_LOSS] = true;
 
-    const struct zf_outcome *outcome = run(ZF_TEST_THROUGHPUT);
+    const struct zf_rfc2544_outcome *outcome = run(ZF_TEST_THROUGHPUT);
     ck_assert_uint_eq(tests.outcome_count, 1);
     ck_assert(outcome->found && !outcome->confirmed && outcome->figure <= 1e6);
     ck_assert_int_eq(outcome->limit, ZF_LIMITED_BY_STOP);

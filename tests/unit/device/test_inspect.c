@@ -9,11 +9,11 @@
 /* The first problem, or "". */
 static struct zf_error inspect(const char *address, bool running)
 {
-    struct zf_findings findings = {0};
+    struct zf_inspection findings = {0};
     struct zf_error error = {""};
 
     zf_inspect_device(&findings, &(struct zf_device_config){address, ZF_DEVICE_PCI}, running);
-    zf_findings_conclude(&findings, &error);
+    zf_inspection_conclude(&findings, &error);
     return error;
 }
 
@@ -41,13 +41,13 @@ ZF_TEST_LOOP(a_wrong_binding_is_named, ZF_COUNT(bindings))
 
 ZF_TEST(a_bifurcated_driver_needs_raw_access_but_no_iommu)
 {
-    struct zf_findings findings = {0};
+    struct zf_inspection findings = {0};
 
     zf_inspect_pci(&findings, &(struct zf_device_config){sysfs_create("mlx5_core", NULL)});
     ck_assert_uint_eq(findings.count, 2);
-    ck_assert_int_eq(findings.items[0].verdict, ZF_VERDICT_OK);
+    ck_assert_int_eq(findings.items[0].verdict, ZF_SEVERITY_OK);
     ck_assert_str_eq(findings.items[1].check, "privileges");
-    zf_findings_free(&findings);
+    zf_inspection_free(&findings);
 }
 
 ZF_TEST(a_mistyped_address_gets_the_nearest_nic)

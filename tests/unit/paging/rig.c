@@ -78,7 +78,7 @@ struct rig rig_open(struct zf_pager_setup setup)
     for (size_t i = 0; !filled && i < sizeof(media.bytes); i++)
         media.bytes[i] = rig_pattern(i);
     filled = true;
-    setup.backing = (struct zf_backing){read_media, write_media, persist_media};
+    setup.backing = (struct zf_pager_backing){read_media, write_media, persist_media};
     setup.length = setup.length ? setup.length : sizeof(media.bytes);
     setup.resident_pages = setup.resident_pages ? setup.resident_pages : RIG_PAGES;
     setup.writable = true;
@@ -156,7 +156,7 @@ const struct zf_pager *rig_pager(struct rig rig)
 
 size_t rig_resident_pages(struct rig rig)
 {
-    const struct zf_window *window = &rig_pager(rig)->window;
+    const struct zf_page_window *window = &rig_pager(rig)->window;
     unsigned char present[RIG_PAGES];
     size_t count = 0;
 

@@ -8,11 +8,7 @@
 #include "dataplane/device/eal.h"
 #include "tests/support/unit.h"
 #include "tests/unit/device/sysfs.h"
-
-/* Declares real_NAME and wrap_NAME, under the names that the linker's --wrap gives them. */
-#define WRAP(name)                                         \
-    __typeof__(name) real_##name __asm__("__real_" #name); \
-    __typeof__(name) wrap_##name __asm__("__wrap_" #name) __attribute__((used))
+#include "tests/unit/device/wrap.h"
 
 WRAP(rte_dev_name);
 WRAP(rte_eal_init);

@@ -102,6 +102,19 @@ bool zf_nic_stamping_start(struct zf_nic_stamping *stamping, int fd, const char 
     return !cause || zf_fail(error, "%s refuses to stamp PTP events (%s)", name, strerror(cause));
 }
 
+/* A driver may report our filter as "some", which would pass for another program's. */
+void zf_nic_stamping_resume(struct zf_nic_stamping *stamping, int fd, const char *name, bool udp)
+{
+    struct hwtstamp_config now = {0};
+    struct zf_nic_stamping again;
+    struct zf_error ignored;
+
+    if (!ask(fd, name, SIOCGHWTSTAMP, &now) && memcmp(&now, &stamping->ours, sizeof(now)) == 0)
+        return;
+    if (zf_nic_stamping_start(&again, fd, name, udp, &ignored) && again.changed)
+        *stamping = again;
+}
+
 void zf_nic_stamping_restore(const struct zf_nic_stamping *stamping, int fd, const char *name)
 {
     struct hwtstamp_config now = stamping->ours;

@@ -30,3 +30,7 @@ bool zf_nic_stamping_start(struct zf_nic_stamping *stamping, int fd, const char 
 
 /* Puts back what was there, unless another program has changed it since. */
 void zf_nic_stamping_restore(const struct zf_nic_stamping *stamping, int fd, const char *name);
+
+/* Starts again if need be. The switch is the whole NIC's, so a program that ends may turn it off.
+ */
+void zf_nic_stamping_resume(struct zf_nic_stamping *stamping, int fd, const char *name, bool udp);

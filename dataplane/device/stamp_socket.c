@@ -150,17 +150,11 @@ static bool read_clock(struct zf_stamper *stamper, struct zf_phc_reading *readin
     return zf_phc_read(socket_of(stamper)->clock, reading, &ignored);
 }
 
-/* The switch is the whole NIC's, so a program that ends may have turned it off. */
 static void restart(struct zf_stamper *stamper)
 {
     struct stamp_socket *socket = socket_of(stamper);
-    struct zf_nic_stamping again;
-    struct zf_error ignored;
 
-    if (zf_nic_stamping_start(&again, socket->send_fd, stamper->device->netdev, socket->udp,
-                              &ignored) &&
-        again.changed)
-        socket->nic = again;
+    zf_nic_stamping_resume(&socket->nic, socket->send_fd, stamper->device->netdev, socket->udp);
 }
 
 static void close_socket(struct zf_stamper *stamper)

@@ -5,7 +5,7 @@ foreach call : [
   'rte_eth_dev_reset', 'rte_eth_dev_set_mtu', 'rte_eth_dev_socket_id', 'rte_eth_dev_start',
   'rte_eth_dev_stop', 'rte_eth_macaddr_get', 'rte_eth_promiscuous_enable', 'rte_eth_rx_queue_setup',
   'rte_eth_stats_get', 'rte_eth_tx_queue_setup', 'rte_pktmbuf_pool_create',
-  'sendto', 'xsk_socket__create', 'xsk_socket__fd', 'xsk_umem__create',
+  'ioctl', 'sendto', 'xsk_socket__create', 'xsk_socket__fd', 'xsk_umem__create',
 ]
   stand_in_link_args += '-Wl,--wrap=' + call
 endforeach
@@ -13,7 +13,8 @@ endforeach
 unit_tests += {
   'device': {
     'sources': files('../dataplane/rig.c', 'nic.c', 'nic_queues.c', 'sysfs.c', 'test_inspect.c',
-      'test_nic_clock.c', 'test_nic_port.c', 'test_pci.c', 'test_xdp_sending.c'),
+      'test_nic_clock.c', 'test_nic_port.c', 'test_nic_stamping.c', 'test_pci.c',
+      'test_xdp_sending.c'),
     'dependencies': [device_dep, dpdk, endpoint_dep, relay_dep],
     'link_args': stand_in_link_args,
   },

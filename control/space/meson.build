@@ -1,15 +1,10 @@
 space_deps = [keys_dep, layout_dep, relay_dep, endpoint_dep]
 space_lib = static_library('space',
-  'access.c', 'agent.c', 'defaults.c', 'egress.c', 'events.c', 'link.c', 'map.c', 'media.c', 'ordering.c', 'translation.c', 'settings.c',
-  'space.c', 'statistics.c', 'store.c', 'tables.c',
-  'authority.c', 'contexts.c',
-  'feature.c', 'desk.c', 'tenancy.c', 'caccess.c', 'declared.c', 'opcode_sets.c',
-  'banks.c',
-  'router.c', 'subnets.c',
-  'multicast.c', 'precision_time.c',
-  'image.c', 'security.c',
-  'courier.c', 'sticky.c',
-  'inquiry.c', 'io_unit.c',
-  'power.c', 'records.c', 'signals.c',
+  'access.c', 'agent.c', 'authority.c', 'banks.c', 'caccess.c', 'contexts.c', 'courier.c',
+  'declared.c', 'defaults.c', 'desk.c', 'egress.c', 'events.c', 'feature.c', 'image.c',
+  'inquiry.c', 'io_unit.c', 'link.c', 'map.c', 'media.c', 'multicast.c', 'opcode_sets.c',
+  'ordering.c', 'power.c', 'precision_time.c', 'records.c', 'router.c', 'security.c', 'settings.c',
+  'signals.c', 'space.c', 'statistics.c', 'sticky.c', 'store.c', 'subnets.c', 'tables.c',
+  'tenancy.c', 'translation.c',
   dependencies: space_deps)
 space_dep = declare_dependency(link_with: space_lib, dependencies: space_deps)

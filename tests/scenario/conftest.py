@@ -115,3 +115,12 @@ def two_servers(network: Network, lab: Lab) -> Servers:
     """The same without c."""
     network.bridged("a", "b")
     return Servers(lab, network)
+
+
+@pytest.fixture(scope="session")
+def disk_stand_in(tmp_path_factory: pytest.TempPathFactory) -> list[str]:
+    """The prefix that runs a node on disk_stand_in.c."""
+    library = tmp_path_factory.mktemp("disk") / "disk.so"
+    source = Path(__file__).parent / "disk_stand_in.c"
+    subprocess.run(["cc", "-D_GNU_SOURCE", "-shared", "-fPIC", "-o", library, source], check=True)
+    return ["env", f"LD_PRELOAD={library}"]

@@ -206,7 +206,7 @@ def test_a_standby_that_takes_over_finds_regions_where_they_are(lab):
     assert lab.read("early", 0, 4, "--as", "host1") == b"kept"
 
 
-def test_a_standby_with_an_older_file_keeps_the_regions_that_it_lacks(bridged):  # noqa: F811
+def test_a_standby_with_an_older_file_keeps_the_regions_that_it_lacks(bridged):
     new = adding(TRIANGLE.replace("size: 64MiB, read", "size: 8MiB, read"), regions=LATE)
     old = new.replace(f"  {LATE}\n", "")
     bridged.start_all(old)
@@ -282,7 +282,7 @@ def test_a_port_and_its_external_come_and_go_and_a_removed_key_is_dead(namespace
     expect_balance(socket_of(lab))
 
 
-def test_while_files_differ_only_the_links_that_differ_are_down(bridged):  # noqa: F811
+def test_while_files_differ_only_the_links_that_differ_are_down(bridged):
     old = topology()
     # The new link sorts first, so that at a start it would take the ID of another.
     new = adding(
@@ -325,7 +325,7 @@ def test_while_files_differ_only_the_links_that_differ_are_down(bridged):  # noq
     bridged.expect_balance()
 
 
-def test_a_node_joins_and_leaves_and_a_new_manager_finds_all_as_it_was(bridged):  # noqa: F811
+def test_a_node_joins_and_leaves_and_a_new_manager_finds_all_as_it_was(bridged):
     whole = adding(
         topology(),
         components="local: {kind: memory, node: a, size: 1MiB}",

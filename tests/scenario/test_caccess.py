@@ -100,7 +100,7 @@ def test_another_tenants_key_to_control_space_is_of_no_use(lab, namespace):
             assert tenant.ask(keyed(request, key, akey=akey)).reason == reason
 
 
-def test_a_grant_works_across_nodes_and_without_the_manager(bridged):  # noqa: F811
+def test_a_grant_works_across_nodes_and_without_the_manager(bridged):
     grant = "control: {g: {components: [mem0], groups: [statistics], read-only: [host1]}}\n"
     bridged.start_all(topology() + grant)
     bridged.lab.kill(bridged.nodes.pop("a"))

@@ -12,7 +12,6 @@ import pytest
 
 from lab import MIB, PATIENCE, SOURCE, eventually
 from mounts import mounts  # noqa: F401
-from test_persistence import stand_in  # noqa: F401
 from users import ANN, be, open_up
 
 SIZE = 8 * MIB
@@ -196,9 +195,9 @@ def test_threads_share_a_connection_that_moves_back_and_forth(lab, user):
     assert lab.zfab("io", "read", DISK, 0, 5).bytes == b"saved"
 
 
-def test_a_write_is_done_only_once_the_disk_has_it(lab, user, stand_in):  # noqa: F811
+def test_a_write_is_done_only_once_the_disk_has_it(lab, user, disk_stand_in):  # noqa: F811
     make_units(lab)
-    lab.start(DUAL, prefix=stand_in)
+    lab.start(DUAL, prefix=disk_stand_in)
     image, hold = lab.file(b"", "disk.image"), lab.file(b"", "disk.hold")
     with lab.file(b"durable", "source").open("rb") as source:
         writer = lab.spawn("io", "write", SMALL, 0, stdin=source)

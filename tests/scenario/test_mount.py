@@ -18,7 +18,6 @@ from mounts import mounts  # noqa: F401
 from nodes import topology
 from test_accounts import SHARED
 from test_persistence import fabric as stored
-from test_persistence import stand_in  # noqa: F401
 from users import ANN, be, open_up
 
 SIZE = 4 * MIB
@@ -122,8 +121,8 @@ def test_stores_reach_the_fabric_at_msync_and_when_the_mount_is_ended(lab, mount
         assert errno_of(file.read, 1) == errno.ENOTCONN
 
 
-def test_fsync_waits_for_the_disk_and_reports_its_failure(lab, mounts, stand_in):
-    node = lab.start(stored(), prefix=stand_in)
+def test_fsync_waits_for_the_disk_and_reports_its_failure(lab, mounts, disk_stand_in):
+    node = lab.start(stored(), prefix=disk_stand_in)
     mount = mounts.start()
     image = lab.file(b"", "disk.image")
     with opened(mount.regions / "log") as file:

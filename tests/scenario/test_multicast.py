@@ -114,7 +114,7 @@ def test_an_external_member_sends_and_receives_and_another_cannot(namespace, lab
     expect_balance(socket_of(lab))
 
 
-def test_a_group_spans_nodes_in_bundles_and_outlasts_the_managers_node(bridged):  # noqa: F811
+def test_a_group_spans_nodes_in_bundles_and_outlasts_the_managers_node(bridged):
     third_host = "  host2: {kind: bridge, node: c}\nlinks:\n  - [host2.0, sw2.2]\n"
     text = topology().replace("links:\n", third_host)
     bridged.start_all(text)

@@ -58,15 +58,6 @@ def patch(path, offset, data):
         file.write(data)
 
 
-@pytest.fixture(scope="module")
-def stand_in(tmp_path_factory):
-    """The prefix that runs a node on disk_stand_in.c."""
-    library = tmp_path_factory.mktemp("disk") / "disk.so"
-    source = HERE / "disk_stand_in.c"
-    subprocess.run(["cc", "-D_GNU_SOURCE", "-shared", "-fPIC", "-o", library, source], check=True)
-    return ["env", f"LD_PRELOAD={library}"]
-
-
 @pytest.fixture
 def journal(lab, libzfab):
     def start(*words):
@@ -83,14 +74,14 @@ def records(first, end, round_number):
     return struct.pack(f"<{len(words)}Q", *(round_number << 32 | word for word in words))
 
 
-def test_every_flushed_byte_outlasts_sigkill_and_a_loss_of_power(lab, stand_in, journal):
+def test_every_flushed_byte_outlasts_sigkill_and_a_loss_of_power(lab, disk_stand_in, journal):
     """The kernel keeps what a killed process wrote, so odd rounds also lose what is unsynced."""
     chance, expected, first = random.Random(9), b"", 0
     media, image = lab.directory / "mem0.media", lab.directory / "disk.image"
     for number in range(ROUNDS + 1):
         if number % 2:
             image.touch()
-        node = lab.start(fabric(), prefix=stand_in if number % 2 else ())
+        node = lab.start(fabric(), prefix=disk_stand_in if number % 2 else ())
         assert lab.read("log", 0, len(expected)) == expected, f"round {number - 1} lost data"
         if number == ROUNDS:
             break
@@ -106,8 +97,8 @@ def test_every_flushed_byte_outlasts_sigkill_and_a_loss_of_power(lab, stand_in, 
             image.replace(media)
 
 
-def test_an_ack_waits_for_the_sync_and_nothing_else_does(lab, stand_in, journal):
-    lab.start(fabric(), prefix=stand_in)
+def test_an_ack_waits_for_the_sync_and_nothing_else_does(lab, disk_stand_in, journal):
+    lab.start(fabric(), prefix=disk_stand_in)
     lab.zfab("write", "log", 0, stdin=b"warm")
     hold, held = lab.directory / "disk.hold", lab.directory / "disk.held"
 
@@ -373,7 +364,7 @@ regions:
 """
 
 
-def test_a_manager_on_another_node_erases_nothing_unasked(lab, network):  # noqa: F811
+def test_a_manager_on_another_node_erases_nothing_unasked(lab, network):
     network.bridged("a", "b")
     servers = Servers(lab, network)
     servers.start_all(TWO_NODES, order="ba")

@@ -8,7 +8,6 @@ import pytest
 
 from lab import PATIENCE, SOURCE, eventually
 from nodes import Servers, topology
-from test_persistence import stand_in  # noqa: F401
 from users import ANN, be, open_up
 
 POOL = (SOURCE / "config/pool.yaml").read_text()
@@ -67,7 +66,7 @@ def test_an_account_leases_a_module_only_as_its_own_bridge(lab):
     assert ann("read", "mem2", (4 << 30) - 6, 6).bytes == bytes(6)
 
 
-def test_a_host_leases_from_a_node_that_has_no_manager(bridged):  # noqa: F811
+def test_a_host_leases_from_a_node_that_has_no_manager(bridged):
     bridged.start_all(topology() + "  spare: {memory: mem0, size: 1MiB, lease: [host0, host1]}\n")
     held = int(bridged.zfab("b", "lease", "acquire", "spare").out)
     bridged.zfab("b", "write", "spare", 0, stdin=b"mine")
@@ -120,9 +119,9 @@ def test_a_stored_lease_outlasts_a_crash_and_an_ended_one_leaves_nothing_in_the_
     assert not is_on_disk(b"long-lived")
 
 
-def test_a_lease_waits_for_the_disk_and_other_memories_do_not(lab, stand_in):  # noqa: F811
+def test_a_lease_waits_for_the_disk_and_other_memories_do_not(lab, disk_stand_in):
     volatile = STORED.replace("file: mem2.media, ", "")
-    lab.start(volatile, prefix=stand_in)
+    lab.start(volatile, prefix=disk_stand_in)
     hold, held = lab.directory / "disk.hold", lab.directory / "disk.held"
     for verb in ("acquire", "renew", "release"):
         hold.touch()
@@ -178,7 +177,7 @@ regions:
 """
 
 
-def test_a_manager_with_an_older_file_neither_spoils_nor_leaks(lab, network):  # noqa: F811
+def test_a_manager_with_an_older_file_neither_spoils_nor_leaks(lab, network):
     def restart_manager(text):
         lab.kill(servers.nodes["a"])
         servers.start("a", text)

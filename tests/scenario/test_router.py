@@ -143,7 +143,7 @@ def test_an_external_that_knows_one_subnet_and_what_wireshark_sees(lab, namespac
     assert any("Write ComponentTR.TRControl.TREnb = 1" in row[-1] for row in rows)
 
 
-def test_a_router_on_a_node_of_its_own_is_traced_and_its_restart_loses_no_data(bridged):  # noqa: F811
+def test_a_router_on_a_node_of_its_own_is_traced_and_its_restart_loses_no_data(bridged):
     bridged.start_all(SPREAD)
     node, words, visited = "a", ["trace", "host0", "scratch"], []
     while node:

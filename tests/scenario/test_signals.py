@@ -165,7 +165,7 @@ def test_signals_cross_subnets_and_a_watch_sees_a_hole_of_a_file_filled(lab):
     assert "Poison" in complaint(watcher)
 
 
-def test_signals_cross_nodes_and_need_no_manager(bridged):  # noqa: F811
+def test_signals_cross_nodes_and_need_no_manager(bridged):
     third_host = "  host2: {kind: bridge, node: c}\nlinks:\n  - [host2.0, sw2.2]\n"
     bare = topology(faults=HOSTILE).replace("links:\n", third_host)
     bridged.start_all(bare + "contexts: {far: {receivers: [host2], senders: [host1]}}\n")

@@ -138,7 +138,7 @@ def test_a_kind_that_the_port_lacks_is_refused(lab, kind, cause):
     assert cause in err and "leave `timestamps` out" in err
 
 
-def test_the_kernel_stamps_sealed_frames_on_veth(lab, network):  # noqa: F811
+def test_the_kernel_stamps_sealed_frames_on_veth(lab, network):
     network.bridged("a", "b")
     lab.zfab("key", "link", "lab.key")
     ports = ("device: eth0", "device: eth0, driver: af_packet")
@@ -154,7 +154,7 @@ def test_the_kernel_stamps_sealed_frames_on_veth(lab, network):  # noqa: F811
     assert {"adv2.ptreq", "adv2.ptrsp"} <= {row["packet"] for row in decoded if row["crc_ok"]}
 
 
-def test_a_kernels_nic_stamps_datagrams_and_is_left_as_it_was(lab, network):  # noqa: F811
+def test_a_kernels_nic_stamps_datagrams_and_is_left_as_it_was(lab, network):
     network.bridged("a", "b")
     ports = [f"device: eth0, address: 10.0.0.{n}/24" for n in (1, 2)]
     pair = Pair(lab, ports, ("socket", "socket"), network.hosts)

@@ -113,7 +113,7 @@ def test_generate_makes_as_many_subnets_as_it_takes(lab):
     assert lab.read("scratch", 0, 3) == b"far"
 
 
-def test_subnets_meet_between_nodes(bridged):  # noqa: F811
+def test_subnets_meet_between_nodes(bridged):
     bridged.start_all(SPREAD)
     bridged.zfab("a", "write", "scratch", 0, stdin=b"abroad")
     assert bridged.zfab("a", "read", "scratch", 0, 6).out == "abroad"

@@ -167,7 +167,7 @@ time: {lab: {grandmaster: host0, interval: 20ms}}
 """
 
 
-def test_one_way_latency_between_nodes(lab, network):  # noqa: F811
+def test_one_way_latency_between_nodes(lab, network):
     network.bridged("a", "b")
     servers = Servers(lab, network)
     servers.start_all(TWO_NODES, order="ba")

@@ -7,8 +7,9 @@
 
 enum {
     MEDIA_MAX = 128 * 1024,
-    REST_TURNS = 4000,
-    REST_LEAPS = 300,
+    REST_TURNS = 6000,
+    REST_LEAPS = 200,
+    REST_DELAYS = 40,
 };
 
 /* The parts of the memories that are outside every grant to write. */
@@ -72,6 +73,16 @@ static bool links_were_changed(void)
     return false;
 }
 
+/* With a sink, components report what they refuse and what their directories gain. */
+void check_report(void *context ZF_UNUSED, const struct zf_audit_entry *entry, const char *detail)
+{
+    const char *names[] = {entry->component, entry->peer, entry->region, entry->actor};
+
+    ck_assert(strlen(entry->event) && strlen(detail));
+    for (size_t i = 0; i < ZF_COUNT(names); i++)
+        ck_assert(!names[i] || strlen(names[i]) < 256);
+}
+
 void check_packet(const uint8_t *packet, size_t size)
 {
     ck_assert_msg(zf_bundle_next(packet, size) == size && zf_pcrc_ok(packet) &&
@@ -109,10 +120,6 @@ static const char *unfinished_on(const struct lab_node *node)
 {
     struct zf_totals totals = zf_engine_totals(node->engine);
 
-    for (unsigned i = 0; i < node->engine->worker_count; i++) {
-        if (node->engine->cores[i]->delay_line->count)
-            return "packets wait out a delay";
-    }
     if (totals.received + totals.originated != totals.sent + totals.consumed + totals.dropped)
         return "the counters do not add up";
     for (uint32_t i = 0; i < lab->topology->port_count; i++) {
@@ -135,31 +142,44 @@ static const char *unfinished(void)
     return what;
 }
 
-static bool packets_are_delayed(void)
+/* When the first packet that waits out a delay is due, or ZF_NEVER. */
+static uint64_t first_delayed(void)
 {
-    for (unsigned i = 0; i < lab->node_count; i++) {
-        const char *what = unfinished_on(&lab->nodes[i]);
+    uint64_t due = ZF_NEVER;
 
-        if (what && strstr(what, "delay"))
-            return true;
+    for (const struct lab_node *node = lab->nodes; node < lab->nodes + lab->node_count; node++) {
+        for (unsigned i = 0; i < node->engine->worker_count; i++)
+            due = ZF_MIN(due, zf_delay_line_due(node->engine->cores[i]->delay_line));
     }
-    return false;
+    return due;
 }
 
 void check_at_rest(void)
 {
+    unsigned leaps = 0;
+
     tampers_stop();
     registers_stop_lying();
     cables_mend();
     lab->turns_left = REST_TURNS;
 
     bool quiet = lab_settle();
-    for (unsigned leaps = 0; quiet && unfinished() && leaps < REST_LEAPS; leaps++)
-        quiet = lab_leap(leaps < 4 ? ZF_MILLISECOND << 2 * leaps : ZF_SECOND);
+    for (unsigned delays = 0;
+         quiet && unfinished() && leaps < REST_LEAPS && delays < REST_DELAYS;) {
+        uint64_t due = first_delayed();
+
+        if (due == ZF_NEVER) {
+            quiet = lab_leap(leaps < 4 ? ZF_MILLISECOND << 2 * leaps : ZF_SECOND);
+            leaps++;
+        } else {
+            quiet = lab_leap(due - ZF_MIN(due, lab->now));
+            delays++;
+        }
+    }
 
     /* Tables can be written that send packets round for ever, and links set to hold them long. */
     ck_assert_msg(quiet || lab->rewired || links_were_changed(), "the fabric never falls quiet");
-    if (quiet && !packets_are_delayed())
+    if (leaps == REST_LEAPS && first_delayed() == ZF_NEVER)
         ck_assert_msg(!unfinished(), "%s", unfinished());
     if (!lab->rewired && !lab->knows_secret)
         check_media();

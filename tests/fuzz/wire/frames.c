@@ -1,5 +1,7 @@
 /* Frames into switches, memories, bridges and routers that a manager has set up. */
 #include "base/host_queue.h"
+#include "base/host_translation.h"
+#include "control/manager/orders.h"
 #include "dataplane/wire/core64.h"
 #include "tests/fuzz/wire/operations.h"
 #include "tests/fuzz/wire/scenes.h"
@@ -78,6 +80,27 @@ static void seed_rivals(const struct scene *scene, const char *first, const char
     seed_end();
 }
 
+/* New keys void a bridge's translation, while its program leaves with work under way. */
+static void seed_invalidation(void)
+{
+    seed_begin(&rack);
+
+    uint8_t program = programs_find("host1");
+    struct submit_step step = {program, ZF_HOST_TRANSLATE,
+                               .regions = {programs_find_region(program, "slow")},
+                               .size = sizeof(struct zf_host_translation)};
+    seed_step(STEP_SUBMIT, &step, NULL, 0);
+    SEED(STEP_WAIT, wait_step, .leaps = 2, .shift = 4);
+    seed_record_packets(8);
+    SEED(STEP_UPSET, upset_step, UPSET_ORDER, 0, 2, ZF_ORDER_REVOKE_REGION);
+    step.op = ZF_HOST_READ;
+    seed_step(STEP_SUBMIT, &step, NULL, 0);
+    SEED(STEP_WAIT, wait_step, 0);
+    SEED(STEP_UPSET, upset_step, UPSET_PROGRAM_LEAVES, program);
+    SEED(STEP_WAIT, wait_step, .leaps = 2, .shift = 8);
+    seed_end();
+}
+
 static void seed(void)
 {
     static const struct venue venues[] = {
@@ -97,6 +120,7 @@ static void seed(void)
         seed_operations(&venues[i]);
     seed_signals(&rack, "host1", "host0");
     seed_signals(&subnets, "host1", "host0");
+    seed_invalidation();
     seed_external(ZF_OP_READ);
     seed_external(ZF_OP_WRITE);
     seed_external(ZF_OP_WRITE_PARTIAL);

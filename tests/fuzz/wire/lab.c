@@ -4,6 +4,7 @@
 
 #include "base/log.h"
 #include "control/manager/manager.h"
+#include "dataplane/engine/private.h"
 
 #define TURN (5 * ZF_MICROSECOND)
 #define EPOCH (UINT64_C(1700000000) * ZF_SECOND)
@@ -77,6 +78,14 @@ static bool turn(void)
     return busy || !cables_are_empty();
 }
 
+static void rest(void)
+{
+    for (const struct lab_node *node = lab->nodes; node < lab->nodes + lab->node_count; node++) {
+        for (unsigned i = 0; i < zf_engine_worker_count(node->engine); i++)
+            zf_worker_rest(zf_engine_worker(node->engine, i));
+    }
+}
+
 bool lab_settle(void)
 {
     for (unsigned idle = 0; idle < IDLE_TURNS; idle = turn() ? 0 : idle + 1) {
@@ -84,6 +93,7 @@ bool lab_settle(void)
             return false;
         lab->turns_left--;
     }
+    rest();
     return true;
 }
 
@@ -152,6 +162,7 @@ static void bring_up(void)
 void lab_build(const struct scene *scene)
 {
     zf_log_set_level(getenv("ZFAB_TEST_LOG") ? ZF_LOG_DEBUG : ZF_LOG_ERROR);
+    zf_audit_set_sink(check_report, NULL);
     lab = zf_alloc(1, sizeof(*lab));
     lab->now = 1000 * ZF_SECOND;
     lab->turns_left = BRING_UP_TURNS;

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "base/audit.h"
 #include "base/clock.h"
 #include "base/random.h"
 #include "control/layout/reader.h"
@@ -162,6 +163,7 @@ void programs_stop(void);
 void programs_guard(void);
 void programs_submit(const struct submit_step *step, struct zf_fuzz_input data);
 void programs_turn(void);
+void programs_leave(uint8_t program);
 
 /* Operations that have not completed, and wait for no one. */
 unsigned programs_owed(void);
@@ -210,6 +212,7 @@ void initiators_check(void);
 /* checks.c */
 
 void media_start(void);
+zf_audit_sink check_report;
 void check_packet(const uint8_t *packet, size_t size);
 void check_sent_frame(const struct zf_framing *framing, const struct frame *frame, unsigned mtu);
 

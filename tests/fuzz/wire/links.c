@@ -1,14 +1,31 @@
 /* Link messages, ARP, seals and Precision Time packets between two nodes. */
 #include "base/host_queue.h"
+#include "control/space/map.h"
+#include "control/time/packets.h"
 #include "control/topology/link_limits.h"
 #include "tests/fuzz/wire/play.h"
 #include "tests/fuzz/wire/scenes.h"
 
 #define ANOTHER_REGION "  more: {memory: mem0, size: 4KiB, read-only: [host0]}\n"
 
+/* The manager gives no time to an external that it does not manage. */
+static void offer_time_to_external(void)
+{
+    const zf_control_field enable = ZF_IFACE_ICAP1Control_PrecisionTimeEnb;
+    const uint64_t iface = ZF_AT_IFACE + 3 * ZF_IFACE_STRIDE;
+    struct zf_space *space = lab_hosted(lab_index("sw0"))->space;
+    uint8_t bytes[ZF_IFACE_BYTES];
+
+    ck_assert(!zf_space_read(space, iface, bytes, sizeof(bytes)));
+    zf_field_set(bytes, enable, 1);
+    ck_assert(!zf_space_write(space, iface + ZF_FIELD_BYTE(enable), bytes + ZF_FIELD_BYTE(enable),
+                              1, lab->now));
+}
+
 static const struct scene greeting = {raw_link_topology, SCENE_COLD, ANOTHER_REGION},
                           raw = {raw_link_topology}, udp = {udp_link_topology},
-                          sealed = {sealed_link_topology}, timed = {time_topology};
+                          sealed = {sealed_link_topology},
+                          timed = {time_topology, .prepare = offer_time_to_external};
 
 /* Another node can set no more than a user could; and where frames have seals, no one else can. */
 static void check_settings(const struct lab_node *node)
@@ -117,6 +134,24 @@ static void seed_time(enum tamper_unit unit)
     seed_end();
 }
 
+static void seed_external_asking_the_time(void)
+{
+    uint8_t packet[ZF_PACKET_MAX];
+
+    seed_begin(&timed);
+
+    struct zf_time_packet request = {{.opcode = ZF_OP_PTREQ,
+                                      .scid = 20,
+                                      .dcid = zf_space_cid(lab_hosted(lab_index("sw0"))->space)},
+                                     {zf_space_cid(lab_hosted(lab_index("host0"))->space)}};
+    struct packet_step step = {2 * zf_topology_link_at(lab->topology, lab_index("ext"), 0)};
+    for (; request.header.tag < 3; request.header.tag++) {
+        seed_step(STEP_PACKET, &step, packet, zf_time_packet_build(packet, &request));
+        SEED(STEP_WAIT, wait_step, .leaps = 1, .shift = 6);
+    }
+    seed_end();
+}
+
 static void seed(void)
 {
     for (enum zf_message_type type = ZF_MESSAGE_HELLO; type < ZF_MESSAGE_FILE; type++)
@@ -129,6 +164,7 @@ static void seed(void)
         seed_impairment(field, 100000000);
         seed_impairment(field, field == 22 ? 1 : UINT64_MAX);
     }
+    seed_external_asking_the_time();
     seed_time(TAMPER_FRAMES);
     seed_time(TAMPER_REQUESTS);
     seed_time(TAMPER_RESPONSES);

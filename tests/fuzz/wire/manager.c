@@ -67,6 +67,16 @@ static void seed_flap(const struct scene *scene, uint8_t link)
     seed_end();
 }
 
+static void seed_taking_back(void)
+{
+    seed_begin(&standby);
+    SEED(STEP_UPSET, upset_step, UPSET_LINK, 0);
+    SEED(STEP_WAIT, wait_step, .leaps = 12, .shift = 13);
+    SEED(STEP_UPSET, upset_step, UPSET_LINK, 0);
+    SEED(STEP_WAIT, wait_step, .leaps = 6, .shift = 13);
+    seed_end();
+}
+
 static void seed(void)
 {
     seed_upset(&cold, UPSET_LOOK, NULL, 0, 0);
@@ -81,6 +91,8 @@ static void seed(void)
     seed_upset(&subnets, UPSET_RESET, "gate", 0, 0);
     seed_upset(&storage, UPSET_ASK_PATHS, "host1", 3, 0);
     seed_upset(&storage, UPSET_ASK_PATHS, "host1", 3, 1);
+    seed_taking_back();
+    seed_upset(&standby, UPSET_RESET, "mem0", 0, 0);
     seed_flap(&standby, 3);
     seed_flap(&enclosure, 0);
 }

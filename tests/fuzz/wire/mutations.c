@@ -85,7 +85,7 @@ static enum step_kind choose_kind(uint64_t *random)
     return chosen;
 }
 
-static void invent(struct draft *draft)
+static void invent_one(struct draft *draft)
 {
     uint8_t step[STEP_HEAD + UINT8_MAX] = {choose_kind(draft->random)};
 
@@ -100,6 +100,13 @@ static void invent(struct draft *draft)
         step[1] += 1 << zf_random_below(draft->random, 8);
     zf_random_fill(draft->random, step + STEP_HEAD, step[1]);
     insert(draft, (struct zf_fuzz_input){step, STEP_HEAD + step[1]});
+}
+
+/* A step costs far less than an input, and most do no harm to the next. */
+static void invent(struct draft *draft)
+{
+    for (unsigned count = 1U << zf_random_below(draft->random, 4); count; count--)
+        invent_one(draft);
 }
 
 /* A step that has an edit, or a change, ends its structure with it. */

@@ -14,6 +14,7 @@ static const struct submit_step operations[] = {
     {.op = ZF_HOST_READ, .offsets = {3}, .size = 700, .repeats = COUNT_3},
     {.op = ZF_HOST_WRITE, .size = 64},
     {.op = ZF_HOST_WRITE, .offsets = {3}, .size = 700, .repeats = COUNT_3},
+    {.op = ZF_HOST_WRITE, .flags = ZF_HOST_PERSISTENT, .size = 8},
     {.op = ZF_HOST_LARGE_READ, .size = 3000},
     {.op = ZF_HOST_ATOMIC, .size = 8, .argument = ZF_OP_ATOMIC_ADD, .operands = {1}},
     {.op = ZF_HOST_ATOMIC, .size = 4, .argument = ZF_OP_ATOMIC_CAS, .operands = {1, 0x5a5a5a5a}},

@@ -27,6 +27,8 @@ struct program {
     uint32_t component;
     struct zf_io_lane lane;
     uint32_t used; /* of the buffer */
+    uint8_t *buffer;
+    unsigned owed;
     struct zf_directory_entry regions[REGIONS];
     unsigned region_count;
 };
@@ -34,7 +36,6 @@ struct program {
 struct programs {
     struct program items[PROGRAMS];
     unsigned count;
-    unsigned owed;
     unsigned successes;
 };
 
@@ -95,6 +96,7 @@ static void start_program(uint32_t component)
     ck_assert_uint_le(lab->programs->count, PROGRAMS);
     program->component = component;
     program->lane = attach(bridge, BUFFER);
+    program->buffer = program->lane.session->data;
     program->region_count = programs_read_directory(component, program->regions, REGIONS);
     find_control_pages(program, zf_endpoint_zmmu(zf_bridge_endpoint(bridge)));
     if (lab->topology->group_count) {
@@ -121,13 +123,13 @@ void programs_start(void)
 void programs_guard(void)
 {
     for (unsigned i = 0; i < lab->programs->count; i++)
-        ASAN_POISON_MEMORY_REGION(lab->programs->items[i].lane.session->data, BUFFER);
+        ASAN_POISON_MEMORY_REGION(lab->programs->items[i].buffer, BUFFER);
 }
 
 void programs_stop(void)
 {
     for (unsigned i = 0; i < lab->programs->count; i++)
-        ASAN_UNPOISON_MEMORY_REGION(lab->programs->items[i].lane.session->data, BUFFER);
+        ASAN_UNPOISON_MEMORY_REGION(lab->programs->items[i].buffer, BUFFER);
     free(lab->programs);
 }
 
@@ -156,7 +158,8 @@ static uint8_t *submit(struct program *program, struct zf_host_submission submis
 {
     union ticket ticket = {{program->used, span_of(&submission), !waits_for_others(submission.op)}};
 
-    if (program->lane.staged - program->lane.reaped == ZF_HOST_QUEUE_DEPTH ||
+    if (!program->lane.session ||
+        program->lane.staged - program->lane.reaped == ZF_HOST_QUEUE_DEPTH ||
         ticket.offset + ticket.size >= BUFFER)
         return NULL;
     program->used += ZF_ROUND_UP(ticket.size + ZF_CACHE_LINE, ZF_CACHE_LINE);
@@ -166,9 +169,9 @@ static uint8_t *submit(struct program *program, struct zf_host_submission submis
         submission.operands[0] = ticket.offset + submission.size;
     zf_io_lane_submit(&program->lane, &submission);
     zf_io_lane_publish(&program->lane);
-    lab->programs->owed += ticket.owed;
-    ASAN_UNPOISON_MEMORY_REGION(program->lane.session->data + ticket.offset, ticket.size);
-    return program->lane.session->data + ticket.offset;
+    program->owed += ticket.owed;
+    ASAN_UNPOISON_MEMORY_REGION(program->buffer + ticket.offset, ticket.size);
+    return program->buffer + ticket.offset;
 }
 
 static uint64_t address_in(const struct program *program, uint8_t region, uint16_t offset)
@@ -244,11 +247,11 @@ void programs_turn(void)
     for (unsigned i = 0; lab->programs && i < lab->programs->count; i++) {
         struct zf_io_lane *lane = &lab->programs->items[i].lane;
 
-        while (zf_io_lane_reap(lane, &completion)) {
+        while (lane->session && zf_io_lane_reap(lane, &completion)) {
             union ticket ticket = {.user = completion.user};
 
             ck_assert_msg((int32_t)(lane->staged - lane->reaped) >= 0, "one completed twice");
-            lab->programs->owed -= ticket.owed;
+            lab->programs->items[i].owed -= ticket.owed;
             lab->programs->successes += completion.status == ZF_HOST_OK;
             ASAN_POISON_MEMORY_REGION(lane->session->data + ticket.offset,
                                       ZF_ROUND_UP(ticket.size, ZF_CACHE_LINE));
@@ -256,9 +259,21 @@ void programs_turn(void)
     }
 }
 
+void programs_leave(uint8_t number)
+{
+    struct program *program = &lab->programs->items[number % lab->programs->count];
+
+    if (!program->lane.session)
+        return;
+    zf_bridge_detach(lab_hosted(program->component)->bridge, program->lane.session);
+    ASAN_POISON_MEMORY_REGION(program->buffer, BUFFER);
+    program->lane.session = NULL;
+    program->owed = 0;
+}
+
 static void complete_all(void)
 {
-    while (lab->programs->owed)
+    while (programs_owed())
         ck_assert(lab_leap(ZF_MILLISECOND));
 }
 
@@ -289,14 +304,18 @@ void programs_fill_regions(void)
                 fill(program, &program->regions[i]);
         }
         /* Or each restoration would copy those bytes. */
-        zf_sparse_clear(program->lane.session->data, BUFFER);
+        zf_sparse_clear(program->buffer, BUFFER);
         program->used = 0;
     }
 }
 
 unsigned programs_owed(void)
 {
-    return lab->programs->owed;
+    unsigned owed = 0;
+
+    for (unsigned i = 0; i < lab->programs->count; i++)
+        owed += lab->programs->items[i].owed;
+    return owed;
 }
 
 unsigned programs_successes(void)

@@ -12,6 +12,10 @@
     "  vault: {memory: " memory ", size: 4KiB, read-only: [" readers "], rw_rkey: 0x5ec4e7aa}\n"
 
 /* clang-format off */
+#define SERVICES \
+    "services: {store: {components: [mem0], uuid: 6f1c2a7e-0b54-4d83-9a17-c3e5d2f08b46, class: 2}}\n" \
+    "vendor: {board: {components: [mem0], uuid: 0d9a43c1-77e2-4b0f-8c55-1be6a0f4d392, data: 0x0203}}\n"
+
 const char rack_topology[] =
     CALM CABLE PORT("x0", "b", "1x", "")
     "components:\n"
@@ -33,6 +37,7 @@ const char rack_topology[] =
     "multicast: {news: {members: [host0, host1, host2, ext], mgid: 1}}\n"
     "contexts: {peers: {receivers: [host0, host1], senders: [host1, host2], id: 7}}\n"
     "control: {watch: {components: [mem0], groups: [statistics], read-write: [host1]}}\n"
+    SERVICES
     "opcode_sets: {frozen: {components: [mem0], peers: [host2], opcodes: [read, write]}}\n";
 
 const char direct_topology[] =
@@ -133,7 +138,8 @@ const char time_topology[] =
     "  host1: {kind: bridge, node: a, clock: {offset: -1s, drift: -100ppm}}\n"
     "  host2: {kind: bridge, node: a, clock: {drift: 7ppm}}\n"
     "  ext:   {kind: external, port: x0, cid: 20}\n"
-    "links: [[host0.0, sw0.0], [host1.0, sw0.1], [host2.0, sw0.2], [ext.0, sw0.3]]\n"
+    "links: [[host0.0, sw0.0], {ends: [host1.0, sw0.1], delay: 10us, duplicate: 10%},\n"
+    "        [host2.0, sw0.2], [ext.0, sw0.3]]\n"
     "time: {site: {grandmaster: host0, alternate: host2, interval: 20ms}}\n";
 
 #define SMALL \
@@ -163,6 +169,7 @@ const char standby_topology[] =
     "multicast: {news: {members: [host1, host2], mgid: 1, partition: red}}\n"
     "contexts: {peers: {receivers: [host1], senders: [host2], id: 7}}\n"
     "control: {watch: {components: [mem0], groups: [statistics], read-write: [host2]}}\n"
+    SERVICES
     "time: {site: {grandmaster: host0, members: [host2], interval: 1s}}\n";
 
 const char enclosure_topology[] =

@@ -162,6 +162,7 @@ enum upset_kind {
     UPSET_RESET,
     UPSET_POWER,
     UPSET_LOOK,
+    UPSET_PROGRAM_LEAVES,
     UPSET_START_MANAGERS, /* from here on, they concern managers */
     UPSET_STOP_PRIMARY,
     UPSET_SWEEP,

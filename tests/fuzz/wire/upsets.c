@@ -7,6 +7,7 @@
 #include "control/manager/groups.h"
 #include "control/manager/leases.h"
 #include "control/manager/orders.h"
+#include "control/manager/sharing_status.h"
 #include "control/node/path_queries.h"
 #include "dataplane/engine/tap.h"
 #include "tests/fuzz/wire/lab.h"
@@ -83,6 +84,8 @@ static void look_at_manager(const struct zf_manager *manager)
         ck_assert(strlen(status.name) && (!status.error || strlen(status.error)));
         free(zf_manager_routes(manager, i, &count));
     }
+    for (uint32_t i = 0; i < lab->topology->component_count; i++)
+        zf_manager_services(manager, i, &count);
     free(zf_manager_links(manager, &count));
     for (uint32_t i = 0; i < lab->topology->region_count; i++)
         zf_manager_region(manager, i);
@@ -192,6 +195,8 @@ void upset(const struct upset_step *given)
         toggle_link(&step);
     else if (step.kind == UPSET_CAPTURE)
         capture(&step);
+    else if (step.kind == UPSET_PROGRAM_LEAVES)
+        programs_leave(step.subject);
     else if (step.kind == UPSET_LOOK)
         look();
     else if (step.kind != UPSET_RESET && step.kind != UPSET_POWER)

@@ -30,7 +30,7 @@ static void send_traffic(void)
     const struct zf_fuzz_input no_data = {0};
     size_t next = 0;
 
-    for (uint8_t program = 0; program < programs_count(); program++) {
+    for (unsigned program = 0; program < programs_count(); program++) {
         for (unsigned i = 0; i < 3 * programs_region_count(program); i++) {
             struct submit_step step = traffic[next++ % ZF_COUNT(traffic)];
 

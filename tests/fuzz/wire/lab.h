@@ -96,7 +96,7 @@ const struct zf_hosted *lab_hosted(uint32_t component);
 struct zf_control_reader lab_reader(struct zf_space *space);
 
 /* files.c: from a new folder, with the keys that it names. With an `addition`, from the last. */
-struct zf_topology *files_load(const char *topology, const char *addition);
+struct zf_topology *files_load(const char *text, const char *addition);
 
 /* surroundings.c: the clock, chance and threads */
 
@@ -163,7 +163,7 @@ void programs_stop(void);
 void programs_guard(void);
 void programs_submit(const struct submit_step *step, struct zf_fuzz_input data);
 void programs_turn(void);
-void programs_leave(uint8_t program);
+void programs_leave(uint8_t number);
 
 /* Operations that have not completed, and wait for no one. */
 unsigned programs_owed(void);
@@ -193,7 +193,7 @@ void registers_stop_lying(void);
 
 void errands_start(void);
 void errands_turn(void);
-void upset(const struct upset_step *step);
+void upset(const struct upset_step *given);
 
 /* initiators.c */
 

@@ -217,6 +217,12 @@ static void turn_away(int fd, const char *cause)
     close(fd);
 }
 
+static void refuse_connection(int fd)
+{
+    turn_away(fd, "the node has no descriptor left for another client; try again when some have "
+                  "finished, or run it with a higher 'ulimit -n'");
+}
+
 static void open_connection(struct zf_server *server, int fd, const struct zf_caller *caller)
 {
     struct zf_call *call = zf_alloc(1, sizeof(*call));
@@ -266,7 +272,8 @@ struct zf_server *zf_server_create(struct event_base *events, int listener,
     server->events = events;
     server->handlers = handlers;
     server->context = context;
-    server->acceptor = zf_acceptor_create(events, listener, on_connection, server);
+    server->acceptor =
+        zf_acceptor_create(events, listener, on_connection, refuse_connection, server);
     server->guest_timer = evtimer_new(events, serve_guest, server);
     return server;
 }

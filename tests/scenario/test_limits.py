@@ -6,7 +6,7 @@ import socket
 
 import pytest
 
-from lab import MIB, RACK, ZFAB
+from lab import MIB, RACK, ZFAB, eventually
 
 MEMORY_MIB = 768
 CPU_SECONDS = 10
@@ -153,6 +153,15 @@ def test_a_node_refuses_such_files_itself_and_goes_on(rack):
     assert client.apply(RACK.replace("\n", "\r\n").encode("utf-16")) == {"result": []}
     client.close()
     rack.round_trip(b"still here")
+
+
+def test_a_node_that_is_out_of_descriptors_says_so(lab):
+    lab.start(prefix=["prlimit", "--nofile=100"])
+    clients = [Client(lab) for _ in range(100)]
+    assert "ulimit -n" in lab.zfab("show", "links", status=1).err
+    for client in clients:
+        client.close()
+    eventually(lambda: not lab.zfab("show", "links", status=None).status, "it has room again")
 
 
 @large

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/clock.h"
+#include "base/printable.h"
 
 enum {
     LINES_PER_SECOND = 10
@@ -27,6 +28,7 @@ void zf_log(enum zf_log_level level, const char *format, ...)
     va_start(arguments, format);
     vsnprintf(line, sizeof(line), format, arguments);
     va_end(arguments);
+    zf_make_printable(line, "\t\n");
     fprintf(stderr, "zfab: %s%s\n", labels[level], line);
 }
 

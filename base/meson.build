@@ -1,6 +1,6 @@
 base_lib = static_library('base',
   'alloc.c', 'audit.c', 'durable.c', 'error.c', 'log.c', 'random.c', 'recycle.c', 'shared_memory.c',
-  'sparse.c', 'text.c',
+  'printable.c', 'sparse.c', 'text.c',
   'io_names.c', 'io_wire.c',
   c_args: separable,
   include_directories: root_include)

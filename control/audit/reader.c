@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/audit.h"
+#include "base/printable.h"
 #include "base/text.h"
 #include "control/audit/format.h"
 
@@ -103,6 +104,7 @@ static void follow_sequence(const struct reading *reading, const json_t *entry)
     if (last && number - 1 > last) {
         zf_error_set(&gap, "%s:%zu: entries %lld to %lld of run %.40s are missing", reading->name,
                      reading->line, last + 1, number - 1, run);
+        zf_make_printable(gap.text, "");
         reader->warn(reader->context, gap.text);
     }
 }

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
+#include "base/printable.h"
 #include "control/cli/bench.h"
 
 void zf_put_count(json_t *object, const char *key, uint64_t count)
@@ -16,16 +17,11 @@ void zf_put_real(json_t *object, const char *key, double value)
 
 json_t *zf_clean_text(const char *text)
 {
-    json_t *as_it_is = json_string(text);
     char *clean = zf_strdup(text);
 
-    for (unsigned char *at = (unsigned char *)clean; *at; at++) {
-        if (*at < ' ' || *at == 0x7f || (*at > 0x7f && !as_it_is))
-            *at = '?';
-    }
+    zf_make_printable(clean, "");
 
     json_t *cleaned = json_string(clean);
-    json_decref(as_it_is);
     free(clean);
     return cleaned;
 }

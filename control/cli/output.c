@@ -8,6 +8,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/printable.h"
+
 enum {
     PIPE_SIZE = 1 << 20
 };
@@ -20,9 +22,7 @@ void zf_say(const char *format, ...)
     va_start(arguments, format);
     vsnprintf(line, sizeof(line), format, arguments);
     va_end(arguments);
-    for (char *at = line; *at; at++)
-        if ((unsigned char)*at < ' ' && *at != '\n')
-            *at = '?';
+    zf_make_printable(line, "\n");
     fflush(stdout);
     fprintf(stderr, "%s\n", line);
 }

@@ -1,7 +1,10 @@
 #include "control/cli/verify_output.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
+#include "base/alloc.h"
+#include "base/printable.h"
 #include "control/cli/output.h"
 #include "control/protocol/protocol.h"
 
@@ -55,8 +58,11 @@ static void print_json(const struct zf_verify_outcome *outcome)
 /* A name in a directory is anyone's text. */
 static void print_text(const char *text)
 {
-    for (; *text; text++)
-        putchar((unsigned char)*text < ' ' || *text == 0x7f ? '?' : *text);
+    char *shown = zf_strdup(text);
+
+    zf_make_printable(shown, "");
+    fputs(shown, stdout);
+    free(shown);
 }
 
 static void print_findings(enum zf_finding_kind kind, const struct zf_findings *findings)

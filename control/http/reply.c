@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "base/printable.h"
 
 const char *zf_http_parameter(const struct zf_http_request *request, const char *name)
 {
@@ -52,9 +53,7 @@ void zf_http_send_error(struct zf_http_reply *reply, unsigned status, const char
     vsnprintf(line, sizeof(line), format, arguments);
     va_end(arguments);
     /* It may quote the request, and be printed on a terminal. */
-    for (char *at = line; *at; at++)
-        if ((unsigned char)*at < ' ' || *at == 0x7f)
-            *at = '?';
+    zf_make_printable(line, "");
     set_body(reply, status, "text/plain; charset=utf-8", zf_format("%s\n", line), strlen(line) + 1);
 }
 

@@ -1,1 +1,4 @@
-unit_tests += {'base': {'sources': files('io_wire_test.c', 'text_test.c'), 'dependencies': []}}
+unit_tests += {'base': {
+  'sources': files('io_wire_test.c', 'printable_test.c', 'text_test.c'),
+  'dependencies': [],
+}}

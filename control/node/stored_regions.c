@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "base/printable.h"
 #include "base/text.h"
 #include "control/node/board.h"
 #include "control/space/media.h"
@@ -17,6 +18,7 @@ struct stored {
     struct zf_stripes stripes;
     bool leased;
     uint64_t media_offset; /* where that is known */
+    bool misplaced;        /* it cannot be served from there */
 };
 
 /* The losses that have not been confirmed. */
@@ -24,6 +26,7 @@ struct losses {
     const char *discard;
     unsigned count;
     struct zf_error first;
+    bool misplaced; /* the first is, through no edit */
     char names[400];
 };
 
@@ -55,7 +58,7 @@ static const struct zf_region_spec *heir_of(const struct zf_topology *topology, 
 /* A region is erased before its first lease, and after its last. */
 static uint64_t bytes_kept(const struct zf_region_spec *heir, const struct stored *stored)
 {
-    return heir && zf_stripes_alike(&heir->stripes, &stored->stripes) &&
+    return heir && !stored->misplaced && zf_stripes_alike(&heir->stripes, &stored->stripes) &&
                    heir->leased == stored->leased
                ? ZF_MIN(heir->size, stored->size)
                : 0;
@@ -98,6 +101,7 @@ static void review(struct losses *losses, const struct zf_topology *topology, ui
                      zf_size_text(stored->size).text, topology->components[memory].file,
                      kept ? ", to " : "", kept ? zf_size_text(kept).text : "");
         hint_at_stripes(losses, heir, stored);
+        losses->misplaced = heir && stored->misplaced;
     }
     if (used + 1 + strlen(stored->name) < sizeof(losses->names))
         snprintf(losses->names + used, sizeof(losses->names) - used, "%s%s", used ? "," : "",
@@ -109,6 +113,13 @@ static bool conclude(const struct losses *losses, struct zf_error *error)
     const char *given = losses->discard ? losses->discard : "";
     char others[48] = "";
 
+    if (losses->misplaced)
+        return zf_fail(error,
+                       "a media file lists region '%.*s' where it cannot be: on another's bytes, "
+                       "or not on whole pages of the media; restore the file from a copy, or "
+                       "confirm that the data is to be erased with --discard %s%s%s",
+                       (int)strcspn(losses->names, ","), losses->names, given, given[0] ? "," : "",
+                       losses->names);
     if (losses->count > 1)
         snprintf(others, sizeof(others), ", and cut %u more", losses->count - 1);
     return !losses->count ||
@@ -125,10 +136,39 @@ static bool has_manager(const struct zf_topology *topology, uint32_t memory)
            topology->components[memory].enclosed_by != ZF_NONE;
 }
 
-static struct stored stored_in(const struct zf_directory_entry *entry)
+/* Any manager may have written their names, and --discard takes them as they are shown. */
+static bool decode_entries(const struct zf_catalog_record *record,
+                           struct zf_directory_entry **entries, size_t *count,
+                           struct zf_error *error)
 {
-    return (struct stored){entry->name, entry->size, entry->stripes, entry->leased,
-                           entry->media_offset};
+    if (!zf_stored_regions_decode(record, entries, count, error))
+        return false;
+    for (size_t i = 0; i < *count; i++)
+        zf_make_printable((*entries)[i].name, "");
+    return true;
+}
+
+static bool share_bytes(const struct zf_directory_entry *one,
+                        const struct zf_directory_entry *other)
+{
+    return one->media_offset <= other->media_offset
+               ? other->media_offset - one->media_offset < one->size
+               : one->media_offset - other->media_offset < other->size;
+}
+
+/* A manager would give a misplaced region another place, and so lose its data. */
+static struct stored stored_in(const struct zf_directory_entry *entries, size_t count, size_t slot,
+                               uint64_t media_size)
+{
+    const struct zf_directory_entry *entry = &entries[slot];
+    bool misplaced = entry->media_offset % ZF_REGION_UNIT || entry->media_offset > media_size ||
+                     entry->size > media_size - entry->media_offset;
+
+    for (const struct zf_directory_entry *other = entries; other < entries + count; other++)
+        misplaced |= other->name[0] && other->size && share_bytes(entry, other) &&
+                     strcmp(entry->name, other->name) != 0;
+    return (struct stored){entry->name,   entry->size,         entry->stripes,
+                           entry->leased, entry->media_offset, misplaced};
 }
 
 static bool review_file(struct losses *losses, const struct zf_topology *topology, uint32_t memory,
@@ -143,13 +183,13 @@ static bool review_file(struct losses *losses, const struct zf_topology *topolog
     bool usable = zf_media_file_open(&file, path, spec->size, false, error);
 
     if (usable) {
-        usable = zf_stored_regions_decode(zf_catalog_find(&file.catalog, ZF_CATALOG_REGIONS),
-                                          &entries, &count, &why) ||
+        usable = decode_entries(zf_catalog_find(&file.catalog, ZF_CATALOG_REGIONS), &entries,
+                                &count, &why) ||
                  zf_fail(error, "the media file %s %s", path, why.text);
         zf_media_file_close(&file);
     }
     for (size_t i = 0; i < count && has_manager(topology, memory); i++) {
-        struct stored stored = stored_in(&entries[i]);
+        struct stored stored = stored_in(entries, count, i, spec->size);
 
         if (stored.name[0])
             review(losses, topology, memory, &stored);
@@ -220,11 +260,12 @@ static void find_cuts(struct cuts *cuts, const struct zf_resident *resident, con
     struct zf_error error;
     size_t count;
 
-    if (!zf_stored_regions_decode(zf_disk_regions(zf_memory_disk(resident->memory)), &entries,
-                                  &count, &error))
+    if (!decode_entries(zf_disk_regions(zf_memory_disk(resident->memory)), &entries, &count,
+                        &error))
         return;
     for (size_t slot = 0; slot < count; slot++) {
-        struct stored stored = stored_in(&entries[slot]);
+        struct stored stored =
+            stored_in(entries, count, slot, topology->components[resident->index].size);
 
         if (stored.name[0] && is_listed(discard, stored.name))
             *ZF_APPEND(cuts->items, cuts->count) =

@@ -162,6 +162,26 @@ def test_a_file_that_cannot_be_used_is_refused_untouched(lab):
         refused(words)
 
 
+def test_a_region_listed_where_it_cannot_be_is_not_moved_unasked(lab):
+    topology = fabric([("one", "4KiB"), ("two", "4KiB")], "size: 1MiB, file: mem0.media")
+    stop(lab, lab.start(topology))
+    media = lab.directory / "mem0.media"
+    sound = media.read_bytes()[CATALOGS[0] :][:4096]
+    sound = sound[16 : struct.unpack_from("<I", sound, 24)[0]]
+    field = sound.index(b"two\0") + 152
+
+    for offset, names in [(1 << 20, "two"), (4097, "two"), (0, "one,two")]:
+        catalog = sound[:field] + struct.pack("<Q", offset) + sound[field + 8 :]
+        for at in CATALOGS:
+            patch(media, at, checksum(catalog) + catalog)
+        error = lab.zfab("run", lab.file(topology), status=1).err
+        assert "where it cannot be" in error and error.endswith(f"--discard {names}\n")
+
+    lab.start(topology, "--discard", "one,two")
+    lab.zfab("write", "one", 0, stdin=b"1")
+    assert lab.read("two", 0, 1) == b"\0"
+
+
 def test_a_file_of_format_1_is_read_and_what_a_later_release_added_is_kept(lab):
     media = lab.file(gzip.decompress((SOURCE / "tests/samples/media-v1.gz").read_bytes()), "m")
     with media.open("rb") as file:

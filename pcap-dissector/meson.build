@@ -10,10 +10,10 @@ subdir('decode')
 # Wireshark loads it, and Wireshark is not sanitised.
 subdir('wireshark')
 if wireshark.found()
-  capture_programs += shared_module('genz', plugin_sources,
+  plugin = shared_module('genz', plugin_tables + dissector_sources,
     name_prefix: '',
     include_directories: root_include,
-    dependencies: [wireshark, cc.find_library('wiretap', dirs: wireshark.get_variable('libdir'))],
+    dependencies: [wireshark, wiretap],
     c_args: ['-ffunction-sections', '-fdata-sections'],
     link_args: ['-Wl,--gc-sections', '-Wl,--no-undefined'],
     gnu_symbol_visibility: 'hidden',
@@ -21,6 +21,7 @@ if wireshark.found()
     install: true,
     install_dir: wireshark.get_variable('plugindir',
       pkgconfig_define: ['libdir', get_option('prefix') / get_option('libdir')]) / 'epan')
+  capture_programs += plugin
   install_subdir('wireshark/profile', strip_directory: true,
     install_dir: get_option('datadir') / 'wireshark/profiles/Gen-Z')
 endif

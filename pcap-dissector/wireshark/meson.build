@@ -3,6 +3,7 @@ wireshark = dependency('wireshark', version: '>=4.0', required: false, include_t
 if not wireshark.found()
   subdir_done()
 endif
+wiretap = cc.find_library('wiretap', dirs: wireshark.get_variable('libdir'))
 
 # It has its own copy of the tables, since the static libraries need not be position-independent.
 # Of their code, the linker keeps what it uses.
@@ -19,7 +20,7 @@ plugin_tables = files(
   '../decode/io_reading.c',
   '../../dataplane/wire/message.c', '../../dataplane/wire/opcodes.c')
 
-plugin_sources = plugin_tables + files(
+dissector_sources = files(
   'access.c', 'analysis.c', 'describe.c', 'exchange.c', 'faults.c', 'frame.c', 'map.c', 'message.c',
   'io.c', 'merge.c',
   'packet.c', 'places.c', 'registers.c', 'registry.c', 'summary.c', 'version.c', 'view.c')

@@ -32,7 +32,7 @@ void zf_fuzz_register(const struct zf_fuzz_target *target);
 
 /* ZF_FUZZ_TARGET(decode, .max_size = 4096, .brief_runs = 500, .seed = seed, .run = run) */
 #define ZF_FUZZ_TARGET(title, ...)                                                 \
-    __attribute__((constructor)) static void register_##title(void)                \
+    __attribute__((constructor)) static void add_target_##title(void)              \
     {                                                                              \
         static const struct zf_fuzz_target target = {.name = #title, __VA_ARGS__}; \
         zf_fuzz_register(&target);                                                 \

@@ -322,13 +322,17 @@ static void take_step(struct stream *stream)
     check_span(stream, &stream->reader, draw_span(stream), below(stream, 2));
 }
 
-/* It leaves both ends open, so that the nodes hold the same descriptors at every rest. */
+/*
+ * Through both ends. Each thus learns of any reset in the episode that had it, and is left open, so
+ * that the nodes hold the same descriptors at every rest.
+ */
 static void audit(struct stream *stream)
 {
     uint64_t shared = fetch_word(stream, 0, sizeof(shared));
 
     expect_word(stream, 0, shared & share_mask(stream), stream->share);
     stream->share = shared & share_mask(stream);
+    check_span(stream, &stream->writer, (struct span){0, LANE_SIZE}, true);
     check_span(stream, &stream->reader, (struct span){0, LANE_SIZE}, false);
     printf("rested %" PRIu64 " %" PRIu64 " %" PRIu64 "\n", stream->bytes_written,
            stream->bytes_read, stream->atomics);

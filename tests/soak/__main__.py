@@ -18,6 +18,7 @@ import sys
 import tempfile
 import time
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 from lab import ZFAB, Lab
@@ -31,7 +32,7 @@ from .testbed import Stuck, Testbed
 def parse() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="./dev soak", description=__doc__)
     add = parser.add_argument
-    add("--minutes", type=float, default=20, metavar="N", help="%(default)s; 0 for each fault once")
+    add("--minutes", type=float, default=20, metavar="N", help="%(default)s, or 0 for one round")
     add("--seed", type=int, default=random.getrandbits(32), metavar="S", help="by default a new one")
     add("--pace", type=int, default=50, metavar="N", help="a stream's steps a second (%(default)s)")
     add("--keep", action="store_true", help="keep the logs and readings of a run that passes too")
@@ -54,8 +55,9 @@ def gain_namespaces() -> None:
         os.execvp("unshare", [*unshare, *sys.orig_argv])
 
 
-def tell(journal: Path, text: str) -> None:
-    with journal.open("a") as file:
+def tell(directory: Path, text: str) -> None:
+    """Adds a line to the journal. A terminal shows the latest."""
+    with (directory / "journal").open("a") as file:
         print(time.strftime("%FT%TZ", time.gmtime()), text, file=file)
     if sys.stderr.isatty():
         print(f"\r\033[K{text[:79]}", end="\r", file=sys.stderr, flush=True)
@@ -70,7 +72,7 @@ def soak_in(directory: Path, options: argparse.Namespace) -> list[str]:
         cleanup.callback(lambda: problems.extend(lab.finish()))
         try:
             testbed = Testbed(lab, network)
-            soak = Soak(testbed, options.seed, options.pace, lambda text: tell(directory / "journal", text))
+            soak = Soak(testbed, options.seed, options.pace, partial(tell, directory))
             cleanup.callback(soak.stop)
             soak.begin()
             soak.run(options.minutes * 60)
@@ -79,7 +81,7 @@ def soak_in(directory: Path, options: argparse.Namespace) -> list[str]:
             problems.append(f"the soak could not go on: {str(cause) or repr(cause)}")
         except KeyboardInterrupt:
             problems.append("the soak was interrupted")
-    tell(directory / "journal", "")
+    tell(directory, "finished")
     if soak is None:
         return problems
     (directory / "resources.json").write_text(json.dumps(soak.readings))
@@ -92,10 +94,11 @@ def main() -> int:
     gain_namespaces()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     directory, start = Path(tempfile.mkdtemp(prefix="zfab-soak-")), time.monotonic()
-    print(f"soaking for {options.minutes:g} minutes with --seed {options.seed}, in {directory}\n", flush=True)
+    print(f"soaking for {options.minutes:g} minutes with --seed {options.seed}, in {directory}\n")
+    sys.stdout.flush()
     problems = soak_in(directory, options)
     print(*(f"\nproblem: {problem}" for problem in problems), sep="")
-    print(f"{'FAILED' if problems else 'passed'} after {(time.monotonic() - start) / 60:.1f} minutes")
+    print("FAILED" if problems else "passed", f"after {(time.monotonic() - start) / 60:.1f} minutes")
     if problems or options.keep:
         print(f"the journal and the nodes' logs are in {directory}")
     else:

@@ -28,7 +28,11 @@ COMPONENTS: dict[str, dict[str, Any]] = {
 
 #: The fabric stays whole without any one of these.
 REDUNDANT_LINKS = [
-    ("sw0.1", "sw1.1"), ("sw0.2", "sw2.1"), ("sw1.2", "sw2.2"), ("sw0.6", "mem2.1"), ("sw2.3", "mem2.0")
+    ("sw0.1", "sw1.1"),
+    ("sw0.2", "sw2.1"),
+    ("sw1.2", "sw2.2"),
+    ("sw0.6", "mem2.1"),
+    ("sw2.3", "mem2.0"),
 ]
 LINKS = [
     *REDUNDANT_LINKS,

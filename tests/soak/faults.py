@@ -48,6 +48,10 @@ class Episode:
 Fault = Callable[[Episode], AbstractContextManager[None]]
 
 
+def name_of(fault: Fault) -> str:
+    return fault.__name__.replace("_", " ")
+
+
 def await_takeover(episode: Episode) -> None:
     """Of the fabric by the secondary manager, and of time by the alternate grandmaster."""
     testbed = episode.testbed
@@ -143,7 +147,7 @@ def key_rotation(episode: Episode) -> Iterator[None]:
 
 @contextmanager
 def hot_plug(episode: Episode) -> Iterator[None]:
-    """Adds a memory, a bridge and two regions, uses them, and removes them while they are in use."""
+    """Adds a memory, a bridge and two regions, and removes them while they are in use."""
     dice, testbed = episode.dice, episode.testbed
     plug = fabric.Plug(*(dice.choice(places) for places in (fabric.NODES, SWITCHES) * 2))
     episode.note(str(plug), RESTARTED | REMAPPED | UNPLUGGED, {"guest"})

@@ -18,7 +18,8 @@ BETWEEN_NODES = "between-nodes"
 
 IMPAIRED = {"impaired-loss", "bad-pcrc", "bad-ecrc", "bad-length", "egress-queue-full"}
 REROUTED = {"link-down", "egress-down", "no-route", "interface-disabled", "time-disabled"}
-RESTARTED = REROUTED | {"component-disabled", "relay-disabled", "unsupported-opcode", "wrong-time-domain"}
+UNCONFIGURED = {"component-disabled", "relay-disabled", "unsupported-opcode", "wrong-time-domain"}
+RESTARTED = REROUTED | UNCONFIGURED
 TAKEN_OVER = REROUTED | {"not-the-manager"}
 REKEYED = {"bad-rkey"}
 REMAPPED = REKEYED | {"bad-address"}

@@ -13,7 +13,8 @@ from .run import Soak
 
 
 def entry(heading: str, text: str) -> str:
-    return textwrap.fill(f"{heading:10}{text}", 100, subsequent_indent=" " * 10, break_on_hyphens=False)
+    line = f"{heading:10}{text}"
+    return textwrap.fill(line, 100, subsequent_indent=" " * 10, break_on_hyphens=False)
 
 
 def listing(counts: Counter[str]) -> str:
@@ -22,7 +23,7 @@ def listing(counts: Counter[str]) -> str:
 
 def trend_text(trend: resources.Trend) -> str:
     unit = resources.KIB if trend.key.endswith("_bytes") else 1
-    text = f"{trend.early // unit:,} > {trend.late // unit:,}"
+    text = f"{trend.early // unit:,} to {trend.late // unit:,}"
     return text if trend.judged else f"({text})"
 
 
@@ -39,13 +40,14 @@ def resource_table(soak: Soak) -> list[str]:
 
 def summary(soak: Soak) -> str:
     work, totals, errors = soak.work(), soak.packets.totals, soak.clock_errors or [0]
+    written, read = work.bytes_written / MIB, work.bytes_read / MIB
     lines = [
         entry("faults", f"{soak.episodes} episodes: {listing(soak.faults)}"),
         entry("effects", f"{listing(soak.effects)}, "
               f"operations that failed while cut off {soak.excused_failures:,}"),
-        entry("data", f"{work.bytes_written / MIB:,.0f} MiB written, {work.bytes_read / MIB:,.0f} MiB "
-              f"read and compared, {work.atomics:,} atomics"),
-        entry("packets", f"{totals['originated']:,} made, {totals['retransmitted']:,} of them repeats"),
+        entry("data", f"{written:,.0f} MiB written, {read:,.0f} MiB read and compared, "
+              f"{work.atomics:,} atomics"),
+        entry("packets", f"{totals['originated']:,} made, {totals['retransmitted']:,} repeated"),
         entry("drops", listing(soak.packets.drops)),
         entry("clocks", f"error after an episode: median {statistics.median(errors):,.0f} ns, "
               f"largest {max(errors):,} ns"),

@@ -1,4 +1,4 @@
-"""Whether what a node holds stays flat, by readings of `zfab show resources` that are taken at rest."""
+"""Whether what a node holds stays flat, by readings of `zfab show resources` at rest."""
 
 from __future__ import annotations
 
@@ -6,9 +6,11 @@ from dataclasses import dataclass
 
 from lab import Row
 
+from .testbed import Testbed
+
 KIB = 1 << 10
 
-#: Counts may not rise at all. Memory may by this much, since logs and rings fill up to their bounds.
+#: Counts may not rise at all. Memory may by this much, as caches fill and rings are first touched.
 ALLOWANCES = {
     "resident_bytes": 1024 * KIB,
     "heap_bytes": 64 * KIB,
@@ -33,8 +35,14 @@ class Trend:
         return self.judged and self.late - self.early > ALLOWANCES[self.key]
 
 
+def read(testbed: Testbed, node: str) -> Row:
+    """The least of a few, as a keep-alive has a buffer for a moment and a caller a descriptor."""
+    rows = [row for _ in range(3) for row in testbed.show(node, "resources")]
+    return {key: min(row[key] for row in rows) for key in ALLOWANCES}
+
+
 def trends(readings: list[Row]) -> list[Trend]:
-    """From the second quarter of the readings to the last. A leak raises the least; a burst does not."""
+    """From the second quarter to the last. A leak raises the least reading; a burst does not."""
     quarter = max(len(readings) // 4, 1)
     early, late = readings[quarter : 2 * quarter] or readings, readings[-quarter:]
     return [

@@ -21,6 +21,7 @@ CLOCK_ERROR_MAX_NS = 1_000_000
 KILLS_END = 1 / 3
 
 PROBLEMS_MAX = 50
+EXTRA_EPISODES = 20
 
 
 class Soak:
@@ -57,7 +58,14 @@ class Soak:
         self.check(episode)
 
     def run(self, seconds: float) -> None:
-        """At least one round, which with no time to fill holds each fault only briefly."""
+        self.play_rounds(seconds)
+        # A short run may have impaired only a link that carried next to nothing.
+        for _ in range(EXTRA_EPISODES):
+            if self.omissions() and not self.problems:
+                self.play([faults.impair], longest_hold=1)
+
+    def play_rounds(self, seconds: float) -> None:
+        """At least one, which with no time to fill holds each fault only briefly."""
         start, first = time.monotonic(), True
         while first or time.monotonic() < start + seconds:
             kills = first or time.monotonic() < start + seconds * KILLS_END
@@ -79,7 +87,7 @@ class Soak:
                 for fault in hand:
                     time.sleep(self.dice.uniform(0, longest_hold / 5))
                     in_force.enter_context(fault(episode))
-                    self.faults[fault.__name__.replace("_", " ")] += 1
+                    self.faults[faults.name_of(fault)] += 1
                 time.sleep(self.dice.uniform(0, longest_hold))
         finally:
             self.tell(f"episode {self.episodes}: {', '.join(episode.story)}")
@@ -94,7 +102,7 @@ class Soak:
         for node, readings in self.readings.items():
             if node in episode.restarted:
                 readings.clear()
-            readings += self.testbed.show(node, "resources")
+            readings.append(resources.read(self.testbed, node))
         for problem in found:
             self.problems.append(f"episode {self.episodes} ({', '.join(episode.story)}): {problem}")
             self.tell(self.problems[-1])
@@ -102,7 +110,8 @@ class Soak:
     def check_streams(self, episode: faults.Episode) -> list[str]:
         found = []
         for stream in self.streams + episode.visitors:
-            found += [f"stream {stream.route} got {line}" for line in stream.wrong[:2]]
+            first_of_each_kind = {line.split()[1]: line for line in reversed(stream.wrong)}
+            found += [f"stream {stream.route} got {line}" for line in first_of_each_kind.values()]
             for line, times in Counter(stream.failures).items():
                 self.tell(f"  stream {stream.route} {line} ({times} times)")
             if stream.route.needs() & episode.cut_off:
@@ -165,7 +174,7 @@ class Soak:
     def omissions(self) -> list[str]:
         """What a soak must have done, lest it pass for having done nothing."""
         drops, work = self.packets.drops, self.work()
-        deeds = {fault.__name__.replace("_", " "): 0 for fault in faults.ALONE} | self.faults
+        deeds = {faults.name_of(fault): 0 for fault in faults.ALONE} | self.faults
         deeds |= {
             "write": work.bytes_written,
             "atomic": work.atomics,

@@ -125,7 +125,9 @@ static void give_order(struct zf_manager *manager, const struct upset_step *step
     if (!topology->region_count || (of_partition && !topology->partition_count) ||
         !zf_manager_takes_orders(manager))
         return;
-    order.region = step->object % topology->region_count;
+    /* By its name, since that of an interleaved region stands for the first of its shares. */
+    order.region = zf_topology_find_region(
+        topology, topology->regions[step->object % topology->region_count].name, NULL);
     order.partition = of_partition ? step->object % topology->partition_count : 0;
     zf_manager_order(manager, order, ignore_outcome, NULL, lab->now, &(struct zf_error){0});
 }

@@ -76,8 +76,10 @@ if get_option('b_sanitize') == 'address,undefined' and cc.get_id() == 'gcc'
   quick_start = ['-no-pie', '-static-libasan', '-static-libubsan']
 endif
 
-zfab = executable('zfab', 'control/cli/main.c', dependencies: cli_dep, link_args: quick_start,
-  install: true)
+subdir('tests/races')
+
+zfab = executable('zfab', 'control/cli/main.c', dependencies: [cli_dep, races_dep],
+  link_args: quick_start, install: true)
 
 subdir('packaging')
 

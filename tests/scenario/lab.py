@@ -15,6 +15,8 @@ from typing import IO, Any
 
 SOURCE = Path(__file__).resolve().parents[2]
 ZFAB = Path(os.environ.get("ZFAB", SOURCE / "build" / "zfab")).resolve()
+#: For each node whose test does not say how many it has.
+WORKERS = os.environ.get("ZFAB_TEST_WORKERS")
 PATIENCE = 60
 SANITIZER_REPORT = re.compile(r"(ERROR|WARNING): \w+Sanitizer|Sanitizer: CHECK|runtime error:")
 MIB = 1 << 20
@@ -89,6 +91,7 @@ class Lab:
             TMPDIR=str(directory),
             ASAN_OPTIONS=f"log_path={directory}/sanitizer",
             UBSAN_OPTIONS=f"log_path={directory}/sanitizer:print_stacktrace=1",
+            TSAN_OPTIONS=f"log_path={directory}/sanitizer:history_size=4",
         )
 
     def file(self, content: str | bytes, name: str = "fabric.yaml") -> Path:
@@ -97,6 +100,8 @@ class Lab:
         return path
 
     def command(self, words: Sequence[object], prefix: Sequence[str] = ()) -> list[str]:
+        if WORKERS and list(words[:1]) == ["run"] and "--workers" not in words:
+            words = ["run", "--workers", WORKERS, *words[1:]]
         return [*prefix, *self.program, *map(str, words)]
 
     def zfab(

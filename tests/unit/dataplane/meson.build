@@ -6,4 +6,9 @@ unit_tests += {
       'test_tap.c', 'test_timed.c'),
     'dependencies': [dpdk, endpoint_dep, relay_dep],
   },
+  # A program of its own, so that `./dev races` need not compile the others.
+  'threads': {
+    'sources': files('rig.c', 'test_threads.c'),
+    'dependencies': [dpdk, endpoint_dep, relay_dep, races_dep],
+  },
 }

@@ -65,12 +65,13 @@ components:
   host0: {kind: bridge, interfaces: 2, manager: primary}
   host1: {kind: bridge, interfaces: 2}
   dimm0: {kind: memory, size: 1GiB}
+  dimm1: {kind: memory, size: 1GiB}
 links:
   - [host0.0, host1.0]
-  - {ends: [%(host)s.1, dimm0.0], opclass: p2p64}
+  - {ends: [HOST.1, dimm0.0], opclass: p2p64}
+  - {ends: [dimm0.1, dimm1.0], opclass: p2p64}
 regions:
-  first: {memory: dimm0, size: 4KiB, read-write: [%(host)s]}
-  %(region)s: {memory: dimm0, size: 512MiB, read-write: [%(host)s]}
+  far: {memory: dimm1, size: 1GiB, read-write: [HOST]}
 """
 
 PAIR = """\
@@ -200,17 +201,14 @@ def test_one_node_changes_under_every_kind_of_traffic(lab):
     expect_balance(node)
 
 
-def test_a_chain_gets_other_regions_and_bridges_while_it_is_written(lab):
-    plans = [{"host": "host0", "region": "r0"}, {"host": "host0", "region": "r1"}]
-    plans.append({"host": "host1", "region": "r2"})
-    lab.start(CHAIN % plans[0], "--workers", 2)
-    for _ in range(ROUNDS):
-        for plan, successor in zip(plans, plans[1:] + plans[:1]):
-            writer = flood(lab, plan["region"], plan["host"])
-            lab.zfab("apply", lab.file(CHAIN % successor))
-            writer.communicate(timeout=PATIENCE)
-            lab.zfab("write", "first", 0, stdin=plan["region"].encode())
-            assert lab.read("first", 0, 2) == plan["region"].encode()
+def test_a_chain_gets_another_bridge_while_it_is_written(lab):
+    lab.start(CHAIN.replace("HOST", "host0"), "--workers", 2)
+    for former, successor in [("host0", "host1"), ("host1", "host0")] * ROUNDS:
+        writer = flood(lab, "far", former)
+        lab.zfab("apply", lab.file(CHAIN.replace("HOST", successor)))
+        writer.communicate(timeout=PATIENCE)
+        lab.zfab("write", "far", 0, stdin=successor.encode())
+        assert lab.read("far", 0, 5) == successor.encode()
 
 
 def test_ports_come_and_go_between_two_nodes_under_traffic(lab, network):  # noqa: F811

@@ -1,14 +1,17 @@
 #include "control/node/board.h"
 
 #include <poll.h>
+#include <stdlib.h>
 #include <string.h>
 
+#include "base/alloc.h"
 #include "base/clock.h"
 #include "control/layout/banks.h"
 #include "control/space/banks.h"
 #include "control/space/map.h"
 #include "dataplane/endpoint/banks.h"
 #include "dataplane/endpoint/memory.h"
+#include "dataplane/engine/purge.h"
 #include "dataplane/wire/p2p.h"
 
 /* Only a bridge that is cut off from a home needs so long. */
@@ -199,28 +202,55 @@ void zf_board_notice_reset(struct zf_resident *resident, uint64_t now)
         set_up(resident, now);
 }
 
-/* A memory knows a requester by its interface, so another's requests would look like repeats. */
-static void forget_former_neighbours(struct zf_memory *memory,
-                                     const struct zf_topology_changes *changes, uint32_t index)
+static bool has_new_neighbour(const struct zf_topology_changes *changes, uint32_t memory,
+                              uint32_t interface)
 {
-    uint32_t former = changes->components.predecessor[index];
+    uint32_t former = changes->components.predecessor[memory];
+    if (former == ZF_NONE)
+        return false;
 
-    for (uint32_t i = 0; former != ZF_NONE && i < changes->to->components[index].interfaces; i++) {
-        const struct zf_link_end *before = zf_topology_chain_head(changes->from, former, i);
-        const struct zf_link_end *after = zf_topology_chain_head(changes->to, index, i);
+    const struct zf_link_end *before = zf_topology_chain_head(changes->from, former, interface);
+    const struct zf_link_end *after = zf_topology_chain_head(changes->to, memory, interface);
+    return after && (!before || before->interface != after->interface ||
+                     changes->components.successor[before->component] != after->component);
+}
 
-        if (after && (!before || before->interface != after->interface ||
-                      changes->components.successor[before->component] != after->component))
-            zf_memory_forget_neighbour(memory, i);
+/*
+ * A memory knows a requester by its interface, so another's requests would look like repeats. Those
+ * of the former that are on their way go first, or its worker would remember them anew.
+ */
+static void forget_former_neighbours(const struct zf_fabric *fabric,
+                                     const struct zf_topology_changes *changes)
+{
+    struct zf_link_end *ends = NULL;
+    size_t count = 0;
+
+    for (uint32_t memory = 0; memory < changes->to->component_count; memory++) {
+        const struct zf_component_spec *spec = &changes->to->components[memory];
+
+        for (uint32_t i = 0; spec->direct && i < spec->interfaces; i++)
+            if (fabric->residents[memory].memory && has_new_neighbour(changes, memory, i))
+                *ZF_APPEND(ends, count) = (struct zf_link_end){.component = memory, .interface = i};
     }
+    if (!count)
+        return;
+
+    uint32_t *ifaces = zf_alloc(count, sizeof(*ifaces));
+    for (size_t i = 0; i < count; i++)
+        ifaces[i] = zf_fabric_iface(fabric, &ends[i]);
+
+    struct zf_purge *purge = zf_purge_begin(fabric->engine, ifaces, count);
+    for (size_t i = 0; i < count; i++)
+        zf_memory_forget_neighbour(fabric->residents[ends[i].component].memory, ends[i].interface);
+    zf_purge_end(purge);
+    free(ifaces);
+    free(ends);
 }
 
 void zf_boards_follow_change(const struct zf_fabric *fabric,
                              const struct zf_topology_changes *changes)
 {
-    for (uint32_t i = 0; i < changes->to->component_count; i++)
-        if (changes->to->components[i].direct && fabric->residents[i].memory)
-            forget_former_neighbours(fabric->residents[i].memory, changes, i);
+    forget_former_neighbours(fabric, changes);
     /* What a media file holds is erased when its region is discarded. */
     for (uint32_t i = 0; i < changes->to->bank_count; i++) {
         const struct zf_bank_spec *bank = &changes->to->banks[i];

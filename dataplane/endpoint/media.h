@@ -15,6 +15,7 @@ struct zf_held_request {
     uint64_t since;
     struct zf_disk_mark mark;
     uint32_t iface;
+    uint32_t generation; /* the interface's */
     uint32_t incarnation;
     uint16_t size;
     uint8_t bytes[ZF_PACKET_MAX] ZF_CACHE_ALIGNED;

@@ -33,6 +33,7 @@ static void hold_request(struct zf_worker *worker, struct zf_memory *memory,
     if (hold == ZF_HOLD_DISK)
         held->mark = zf_disk_mark(memory->disk);
     held->iface = packet->iface;
+    held->generation = worker->ifaces[packet->iface].generation;
     held->incarnation = zf_endpoint_settings(&memory->endpoint)->incarnation;
     held->size = packet->size;
     memcpy(held->bytes, packet->bytes, packet->size);
@@ -114,6 +115,15 @@ static uint64_t request_due(struct zf_waiting_room *room, enum zf_hold hold)
     return zf_disk_has_reached(room->memory->disk, held->mark) ? 0 : ZF_NEVER;
 }
 
+/* On a point-to-point link, only the link tells whose request it is, and whom to answer. */
+static bool has_lost_its_link(const struct zf_worker *worker, const struct zf_held_request *held)
+{
+    const struct zf_iface *iface = &worker->ifaces[held->iface];
+
+    return zf_packet_is_p2p(held->bytes) &&
+           (!zf_iface_link(iface) || iface->generation != held->generation);
+}
+
 /* Every check is made afresh, so that a key which was revoked meanwhile opens nothing. */
 static void resume(struct zf_worker *worker, struct zf_waiting_room *room, enum zf_hold hold)
 {
@@ -128,6 +138,8 @@ static void resume(struct zf_worker *worker, struct zf_waiting_room *room, enum 
 
     if (held->incarnation != settings->incarnation)
         drop = ZF_DROP_STALE_REQUEST;
+    else if (has_lost_its_link(worker, held))
+        drop = ZF_DROP_LINK_DOWN;
     if (drop)
         zf_drop(worker, &packet, drop);
     else

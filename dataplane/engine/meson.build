@@ -1,6 +1,6 @@
 engine_lib = static_library('engine',
   'refusals.c', 'parcel.c', 'port_stamps.c', 'port_time.c',
-  'fan_out.c', 'ifaces.c',
+  'fan_out.c', 'ifaces.c', 'purge.c',
   'batch.c', 'control_path.c', 'counters.c', 'delay_line.c', 'drop.c', 'engine.c', 'impair.c',
   'lcores.c', 'path.c', 'port.c', 'port_backlog.c', 'port_rx.c', 'port_tx.c', 'publish.c',
   'routes.c', 'seals.c', 'tap.c', 'worker.c',

@@ -11,5 +11,6 @@ struct zf_purge;
  */
 struct zf_purge *zf_purge_begin(struct zf_engine *engine, const uint32_t *ifaces, size_t count);
 
-/* Puts the links back as they were, and frees `purge`. They must not have been changed meanwhile. */
+/* Puts the links back as they were, and frees `purge`. They must not have been changed meanwhile.
+ */
 void zf_purge_end(struct zf_purge *purge);

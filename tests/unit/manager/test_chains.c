@@ -301,3 +301,23 @@ ZF_TEST(a_bridge_that_takes_anothers_place_is_not_taken_for_it)
                               ZF_IFACE_ICAP1Control_OpClassSelect),
                       0);
 }
+
+/* In turn: a link's delay holds the former bridge's write, and the memory's latency does. */
+ZF_TEST_LOOP(a_write_that_is_on_its_way_does_not_pass_for_the_next_bridges, 2)
+{
+    const char *impairments = _i ? "" : "delay: 10ms";
+    uint64_t word = 1;
+
+    bring_up(impairments, "");
+
+    uint32_t host1 = rig_index("host1");
+    struct zf_host_submission write = {
+        .op = ZF_HOST_WRITE, .address = rig_region_address(host1, "r1"), .size = sizeof(word)};
+    rig_submit(host1, write, &word);
+    rig_run_for(100 * ZF_MICROSECOND);
+    ck_assert_pstr_eq(rig_apply(chain(impairments, "host2", "")), NULL);
+    run_milliseconds(30);
+    ck_assert_uint_eq(word_in("host0", "r1"), 0);
+    put_word("host2", "r1", 2);
+    ck_assert_uint_eq(word_in("host0", "r1"), 2);
+}

@@ -80,7 +80,12 @@ static void start_lanes(struct zf_port *port)
         for (unsigned queue = place; device->wake_fds && queue < device->rx_queues;
              queue += port->worker_count)
             zf_engine_watch(port->engine, worker, device->wake_fds[queue]);
-        if (place < device->rx_queues || place < device->tx_queues)
+    }
+    /* Only now, since the home worker looks at every lane. */
+    for (unsigned worker = 0; worker < port->worker_count; worker++) {
+        struct zf_lane *lane = &port->lanes[worker];
+
+        if (lane->first_rx_queue < device->rx_queues || lane->tx_queue != ZF_NO_QUEUE)
             zf_engine_add_task(port->engine, worker, &lane->task);
     }
 }

@@ -1,10 +1,9 @@
 #include "dataplane/engine/purge.h"
 
 #include <stdlib.h>
-#include <time.h>
 
 #include "base/alloc.h"
-#include "base/clock.h"
+#include "base/sleep.h"
 #include "dataplane/engine/private.h"
 
 #define PAUSE (50 * ZF_MICROSECOND)
@@ -32,7 +31,6 @@ static const struct zf_link *hold_down(struct zf_purge *purge, uint32_t id)
 struct zf_purge *zf_purge_begin(struct zf_engine *engine, const uint32_t *ifaces, size_t count)
 {
     struct zf_purge *purge = zf_copy(&(struct zf_purge){engine}, sizeof(*purge));
-    const struct timespec pause = zf_timespec(PAUSE);
 
     for (size_t i = 0; i < count; i++) {
         const struct zf_link *link = hold_down(purge, ifaces[i]);
@@ -42,7 +40,7 @@ struct zf_purge *zf_purge_begin(struct zf_engine *engine, const uint32_t *ifaces
     }
     zf_engine_supersede(engine, NULL);
     for (uint64_t token = zf_engine_grace_start(engine); !zf_engine_grace_over(engine, token);)
-        nanosleep(&pause, NULL);
+        zf_sleep(PAUSE);
     /* Only now, or a worker that still had a link would have marked its packets as new. */
     for (size_t i = 0; i < purge->count; i++)
         atomic_fetch_add(&purge->ends[i].iface->generation, 1);

@@ -8,14 +8,14 @@
 #include <string.h>
 #include <zfab.h>
 
-#ifdef __SANITIZE_ADDRESS__
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
 #define REAL(name) "__interceptor_" name
 #else
 #define REAL(name) "__libc_" name
 #endif
 
 /* These run before the sanitizer has started. */
-#define EARLY __attribute__((no_sanitize("address", "undefined")))
+#define EARLY __attribute__((no_sanitize("address", "thread", "undefined")))
 
 void *real_malloc(size_t size) __asm__(REAL("malloc"));
 void *real_calloc(size_t count, size_t size) __asm__(REAL("calloc"));

@@ -9,9 +9,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 from accounts import call, counters, expect_balance, rows, socket_of
 from lab import MIB, PATIENCE, eventually
+from nodes import Servers
 from pcapng import Capture
 from test_apply import adding
-from test_nodes import Servers, network  # noqa: F401
 from web import serve
 
 ROUNDS = int(os.environ.get("ZFAB_RACE_ROUNDS", "1"))
@@ -211,7 +211,7 @@ def test_a_chain_gets_another_bridge_while_it_is_written(lab):
         assert lab.read("far", 0, 5) == successor.encode()
 
 
-def test_ports_come_and_go_between_two_nodes_under_traffic(lab, network):  # noqa: F811
+def test_ports_come_and_go_between_two_nodes_under_traffic(lab, network):
     network.bridged("a", "b")
     far = network.hosts["b"].holder.pid
     network.hosts["a"].ip(f"link add eth1 type veth peer name eth1 netns {far}", "link set eth1 up")

@@ -7,6 +7,7 @@
 #include "control/cli/connect.h"
 #include "control/cli/output.h"
 #include "control/topology/topology.h"
+#include "control/topology/warnings.h"
 
 #define DISCARD_MAX 1024
 
@@ -102,10 +103,12 @@ static enum zf_exit run_apply(const struct zf_invocation *invocation, struct zf_
     file.text = zf_topology_read_text(path, &file.length, &fault);
     if (file.text)
         topology = zf_topology_parse(file.text, file.length, path, &fault);
-    if (topology)
+    if (topology) {
+        zf_topology_say_warnings(topology, path, zf_say);
         status = zf_with_node(invocation, send_file, &file, error);
-    else
+    } else {
         zf_say("%s", fault.text);
+    }
     zf_topology_free(topology);
     free(file.text);
     free(file.directory);

@@ -10,6 +10,7 @@
 #include "control/cli/output.h"
 #include "control/cli/serve.h"
 #include "control/protocol/socket.h"
+#include "control/topology/warnings.h"
 
 enum {
     RETAIN_MIN = 16,
@@ -36,15 +37,17 @@ static void warn_of_too_few_cids(const struct zf_topology *topology)
 /* A fault in the file is reported as a compiler would, with its place first, for editors. */
 struct zf_topology *zf_load_topology_argument(const struct zf_invocation *invocation)
 {
-    const char *path = invocation->arguments[0];
+    const char *given = invocation->arguments[0];
+    const char *path = strcmp(given, "-") ? given : "/dev/stdin";
     struct zf_error error;
-    struct zf_topology *topology =
-        zf_topology_load(strcmp(path, "-") ? path : "/dev/stdin", &error);
+    struct zf_topology *topology = zf_topology_load(path, &error);
 
-    if (topology)
-        warn_of_too_few_cids(topology);
-    else
+    if (!topology) {
         zf_say("%s", error.text);
+        return NULL;
+    }
+    zf_topology_say_warnings(topology, path, zf_say);
+    warn_of_too_few_cids(topology);
     return topology;
 }
 

@@ -99,19 +99,11 @@ static bool settle_uuids(struct zf_reader *reader, uint32_t bridge)
     enclosure->admit |= !enclosure->has_admit;
     zf_derive_mgr_uuid(reader->topology->fabric, spec->name, enclosure->mgr_uuid);
     memcpy(enclosure->fabric_uuid, reader->topology->mgr_uuid, sizeof(enclosure->fabric_uuid));
-    if (!enclosure->joins)
-        return true;
-    if (uuid_parse(enclosure->joins, enclosure->fabric_uuid) != 0)
-        return refuse_component(
-            reader, bridge, "joins",
-            "'%s' is not a UUID; give the MGR-UUID that 'zfab show managers' has "
-            "for the fabric, or remove 'joins'",
-            enclosure->joins);
-
-    char usual[UUID_STR_LEN];
-    uuid_unparse_lower(enclosure->fabric_uuid, usual);
-    enclosure->joins = zf_store_string(reader->store, usual);
-    return true;
+    return !enclosure->joins || uuid_parse(enclosure->joins, enclosure->fabric_uuid) == 0 ||
+           refuse_component(reader, bridge, "joins",
+                            "'%s' is not a UUID; give the MGR-UUID that 'zfab show managers' has "
+                            "for the fabric, or remove 'joins'",
+                            enclosure->joins);
 }
 
 static bool form_enclosures(struct zf_reader *reader, const uint32_t *managers_on)

@@ -1,6 +1,8 @@
 /*
  * A digest for each item. Settings and lists are summed, so their order makes no difference; nor
  * does that of a link's ends, since each port of `via` can serve only one of them.
+ * Nodes of different releases compare digests, so that of a file which was once valid never
+ * changes.
  */
 #include <jansson.h>
 #include <stdlib.h>
@@ -56,9 +58,6 @@ static uint64_t digest_settings(const struct zf_schema *schema, const json_t *it
             sum += digest_scalar(key_hash, value);
         /* A domain with no list of members has them all, unlike one whose list is empty. */
         if (schema == &zf_time_domain_schema && json_is_array(value))
-            sum += key_hash;
-        /* With no `visible`, an enclosure may take its whole node. `events: []` is the default. */
-        if (strcmp(key->name, "visible") == 0 && !json_array_size(value))
             sum += key_hash;
         for (size_t i = 0; i < json_array_size(value); i++)
             sum += digest_scalar(key_hash + (key->list_offset ? i : 0), json_array_get(value, i));

@@ -10,6 +10,7 @@
 #include "control/topology/source.h"
 #include "control/topology/syntax.h"
 #include "control/topology/topology.h"
+#include "control/topology/warnings.h"
 
 #define STANDARD_TAGS "tag:yaml.org,2002:"
 
@@ -25,6 +26,7 @@ struct builder {
     uint32_t anchor_count;
     struct zf_position *at;
     struct zf_error *error;
+    struct zf_warnings *warnings;
 };
 
 static struct zf_yaml *new_value(struct builder *builder, enum zf_yaml_type type, const char *text)
@@ -61,7 +63,8 @@ static bool count_text(struct builder *builder, const struct zf_yaml *value)
     builder->expanded_text += value->text_weight;
     if (builder->expanded_text > ZF_DOCUMENT_MAX_TEXT)
         return zf_fail(builder->error,
-                       "the file passes the limit of %llu MiB of text, with any aliases expanded",
+                       "the file passes the limit of %llu MiB of text in long values, with any "
+                       "aliases expanded",
                        ZF_DOCUMENT_MAX_TEXT / ZF_MIB);
     return true;
 }
@@ -112,11 +115,23 @@ static bool is_plain_tag(const char *tag)
     return strcmp(tag, "!") == 0;
 }
 
+static bool check_tag(struct builder *builder, const char *tag)
+{
+    if (is_plain_tag(tag))
+        return true;
+    if (strncmp(tag, STANDARD_TAGS, strlen(STANDARD_TAGS)) != 0)
+        return zf_fail(builder->error, "the tag '%.60s' means nothing here; remove it", tag);
+    zf_warn(builder->warnings, *builder->at,
+            "the tag '!!%.60s' is ignored, and its value is read as it stands; remove the tag",
+            tag + strlen(STANDARD_TAGS));
+    return true;
+}
+
 static bool add_value(struct builder *builder, struct zf_yaml *value, const yaml_char_t *anchor,
                       const yaml_char_t *tag)
 {
-    if (tag && !is_plain_tag((const char *)tag))
-        return zf_fail(builder->error, "the tag '%.60s' means nothing here; remove it", tag);
+    if (tag && !check_tag(builder, (const char *)tag))
+        return false;
     value->is_anchored = anchor;
     if (anchor)
         define_anchor(builder, (const char *)anchor, value);
@@ -128,8 +143,8 @@ static bool is_null(const yaml_event_t *event)
     const char *text = (const char *)event->data.scalar.value;
     const char *tag = (const char *)event->data.scalar.tag;
 
-    if (tag)
-        return strcmp(tag, YAML_NULL_TAG) == 0;
+    if (tag && !text[0] && strcmp(tag, YAML_NULL_TAG) == 0)
+        return true;
     return event->data.scalar.style == YAML_PLAIN_SCALAR_STYLE &&
            (!text[0] || strcmp(text, "~") == 0 || strcasecmp(text, "null") == 0);
 }
@@ -137,22 +152,23 @@ static bool is_null(const yaml_event_t *event)
 static bool add_scalar(struct builder *builder, const yaml_event_t *event)
 {
     const char *text = (const char *)event->data.scalar.value;
+    size_t length = event->data.scalar.length;
     bool is_block = event->data.scalar.style == YAML_LITERAL_SCALAR_STYLE ||
                     event->data.scalar.style == YAML_FOLDED_SCALAR_STYLE;
 
-    if (event->data.scalar.length > ZF_DOCUMENT_MAX_SCALAR)
+    if (length > ZF_DOCUMENT_MAX_SCALAR)
         return zf_fail(builder->error, "this value is longer than the limit of %d bytes",
                        ZF_DOCUMENT_MAX_SCALAR);
-    if (strlen(text) != event->data.scalar.length)
+    if (strlen(text) != length)
         return zf_fail(builder->error, "this value has a NUL character in it; remove it");
 
     struct zf_yaml *value =
         new_value(builder, is_null(event) ? ZF_YAML_NULL : ZF_YAML_SCALAR, text);
     value->weight = 1;
-    value->text_weight = event->data.scalar.length;
+    value->text_weight = length - ZF_MIN(length, (size_t)ZF_DOCUMENT_FREE_TEXT);
     /* After | or >, YAML counts the end of the last line as part of the value. */
-    while (is_block && value->text_weight && text[value->text_weight - 1] == '\n')
-        value->text[--value->text_weight] = '\0';
+    while (is_block && length && text[length - 1] == '\n')
+        value->text[--length] = '\0';
     return add_value(builder, value, event->data.scalar.anchor, event->data.scalar.tag);
 }
 
@@ -361,9 +377,9 @@ static bool build(struct builder *builder, const char *text, size_t length)
 }
 
 bool zf_document_parse(struct zf_document *document, const char *bytes, size_t length,
-                       struct zf_position *at, struct zf_error *error)
+                       struct zf_warnings *warnings, struct zf_position *at, struct zf_error *error)
 {
-    struct builder builder = {.document = document, .at = at, .error = error};
+    struct builder builder = {.document = document, .at = at, .error = error, .warnings = warnings};
 
     *at = (struct zf_position){1, 1};
     if (length > ZF_DOCUMENT_MAX_BYTES)

@@ -9,7 +9,8 @@
 #define ZF_DOCUMENT_MAX_BYTES (16 * ZF_MIB)
 #define ZF_DOCUMENT_MAX_DEPTH 32
 #define ZF_DOCUMENT_MAX_VALUES 2000000     /* with every alias expanded */
-#define ZF_DOCUMENT_MAX_TEXT (32 * ZF_MIB) /* of those values together */
+#define ZF_DOCUMENT_FREE_TEXT 64           /* bytes of each value, which that limit bounds */
+#define ZF_DOCUMENT_MAX_TEXT (64 * ZF_MIB) /* of the rest of them together */
 #define ZF_DOCUMENT_MAX_SCALAR 4096
 #define ZF_DOCUMENT_MAX_DIRECTIVES 64
 
@@ -32,12 +33,14 @@ struct zf_yaml {
     uint32_t count;
     uint32_t own_count;   /* the items after these came from a merge key */
     uint32_t weight;      /* values in this one, expanded */
-    uint32_t text_weight; /* their bytes */
+    uint32_t text_weight; /* their bytes, past the free ones */
     struct zf_position at;
     enum zf_yaml_type type : 8;
     bool is_anchored;
     char text[];
 };
+
+struct zf_warnings;
 
 struct zf_document {
     const struct zf_yaml *root;
@@ -48,7 +51,8 @@ struct zf_document {
 
 /* Fills a zeroed `document`, to be freed even on failure. Then `at` is the place of the error. */
 bool zf_document_parse(struct zf_document *document, const char *bytes, size_t length,
-                       struct zf_position *at, struct zf_error *error);
+                       struct zf_warnings *warnings, struct zf_position *at,
+                       struct zf_error *error);
 void zf_document_free(struct zf_document *document);
 
 /* The value of a map's key, in any letter case. NULL when there is none, or `map` is no map. */

@@ -25,7 +25,7 @@ struct zf_topology *zf_topology_parse(const char *text, size_t length, const cha
     struct zf_reader reader = {.store = store, .topology = &store->topology, .error = error};
     struct zf_document document = {0};
     bool valid =
-        zf_document_parse(&document, text, length, &reader.at, error) &&
+        zf_document_parse(&document, text, length, &store->warnings, &reader.at, error) &&
         zf_read_file(&reader, document.root) && zf_mark_direct_memories(&reader) &&
         zf_expand_regions(&reader) && zf_check_ports(&reader) && zf_check_components(&reader) &&
         zf_check_links(&reader) && zf_check_chains(&reader) && zf_check_subnets(&reader) &&
@@ -36,8 +36,10 @@ struct zf_topology *zf_topology_parse(const char *text, size_t length, const cha
 
     if (!valid && document.text)
         zf_syntax_note_stray(document.text, reader.at, error);
+    if (!valid)
+        zf_note_twin_nodes(&reader);
     zf_index_clear(&reader.spellings);
-    free((void *)reader.spelt);
+    free((void *)reader.declared);
     zf_document_free(&document);
     if (valid)
         return &store->topology;

@@ -7,10 +7,14 @@
 #include "control/topology/index.h"
 #include "control/topology/rules.h"
 #include "control/topology/topology.h"
+#include "control/topology/warnings.h"
 
-/* These bound the memory and the time that reading takes, and nothing that runs. */
-#define ZF_TOPOLOGY_MAX_LINKS 524288
-#define ZF_TOPOLOGY_MAX_SHARES 262144  /* regions, an interleaved one once for each memory */
+/*
+ * These bound the memory and the time that reading takes, and nothing that runs. The first two
+ * are more than ZF_DOCUMENT_MAX_VALUES can describe, unless regions are interleaved.
+ */
+#define ZF_TOPOLOGY_MAX_ENTRIES 700000 /* of one section */
+#define ZF_TOPOLOGY_MAX_SHARES 350000  /* regions, an interleaved one once for each memory */
 #define ZF_TOPOLOGY_MAX_GRANTS 4194304 /* of those */
 #define ZF_TOPOLOGY_MAX_IO_UNITS 4096
 
@@ -30,6 +34,7 @@ struct zf_topology_store {
     struct zf_node_spec *nodes;
     char **strings;
     size_t string_count;
+    struct zf_warnings warnings;
     struct zf_index component_names;
     struct zf_index port_names;
     struct zf_index region_names;
@@ -54,9 +59,11 @@ struct zf_reader {
     const struct zf_yaml *groups;
     const struct zf_yaml *time_domains;
     const struct zf_yaml *rules[ZF_RULE_KINDS];
-    struct zf_index spellings; /* a name in composed form, to its place in `spelt` */
-    const char **spelt;
-    struct zf_position at; /* of the error */
+    struct zf_index spellings; /* the names that are not ASCII, to their place in `declared` */
+    const struct zf_yaml **declared;
+    uint32_t declared_count;
+    const struct zf_yaml *twin_nodes[2]; /* two whose names look the same, or NULL */
+    struct zf_position at;               /* of the error */
     struct zf_error *error;
 };
 
@@ -101,11 +108,21 @@ struct zf_text zf_value_text(const struct zf_key *key, uint64_t value);
 
 /* spelling.c */
 
+/* Notes a name of a "component", a "node", ..., and warns if it is hardly what was meant. */
+void zf_declare_name(struct zf_reader *reader, const char *noun, const struct zf_yaml *name);
+
 /*
- * A name as the file first spells it. Keyboards and systems differ on whether a letter and its
- * accent are one character or two, and nobody can see which.
+ * `name`, or the declared one that looks the same if only that exists. Keyboards and systems differ
+ * on whether a letter and its accent are one character or two, and nobody can see which.
  */
-const char *zf_first_spelling(struct zf_reader *reader, const char *name);
+const char *zf_declared_spelling(struct zf_reader *reader, const char *noun, const char *name);
+
+/* Warns if a key's valid value is hardly what was meant. */
+void zf_review_value(struct zf_reader *reader, const struct zf_key *key,
+                     const struct zf_yaml *value);
+
+/* Adds to the error that two nodes look like one, if they do, which may well be its cause. */
+void zf_note_twin_nodes(const struct zf_reader *reader);
 
 /* zf_nearest_suggest(), naming a letter that only looks like ASCII. */
 bool zf_suggest_nearest(const struct zf_nearest *nearest, struct zf_error *error);

@@ -46,7 +46,7 @@ static bool read_end(struct zf_reader *reader, const char *text, struct zf_link_
         return zf_parse_end(reader->topology, text, end, reader->error);
 
     char *name = zf_format("%.*s", (int)(dot - text), text);
-    char *respelt = zf_format("%s%s", zf_first_spelling(reader, name), dot);
+    char *respelt = zf_format("%s%s", zf_declared_spelling(reader, "component", name), dot);
     bool valid = zf_parse_end(reader->topology, respelt, end, reader->error);
 
     free(respelt);
@@ -73,8 +73,8 @@ static bool read_pair(struct zf_reader *reader, const struct zf_key *key,
                 return zf_blame(reader, text);
             continue;
         }
-        end->port = zf_topology_find_port(reader->topology, zf_first_spelling(reader, text->text),
-                                          reader->error);
+        end->port = zf_topology_find_port(
+            reader->topology, zf_declared_spelling(reader, "port", text->text), reader->error);
         if (end->port == ZF_NONE)
             return zf_blame(reader, text);
     }
@@ -95,7 +95,7 @@ static bool read_components(struct zf_reader *reader, const struct zf_key *key,
             return refuse_shape(reader, key, name, "a list of names");
 
         uint32_t component = zf_topology_find_component(
-            reader->topology, zf_first_spelling(reader, name->text), reader->error);
+            reader->topology, zf_declared_spelling(reader, "component", name->text), reader->error);
         if (component == ZF_NONE)
             return zf_blame(reader, name);
         *ZF_APPEND(items, components->count) = component;
@@ -176,8 +176,10 @@ static bool read_setting(struct zf_reader *reader, const struct zf_key *key,
         return read_keywords(reader, key, value, spec);
     if (value->type != ZF_YAML_SCALAR)
         return refuse_shape(reader, key, value, is_text(value) ? "a value" : "a single value");
-    if (zf_read_value(reader, key, value->text, spec))
+    if (zf_read_value(reader, key, value->text, spec)) {
+        zf_review_value(reader, key, value);
         return true;
+    }
     zf_error_prefix(reader->error, "%s", key->name);
     return zf_blame(reader, value);
 }
@@ -340,16 +342,11 @@ static bool read_named_items(struct zf_reader *reader, const struct zf_schema *s
         const struct zf_yaml *name = section->items[2 * i];
         const char **field = (const char **)((char *)specs + i * spec_size);
 
-        *field = zf_store_string(reader->store, zf_first_spelling(reader, name->text));
-        if (!zf_unicode_check_name(*field, reader->error))
+        if (!zf_unicode_check_name(name->text, reader->error))
             return zf_blame(reader, name);
-
-        uint32_t twin = zf_index_add_name(names, *field, i);
-        if (twin != ZF_NONE)
-            return zf_refuse(reader, name,
-                             "the name '%s' is repeated (first on line %u), in other characters "
-                             "that look the same; remove or rename one",
-                             name->text, section->items[2 * (size_t)twin]->at.line);
+        *field = zf_store_string(reader->store, name->text);
+        zf_index_add_name(names, name->text, i);
+        zf_declare_name(reader, schema->noun, name);
     }
     /* An item may name a later one of its own section. */
     for (uint32_t i = 0; i < section->count / 2; i++) {
@@ -380,13 +377,13 @@ static bool read_links(struct zf_reader *reader)
 /* Before anything is allocated for the items. Some sections have lower limits of their own. */
 static bool check_count(struct zf_reader *reader, const struct zf_yaml *section, const char *title)
 {
-    uint32_t most =
-        strcmp(title, "regions") == 0 ? ZF_TOPOLOGY_MAX_SHARES : ZF_TOPOLOGY_MAX_COMPONENTS;
+    uint32_t most = strcmp(title, "components") == 0 ? ZF_TOPOLOGY_MAX_COMPONENTS
+                    : strcmp(title, "regions") == 0  ? ZF_TOPOLOGY_MAX_SHARES
+                                                     : ZF_TOPOLOGY_MAX_ENTRIES;
 
     if (section->type == ZF_YAML_LIST)
-        return section->count <= ZF_TOPOLOGY_MAX_LINKS ||
-               zf_refuse(reader, section->items[ZF_TOPOLOGY_MAX_LINKS],
-                         "the file passes the limit of %d links", ZF_TOPOLOGY_MAX_LINKS);
+        return section->count <= most || zf_refuse(reader, section->items[most],
+                                                   "the file passes the limit of %u links", most);
     return section->count / 2 <= most ||
            zf_refuse(reader, zf_item_place(section, most, NULL),
                      "the file passes the limit of %u %s%s", most,

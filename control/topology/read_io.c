@@ -109,8 +109,10 @@ static bool read_unit_key(struct zf_reader *reader, const struct zf_yaml *value,
         return true;
     if (!is_single(reader, value, key->name))
         return false;
-    if (zf_read_value(reader, key, value->text, unit))
+    if (zf_read_value(reader, key, value->text, unit)) {
+        zf_review_value(reader, key, value);
         return true;
+    }
     zf_error_prefix(reader->error, "%s", key->name);
     return zf_blame(reader, value);
 }
@@ -167,6 +169,7 @@ static bool read_controller(struct zf_reader *reader, const struct zf_yaml *name
 
     if (!zf_unicode_check_name(name->text, reader->error))
         return zf_blame(reader, name);
+    zf_declare_name(reader, "controller", name);
     controller->name = zf_store_string(reader->store, name->text);
     if (map->type != ZF_YAML_MAP)
         return zf_refuse(reader, map, "a controller is written like '" CONTROLLER_EXAMPLE "'");

@@ -40,11 +40,16 @@ static bool is_space(uint32_t c)
            c == 0x205f || c == 0x3000;
 }
 
+static bool is_quote(uint32_t c)
+{
+    return c >= 0x2018 && c <= 0x201f;
+}
+
 /* What word processors and input methods put in place of YAML's hyphens, quotes and colons. */
 static bool imitates_punctuation(uint32_t c)
 {
-    return (c >= 0x2010 && c <= 0x2015) || (c >= 0x2018 && c <= 0x201f) || c == 0x2212 ||
-           c == 0x3001 || c == 0x3002 || (c >= 0xff01 && c <= 0xff5e);
+    return (c >= 0x2010 && c <= 0x2015) || is_quote(c) || c == 0x2212 || c == 0x3001 ||
+           c == 0x3002 || (c >= 0xff01 && c <= 0xff5e);
 }
 
 const char *zf_unicode_find_stray(const char *text, const char *end)
@@ -101,19 +106,14 @@ bool zf_unicode_look_alike(const char *one, const char *other)
            order == 0;
 }
 
-bool zf_unicode_check_unquoted(const char *text, struct zf_error *error)
+bool zf_unicode_is_quoted(const char *text)
 {
     uint32_t first, last;
 
     if (!u8_prev(&last, (const uint8_t *)text + strlen(text), (const uint8_t *)text))
-        return true;
+        return false;
     next_character(text, &first);
-    if (first >= 0x2018 && first <= 0x201f && last >= 0x2018 && last <= 0x201f)
-        return zf_fail(error,
-                       "%.80s is in typographic quotes (U+%04X), which YAML takes for letters; use "
-                       "straight quotes, or none",
-                       text, first);
-    return true;
+    return is_quote(first) && is_quote(last);
 }
 
 bool zf_unicode_check_word(const char *text, struct zf_error *error)
@@ -156,7 +156,7 @@ bool zf_unicode_check_name(const char *name, struct zf_error *error)
         return refuse_long_name(name, error);
     if (name[0] == '-')
         return zf_fail(error, "the name '%s' starts with '-', like an option; remove that", name);
-    return zf_unicode_check_unquoted(name, error) && zf_unicode_check_word(name, error);
+    return zf_unicode_check_word(name, error);
 }
 
 void zf_unicode_make_printable(char *text)

@@ -25,8 +25,8 @@ char *zf_unicode_compose(const char *text);
 /* Whether they are the same letters, with accents and syllables composed or not. */
 bool zf_unicode_look_alike(const char *one, const char *other);
 
-/* Refuses text between typographic quotes. */
-bool zf_unicode_check_unquoted(const char *text, struct zf_error *error);
+/* Whether it is between typographic quotes. */
+bool zf_unicode_is_quoted(const char *text);
 
 /* Refuses spaces, control characters and invisible ones. */
 bool zf_unicode_check_word(const char *text, struct zf_error *error);

@@ -1,5 +1,4 @@
 /* A key's single value, from text to its field. */
-#include <ctype.h>
 #include <inttypes.h>
 #include <net/if.h>
 #include <string.h>
@@ -104,8 +103,7 @@ static bool read_device(struct zf_reader *reader, const char *text, const char *
                        "':') nor a PCI address such as 0000:3b:00.0",
                        text, IFNAMSIZ - 1);
     *device = zf_store_string(reader->store, text);
-    return zf_unicode_check_unquoted(text, reader->error) &&
-           zf_unicode_check_word(text, reader->error);
+    return zf_unicode_check_word(text, reader->error);
 }
 
 static bool is_printable(const char *text)
@@ -117,25 +115,12 @@ static bool is_printable(const char *text)
     return strcmp(printable, text) == 0;
 }
 
-/* ~/a, $HOME/a or ${HOME}a. Nodes run as other users than the one who wrote the file. */
-static bool awaits_shell(const char *path)
-{
-    if (path[0] == '$')
-        return path[1] == '{' || (isalpha((unsigned char)path[1]) && strchr(path, '/'));
-    return path[0] == '~' && strchr(path, '/');
-}
-
 static bool read_path(struct zf_reader *reader, const char *text, const char **path)
 {
     if (!text[0] || !is_printable(text))
         return zf_fail(reader->error, "'%.80s' is not the name of a file", text);
-    if (awaits_shell(text))
-        return zf_fail(reader->error,
-                       "'%.80s' is ambiguous: no shell reads this file, so '%c' is not expanded; "
-                       "write the path in full, or relative to the file with './'",
-                       text, text[0]);
     *path = zf_store_string(reader->store, text);
-    return zf_unicode_check_unquoted(text, reader->error);
+    return true;
 }
 
 /* The arguments are DPDK's to judge, and may hold paths with spaces. */
@@ -146,23 +131,32 @@ static bool read_vdev(struct zf_reader *reader, const char *text, const char **v
                        "'%.80s' is not a DPDK device string such as \"net_memif0,role=server\"",
                        text);
     *vdev = zf_store_string(reader->store, text);
-    return zf_unicode_check_unquoted(text, reader->error);
+    return true;
 }
 
-static bool read_name(struct zf_reader *reader, const char *text, const char **name)
+static bool read_name(struct zf_reader *reader, const struct zf_key *key, const char *text,
+                      const char **name)
 {
-    *name = zf_store_string(reader->store, zf_first_spelling(reader, text));
+    /* The keys that name an item, which is looked up only when all have been read. */
+    static const char *const nouns[][2] = {
+        {"far_side", "component"}, {"presents", "region"}, {"partition", "partition"}};
+
+    for (size_t i = 0; i < ZF_COUNT(nouns); i++)
+        if (strcmp(key->name, nouns[i][0]) == 0)
+            text = zf_declared_spelling(reader, nouns[i][1], text);
+    *name = zf_store_string(reader->store, text);
     return zf_unicode_check_name(*name, reader->error);
 }
 
 static bool read_reference(struct zf_reader *reader, const struct zf_key *key, const char *text,
                            uint32_t *index)
 {
-    text = zf_first_spelling(reader, text);
     if (key->type == ZF_KEY_PORT)
-        *index = zf_topology_find_port(reader->topology, text, reader->error);
+        *index = zf_topology_find_port(reader->topology, zf_declared_spelling(reader, "port", text),
+                                       reader->error);
     else if (key->type == ZF_KEY_COMPONENT)
-        *index = zf_topology_find_component(reader->topology, text, reader->error);
+        *index = zf_topology_find_component(
+            reader->topology, zf_declared_spelling(reader, "component", text), reader->error);
     else if (zf_unicode_check_name(text, reader->error))
         *index = zf_store_node(reader->store, text);
     else
@@ -191,7 +185,7 @@ bool zf_read_value(struct zf_reader *reader, const struct zf_key *key, const cha
     case ZF_KEY_KEYWORDS:
         return read_keyword(key, text, item, reader->error);
     case ZF_KEY_NAME:
-        return read_name(reader, text, field);
+        return read_name(reader, key, text, field);
     case ZF_KEY_DEVICE:
         return read_device(reader, text, field);
     case ZF_KEY_VDEV:

@@ -46,7 +46,7 @@ QUICK = {
     "paths": (
         lambda: f"x-m: &m {{kind: memory, size: 1, file: {'a' * 4000}}}\ncomponents:\n"
         + each(65536, "  m#: *m\n"),
-        "32 MiB of text",
+        "64 MiB of text",
     ),
     "pairs": (
         lambda: MANAGER
@@ -63,9 +63,9 @@ LARGE = {
     "keys": (lambda: each(900_000, "&# #:\n"), "unknown key"),
     "maps": (lambda: "[" + "{a}," * 700_000 + "]", "2000000 values"),
     "components": (lambda: "components:\n" + each(900_000, "  c#:\n"), "65536 components"),
-    "ports": (lambda: MANAGER + "ports:\n" + each(65537, "  p#:\n"), "65536 entries in ports"),
-    "links": (lambda: MANAGER + "links: [" + "~," * 524_289 + "]", "524288 links"),
-    "shares": (lambda: POOL + STRIPED % "[]" + each(16385, "  r#: *r\n"), "262144 regions"),
+    "ports": (lambda: MANAGER + "ports:\n" + each(700_001, "  p#:\n"), "700000 entries in ports"),
+    "links": (lambda: MANAGER + "links: [" + "~," * 700_001 + "]", "700000 links"),
+    "shares": (lambda: POOL + STRIPED % "[]" + each(21876, "  r#: *r\n"), "350000 regions"),
     "grants": (
         lambda: POOL
         + each(1000, "  b#: {kind: bridge}\n")
@@ -86,6 +86,14 @@ DENSE = {
     "accounts": lambda: f"x-b: &b {{kind: bridge, users: {names(1024, 'u')}}}\n"
     + MANAGER
     + each(1900, "  b#: *b\n"),
+    "links": lambda: "components:\n"
+    + each(300, "  s#: {kind: switch}\n")
+    + "links: ["
+    + "".join(each(4096, f"[s{n}.#,s{n + 1}.#],") for n in range(0, 300, 2))
+    + "]",
+    "regions": lambda: POOL
+    + "x-r: &r {memory: m0, size: 1}\nregions:\n"
+    + each(333_000, "  r#: *r\n"),
     "units": lambda: MANAGER
     + each(61000, "  b#: {kind: bridge}\n")
     + each(4096, "  u#: {kind: io, controllers: }\n"),

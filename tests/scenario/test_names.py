@@ -6,7 +6,7 @@ import subprocess
 import unicodedata
 from urllib.parse import quote
 
-from lab import PATIENCE, eventually
+from lab import PATIENCE, RACK, eventually
 from mounts import mounts  # noqa: F401
 from pcapng import Capture
 from web import Web
@@ -111,3 +111,15 @@ def test_they_work_as_files(lab, mounts):  # noqa: F811
     start(lab)
     (mounts.start().regions / REGION).write_bytes(b"through a file")
     assert lab.read(REGION, 0, 14) == b"through a file"
+
+
+def test_a_doubtful_file_runs_as_it_stands_with_a_warning(lab):
+    (lab.directory / "~").mkdir()
+    text = "audit: ~/audit.jsonl\n" + RACK
+    lab.start(text)
+    lab.round_trip(b"as before")
+    assert (lab.directory / "~" / "audit.jsonl").stat().st_size
+    for command in "check", "apply":
+        said = lab.zfab(command, lab.file(text, "doubtful.yaml")).err
+        assert "doubtful.yaml:1:8: warning: no shell reads this file" in said
+    assert not lab.zfab("check", lab.file("audit: ./~/a\n" + RACK, "meant.yaml")).err

@@ -42,7 +42,6 @@ static const struct {
     {"x-a: &a^.b {}", "an anchor's name"},
     {"x-a: &a {}\nx-b:\n  <<: *a\n  ^<<: *a", "[*first, *second]"},
     {"^defaults: &a {kind: switch}", "starts with 'x-'"},
-    {"fabric: ^!!binary YQ==", "tag"},
     {"components:\n^\u00a0\u00a0a: {kind: bridge}", "U+00A0"},
     {ONE("kind: switch") "---\n^fabric: b", "second YAML document"},
     {"# a:\u00a0b\nfabric:^\u00a0a\nseed: 1", "no-break space"},
@@ -83,12 +82,10 @@ static const struct {
     {ONE("kind: memory, size: ^1GiB\u200b"), "ZERO WIDTH SPACE"},
     {ONE("kind: ^swit\u0441h"), "CYRILLIC SMALL LETTER ES"},
     {ONE("kind: ^\u201cswitch\u201d"), "LEFT DOUBLE QUOTATION MARK"},
-    {ONE("kind: memory, size: 1G, file: ^\u201ca b\u201d"), "typographic quotes"},
-    {ONE("kind: memory, size: 1G, file: ^~/m"), "'~' is not expanded"},
-    {ONE("kind: memory, size: 1G, file: ^$HOME/m"), "'$' is not expanded"},
     {ONE("kind: io, controllers: {c: {units: {file: a, ^FILE: b}}}"), "repeated"},
-    {"fabric: ^\u2018a\u2019", "typographic quotes"},
-    {"components:\n  h\u00f4te: {kind: switch}\n  ^ho\u0302te: {kind: switch}", "look the same"},
+    {"components:\n  a: {kind: switch, node: \u00f4}\n  b: {kind: switch, node: o\u0302}\n"
+     "links: [[^a.0, b.0]]",
+     "lines 2 and 3 name two nodes"},
     {"keepalive: ^100\n" ONE("kind: switch"), "needs a unit"},
     /* Components */
     {"components: {^a: }", "no 'kind'"},

@@ -64,11 +64,30 @@ ZF_TEST(aliases_cannot_multiply_without_bound)
 ZF_TEST(nor_can_long_text)
 {
     char *start = repeat("x-a: &a ", ZF_DOCUMENT_MAX_SCALAR, "a", NULL);
-    char *text = repeat(start, ZF_DOCUMENT_MAX_TEXT / ZF_DOCUMENT_MAX_SCALAR, "\nx-", ": *a");
+    char *text =
+        repeat(start, ZF_DOCUMENT_MAX_TEXT / (ZF_DOCUMENT_MAX_SCALAR - ZF_DOCUMENT_FREE_TEXT),
+               "\nx-", ": *a");
 
-    assert_refused(text, "32 MiB of text");
+    assert_refused(text, "64 MiB of text");
     free(text);
     free(start);
+}
+
+/* As when hundreds of bridges share thousands of regions. */
+ZF_TEST(names_are_not_long_text)
+{
+    char *name = repeat(SMALL "x-a: &a ", ZF_NAME_MAX, "a", NULL);
+    char *list = repeat(name, 1, "\nx-b: &b [*a", NULL);
+    char *open = repeat(list, 1000, ", *a", NULL);
+    char *start = repeat(open, 1, "]", NULL);
+    char *text = repeat(start, 1900, "\nx-", ": *b");
+
+    zf_topology_free(sample_parse(text));
+    free(text);
+    free(start);
+    free(open);
+    free(list);
+    free(name);
 }
 
 ZF_TEST(directives_are_bounded)

@@ -64,30 +64,24 @@ ZF_TEST_LOOP(spellings_give_the_same_fabric, ZF_COUNT(spellings))
 #define BRIDGES(a, b) \
     "components:\n  a: {kind: bridge, " a "}\n  b: {kind: bridge, " b "}\n  s: {kind: switch}\n"
 #define PRIMARY "manager: primary"
-#define JOINS "manager: local, joins: "
+#define ROUTED(far, pool)                                                                      \
+    "components: {m: {kind: memory, size: 1M, subnet: 1}, near: {kind: router, far_side: " far \
+    "},\n"                                                                                     \
+    "  h: {kind: bridge, manager: primary}, \u00f4: {kind: router, subnet: 1}}\nlinks: "       \
+    "[[near.0, " far ".0]]\n"                                                                  \
+    "regions: {o\u0302: {memory: m, size: 1, read-only: " far "},\n"                           \
+    "  r: {memory: near, size: 1, presents: " pool "}}"
 
 static const char *const alike[][2] = {
     {BRIDGES("clock: {source: Oscillator}", "clock: {source: 'NIC:Eth0'}"),
      BRIDGES("clock: {source: oscillator}", "clock: {source: 'nic:Eth0'}")},
-    {BRIDGES(JOINS "6B1F5C0E-9347-4D2A-B861-7ED420C9A53F", ""),
-     BRIDGES(JOINS "6b1f5c0e-9347-4d2a-b861-7ed420c9a53f", "")},
     {BRIDGES(PRIMARY, "manager: secondary, events: []"), BRIDGES(PRIMARY, "manager: secondary")},
-    {"components: {a: {kind: switch, node: \ud55c}, b: {kind: switch, node: \u1112\u1161\u11ab}}",
-     "components: {a: {kind: switch, node: \ud55c}, b: {kind: switch, node: \ud55c}}"},
+    {ROUTED("o\u0302", "\u00f4"), ROUTED("\u00f4", "o\u0302")},
 };
 
 ZF_TEST_LOOP(settings_match_in_any_spelling, ZF_COUNT(alike))
 {
     assert_same_fabric(sample_parse(alike[_i][0]), sample_parse(alike[_i][1]));
-}
-
-ZF_TEST(an_enclosure_that_shows_nothing_is_not_one_that_shows_all)
-{
-    struct zf_error names =
-        sample_difference(sample_parse(BRIDGES("manager: local", "")),
-                          sample_parse(BRIDGES("manager: local, visible: []", "")));
-
-    ck_assert_ptr_nonnull(strstr(names.text, "component a;"));
 }
 
 /* Serial numbers and stored regions go by a name's bytes. */

@@ -59,6 +59,16 @@ static void say(uint8_t host, struct zf_io_message message)
                   "the seed for message %u fails", message.type);
 }
 
+static void seed_past_the_end(const struct zf_io_command *command)
+{
+    uint8_t bytes[ZF_IO_MESSAGE_MAX];
+
+    seed_begin(&connected);
+    seed_step(STEP_IO, &(struct io_step){.connection = 1}, bytes,
+              zf_io_encode(&(struct zf_io_message){ZF_IO_COMMAND, .command = *command}, bytes));
+    seed_end();
+}
+
 static void seed(void)
 {
     static const struct zf_io_message messages[] = {
@@ -81,6 +91,9 @@ static void seed(void)
         say(0, messages[i]);
         seed_end();
     }
+    seed_past_the_end(&(struct zf_io_command){ZF_IO_WRITE, .size = 16, .offset = ZF_MIB - 8});
+    seed_past_the_end(
+        &(struct zf_io_command){ZF_IO_READ, .size = 16, .address = LAB_WINDOW_SIZE - 8});
     for (uint8_t host = 0; host < 2; host++) {
         seed_begin(&connected);
         say(host, request(2));

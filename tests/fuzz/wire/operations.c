@@ -64,7 +64,8 @@ void seed_operations(const struct venue *venue)
         if (!(venue->ops >> step.op & 1))
             continue;
         seed_begin(venue->scene);
-        seed_record_packets(step.repeats ? 0 : 3);
+        seed_record_packets(step.repeats || venue->may_fail ? 0 : 3);
+        step.offsets[0] += venue->offset;
         step.program = programs_find(venue->bridge);
         step.regions[0] = programs_find_region(step.program, venue->region);
         step.regions[1] = programs_find_region(
@@ -74,7 +75,7 @@ void seed_operations(const struct venue *venue)
         seed_tamper(TAMPER_REQUESTS);
         seed_tamper(TAMPER_RESPONSES);
         seed_step(STEP_SUBMIT, &step, &list, step.op == ZF_HOST_ENCAPSULATED ? 40 : 0);
-        expect_successes(before + 1, step.op);
+        expect_successes(before + !venue->may_fail, step.op);
         seed_end();
     }
 }

@@ -9,7 +9,9 @@ struct venue {
     const char *bridge;
     const char *region;
     const char *second_region; /* for moves */
-    uint32_t ops;              /* a bit for each enum zf_host_op. Each must succeed */
+    uint32_t ops;              /* a bit for each enum zf_host_op */
+    uint16_t offset;
+    bool may_fail; /* otherwise each must succeed */
 };
 
 #define OP(name) (1U << ZF_HOST_##name)

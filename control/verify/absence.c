@@ -100,6 +100,14 @@ static struct zf_finding *find_unread(struct zf_picture *picture, const struct z
                    component->failure, hearsay(component).text);
 }
 
+void zf_late_failures_report(struct zf_picture *picture)
+{
+    ZF_EACH_SEEN (component, picture)
+        if (component->read && component->failure)
+            zf_find(picture, ZF_FINDING_UNREAD, component, "%s: %s", component->name,
+                    component->failure);
+}
+
 void zf_absences_explain(struct zf_picture *picture)
 {
     struct border *borders =

@@ -33,6 +33,7 @@ struct review {
 
 static void fetch(const struct review *review, uint64_t address, void *bytes, size_t size)
 {
+    memset(bytes, 0, size);
     zf_read_later(review->picture, review->component, "C-Access", address, bytes, size);
     zf_reads_finish(review->picture);
 }

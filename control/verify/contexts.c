@@ -81,9 +81,7 @@ void zf_contexts_check(struct zf_picture *picture, struct zf_seen *bridge, const
                       review.rows, count * sizeof(*review.rows));
         zf_reads_finish(picture);
     }
-    if (bridge->failure)
-        zf_find(picture, ZF_FINDING_UNREAD, bridge, "%s: %s", bridge->name, bridge->failure);
-    else
+    if (!bridge->failure)
         compare(&review);
     free(review.rows);
     free(review.wanted);

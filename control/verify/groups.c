@@ -323,12 +323,8 @@ void zf_groups_prove(struct zf_picture *picture)
     proof->listed_for = zf_alloc(picture->iface_count, sizeof(*proof->listed_for));
     for (unsigned mgid = 0; mgid < ZF_MGID_COUNT; mgid++)
         proof->groups[mgid].mgid = mgid;
-    ZF_EACH_SEEN (component, picture) {
-        if (component->read && component->failure)
-            zf_find(picture, ZF_FINDING_UNREAD, component, "%s: %s", component->name,
-                    component->failure);
+    ZF_EACH_SEEN (component, picture)
         collect(proof, component);
-    }
     if (picture->origin)
         match_file(proof);
     for (struct group *group = proof->groups + 1; group < proof->groups + ZF_MGID_COUNT; group++) {

@@ -154,8 +154,6 @@ static void check_door(struct zf_picture *picture, struct zf_seen *memory,
                     "%s has an Access Key and a route for %s, which is granted nothing in it",
                     memory->name, door.admitted.items[i]->name);
     zf_permits_check(picture, memory, requesters, uses);
-    if (memory->failure)
-        zf_find(picture, ZF_FINDING_UNREAD, memory, "%s: %s", memory->name, memory->failure);
     for (unsigned far = 0; far < 2; far++) {
         zf_table_release(&door.attributes[far]);
         zf_table_release(&door.routes[far]);

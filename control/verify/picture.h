@@ -207,7 +207,7 @@ static inline bool zf_seen_handles(const struct zf_seen *component, bool control
 
 /* rounds.c: queues reads, and looks into the tables that they fill. */
 
-/* `bytes` are zeroed, and filled by zf_reads_finish() at the latest. */
+/* `bytes` must be zeros. They are filled by zf_reads_finish() at the latest, unless it fails. */
 void zf_read_later(struct zf_picture *picture, struct zf_seen *component, const char *what,
                    uint64_t address, void *bytes, size_t size);
 void zf_reads_finish(struct zf_picture *picture);
@@ -381,6 +381,9 @@ bool zf_can_meet(const struct zf_seen *a, const struct zf_seen *b);
 
 /* absence.c: sets each component's `absence`. */
 void zf_absences_explain(struct zf_picture *picture);
+
+/* After all checks, some of which read more: of those that were `read`, and have failed since. */
+void zf_late_failures_report(struct zf_picture *picture);
 
 /* cycle.c */
 

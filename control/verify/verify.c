@@ -190,8 +190,10 @@ struct zf_verify_report *zf_verify(const struct zf_verify_job *job, struct zf_er
                                    sizeof(struct zf_seen));
     cast_from_file(picture);
     match_targets(picture);
-    if (zf_picture_gather(picture))
+    if (zf_picture_gather(picture)) {
         analyse(picture);
+        zf_late_failures_report(picture);
+    }
     if (picture->abandoned) {
         zf_verify_report_free(report);
         report = NULL;

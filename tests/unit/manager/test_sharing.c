@@ -210,6 +210,18 @@ ZF_TEST_LOOP(verify_finds_a_page_that_differs_from_the_file, ZF_COUNT(faults))
     zf_verify_report_free(report);
 }
 
+ZF_TEST(verify_reports_a_read_that_fails_in_any_of_its_rounds)
+{
+    unsigned round = 1;
+
+    rig_bring_up(fabric(PARTITIONS, CONTROL(KEEPER)));
+    for (struct zf_verify_report *report; (report = rig_verify_failing(round)); round++) {
+        ck_assert_msg(report->findings[ZF_FINDING_UNREAD].count, "round %u went unnoticed", round);
+        zf_verify_report_free(report);
+    }
+    ck_assert_uint_gt(round, 10);
+}
+
 ZF_TEST(a_revocation_replaces_only_the_keys_that_were_lost)
 {
     rig_bring_up(fabric(PLAIN, ""));

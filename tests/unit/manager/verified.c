@@ -6,6 +6,7 @@
 #include "control/node/managers.h"
 
 static size_t unfinished;
+static unsigned rounds_to_failure; /* 0 for none */
 
 static void finish_read(void *context, const struct zf_access_result *result)
 {
@@ -21,11 +22,12 @@ static void finish_read(void *context, const struct zf_access_result *result)
 static bool read_round(ZF_UNUSED void *context, struct zf_verify_read *reads, size_t count,
                        ZF_UNUSED struct zf_error *error)
 {
-    struct zf_error refusal;
+    struct zf_error refusal = {"the test fails it"};
+    bool fails = rounds_to_failure && --rounds_to_failure == 0;
 
     for (struct zf_verify_read *read = reads; read < reads + count; read++) {
-        if (zf_manager_control_read(rig.manager, read->target, read->address, read->size,
-                                    finish_read, read, &refusal))
+        if (!fails && zf_manager_control_read(rig.manager, read->target, read->address, read->size,
+                                              finish_read, read, &refusal))
             unfinished++;
         else
             read->error = zf_strdup(refusal.text);
@@ -62,6 +64,18 @@ struct zf_verify_report *rig_verify(const struct zf_topology *intended, bool all
     struct zf_verify_report *report = zf_verify(&job, &error);
     free(targets);
     return report;
+}
+
+struct zf_verify_report *rig_verify_failing(unsigned round)
+{
+    rounds_to_failure = round;
+
+    struct zf_verify_report *report = rig_verify(NULL, false);
+    if (!rounds_to_failure)
+        return report;
+    rounds_to_failure = 0;
+    zf_verify_report_free(report);
+    return NULL;
 }
 
 bool rig_check_verified(void)

@@ -10,6 +10,9 @@
  */
 struct zf_verify_report *rig_verify(const struct zf_topology *intended, bool all_rows);
 
+/* The same, but every read of one round fails, counting from 1. NULL if there are fewer rounds. */
+struct zf_verify_report *rig_verify_failing(unsigned round);
+
 /*
  * For a manager that has settled. Fails the test, in verify's words, on any finding but a link that
  * is down, what no working links lead to, a bridge that relays, and a dependency cycle. Returns

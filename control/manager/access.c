@@ -166,6 +166,16 @@ void zf_accesses_collect(struct zf_manager *manager)
         finish(access);
 }
 
+bool zf_member_is_accessed(const struct zf_member *member)
+{
+    const struct zf_access *access;
+
+    LIST_FOREACH (access, &member->manager->accesses, in_manager)
+        if (access->member == member)
+            return true;
+    return false;
+}
+
 void zf_accesses_release(struct zf_manager *manager)
 {
     struct zf_access *next;

@@ -5,3 +5,6 @@
 
 void zf_accesses_collect(struct zf_manager *manager);
 void zf_accesses_release(struct zf_manager *manager);
+
+/* Whether an access to it has yet to be collected. */
+bool zf_member_is_accessed(const struct zf_member *member);

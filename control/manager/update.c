@@ -7,6 +7,7 @@
 
 #include <stdlib.h>
 
+#include "control/manager/access.h"
 #include "control/manager/cids.h"
 #include "control/manager/graph.h"
 #include "control/manager/member.h"
@@ -96,6 +97,8 @@ void zf_manager_update(struct zf_manager *manager, const struct zf_policy *next)
 {
     const struct zf_policy former_policy = manager->policy;
 
+    /* What was noted when it last settled may point at members that are about to be freed. */
+    manager->settled = false;
     arrange_members(manager, next);
     manager->policy = *next;
     zf_cids_update(manager);
@@ -113,6 +116,12 @@ void zf_manager_update(struct zf_manager *manager, const struct zf_policy *next)
     zf_members_reap(manager);
 }
 
+/* Someone is yet to be told how a request for it has ended. */
+static bool is_awaited(const struct zf_member *member)
+{
+    return member == member->manager->watch.power.member || zf_member_is_accessed(member);
+}
+
 void zf_members_reap(struct zf_manager *manager)
 {
     bool settled = zf_manager_settled(manager);
@@ -121,8 +130,8 @@ void zf_members_reap(struct zf_manager *manager)
     for (size_t i = kept; i < manager->members.count; i++) {
         struct zf_member *member = manager->members.items[i];
 
-        if (member->departed && member->phase == ZF_ABSENT &&
-            member != manager->watch.power.member && (!member->cid_fixed || settled)) {
+        if (member->departed && member->phase == ZF_ABSENT && !is_awaited(member) &&
+            (!member->cid_fixed || settled)) {
             zf_cids_retire(member);
             zf_member_free(member);
         } else {

@@ -1,5 +1,5 @@
 #include "base/random.h"
-#include "tests/unit/manager/rig.h"
+#include "tests/unit/manager/changes.h"
 
 static struct zf_access_result result;
 static struct zf_error error;
@@ -83,6 +83,16 @@ ZF_TEST(an_access_ends_when_its_component_goes)
     rig_run_for(20 * ZF_MILLISECOND);
     ck_assert_uint_eq(calls, 1);
     ck_assert(result.timed_out);
+}
+
+ZF_TEST(an_access_is_answered_when_a_new_file_gives_its_components_cid_to_another)
+{
+    rig_bring_up(file("x: {kind: bridge, cid: 9},", "[sw0.2, x.0],", ""));
+    ck_assert(start_read("x", 0, 65536));
+    apply(file("y: {kind: bridge, cid: 9},", "[sw0.2, y.0],", ""));
+    ck_assert_uint_eq(calls, 1);
+    ck_assert_str_eq(error.text, "x was reset or lost before it answered");
+    ck_assert_uint_eq(zf_manager_component_count(rig.manager), 4);
 }
 
 ZF_TEST(a_component_can_be_reset_in_band)

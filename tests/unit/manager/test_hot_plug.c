@@ -105,6 +105,21 @@ ZF_TEST(a_pin_cannot_take_a_cid_that_is_in_use_but_can_take_one_that_is_leaving)
     ck_assert_uint_eq(rig_status("y").cid, 2);
 }
 
+ZF_TEST(the_status_forgets_the_silent_peer_of_a_switch_that_a_new_file_replaces)
+{
+    rig_build(
+        file("x: {kind: switch, cid: 9}, z: {kind: bridge},", "[sw0.2, x.0], [x.1, z.0],", ""));
+    rig.odd = (struct misbehaviour){rig_space(rig_index("z")), .silent = true};
+    rig_start_manager();
+    rig_settle();
+    ck_assert_uint_eq(zf_manager_component_count(rig.manager), 6);
+    ck_assert_str_eq(zf_manager_component(rig.manager, 5).name, "peer of x.1");
+
+    rig.odd = (struct misbehaviour){0};
+    ck_assert_ptr_null(rig_apply(file("y: {kind: bridge, cid: 9},", "[sw0.2, y.0],", "")));
+    ck_assert_uint_eq(zf_manager_component_count(rig.manager), 4);
+}
+
 ZF_TEST(a_manager_that_stops_at_any_moment_of_a_change_is_succeeded_without_loss)
 {
     char name[16] = "a", regions[256];

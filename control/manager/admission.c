@@ -39,7 +39,7 @@ static const char deaf[] = "its Security structure does not keep the Challenge t
 
 static bool is_stranger(const struct zf_member *member)
 {
-    return member->index >= member->manager->policy.component_count;
+    return !zf_member_spec(member);
 }
 
 static struct zf_demand demand_of(const struct zf_member *member)

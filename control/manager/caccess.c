@@ -24,12 +24,7 @@ _Static_assert((int)ZF_RULE_HOLDERS_MAX <= ZF_CONTROL_HOLDERS_MAX, "every holder
 
 struct zf_structure *zf_control_groups_of(const struct zf_member *member)
 {
-    struct zf_structure *found;
-
-    for (unsigned i = 0; (found = zf_optional(member, ZF_LAYOUT_CONTROL_GROUPS, i)); i++)
-        if (zf_is_control_groups(found->bytes))
-            break;
-    return found;
+    return zf_optional_find(member, ZF_LAYOUT_CONTROL_GROUPS, zf_is_control_groups);
 }
 
 uint32_t zf_share_key(const struct zf_member *target, const struct zf_share *share,
@@ -91,10 +86,9 @@ static void change_holder(struct zf_member *member, const struct zf_key_holder *
 
 static uint32_t listed_id(const struct zf_member *holder)
 {
-    bool settled = holder->has_cid && (holder->cid_fixed || holder->pinned);
-
-    return settled && holder->manager->policy.partition_count ? zf_member_gcid(holder)
-                                                              : ZF_GCID_NONE;
+    return zf_member_has_lasting_cid(holder) && holder->manager->policy.partition_count
+               ? zf_member_gcid(holder)
+               : ZF_GCID_NONE;
 }
 
 /* A holder may be found after its targets, or come back with another CID. */

@@ -3,6 +3,7 @@
 
 #include "control/manager/model.h"
 
+/* Gives the policy's managed members their CIDs: first those that are pinned, then in its order. */
 void zf_cids_reserve(struct zf_manager *manager);
 
 /* The same for a new policy. Only a pin takes a CID from a member that has one. */

@@ -10,7 +10,6 @@ enum {
     RIT_MAX = 32, /* an entry is a mask of this many interfaces */
     RESPONSE_VC_MASK = 1 << 0,
     REQUEST_VC_MASK = 1 << 1,
-    HOST_UUID_FROM_CORE = 1,
 };
 
 static struct zf_structure *core_of(const struct zf_member *member)
@@ -148,7 +147,7 @@ static enum zf_outcome lock_to_manager(struct zf_member *member)
                                     {ZF_CORE_CAP1Control_PrimaryFabMgrRole, member == self},
                                     {ZF_CORE_CAP1Control_NextHdrEnb, member->peer.sequenced},
                                     {ZF_CORE_CAP1Control_HostMgrMGRUUIDEnb,
-                                     member == self ? HOST_UUID_FROM_CORE : 0},
+                                     member == self ? ZF_HOST_UUID_FROM_CORE : 0},
                                     {ZF_CORE_CAP1Control_MGRUUIDEnb, 1},
                                     {ZF_CORE_CAP2Control_PMCIDValid, 0},
                                     {ZF_CORE_CAP2Control_PFMCIDValid, 1},

@@ -97,12 +97,7 @@ void zf_contexts_review(struct zf_member *member)
 
 static struct zf_structure *structure_of(const struct zf_member *member)
 {
-    struct zf_structure *structure;
-
-    for (unsigned i = 0; (structure = zf_optional(member, ZF_LAYOUT_CONTEXTS, i)); i++)
-        if (zf_is_contexts(structure->bytes))
-            break;
-    return structure;
+    return zf_optional_find(member, ZF_LAYOUT_CONTEXTS, zf_is_contexts);
 }
 
 static enum zf_outcome begin(struct zf_member *member)

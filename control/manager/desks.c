@@ -11,12 +11,7 @@
 
 static struct zf_structure *desk_of(const struct zf_member *member)
 {
-    struct zf_structure *structure;
-
-    for (unsigned i = 0; (structure = zf_optional(member, ZF_LAYOUT_DESK, i)); i++)
-        if (zf_is_desk(structure->bytes))
-            break;
-    return structure;
+    return zf_optional_find(member, ZF_LAYOUT_DESK, zf_is_desk);
 }
 
 enum zf_outcome zf_desk_read(struct zf_member *member)

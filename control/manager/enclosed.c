@@ -2,26 +2,14 @@
 #include "control/manager/jobs.h"
 #include "control/manager/registers.h"
 
-enum {
-    HOST_UUID_FROM_CORE = 1,
-    FIRST_EVENT_PATH = 1 << 0,
-};
-
-static const struct zf_policy_component *spec_of(const struct zf_member *member)
-{
-    const struct zf_policy *policy = &member->manager->policy;
-
-    return member->index < policy->component_count ? &policy->components[member->index] : NULL;
-}
-
 const struct zf_policy_enclosure *zf_member_enclosure(const struct zf_member *member)
 {
-    return spec_of(member) ? spec_of(member)->enclosure : NULL;
+    return zf_member_spec(member) ? zf_member_spec(member)->enclosure : NULL;
 }
 
 bool zf_member_is_hidden(const struct zf_member *member)
 {
-    return spec_of(member) && spec_of(member)->hidden;
+    return zf_member_spec(member) && zf_member_spec(member)->hidden;
 }
 
 void zf_enclosed_begin(struct zf_member *member)
@@ -48,7 +36,7 @@ void zf_enclosed_lock(struct zf_member *member)
         member, member->parts[ZF_PART_CORE],
         ZF_SETTINGS({ZF_CORE_CAP1Control_PrimaryMgrRole, is_self},
                     {ZF_CORE_CAP1Control_NextHdrEnb, member->peer.sequenced},
-                    {ZF_CORE_CAP1Control_HostMgrMGRUUIDEnb, is_self ? HOST_UUID_FROM_CORE : 0},
+                    {ZF_CORE_CAP1Control_HostMgrMGRUUIDEnb, is_self ? ZF_HOST_UUID_FROM_CORE : 0},
                     {ZF_CORE_CAP1Control_MGRUUIDEnb, 1}));
 }
 
@@ -97,7 +85,7 @@ static void tend_as_local(struct zf_member *member)
         member, member->parts[ZF_PART_CORE],
         ZF_SETTINGS({ZF_CORE_CAP1Control_SWMgmt0, left}, {ZF_CORE_CAP1Control_SWMgmt1, joined}));
     zf_structure_update(member, member->parts[ZF_PART_SIGNAL],
-                        ZF_SETTINGS({ZF_SIGNAL_PMUEPMask, FIRST_EVENT_PATH}));
+                        ZF_SETTINGS({ZF_SIGNAL_PMUEPMask, ZF_FIRST_EVENT_PATH}));
 }
 
 enum zf_outcome zf_enclosed_tend(struct zf_member *member)

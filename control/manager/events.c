@@ -10,7 +10,6 @@
 
 enum {
     EVENT_REPEAT_MS = 50,
-    FIRST_EVENT_PATH = 1 << 0,
     LATE_EVENTS = 8, /* an ID up to so far behind the last is that of a late copy */
 };
 
@@ -45,7 +44,7 @@ enum zf_outcome zf_events_enable(struct zf_member *member)
     settings[count++] =
         (struct zf_field_setting){ZF_SIGNAL_IEventSigTgt_ExceededTransientErrThresh, ZF_TARGET_UEP};
     zf_structure_update(member, signal, settings, count);
-    zf_structure_update(member, signal, ZF_SETTINGS({ZF_SIGNAL_PFMUEPMask, FIRST_EVENT_PATH}));
+    zf_structure_update(member, signal, ZF_SETTINGS({ZF_SIGNAL_PFMUEPMask, ZF_FIRST_EVENT_PATH}));
     zf_structure_update(member, member->parts[ZF_PART_CORE],
                         ZF_SETTINGS({ZF_CORE_UERT, EVENT_REPEAT_MS}));
     /* One may have been waiting since before we came. */
@@ -203,10 +202,7 @@ static bool take_event(struct zf_member *member, const struct zf_unsolicited_eve
 /* The log's entry counts those that are passed over. */
 static bool within_rate(struct zf_member *member, uint64_t now)
 {
-    bool surveying = (member->jobs & ZF_JOB_BIT(ZF_JOB_SURVEY)) ||
-                     (member->next_step && member->job == ZF_JOB_SURVEY);
-
-    if (zf_event_rate_admits(&member->watch.rate, surveying, now))
+    if (zf_event_rate_admits(&member->watch.rate, zf_job_unfinished(member, ZF_JOB_SURVEY), now))
         return true;
     zf_journal_add(member->manager,
                    &(struct zf_journal_entry){now, member->name, ZF_JOURNAL_NO_IFACE, "event-flood",

@@ -59,14 +59,11 @@ uint32_t zf_group_partition(const struct zf_manager *manager, const struct zf_gr
 
 bool zf_group_admits(const struct zf_group *group, const struct zf_member *member)
 {
-    const struct zf_policy *policy = &member->manager->policy;
+    const struct zf_policy_component *spec = zf_member_spec(member);
     uint32_t partition = zf_group_partition(member->manager, group);
 
-    if (member->index >= policy->component_count)
-        return false;
-    return !policy->partition_count ||
-           (partition != ZF_POLICY_NONE &&
-            (policy->components[member->index].partitions >> partition & 1));
+    return spec && (!member->manager->policy.partition_count ||
+                    (partition != ZF_POLICY_NONE && (spec->partitions >> partition & 1)));
 }
 
 static void audit(const struct zf_group *group, const struct zf_member *member, bool granted)

@@ -11,8 +11,6 @@ enum {
     STRUCTURES_MAX = 64,
     IFACES_MAX = 4096,
     VERSION_MAX = 1, /* of a structure; a later one may be laid out otherwise */
-    /* Up to SOD. Beyond Advanced 2, only version 1 of the table is laid out as we know it. */
-    OPCODE_TABLE_READ = ZF_FIELD_BYTE(ZF_OPCODE_TABLE_EnabledSODOpCodeSet) + sizeof(uint64_t),
 };
 
 struct zf_structure *zf_structure_add(struct zf_member *member, enum zf_layout_id layout,
@@ -44,7 +42,7 @@ struct zf_structure *zf_structure_follow(struct zf_member *member, const struct 
 
     struct zf_structure *structure = zf_structure_add(member, layout, 0);
     zf_structure_fetch(member, structure, owner, pointer,
-                       layout == ZF_LAYOUT_OPCODE_TABLE ? OPCODE_TABLE_READ
+                       layout == ZF_LAYOUT_OPCODE_TABLE ? ZF_OPCODE_TABLE_HEAD_BYTES
                                                         : zf_layouts[layout].bytes);
     return structure;
 }

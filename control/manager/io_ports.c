@@ -13,12 +13,7 @@ static bool is_io(const struct zf_member *member)
 
 static struct zf_structure *structure_of(const struct zf_member *member)
 {
-    struct zf_structure *structure;
-
-    for (unsigned i = 0; (structure = zf_optional(member, ZF_LAYOUT_IO_UNIT, i)); i++)
-        if (zf_is_io_unit(structure->bytes))
-            break;
-    return structure;
+    return zf_optional_find(member, ZF_LAYOUT_IO_UNIT, zf_is_io_unit);
 }
 
 static unsigned port_count(const struct zf_member *member)

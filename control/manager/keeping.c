@@ -32,12 +32,7 @@ static bool keeps_ledger(const struct zf_member *member)
 
 struct zf_structure *zf_member_tenancy_structure(const struct zf_member *member)
 {
-    struct zf_structure *structure;
-
-    for (unsigned i = 0; (structure = zf_optional(member, ZF_LAYOUT_TENANCY, i)); i++)
-        if (zf_is_tenancy(structure->bytes))
-            break;
-    return structure;
+    return zf_optional_find(member, ZF_LAYOUT_TENANCY, zf_is_tenancy);
 }
 
 /* 0 if there is none to read. */

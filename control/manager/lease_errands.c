@@ -100,8 +100,7 @@ static bool has_mapped(const struct zf_manager *manager, const struct zf_managed
         holder ? zf_window_on(manager, &holder->granted, region) : NULL;
 
     return window && window->listed && holder->phase == ZF_UP &&
-           !(holder->jobs & ZF_JOB_BIT(ZF_JOB_REACH)) &&
-           !(holder->next_step && holder->job == ZF_JOB_REACH);
+           !zf_job_unfinished(holder, ZF_JOB_REACH);
 }
 
 static enum zf_lease_outcome conclude(struct zf_manager *manager, struct zf_managed_region *region,

@@ -26,8 +26,10 @@ bool zf_manager_lease_of(const struct zf_manager *manager, uint32_t region,
     return first->lease.known;
 }
 
-/* A region that the file has ceased to lease out is no one's until it has been scrubbed. */
-/* Whether the component is kept from the region, whose lease is `record`. */
+/*
+ * Whether the component is kept from the region, whose lease is `record`. A region that the file
+ * has ceased to lease out is no one's until it has been scrubbed.
+ */
 static bool record_withholds(const struct zf_policy_region *region,
                              const struct zf_lease_record *record, uint64_t serial)
 {

@@ -120,11 +120,7 @@ static enum zf_outcome read_directory(struct zf_member *member)
 /* A memory that the policy has never named is someone's, so even its pages stay. */
 static enum zf_outcome spare_strangers(struct zf_member *member)
 {
-    if (member->identity)
-        return ZF_NEXT;
-    member->next_step = NULL;
-    zf_member_wake(member);
-    return ZF_STOPPED;
+    return member->identity ? ZF_NEXT : zf_job_end(member);
 }
 
 static enum zf_outcome revoke_ptes(struct zf_member *member)

@@ -16,11 +16,10 @@
 
 bool zf_media_is_stored(const struct zf_member *memory)
 {
-    const struct zf_policy *policy = &memory->manager->policy;
+    const struct zf_policy_component *spec = zf_member_spec(memory);
 
     return zf_part_get(memory, ZF_PART_DIRECTORY, ZF_DIRECTORY_Stored) ||
-           (memory->index < policy->component_count &&
-            policy->components[memory->index].persistent);
+           (spec && spec->persistent);
 }
 
 bool zf_region_suits(const struct zf_managed_region *region, const struct zf_stripes *stripes,

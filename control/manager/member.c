@@ -159,6 +159,20 @@ void zf_member_schedule(struct zf_member *member, enum zf_job_id job)
     zf_member_wake(member);
 }
 
+void zf_job_restart(struct zf_member *member, enum zf_job_id job)
+{
+    if (zf_job_under_way(member, job))
+        member->next_step = NULL;
+    zf_member_schedule(member, job);
+}
+
+enum zf_outcome zf_job_end(struct zf_member *member)
+{
+    while (member->next_step[1])
+        member->next_step++;
+    return ZF_NEXT;
+}
+
 /* Ends all that is in progress. */
 static void enter_phase(struct zf_member *member, enum zf_phase phase)
 {

@@ -29,6 +29,12 @@ enum zf_outcome zf_member_fail(struct zf_member *member, const char *format, ...
 void zf_member_fail_batch(struct zf_member *member, const struct zf_batch *batch);
 void zf_member_schedule(struct zf_member *member, enum zf_job_id job);
 
+/* The same, but if the job is under way it begins again, once what it has sent is answered. */
+void zf_job_restart(struct zf_member *member, enum zf_job_id job);
+
+/* For a step: the job ends with it. */
+enum zf_outcome zf_job_end(struct zf_member *member);
+
 /* Replaces its `buffer` by `size` zeros. Only while its `work` is idle. */
 uint8_t *zf_member_buffer(struct zf_member *member, size_t size);
 

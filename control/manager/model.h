@@ -212,11 +212,11 @@ struct zf_member {
     bool managed;
     bool has_cid;
     bool pinned;
-    bool cid_fixed; /* routes lead to it, so it can no longer change */
+    bool cid_fixed; /* routes lead to it, so its CID can no longer change */
     uint16_t cid;
     uint16_t sid;
     struct zf_subnet *subnet;
-    uint64_t cid_provisional_until; /* but for this, if a running member turns out to have it */
+    uint64_t cid_provisional_until; /* till then a running member that has its CID may take it */
     struct zf_member_list partners; /* those that it shares a region or Control Space with */
     struct zf_member_list attached; /* the externals that the policy places on its interfaces */
     struct zf_sharing *sharing;     /* or NULL: see sharing.h */
@@ -400,6 +400,31 @@ static inline bool zf_member_is_manager(const struct zf_member *member)
 static inline bool zf_member_active(const struct zf_member *member)
 {
     return member->phase == ZF_STARTING || member->phase == ZF_UP;
+}
+
+/* NULL unless the policy names it. */
+static inline const struct zf_policy_component *zf_member_spec(const struct zf_member *member)
+{
+    const struct zf_policy *policy = &member->manager->policy;
+
+    return member->index < policy->component_count ? &policy->components[member->index] : NULL;
+}
+
+/* Any other CID is only reserved, and may yet go to a member that is found running with it. */
+static inline bool zf_member_has_lasting_cid(const struct zf_member *member)
+{
+    return member->has_cid && (member->cid_fixed || member->pinned);
+}
+
+static inline bool zf_job_under_way(const struct zf_member *member, enum zf_job_id job)
+{
+    return member->next_step && member->job == job;
+}
+
+/* Under way, or yet to begin. */
+static inline bool zf_job_unfinished(const struct zf_member *member, enum zf_job_id job)
+{
+    return (member->jobs & ZF_JOB_BIT(job)) || zf_job_under_way(member, job);
 }
 
 /* As opposed to an endpoint, which may have a switch within. */

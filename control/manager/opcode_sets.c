@@ -8,9 +8,6 @@
 #include "dataplane/wire/atomic.h"
 #include "dataplane/wire/pattern.h"
 
-/* A table's head, up to the end of its SOD opcodes. */
-#define HEAD_BYTES (ZF_FIELD_BYTE(ZF_OPCODE_TABLE_EnabledSODOpCodeSet) + sizeof(uint64_t))
-
 unsigned zf_opcode_set_for(const struct zf_member *member, uint32_t gcid)
 {
     const struct zf_sharing *sharing = member->sharing;
@@ -158,7 +155,8 @@ static enum zf_outcome begin(struct zf_member *member)
     if (!sharing || !first || (!highest_set(sharing) && !sharing->sets_written))
         return zf_job_end(member);
     sharing->sets_written = ZF_MAX(sharing->sets_written, highest_set(sharing));
-    memcpy(zf_member_buffer(member, ZF_OPCODE_TABLE_BYTES), first->bytes, HEAD_BYTES);
+    memcpy(zf_member_buffer(member, ZF_OPCODE_TABLE_BYTES), first->bytes,
+           ZF_OPCODE_TABLE_HEAD_BYTES);
     member->cursor = 0;
     return ZF_NEXT;
 }
@@ -179,7 +177,7 @@ static enum zf_outcome follow_sets(struct zf_member *member)
                               id + 1, sharing->sets_written + 1);
     zf_batch_read(&member->manager->channel, &member->work,
                   (struct zf_label){.table = "an OpCode Set table"}, sharing->table_address,
-                  member->buffer, HEAD_BYTES);
+                  member->buffer, ZF_OPCODE_TABLE_HEAD_BYTES);
     member->cursor++;
     return ZF_AGAIN;
 }

@@ -138,6 +138,17 @@ struct zf_structure *zf_optionals_get(const struct zf_optionals *optionals,
     return NULL;
 }
 
+struct zf_structure *zf_optional_find(const struct zf_member *member, enum zf_layout_id layout,
+                                      bool (*matches)(const uint8_t *bytes))
+{
+    struct zf_structure *structure;
+
+    for (unsigned i = 0; (structure = zf_optional(member, layout, i)); i++)
+        if (matches(structure->bytes))
+            break;
+    return structure;
+}
+
 void zf_optionals_free(struct zf_optionals *optionals)
 {
     if (!optionals)

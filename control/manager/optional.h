@@ -34,3 +34,7 @@ static inline struct zf_structure *zf_optional(const struct zf_member *member,
 {
     return zf_optionals_get(member->optionals, layout, index);
 }
+
+/* Layouts of our own share a type, and differ by UUID. The first that `matches`, or NULL. */
+struct zf_structure *zf_optional_find(const struct zf_member *member, enum zf_layout_id layout,
+                                      bool (*matches)(const uint8_t *bytes));

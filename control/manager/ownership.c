@@ -10,10 +10,6 @@
 #include "control/manager/seat_private.h"
 #include "control/manager/tables.h"
 
-enum {
-    HOST_UUID_FROM_CORE = 1
-};
-
 static bool names_rival(const struct zf_member *member)
 {
     return zf_core_pfm(member->parts[ZF_PART_CORE]->bytes) ==
@@ -143,6 +139,6 @@ void zf_ownership_lock(struct zf_member *member)
                                     {ZF_CORE_CAP1Control_SecondaryFabMgrRole, is_rival},
                                     {ZF_CORE_CAP1Control_NextHdrEnb, member->peer.sequenced},
                                     {ZF_CORE_CAP1Control_HostMgrMGRUUIDEnb,
-                                     is_self || is_rival ? HOST_UUID_FROM_CORE : 0},
+                                     is_self || is_rival ? ZF_HOST_UUID_FROM_CORE : 0},
                                     {ZF_CORE_CAP1Control_MGRUUIDEnb, 1}));
 }

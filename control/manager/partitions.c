@@ -238,8 +238,7 @@ bool zf_member_is_stranded(const struct zf_member *member)
 {
     const struct zf_manager *manager = member->manager;
 
-    if (member->index >= manager->policy.component_count ||
-        !is_out_of_reach(manager, member->index))
+    if (!zf_member_spec(member) || !is_out_of_reach(manager, member->index))
         return false;
     for (uint32_t i = 0; i < manager->policy.component_count; i++)
         if (i != member->index && is_out_of_reach(manager, i))

@@ -63,7 +63,7 @@ bool zf_manager_set_power(struct zf_manager *manager, uint32_t component, unsign
     if (member->phase != ZF_UP)
         return zf_fail(error, "the manager does not have %s up; see 'zfab show discovery'",
                        member->name);
-    if (state != ZF_CSTATE_UP && (member == manager->self || member == zf_rival(manager)))
+    if (state != ZF_CSTATE_UP && zf_member_is_manager(member))
         return zf_fail(error, "%s has a manager behind it, so it must stay C-Up", member->name);
     if (zf_cstate_is_asleep(state) &&
         !zf_core_get(member,

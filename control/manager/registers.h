@@ -3,6 +3,15 @@
 
 #include "control/manager/model.h"
 
+enum {
+    ZF_HOST_UUID_FROM_CORE = 1,   /* in HostMgrMGRUUIDEnb */
+    ZF_FIRST_EVENT_PATH = 1 << 0, /* in a manager's UEPMask */
+
+    /* Up to SOD. Beyond Advanced 2, only version 1 of the table is laid out as we know it. */
+    ZF_OPCODE_TABLE_HEAD_BYTES =
+        ZF_FIELD_BYTE(ZF_OPCODE_TABLE_EnabledSODOpCodeSet) + sizeof(uint64_t),
+};
+
 struct zf_field_setting {
     zf_control_field field;
     uint64_t value;

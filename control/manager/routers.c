@@ -40,11 +40,6 @@ static struct zf_member *other_side(const struct zf_member *side)
     return tr_of(other) && other->phase == ZF_UP ? other : NULL;
 }
 
-static bool has_job(const struct zf_member *member, enum zf_job_id job)
-{
-    return (member->jobs & ZF_JOB_BIT(job)) || (member->next_step && member->job == job);
-}
-
 /* Where the far side has the region's source. */
 static uint64_t source_address(const struct zf_member *far, const struct zf_managed_region *region)
 {
@@ -60,7 +55,7 @@ static uint64_t source_address(const struct zf_member *far, const struct zf_mana
 void zf_router_site(struct zf_member *near)
 {
     const struct zf_member *far = other_side(near);
-    bool is_final = far && far->granted.recovered && !has_job(far, ZF_JOB_REACH);
+    bool is_final = far && far->granted.recovered && !zf_job_unfinished(far, ZF_JOB_REACH);
 
     /* It holds no data to keep or to erase. */
     while (near->remnant_count)
@@ -119,7 +114,7 @@ enum zf_outcome zf_router_open_side(struct zf_member *side)
     } else if (other && !sides_agree(other, side)) {
         zf_member_schedule(other, ZF_JOB_SERVE);
     } else if (other) {
-        if (has_job(other, ZF_JOB_SERVE))
+        if (zf_job_unfinished(other, ZF_JOB_SERVE))
             return ZF_LATER;
         enable(side);
     }

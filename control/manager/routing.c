@@ -44,9 +44,8 @@ static void route_managers(struct zf_planner *planner)
 static void plan_sources(struct zf_planner *planner, const struct zf_member *destination)
 {
     struct zf_manager *manager = planner->manager;
-    struct zf_member *rival = zf_rival(manager);
-    bool manages = destination == manager->self || destination == rival;
-    const struct zf_member_list *sources = manages ? &manager->members : &destination->partners;
+    const struct zf_member_list *sources =
+        zf_member_is_manager(destination) ? &manager->members : &destination->partners;
 
     for (size_t i = 0; i < sources->count; i++)
         route_own_packets(planner, sources->items[i]);

@@ -35,13 +35,6 @@ void zf_sharing_release(struct zf_member *member)
     free(sharing);
 }
 
-enum zf_outcome zf_job_end(struct zf_member *member)
-{
-    while (member->next_step[1])
-        member->next_step++;
-    return ZF_NEXT;
-}
-
 static void add_share(struct zf_shares *shares, struct zf_member *other, unsigned groups,
                       bool writable)
 {
@@ -88,11 +81,9 @@ static void apply_rule(struct zf_member *member, enum zf_rule_kind kind, const s
 /* A job that is under way goes by the last plan, so it begins again. */
 static void start_over(struct zf_member *member)
 {
-    if (member->next_step && (ZF_JOB_BIT(member->job) & ZF_SHARING_JOBS))
-        member->next_step = NULL;
     for (enum zf_job_id job = 0; job < ZF_JOB_COUNT; job++)
         if (ZF_JOB_BIT(job) & ZF_SHARING_JOBS)
-            zf_member_schedule(member, job);
+            zf_job_restart(member, job);
 }
 
 void zf_sharing_distrust(struct zf_member *member)

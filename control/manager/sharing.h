@@ -103,9 +103,6 @@ void zf_sharing_release(struct zf_member *member);
 /* What was written may have been changed by another, so it is written again. */
 void zf_sharing_distrust(struct zf_member *member);
 
-/* For a step: the job ends with it. */
-enum zf_outcome zf_job_end(struct zf_member *member);
-
 /* caccess.c */
 
 /* The member's ControlGroups structure, or NULL. Fetch its layout first. */

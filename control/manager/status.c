@@ -113,7 +113,7 @@ struct zf_component_status zf_manager_component(const struct zf_manager *manager
         .name = member->name,
         .serial = member->serial,
         .found = found,
-        .has_cid = member->has_cid && (member->cid_fixed || member->pinned),
+        .has_cid = zf_member_has_lasting_cid(member),
         .cid = member->cid,
         .sid = member->sid,
         .state = found ? member->state : ZF_CSTATE_DOWN,

@@ -2,9 +2,9 @@
  * A member's Precision Time job. With an order it writes what is planned. Without, as when the
  * member begins, it reads what its structures hold, so that clocks which run are left running.
  */
+#include "control/manager/member.h"
 #include "control/manager/optional.h"
 #include "control/manager/registers.h"
-#include "control/manager/sharing.h"
 #include "control/manager/timekeeping.h"
 
 enum {

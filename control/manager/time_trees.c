@@ -266,18 +266,13 @@ static void give_duties(struct plan *plan)
     }
 }
 
-static bool has_lasting_cid(const struct zf_member *member)
-{
-    return member && member->has_cid && (member->cid_fixed || member->pinned);
-}
-
 static bool names_a_domain(const struct zf_manager *manager, uint32_t gtc)
 {
     for (uint32_t i = 0; i < manager->policy.time_domain_count; i++) {
         const struct zf_member *grandmaster =
             manager->members.items[manager->policy.time_domains[i].grandmaster];
 
-        if (has_lasting_cid(grandmaster) && zf_member_gcid(grandmaster) == gtc)
+        if (zf_member_has_lasting_cid(grandmaster) && zf_member_gcid(grandmaster) == gtc)
             return true;
     }
     return false;
@@ -301,7 +296,9 @@ static uint32_t gtc_at_alternate(const struct plan *plan)
         if (zf_field_get(slot->bytes, ZF_PT_PTCTL_PTGTCEnb) && may_serve(plan, slot))
             return zf_time_slot_gtc(slot);
     }
-    return has_lasting_cid(plan->alternate) ? zf_member_gcid(plan->alternate) : NO_GTC;
+    return plan->alternate && zf_member_has_lasting_cid(plan->alternate)
+               ? zf_member_gcid(plan->alternate)
+               : NO_GTC;
 }
 
 /* A manager that has never met the grandmaster goes on with the name that the members use. */
@@ -309,7 +306,7 @@ static uint32_t choose_gtc(const struct plan *plan)
 {
     const struct zf_member_list *members = &plan->manager->members;
 
-    if (has_lasting_cid(plan->grandmaster))
+    if (zf_member_has_lasting_cid(plan->grandmaster))
         return zf_member_gcid(plan->grandmaster);
     for (size_t i = 0; i < members->count; i++) {
         const struct zf_member_time *time = zf_time_of(members->items[i]);

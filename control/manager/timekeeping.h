@@ -74,10 +74,7 @@ static inline struct zf_member_time *zf_time_of(const struct zf_member *member)
 /* Bit N: the policy puts it in domain N. */
 static inline uint32_t zf_time_domains_of(const struct zf_member *member)
 {
-    const struct zf_policy *policy = &member->manager->policy;
-
-    return member->index < policy->component_count ? policy->components[member->index].time_domains
-                                                   : 0;
+    return zf_member_spec(member) ? zf_member_spec(member)->time_domains : 0;
 }
 
 static inline bool zf_time_slot_runs(const struct zf_time_slot *slot)

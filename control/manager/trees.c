@@ -217,7 +217,7 @@ static void want_listing(struct zf_member *member, const struct zf_group *group,
         listing.entry.ifaces = zf_group_tables_word(wanted, zf_mcprt_index(group->mgid, 0));
         listing.entry.akey = group->akey;
         listing.entry.member = true;
-        listing.entry.global = member->manager->subnets.count > 1;
+        listing.entry.global = zf_has_subnets(member->manager);
         listing.entry.joined = seat->joined;
     }
     *ZF_APPEND(wanted->listings, wanted->listing_count) = listing;

@@ -187,7 +187,7 @@ static enum zf_queue_id advance(struct zf_member *member, const struct activity 
         flush_tables(member);
     /* A probe's answer needs the member's own tables, and a survey may yet change its ports. */
     if (wants_to_explore(member) && !zf_tables_pending(member) && !member->needs_path &&
-        !(member->next_step && member->job == ZF_JOB_SURVEY)) {
+        !zf_job_under_way(member, ZF_JOB_SURVEY)) {
         zf_explore(member);
         zf_member_wake(member);
     }

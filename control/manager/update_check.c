@@ -9,23 +9,19 @@
 #include "control/manager/routers.h"
 #include "control/manager/update.h"
 
-static bool is_named(const struct zf_member *member)
-{
-    return member->index < member->manager->policy.component_count;
-}
-
 static bool check_pin(const struct zf_manager *manager, const struct zf_policy_component *component,
                       const struct zf_member *member, const bool *stays, struct zf_error *error)
 {
     const struct zf_member *holder =
         zf_member_at(manager, zf_gcid(component->subnet, component->cid % ZF_CID_COUNT));
 
-    if (member && is_named(member) && member->cid_fixed && component->cid != member->cid)
+    if (member && zf_member_spec(member) && member->cid_fixed && component->cid != member->cid)
         return zf_fail(error,
                        "%s has CID %u, and keeps it while it runs; write 'cid: %u', or remove "
                        "it with one apply and add it with the next",
                        member->name, member->cid, member->cid);
-    if (holder && holder != member && stays[holder->index] && is_named(holder) && holder->cid_fixed)
+    if (holder && holder != member && stays[holder->index] && zf_member_spec(holder) &&
+        holder->cid_fixed)
         return zf_fail(error, "%s cannot have CID %u, which %s is using; pin another, or none",
                        component->name, holder->cid, holder->name);
     return true;

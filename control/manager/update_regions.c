@@ -166,14 +166,6 @@ static bool carry_windows(struct zf_member *member, struct zf_windows *windows,
     return differ;
 }
 
-/* A job that is under way begins again, once what it has sent is answered. */
-static void redo(struct zf_member *member, enum zf_job_id job)
-{
-    if (member->next_step && member->job == job)
-        member->next_step = NULL;
-    zf_member_schedule(member, job);
-}
-
 /* Which of the member's own rows leads to the other: its SSDT's come first, then its MSDT's. */
 static size_t row_for(const struct zf_member *member, const struct zf_member *other)
 {
@@ -217,9 +209,9 @@ static void carry_holdings(struct zf_member *member, struct holdings *held,
                            const struct zf_managed_region *formers)
 {
     if (carry_windows(member, &member->served, &held->served, formers) || !member->served.recovered)
-        redo(member, ZF_JOB_SERVE);
+        zf_job_restart(member, ZF_JOB_SERVE);
     if (carry_windows(member, &member->granted, &held->granted, formers))
-        redo(member, ZF_JOB_REACH);
+        zf_job_restart(member, ZF_JOB_REACH);
     if (held->partners.count)
         close_to_former_partners(member, &held->partners);
     if (held->partners.count && !zf_member_is_manager(member))
@@ -242,7 +234,7 @@ void zf_regions_follow_policy(struct zf_manager *manager, const struct zf_policy
         manager->regions[i].added = manager->regions[i].memory->served.recovered;
     for (uint32_t i = 0; i < former_count; i++)
         if (carry_region(manager, &formers[i], former_policy))
-            redo(formers[i].memory, ZF_JOB_SERVE);
+            zf_job_restart(formers[i].memory, ZF_JOB_SERVE);
     for (size_t i = 0; i < manager->members.count; i++)
         carry_holdings(manager->members.items[i], &held[i], formers);
     zf_regions_free(formers, former_count);

@@ -92,12 +92,10 @@ static void mark_all(const struct zf_component_list *list, bool *marks)
 static void add_control_holders(const struct zf_rules *rules, uint32_t memory, bool *uses)
 {
     for (uint32_t i = 0; i < rules->count; i++) {
-        for (uint32_t j = 0; j < rules->items[i].components.count; j++) {
-            if (rules->items[i].components.items[j] != memory)
-                continue;
-            mark_all(&rules->items[i].writers, uses);
-            mark_all(&rules->items[i].readers, uses);
-        }
+        if (!zf_list_names(&rules->items[i].components, memory))
+            continue;
+        mark_all(&rules->items[i].writers, uses);
+        mark_all(&rules->items[i].readers, uses);
     }
 }
 

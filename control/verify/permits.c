@@ -20,7 +20,7 @@ static size_t count_permits(const struct table *table, const struct zf_seen *use
         struct zf_permit permit = zf_permit_decode(table->bytes + i * ZF_PERMIT_BYTES);
 
         count +=
-            permit.requester == zf_gcid(user->sid, user->cid) && (permit.length || !opening) &&
+            permit.requester == zf_seen_gcid(user) && (permit.length || !opening) &&
             (!wanted || (permit.address == wanted->address && permit.length == wanted->length &&
                          permit.writable == wanted->writable));
     }

@@ -199,7 +199,6 @@ def test_frames_that_the_kernel_drops_are_counted(cabling, lab, driver):
     count, whole = 5000, frame(Target(999, 0).read(LEFT, 4).encode())
     freeze(node)
     try:
-        os.waitid(os.P_PID, node.pid, os.WSTOPPED)
         for _ in range(count):
             left.wire.send(whole)
     finally:

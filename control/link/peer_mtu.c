@@ -26,7 +26,8 @@ void zf_peer_take_probe_ack(struct zf_peer *peer, unsigned mtu)
 {
     struct zf_probing *probing = &peer->probing;
 
-    if (mtu != UNPADDED && mtu >= probing->mtu && mtu <= ceiling(peer)) {
+    /* The answer sizes later frames, so one that no probe could have asked for is not believed. */
+    if (mtu >= ZF_MTU_MIN && mtu >= probing->mtu && mtu <= ceiling(peer)) {
         peer->changed |= mtu > probing->mtu;
         probing->mtu = mtu;
         probing->watch = (struct zf_mtu_watch){.confirmed = true};

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/random.h"
 #include "control/link/peer.h"
+#include "dataplane/wire/frame.h"
 #include "tests/support/unit.h"
 
 struct side {
@@ -37,6 +38,7 @@ static void send_message(void *context, uint16_t link_id, const struct zf_messag
     int copies = (zf_random_below(&wire.seed, 100) >= wire.loss) +
                  (zf_random_below(&wire.seed, 100) < wire.loss);
 
+    ck_assert(!mtu || (mtu >= ZF_MTU_MIN && mtu <= from->peer.config.mtu));
     from->sent++;
     for (; copies > 0 && mtu <= wire.mtu; copies--) {
         uint64_t delay = wire.loss ? zf_random_below(&wire.seed, 30 * ZF_MILLISECOND) : 0;
@@ -334,4 +336,28 @@ ZF_TEST_LOOP(a_keepalive_that_no_file_could_have_is_not_taken, 2)
     apply_file(&sides[1], (const uint32_t[]){0}, 1);
     run_for(ZF_SECOND);
     ck_assert_uint_eq(sides[0].peer.file.keepalive, 3600 * ZF_SECOND);
+}
+
+ZF_TEST_LOOP(an_mtu_that_no_probe_could_have_had_is_not_believed, 4)
+{
+    const uint16_t mtus[] = {1, ZF_MTU_MIN - 1, 1501, UINT16_MAX};
+    const struct zf_peer *other = &sides[1].peer;
+    struct in_transit forged = {.to = &sides[0], .link_id = 1};
+
+    wire.mtu = 0; /* so that the search is still on */
+    start_both(1);
+    run_for(10 * ZF_MILLISECOND);
+    ck_assert(sides[0].peer.established);
+    zf_message_add(&forged.message,
+                   &(struct zf_message_record){ZF_MESSAGE_SESSION,
+                                               .session = {other->session, other->hello.session}});
+    zf_message_add(&forged.message,
+                   &(struct zf_message_record){ZF_MESSAGE_PROBE_ACK, .probe = {mtus[_i]}});
+    deliver(&forged);
+    run_for(100 * ZF_MILLISECOND);
+    ck_assert_uint_eq(sides[0].peer.probing.mtu, 0);
+
+    wire.mtu = 1500;
+    run_for(ZF_SECOND);
+    expect_agreement(1);
 }

@@ -4,9 +4,19 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "control/api/handlers.h"
+#include "control/node/far_links.h"
 #include "control/node/managers.h"
 #include "control/space/space.h"
+
+#define FAR_END_PATIENCE (2 * ZF_SECOND)
+
+struct change {
+    const struct zf_api *api;
+    struct zf_call *call;
+    uint64_t deadline;
+};
 
 bool zf_api_explores(const struct zf_node *node, uint32_t component)
 {
@@ -148,6 +158,19 @@ static bool apply_request(const json_t *request, struct zf_link_settings *settin
     return true;
 }
 
+/* A link's settings cross whole, so a next command at an end that had not heard would undo these.
+ */
+static void await_far_end(void *state)
+{
+    const struct change *change = state;
+
+    if (zf_far_links_are_acknowledged(zf_node_ports(change->api->node)) ||
+        zf_now() >= change->deadline)
+        zf_api_reply_after_grace(change->api, change->call);
+    else
+        zf_call_resume_after(change->call, ZF_MILLISECOND, await_far_end);
+}
+
 void zf_handle_link(void *context, struct zf_call *call, const json_t *request)
 {
     const struct zf_api *api = context;
@@ -163,5 +186,8 @@ void zf_handle_link(void *context, struct zf_call *call, const json_t *request)
         return;
     }
     zf_node_change_link(api->node, link, settings);
-    zf_api_reply_after_grace(api, call);
+
+    struct change *change = zf_call_state(call, sizeof(*change));
+    *change = (struct change){api, call, zf_now() + FAR_END_PATIENCE};
+    await_far_end(change);
 }

@@ -1,4 +1,6 @@
 /* Links to other nodes: between the fabric's view of each, and the records that cross its path. */
+#include "control/node/far_links.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -137,6 +139,20 @@ bool zf_far_link_reset_peer(void *context, uint32_t link)
     struct zf_peer *peer = &place->neighbour->peer;
     peer->links[place->at].ours.resets++;
     zf_peer_announce(peer, &peer->links[place->at]);
+    return true;
+}
+
+bool zf_far_links_are_acknowledged(const struct zf_ports *ports)
+{
+    for (uint32_t i = 0; i < ports->neighbour_count; i++) {
+        const struct zf_neighbour *neighbour = ports->neighbours[i];
+        const struct zf_peer *peer = &neighbour->peer;
+
+        for (uint32_t j = 0; neighbour->spec && zf_peer_is_usable(peer) && j < peer->link_count;
+             j++)
+            if (!peer->links[j].acknowledged)
+                return false;
+    }
     return true;
 }
 

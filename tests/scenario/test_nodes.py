@@ -112,6 +112,8 @@ def test_link_flaps_leak_no_buffer(bridged):
         node = bridged.socket("ab"[flap % 2])
         for state in ("down", "up"):
             call(node, "link", interface="sw0.1", disabled=state == "down")
+            # The other end has heard by now, or this would undo that.
+            call(bridged.socket("ba"[flap % 2]), "link", interface="sw0.1", clear=True)
             eventually(lambda: states() == {state}, f"both ends are {state}", period=0.001)
     assert "link-down" in {row["reason"] for name in "ab" for row in bridged.show(name, "drops")}
     writer.terminate()

@@ -17,9 +17,10 @@ COPIES = {"duplicate-request", "stale-request", "stale-response", "stale-time"}
 BETWEEN_NODES = "between-nodes"
 
 IMPAIRED = {"impaired-loss", "bad-pcrc", "bad-ecrc", "bad-length", "egress-queue-full"}
-REROUTED = {"link-down", "egress-down", "no-route", "interface-disabled", "time-disabled"}
-UNCONFIGURED = {"component-disabled", "relay-disabled", "unsupported-opcode", "wrong-time-domain"}
-RESTARTED = REROUTED | UNCONFIGURED
+#: The trees of time follow the routes, and an exchange may be under way as they change.
+RETIMED = {"time-disabled", "wrong-time-domain", "wrong-responder"}
+REROUTED = {"link-down", "egress-down", "no-route", "interface-disabled"} | RETIMED
+RESTARTED = REROUTED | {"component-disabled", "relay-disabled", "unsupported-opcode"}
 TAKEN_OVER = REROUTED | {"not-the-manager"}
 REKEYED = {"bad-rkey"}
 REMAPPED = REKEYED | {"bad-address"}

@@ -24,6 +24,19 @@ struct zf_capture {
     bool told_full;
 };
 
+/* libpcap leaves these loads to the kernel. Run here, a filter with one refuses every frame. */
+static bool asks_the_kernel(const struct bpf_program *program)
+{
+    for (unsigned i = 0; i < program->bf_len; i++) {
+        const struct bpf_insn *step = &program->bf_insns[i];
+
+        if (BPF_CLASS(step->code) == BPF_LD && BPF_MODE(step->code) == BPF_ABS &&
+            step->k > INT32_MAX)
+            return true;
+    }
+    return false;
+}
+
 static bool compile(const char *filter, struct bpf_program *program, struct zf_error *error)
 {
     pcap_t *pcap = zf_or_exit(pcap_open_dead(DLT_EN10MB, ZF_PCAPNG_SNAP_LENGTH));
@@ -33,7 +46,13 @@ static bool compile(const char *filter, struct bpf_program *program, struct zf_e
         zf_error_set(error, "the filter '%s' is wrong: %s; see 'man pcap-filter'", filter,
                      pcap_geterr(pcap));
     pcap_close(pcap);
-    return compiled;
+    if (!compiled || !asks_the_kernel(program))
+        return compiled;
+    pcap_freecode(program);
+    return zf_fail(error,
+                   "the filter '%s' asks what only the kernel knows; use --direction for inbound "
+                   "and outbound, and name the interface for ifindex",
+                   filter);
 }
 
 bool zf_capture_check_filter(const char *filter, struct zf_error *error)

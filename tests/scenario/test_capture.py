@@ -329,6 +329,7 @@ def test_wrong_calls_name_the_fix_and_keep_the_file(lab):
         (["--opclass", "contrl"], 2, "did you mean 'control'"),
         (["--direction", "up"], 2, "'in', 'out' or 'both'"),
         (["-f", "ether ether"], 2, "pcap-filter"),
+        (["-f", "not inbound"], 2, "use --direction"),
         (["--duration", "0"], 2, "above zero"),
         (["--rotate", "1"], 2, "at least 16KiB"),
         (["--files", "2"], 2, "needs --rotate"),

@@ -20,8 +20,9 @@ struct zf_driver {
 struct zf_opened {
     struct zf_device device;
     const struct zf_driver *driver;
-    void *state;             /* the driver's own; freed after `close` */
-    struct zf_netdev netdev; /* for af_packet and af_xdp */
+    void *state;                         /* the driver's own; freed after `close` */
+    struct zf_netdev netdev;             /* for af_packet and af_xdp */
+    struct zf_device_drops ethdev_drops; /* as DPDK last gave them */
     int promiscuous_fd;
     int claim_fd;
     char why[256];

@@ -146,20 +146,15 @@ static bool has_carrier(struct zf_opened *opened)
     return rte_eth_link_get_nowait(opened->device.ethdev, &link) == 0 && link.link_status;
 }
 
-void zf_ethdev_read_drops(const struct zf_device *device, struct zf_device_drops *drops)
+/* A device that does not answer keeps its last figures, or its losses would be counted again. */
+static struct zf_device_drops count_drops(struct zf_opened *opened)
 {
     struct rte_eth_stats stats;
 
-    if (rte_eth_stats_get(device->ethdev, &stats) == 0)
-        *drops = (struct zf_device_drops){stats.imissed, stats.ierrors, stats.oerrors};
-}
-
-static struct zf_device_drops count_drops(struct zf_opened *opened)
-{
-    struct zf_device_drops drops = {0};
-
-    zf_ethdev_read_drops(&opened->device, &drops);
-    return drops;
+    if (!opened->device.paused && rte_eth_stats_get(opened->device.ethdev, &stats) == 0)
+        opened->ethdev_drops =
+            (struct zf_device_drops){stats.imissed, stats.ierrors, stats.oerrors};
+    return opened->ethdev_drops;
 }
 
 const struct zf_driver zf_ethdev_driver = {open_vdev, close_ethdev, has_carrier, count_drops};

@@ -26,6 +26,3 @@ bool zf_ethdev_prepare(struct zf_opened *opened, const struct zf_device_config *
 bool zf_ethdev_configure(struct zf_device *device, const struct zf_ethdev_plan *plan,
                          struct zf_error *error);
 bool zf_ethdev_start(struct zf_device *device, struct zf_error *error);
-
-/* Leaves `drops` as it is if the device does not answer. */
-void zf_ethdev_read_drops(const struct zf_device *device, struct zf_device_drops *drops);

@@ -13,7 +13,7 @@ enum {
 };
 
 struct filter {
-    struct sock_filter code[32];
+    struct sock_filter code[40];
     unsigned short size;
 };
 
@@ -30,6 +30,15 @@ static void load(struct filter *filter, unsigned how, uint32_t offset)
 static void require(struct filter *filter, uint32_t value)
 {
     emit(filter, (struct sock_filter)BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, value, 0, REJECT));
+}
+
+/* The kernel takes out an 802.1ad tag as it does an 802.1Q one, but that is another network's. */
+static void refuse_service_tag(struct filter *filter)
+{
+    load(filter, BPF_W | BPF_ABS, SKF_AD_OFF + SKF_AD_VLAN_TAG_PRESENT);
+    emit(filter, (struct sock_filter)BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, 0, 2, 0));
+    load(filter, BPF_W | BPF_ABS, SKF_AD_OFF + SKF_AD_VLAN_TPID);
+    require(filter, ZF_ETHERTYPE_VLAN);
 }
 
 static void require_vlan(struct filter *filter, uint16_t vlan)
@@ -82,6 +91,7 @@ static void accept_ours(struct filter *filter, const struct zf_framing *framing,
     load(filter, BPF_W | BPF_ABS, SKF_AD_OFF + SKF_AD_PKTTYPE);
     emit(filter,
          (struct sock_filter)BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, PACKET_OUTGOING, REJECT, 0));
+    refuse_service_tag(filter);
     if (!framing->any_vlan)
         require_vlan(filter, framing->vlan);
     load(filter, BPF_H | BPF_ABS, ZF_ETHERNET_SIZE - 2);

@@ -18,7 +18,6 @@ struct pci {
     char address[sizeof("ffffffff:ff:ff.f")];
     struct zf_ethdev_plan plan;
     struct zf_device_drops before_reset;
-    struct zf_device_drops since_reset;
     uint64_t retry_due; /* 0 unless the last reset failed */
 };
 
@@ -107,15 +106,13 @@ static bool has_carrier(struct zf_opened *opened)
 
 static struct zf_device_drops count_drops(struct zf_opened *opened)
 {
-    struct pci *state = opened->state;
-    const struct zf_device_drops *before = &state->before_reset;
-    const struct zf_device_drops *since = &state->since_reset;
+    const struct pci *state = opened->state;
+    struct zf_device_drops before = state->before_reset;
+    struct zf_device_drops since = zf_ethdev_driver.drops(opened);
 
-    if (!opened->device.paused)
-        zf_ethdev_read_drops(&opened->device, &state->since_reset);
-    return (struct zf_device_drops){before->rx_overflows + since->rx_overflows,
-                                    before->rx_errors + since->rx_errors,
-                                    before->tx_errors + since->tx_errors};
+    return (struct zf_device_drops){before.rx_overflows + since.rx_overflows,
+                                    before.rx_errors + since.rx_errors,
+                                    before.tx_errors + since.tx_errors};
 }
 
 static bool has_failed(struct zf_opened *opened)
@@ -137,11 +134,19 @@ static bool restore_address(struct zf_device *device, struct zf_error *error)
            zf_fail(error, "its MAC address has changed; restart this node");
 }
 
+/* igb's virtual function asks for a reset but has no call for one. Its next start does that. */
+static int reset_or_stop(uint16_t id)
+{
+    int status = rte_eth_dev_reset(id);
+
+    return status == -ENOTSUP ? rte_eth_dev_stop(id) : status;
+}
+
 static bool set_up_again(struct zf_opened *opened, struct zf_error *error)
 {
     struct zf_device *device = &opened->device;
     const struct pci *state = opened->state;
-    int status = rte_eth_dev_reset(device->ethdev);
+    int status = reset_or_stop(device->ethdev);
 
     /* Only now, because the reset itself may have raised the event again. */
     wants_reset[device->ethdev] = false;
@@ -159,7 +164,7 @@ static bool reset(struct zf_opened *opened, uint64_t now)
     if (now < state->retry_due)
         return false;
     state->before_reset = count_drops(opened);
-    state->since_reset = (struct zf_device_drops){0};
+    opened->ethdev_drops = (struct zf_device_drops){0};
     if (set_up_again(opened, &error)) {
         zf_log(ZF_LOG_WARNING, "%s lost its settings, and has been reset", state->address);
         state->retry_due = 0;

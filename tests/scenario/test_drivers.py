@@ -26,6 +26,7 @@ from packets import (
 
 LEFT, RIGHT = 100, 200
 UDP_PORT = 28789
+SERVICE_TAG = 0x88A8  # 802.1ad: such a frame is never a port's
 DRIVERS = ["af_packet", "af_xdp"]
 
 SWITCH = """\
@@ -72,8 +73,8 @@ def request(tag=0, scid=LEFT, size=8):
     return Target(RIGHT, 0x1000).write(scid, bytes(size), tag)
 
 
-def tagged(whole, vlan):
-    return whole[:12] + struct.pack(">HH", 0x8100, vlan) + whole[12:]
+def tagged(whole, vlan, kind=0x8100):
+    return whole[:12] + struct.pack(">HH", kind, vlan) + whole[12:]
 
 
 def expect_sleep(node):
@@ -103,6 +104,7 @@ def test_a_script_is_relayed_and_uses_a_region_beside_the_kernel(cabling, lab, d
     cabling.plug()
     node, left, right = start(lab, cabling, switch(driver))
     assert {port["driver"] for port in lab.show("ports")} == {driver}
+    left.wire.send(tagged(frame(request(9).encode()), vlan=7, kind=SERVICE_TAG))
     left.send(request(size=256))
     assert right.receive() == request(size=256)
     left.wire.send(tagged(frame(request(1).encode()), vlan=7))

@@ -165,6 +165,8 @@ int wrap_rte_eth_dev_callback_register(uint16_t id __rte_unused, enum rte_eth_ev
 /* It forgets everything, and draws a new address as a virtual function may. */
 int wrap_rte_eth_dev_reset(uint16_t id)
 {
+    if (nic.lacks_reset)
+        return -ENOTSUP;
     wrap_rte_eth_dev_stop(id);
     nic_start_queues(id);
     nic_stop_queues(); /* which leaves its own bursts in place, to catch a worker that calls */

@@ -22,6 +22,7 @@ struct nic {
     bool its_node_has_no_memory;
     bool withholds_stats;
     bool chains_frames;
+    bool lacks_reset; /* and is reset by being stopped and started */
     unsigned failing_resets;
     struct rte_eth_stats stats;
     struct rte_ether_addr mac;

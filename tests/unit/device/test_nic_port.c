@@ -240,6 +240,32 @@ ZF_TEST(a_nic_that_loses_its_settings_is_reset)
     tear_down();
 }
 
+ZF_TEST(a_nic_whose_driver_has_no_reset_is_stopped_and_started)
+{
+    set_up();
+    nic.lacks_reset = true;
+    nic_lose_settings();
+    ck_assert(!follow_nic());
+    ck_assert(follow_nic());
+    send_across(NIC, 10);
+    send_across(VDEV, 10);
+    ck_assert(nic.sent == 10 && vdev.sent == 10);
+    tear_down();
+}
+
+/* The stand-in's statistics are every ethdev's. */
+ZF_TEST_LOOP(losses_are_counted_once_though_a_reading_fails, SIDES)
+{
+    set_up();
+    nic.stats.imissed = 5;
+    for (unsigned reading = 0; reading < 3; reading++) {
+        nic.withholds_stats = reading == 1;
+        zf_port_collect_drops(ports[_i]);
+    }
+    ck_assert_uint_eq(rig_drops(rig, zf_port_iface(ports[_i]), ZF_DROP_NIC_OVERFLOW), 5);
+    tear_down();
+}
+
 ZF_TEST(a_reset_waits_for_a_worker_that_may_be_in_a_burst)
 {
     set_up();

@@ -1,3 +1,4 @@
+/* The table of calls, and the life of the service that answers them. */
 #include "control/api/handlers.h"
 
 #include <event2/event.h>
@@ -15,66 +16,6 @@
 #include "control/api/time_samples.h"
 #include "control/manager/manager.h"
 #include "control/node/managers.h"
-
-uint32_t zf_api_component(const struct zf_api *api, struct zf_call *call, const json_t *request,
-                          const char *key)
-{
-    const char *name = zf_json_member(request, key);
-    struct zf_error error;
-
-    if (!name) {
-        zf_call_reject(call, "the request needs a component's name under \"%s\"", key);
-        return ZF_NONE;
-    }
-
-    uint32_t component = zf_topology_find_component(api->topology, name, &error);
-    if (component == ZF_NONE)
-        zf_call_reject(call, "%s", error.text);
-    return component;
-}
-
-const struct zf_hosted *zf_api_hosted(const struct zf_api *api, struct zf_call *call,
-                                      uint32_t component)
-{
-    const struct zf_component_spec *spec = &api->topology->components[component];
-    const struct zf_hosted *hosted = zf_node_hosted(api->node, component);
-
-    if (hosted)
-        return hosted;
-    if (spec->kind == ZF_KIND_EXTERNAL)
-        zf_call_fail(call, "%s is external, so only packets can reach it", spec->name);
-    else
-        zf_call_fail(call, "%s is on node '%s'; run the command there", spec->name,
-                     zf_api_node_of(api->topology, component));
-    return NULL;
-}
-
-const char *zf_api_state_name(unsigned state)
-{
-    static const char *const names[] = {"C-Down", "C-CFG", "C-Up", "C-LP", "C-DLP"};
-
-    return state < ZF_COUNT(names) ? names[state] : "reserved";
-}
-
-const char *zf_api_node_of(const struct zf_topology *topology, uint32_t component)
-{
-    return topology->nodes[topology->components[component].node].name;
-}
-
-const char *zf_api_node_name(const struct zf_api *api)
-{
-    return api->topology->nodes[zf_node_index(api->node)].name;
-}
-
-static void reply_empty(void *call)
-{
-    zf_call_reply(call, json_object());
-}
-
-void zf_api_reply_after_grace(const struct zf_api *api, struct zf_call *call)
-{
-    zf_node_after_grace(api->node, reply_empty, call);
-}
 
 static json_t *manager_counts(const struct zf_manager *manager)
 {

@@ -21,21 +21,6 @@ struct attachment {
     const struct zf_node *node;
 };
 
-uint32_t zf_api_bridge(const struct zf_api *api, struct zf_call *call, const json_t *request)
-{
-    uint32_t component = zf_api_component(api, call, request, "bridge");
-    if (component == ZF_NONE)
-        return ZF_NONE;
-
-    const struct zf_component_spec *spec = &api->topology->components[component];
-    if (spec->kind != ZF_KIND_BRIDGE) {
-        zf_call_reject(call, "%s is not a bridge: its kind is %s", spec->name,
-                       zf_component_kind_name(spec->kind));
-        return ZF_NONE;
-    }
-    return zf_api_hosted(api, call, component) ? component : ZF_NONE;
-}
-
 enum rank {
     OTHER,
     READER,

@@ -21,18 +21,6 @@ struct gathering {
     } pieces[];          /* then their bytes */
 };
 
-bool zf_api_refuse_far_manager(const struct zf_api *api, struct zf_call *call)
-{
-    if (api->topology->primary == ZF_NONE || zf_node_manager(api->node))
-        return false;
-    if (api->topology->node_count > 1)
-        zf_call_fail(call, "the manager is on node '%s'; run the command there",
-                     zf_api_manager_node(api->node));
-    else
-        zf_call_fail(call, "no manager is active; see 'zfab show managers'");
-    return true;
-}
-
 static json_t *roster_entry(const char *name, bool has_cid, unsigned cid, const char *absent)
 {
     return json_pack("[o, o, o]", zf_json_text(name), has_cid ? json_integer(cid) : json_null(),

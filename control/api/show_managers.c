@@ -14,11 +14,6 @@ static const char *const state_names[] = {
     [ZF_SEAT_ACTIVE] = "active",
 };
 
-const char *zf_api_manager_node(const struct zf_node *node)
-{
-    return zf_api_node_of(zf_node_topology(node), zf_fabric_active_bridge(zf_node_fabric(node)));
-}
-
 static uint32_t count_fabric_managers(const struct zf_topology *topology)
 {
     return (topology->primary != ZF_NONE) + (topology->secondary != ZF_NONE);

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
+#include "control/api/prune.h"
 #include "control/manager/manager.h"
 
 struct discovery {
@@ -152,84 +153,6 @@ static void ask_node(struct discovery *discovery, const struct zf_node *node)
     }
 }
 
-static void drop_absent_users(const json_t *components, json_t *users)
-{
-    for (size_t i = json_array_size(users); i-- > 0;)
-        if (!json_object_get(components, json_string_value(json_array_get(users, i))))
-            json_array_remove(users, i);
-}
-
-/* `item` may be NULL. The key cannot stay with an empty list. */
-static void drop_absent_lessees(const json_t *components, json_t *item)
-{
-    drop_absent_users(components, json_object_get(item, "lease"));
-    if (!json_array_size(json_object_get(item, "lease")))
-        json_object_del(item, "lease");
-}
-
-static bool has_memory(const struct discovery *discovery, uint32_t region)
-{
-    const struct zf_region_spec *regions = discovery->topology->regions;
-
-    while (region != ZF_NONE && discovery->found[regions[region].memory])
-        region = regions[region].source;
-    return region == ZF_NONE;
-}
-
-static void drop_absent(const struct discovery *discovery)
-{
-    const struct zf_topology *topology = discovery->topology;
-    json_t *components = json_object_get(discovery->file, "components");
-    json_t *regions = json_object_get(discovery->file, "regions");
-    bool *inhabited = zf_alloc(topology->node_count, sizeof(bool));
-
-    for (uint32_t i = 0; i < topology->component_count; i++) {
-        inhabited[topology->components[i].node] |= discovery->found[i];
-        if (!discovery->found[i])
-            json_object_del(components, topology->components[i].name);
-    }
-    for (void *at = json_object_iter(components); topology->enclosure_count && at;
-         at = json_object_iter_next(components, at)) {
-        drop_absent_users(components, json_object_get(json_object_iter_value(at), "visible"));
-        drop_absent_users(components, json_object_get(json_object_iter_value(at), "hidden"));
-    }
-    for (uint32_t i = 0; i < topology->port_count; i++)
-        if (!inhabited[topology->ports[i].node])
-            json_object_del(json_object_get(discovery->file, "ports"), topology->ports[i].name);
-    for (uint32_t i = 0; i < topology->region_count; i++) {
-        const json_t *region = json_object_get(regions, topology->regions[i].name);
-
-        drop_absent_users(components, json_object_get(region, "read-write"));
-        drop_absent_users(components, json_object_get(region, "read-only"));
-        drop_absent_lessees(components, json_object_get(regions, topology->regions[i].name));
-        if (topology->regions[i].whole_module)
-            drop_absent_lessees(components, json_object_get(components, topology->regions[i].name));
-        if (!has_memory(discovery, i))
-            json_object_del(regions, topology->regions[i].name);
-    }
-    for (uint32_t i = 0; i < topology->bank_count; i++) {
-        const struct zf_region_spec *spec = topology->banks[i].region;
-        const json_t *region = json_object_get(regions, spec->name);
-
-        drop_absent_users(components, json_object_get(region, "read-write"));
-        drop_absent_users(components, json_object_get(region, "read-only"));
-        if (!discovery->found[spec->memory])
-            json_object_del(regions, spec->name);
-    }
-    for (uint32_t i = 0; i < topology->partition_count; i++) {
-        const json_t *partitions = json_object_get(discovery->file, "partitions");
-        const json_t *partition = json_object_get(partitions, topology->partitions[i].name);
-
-        drop_absent_users(components, json_object_get(partition, "members"));
-    }
-    /* A file has no secondary manager without a primary. */
-    if (topology->secondary != ZF_NONE && !discovery->found[topology->primary])
-        json_object_set_new(
-            json_object_get(components, topology->components[topology->secondary].name), "manager",
-            json_string("primary"));
-    free(inhabited);
-}
-
 static json_t *describe_gaps(const struct discovery *discovery)
 {
     const struct zf_topology *topology = discovery->topology;
@@ -261,7 +184,7 @@ static json_t *discovered(const struct zf_api *api)
         ask_manager(&discovery, manager);
     else
         ask_node(&discovery, api->node);
-    drop_absent(&discovery);
+    zf_prune_file(discovery.file, api->topology, discovery.found);
     json_object_set_new(discovery.file, "links", discovery.links);
     free(discovery.found);
     return json_pack("{s:o, s:o}", "file", discovery.file, "note", describe_gaps(&discovery));

@@ -100,6 +100,46 @@ def test_links_that_go_down(lab):
     assert "6 of its 7 components" in shown.err
 
 
+NAMED_EVERYWHERE = """\
+components:
+  host0: {kind: bridge, manager: primary}
+  host1: {kind: bridge}
+  gone: {kind: bridge}
+  sw0: {kind: switch}
+  mem0: {kind: memory, size: 1MiB}
+  mem1: {kind: memory, size: 1MiB}
+links: [[host0.0, sw0.0], [host1.0, sw0.1], [mem0.0, sw0.2]]
+multicast: {news: [host0, gone]}
+time:
+  led: {grandmaster: gone, alternate: host1, members: [mem0, mem1]}
+  backed: {grandmaster: host0, alternate: mem1}
+control:
+  shared: {components: [mem0, mem1], groups: [media], read-only: [host1, gone]}
+  unheld: {components: [mem0], groups: [statistics], read-write: [gone]}
+opcode_sets: {unused: {components: [mem0], peers: [gone], opcodes: [read]}}
+services: {store: {components: [mem1], uuid: 6f1c2a7e-0b54-4d83-9a17-c3e5d2f08b46}}
+vendor: {board: {components: [mem0, mem1], data: 1}}
+contexts:
+  jobs: {receivers: [host1], senders: [host0, gone]}
+  alone: {receivers: [host1, gone], senders: [host1, gone]}
+"""
+
+
+def test_no_section_of_the_shown_file_names_what_was_not_found(lab):
+    lab.start(NAMED_EVERYWHERE)
+    shown = lab.zfab("show", "topology").out
+    assert "gone" not in shown and "mem1" not in shown
+    left = checked(lab, shown)
+    assert left["multicast"]["news"]["members"] == ["host0"]
+    assert [domain["grandmaster"] for domain in left["time"].values()] == ["host1", "host0"]
+    rules = ("control", "opcode_sets", "services", "vendor", "contexts")
+    assert [name for title in rules for name in left.get(title, ())] == ["shared", "board", "jobs"]
+
+    lab.zfab("component", "fail", "host1")
+    lab.zfab("wait")
+    assert list(checked(lab, lab.zfab("show", "topology").out)["time"]) == ["backed"]
+
+
 def test_against_another_file(lab):
     lab.start(DIAMOND)
 

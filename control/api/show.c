@@ -98,13 +98,19 @@ static json_t *make_page(const struct zf_api *api, const struct zf_topic *topic,
                      zf_json_text(view.note.text[0] ? view.note.text : NULL));
 }
 
+/* Their rows come from the manager, whichever node has the component. */
+static bool is_the_managers(const struct zf_topic *topic)
+{
+    return topic->add_rows == zf_discovery_add_rows || topic->add_rows == zf_control_add_rows ||
+           topic->add_rows == zf_services_add_rows;
+}
+
 /* Of components on other nodes, the manager knows the state but not what their tables hold. */
 static void show_component(const struct zf_api *api, struct zf_call *call,
                            const struct zf_topic *topic, uint32_t component)
 {
     const struct zf_component_spec *spec = &api->topology->components[component];
-    bool known = spec->node == zf_node_index(api->node) ||
-                 topic->add_rows == zf_discovery_add_rows ||
+    bool known = spec->node == zf_node_index(api->node) || is_the_managers(topic) ||
                  (topic->add_rows == zf_components_add_rows &&
                   (zf_node_manager(api->node) || spec->kind == ZF_KIND_EXTERNAL));
 

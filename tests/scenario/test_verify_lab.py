@@ -28,12 +28,17 @@ regions:
 
 def test_a_lab_is_read_from_the_managers_node(bridged, lab):
     text = topology(faults=", loss: 2%")
+    text += "vendor: {board: {components: [mem0], data: 1}}\n"
+    text += "control: {all: {components: [mem0], groups: [media], read-only: [host1]}}\n"
     bridged.start_all(text)
     here = ["--socket", bridged.socket("a")]
     assert verify(lab, *here)["components"] == 6
     assert checked(lab, lab.zfab("show", "topology", *here).out) == checked(lab, text)
     for words in (["verify"], ["show", "topology"]):
         assert "on node 'a'" in bridged.zfab("b", *words, status=1).err
+    for topic in ("control", "services"):
+        assert {row["component"] for row in lab.show(topic, "mem0", *here)} == {"mem0"}
+        assert "on node 'a'" in bridged.zfab("b", "show", topic, "mem0").err
 
     bridged.zfab("c", "stop")
     eventually(lambda: "mem0" not in lab.zfab("show", "topology", *here).out, "node c is missed")

@@ -88,6 +88,8 @@ static void visit_all(struct survey *survey, const struct zf_topology *topology,
         visit_partition(survey, &topology->partitions[i]);
     for (uint32_t i = 0; i < topology->region_count; i++)
         visit_region(survey, &topology->regions[i]);
+    for (uint32_t i = 0; i < topology->bank_count; i++)
+        visit_region(survey, topology->banks[i].region);
     for (uint32_t i = 0; i < topology->component_count; i++) {
         const struct zf_component_spec *bridge = &topology->components[i];
 

@@ -175,6 +175,9 @@ def test_an_account_has_what_its_bridge_is_granted_until_apply_takes_it(lab):
     eventually(lambda: "bank-denied" in log.read_text(), "it is logged")
     entries = map(json.loads, log.read_text().splitlines())
     assert [entry["peer"] for entry in entries if entry["event"] == "bank-denied"] == ["host1"]
+    words = ["--event", "region", "--component", "host1", "--region", "news", "--json"]
+    kinds = [json.loads(line)["kind"] for line in lab.zfab("audit", *words).out.splitlines()]
+    assert [kind for kind in kinds if kind != "refusal"] == ["grant", "revocation"]
 
 
 def test_a_chain_crosses_nodes_and_a_restart_is_noticed(bridged):  # noqa: F811

@@ -66,17 +66,6 @@ static void explain_absence(const struct zf_api *api, struct zf_call *call, cons
                      group);
 }
 
-static bool check_bridge(const struct zf_api *api, struct zf_call *call, uint32_t component)
-{
-    const struct zf_component_spec *spec = &api->topology->components[component];
-
-    if (spec->kind == ZF_KIND_BRIDGE)
-        return zf_api_hosted(api, call, component);
-    zf_call_reject(call, "%s is not a bridge: its kind is %s", spec->name,
-                   zf_component_kind_name(spec->kind));
-    return false;
-}
-
 void zf_handle_membership(void *context, struct zf_call *call, const json_t *request)
 {
     const struct zf_api *api = context;
@@ -89,9 +78,9 @@ void zf_handle_membership(void *context, struct zf_call *call, const json_t *req
         return;
     }
     if (json_object_get(request, "bridge")) {
-        first = zf_api_component(api, call, request, "bridge");
+        first = zf_api_bridge(api, call, request);
         end = first + 1;
-        if (first == ZF_NONE || !check_bridge(api, call, first))
+        if (first == ZF_NONE)
             return;
     }
     for (uint32_t i = first; i < end; i++) {

@@ -94,19 +94,6 @@ void zf_time_samples_stop(struct zf_time_samples *samples)
     free(samples);
 }
 
-/* ZF_NONE if it has been taken out of the fabric. */
-static uint32_t component_of(const struct zf_topology *topology, const struct record *record)
-{
-    if (record->component < topology->component_count &&
-        topology->components[record->component].serial == record->serial)
-        return record->component;
-    for (uint32_t i = 0; i < topology->component_count; i++) {
-        if (topology->components[i].serial == record->serial)
-            return i;
-    }
-    return ZF_NONE;
-}
-
 /* Adding zero turns -0.0 into 0.0. */
 static json_t *to_a_tenth(double value)
 {
@@ -145,7 +132,7 @@ static uint64_t add_samples(const struct zf_api *api, uint32_t only, uint64_t fr
         if (only != ZF_NONE && record->serial != api->topology->components[only].serial)
             continue;
 
-        uint32_t component = component_of(api->topology, record);
+        uint32_t component = zf_topology_find_serial(api->topology, record->serial);
         if (component != ZF_NONE)
             json_array_append_new(rows, row_of(api, component, record));
     }

@@ -8,7 +8,6 @@
 #include "control/cli/bench_plot.h"
 #include "control/cli/commands.h"
 #include "control/cli/connect.h"
-#include "control/cli/time_commands.h"
 
 #define TITLE "One-way latency, by Master Time"
 

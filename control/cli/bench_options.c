@@ -5,6 +5,7 @@
 #include "base/alloc.h"
 #include "base/log.h"
 #include "control/cli/bench.h"
+#include "control/cli/parse.h"
 #include "dataplane/engine/engine.h"
 
 #define TIME_MAX (3600 * ZF_SECOND)
@@ -35,13 +36,7 @@ bool zf_option_time(const struct zf_invocation *invocation, const char *name, ui
 {
     const char *text = zf_option_value(invocation, name);
 
-    if (!text)
-        return true;
-
-    char *with_unit = zf_format("%s%s", text, text[strspn(text, "0123456789.")] ? "" : "s");
-    bool parsed = zf_parse_duration(with_unit, time, error);
-    free(with_unit);
-    return (parsed && *time >= least && *time <= TIME_MAX) ||
+    return !text || (zf_parse_seconds(text, time, error) && *time >= least && *time <= TIME_MAX) ||
            zf_fail(error, "--%s must be from %s to 60min, as in 200ms or 5s, not '%s'", name,
                    zf_duration_text(least).text, text);
 }

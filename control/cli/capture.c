@@ -7,6 +7,7 @@
 #include "control/cli/commands.h"
 #include "control/cli/connect.h"
 #include "control/cli/output.h"
+#include "control/cli/parse.h"
 
 struct order {
     json_t *request;
@@ -16,15 +17,7 @@ struct order {
 /* A bare number is seconds, as with tshark and `zfab wait`. */
 static bool parse_duration(const char *text, uint64_t *duration, struct zf_error *error)
 {
-    struct zf_text seconds;
-
-    if (!text)
-        return true;
-    if (!text[strspn(text, "0123456789.")] &&
-        snprintf(seconds.text, sizeof(seconds.text), "%ss", text) < (int)sizeof(seconds.text) &&
-        zf_parse_duration(seconds.text, duration, error) && *duration)
-        return true;
-    return (zf_parse_duration(text, duration, error) && *duration) ||
+    return !text || (zf_parse_seconds(text, duration, error) && *duration) ||
            zf_fail(error, "--duration must be a time above zero, such as 10 or 500ms, not '%s'",
                    text);
 }

@@ -8,7 +8,7 @@
 
 #include "base/alloc.h"
 #include "control/api/show.h"
-#include "control/client/client.h"
+#include "control/cli/fetch_rows.h"
 #include "control/generate/generate.h"
 #include "include/zfab.h"
 
@@ -90,24 +90,15 @@ static void offer_row(const struct zf_completing *completion, const struct live_
 static void offer_live(const struct zf_completing *completion, const struct live_names *names)
 {
     struct zf_error ignored;
-    json_int_t from = 0;
 
     /* A node that hangs must not take the user's prompt with it. */
     alarm(PATIENCE_SECONDS);
 
     struct zf_client *client = zf_client_open(completion->socket, 0, &ignored);
-    while (client) {
-        json_t *page = zf_client_call(
-            client, "show", json_pack("{s:s, s:I}", "topic", names->topic, "from", from), &ignored);
-        const json_t *rows = json_object_get(page, "rows");
-
-        for (size_t i = 0; i < json_array_size(rows); i++)
-            offer_row(completion, names, json_array_get(rows, i));
-        from = json_integer_value(json_object_get(page, "next"));
-        json_decref(page);
-        if (!from)
-            break;
-    }
+    json_t *rows = client ? zf_fetch_rows(client, names->topic, NULL, NULL, &ignored) : NULL;
+    for (size_t i = 0; i < json_array_size(rows); i++)
+        offer_row(completion, names, json_array_get(rows, i));
+    json_decref(rows);
     zf_client_close(client);
     alarm(0);
 }

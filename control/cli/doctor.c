@@ -6,6 +6,7 @@
 
 #include "base/alloc.h"
 #include "control/cli/commands.h"
+#include "control/cli/fetch_rows.h"
 #include "control/cli/output.h"
 #include "control/link/host_ip.h"
 #include "control/node/node.h"
@@ -59,18 +60,11 @@ static json_t *ask_for_peers(const struct zf_patient *patient, const char *chose
     char *socket = chosen ? zf_strdup(chosen) : zf_socket_default(fabric, node);
     struct zf_error absent;
     struct zf_client *client = zf_client_open(socket, 0, &absent);
-    json_t *rows = client && is_the_patient(client, fabric, node) ? json_array() : NULL;
+    json_t *rows = NULL;
 
-    for (json_int_t from = 0; rows;) {
-        json_t *page = zf_client_call(
-            client, "show", json_pack("{s:s, s:I}", "topic", "peers", "from", from), &absent);
-
-        json_array_extend(rows, json_object_get(page, "rows"));
-        from = json_integer_value(json_object_get(page, "next"));
-        json_decref(page);
-        if (!from)
-            break;
-    }
+    /* One that keeps its peers from this account is running all the same. */
+    if (client && is_the_patient(client, fabric, node))
+        rows = zf_fetch_rows(client, "peers", NULL, NULL, &absent) ?: json_array();
     zf_client_close(client);
     free(socket);
     return rows;

@@ -6,9 +6,9 @@
 #include "control/cli/commands.h"
 #include "control/cli/connect.h"
 #include "control/cli/fetch_topology.h"
+#include "control/cli/image_file.h"
 #include "control/cli/output.h"
 #include "control/cli/progress.h"
-#include "control/cli/security.h"
 #include "control/layout/decode.h"
 
 struct image_file {

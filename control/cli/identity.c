@@ -9,7 +9,6 @@
 #include "base/alloc.h"
 #include "control/cli/commands.h"
 #include "control/cli/output.h"
-#include "control/cli/security.h"
 #include "control/keys/signing.h"
 #include "control/topology/topology.h"
 

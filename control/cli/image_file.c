@@ -10,8 +10,8 @@
 #include "base/alloc.h"
 #include "base/text.h"
 #include "control/cli/commands.h"
+#include "control/cli/image_file.h"
 #include "control/cli/output.h"
-#include "control/cli/security.h"
 #include "control/keys/manifest.h"
 
 #define PAYLOAD_MAX (ZF_IMAGE_MAX - sizeof(struct zf_manifest))

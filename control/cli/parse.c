@@ -289,6 +289,15 @@ bool zf_option_number(const struct zf_invocation *invocation, const char *name, 
                    least, most, text);
 }
 
+bool zf_parse_seconds(const char *text, uint64_t *time, struct zf_error *error)
+{
+    char *with_unit = zf_format("%s%s", text, text[strspn(text, "0123456789.")] ? "" : "s");
+    bool parsed = zf_parse_duration(with_unit, time, error);
+
+    free(with_unit);
+    return parsed;
+}
+
 bool zf_option_seconds(const struct zf_invocation *invocation, const char *name, uint64_t *time,
                        struct zf_error *error)
 {
@@ -297,13 +306,7 @@ bool zf_option_seconds(const struct zf_invocation *invocation, const char *name,
 
     if (!text)
         return true;
-
-    char *seconds = zf_format("%ss", text);
-    bool plain = !text[strspn(text, "0123456789.")];
-    bool parsed = zf_parse_duration(plain ? seconds : text, time, error);
-
-    free(seconds);
-    if (!parsed)
+    if (!zf_parse_seconds(text, time, error))
         return zf_fail(error, "--%s must be a number of seconds, such as 10 or 0.5, not '%s'", name,
                        text);
     *time = ZF_MIN(*time, year);

@@ -19,3 +19,6 @@ const struct zf_option *zf_option_find(const struct zf_option *options, const ch
 
 /* Whether the command's name is `group` and a second word. */
 bool zf_command_in_group(const struct zf_command *command, const char *group);
+
+/* As zf_parse_duration(), but a bare number is seconds. */
+bool zf_parse_seconds(const char *text, uint64_t *time, struct zf_error *error);

@@ -28,8 +28,7 @@ static void warn_of_too_few_cids(const struct zf_topology *topology)
     for (unsigned sid = 0; sid <= UINT16_MAX && topology->primary != ZF_NONE; sid++)
         if (wanted[sid] > ZF_TOPOLOGY_CIDS)
             zf_say("zfab: warning: %u components need a CID in subnet %u, which has %d, so %u will "
-                   "not come "
-                   "up; give some another 'subnet'",
+                   "not come up; give some another 'subnet'",
                    wanted[sid], sid, ZF_TOPOLOGY_CIDS, wanted[sid] - ZF_TOPOLOGY_CIDS);
     free(wanted);
 }

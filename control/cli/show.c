@@ -9,7 +9,7 @@
 #include "control/cli/fetch_rows.h"
 #include "control/cli/fetch_topology.h"
 #include "control/cli/output.h"
-#include "control/cli/time_commands.h"
+#include "control/cli/time_follow.h"
 
 static bool show(struct zf_client *client, const struct zf_invocation *invocation,
                  ZF_UNUSED void *context, struct zf_error *error)
@@ -98,8 +98,9 @@ const struct zf_command zf_show_command = {
     .arguments = "TOPIC [COMPONENT]",
     .summary = "Show the components, links, regions, drops and more of a running fabric",
     .description =
-        "COMPONENT narrows 'components', 'routes', 'discovery' and 'events' to one. With\n"
-        "--json the result is one array of objects, in which what this node does not know is null.",
+        "COMPONENT narrows 'components', 'control', 'services', 'routes', 'discovery', 'media',\n"
+        "'io', 'units', 'events' and 'time' to one.\n"
+        "With --json the result is one array of objects. What this node does not know is null.",
     .examples = "zfab show components\nzfab show routes sw0\nzfab show drops --json\nzfab show "
                 "events --follow\nzfab show time --follow --duration 30s -o run.csv",
     .options =

@@ -51,7 +51,7 @@ const struct zf_command zf_stop_command = {
     .name = "stop",
     .summary = "Stop the running fabric",
     .description = "Returns once the node's process has gone and cleaned up. What its memories\n"
-                   "held is lost.",
+                   "held is lost, unless they have a 'file'.",
     .examples = "zfab stop\nzfab stop --socket /run/zfab/rack.sock",
     .run = run_stop,
 };

@@ -11,7 +11,6 @@
 #include "control/cli/bench.h"
 #include "control/cli/commands.h"
 #include "control/cli/connect.h"
-#include "control/cli/time_commands.h"
 #include "control/client/master_time.h"
 
 enum {

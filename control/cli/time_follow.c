@@ -7,7 +7,7 @@
 #include "control/cli/bench.h"
 #include "control/cli/connect.h"
 #include "control/cli/output.h"
-#include "control/cli/time_commands.h"
+#include "control/cli/time_follow.h"
 
 #define POLL_INTERVAL (100 * ZF_MILLISECOND)
 
@@ -155,9 +155,8 @@ static bool follow(struct zf_client *client, ZF_UNUSED const struct zf_invocatio
         if (!printed || !follower->left ||
             (elapsed >= follower->duration && (!more || (missed && !first))))
             return printed;
-        if (!more) {
+        if (!more)
             zf_sleep(ZF_MIN(POLL_INTERVAL, follower->duration - elapsed));
-        }
     }
 }
 

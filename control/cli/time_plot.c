@@ -9,7 +9,6 @@
 #include "control/cli/bench.h"
 #include "control/cli/bench_plot.h"
 #include "control/cli/commands.h"
-#include "control/cli/time_commands.h"
 #include "control/cli/time_run.h"
 
 enum {

@@ -1,4 +1,4 @@
-/* The commands that use Precision Time. */
+/* `zfab show time --follow`, and the options that only it takes. */
 #pragma once
 
 #include "control/cli/command.h"
@@ -12,7 +12,6 @@
     {"output", "FILE", "Following time: also save CSV, for 'zfab time plot'", 'o'}
 /* clang-format on */
 
-/* `zfab show time --follow`. */
 enum zf_exit zf_follow_time(const struct zf_invocation *invocation, struct zf_error *error);
 
 /* Fails if any of ZF_FOLLOW_TIME_OPTIONS is given. */

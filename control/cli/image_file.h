@@ -1,4 +1,4 @@
-/* What the commands for identities and firmware share. */
+/* Firmware images and their payloads, as files. */
 #pragma once
 
 #include "control/cli/command.h"

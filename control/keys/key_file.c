@@ -1,5 +1,6 @@
 #include "control/keys/key_file.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <sodium.h>
@@ -11,9 +12,8 @@
 
 #include "base/log.h"
 
-#define VERSION "1"
-
 enum {
+    VERSION = 1,
     LINE_SIZE = 2 * ZF_KEY_FILE_MAX_KEY + 128
 };
 
@@ -31,14 +31,14 @@ static bool parse_line(const char *line, const struct zf_key_format *format, uin
     char label[64];
     size_t length = snprintf(label, sizeof(label), "zfab-%s-", format->name);
     size_t size;
+    char *hex;
 
-    if (strncmp(line, label, length) != 0 || !strchr("0123456789", line[length]))
+    if (strncmp(line, label, length) != 0 || !isdigit((unsigned char)line[length]))
         return zf_fail(error, "this is no %s; make one with `%s`", format->name, format->maker);
-    if (strncmp(line + length, VERSION " ", sizeof(VERSION)) != 0)
+    if (strtoul(line + length, &hex, 10) != VERSION)
         return zf_fail(error, "this %s is of a format that needs a newer zfab", format->name);
-
-    const char *hex = line + length + sizeof(VERSION);
-    if (sodium_hex2bin(key, format->size, hex, strlen(hex), " \r\n", &size, NULL) != 0 ||
+    if (*hex != ' ' ||
+        sodium_hex2bin(key, format->size, hex, strlen(hex), " \r\n", &size, NULL) != 0 ||
         size != format->size)
         return zf_fail(error, "the %s is damaged; copy it again, or make one with `%s`",
                        format->name, format->maker);
@@ -93,7 +93,7 @@ bool zf_key_file_write(const char *path, const struct zf_key_format *format, con
     zf_crypto_start();
     sodium_bin2hex(hex, sizeof(hex), key, format->size);
 
-    bool written = dprintf(fd, "zfab-%s-" VERSION " %s\n", format->name, hex) > 0 && fsync(fd) == 0;
+    bool written = dprintf(fd, "zfab-%s-%d %s\n", format->name, VERSION, hex) > 0 && fsync(fd) == 0;
     if (!written) {
         zf_error_set(error, "cannot write %s: %s", path, strerror(errno));
         unlink(path);

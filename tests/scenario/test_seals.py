@@ -153,6 +153,8 @@ def test_a_key_file_is_private_never_replaced_and_checked(lab):
     for text, mode, complaint in [
         (line, 0o644, "chmod 600"),
         (line[:-9], 0o600, "damaged"),
+        ("zfab-link-key-1\n", 0o600, "damaged"),
+        ("zfab-link-key-", 0o600, "no link-key"),
         (line.replace("key-1", "key-2"), 0o600, "newer zfab"),
         ("hunter2\n", 0o600, "no link-key"),
     ]:

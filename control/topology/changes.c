@@ -45,10 +45,11 @@ static json_t *add_row(json_t *rows, const char *action, const char *item, const
     return row;
 }
 
-/* Lists are of names, in no particular order. */
-static bool same_value(const json_t *a, const json_t *b)
+/* Lists are of names, whose order counts only where they are dealt out in turn. */
+static bool same_value(const struct zf_key *key, const json_t *a, const json_t *b)
 {
-    if (!json_is_array(a) || !json_is_array(b))
+    if (key->list_offset || key->type == ZF_KEY_PORT_GUIDS || !json_is_array(a) ||
+        !json_is_array(b))
         return a == b || json_equal(a, b);
 
     json_t *names = json_object();
@@ -70,8 +71,7 @@ static bool compare_item(struct comparison *comparison, const struct zf_schema *
     for (const struct zf_key *key = schema->keys; key < schema->keys + schema->key_count; key++) {
         json_t *before = json_object_get(from, key->name), *after = json_object_get(to, key->name);
 
-        if (key->type == ZF_KEY_SECTION ||
-            (key->list_offset ? json_equal(before, after) : same_value(before, after)))
+        if (key->type == ZF_KEY_SECTION || same_value(key, before, after))
             continue;
         if (!keys)
             json_object_set_new(add_row(comparison->changed, "change",

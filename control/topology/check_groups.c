@@ -14,8 +14,8 @@ bool zf_topology_may_join(const struct zf_topology *topology, uint32_t component
 
     if (spec->kind != ZF_KIND_BRIDGE && spec->kind != ZF_KIND_EXTERNAL)
         return zf_fail(error,
-                       "'%s' is a %s, which receives no messages; list only bridges and externals",
-                       spec->name, zf_component_kind_name(spec->kind));
+                       "'%s' is %s, which receives no messages; list only bridges and externals",
+                       spec->name, zf_component_schema.kind_phrases[spec->kind]);
     if (spec->hidden)
         return zf_fail(error,
                        "'%s' is hidden from the fabric's manager, which sets groups up; make it "

@@ -1,6 +1,7 @@
 /* IO units. */
 #include <string.h>
 
+#include "control/topology/changes.h"
 #include "tests/unit/topology/samples.h"
 
 #define WITH(keys) "components: {fm: {kind: bridge, manager: primary}, io: {kind: io, " keys "}}\n"
@@ -28,6 +29,7 @@ static const struct {
     {CONTROLLER("units: [{file: a, readonly: yes}]"), "'read_only'"},
     {"components: {m: {kind: bridge, controllers: {}}}", "applies only to an IO unit"},
     {WITH("controllers: {}") "contexts: {c: {receivers: io, senders: fm}}", "has no contexts"},
+    {WITH("controllers: {}") "multicast: {g: [fm, io]}", "'io' is an IO unit, which"},
 };
 
 ZF_TEST(a_wrong_unit_is_refused_with_the_cause)
@@ -60,4 +62,18 @@ ZF_TEST(the_spelling_of_a_guid_makes_no_difference_but_the_order_of_units_does)
                                        sample_parse(CONTROLLER("units: [b, a]")))
                          .text,
                      "component io;");
+}
+
+ZF_TEST(port_guids_cannot_change_places_while_the_unit_runs)
+{
+    struct zf_topology *from = sample_parse(WITH("controllers: {}, port_guids: ['::1', '::2']"));
+    struct zf_topology *to = sample_parse(WITH("controllers: {}, port_guids: ['::2', '::1']"));
+    struct zf_topology_changes changes = zf_topology_compare(from, to);
+    struct zf_error error;
+
+    ck_assert_uint_eq(zf_topology_check_live(&changes, 0, &error), ZF_NONE);
+    ck_assert_ptr_nonnull(strstr(error.text, "the 'port_guids' of io cannot change"));
+    zf_topology_changes_release(&changes);
+    zf_topology_free(from);
+    zf_topology_free(to);
 }

@@ -51,14 +51,12 @@ static bool read_listed_account(struct zf_reader *reader, const struct zf_key *k
            zf_refuse(reader, name, "'%s' is listed twice in '%s'; keep one", *account, key->name);
 }
 
-/* One may stand without brackets. */
 bool zf_read_accounts(struct zf_reader *reader, const struct zf_key *key,
                       const struct zf_yaml *list, void *item)
 {
     struct zf_account_list *accounts = (void *)((char *)item + key->offset);
     struct zf_topology_store *store = reader->store;
-    bool single = list->type == ZF_YAML_SCALAR || list->type == ZF_YAML_MAP;
-    uint32_t count = single ? 1 : list->count;
+    uint32_t count = zf_yaml_list_count(list);
 
     if (count > USERS_MAX)
         return zf_refuse(reader, list, "'%s' passes the limit of %d accounts; use a 'group'",
@@ -71,8 +69,7 @@ bool zf_read_accounts(struct zf_reader *reader, const struct zf_key *key,
     struct zf_index listed = {0};
     bool valid = true;
     for (uint32_t i = 0; valid && i < count; i++)
-        valid =
-            read_listed_account(reader, key, single ? list : list->items[i], &listed, &names[i]);
+        valid = read_listed_account(reader, key, zf_yaml_list_item(list, i), &listed, &names[i]);
     zf_index_clear(&listed);
     return valid;
 }

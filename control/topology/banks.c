@@ -55,7 +55,7 @@ static bool check_keys(struct zf_reader *reader, const struct zf_region_spec *re
                              "a region on a p2p64 link is one bank of one memory; make a region "
                              "for each");
     for (size_t i = 0; i < ZF_COUNT(keys); i++)
-        if (zf_yaml_get(reader->regions->items[2 * region->item + 1], keys[i]))
+        if (zf_item_sets(reader->regions, region->item, keys[i]))
             return refuse_region(reader, region, keys[i],
                                  "region '%s' is on a p2p64 link, which has no manager and no "
                                  "R-Keys, so it can have no '%s'; remove the key",

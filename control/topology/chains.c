@@ -10,8 +10,6 @@
 
 #define refuse_link(reader, index, ...) \
     zf_refuse(reader, (reader)->links->items[index], __VA_ARGS__)
-#define refuse_component(reader, index, key, ...) \
-    zf_refuse(reader, zf_item_place((reader)->components, index, key), __VA_ARGS__)
 
 bool zf_mark_direct_memories(struct zf_reader *reader)
 {
@@ -99,11 +97,12 @@ static bool check_keys(struct zf_reader *reader, uint32_t index)
     static const char *const keys[] = {"cid", "lease", "identity", "public_key", "authenticate"};
 
     for (size_t i = 0; i < ZF_COUNT(keys); i++)
-        if (zf_yaml_get(reader->components->items[2 * index + 1], keys[i]))
-            return refuse_component(reader, index, keys[i],
-                                    "'%s' is on a p2p64 link, where no manager reaches it, so it "
-                                    "can have no '%s'; remove the key",
-                                    reader->topology->components[index].name, keys[i]);
+        if (zf_item_sets(reader->components, index, keys[i]))
+            return zf_refuse_component(
+                reader, index, keys[i],
+                "'%s' is on a p2p64 link, where no manager reaches it, so it "
+                "can have no '%s'; remove the key",
+                reader->topology->components[index].name, keys[i]);
     return true;
 }
 
@@ -127,10 +126,11 @@ static bool check_neighbours(struct zf_reader *reader, uint32_t index)
         memories += is_at_memory(topology, far_end(topology, index, i));
     }
     return links <= 2 || !memories ||
-           refuse_component(reader, index, NULL,
-                            "a daisy chain cannot branch, and '%s' has %u links; keep two, or link "
-                            "it to bridges alone",
-                            spec->name, links);
+           zf_refuse_component(
+               reader, index, NULL,
+               "a daisy chain cannot branch, and '%s' has %u links; keep two, or link "
+               "it to bridges alone",
+               spec->name, links);
 }
 
 static bool number_chain(struct zf_reader *reader, const struct zf_link_end *at)
@@ -141,10 +141,11 @@ static bool number_chain(struct zf_reader *reader, const struct zf_link_end *at)
         struct zf_component_spec *spec = &reader->store->components[at->component];
 
         if (number == ZF_TOPOLOGY_MAX_CHAIN)
-            return refuse_component(reader, at->component, NULL,
-                                    "'%s' passes the limit of %d memories in a daisy chain; start "
-                                    "another chain at a free interface of the bridge",
-                                    spec->name, ZF_TOPOLOGY_MAX_CHAIN);
+            return zf_refuse_component(
+                reader, at->component, NULL,
+                "'%s' passes the limit of %d memories in a daisy chain; start "
+                "another chain at a free interface of the bridge",
+                spec->name, ZF_TOPOLOGY_MAX_CHAIN);
         spec->responder = number++;
         spec->in_chain = true;
     }
@@ -187,9 +188,10 @@ bool zf_check_chains(struct zf_reader *reader)
                 return false;
     for (uint32_t i = 0; i < topology->component_count; i++)
         if (specs[i].direct && !specs[i].in_chain)
-            return refuse_component(reader, i, NULL,
-                                    "no p2p64 links lead from a bridge to '%s'; link a bridge to "
-                                    "an end of its chain",
-                                    specs[i].name);
+            return zf_refuse_component(
+                reader, i, NULL,
+                "no p2p64 links lead from a bridge to '%s'; link a bridge to "
+                "an end of its chain",
+                specs[i].name);
     return true;
 }

@@ -6,24 +6,20 @@
 #include "base/alloc.h"
 #include "control/topology/private.h"
 
-#define refuse_component(reader, index, key, ...) \
-    zf_refuse(reader, zf_item_place((reader)->components, index, key), __VA_ARGS__)
-
 static bool check_keys_apply(struct zf_reader *reader, uint32_t index)
 {
     static const char *const keys[] = {"visible", "hidden", "admit", "joins"};
     const struct zf_component_spec *spec = &reader->topology->components[index];
 
     for (size_t i = 0; spec->manager != ZF_ROLE_LOCAL && i < ZF_COUNT(keys); i++)
-        if (spec->kind == ZF_KIND_BRIDGE &&
-            zf_yaml_get(reader->components->items[2 * index + 1], keys[i]))
-            return refuse_component(reader, index, keys[i],
-                                    "'%s' describes an enclosure, and '%s' has no 'manager: "
-                                    "local'; add that, or remove the key",
-                                    keys[i], spec->name);
+        if (spec->kind == ZF_KIND_BRIDGE && zf_item_sets(reader->components, index, keys[i]))
+            return zf_refuse_component(reader, index, keys[i],
+                                       "'%s' describes an enclosure, and '%s' has no 'manager: "
+                                       "local'; add that, or remove the key",
+                                       keys[i], spec->name);
     return spec->manager != ZF_ROLE_LOCAL || !spec->has_events ||
-           refuse_component(reader, index, "events",
-                            "a local manager gets every event of what it owns; remove the key");
+           zf_refuse_component(reader, index, "events",
+                               "a local manager gets every event of what it owns; remove the key");
 }
 
 static bool enclose(struct zf_reader *reader, uint32_t bridge, const char *key, uint32_t index)
@@ -32,28 +28,28 @@ static bool enclose(struct zf_reader *reader, uint32_t bridge, const char *key, 
     struct zf_component_spec *spec = &reader->store->components[index];
 
     if (spec->direct)
-        return refuse_component(
+        return zf_refuse_component(
             reader, bridge, key,
             "'%s' is on a p2p64 link, where no manager reaches it; leave it out", spec->name);
     if (spec->enclosed_by == bridge)
-        return refuse_component(reader, bridge, key,
-                                "'%s' is listed twice in the enclosure of '%s'; keep one",
-                                spec->name, local->name);
+        return zf_refuse_component(reader, bridge, key,
+                                   "'%s' is listed twice in the enclosure of '%s'; keep one",
+                                   spec->name, local->name);
     if (spec->enclosed_by != ZF_NONE)
-        return refuse_component(
+        return zf_refuse_component(
             reader, bridge, key, "'%s' is in the enclosures of both '%s' and '%s'; keep one",
             spec->name, reader->topology->components[spec->enclosed_by].name, local->name);
     if (spec->kind == ZF_KIND_EXTERNAL || (spec->manager != ZF_ROLE_NONE && index != bridge))
-        return refuse_component(reader, bridge, key,
-                                "'%s' is %s, so it cannot be in the enclosure of '%s'; remove it "
-                                "from '%s'",
-                                spec->name, spec->manager ? "another manager" : "an external",
-                                local->name, key);
+        return zf_refuse_component(
+            reader, bridge, key,
+            "'%s' is %s, so it cannot be in the enclosure of '%s'; remove it "
+            "from '%s'",
+            spec->name, spec->manager ? "another manager" : "an external", local->name, key);
     if (spec->node != local->node)
-        return refuse_component(reader, bridge, key,
-                                "an enclosure is on one node, and '%s' is not on that of '%s'; "
-                                "move it, or remove it from '%s'",
-                                spec->name, local->name, key);
+        return zf_refuse_component(reader, bridge, key,
+                                   "an enclosure is on one node, and '%s' is not on that of '%s'; "
+                                   "move it, or remove it from '%s'",
+                                   spec->name, local->name, key);
     spec->enclosed_by = bridge;
     spec->hidden = strcmp(key, "hidden") == 0;
     return true;
@@ -85,10 +81,11 @@ static bool enclose_rest(struct zf_reader *reader, uint32_t bridge, const uint32
         }
     }
     return count <= ZF_TOPOLOGY_MAX_ENCLOSED ||
-           refuse_component(reader, bridge, "manager",
-                            "the enclosure of '%s' has %u components, and the limit is %d; split "
-                            "it, or use 'manager: primary'",
-                            specs[bridge].name, count, ZF_TOPOLOGY_MAX_ENCLOSED);
+           zf_refuse_component(
+               reader, bridge, "manager",
+               "the enclosure of '%s' has %u components, and the limit is %d; split "
+               "it, or use 'manager: primary'",
+               specs[bridge].name, count, ZF_TOPOLOGY_MAX_ENCLOSED);
 }
 
 static bool settle_uuids(struct zf_reader *reader, uint32_t bridge)
@@ -100,10 +97,11 @@ static bool settle_uuids(struct zf_reader *reader, uint32_t bridge)
     zf_derive_mgr_uuid(reader->topology->fabric, spec->name, enclosure->mgr_uuid);
     memcpy(enclosure->fabric_uuid, reader->topology->mgr_uuid, sizeof(enclosure->fabric_uuid));
     return !enclosure->joins || uuid_parse(enclosure->joins, enclosure->fabric_uuid) == 0 ||
-           refuse_component(reader, bridge, "joins",
-                            "'%s' is not a UUID; give the MGR-UUID that 'zfab show managers' has "
-                            "for the fabric, or remove 'joins'",
-                            enclosure->joins);
+           zf_refuse_component(
+               reader, bridge, "joins",
+               "'%s' is not a UUID; give the MGR-UUID that 'zfab show managers' has "
+               "for the fabric, or remove 'joins'",
+               enclosure->joins);
 }
 
 static bool form_enclosures(struct zf_reader *reader, const uint32_t *managers_on)
@@ -118,9 +116,9 @@ static bool form_enclosures(struct zf_reader *reader, const uint32_t *managers_o
         if (topology->components[i].manager != ZF_ROLE_LOCAL)
             continue;
         if (++topology->enclosure_count > ZF_TOPOLOGY_MAX_ENCLOSURES)
-            return refuse_component(reader, i, "manager",
-                                    "the file passes the limit of %d local managers",
-                                    ZF_TOPOLOGY_MAX_ENCLOSURES);
+            return zf_refuse_component(reader, i, "manager",
+                                       "the file passes the limit of %d local managers",
+                                       ZF_TOPOLOGY_MAX_ENCLOSURES);
         if (!enclose_listed(reader, i, "visible", &enclosure->visible) ||
             !enclose_listed(reader, i, "hidden", &enclosure->hidden) ||
             !enclose_rest(reader, i, managers_on) || !settle_uuids(reader, i))
@@ -137,16 +135,17 @@ static bool check_ids(struct zf_reader *reader)
         if (specs[i].enclosed_by == ZF_NONE)
             continue;
         if (specs[i].has_cid && !specs[i].cid)
-            return refuse_component(reader, i, "cid",
-                                    "'%s' is in an enclosure, whose managers take CID 0 for none; "
-                                    "pin another, or remove 'cid'",
-                                    specs[i].name);
+            return zf_refuse_component(
+                reader, i, "cid",
+                "'%s' is in an enclosure, whose managers take CID 0 for none; "
+                "pin another, or remove 'cid'",
+                specs[i].name);
         if (specs[i].subnet != specs[specs[i].enclosed_by].subnet)
-            return refuse_component(reader, i, "subnet",
-                                    "an enclosure is in one subnet, so '%s' must be in that of "
-                                    "'%s'; give it 'subnet: %u'",
-                                    specs[i].name, specs[specs[i].enclosed_by].name,
-                                    specs[specs[i].enclosed_by].subnet);
+            return zf_refuse_component(reader, i, "subnet",
+                                       "an enclosure is in one subnet, so '%s' must be in that of "
+                                       "'%s'; give it 'subnet: %u'",
+                                       specs[i].name, specs[specs[i].enclosed_by].name,
+                                       specs[specs[i].enclosed_by].subnet);
     }
     return true;
 }
@@ -191,7 +190,7 @@ static void share_lprts(struct zf_reader *reader)
 {
     for (uint32_t i = 0; i < reader->topology->component_count; i++)
         if (reader->topology->components[i].enclosed_by != ZF_NONE &&
-            !zf_yaml_get(reader->components->items[2 * i + 1], "lprt"))
+            !zf_item_sets(reader->components, i, "lprt"))
             reader->store->components[i].lprt = ZF_LPRT_SHARED;
 }
 

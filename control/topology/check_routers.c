@@ -5,8 +5,6 @@
 #include "control/topology/changes.h"
 #include "control/topology/private.h"
 
-#define refuse_component(reader, index, key, ...) \
-    zf_refuse(reader, zf_item_place((reader)->components, index, key), __VA_ARGS__)
 #define refuse_region(reader, index, key, ...) \
     zf_refuse(reader, zf_region_place(reader, index, key), __VA_ARGS__)
 
@@ -20,20 +18,21 @@ static bool pair_sides(struct zf_reader *reader, uint32_t index)
 
     struct zf_component_spec *far = &reader->store->components[found];
     if (!zf_is_far_side(far))
-        return refuse_component(reader, index, "far_side",
-                                "'%s' cannot be the far side of '%s'; name another component of "
-                                "'kind: router' that has no 'far_side' of its own",
-                                far->name, near->name);
+        return zf_refuse_component(reader, index, "far_side",
+                                   "'%s' cannot be the far side of '%s'; name another component of "
+                                   "'kind: router' that has no 'far_side' of its own",
+                                   far->name, near->name);
     if (far->other_side != ZF_NONE)
-        return refuse_component(reader, index, "far_side",
-                                "'%s' is the far side of '%s' already; give each router its own",
-                                far->name, reader->topology->components[far->other_side].name);
+        return zf_refuse_component(reader, index, "far_side",
+                                   "'%s' is the far side of '%s' already; give each router its own",
+                                   far->name, reader->topology->components[far->other_side].name);
     if (far->node != near->node)
-        return refuse_component(reader, found, "node",
-                                "'%s' and '%s' are the sides of one router; put them on one node",
-                                near->name, far->name);
+        return zf_refuse_component(
+            reader, found, "node",
+            "'%s' and '%s' are the sides of one router; put them on one node", near->name,
+            far->name);
     if (far->subnet == near->subnet)
-        return refuse_component(
+        return zf_refuse_component(
             reader, found, "subnet",
             "both sides of router '%s' are in subnet %u; give '%s' the 'subnet' "
             "of the memory that lies beyond it",
@@ -63,10 +62,10 @@ static bool find_inner_link(struct zf_reader *reader, uint32_t index)
         side->inner_interface = number;
     }
     return side->inner_interface != ZF_NONE ||
-           refuse_component(reader, index, NULL,
-                            "the sides of a router need a link between them, for the manager's "
-                            "packets; add [%s.%u, %s.%u]",
-                            side->name, side->interfaces, other->name, other->interfaces);
+           zf_refuse_component(reader, index, NULL,
+                               "the sides of a router need a link between them, for the manager's "
+                               "packets; add [%s.%u, %s.%u]",
+                               side->name, side->interfaces, other->name, other->interfaces);
 }
 
 static bool check_side(struct zf_reader *reader, uint32_t index)
@@ -74,15 +73,17 @@ static bool check_side(struct zf_reader *reader, uint32_t index)
     const struct zf_component_spec *side = &reader->topology->components[index];
 
     if (side->other_side == ZF_NONE)
-        return refuse_component(reader, index, NULL,
-                                "router '%s' has only one side; declare a second component of "
-                                "'kind: router' in the memory's subnet, and name it in 'far_side'",
-                                side->name);
+        return zf_refuse_component(
+            reader, index, NULL,
+            "router '%s' has only one side; declare a second component of "
+            "'kind: router' in the memory's subnet, and name it in 'far_side'",
+            side->name);
     if (side->enclosed_by != ZF_NONE)
-        return refuse_component(reader, index, NULL,
-                                "router '%s' is in the enclosure of '%s', but only the fabric's "
-                                "manager programs routers; leave it out of 'visible' and 'hidden'",
-                                side->name, reader->topology->components[side->enclosed_by].name);
+        return zf_refuse_component(
+            reader, index, NULL,
+            "router '%s' is in the enclosure of '%s', but only the fabric's "
+            "manager programs routers; leave it out of 'visible' and 'hidden'",
+            side->name, reader->topology->components[side->enclosed_by].name);
     return find_inner_link(reader, index);
 }
 

@@ -5,9 +5,6 @@
 #include "base/alloc.h"
 #include "control/topology/private.h"
 
-#define refuse_component(reader, index, key, ...) \
-    zf_refuse(reader, zf_item_place((reader)->components, index, key), __VA_ARGS__)
-
 bool zf_topology_challenges(const struct zf_topology *topology, uint32_t component)
 {
     const struct zf_credential_spec *spec = &topology->components[component].credentials;
@@ -42,20 +39,22 @@ static bool check_challenged(struct zf_reader *reader, uint32_t index)
     const struct zf_component_spec *spec = &topology->components[index];
 
     if (!topology->authority && !spec->credentials.public_key)
-        return refuse_component(reader, index, "authenticate",
-                                "the manager has no key to check '%s' by; give it a 'public_key', "
-                                "or the file an 'authority'",
-                                spec->name);
+        return zf_refuse_component(
+            reader, index, "authenticate",
+            "the manager has no key to check '%s' by; give it a 'public_key', "
+            "or the file an 'authority'",
+            spec->name);
     if (topology->primary == ZF_NONE && spec->enclosed_by == ZF_NONE)
-        return refuse_component(reader, index, "public_key",
-                                "no manager is there to challenge '%s'; give a bridge 'manager: "
-                                "primary', or remove each 'authority' and 'public_key'",
-                                spec->name);
+        return zf_refuse_component(reader, index, "public_key",
+                                   "no manager is there to challenge '%s'; give a bridge 'manager: "
+                                   "primary', or remove each 'authority' and 'public_key'",
+                                   spec->name);
     if (!spec->managed)
-        return refuse_component(reader, index, "public_key",
-                                "'%s' is not managed, so it cannot prove its identity; add "
-                                "'managed: true', or let it in unproven with 'authenticate: false'",
-                                spec->name);
+        return zf_refuse_component(
+            reader, index, "public_key",
+            "'%s' is not managed, so it cannot prove its identity; add "
+            "'managed: true', or let it in unproven with 'authenticate: false'",
+            spec->name);
     return true;
 }
 

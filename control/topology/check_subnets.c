@@ -5,30 +5,23 @@
 #include "base/disjoint_sets.h"
 #include "control/topology/private.h"
 
-#define refuse_component(reader, index, key, ...) \
-    zf_refuse(reader, zf_item_place((reader)->components, index, key), __VA_ARGS__)
-
 static bool check_cids(struct zf_reader *reader)
 {
     const struct zf_topology *topology = reader->topology;
-    uint32_t *ids = zf_alloc(topology->component_count, sizeof(*ids));
     struct zf_index claimed = {0};
     bool valid = true;
 
     for (uint32_t i = 0; valid && i < topology->component_count; i++) {
         const struct zf_component_spec *component = &topology->components[i];
+        uint32_t id = component->subnet * ZF_TOPOLOGY_CIDS + component->cid;
+        uint32_t other = component->has_cid ? zf_index_add(&claimed, &id, sizeof(id), i) : ZF_NONE;
 
-        ids[i] = component->subnet * ZF_TOPOLOGY_CIDS + component->cid;
-
-        uint32_t other =
-            component->has_cid ? zf_index_add(&claimed, &ids[i], sizeof(*ids), i) : ZF_NONE;
         if (other != ZF_NONE)
-            valid = refuse_component(
+            valid = zf_refuse_component(
                 reader, i, "cid", "'%s' and '%s' both have CID %u; give each its own",
                 topology->components[other].name, component->name, component->cid);
     }
     zf_index_clear(&claimed);
-    free(ids);
     return valid;
 }
 
@@ -60,11 +53,10 @@ static bool refuse_split(struct zf_reader *reader, uint32_t first, uint32_t inde
 {
     const struct zf_component_spec *components = reader->topology->components;
 
-    return refuse_component(
+    return zf_refuse_component(
         reader, index, "subnet",
         "'%s' and '%s' are both in subnet %u%s, but only links through other subnets join them, "
-        "and a "
-        "subnet is routed to as a whole; link them within it, or change the 'subnet' of one",
+        "and a subnet is routed to as a whole; link them within it, or change the 'subnet' of one",
         components[first].name, components[index].name, components[index].subnet,
         components[index].subnet ? "" : ", which is the default");
 }
@@ -105,7 +97,7 @@ static bool count_subnets(struct zf_reader *reader, unsigned *count)
             zf_index_add(&seen, &topology->components[i].subnet, sizeof(uint16_t), i) == ZF_NONE;
     zf_index_clear(&seen);
     return *count <= ZF_TOPOLOGY_MAX_SUBNETS ||
-           refuse_component(
+           zf_refuse_component(
                reader, i - 1, "subnet",
                "a fabric has at most %d subnets; put more components, up to %d, in each",
                ZF_TOPOLOGY_MAX_SUBNETS, ZF_TOPOLOGY_CIDS);

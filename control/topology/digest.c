@@ -11,6 +11,7 @@
 #include "base/alloc.h"
 #include "base/random.h"
 #include "control/topology/private.h"
+#include "control/topology/sections.h"
 
 struct digest_list {
     struct zf_topology_digest *items;
@@ -94,15 +95,10 @@ struct zf_topology_digest *zf_topology_digests(const struct zf_topology *topolog
     struct digest_list list = {0};
 
     add_item(&list, &zf_file_schema, "settings", file);
-    add_named_items(&list, &zf_port_schema, json_object_get(file, "ports"));
-    add_named_items(&list, &zf_component_schema, json_object_get(file, "components"));
-    add_named_items(&list, &zf_region_schema, json_object_get(file, "regions"));
-    add_named_items(&list, &zf_partition_schema, json_object_get(file, "partitions"));
-    add_named_items(&list, &zf_group_schema, json_object_get(file, "multicast"));
-    add_named_items(&list, &zf_time_domain_schema, json_object_get(file, "time"));
-    for (unsigned kind = 0; kind < ZF_RULE_KINDS; kind++)
-        add_named_items(&list, &zf_rule_sections[kind].schema,
-                        json_object_get(file, zf_rule_sections[kind].title));
+    for (size_t i = 0; zf_section_at(i).title; i++)
+        if (zf_section_at(i).schema != &zf_link_schema)
+            add_named_items(&list, zf_section_at(i).schema,
+                            json_object_get(file, zf_section_at(i).title));
     for (uint32_t i = 0; i < topology->link_count; i++)
         add_item(&list, &zf_link_schema, zf_link_name(topology, &topology->links[i]).text,
                  json_array_get(links, i));

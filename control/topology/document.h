@@ -57,3 +57,16 @@ void zf_document_free(struct zf_document *document);
 
 /* The value of a map's key, in any letter case. NULL when there is none, or `map` is no map. */
 const struct zf_yaml *zf_yaml_get(const struct zf_yaml *map, const char *key);
+
+/* Wherever a list is wanted, one item may stand without brackets. `list` may be NULL. */
+static inline uint32_t zf_yaml_list_count(const struct zf_yaml *list)
+{
+    if (!list || list->type == ZF_YAML_NULL)
+        return 0;
+    return list->type == ZF_YAML_LIST ? list->count : 1;
+}
+
+static inline const struct zf_yaml *zf_yaml_list_item(const struct zf_yaml *list, uint32_t index)
+{
+    return list->type == ZF_YAML_LIST ? list->items[index] : list;
+}

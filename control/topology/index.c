@@ -115,12 +115,3 @@ void zf_index_clear(struct zf_index *index)
     tdestroy(index->few, free);
     *index = (struct zf_index){0};
 }
-
-unsigned zf_topology_ports_on(const struct zf_topology *topology, uint32_t node)
-{
-    unsigned count = 0;
-
-    for (uint32_t i = 0; i < topology->port_count; i++)
-        count += topology->ports[i].node == node;
-    return count;
-}

@@ -7,7 +7,7 @@
 
 #include "base/alloc.h"
 #include "control/topology/io.h"
-#include "control/topology/rules.h"
+#include "control/topology/sections.h"
 
 /* Editors read JSON's numbers as doubles. */
 #define LARGEST_EXACT (UINT64_C(1) << 53)
@@ -33,24 +33,11 @@ static const struct quantity {
     [ZF_KEY_PERCENT] = {"%", true},
 };
 
-static const struct {
-    const char *title;
-    const struct zf_schema *schema;
-} sections[] = {
-    {"ports", &zf_port_schema},           {"components", &zf_component_schema},
-    {"links", &zf_link_schema},           {"regions", &zf_region_schema},
-    {"partitions", &zf_partition_schema}, {"multicast", &zf_group_schema},
-    {"time", &zf_time_domain_schema},
-};
-
 static const struct zf_schema *schema_of_section(const char *title)
 {
-    for (size_t i = 0; i < ZF_COUNT(sections); i++)
-        if (strcmp(sections[i].title, title) == 0)
-            return sections[i].schema;
-    for (size_t i = 0; i < ZF_RULE_KINDS; i++)
-        if (strcmp(zf_rule_sections[i].title, title) == 0)
-            return &zf_rule_sections[i].schema;
+    for (size_t i = 0; zf_section_at(i).title; i++)
+        if (strcmp(zf_section_at(i).title, title) == 0)
+            return zf_section_at(i).schema;
     return NULL;
 }
 
@@ -323,10 +310,8 @@ json_t *zf_topology_json_schema(void)
         json_pack("{s:s, s:s, s:{s:b}}", "$schema", "http://json-schema.org/draft-07/schema#",
                   "title", "zfab topology file", "patternProperties", "^([xX]-|\\$schema$)", true);
 
-    for (size_t i = 0; i < ZF_COUNT(sections); i++)
-        define(definitions, sections[i].schema);
-    for (size_t i = 0; i < ZF_RULE_KINDS; i++)
-        define(definitions, &zf_rule_sections[i].schema);
+    for (size_t i = 0; zf_section_at(i).title; i++)
+        define(definitions, zf_section_at(i).schema);
     define(definitions, &zf_clock_schema);
     json_object_update_new(root, settings_json(&zf_file_schema));
     json_object_set_new(root, "definitions", definitions);

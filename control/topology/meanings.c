@@ -21,7 +21,7 @@ static const struct {
     {"file", "key_file", "A key with which nodes authenticate their frames"},
     {"file", "audit", "The file to which each node appends its audit log"},
     {"file", "ports", "What joins each node to the world, by name"},
-    {"file", "components", "Bridges, switches, memories, routers and externals, by name"},
+    {"file", "components", "Bridges, switches, memories, routers, IO units and externals, by name"},
     {"file", "links", "Pairs of interfaces that are joined"},
     {"file", "regions", "Ranges of memory that bridges are granted, by name"},
     {"file", "partitions", "Tenants, each with its members"},

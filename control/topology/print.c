@@ -5,6 +5,7 @@
 #include <strings.h>
 
 #include "control/topology/private.h"
+#include "control/topology/sections.h"
 
 /* Whether every YAML reader takes the text as it is, and as a string. */
 static bool is_plain_word(const char *text)
@@ -134,14 +135,7 @@ void zf_topology_print(const struct zf_topology *topology, FILE *out)
 
     print_settings(&zf_file_schema, file, "\n", out);
     fputc('\n', out);
-    print_section(file, &zf_port_schema, "ports", out);
-    print_section(file, &zf_component_schema, "components", out);
-    print_section(file, &zf_link_schema, "links", out);
-    print_section(file, &zf_region_schema, "regions", out);
-    print_section(file, &zf_partition_schema, "partitions", out);
-    print_section(file, &zf_group_schema, "multicast", out);
-    print_section(file, &zf_time_domain_schema, "time", out);
-    for (unsigned kind = 0; kind < ZF_RULE_KINDS; kind++)
-        print_section(file, &zf_rule_sections[kind].schema, zf_rule_sections[kind].title, out);
+    for (size_t i = 0; zf_section_at(i).title; i++)
+        print_section(file, zf_section_at(i).schema, zf_section_at(i).title, out);
     json_decref(file);
 }

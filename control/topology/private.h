@@ -77,14 +77,21 @@ static inline bool zf_blame(struct zf_reader *reader, const struct zf_yaml *plac
 #define zf_refuse(reader, place, ...) \
     (zf_error_set((reader)->error, __VA_ARGS__), zf_blame(reader, place))
 
+#define zf_refuse_component(reader, index, key, ...) \
+    zf_refuse(reader, zf_item_place((reader)->components, index, key), __VA_ARGS__)
+
 /* read.c: fills the topology with what the file says, checking each item by itself. */
 bool zf_read_file(struct zf_reader *reader, const struct zf_yaml *root);
 
 /* Where an item of a named section sets `key`; failing that, where the item is named. */
 const struct zf_yaml *zf_item_place(const struct zf_yaml *section, uint32_t item, const char *key);
 
+bool zf_item_sets(const struct zf_yaml *section, uint32_t item, const char *key);
+
 /* chains.c: comes first, since the regions of those memories are not the manager's. */
 bool zf_mark_direct_memories(struct zf_reader *reader);
+
+/* banks.c */
 bool zf_region_is_direct(const struct zf_topology *topology, const struct zf_region_spec *region);
 
 /* pools.c: makes the topology's regions from the written ones, before any check. */
@@ -130,7 +137,7 @@ bool zf_suggest_nearest(const struct zf_nearest *nearest, struct zf_error *error
 /* Ends an error with the nearest of `words` to `wrong` or, with none near, with all of them. */
 void zf_suggest_word(const char *wrong, const char *const *words, struct zf_error *error);
 
-/* check_*.c: the rules between items, and the defaults that depend on them. In this order. */
+/* The rules between items, and the defaults that depend on them. load.c has their order. */
 bool zf_check_ports(struct zf_reader *reader);
 bool zf_check_components(struct zf_reader *reader);
 bool zf_check_chains(struct zf_reader *reader);

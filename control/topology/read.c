@@ -26,6 +26,11 @@ const struct zf_yaml *zf_item_place(const struct zf_yaml *section, uint32_t item
     return value ? value : section->items[2 * item];
 }
 
+bool zf_item_sets(const struct zf_yaml *section, uint32_t item, const char *key)
+{
+    return zf_yaml_get(section->items[2 * item + 1], key) != NULL;
+}
+
 static bool is_text(const struct zf_yaml *value)
 {
     return value->type <= ZF_YAML_SCALAR;
@@ -81,15 +86,13 @@ static bool read_pair(struct zf_reader *reader, const struct zf_key *key,
     return true;
 }
 
-/* One name may stand without brackets. */
 static bool read_components(struct zf_reader *reader, const struct zf_key *key,
                             const struct zf_yaml *list, struct zf_component_list *components)
 {
     uint32_t *items = NULL;
-    bool single = list->type == ZF_YAML_SCALAR || list->type == ZF_YAML_MAP;
 
-    for (uint32_t i = 0; i < (single ? 1 : list->count); i++) {
-        const struct zf_yaml *name = single ? list : list->items[i];
+    for (uint32_t i = 0; i < zf_yaml_list_count(list); i++) {
+        const struct zf_yaml *name = zf_yaml_list_item(list, i);
 
         if (!is_text(name))
             return refuse_shape(reader, key, name, "a list of names");
@@ -133,15 +136,12 @@ static bool read_component_series(struct zf_reader *reader, const struct zf_key 
     return true;
 }
 
-/* Here too, one may stand without brackets. */
 static bool read_keywords(struct zf_reader *reader, const struct zf_key *key,
                           const struct zf_yaml *list, void *spec)
 {
-    bool single = list->type == ZF_YAML_SCALAR || list->type == ZF_YAML_MAP;
-
     *((bool *)spec + key->given_offset) = true;
-    for (uint32_t i = 0; i < (single ? 1 : list->count); i++) {
-        const struct zf_yaml *word = single ? list : list->items[i];
+    for (uint32_t i = 0; i < zf_yaml_list_count(list); i++) {
+        const struct zf_yaml *word = zf_yaml_list_item(list, i);
 
         if (!is_text(word))
             return refuse_shape(reader, key, word, "a list of words");

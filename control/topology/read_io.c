@@ -9,19 +9,6 @@
 
 #define CONTROLLER_EXAMPLE "disks: {guid: 0x2c90300000001, services: [block], units: [disk0.img]}"
 
-/* As elsewhere, one item may stand without brackets. */
-static uint32_t count_of(const struct zf_yaml *list)
-{
-    if (!list || list->type == ZF_YAML_NULL)
-        return 0;
-    return list->type == ZF_YAML_LIST ? list->count : 1;
-}
-
-static const struct zf_yaml *item_of(const struct zf_yaml *list, uint32_t index)
-{
-    return list->type == ZF_YAML_LIST ? list->items[index] : list;
-}
-
 static bool is_single(struct zf_reader *reader, const struct zf_yaml *value, const char *what)
 {
     return (value->type == ZF_YAML_SCALAR && value->text[0]) ||
@@ -49,7 +36,7 @@ static bool has_only(struct zf_reader *reader, const struct zf_yaml *map, const 
 
 static bool read_ports(struct zf_reader *reader, const struct zf_yaml *list, struct zf_io_spec *io)
 {
-    uint32_t count = count_of(list);
+    uint32_t count = zf_yaml_list_count(list);
 
     if (count < 1 || count > ZF_IO_PORTS_MAX)
         return zf_refuse(reader, list, "an IO unit has from 1 to %d 'port_guids', not %u",
@@ -60,7 +47,7 @@ static bool read_ports(struct zf_reader *reader, const struct zf_yaml *list, str
     io->port_count = count;
     io->has_ports = true;
     for (uint32_t i = 0; i < count; i++) {
-        const struct zf_yaml *item = item_of(list, i);
+        const struct zf_yaml *item = zf_yaml_list_item(list, i);
 
         if (!is_single(reader, item, "a port GUID"))
             return false;
@@ -90,14 +77,14 @@ static bool check_service_name(struct zf_reader *reader, const struct zf_yaml *n
 static bool read_services(struct zf_reader *reader, const struct zf_yaml *list,
                           struct zf_controller_spec *controller)
 {
-    if (count_of(list) > ZF_IO_SERVICES_MAX)
+    if (zf_yaml_list_count(list) > ZF_IO_SERVICES_MAX)
         return zf_refuse(reader, list, "a controller may have %d services; remove some",
                          ZF_IO_SERVICES_MAX);
-    for (uint32_t i = 0; i < count_of(list); i++) {
-        if (!check_service_name(reader, item_of(list, i)))
+    for (uint32_t i = 0; i < zf_yaml_list_count(list); i++) {
+        if (!check_service_name(reader, zf_yaml_list_item(list, i)))
             return false;
         controller->services[controller->service_count++] =
-            zf_store_string(reader->store, item_of(list, i)->text);
+            zf_store_string(reader->store, zf_yaml_list_item(list, i)->text);
     }
     return true;
 }
@@ -145,7 +132,7 @@ static bool read_unit(struct zf_reader *reader, const struct zf_yaml *item,
 static bool read_units(struct zf_reader *reader, const struct zf_yaml *list, struct zf_io_spec *io,
                        struct zf_controller_spec *controller)
 {
-    uint32_t count = count_of(list);
+    uint32_t count = zf_yaml_list_count(list);
 
     if (count > ZF_IO_UNITS_MAX - io->unit_count)
         return zf_refuse(reader, list, "an IO unit may have %d logical units in all; remove some",
@@ -156,7 +143,7 @@ static bool read_units(struct zf_reader *reader, const struct zf_yaml *list, str
     controller->unit_count = count;
     io->unit_count += count;
     for (uint32_t i = 0; i < count; i++)
-        if (!read_unit(reader, item_of(list, i), &units[i]))
+        if (!read_unit(reader, zf_yaml_list_item(list, i), &units[i]))
             return false;
     return true;
 }

@@ -209,6 +209,15 @@ uint32_t zf_topology_link_at(const struct zf_topology *topology, uint32_t compon
     return zf_index_find(&store_of(topology)->linked_interfaces, key, sizeof(key));
 }
 
+unsigned zf_topology_ports_on(const struct zf_topology *topology, uint32_t node)
+{
+    unsigned count = 0;
+
+    for (uint32_t i = 0; i < topology->port_count; i++)
+        count += topology->ports[i].node == node;
+    return count;
+}
+
 bool zf_parse_end(const struct zf_topology *topology, const char *text, struct zf_link_end *end,
                   struct zf_error *error)
 {

@@ -84,19 +84,6 @@ static void publish_responder(struct zf_space *space, ZF_UNUSED const struct zf_
                           count);
 }
 
-static uint64_t supported_opcodes(enum zf_actor actor)
-{
-    uint32_t requests = zf_repertoire_of(actor, ZF_OCL_P2P64, false);
-    uint32_t serves = zf_repertoire_of(actor, ZF_OCL_P2P64, true);
-    uint64_t roles = 0;
-
-    for (unsigned opcode = 0; opcode < ZF_OPCODE_COUNT; opcode++)
-        roles |= (uint64_t)((requests >> opcode & 1 ? ZF_OPCODE_ROLE_REQUESTER : 0) |
-                            (serves >> opcode & 1 ? ZF_OPCODE_ROLE_RESPONDER : 0))
-                 << (2 * opcode);
-    return roles;
-}
-
 /* The two structures have these fields in the same places. */
 static void start(uint8_t *bytes, enum zf_layout_id layout, unsigned capacity)
 {
@@ -115,7 +102,7 @@ static void reset(struct zf_space *space, void *bytes)
     start(state->responder, ZF_LAYOUT_RESPONDER_BANKS, ZF_P2P_BANKS);
     zf_structure_point(space->core, ZF_BANKS_POINTER, ZF_AT_BANKS);
     zf_field_set(space->opcodes, ZF_OPCODE_TABLE_SupportedP2P64OpCodeSet,
-                 supported_opcodes(space->kind == ZF_SPACE_BRIDGE ? ZF_BY_BRIDGE : ZF_BY_MEMORY));
+                 zf_space_supported_opcodes(space, ZF_OCL_P2P64));
 }
 
 void zf_space_fit_banks(struct zf_space *space)

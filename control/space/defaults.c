@@ -50,6 +50,13 @@ static unsigned data_role(const struct zf_space *space)
     return space->kind == ZF_SPACE_BRIDGE ? ZF_OPCODE_ROLE_REQUESTER : ZF_OPCODE_ROLE_RESPONDER;
 }
 
+void zf_core_set_class(uint8_t *core, enum zf_base_class base_class)
+{
+    zf_field_set(core, ZF_CORE_BaseCClass, base_class);
+    memcpy(core + ZF_FIELD_BYTE(ZF_CORE_CUUID), component_uuid, sizeof(component_uuid));
+    core[ZF_FIELD_BYTE(ZF_CORE_CUUID) + sizeof(component_uuid)] = base_class;
+}
+
 static void default_identity(struct zf_space *space)
 {
     uint8_t *core = space->core;
@@ -57,14 +64,12 @@ static void default_identity(struct zf_space *space)
                           : space->kind == ZF_SPACE_BRIDGE ? ZF_BASE_CLASS_BRIDGE
                                                            : ZF_BASE_CLASS_MEMORY;
 
-    zf_field_set(core, ZF_CORE_BaseCClass, base_class);
+    zf_core_set_class(core, base_class);
     zf_field_set(core, ZF_CORE_MaxInterface, space->config.iface_count);
     zf_field_set(core, ZF_CORE_MaxData, space->config.max_data);
     zf_field_set(core, ZF_CORE_SerialNumber, space->config.serial_number);
     zf_field_set(core, ZF_CORE_CompNonce, zf_mix64(space->config.serial_number));
     set_uuid(core, ZF_CORE_ZUUID, zf_genz_uuid);
-    memcpy(core + ZF_FIELD_BYTE(ZF_CORE_CUUID), component_uuid, sizeof(component_uuid));
-    core[ZF_FIELD_BYTE(ZF_CORE_CUUID) + sizeof(component_uuid)] = base_class;
 }
 
 static void default_capabilities(struct zf_space *space)
@@ -127,7 +132,7 @@ static uint64_t in_role(uint32_t opcodes, unsigned role)
     return roles;
 }
 
-static uint64_t supported_in(const struct zf_space *space, unsigned ocl)
+uint64_t zf_space_supported_opcodes(const struct zf_space *space, unsigned ocl)
 {
     enum zf_actor actor = space->kind == ZF_SPACE_BRIDGE ? ZF_BY_BRIDGE : ZF_BY_MEMORY;
 
@@ -165,24 +170,28 @@ static void default_opcodes(struct zf_space *space)
 
     zf_structure_start(space->opcode_set, ZF_LAYOUT_OPCODE_SET);
     zf_structure_point(space->opcode_set, ZF_OPCODE_SET_OpCodeSetPTR, ZF_AT_OPCODE_TABLE);
-    if (supported_in(space, ZF_OCL_ATOMIC1))
+    if (zf_space_supported_opcodes(space, ZF_OCL_ATOMIC1))
         describe_atomics(space->opcode_set);
     zf_field_set(space->opcode_set, ZF_OPCODE_SET_CAP1_InterruptRole,
-                 supported_in(space, ZF_OCL_CORE64) >> (2 * ZF_OP_INTERRUPT) & ZF_OPCODE_ROLE_BOTH);
+                 zf_space_supported_opcodes(space, ZF_OCL_CORE64) >> (2 * ZF_OP_INTERRUPT) &
+                     ZF_OPCODE_ROLE_BOTH);
     memset(table, 0, ZF_OPCODE_TABLE_BYTES);
     zf_field_set(table, ZF_OPCODE_TABLE_Version, 1);
     zf_field_set(table, ZF_OPCODE_TABLE_Control1_OpCodeSetEnb, 1);
     zf_field_set(table, ZF_OPCODE_TABLE_SupportedCore64OpCodeSet,
-                 supported_in(space, ZF_OCL_CORE64));
+                 zf_space_supported_opcodes(space, ZF_OCL_CORE64));
     zf_field_set(table, ZF_OPCODE_TABLE_SupportedAtomic1OpCodeSet,
-                 supported_in(space, ZF_OCL_ATOMIC1));
-    zf_field_set(table, ZF_OPCODE_TABLE_SupportedLDM1OpCodeSet, supported_in(space, ZF_OCL_LDM1));
-    zf_field_set(table, ZF_OPCODE_TABLE_SupportedCtxIdOpCodeSet, supported_in(space, ZF_OCL_CTXID));
-    zf_field_set(table, ZF_OPCODE_TABLE_SupportedSODOpCodeSet, supported_in(space, ZF_OCL_SOD));
+                 zf_space_supported_opcodes(space, ZF_OCL_ATOMIC1));
+    zf_field_set(table, ZF_OPCODE_TABLE_SupportedLDM1OpCodeSet,
+                 zf_space_supported_opcodes(space, ZF_OCL_LDM1));
+    zf_field_set(table, ZF_OPCODE_TABLE_SupportedCtxIdOpCodeSet,
+                 zf_space_supported_opcodes(space, ZF_OCL_CTXID));
+    zf_field_set(table, ZF_OPCODE_TABLE_SupportedSODOpCodeSet,
+                 zf_space_supported_opcodes(space, ZF_OCL_SOD));
     zf_field_set(table, ZF_OPCODE_TABLE_SupportedAdvanced1OpCodeSet,
-                 supported_in(space, ZF_OCL_ADV1));
+                 zf_space_supported_opcodes(space, ZF_OCL_ADV1));
     zf_field_set(table, ZF_OPCODE_TABLE_SupportedAdvanced2OpCodeSet,
-                 supported_in(space, ZF_OCL_ADV2));
+                 zf_space_supported_opcodes(space, ZF_OCL_ADV2));
     zf_field_set(table, ZF_OPCODE_TABLE_SupportedControlOpCodeSet, control);
     zf_field_set(table, ZF_OPCODE_TABLE_EnabledControlOpCodeSet, control);
     zf_field_set(table, ZF_OPCODE_TABLE_SupportedDROpCodeSet, directed);

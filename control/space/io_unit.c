@@ -21,8 +21,7 @@ static bool present(const struct zf_space *space)
 /* It has no host on which a manager could run. */
 static void reset(struct zf_space *space, ZF_UNUSED void *state)
 {
-    zf_field_set(space->core, ZF_CORE_BaseCClass, ZF_BASE_CLASS_IO);
-    space->core[ZF_FIELD_BYTE(ZF_CORE_CUUID) + ZF_UUID_BYTES - 1] = ZF_BASE_CLASS_IO;
+    zf_core_set_class(space->core, ZF_BASE_CLASS_IO);
     zf_field_set(space->core, ZF_CORE_CAP1_PrimMgrSup, 0);
     zf_field_set(space->core, ZF_CORE_CAP1_FabricMgrSup, 0);
 }

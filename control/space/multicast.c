@@ -89,8 +89,9 @@ static void structure_changed(struct zf_space *space, const struct zf_change *ch
 
 static void groups_changed(struct zf_space *space, const struct zf_change *change)
 {
-    compile_memberships(space, change->offset / ZF_GROUP_ENTRY_BYTES,
-                        (change->offset + change->size - 1) / ZF_GROUP_ENTRY_BYTES + 1);
+    struct zf_rows rows = zf_rows_touched(change, ZF_GROUP_ENTRY_BYTES);
+
+    compile_memberships(space, rows.first, rows.end);
 }
 
 static void default_structure(struct zf_space *space, uint8_t *structure)

@@ -183,6 +183,12 @@ void zf_space_load(const struct zf_space *space, uint64_t address, void *bytes, 
 /* Zeroes a structure, and gives it its header. */
 void zf_structure_start(uint8_t *bytes, enum zf_layout_id id);
 void zf_structure_point(uint8_t *bytes, zf_control_field pointer, uint64_t address);
+/* Core.BaseCClass, and the CUUID that follows from it. */
+void zf_core_set_class(uint8_t *core, enum zf_base_class base_class);
+
+/* The roles in which it supports each opcode of a data OpClass, as an OpCode Set has them. */
+uint64_t zf_space_supported_opcodes(const struct zf_space *space, unsigned ocl);
+
 void zf_space_default_structures(struct zf_space *space);
 void zf_space_default_iface(struct zf_space *space, unsigned iface);
 
@@ -195,7 +201,7 @@ void zf_space_show_growth(struct zf_space *space, unsigned former);
 void zf_space_show_link(struct zf_space *space, unsigned iface);
 void zf_space_iface_changed(struct zf_space *space, const struct zf_change *change);
 
-/* tenancy.c */
+/* guard.c */
 
 struct zf_guard zf_space_guard(const struct zf_space *space, unsigned iface);
 

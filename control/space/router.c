@@ -29,8 +29,7 @@ static void tr_changed(struct zf_space *space, ZF_UNUSED const struct zf_change 
 /* It has no media and no host. */
 static void amend_capabilities(struct zf_space *space)
 {
-    zf_field_set(space->core, ZF_CORE_BaseCClass, ZF_BASE_CLASS_TR);
-    space->core[ZF_FIELD_BYTE(ZF_CORE_CUUID) + ZF_UUID_BYTES - 1] = ZF_BASE_CLASS_TR;
+    zf_core_set_class(space->core, ZF_BASE_CLASS_TR);
     zf_field_set(space->core, ZF_CORE_CAP1_ContentResetSup, 0);
     zf_field_set(space->core, ZF_CORE_CAP1_PrimMgrSup, 0);
     zf_field_set(space->core, ZF_CORE_CAP1_FabricMgrSup, 0);

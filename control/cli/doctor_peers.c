@@ -8,6 +8,7 @@
 #include "control/cli/doctor.h"
 #include "control/link/host_ip.h"
 #include "control/node/ports.h"
+#include "control/topology/address.h"
 #include "dataplane/wire/message.h"
 #include "dataplane/wire/seal.h"
 
@@ -133,7 +134,7 @@ static void inspect_before_start(struct zf_inspection *findings, const struct zf
         if (!has_route(&topology->ports[port], each->spec)) {
             zf_inspection_add(findings, ZF_SEVERITY_PROBLEM, "peers",
                               "there is no route to node %s at %s; give the port a `gateway`",
-                              each->node, zf_address_text(each->spec->address.address).text);
+                              each->node, zf_ipv4_text(each->spec->address.address).text);
         } else if (each->heard) {
             zf_inspection_add(findings, ZF_SEVERITY_OK, "peers", "node %s is heard", each->node);
         } else if (listened) {

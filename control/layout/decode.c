@@ -5,32 +5,21 @@
 #include <uuid/uuid.h>
 
 #include "base/hex.h"
+#include "base/printable.h"
 #include "control/layout/values.h"
 
 /* Readers that hold JSON numbers as doubles would round wider ones. */
 #define MAX_NUMBER_BITS 52
 
-/* A copy with '?' for each control character, and without `utf8` for all that is not ASCII. */
-static json_t *printable(const uint8_t *bytes, size_t length, bool utf8)
-{
-    char text[ZF_LAYOUT_MAX_BYTES];
-
-    for (size_t i = 0; i < length; i++) {
-        bool c1_control = bytes[i] == 0xc2 && i + 1 < length && bytes[i + 1] < 0xa0;
-        bool control = bytes[i] < ' ' || bytes[i] == 0x7f || c1_control;
-
-        text[i] = (char)(control || (bytes[i] > 0x7f && !utf8) ? '?' : bytes[i]);
-    }
-    return json_stringn(text, length);
-}
-
 /* The bytes are a component's, so they may be anything: keep terminals and JSON safe. */
 static json_t *decode_text(const uint8_t *bytes, size_t size)
 {
-    size_t length = strnlen((const char *)bytes, size);
-    json_t *text = printable(bytes, length, true);
+    char text[ZF_LAYOUT_MAX_BYTES + 1];
 
-    return text ? text : printable(bytes, length, false);
+    memcpy(text, bytes, size);
+    text[size] = '\0';
+    zf_make_printable(text, "");
+    return json_string(text);
 }
 
 /* In order of address, as keys and digests are written. */

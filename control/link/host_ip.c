@@ -11,13 +11,7 @@
 #include <string.h>
 #include <unistd.h>
 
-struct zf_address_text zf_address_text(uint32_t address)
-{
-    struct zf_address_text text;
-
-    inet_ntop(AF_INET, &(struct in_addr){htonl(address)}, text.text, sizeof(text.text));
-    return text;
-}
+#include "control/topology/address.h"
 
 /* Without a listener, the kernel would answer each datagram that it sees with an ICMP error. */
 static bool open_sink(struct zf_host_ip *host, uint32_t address, uint16_t udp_port,
@@ -38,7 +32,7 @@ static bool open_sink(struct zf_host_ip *host, uint32_t address, uint16_t udp_po
     if (cause == EADDRNOTAVAIL)
         return true;
     return zf_fail(error, "cannot use UDP port %u of %s: %s; stop what uses it, or set `udp_port`",
-                   udp_port, zf_address_text(address).text, strerror(cause));
+                   udp_port, zf_ipv4_text(address).text, strerror(cause));
 }
 
 bool zf_host_ip_open(struct zf_host_ip *host, const char *netdev, uint32_t address,

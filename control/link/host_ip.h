@@ -17,9 +17,3 @@ void zf_host_ip_close(const struct zf_host_ip *host);
 
 /* Where the kernel's routes would send a packet for `destination` out of `netdev`; or 0. */
 uint32_t zf_host_ip_gateway(const char *netdev, uint32_t destination);
-
-struct zf_address_text {
-    char text[16];
-};
-
-struct zf_address_text zf_address_text(uint32_t address);

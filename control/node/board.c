@@ -1,11 +1,10 @@
 #include "control/node/board.h"
 
-#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/alloc.h"
-#include "base/clock.h"
+#include "base/sleep.h"
 #include "control/layout/banks.h"
 #include "control/space/banks.h"
 #include "control/space/map.h"
@@ -36,7 +35,7 @@ static void set_field(const struct board *board, uint64_t structure, zf_control_
 {
     uint8_t bytes[ZF_LAYOUT_MAX_BYTES] = {0};
     unsigned at = ZF_FIELD_BYTE(field);
-    unsigned size = (ZF_FIELD_OFFSET(field) % 8 + ZF_FIELD_WIDTH(field) + 7) / 8;
+    unsigned size = ZF_FIELD_SPAN(field);
 
     zf_space_read(board->space, structure + at, bytes + at, size);
     if (zf_field_get(bytes, field) == value)
@@ -289,6 +288,6 @@ void zf_fabric_await_lines(const struct zf_fabric *fabric)
         const struct zf_bridge *bridge = fabric->residents[i].hosted.bridge;
 
         while (bridge && zf_bridge_owes_lines(bridge) && zf_now() < deadline)
-            poll(NULL, 0, 1);
+            zf_sleep(ZF_MILLISECOND);
     }
 }

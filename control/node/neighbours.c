@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/random.h"
 #include "control/node/ports_private.h"
+#include "control/topology/address.h"
 
 static const char *node_name(const struct zf_neighbour *neighbour)
 {
@@ -226,10 +227,10 @@ static void explain_silence(const struct zf_neighbour *neighbour, struct zf_erro
     else if (ours->udp && !neighbour->mac_known && !neighbour->next_hop)
         zf_error_set(problem, "port %s has no route to node %s at %s; give the port a `gateway`",
                      ours->name, node_name(neighbour),
-                     zf_address_text(neighbour->station.address).text);
+                     zf_ipv4_text(neighbour->station.address).text);
     else if (ours->udp && !neighbour->mac_known)
         zf_error_set(problem, "%s, the next hop to node %s, does not answer ARP on port %s",
-                     zf_address_text(neighbour->next_hop).text, node_name(neighbour), ours->name);
+                     zf_ipv4_text(neighbour->next_hop).text, node_name(neighbour), ours->name);
     else if (trouble)
         zf_error_set(problem, "node %s is not heard on port %s, where greetings arrive that %s",
                      node_name(neighbour), ours->name, seal_advice(trouble));

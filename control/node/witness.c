@@ -191,27 +191,28 @@ static uint32_t owner_of(struct zf_space *space, unsigned subnet)
     return ZF_GCID_NONE;
 }
 
-/* A manager that is here reports its own claims, and knows more of them. */
-static bool is_managed_from_here(const struct zf_fabric *fabric, struct zf_space *space)
+static bool has_mgr_uuid(struct zf_space *space, const uint8_t *wanted)
 {
     uint8_t uuid[ZF_UUID_BYTES];
 
-    return fabric->manager &&
-           zf_space_read(space, ZF_FIELD_BYTE(ZF_CORE_MGRUUID), uuid, sizeof(uuid)) ==
+    return zf_space_read(space, ZF_FIELD_BYTE(ZF_CORE_MGRUUID), uuid, sizeof(uuid)) ==
                ZF_REASON_NO_ERROR &&
-           memcmp(uuid, fabric->topology->mgr_uuid, sizeof(uuid)) == 0;
+           memcmp(uuid, wanted, sizeof(uuid)) == 0;
+}
+
+/* A manager that is here reports its own claims, and knows more of them. */
+static bool is_managed_from_here(const struct zf_fabric *fabric, struct zf_space *space)
+{
+    return fabric->manager && has_mgr_uuid(space, fabric->topology->mgr_uuid);
 }
 
 static bool has_local_owner(const struct zf_topology *topology, uint32_t component,
                             struct zf_space *space)
 {
     uint32_t bridge = topology->components[component].enclosed_by;
-    uint8_t uuid[ZF_UUID_BYTES];
 
     return bridge != ZF_NONE &&
-           zf_space_read(space, ZF_FIELD_BYTE(ZF_CORE_MGRUUID), uuid, sizeof(uuid)) ==
-               ZF_REASON_NO_ERROR &&
-           memcmp(uuid, topology->components[bridge].enclosure.mgr_uuid, sizeof(uuid)) == 0;
+           has_mgr_uuid(space, topology->components[bridge].enclosure.mgr_uuid);
 }
 
 void zf_witness_owner(const struct zf_fabric *fabric, uint32_t component)

@@ -70,6 +70,31 @@ static void visit_region(const struct survey *survey, const struct zf_region_spe
     }
 }
 
+static void visit_context(const struct survey *survey, const char *context,
+                          const struct zf_component_list *members, const char *verb)
+{
+    char *right = zf_format("%s the context '%s'", verb, context);
+
+    for (uint32_t i = 0; i < members->count; i++) {
+        const char *name = survey->topology->components[members->items[i]].name;
+
+        if (survey->manages || is_here(survey, members->items[i]))
+            visit(survey, *ZF_AUDIT(GRANT, "context", name), name, right);
+    }
+    free(right);
+}
+
+/* Those that IO units imply say no more than the partitions do. */
+static void visit_contexts(const struct survey *survey, const struct zf_rules *contexts)
+{
+    for (uint32_t i = 0; i < contexts->count - contexts->implied; i++) {
+        const struct zf_rule *context = &contexts->items[i];
+
+        visit_context(survey, context->name, &context->components, "receive in");
+        visit_context(survey, context->name, &context->peers, "send to");
+    }
+}
+
 static void visit_account(const struct survey *survey, const char *bridge, const char *sort,
                           const char *account)
 {
@@ -90,6 +115,7 @@ static void visit_all(struct survey *survey, const struct zf_topology *topology,
         visit_region(survey, &topology->regions[i]);
     for (uint32_t i = 0; i < topology->bank_count; i++)
         visit_region(survey, topology->banks[i].region);
+    visit_contexts(survey, &topology->rules[ZF_RULE_CONTEXT]);
     for (uint32_t i = 0; i < topology->component_count; i++) {
         const struct zf_component_spec *bridge = &topology->components[i];
 

@@ -124,6 +124,11 @@ def test_apply_changes_who_may_send_and_a_reset_or_a_stop_is_survived_or_told(la
 
     apply(lab, OFFICE.replace(JOBS, ""))
     assert "taken away" in complaint(receiver)
+    entries = map(json.loads, run(lab, "audit --event context --component host1 --json").out.splitlines())
+    assert [entry["detail"] for entry in entries if "'jobs'" in entry["detail"]] == [
+        "host1 may send to the context 'jobs'",
+        "host1 may no longer send to the context 'jobs'",
+    ]
     apply(lab, OFFICE)
     assert not run(lab, "interrupt wait jobs --timeout 0").out
 

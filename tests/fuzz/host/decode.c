@@ -37,8 +37,9 @@ static void check_lines(const char *text, size_t size)
         end = memchr(line, '\n', text + size - line);
         ck_assert_msg(end && end - line < ZF_OUT_ITEM_MAX / 4, "a line is unfinished or too long");
 
-        json_t *object = decoder.json ? json_loadb(line, end - line, JSON_REJECT_DUPLICATES, NULL)
-                                      : json_object();
+        /* Jansson has no integer for the upper half of a 64-bit field. */
+        size_t flags = JSON_REJECT_DUPLICATES | JSON_DECODE_INT_AS_REAL;
+        json_t *object = decoder.json ? json_loadb(line, end - line, flags, NULL) : json_object();
         ck_assert_msg(object, "not JSON: %.*s", (int)(end - line), line);
         json_decref(object);
     }

@@ -353,7 +353,7 @@ static void seed_region(enum region region)
 static void seed_signals(void)
 {
     ASK(1, NOWHERE, OP(LISTEN, 16384, .address = GROUP));
-    ASK(2, NOWHERE, OP(LISTEN_TIMED, 4096, .address = GROUP));
+    ASK(2, NOWHERE, OP(LISTEN_TIMED, 16384, .address = GROUP));
     ASK(0, NOWHERE, OP(SEND, 700, .address = GROUP));
     zf_fuzz_end_seed();
     ASK(1, NOWHERE, OP(RECEIVE, 1000, .argument = CONTEXT));

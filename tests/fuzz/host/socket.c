@@ -145,6 +145,7 @@ static void seed(void)
         "g{\"version\":1,\"call\":\"attach\",\"bridge\":\"host1\",\"data_size\":1,"
         "\"queue_version\":1,\"region\":\"wide\"}\n"
         "2&{\"version\":1,\"call\":\"order\",\"order\":\"rotate region\",\"names\":[\"wide\"]}\n"
+        "2{\"version\":1,\"call\":\"capture\",\"interfaces\":[\"io0\"],\"buffer\":0}\n"
         "a\n\n%s",
         strchr(fabric, '\n') + 1);
 

@@ -4,6 +4,7 @@
 #include <event2/event.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/timerfd.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
@@ -14,6 +15,7 @@
 #include "tests/fuzz/host/words.h"
 
 #define SECRET_KEY "5ec2e7a1"
+#define TICK (100 * ZF_MILLISECOND)
 
 enum {
     LINKS_MAX = 150 /* of Redfish, that become seeds */
@@ -48,37 +50,45 @@ static void ignore(int fd ZF_UNUSED, short what ZF_UNUSED, void *context ZF_UNUS
 {
 }
 
-/* The server's threads need real time, and the node's answers. */
+/*
+ * The server's threads need real time, and the node's answers. The node's clock only moves with its
+ * steps, so a real timer wakes its loop, and lets the server lose patience with an unfinished head.
+ */
 static void await_bytes(int fd)
 {
+    const struct timespec tick = zf_timespec(TICK);
+    int ticker = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
     struct event *readable = event_new(rig.events, fd, EV_READ, ignore, NULL);
-    uint64_t began = zf_clock_read(CLOCK_BOOTTIME);
+    struct event *ticked = event_new(rig.events, ticker, EV_READ | EV_PERSIST, ignore, NULL);
 
+    timerfd_settime(ticker, 0, &(struct itimerspec){tick, tick}, NULL);
     event_add(readable, NULL);
-    while (event_pending(readable, EV_READ, NULL)) {
+    event_add(ticked, NULL);
+    for (uint64_t ticks; event_pending(readable, EV_READ, NULL);) {
         event_base_loop(rig.events, EVLOOP_ONCE);
+        /* However many were missed, so that a busy machine makes no request late. */
+        if (read(ticker, &ticks, sizeof(ticks)) > 0)
+            rig_skip(TICK);
         while (rig_step())
             continue;
-        /* So that the server runs out of patience with a request that is unfinished. */
-        if (zf_clock_read(CLOCK_BOOTTIME) - began > ZF_HTTP_PATIENCE - ZF_SECOND) {
-            rig_skip(ZF_HTTP_PATIENCE);
-            began = zf_clock_read(CLOCK_BOOTTIME);
-        }
     }
     event_free(readable);
+    event_free(ticked);
+    close(ticker);
 }
 
 /* All that the server sends, and a NUL. Free it. */
 static char *converse(struct zf_fuzz_input request, size_t *size)
 {
+    /* With these few heads are unfinished, and each of those takes seconds. */
+    struct iovec parts[] = {{(void *)request.bytes, request.size}, {(void *)"\r\n\r\n", 4}};
     int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
     char *answers, bytes[16384];
     FILE *out = open_memstream(&answers, size);
 
     ck_assert_int_eq(connect(fd, &address.any, sizeof(address.v4)), 0);
-    ck_assert_int_eq(send(fd, request.bytes, request.size, MSG_NOSIGNAL), request.size);
-    /* Few heads are then unfinished, and each of those takes seconds. */
-    send(fd, "\r\n\r\n", 4, MSG_NOSIGNAL);
+    ck_assert_int_eq(sendmsg(fd, &(struct msghdr){.msg_iov = parts, .msg_iovlen = 2}, MSG_NOSIGNAL),
+                     request.size + parts[1].iov_len);
     shutdown(fd, SHUT_WR);
     for (ssize_t got; (got = recv(fd, bytes, sizeof(bytes), MSG_DONTWAIT));) {
         if (got > 0)

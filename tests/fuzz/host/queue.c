@@ -37,6 +37,7 @@ static const char fabric[] =
     "  boss: {kind: bridge, manager: primary}\n"
     "  host0: {kind: bridge}\n"
     "  host1: {kind: bridge}\n"
+    "  io0: {kind: io, controllers: {box: {guid: 1, services: [block]}}}\n"
     "  sw0: {kind: switch}\n"
     "  mem0: {kind: memory, size: 1MiB}\n"
     "  mem1: {kind: memory, size: 1MiB}\n"
@@ -45,7 +46,7 @@ static const char fabric[] =
     "links:\n"
     "  [[boss.0, sw0.0], [host0.0, sw0.1], [host1.0, sw0.2], [mem0.0, sw0.3], [mem1.0, sw0.4],\n"
     "   {ends: [host0.1, dimm.0], opclass: p2p64}, {ends: [host0.2, acc.0], opclass: p2p64},\n"
-    "   {ends: [host1.1, acc.1], opclass: p2p64}]\n"
+    "   {ends: [host1.1, acc.1], opclass: p2p64}, [io0.0, sw0.5]]\n"
     "regions:\n"
     "  own: {memory: mem0, size: 64KiB, read-write: [host0, host1]}\n"
     "  shown: {memory: mem0, size: 4KiB, read-write: [boss], read-only: [host0, host1]}\n"
@@ -83,7 +84,7 @@ struct move {
     uint8_t program;
     uint8_t region;        /* that `address` is counted from */
     uint8_t second_region; /* likewise */
-    uint8_t peer;          /* 1 or 2 puts that host's serial number in `operands[0]` */
+    uint8_t peer;          /* 1 to 3 puts that component's serial number in `operands[0]` */
     uint8_t spare[3];
     struct zf_host_submission submission;
 };
@@ -209,7 +210,7 @@ static struct zf_host_submission resolve(const struct program *program, const st
 
     submission.address += program->addresses[move->region % REGIONS];
     submission.second_address += program->addresses[move->second_region % REGIONS];
-    if (move->peer == 1 || move->peer == 2)
+    if (move->peer >= 1 && move->peer <= 3)
         submission.operands[0] = rig.topology->components[move->peer].serial;
     return submission;
 }
@@ -364,9 +365,9 @@ static void seed_signals(void)
     ASK(1, NOWHERE, OP(TAKE_INTERRUPTS, 1, .argument = CONTEXT));
     ASK(0, NOWHERE, .peer = 2, OP(INTERRUPT, 1, .argument = CONTEXT, .operands = {0, 3}));
     zf_fuzz_end_seed();
-    ASK(1, NOWHERE, .peer = 1, OP(EXPOSE, 4096, .operands = {0, 9}));
-    ASK(0, NOWHERE, .peer = 2, OP(PEER_WRITE, 300, .operands = {0, 9}));
-    ASK(0, NOWHERE, .peer = 2, OP(PEER_READ, 300, .operands = {0, 9}));
+    ASK(1, NOWHERE, .peer = 3, OP(EXPOSE, 4096, .operands = {0, 9}));
+    ASK(0, NOWHERE, .peer = 3, OP(PEER_WRITE, 300, .operands = {0, 9}));
+    ASK(0, NOWHERE, .peer = 3, OP(PEER_READ, 300, .operands = {0, 9}));
     ASK(1, NOWHERE, OP(RECEIVE, 256, .argument = zf_io_context(ZF_IO_AGENT_CHANNEL)));
     zf_fuzz_end_seed();
 }

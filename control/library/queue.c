@@ -171,20 +171,27 @@ static void await_job(struct zf_queue *queue, uint64_t timeout)
     }
 }
 
-/* Returns the job's code, which the directory may make more exact. */
-static int explain(struct zf_queue *queue, const struct zf_job *job)
+static bool was_unmapped(const struct zf_job *job)
+{
+    return !job->cut_off && job->failure.status == ZF_HOST_UNMAPPED;
+}
+
+static bool failed_with_region(const struct zf_region *region, const struct zf_job *job)
+{
+    return job->cut_off || (was_unmapped(job) && region->ended);
+}
+
+/* It may learn from the directory that the region has ended. */
+static void explain(struct zf_queue *queue, const struct zf_job *job)
 {
     struct zf_region *region = queue->region;
-    bool unmapped = !job->cut_off && job->failure.status == ZF_HOST_UNMAPPED;
 
-    if (unmapped && !region->ended)
+    if (was_unmapped(job) && !region->ended)
         zf_session_confirm(queue->attachment, region);
-    if (job->cut_off || (unmapped && region->ended)) {
+    if (failed_with_region(region, job))
         *zf_thread_error() = region->why_ended;
-        return region->ended;
-    }
-    zf_op_explain(region, &job->op, &job->failure);
-    return job->error;
+    else
+        zf_op_explain(region, &job->op, &job->failure);
 }
 
 static unsigned hand_over(struct zf_queue *queue, struct zf_completion *completions,
@@ -201,8 +208,10 @@ static unsigned hand_over(struct zf_queue *queue, struct zf_completion *completi
             completion->flags = job->had_effect ? 0 : ZF_COMPLETION_NO_EFFECT;
             completion->reason = job->cut_off ? 0 : job->failure.reason;
             if (!explained)
-                completion->error = explain(queue, job);
+                explain(queue, job);
             explained = true;
+            if (failed_with_region(queue->region, job))
+                completion->error = queue->region->ended;
         }
         queue->finished.first = job->next;
         job->next = queue->free_jobs;

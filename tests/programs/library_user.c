@@ -132,6 +132,21 @@ static int do_poll(const struct command *command)
     return completion.error;
 }
 
+/* Collects many at a time, and gives the code that they all must have. */
+static int do_collect(const struct command *command)
+{
+    static struct zf_completion completions[ZF_QUEUE_DEPTH];
+    unsigned count = zf_queue_pending(queue);
+
+    (void)command;
+    for (unsigned left; (left = zf_queue_pending(queue));)
+        zf_queue_wait(queue, completions + count - left, left, ZF_FOREVER);
+    for (unsigned i = 1; i < count; i++)
+        if (completions[i].error != completions[0].error)
+            return WRONG_DATA;
+    return completions[0].error;
+}
+
 static void *work(void *context)
 {
     struct worker *worker = context;
@@ -203,7 +218,7 @@ static int perform(const char *verb, const struct command *command)
         {"write", do_write},     {"expect", do_expect},     {"submit", do_submit},
         {"drain", do_drain},     {"poll", do_poll},         {"threads", do_threads},
         {"fork", do_fork},       {"chdir", do_chdir},       {"watch", do_watch},
-        {"send", do_send},       {"bequeath", do_bequeath},
+        {"send", do_send},       {"bequeath", do_bequeath}, {"collect", do_collect},
     };
 
     for (size_t i = 0; i < sizeof(verbs) / sizeof(*verbs); i++)

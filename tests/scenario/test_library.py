@@ -201,12 +201,15 @@ def test_a_program_with_a_queue_of_version_1_still_works(rack):
 
 
 def test_a_region_that_is_taken_away_or_reset_is_opened_anew(rack, user):
-    program = user().opened()
-    assert program("write", "old") == "ok"
+    program, batch = user().opened(), user().opened()
+    assert program("write", "old") == batch("submit", "-", 8, 1) == batch("collect") == "ok"
     rack.zfab("revoke", "grant", "scratch", "host0")
     assert program("write", "bad").startswith("DENIED")
     rack.zfab("reinstate", "scratch", "host0")
     assert re.match("REVOKED: .*open it again", program("write", "bad"))
+    assert batch("submit", "-", 64, 1) == "ok"
+    assert re.match("REVOKED: .*open it again", batch("collect"))
+    batch.finish()
     assert program("open", "scratch") == program("expect", "old") == "ok"
     rack.zfab("rotate", "region", "scratch")
     assert program("expect", "old") == "ok"

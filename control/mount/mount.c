@@ -176,6 +176,14 @@ static void stop_loop(struct zf_mount *mount)
     pthread_join(mount->loop, NULL);
 }
 
+/* libfuse gives a negative errno, except that -1 means that it could not start its first thread. */
+static bool check_loop(int result, struct zf_error *error)
+{
+    if (result == -1)
+        return zf_fail(error, "libfuse cannot start a thread; check 'ulimit -u -v'");
+    return result >= 0 || zf_fail(error, "FUSE failed: %s", strerror(-result));
+}
+
 static void destroy(struct zf_mount *mount)
 {
     const int descriptors[] = {mount->signals, mount->bell, mount->endings};
@@ -259,8 +267,7 @@ bool zf_mount_serve(struct zf_mount *mount, struct zf_client *node, struct zf_er
                   (mount->loop_ended || save_mappings(mount, error));
 
     stop_loop(mount);
-    if (served && mount->loop_result < -1)
-        served = zf_fail(error, "FUSE failed: %s", strerror(-mount->loop_result));
+    served = served && check_loop(mount->loop_result, error);
     if (!served)
         zf_error_prefix(error, "unmounted %s", mount->point);
     destroy(mount);

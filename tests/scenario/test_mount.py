@@ -256,6 +256,12 @@ def test_every_ending_unmounts(lab, mounts):
         assert mount.process.wait() == status
         eventually(lambda: not mounts.is_mounted(mount.folder), "it is unmounted")
 
+    # libfuse takes this as a size larger than any address space.
+    threadless = [*mounts.enter, "env", "FUSE_THREAD_STACK=-1048576"]
+    folder = mounts.folder("threadless")
+    assert "cannot start a thread" in lab.zfab("mount", folder, prefix=threadless, status=1).err
+    assert not mounts.is_mounted(folder)
+
     folder, log = mounts.folder("detached"), lab.directory / "detached.log"
     lab.zfab("mount", folder, "--detach", "--log", log, prefix=mounts.enter)
     assert os.listdir(mounts.reach(folder) / "regions") == ["scratch"]

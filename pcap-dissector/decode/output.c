@@ -1,9 +1,10 @@
 #include "pcap-dissector/decode/output.h"
 
 #include <errno.h>
-#include <jansson.h>
 #include <poll.h>
 #include <unistd.h>
+
+#include "base/printable.h"
 
 void zf_out_flush(struct zf_out *out)
 {
@@ -53,32 +54,8 @@ char *zf_put_quoted(char *at, const char *text)
     return at;
 }
 
-static bool is_utf8(const uint8_t *text, size_t length)
-{
-    json_t *string = json_stringn((const char *)text, length);
-    bool valid = string != NULL;
-
-    json_decref(string);
-    return valid;
-}
-
 void zf_copy_printable(char *to, size_t capacity, const void *text, size_t length)
 {
-    uint8_t *copy = (uint8_t *)to;
-    unsigned all_bits = 0;
-
-    length = strnlen(text, ZF_MIN(length, capacity - 1));
-    memcpy(copy, text, length);
-    copy[length] = '\0';
-    for (size_t i = 0; i < length; i++) {
-        if (copy[i] == 0xc2 && copy[i + 1] >= 0x80 && copy[i + 1] < 0xa0) /* U+0080 to U+009F */
-            copy[i] = copy[i + 1] = '?';
-        if (copy[i] < ' ' || copy[i] == 0x7f)
-            copy[i] = '?';
-        all_bits |= copy[i];
-    }
-    if (all_bits < 0x80 || is_utf8(copy, length))
-        return;
-    for (size_t i = 0; i < length; i++)
-        copy[i] = copy[i] < 0x80 ? copy[i] : '?';
+    *(char *)mempcpy(to, text, strnlen(text, ZF_MIN(length, capacity - 1))) = '\0';
+    zf_make_printable(to, "");
 }

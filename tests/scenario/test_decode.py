@@ -211,6 +211,12 @@ def test_pcapng_names_directions_comments_and_unlike_interfaces(lab):
     assert lines[1].split()[1] == "1.500000000"
 
 
+def test_a_comment_that_is_cut_within_a_character_keeps_the_others(lab):
+    notes = [(1, "\u00e9".encode() * 300)]
+    (packet,) = decode(lab, section() + interface() + record(frame(READ), options=notes))
+    assert packet["comment"] == "\u00e9" * 255 + "?"
+
+
 def test_a_snap_length_is_no_bad_crc(lab):
     whole = MACS + typed(0x0800, ipv4(udp(BUNDLE)))
     cuts = range(len(whole))

@@ -33,7 +33,7 @@ struct zf_inbox {
     struct zf_attachment *attachment;
     int ended; /* 0, or the code with which everything now fails */
     struct zf_error why_ended;
-    bool has_lent; /* the program has the event of operation `lent`, which is then renewed */
+    bool has_lent; /* the program has the arrival of operation `lent`, which is then renewed */
     uint64_t lent;
 
     /* For a context. */
@@ -284,7 +284,7 @@ static int explain(struct zf_inbox *inbox, const struct zf_host_completion *fail
     return end(inbox, zf_completion_code(failed));
 }
 
-/* Returns 1 for an event, and 0 for a completion that makes none. */
+/* Returns 1 for an arrival, and 0 for a completion that makes none. */
 static int interpret(struct zf_inbox *inbox, const struct zf_host_completion *completion,
                      struct zf_arrival *arrival)
 {

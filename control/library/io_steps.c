@@ -87,7 +87,6 @@ int zf_io_read_profile(struct zf_io_line *line, unsigned slot,
         message.profile.unit_count > ZF_IO_UNITS_MAX)
         return fail_malformed(line, 2);
     controller->service_count = message.profile.service_count;
-    controller->unit_count = message.profile.unit_count;
     controller->guid = message.profile.guid;
     memcpy(controller->name, message.profile.name, ZF_IO_CONTROLLER_NAME_MAX);
     return 0;

@@ -26,7 +26,6 @@ int zf_io_choose_bridge(struct zf_host *host, const struct zf_port_guid *port,
 struct zf_io_found_controller {
     uint8_t slot;
     uint8_t service_count;
-    uint16_t unit_count;
     uint64_t guid;
     char name[ZF_IO_CONTROLLER_NAME_MAX + 1];
     struct zf_io_service_entry services[ZF_IO_SERVICES_MAX];

@@ -29,14 +29,14 @@ static struct zf_op flush_op(const struct zf_region *region, uint64_t offset, ui
 
 int zf_persist(struct zf_region *region)
 {
-    struct zf_op op = flush_op(region, 0, region ? zf_region_size(region) : 0, 0);
+    struct zf_op op = flush_op(region, 0, zf_region_size(region), 0);
 
     return zf_region_run(region, &op, NULL);
 }
 
 int zf_queue_persist(struct zf_queue *queue, uint64_t offset, uint64_t size, uint64_t tag)
 {
-    const struct zf_region *region = queue ? zf_queue_region(queue) : NULL;
+    const struct zf_region *region = zf_queue_region(queue);
     struct zf_op op = flush_op(region, offset, size, tag);
     int code = region ? zf_region_check(region, offset, size) : 0;
 

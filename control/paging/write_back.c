@@ -6,9 +6,8 @@ struct outgoing {
     struct zf_error *error;
     struct zf_extent extents[ZF_MAX_EXTENTS];
     size_t count;
-    size_t
-        gathered;   /* the chosen frames before this one have all their runs sent or in `extents` */
-    size_t settled; /* and those before this one are clean */
+    size_t gathered; /* the chosen frames before this have all their runs sent or in `extents` */
+    size_t settled;  /* and those before this one are clean */
 };
 
 static int send_extents(struct outgoing *outgoing)

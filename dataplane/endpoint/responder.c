@@ -125,8 +125,17 @@ static enum zf_drop execute_write_partial(const struct access *access)
     uint64_t mask = access->request.mask;
     struct zf_request_span span = zf_request_span(&access->request);
     unsigned skip = span.start;
+    const struct zf_memory *memory = access->memory;
     struct extent extent;
+
+    if (mask == UINT64_MAX)
+        return execute_write(access);
+
     enum zf_drop drop = locate(access, skip, span.end - skip, &extent);
+    /* Its first and last bytes may be those of a line, and yet it writes only part of that. */
+    if (!drop && zf_poison_any(memory->poison) &&
+        zf_poison_touches(memory->poison, extent.first - memory->media, extent.first_size))
+        return ZF_DROP_POISONED;
 
     for (unsigned i = 0; !drop && i < extent.size; i++) {
         if (mask >> (skip + i) & 1)

@@ -1,4 +1,5 @@
 #include "base/random.h"
+#include "dataplane/endpoint/responder.h"
 #include "dataplane/wire/sequence.h"
 #include "tests/unit/dataplane/rig.h"
 
@@ -110,6 +111,21 @@ ZF_TEST(random_accesses_at_any_alignment_agree_with_a_model)
         address = zf_random_below(&seed, sizeof(model) - size + 1);
         expect_bytes(address, model + address, size);
     }
+    tear_down();
+}
+
+ZF_TEST(a_write_partial_cures_a_poisoned_line_only_if_it_selects_every_byte)
+{
+    static const uint8_t line[ZF_POISON_LINE] = "a whole line";
+    struct zf_request partial = request_for(ZF_OP_WRITE_PARTIAL, 0, sizeof(line), line);
+
+    set_up(ZF_MIB);
+    zf_poison_add(memory->poison, 0, sizeof(line));
+    partial.mask = UINT64_MAX - 2;
+    ck_assert_int_eq(ask(partial), ZF_REASON_POISON_DATA_DET);
+    partial.mask = UINT64_MAX;
+    ck_assert_int_eq(ask(partial), ZF_REASON_NO_ERROR);
+    expect_bytes(0, line, sizeof(line));
     tear_down();
 }
 

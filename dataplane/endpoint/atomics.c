@@ -1,8 +1,8 @@
 #include "dataplane/endpoint/atomics.h"
 
 #include "dataplane/endpoint/request_kind.h"
-#include "dataplane/endpoint/responder.h"
 #include "dataplane/endpoint/service.h"
+#include "dataplane/endpoint/stretch.h"
 #include "dataplane/wire/atomic.h"
 
 static enum zf_host_status prepare(struct zf_bridge *bridge ZF_UNUSED,
@@ -70,15 +70,14 @@ const struct zf_request_kind zf_atomic_kind = {
 static enum zf_drop find_word(const struct zf_memory *memory, struct zf_request request,
                               uint8_t **word)
 {
-    bool only_reads = request.header.opcode == ZF_OP_ATOMIC_FETCH;
-    unsigned size = request.size;
+    struct zf_stretch stretch;
     enum zf_drop drop =
-        zf_memory_locate(memory, request.address, request.rkey, only_reads, word, &size);
+        zf_stretch_find(memory, request, request.header.opcode == ZF_OP_ATOMIC_FETCH, &stretch);
 
-    if (drop || size != request.size)
+    if (drop || stretch.count != 1)
         return drop ? drop : ZF_DROP_BAD_ADDRESS;
-    request.header.opcode = only_reads ? ZF_OP_READ : ZF_OP_WRITE;
-    return zf_permit_check(&memory->endpoint, &request, request.address);
+    *word = stretch.runs[0].media;
+    return ZF_DROP_NONE;
 }
 
 /* One worker owns a memory, so nothing comes between the load and the store. */

@@ -47,13 +47,14 @@ enum zf_drop zf_user_check(const struct zf_endpoint *endpoint, uint32_t user, ui
 static enum zf_drop locate(struct zf_endpoint *endpoint, const struct zf_buffer *buffer,
                            uint32_t offset, bool is_read, uint8_t **media, unsigned *size)
 {
+    const struct zf_memory *memory = zf_memory_of(endpoint);
     uint64_t address = buffer->address + offset;
-    enum zf_drop drop =
-        zf_memory_locate(zf_memory_of(endpoint), address, buffer->rkey, is_read, media, size);
+    enum zf_drop drop = zf_memory_find(memory, address, buffer->rkey, is_read, media, size);
 
     if (!drop && !zf_permits_allow(zf_endpoint_permits(endpoint), buffer->user, address, is_read))
         return ZF_DROP_NOT_GRANTED;
-    return drop;
+    return drop || zf_media_is_trusted(memory) ? drop
+                                               : zf_media_check(memory, is_read, media, size);
 }
 
 enum zf_drop zf_buffer_check(struct zf_endpoint *endpoint, const struct zf_buffer *buffer,

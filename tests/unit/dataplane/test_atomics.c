@@ -1,5 +1,6 @@
 /* A bridge's atomics on a memory, with the test passing each packet on by hand. */
 #include "base/clock.h"
+#include "dataplane/endpoint/responder.h"
 #include "dataplane/wire/atomic.h"
 #include "dataplane/wire/sequence.h"
 #include "tests/unit/dataplane/pair.h"
@@ -126,6 +127,16 @@ ZF_TEST_LOOP(who_may_only_read_may_only_fetch, 2)
     ck_assert_uint_eq(word(), 0);
     give_key(RO_KEY + 1);
     ck_assert_uint_eq(finish(start(ZF_OP_ATOMIC_FETCH, 0, 8, 0)).reason, ZF_REASON_INV_ACC_PERM);
+    tear_down();
+}
+
+ZF_TEST(an_atomic_outside_the_permits_learns_nothing_of_poison)
+{
+    set_up();
+    zf_poison_add(memory->poison, 0, ZF_POISON_LINE);
+    ck_assert_uint_eq(add_one().reason, ZF_REASON_POISON_DATA_DET);
+    zf_endpoint_set_permits(responder, &(struct zf_permit){.requester = HOST}, 1);
+    ck_assert_uint_eq(add_one().reason, ZF_REASON_INV_ACC_PERM);
     tear_down();
 }
 

@@ -255,6 +255,19 @@ ZF_TEST(a_large_read_stops_at_a_page_that_its_key_does_not_open)
     tear_down();
 }
 
+ZF_TEST(a_large_read_learns_nothing_of_poison_outside_the_permits)
+{
+    set_up(1);
+    zf_poison_add(memories[SOURCE]->poison, 4096, 4096);
+    zf_endpoint_set_permits(endpoints[SOURCE], &(struct zf_permit){0, 4096, HOST}, 1);
+    rig_submit(session, (struct zf_host_submission){.op = ZF_HOST_LARGE_READ, .size = 8192});
+
+    struct zf_host_completion completion = finish();
+    ck_assert_uint_eq(completion.reason, ZF_REASON_INV_ACC_PERM);
+    ck_assert_uint_eq(completion.done, 4096);
+    tear_down();
+}
+
 static void confine(unsigned cid, unsigned requester)
 {
     zf_endpoint_set_permits(endpoints[cid], &(struct zf_permit){.requester = requester}, 1);

@@ -3,6 +3,9 @@
 #include "dataplane/endpoint/mover.h"
 
 #define FIRST_REPEAT (5 * ZF_MILLISECOND)
+/* No change to the tables wakes a worker, and one to permits leaves the engine's generation alone.
+ */
+#define REVIEW_PERIOD (20 * ZF_MILLISECOND)
 
 enum {
     SMALLEST_PAGE = 4096,
@@ -56,7 +59,7 @@ static bool is_renewed_by(const struct zf_atp_holder *holder, const struct zf_at
 }
 
 /* False if there is no room, and then the page may not be cached. */
-static bool remember(struct zf_atp_holders *holders, struct zf_atp_holder holder)
+static bool remember(struct zf_atp_holders *holders, struct zf_atp_holder holder, uint64_t now)
 {
     unsigned at = 0;
 
@@ -64,7 +67,7 @@ static bool remember(struct zf_atp_holders *holders, struct zf_atp_holder holder
         at++;
     if (at == ZF_ATP_HOLDERS)
         return false;
-    holders->due = holders->count ? ZF_MIN(holders->due, holder.expiry) : holder.expiry;
+    holders->due = ZF_MIN(holders->count ? holders->due : now + REVIEW_PERIOD, holder.expiry);
     if (at == holders->count)
         holders->count++;
     else
@@ -99,7 +102,7 @@ static enum zf_drop execute(struct zf_exchange *exchange)
     uint16_t lifetime = registers->lifetime;
     holder.expiry = worker->now + lifetime * ZF_MILLISECOND;
     if (lifetime && may_invalidate(endpoint, exchange->back.requester) &&
-        remember(&zf_mover_at(worker, exchange->packet->iface)->holders, holder))
+        remember(&zf_mover_at(worker, exchange->packet->iface)->holders, holder, worker->now))
         holder.page.lifetime = lifetime;
     zf_count(&registers->counts.translations, 1);
     exchange->later = true;
@@ -160,7 +163,7 @@ unsigned zf_atp_holders_review(struct zf_atp_holders *holders, struct zf_worker 
     if (!holders->count || (!tables_changed && worker->now < holders->due))
         return 0;
     holders->generation = worker->generation;
-    holders->due = ZF_NEVER;
+    holders->due = worker->now + REVIEW_PERIOD;
     for (unsigned i = holders->count; i-- > 0;) {
         struct zf_atp_holder *holder = &holders->items[i];
 
@@ -168,7 +171,7 @@ unsigned zf_atp_holders_review(struct zf_atp_holders *holders, struct zf_worker 
             *holder = holders->items[--holders->count];
             continue;
         }
-        if (tables_changed && !holder->repeat_at)
+        if (!holder->repeat_at)
             compare_with_tables(holders, holder, worker->now);
         if (holder->repeat_at && holder->repeat_at <= worker->now && sent < ZF_MOVER_BUDGET) {
             send_invalidation(worker, holder);

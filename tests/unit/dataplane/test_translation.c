@@ -165,6 +165,20 @@ ZF_TEST(a_key_that_the_memory_revokes_leaves_the_cache)
     tear_down();
 }
 
+ZF_TEST(a_permit_that_the_memory_withdraws_leaves_the_cache_though_nothing_wakes_the_worker)
+{
+    set_up();
+    translate(0, 0);
+
+    uint64_t due = rig_due(rig);
+    ck_assert_uint_lt(due, rig->now + LIFETIME_MS / 10 * ZF_MILLISECOND);
+    zf_endpoint_set_permits(responder, &(struct zf_permit){.requester = HOST}, 1);
+    rig->now = due;
+    finish(sent());
+    ck_assert_uint_eq(finish(start(0, 0)).reason, ZF_REASON_INV_ACC_PERM);
+    tear_down();
+}
+
 ZF_TEST(a_response_that_its_invalidation_overtook_is_not_cached)
 {
     set_up();

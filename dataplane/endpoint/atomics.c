@@ -33,15 +33,9 @@ static size_t build_request(uint8_t *out, const struct zf_outgoing *outgoing)
     const struct zf_host_submission *submission = &outgoing->detail->submission;
     struct zf_atomic_terms terms = {submission->operands[0], submission->operands[1],
                                     submission->argument & ZF_HOST_ATOMIC_SIGNED};
-    struct zf_request request = {
-        .header = outgoing->header,
-        .address = outgoing->flight->address,
-        .rkey = outgoing->flight->rkey,
-        .has_rkey = outgoing->flight->rkey != ZF_RKEY_DEFAULT,
-        .size = submission->size,
-        .next_header = outgoing->next_header,
-    };
+    struct zf_request request = zf_request_of(outgoing);
 
+    request.size = submission->size;
     return zf_atomic_build(out, &request, &terms);
 }
 

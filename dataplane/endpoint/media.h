@@ -72,6 +72,9 @@ void zf_media_answer_when_durable(struct zf_memory *memory, struct zf_exchange *
 
 /* persistence.c */
 
+/* Only whole lines, since only a write of a whole line cures one. */
+enum zf_drop zf_media_poison(struct zf_memory *memory, uint64_t offset, unsigned size);
+
 extern const struct zf_service zf_persistent_write_service;
 extern const struct zf_service zf_flush_service;
 extern const struct zf_service zf_poison_service;

@@ -29,10 +29,10 @@ struct zf_endpoint *zf_memory_endpoint(struct zf_memory *memory);
 /* Forgets the sequence numbers of its own subnet's requesters. Only while it serves none. */
 void zf_memory_forget_requesters(struct zf_memory *memory);
 
-/* NULL for volatile media. */
 /* The same for the requester at one interface that has a point-to-point link. */
 void zf_memory_forget_neighbour(struct zf_memory *memory, unsigned iface);
 
+/* NULL for volatile media. */
 struct zf_disk *zf_memory_disk(const struct zf_memory *memory);
 
 /* How long each request waits before it is executed. */

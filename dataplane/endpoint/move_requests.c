@@ -124,21 +124,16 @@ static enum zf_drop get_piece(struct zf_exchange *exchange)
     struct zf_ldm_request request;
     struct zf_buffer buffer;
     struct zf_reply reply;
-    struct zf_response response = {0};
+    const uint8_t *bytes = NULL;
     uint8_t spare[ZF_PAYLOAD_MAX];
     enum zf_drop drop = open_piece(exchange, &request, &buffer);
 
     if (!drop)
-        drop = zf_buffer_load(exchange->back.endpoint, &buffer, 0, request.size, &response.payload,
-                              spare);
+        drop = zf_buffer_load(exchange->back.endpoint, &buffer, 0, request.size, &bytes, spare);
     if (drop || (drop = zf_reply_open(exchange->worker, &exchange->back, &reply)))
         return drop;
-    response.header = reply.header;
-    response.header.opcode = ZF_OP_READ_RESPONSE;
-    response.size = request.size;
-    response.next_header = zf_reply_next_header(&reply);
     zf_reply_send(exchange->worker, &reply,
-                  zf_build_response(exchange->worker->scratch, &response));
+                  zf_reply_build_data(exchange->worker->scratch, &reply, bytes, request.size));
     exchange->later = true; /* so that no acknowledgement follows */
     return ZF_DROP_NONE;
 }

@@ -75,17 +75,13 @@ static struct zf_header header_for(const struct zf_move *move, uint32_t number, 
     const struct zf_endpoint *endpoint = move->order.back.endpoint;
     const struct zf_endpoint_settings *settings = zf_endpoint_settings(endpoint);
     uint32_t peer = move->lane->peer;
-    struct zf_header header = {.tag = number % ZF_TAG_COUNT,
-                               .deadline = settings->deadline,
-                               .vc = settings->request_vcs ? zf_vc_choose(settings->request_vcs, 0)
-                                                           : vc,
-                               .ocl = ZF_OCL_LDM1,
-                               .opcode = move->opcode,
-                               .akey = zf_endpoint_peer(endpoint, peer).akey};
+    struct zf_header header =
+        zf_header_towards(settings, peer, zf_endpoint_peer(endpoint, peer).akey,
+                          settings->request_vcs ? zf_vc_choose(settings->request_vcs, 0) : vc);
 
-    zf_header_address(
-        &header, zf_gcid(settings->sid, settings->cid),
-        zf_gcid(zf_peer_is_abroad(peer) ? zf_peer_sid(peer) : settings->sid, zf_peer_cid(peer)));
+    header.tag = number % ZF_TAG_COUNT;
+    header.ocl = ZF_OCL_LDM1;
+    header.opcode = move->opcode;
     return header;
 }
 
@@ -240,12 +236,9 @@ size_t zf_move_build_report(uint8_t *out, const struct zf_reply *reply,
                             const uint8_t *request ZF_UNUSED, uint64_t incarnation)
 {
     uint8_t bytes[sizeof(uint32_t)];
-    struct zf_response report = {reply->header, 0, sizeof(bytes), bytes,
-                                 zf_reply_next_header(reply)};
 
-    report.header.opcode = ZF_OP_READ_RESPONSE;
     zf_store32(bytes, incarnation);
-    return zf_build_response(out, &report);
+    return zf_reply_build_data(out, reply, bytes, sizeof(bytes));
 }
 
 static void report(struct zf_worker *worker, const struct zf_move *move)

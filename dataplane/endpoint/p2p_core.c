@@ -110,21 +110,7 @@ static size_t build_data(uint8_t *out, const struct zf_reply *reply, const uint8
     zf_p2p_parse_request(packet, zf_packet_size(packet), &request);
 
     /* NOLINTNEXTLINE(performance-no-int-to-ptr): it is the pointer that execute_read() found. */
-    struct zf_response response = {.payload = (const uint8_t *)(uintptr_t)media,
-                                   .size = request.size,
-                                   .header = reply->header,
-                                   .next_header = zf_reply_next_header(reply)};
-    response.header.opcode = ZF_OP_READ_RESPONSE;
-    return zf_build_response(out, &response);
-}
-
-static enum zf_drop poison(struct zf_memory *memory, const uint8_t *media, unsigned size)
-{
-    uint64_t offset = media - memory->media;
-
-    if ((offset | size) % ZF_POISON_LINE)
-        return ZF_DROP_MALFORMED;
-    return zf_poison_add(memory->poison, offset, size) ? ZF_DROP_NONE : ZF_DROP_POISON_FULL;
+    return zf_reply_build_data(out, reply, (const uint8_t *)(uintptr_t)media, request.size);
 }
 
 static enum zf_drop execute_change(struct zf_exchange *exchange)
@@ -139,7 +125,7 @@ static enum zf_drop execute_change(struct zf_exchange *exchange)
     if (drop)
         return drop;
     if (opcode == ZF_OP_P2P_WRITE_POISON)
-        return poison(memory, media, request.size);
+        return zf_media_poison(memory, media - memory->media, request.size);
 
     bool waits = memory->disk && (request.persistent || opcode == ZF_OP_P2P_PERSISTENT_FLUSH);
     if (waits && !zf_media_can_hold_answer(memory))

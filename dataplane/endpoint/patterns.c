@@ -88,12 +88,7 @@ static size_t build_request(uint8_t *out, const struct zf_outgoing *outgoing)
     const struct zf_flight *flight = outgoing->flight;
     struct zf_pattern pattern = pattern_of(outgoing->operation, outgoing->detail);
     uint8_t turned[ZF_PATTERN_BYTES_MAX];
-    struct zf_request request = {.header = outgoing->header,
-                                 .address = flight->address,
-                                 .rkey = flight->rkey,
-                                 .has_rkey = flight->rkey != ZF_RKEY_DEFAULT,
-                                 .size = flight->size,
-                                 .next_header = outgoing->next_header};
+    struct zf_request request = zf_request_of(outgoing);
 
     if (pattern.stride) {
         request.size = span_of(&pattern, flight->size);

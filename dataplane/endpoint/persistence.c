@@ -97,19 +97,20 @@ static enum zf_drop flush(struct zf_exchange *exchange)
     return ZF_DROP_NONE;
 }
 
-/* Only whole lines, since only a write of a whole line cures one. */
+enum zf_drop zf_media_poison(struct zf_memory *memory, uint64_t offset, unsigned size)
+{
+    if ((offset | size) % ZF_POISON_LINE)
+        return ZF_DROP_MALFORMED;
+    return zf_poison_add(memory->poison, offset, size) ? ZF_DROP_NONE : ZF_DROP_POISON_FULL;
+}
+
 static enum zf_drop poison(struct zf_exchange *exchange)
 {
     uint64_t offset;
     unsigned size;
     enum zf_drop drop = find_target(exchange, &offset, &size);
 
-    if (drop)
-        return drop;
-    if ((offset | size) % ZF_POISON_LINE)
-        return ZF_DROP_MALFORMED;
-    return zf_poison_add(memory_of(exchange)->poison, offset, size) ? ZF_DROP_NONE
-                                                                    : ZF_DROP_POISON_FULL;
+    return drop ? drop : zf_media_poison(memory_of(exchange), offset, size);
 }
 
 const struct zf_service zf_persistent_write_service = {
@@ -123,13 +124,7 @@ const struct zf_service zf_poison_service = {ZF_OCL_CORE64, 1U << ZF_OP_WRITE_PO
 
 static size_t build(uint8_t *out, const struct zf_outgoing *outgoing)
 {
-    const struct zf_flight *flight = outgoing->flight;
-    struct zf_request request = {.header = outgoing->header,
-                                 .address = flight->address,
-                                 .rkey = flight->rkey,
-                                 .has_rkey = flight->rkey != ZF_RKEY_DEFAULT,
-                                 .size = flight->size,
-                                 .next_header = outgoing->next_header};
+    struct zf_request request = zf_request_of(outgoing);
 
     return zf_core64_build_ranged(out, &request);
 }

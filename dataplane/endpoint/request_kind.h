@@ -18,6 +18,19 @@ struct zf_outgoing {
     const uint8_t *next_header;     /* NULL towards a peer that takes none */
 };
 
+/* All of it but a payload. */
+static inline struct zf_request zf_request_of(const struct zf_outgoing *outgoing)
+{
+    const struct zf_flight *flight = outgoing->flight;
+
+    return (struct zf_request){.header = outgoing->header,
+                               .address = flight->address,
+                               .rkey = flight->rkey,
+                               .has_rkey = flight->rkey != ZF_RKEY_DEFAULT,
+                               .size = flight->size,
+                               .next_header = outgoing->next_header};
+}
+
 /* A response to a request that waits. Refusals and the responder's resets never get this far. */
 struct zf_incoming {
     struct zf_bridge *bridge;

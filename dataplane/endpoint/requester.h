@@ -8,8 +8,8 @@
 #include "dataplane/endpoint/stream.h"
 
 enum {
-    ZF_TIMED_MAX = 16 * ZF_CID_COUNT, /* requests to further responders wait their turn */
-    ZF_OWN_OPERATIONS_MAX = 4096,     /* those that belong to no session */
+    ZF_BUSY_PEERS_MAX = 16 * ZF_CID_COUNT, /* requests to further responders wait their turn */
+    ZF_OWN_OPERATIONS_MAX = 4096,          /* those that belong to no session */
     ZF_OPERATIONS_MAX = ZF_BRIDGE_SESSIONS_MAX * ZF_HOST_QUEUE_DEPTH + ZF_OWN_OPERATIONS_MAX,
     /* Beyond Core 64's opcodes: what else an operation may be. */
     ZF_OPERATION_SEND = ZF_OPCODE_COUNT,
@@ -74,7 +74,7 @@ struct zf_bridge_record {
 
 /* What is large and mostly untouched. */
 struct zf_bridge_tables {
-    uint32_t timed[ZF_TIMED_MAX]; /* the peers whose streams have requests in flight */
+    uint32_t timed[ZF_BUSY_PEERS_MAX]; /* the peers whose streams have requests in flight */
     struct zf_operation operations[ZF_OPERATIONS_MAX];
     struct zf_stream streams[ZF_CID_COUNT];
     struct zf_operation_detail details[ZF_OPERATIONS_MAX]; /* beside `operations` */

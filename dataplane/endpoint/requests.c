@@ -40,7 +40,7 @@ static bool send_in_page(struct sender *sender, struct zf_operation *operation,
 
     if (kind && kind->admit && !kind->admit(sender->bridge, operation, page, sender->worker->now))
         return operation->sent == operation->size || operation->result.status != ZF_HOST_OK;
-    if (!room || ZF_UNLIKELY(!stream->listed && sender->bridge->timed_count == ZF_TIMED_MAX))
+    if (!room || ZF_UNLIKELY(!stream->listed && sender->bridge->timed_count == ZF_BUSY_PEERS_MAX))
         return false;
     start_timers(sender);
     for (; left && room && sender->budget; room--, sender->budget--) {

@@ -14,12 +14,6 @@ static const struct zf_endpoint_settings *settings_of(const struct zf_router *ro
     return zf_endpoint_settings(&router->sides[side].endpoint);
 }
 
-static bool is_sequenced(const struct zf_router *router, enum zf_router_side side, unsigned peer)
-{
-    return settings_of(router, side)->next_header &&
-           zf_endpoint_peer(&router->sides[side].endpoint, peer).next_header;
-}
-
 /* What the requester is told. */
 struct outcome {
     struct zf_response response;
@@ -128,7 +122,7 @@ static enum zf_drop cross(struct zf_worker *worker, const struct zf_router *rout
         zf_stream_flight(&router->crossings->memories[memory].stream, number);
     flight->address = passage->far.address;
     flight->rkey = passage->far.rkey;
-    flight->sequenced = is_sequenced(router, ZF_ROUTER_FAR, memory);
+    flight->sequenced = zf_router_is_sequenced(router, ZF_ROUTER_FAR, memory);
     reissue(worker, router, passage, number);
     return ZF_DROP_NONE;
 }
@@ -163,8 +157,8 @@ static struct zf_origin origin_of(const struct zf_router *router, const struct z
         .vc = request->header.vc,
         .ocl = request->header.ocl,
         .opcode = request->header.opcode,
-        .sequenced =
-            request->next_header && is_sequenced(router, ZF_ROUTER_NEAR, request->header.scid),
+        .sequenced = request->next_header &&
+                     zf_router_is_sequenced(router, ZF_ROUTER_NEAR, request->header.scid),
     };
 
     if (origin.sequenced)

@@ -65,6 +65,18 @@ static size_t build_ack(uint8_t *out, const struct zf_reply *reply, uint8_t reas
     return zf_build_response(out, &ack);
 }
 
+size_t zf_reply_build_data(uint8_t *out, const struct zf_reply *reply, const uint8_t *bytes,
+                           unsigned size)
+{
+    struct zf_response response = {.header = reply->header,
+                                   .size = size,
+                                   .payload = bytes,
+                                   .next_header = zf_reply_next_header(reply)};
+
+    response.header.opcode = ZF_OP_READ_RESPONSE;
+    return zf_build_response(out, &response);
+}
+
 void zf_return_finish(struct zf_worker *worker, const struct zf_return *back, uint8_t reason)
 {
     struct zf_reply reply;

@@ -99,6 +99,10 @@ static inline const uint8_t *zf_reply_next_header(const struct zf_reply *reply)
     return reply->sequenced ? reply->echo : NULL;
 }
 
+/* Writes it as a Read Response, and returns its size. */
+size_t zf_reply_build_data(uint8_t *out, const struct zf_reply *reply, const uint8_t *bytes,
+                           unsigned size);
+
 /* Sends what has been built at `worker->scratch`. */
 static inline void zf_reply_send(struct zf_worker *worker, const struct zf_reply *reply,
                                  size_t size)

@@ -111,17 +111,10 @@ static size_t build(uint8_t *out, const struct zf_outgoing *outgoing)
     struct zf_sod_place place = {operation->seat,
                                  confirmed ? ZF_SOD_CONFIRMED : number - domain->confirmed, number,
                                  domain->incarnation};
-    struct zf_request request = {
-        .header = outgoing->header,
-        .address = flight->address,
-        .rkey = flight->rkey,
-        .has_rkey = flight->rkey != ZF_RKEY_DEFAULT,
-        .size = flight->size,
-        .payload =
-            zf_sod_has_payload(outgoing->header.opcode) ? operation->data + flight->offset : NULL,
-        .next_header = outgoing->next_header,
-    };
+    struct zf_request request = zf_request_of(outgoing);
 
+    if (zf_sod_has_payload(request.header.opcode))
+        request.payload = operation->data + flight->offset;
     return zf_sod_build(out, &request, &place);
 }
 

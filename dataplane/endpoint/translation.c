@@ -113,17 +113,12 @@ static enum zf_drop find_obstacle(const struct zf_router *router, const uint8_t 
     return ZF_DROP_NONE;
 }
 
-static bool takes_numbers(const struct zf_endpoint *side, unsigned peer)
-{
-    return zf_endpoint_settings(side)->next_header && zf_endpoint_peer(side, peer).next_header;
-}
-
 /* An atomic that its requester will repeat may go only where the copies are told apart. */
 static bool may_happen_twice(const struct zf_router *router, const struct zf_passage *passage)
 {
     return passage->near.header.ocl == ZF_OCL_ATOMIC1 && passage->near.next_header &&
-           !(takes_numbers(&router->sides[ZF_ROUTER_NEAR].endpoint, passage->near.header.scid) &&
-             takes_numbers(&router->sides[ZF_ROUTER_FAR].endpoint, passage->far.header.dcid));
+           !(zf_router_is_sequenced(router, ZF_ROUTER_NEAR, passage->near.header.scid) &&
+             zf_router_is_sequenced(router, ZF_ROUTER_FAR, passage->far.header.dcid));
 }
 
 /* Parses the request, and makes the checks that precede the ZMMU. */

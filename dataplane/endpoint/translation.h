@@ -29,6 +29,16 @@ static inline const struct zf_router *zf_router_of(const struct zf_endpoint *sid
     return ZF_CONTAINER(side, const struct zf_router_half, endpoint)->router;
 }
 
+/* Whether packets between that side and `peer` have sequence numbers. */
+static inline bool zf_router_is_sequenced(const struct zf_router *router, enum zf_router_side side,
+                                          unsigned peer)
+{
+    const struct zf_endpoint *endpoint = &router->sides[side].endpoint;
+
+    return zf_endpoint_settings(endpoint)->next_header &&
+           zf_endpoint_peer(endpoint, peer).next_header;
+}
+
 /* The checks that a request meets, in order. */
 enum zf_checkpoint {
     ZF_AT_NEAR_SIDE,

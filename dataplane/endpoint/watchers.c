@@ -75,15 +75,10 @@ static enum zf_drop execute(struct zf_exchange *exchange)
 static size_t build(uint8_t *out, const struct zf_reply *reply, const uint8_t *request,
                     uint64_t media)
 {
-    struct zf_response response = {
-        .header = reply->header,
-        .size = zf_line_read_size(zf_packet_flags(request)),
-        .payload = (const uint8_t *)(uintptr_t)media, /* NOLINT(performance-no-int-to-ptr) */
-        .next_header = zf_reply_next_header(reply),
-    };
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): it is the pointer that execute() found. */
+    const uint8_t *bytes = (const uint8_t *)(uintptr_t)media;
 
-    response.header.opcode = ZF_OP_READ_RESPONSE;
-    return zf_build_response(out, &response);
+    return zf_reply_build_data(out, reply, bytes, zf_line_read_size(zf_packet_flags(request)));
 }
 
 const struct zf_service zf_line_read_service = {

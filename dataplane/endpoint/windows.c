@@ -110,15 +110,10 @@ static enum zf_drop execute(struct zf_exchange *exchange)
 static size_t build_data(uint8_t *out, const struct zf_reply *reply, const uint8_t *request,
                          uint64_t bytes)
 {
-    struct zf_response response = {
-        .header = reply->header,
-        .size = zf_packet_flags(request) >> 23,
-        .payload = (const uint8_t *)(uintptr_t)bytes, /* NOLINT(performance-no-int-to-ptr) */
-        .next_header = zf_reply_next_header(reply),
-    };
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): it is the pointer that execute() found. */
+    const uint8_t *payload = (const uint8_t *)(uintptr_t)bytes;
 
-    response.header.opcode = ZF_OP_READ_RESPONSE;
-    return zf_build_response(out, &response);
+    return zf_reply_build_data(out, reply, payload, zf_packet_flags(request) >> 23);
 }
 
 const struct zf_service zf_window_read_service = {
@@ -161,17 +156,9 @@ static enum zf_host_status locate(struct zf_bridge *bridge, struct zf_operation 
 
 static size_t build_request(uint8_t *out, const struct zf_outgoing *outgoing)
 {
-    const struct zf_flight *flight = outgoing->flight;
-    struct zf_request request = {
-        .header = outgoing->header,
-        .address = flight->address,
-        .rkey = flight->rkey,
-        .has_rkey = flight->rkey != ZF_RKEY_DEFAULT,
-        .size = flight->size,
-        .payload = outgoing->operation->data + flight->offset,
-        .next_header = outgoing->next_header,
-    };
+    struct zf_request request = zf_request_of(outgoing);
 
+    request.payload = outgoing->operation->data + outgoing->flight->offset;
     return zf_core64_build_request(out, &request);
 }
 

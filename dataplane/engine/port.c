@@ -48,7 +48,7 @@ static uint64_t next_poll(const struct zf_lane *lane, const struct zf_worker *wo
     nap = ZF_MIN(ZF_MAX(nap, NAP_MIN), NAP_MAX);
     if (!sending && lane->first_rx_queue >= port->rx_queues)
         return ZF_NEVER;
-    /* Silence counts only while every lane polls, so with paths they nap as briefly as before. */
+    /* Silence counts only while every lane polls, so with paths the other lanes nap briefly. */
     if (!sending && port->device->wake_fds)
         nap = worker->index == port->home || !port->path_count ? NAP_WITH_WAKE_UP : 4 * NAP_MAX;
     return ZF_MIN(worker->now + nap, worker->index == port->home ? port->paths_due : ZF_NEVER);
@@ -122,8 +122,7 @@ struct zf_port *zf_port_open(struct zf_engine *engine, const struct zf_port_conf
     port->name = zf_strdup(config->device.name);
     port->stamps = config->device.stamps;
     start_lanes(port);
-    /* Whether a NIC will stamp is only known by trying, and the user who insists should hear now.
-     */
+    /* Only trying shows whether a NIC will stamp, and the user who insists should hear now. */
     if (port->stamps == ZF_STAMP_HARDWARE && !zf_port_start_timing(port, error)) {
         zf_port_retire(port);
         return NULL;

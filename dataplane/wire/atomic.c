@@ -31,8 +31,7 @@ bool zf_atomic_parse(const uint8_t *packet, size_t size, struct zf_request *requ
         return false;
     if (request->has_rkey)
         request->rkey = zf_body_take32(&body);
-    request->address = (uint64_t)zf_body_take32(&body) << 32;
-    request->address |= zf_body_take32(&body);
+    request->address = zf_body_take_address(&body);
     if (operands > 0)
         terms->operand = zf_load64(body.at);
     if (operands > 1)
@@ -51,7 +50,7 @@ size_t zf_atomic_build(uint8_t *out, const struct zf_request *request,
 
     if (request->has_rkey)
         at = zf_put32(at, request->rkey);
-    at = zf_put64(at, request->address << 32 | request->address >> 32);
+    at = zf_put_address(at, request->address);
     if (operands > 0)
         at = zf_put64(at, terms->operand);
     if (operands > 1)

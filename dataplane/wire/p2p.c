@@ -13,8 +13,7 @@ bool zf_p2p_parse_request(const uint8_t *packet, size_t size, struct zf_request 
     struct zf_body body = zf_body_open(packet, size, &request->header, &request->next_header);
     if (body.size < 8)
         return false;
-    request->address = (uint64_t)zf_body_take32(&body) << 32;
-    request->address |= zf_body_take32(&body);
+    request->address = zf_body_take_address(&body);
     if (has_payload(request->header.opcode)) {
         request->persistent = flags & ZF_FLAG_PU;
         return zf_body_take_payload(body, flags >> 30, &request->payload, &request->size);
@@ -25,8 +24,7 @@ bool zf_p2p_parse_request(const uint8_t *packet, size_t size, struct zf_request 
 
 size_t zf_p2p_build_request(uint8_t *out, const struct zf_request *request)
 {
-    uint8_t *at =
-        zf_put64(out + zf_body_offset(false), request->address << 32 | request->address >> 32);
+    uint8_t *at = zf_put_address(out + zf_body_offset(false), request->address);
     uint32_t flags = (uint32_t)request->size << 23;
 
     if (has_payload(request->header.opcode)) {

@@ -33,8 +33,7 @@ bool zf_pattern_parse(const uint8_t *packet, size_t size, struct zf_request *req
         return false;
     if (request->has_rkey)
         request->rkey = zf_body_take32(&body);
-    request->address = (uint64_t)zf_body_take32(&body) << 32;
-    request->address |= zf_body_take32(&body);
+    request->address = zf_body_take_address(&body);
 
     uint32_t span = zf_body_take32(&body);
     request->size = span;
@@ -55,7 +54,7 @@ size_t zf_pattern_build(uint8_t *out, const struct zf_request *request,
 
     if (request->has_rkey)
         at = zf_put32(at, request->rkey);
-    at = zf_put64(at, request->address << 32 | request->address >> 32);
+    at = zf_put_address(at, request->address);
     at = zf_put32(at, request->size);
     at = zf_put32(at, ZF_MIN(pattern->stride, (uint64_t)UINT32_MAX));
     at = zf_put_payload(at, pattern->bytes, pattern->size);

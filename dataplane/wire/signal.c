@@ -86,8 +86,7 @@ bool zf_line_read_parse(uint32_t flags, struct zf_body body, struct zf_line_read
         return false;
     read->size = zf_line_read_size(flags);
     read->rkey = flags & ZF_FLAG_RK ? zf_body_take32(&body) : ZF_RKEY_DEFAULT;
-    read->address = (uint64_t)zf_body_take32(&body) << 32;
-    read->address |= zf_body_take32(&body);
+    read->address = zf_body_take_address(&body);
     read->cookie = zf_body_take32(&body);
     return read->size && read->address % ZF_WATCH_LINE + read->size <= ZF_WATCH_LINE;
 }
@@ -102,7 +101,7 @@ size_t zf_line_read_build(uint8_t *out, const struct zf_header *header, const ui
         flags |= ZF_FLAG_RK;
         at = zf_put32(at, read->rkey);
     }
-    at = zf_put64(at, read->address << 32 | read->address >> 32);
+    at = zf_put_address(at, read->address);
     return zf_body_close(out, zf_put32(at, read->cookie), header, flags, next_header, 0);
 }
 

@@ -32,8 +32,7 @@ bool zf_sod_parse(const uint8_t *packet, size_t size, struct zf_request *request
     place->incarnation = zf_body_take32(&body);
     if (request->has_rkey)
         request->rkey = zf_body_take32(&body);
-    request->address = (uint64_t)zf_body_take32(&body) << 32;
-    request->address |= zf_body_take32(&body);
+    request->address = zf_body_take_address(&body);
     if (zf_sod_has_payload(opcode)) {
         if (!zf_body_take_payload(body, flags >> PADDING_SHIFT, &request->payload, &request->size))
             return false;
@@ -56,7 +55,7 @@ size_t zf_sod_build(uint8_t *out, const struct zf_request *request,
     at = zf_put32(zf_put32(at, place->number), place->incarnation);
     if (request->has_rkey)
         at = zf_put32(at, request->rkey);
-    at = zf_put64(at, request->address << 32 | request->address >> 32);
+    at = zf_put_address(at, request->address);
     if (request->header.opcode == ZF_OP_READ) {
         flags |= (uint32_t)request->size << READ_SIZE_SHIFT;
     } else if (zf_sod_has_payload(request->header.opcode)) {

@@ -186,7 +186,12 @@ static uint64_t follow(struct zf_capture *capture)
 
 bool zf_capture_run(struct zf_capture *capture, struct zf_error *error)
 {
-    drain(capture, follow(capture));
+    uint64_t end = follow(capture);
+
+    /* A worker wakes the program that waited for a packet before it hands that packet's record
+     * over. */
+    zf_source_catch_up(capture->source, end);
+    drain(capture, end);
     /* What was missed after the last packet that was asked for is no loss. */
     for (uint32_t i = 0; !has_enough(capture) && i < zf_source_count(capture->source); i++)
         zf_writer_miss(capture->writer, i, zf_source_take_missed(capture->source, i));

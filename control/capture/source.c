@@ -7,6 +7,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/sleep.h"
 #include "base/tap_memory.h"
 #include "control/protocol/protocol.h"
 #include "dataplane/wire/frame.h"
@@ -160,6 +161,15 @@ uint64_t zf_source_horizon(const struct zf_source *source, uint64_t now)
             horizon = ZF_MIN(horizon, since);
     }
     return ZF_MAX(horizon, now - HOLD_MAX);
+}
+
+void zf_source_catch_up(const struct zf_source *source, uint64_t time)
+{
+    uint64_t now;
+
+    /* A clock that was set back ends the wait too. */
+    while ((now = zf_clock_read(CLOCK_REALTIME)) >= time && zf_source_horizon(source, now) < time)
+        zf_sleep(ZF_MILLISECOND);
 }
 
 static struct zf_ring_end *oldest_ring(struct zf_source *source)

@@ -25,6 +25,9 @@ const char *zf_source_description(const struct zf_source *source, uint32_t inter
 /* The time up to which every thread has handed over what it saw. `now` is the wall clock's. */
 uint64_t zf_source_horizon(const struct zf_source *source, uint64_t now);
 
+/* Waits for the horizon to reach `time`, which has passed. A stuck thread holds it only so long. */
+void zf_source_catch_up(const struct zf_source *source, uint64_t time);
+
 struct zf_sighted {
     uint32_t interface;
     uint64_t missed; /* on that interface, just before this packet */

@@ -1,8 +1,11 @@
 /* The merge of a tap's rings, with the test in the place of the node's threads. */
 #include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/shared_memory.h"
+#include "base/sleep.h"
 #include "base/tap_memory.h"
 #include "control/capture/source.h"
 #include "tests/support/unit.h"
@@ -91,6 +94,24 @@ ZF_TEST(a_thread_in_mid_batch_holds_back_later_packets_but_not_for_ever)
     put(0, (struct zf_tap_record){20});
     ck_assert_uint_eq(take(2 * ZF_SECOND), 20);
     ck_assert_uint_eq(take(2 * ZF_SECOND), 30);
+    close_source();
+}
+
+ZF_TEST(the_end_of_a_capture_waits_for_a_thread_in_mid_batch)
+{
+    open_source(ZF_TAP_VERSION, IFACE);
+    memory->recording[0].since = start;
+
+    uint64_t end = zf_clock_read(CLOCK_REALTIME);
+    pid_t worker = fork();
+    if (worker == 0) {
+        zf_sleep(20 * ZF_MILLISECOND);
+        memory->recording[0].since = 0;
+        _exit(0);
+    }
+    zf_source_catch_up(source, end);
+    ck_assert_uint_ge(zf_source_horizon(source, zf_clock_read(CLOCK_REALTIME)), end);
+    waitpid(worker, NULL, 0);
     close_source();
 }
 

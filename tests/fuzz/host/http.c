@@ -203,6 +203,9 @@ static void seed(void)
         "/api/show/routes?component=sw0",
         "/api/control?component=mem0",
         "/redfish/v1/$metadata",
+        "/redfish/v1/Fabrics?$top=x",
+        "/redfish/v1/Fabrics?$filter=x",
+        "/redfish/v1?$skip=0",
         "/redfish/v1/Fabrics/fuzz/Endpoints?$skip=1&$top=2&other=%41",
     };
 

@@ -153,7 +153,8 @@ def hot_plug(episode: Episode) -> Iterator[None]:
     episode.note(str(plug), RESTARTED | REMAPPED | UNPLUGGED, {"guest"})
     for node in dice.sample(fabric.NODES, len(fabric.NODES)):
         testbed.apply(node, fabric.topology(plug))
-    streams = [episode.start_stream(way, {"guest": plug.guest_node}) for way in fabric.PLUGGED_ROUTES]
+    visiting = {"guest": plug.guest_node}
+    streams = [episode.start_stream(route, visiting) for route in fabric.PLUGGED_ROUTES]
     episode.visitors += streams
     try:
         rest(streams)

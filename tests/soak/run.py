@@ -158,7 +158,7 @@ class Soak:
         for books in changes.values():
             self.packets.totals += books.totals
             self.packets.drops += books.drops
-        return [text] * bool(text) + losses.unexplained(changes, episode.explained)
+        return ([text] if text else []) + losses.unexplained(changes, episode.explained)
 
     def work(self) -> Work:
         return sum((stream.work for stream in self.streams), self.visitors_work)

@@ -51,6 +51,8 @@ class Testbed:
         self.lab = lab
         self.network = network
         self.nodes: dict[str, subprocess.Popen[bytes]] = {}
+        # What malloc() caches for a thread counts as in use, and creeps up for a long time.
+        lab.environment["GLIBC_TUNABLES"] = "glibc.malloc.tcache_count=0"
         network.bridged(*fabric.NODES)
         for node in reversed(fabric.NODES):
             self.start(node)

@@ -3,6 +3,7 @@
 
 #include "base/alloc.h"
 #include "control/io/unit.h"
+#include "control/link/setting.h"
 #include "control/node/board.h"
 #include "control/node/clocks_private.h"
 #include "control/node/hot_plug.h"
@@ -277,7 +278,7 @@ static void follow_impairments(struct zf_fabric *fabric, uint32_t link,
         settings.impairments.seed = after->seed;
     else
         return;
-    settings.stamp = ZF_MAX(settings.stamp + 1, stamp);
+    settings.stamp = zf_setting_after(settings.stamp, stamp);
     zf_fabric_change_link(fabric, link, &settings, now);
 }
 

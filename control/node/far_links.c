@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "control/link/setting.h"
 #include "control/node/ports_private.h"
 #include "control/space/space.h"
 #include "control/topology/link_limits.h"
@@ -160,7 +161,7 @@ static void obey_peer(struct zf_ports *ports, struct zf_peer_link *link)
 {
     const struct zf_link_end *near = zf_fabric_near_end(ports->fabric, link->index);
 
-    if (link->theirs.setting > link->ours.setting) {
+    if (zf_setting_is_later(link->theirs.setting, link->ours.setting)) {
         struct zf_link_settings settings = load_settings(&link->theirs);
 
         zf_fabric_change_link(ports->fabric, link->index, &settings, ports->now);

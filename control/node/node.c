@@ -11,6 +11,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "control/link/setting.h"
 #include "control/node/hot_plug.h"
 #include "control/node/managers.h"
 #include "control/node/stored_regions.h"
@@ -293,7 +294,8 @@ void zf_node_change_link(struct zf_node *node, uint32_t link, struct zf_link_set
 {
     uint64_t wall_time = zf_clock_read(CLOCK_REALTIME);
 
-    settings.stamp = ZF_MAX(zf_fabric_link_settings(node->fabric, link)->stamp + 1, wall_time);
+    settings.stamp =
+        zf_setting_after(zf_fabric_link_settings(node->fabric, link)->stamp, wall_time);
     zf_fabric_change_link(node->fabric, link, &settings, zf_now());
     turn(node);
 }

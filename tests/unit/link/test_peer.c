@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/random.h"
 #include "control/link/peer.h"
+#include "control/link/setting.h"
 #include "dataplane/wire/frame.h"
 #include "tests/support/unit.h"
 
@@ -360,4 +361,22 @@ ZF_TEST_LOOP(an_mtu_that_no_probe_could_have_had_is_not_believed, 4)
     wire.mtu = 1500;
     run_for(ZF_SECOND);
     expect_agreement(1);
+}
+
+ZF_TEST_LOOP(a_users_change_wins_over_any_setting_that_was_heard, 7)
+{
+    const uint64_t today = 1800000000 * ZF_SECOND;
+    const uint64_t stamps[] = {
+        1, today, today + 1, INT64_MAX, today + INT64_MAX + 1, UINT64_MAX - 1, UINT64_MAX};
+    uint64_t stamp = stamps[_i];
+
+    for (unsigned change = 0; change < 3; change++) {
+        uint64_t next = zf_setting_after(stamp, today);
+
+        ck_assert_msg(zf_setting_is_later(stamp, 0), "a node that restarts would not learn it");
+        ck_assert(!zf_setting_is_later(0, stamp) && !zf_setting_is_later(stamp, stamp));
+        ck_assert(zf_setting_is_later(next, stamp) && !zf_setting_is_later(stamp, next));
+        stamp = next;
+    }
+    ck_assert_uint_eq(zf_setting_after(today - ZF_SECOND, today), today);
 }

@@ -7,6 +7,7 @@
 #include <wchar.h>
 
 #include "base/alloc.h"
+#include "base/printable.h"
 #include "base/text.h"
 
 enum {
@@ -60,7 +61,7 @@ static char *list_text(const json_t *list)
     return text;
 }
 
-static char *cell_text(const char *key, const json_t *value)
+static char *value_text(const char *key, const json_t *value)
 {
     if (json_is_string(value))
         return zf_strdup(json_string_value(value));
@@ -75,6 +76,15 @@ static char *cell_text(const char *key, const json_t *value)
     if (json_is_boolean(value))
         return zf_strdup(json_is_true(value) ? "yes" : "no");
     return zf_strdup("-");
+}
+
+/* A name may be from a directory or from another node, and so be anyone's text. */
+static char *cell_text(const char *key, const json_t *value)
+{
+    char *text = value_text(key, value);
+
+    zf_make_printable(text, "");
+    return text;
 }
 
 static char *heading_text(const char *key)

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/printable.h"
 #include "control/manager/model.h"
 
 /* A fault that persists gets one entry in this time, so that it does not push out the others. */
@@ -83,6 +84,8 @@ void zf_manager_record(struct zf_manager *manager, uint64_t now, const char *com
     va_start(arguments, format);
     vsnprintf(detail.text, sizeof(detail.text), format, arguments);
     va_end(arguments);
+    /* It may quote a memory's directory, which any earlier manager can have written. */
+    zf_make_printable(detail.text, "");
     zf_journal_add(manager,
                    &(struct zf_journal_entry){now, component, ZF_JOURNAL_NO_IFACE, event, "manager",
                                               detail.text},

@@ -6,6 +6,7 @@
 
 #include "base/alloc.h"
 #include "base/hex.h"
+#include "base/printable.h"
 
 json_t *zf_json_text(const char *text)
 {
@@ -13,12 +14,10 @@ json_t *zf_json_text(const char *text)
     if (string || !text)
         return string;
 
-    char *ascii = zf_strdup(text);
-    for (char *at = ascii; *at; at++)
-        if (*at & 0x80)
-            *at = '?';
-    string = json_string(ascii);
-    free(ascii);
+    char *mended = zf_strdup(text);
+    zf_make_printable(mended, "\t\n");
+    string = json_string(mended);
+    free(mended);
     return string;
 }
 

@@ -123,3 +123,12 @@ def test_a_doubtful_file_runs_as_it_stands_with_a_warning(lab):
         said = lab.zfab(command, lab.file(text, "doubtful.yaml")).err
         assert "doubtful.yaml:1:8: warning: no shell reads this file" in said
     assert not lab.zfab("check", lab.file("audit: ./~/a\n" + RACK, "meant.yaml")).err
+
+
+def test_a_name_that_another_manager_left_cannot_drive_the_terminal(lab):
+    first_entry, name = 0x240000, "é\x1b[2J\x9b\0".encode()
+    lab.start(RACK.replace("host1: {kind: bridge", "host1: {kind: bridge, manager: secondary"))
+    lab.zfab("control", "write", "mem0", first_entry, "--out-of-band", stdin=name)
+    lab.zfab("component", "fail", "host0")
+    eventually(lambda: "region-kept" in str(lab.show("events")), "host1 has read the directory")
+    assert "holds region é?[2J??," in str(lab.show("events"))

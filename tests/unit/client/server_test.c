@@ -144,3 +144,12 @@ ZF_TEST(reaping_fails_once_the_node_has_gone)
     ck_assert_ptr_nonnull(strstr(error.text, "has stopped"));
     zf_detach(attachment);
 }
+
+/* An error is cut at a number of bytes, and may quote a name in any script. */
+ZF_TEST(a_text_that_ends_amid_a_character_keeps_the_others)
+{
+    json_t *text = zf_json_text("узел \xd0");
+
+    ck_assert_str_eq(json_string_value(text), "узел ?");
+    json_decref(text);
+}

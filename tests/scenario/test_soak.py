@@ -1,14 +1,16 @@
-"""One brief round of the soak, and proof that each of its checks can fail."""
+"""One brief round of the soak, and proof that its checks can fail."""
 
 import os
 import socket
+from collections import Counter
 from contextlib import contextmanager
+from types import SimpleNamespace
 
 import pytest
 
 from accounts import call, rows, socket_of
 from lab import RACK, eventually
-from soak import faults, report, resources
+from soak import fabric, faults, losses, report, resources
 from soak.run import Soak
 from soak.testbed import Testbed
 
@@ -60,6 +62,28 @@ def test_a_round_of_every_fault_passes_and_sabotage_does_not(soak):
         for _ in range(5):
             soak.readings["b"].append(resources.read(soak.testbed, "b"))
     assert ["node b's descriptors rose" in leak for leak in soak.leaks()] == [True]
+
+
+@pytest.mark.parametrize(
+    "sent, dropped, named, complaint",
+    [(7, 3, 3, ""), (6, 3, 3, "1 packets are in no counter"), (7, 3, 2, "1 drops have no name")],
+)
+def test_a_packet_that_no_named_counter_has_is_noticed(sent, dropped, named, complaint):
+    totals = Counter(received=4, originated=6, sent=sent, dropped=dropped)
+    assert losses.Books(totals, Counter({"no-route": named})).imbalance() == complaint
+
+
+@pytest.mark.parametrize(
+    "flaw",
+    [{}, {"locked": False}, {"grandmaster": "alternate"}, {"error_ns": -2e6}, {"component": "x"}],
+)
+def test_one_clock_without_the_grandmasters_time_is_noticed(flaw):
+    sound = {"role": "requester", "locked": True, "grandmaster": "primary", "error_ns": 5}
+    clocks = {name: sound | {"component": name} for name in fabric.COMPONENTS}
+    clocks["mem2"] |= flaw
+    testbed = SimpleNamespace(show=lambda node, _: map(clocks.get, fabric.components_on(node)))
+    soak = SimpleNamespace(testbed=testbed, patience=0, clock_errors=[])
+    assert bool(Soak.check_clocks(soak)) == bool(flaw)
 
 
 @pytest.mark.parametrize("key", resources.ALLOWANCES)

@@ -50,6 +50,15 @@ def test_the_sources_name_only_pages_that_exist():
     assert named and [name for name in named if not (SOURCE / name.decode()).exists()] == []
 
 
+def test_the_architecture_names_only_files_and_functions_that_exist():
+    text = (SOURCE / "docs" / "architecture.md").read_text()
+    named = re.findall(r"(?:`(\w+\()\)` in )?`(\w+/\w+\.[ch])`", text)
+    assert any(function for function, _ in named)
+    for function, name in named:
+        paths = [SOURCE / folder / name for folder in (".", "control", "dataplane")]
+        assert any(path.exists() and function in path.read_text() for path in paths), function + name
+
+
 def test_every_command_and_option_that_is_shown_exists(lab):
     lab.zfab("help", "--man-pages", "man")
     known = {page.stem: page.read_text().replace("\\-", "-") for page in lab.directory.glob("man/*")}

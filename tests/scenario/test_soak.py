@@ -2,6 +2,7 @@
 
 import os
 import socket
+import time
 from collections import Counter
 from contextlib import contextmanager
 from types import SimpleNamespace
@@ -11,7 +12,7 @@ import pytest
 from accounts import call, rows, socket_of
 from lab import RACK, eventually
 from soak import fabric, faults, losses, report, resources
-from soak.run import Soak
+from soak.run import LONG_RUN, Soak
 from soak.testbed import Testbed
 
 FIRST_LANE = 4096
@@ -84,6 +85,16 @@ def test_one_clock_without_the_grandmasters_time_is_noticed(flaw):
     testbed = SimpleNamespace(show=lambda node, _: map(clocks.get, fabric.components_on(node)))
     soak = SimpleNamespace(testbed=testbed, patience=0, clock_errors=[])
     assert bool(Soak.check_clocks(soak)) == bool(flaw)
+
+
+def test_a_long_run_is_not_over_until_memory_can_be_judged():
+    def is_over(seconds, readings):
+        soak = SimpleNamespace(readings={"a": [{}] * readings, "b": [{}] * 500})
+        return Soak.is_over(soak, time.monotonic() - LONG_RUN, seconds)
+
+    enough = resources.READINGS_FOR_MEMORY
+    assert is_over(LONG_RUN, enough) and is_over(60, 1)
+    assert not is_over(LONG_RUN, enough - 1) and not is_over(2 * LONG_RUN, enough)
 
 
 @pytest.mark.parametrize("key", resources.ALLOWANCES)

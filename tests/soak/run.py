@@ -20,6 +20,9 @@ CLOCK_ERROR_MAX_NS = 1_000_000
 #: A node's resources are followed from its last start, so kills end after this share of the run.
 KILLS_END = 1 / 3
 
+#: A run of this many seconds goes on until it can judge memory, however slow the machine is.
+LONG_RUN = 20 * 60
+
 PROBLEMS_MAX = 50
 EXTRA_EPISODES = 20
 
@@ -67,15 +70,19 @@ class Soak:
     def play_rounds(self, seconds: float) -> None:
         """At least one, which with no time to fill holds each fault only briefly."""
         start, first = time.monotonic(), True
-        while first or time.monotonic() < start + seconds:
+        while first or not self.is_over(start, seconds):
             kills = first or time.monotonic() < start + seconds * KILLS_END
             for hand in faults.deal(self.dice, first, kills):
                 self.play(hand, longest_hold=1.5 if seconds else 0.1)
                 if len(self.problems) >= PROBLEMS_MAX:
                     return
-                if not first and time.monotonic() >= start + seconds:
+                if not first and self.is_over(start, seconds):
                     return
             first = False
+
+    def is_over(self, start: float, seconds: float) -> bool:
+        judged = min(map(len, self.readings.values())) >= resources.READINGS_FOR_MEMORY
+        return time.monotonic() >= start + seconds and (judged or seconds < LONG_RUN)
 
     def play(self, hand: Sequence[faults.Fault], longest_hold: float) -> None:
         episode = self.new_episode()

@@ -30,7 +30,9 @@ class Installed:
         (self.library,) = root.rglob("libzfab.so")
         (self.header,) = root.rglob("zfab.h")
         options = json.loads((build / "meson-info" / "intro-buildoptions.json").read_text())
-        (sanitizers,) = (option["value"] for option in options if option["name"] == "b_sanitize")
+        values = {option["name"]: option["value"] for option in options}
+        sanitizers = values["b_sanitize"]
+        self.counts_lines: bool = values["b_coverage"]
         # A sanitised library can only be loaded by a sanitised program.
         self.flags = [] if sanitizers == "none" else [f"-fsanitize={sanitizers}"]
         self.programs: dict[Path, Path] = {}

@@ -102,7 +102,8 @@ def test_it_exports_just_the_headers_calls_and_needs_no_dpdk(libzfab, lab):
 def test_it_neither_exits_nor_prints_even_with_no_heap(libzfab, lab):
     used = set(re.findall(r"\w+", output_of("readelf", "--relocs", "--wide", libzfab.library)))
     assert "getenv" in used
-    assert not used & {"exit", "_exit", "abort", "__assert_fail", "stdout", "stderr", "puts"}
+    if not libzfab.counts_lines:  # gcov's own code prints and exits
+        assert not used & {"exit", "_exit", "abort", "__assert_fail", "stdout", "stderr", "puts"}
     lab.start(FULL)
     program = libzfab.compile(SOURCE / "tests/programs/starved.c")
     done = subprocess.run([program], env=lab.environment, capture_output=True, timeout=PATIENCE)

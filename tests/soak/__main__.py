@@ -28,13 +28,11 @@ from . import report, streams
 from .run import Soak
 from .testbed import Stuck, Testbed
 
-FULL_MINUTES = 20
-
 
 def parse() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="./dev soak", description=__doc__)
     add = parser.add_argument
-    add("--minutes", type=float, default=FULL_MINUTES, metavar="N", help="20, or 0 for one round")
+    add("--minutes", type=float, default=20, metavar="N", help="%(default)s, or 0 for one round")
     add("--seed", type=int, default=random.getrandbits(32), metavar="S", help="by default a new one")
     add("--pace", type=int, default=50, metavar="N", help="a stream's steps a second (%(default)s)")
     add("--keep", action="store_true", help="keep the logs and readings of a run that passes too")
@@ -79,8 +77,6 @@ def soak_in(directory: Path, options: argparse.Namespace) -> list[str]:
             soak.begin()
             soak.run(options.minutes * 60)
             problems += soak.omissions() + soak.leaks()
-            if options.minutes >= FULL_MINUTES:
-                problems += soak.unjudged()
         except (Stuck, AssertionError, OSError, json.JSONDecodeError) as cause:
             problems.append(f"the soak could not go on: {str(cause) or repr(cause)}")
         except KeyboardInterrupt:

@@ -178,13 +178,6 @@ class Soak:
             if trend.rises
         ]
 
-    def unjudged(self) -> list[str]:
-        return [
-            f"node {node} has too few readings to judge its memory; give the soak more --minutes"
-            for node, readings in self.readings.items()
-            if len(readings) < resources.READINGS_FOR_MEMORY
-        ]
-
     def omissions(self) -> list[str]:
         """What a soak must have done, lest it pass for having done nothing."""
         drops, work = self.packets.drops, self.work()

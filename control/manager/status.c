@@ -147,6 +147,9 @@ static void list_routes(const struct zf_shadow *table, unsigned columns,
                         struct zf_programmed_route route, struct zf_programmed_route **routes,
                         size_t *count)
 {
+    /* Inspected anew, a component may disown a table that was written before. */
+    if (!columns)
+        return;
     for (uint64_t i = 0; i < table->block_count * ZF_PAYLOAD_MAX / ZF_ROUTE_ENTRY_BYTES; i++) {
         uint32_t entry = zf_shadow_word(table, i * ZF_ROUTE_ENTRY_BYTES);
 

@@ -38,8 +38,10 @@ def ratio_bar(outcome: Outcome, y: float, scale: float) -> Iterator[str]:
     yield bar(RATIO_LEFT + low * scale, y, (high - low) * scale, 1.5, INK)
     if outcome.comparison.target:
         yield bar(RATIO_LEFT + outcome.comparison.target * scale - 1, y, 2, 26, INK)
-    less = " (less is better)" if outcome.comparison.at_most else ""
-    yield text(RATIO_LEFT + RATIO_WIDTH + 12, y, f"{ratio:.2f} {outcome.verdict}{less}")
+    x = RATIO_LEFT + RATIO_WIDTH + 12
+    yield text(x, y, f"{ratio:.2f} {outcome.verdict if outcome.comparison.target else 'measured'}")
+    if outcome.comparison.at_most:
+        yield text(x, y + 13, "less is better", FAINT, 'font-size="10"')
 
 
 def rate_bars(outcome: Outcome, unit: str, y: float, scale: float) -> Iterator[str]:

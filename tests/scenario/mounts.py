@@ -13,6 +13,15 @@ import pytest
 from lab import PATIENCE, Lab, eventually
 
 
+def await_closes(path: Path, prefix: Sequence[str] = ()) -> None:
+    """The kernel tells a mount of a close later, and libfuse leaks what is open when it ends.
+
+    This request is never cached, and queues behind those.
+    """
+    words = [*prefix, "stat", "--file-system", str(path)]
+    subprocess.run(words, capture_output=True, timeout=PATIENCE, check=False)
+
+
 class Mount:
     def __init__(self, folder: Path, path: Path, log: Path, process: subprocess.Popen[bytes]):
         self.folder = folder  #: as it is inside the namespace
@@ -22,6 +31,7 @@ class Mount:
         self.process = process
 
     def end(self) -> int:
+        await_closes(self.path)
         self.process.terminate()
         return self.process.wait(PATIENCE)
 

@@ -8,7 +8,7 @@ import re
 import pytest
 
 from lab import RACK, UNMANAGED, eventually
-from mounts import mounts  # noqa: F401
+from mounts import await_closes, mounts  # noqa: F401
 from test_accounts import SHARED
 from test_security import KEYS, make_keys
 from users import be, open_up
@@ -202,6 +202,7 @@ def test_an_account_sees_only_what_its_bridge_is_granted(lab, mounts):  # noqa: 
         process = lab.spawn("mount", folder, *options, prefix=[*mounts.enter, *nobody])
         eventually(lambda: mounts.is_mounted(folder), "it is mounted")
         found = mounts.run("find", folder / "sys", "-type", "f", "-printf", "%f ", prefix=nobody)
+        await_closes(folder, [*mounts.enter, *nobody])
         process.terminate()
         assert process.wait() == 0
         return found.split()

@@ -20,7 +20,8 @@ IMPAIRED = {"impaired-loss", "bad-pcrc", "bad-ecrc", "bad-length", "egress-queue
 #: The trees of time follow the routes, and an exchange may be under way as they change.
 RETIMED = {"time-disabled", "wrong-time-domain", "wrong-responder"}
 REROUTED = {"link-down", "egress-down", "no-route", "interface-disabled"} | RETIMED
-RESTARTED = REROUTED | {"component-disabled", "relay-disabled", "unsupported-opcode"}
+#: A component that starts afresh has its tables filled one by one.
+RESTARTED = REROUTED | {"component-disabled", "relay-disabled", "unsupported-opcode", "no-vc"}
 TAKEN_OVER = REROUTED | {"not-the-manager"}
 REKEYED = {"bad-rkey"}
 REMAPPED = REKEYED | {"bad-address"}
